@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(cubin VERSION 0.1.0 LANGUAGES C CXX) # LLVM's package configuration needs C.
+
+option(CUBIN_WERROR "Treat compiler warnings as errors" OFF)
+option(CUBIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+    set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags for release builds" FORCE)
+  endif()
+endif()
+
+include(lib/cmake/Dependencies.cmake)
+include(lib/cmake/Modules.cmake)
+
+# Object files go under modules/, so that build/lib holds only what ships.
+add_subdirectory(lib modules)
+add_subdirectory(tools/cubin-tool)
+if(CUBIN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

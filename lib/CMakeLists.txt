@@ -1,0 +1,88 @@
+# Each module uses only those above it.
+
+cubin_add_module(support
+  SOURCES bytes.cpp descriptor.cpp format.cpp input_file.cpp output_file.cpp parallel.cpp shared_library.cpp
+  LINKS Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cubin_support PUBLIC fmt::fmt-header-only)
+
+cubin_add_module(numeric
+  SOURCES integer.cpp layout.cpp number.cpp type_names.cpp
+  USES support)
+
+cubin_add_module(launcher
+  SOURCES driver.cpp kernel.cpp module.cpp
+  USES support
+  LINKS cubin_cuda_headers)
+
+cubin_add_module(compiler
+  SOURCES compiler.cpp nvrtc_library.cpp standard_headers.cpp
+  USES support
+  LINKS cubin_cuda_headers)
+target_compile_definitions(cubin_compiler PRIVATE CUBIN_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+
+cubin_add_module(diagnostic
+  SOURCES suggestion.cpp
+  USES support
+  LINKS cubin_llvm)
+
+cubin_add_module(ptx
+  SOURCES lexer.cpp parser.cpp syntax.cpp
+  USES support)
+
+cubin_add_module(image
+  SOURCES architecture.cpp compression.cpp cubin.cpp fatbin.cpp image.cpp nv_info.cpp ptx_contents.cpp signature.cpp
+  USES numeric ptx
+  LINKS cubin_llvm cubin_lz4 cubin_zstd)
+
+cubin_add_module(embed
+  SOURCES blob.cpp header_writer.cpp object_writer.cpp target.cpp
+  USES support
+  LINKS cubin_llvm_headers)
+target_compile_definitions(cubin_embed PRIVATE CUBIN_HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
+
+cubin_add_module(expr
+  SOURCES binder.cpp evaluator.cpp formula.cpp lexer.cpp operations.cpp parser.cpp
+  USES diagnostic numeric)
+
+cubin_add_module(data
+  SOURCES compare.cpp element_set.cpp fill.cpp source.cpp
+  USES expr)
+
+cubin_add_module(spec
+  SOURCES cases.cpp fields.cpp json.cpp read_buffer.cpp read_launch.cpp read_spec.cpp strict_text.cpp
+  USES expr
+  LINKS cubin_llvm nlohmann_json::nlohmann_json)
+
+cubin_add_module(device
+  SOURCES cuda/cuda_device.cpp properties.cpp selection.cpp
+  USES image launcher
+  LINKS cubin_cuda_headers)
+
+cubin_add_module(plan
+  SOURCES arguments.cpp buffers.cpp launch_config.cpp modules.cpp planner.cpp scope.cpp
+  USES compiler data device spec)
+
+cubin_add_module(runner
+  SOURCES explain.cpp host_data.cpp kernel_output.cpp message.cpp result.cpp session.cpp supervisor.cpp trial.cpp
+          verdict.cpp
+  USES plan)
+
+cubin_add_module(report
+  SOURCES console_reporter.cpp json_reporter.cpp terminal.cpp
+  USES runner
+  LINKS nlohmann_json::nlohmann_json)
+
+# What applications link: the launcher's objects once more, as a shared library that exports only its public header.
+add_library(cubin_launcher_shared SHARED $<TARGET_OBJECTS:cubin_launcher>)
+add_library(cubin::launcher ALIAS cubin_launcher_shared)
+target_link_libraries(cubin_launcher_shared PRIVATE cubin_support)
+target_include_directories(cubin_launcher_shared INTERFACE launcher/include support/include)
+target_compile_features(cubin_launcher_shared INTERFACE cxx_std_17)
+target_link_options(cubin_launcher_shared PRIVATE
+  LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launcher/exports.map)
+set_target_properties(cubin_launcher_shared PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/lib
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/launcher/exports.map
+  LINKER_LANGUAGE CXX
+  OUTPUT_NAME cubin_launcher
+  SOVERSION 1)

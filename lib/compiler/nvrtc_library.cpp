@@ -1,0 +1,92 @@
+#include "compiler/nvrtc_library.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "support/format.hpp"
+#include "support/shared_library.hpp"
+
+namespace cubin::compiler {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool exists(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable);
+}
+
+std::vector<std::string> candidates() {
+  if (const std::string chosen = environment("CUBIN_NVRTC"); !chosen.empty()) return {chosen};
+
+  const std::vector<std::string> names{"libnvrtc.so.13", "libnvrtc.so.12"};
+  std::vector<std::string> paths;
+  const auto add_directory = [&](const fs::path& directory) {
+    for (const std::string& name : names) {
+      if (compiler::exists(directory / name)) paths.push_back(directory / name);
+    }
+  };
+  const auto add_toolkit = [&](const fs::path& root) {
+    if (root.empty()) return;
+    add_directory(root / "lib64");
+    add_directory(root / "lib");
+  };
+  add_toolkit(environment("CUDA_HOME"));
+  add_toolkit(environment("CUDA_PATH"));
+  add_directory(CUBIN_TOOLKIT_LIBRARY_DIR);
+  paths.insert(paths.end(), names.begin(), names.end());
+  add_toolkit(environment("CONDA_PREFIX"));
+  add_toolkit("/usr/local/cuda");
+  return paths;
+}
+
+/// NVRTC asks the loader for its second half by bare name, which fails when its directory is not on the search path.
+void preload_builtins(const SharedLibrary& library, const fs::path& directory) {
+  int major = 0;
+  int minor = 0;
+  library.require<decltype(&nvrtcVersion)>("nvrtcVersion")(&major, &minor);
+  ::dlopen((directory / formatted("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+/// Covers the layouts of NVIDIA's installer, conda, PyPI (CUDA 13, then 12) and Debian.
+std::vector<std::string> find_headers(const fs::path& library_directory) {
+  for (const char* relative : {"../include", "../../cuda_runtime/include", "../../include"}) {
+    const fs::path directory = (library_directory / relative).lexically_normal();
+    if (!compiler::exists(directory / "cuda_fp16.h")) continue;
+    if (compiler::exists(directory / "cccl")) return {directory, directory / "cccl"};
+    return {directory};
+  }
+  return {};
+}
+
+Nvrtc load() {
+  const SharedLibrary library(candidates(),
+                              "compiling CUDA source needs NVRTC, which could not be loaded; install the CUDA Toolkit, "
+                              "or set CUDA_HOME to it");
+  Nvrtc api;
+#define CUBIN_REQUIRE(function) api.function = library.require<decltype(api.function)>(#function);
+  CUBIN_NVRTC_FUNCTIONS(CUBIN_REQUIRE)
+#undef CUBIN_REQUIRE
+  api.path = library.path();
+  std::error_code unreadable;
+  const fs::path directory = fs::canonical(api.path, unreadable).parent_path();
+  preload_builtins(library, directory);
+  api.include_directories = find_headers(directory);
+  return api;
+}
+
+}  // namespace
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc api = load();
+  return api;
+}
+
+}  // namespace cubin::compiler

@@ -1,0 +1,111 @@
+#include "compiler/standard_headers.hpp"
+
+#include <initializer_list>
+
+#include "support/format.hpp"
+
+namespace cubin::compiler {
+namespace {
+
+// The same types as the toolkit's <cuda/std/cstdint> picks, so that a source may include both.
+constexpr const char* kPrelude = R"(#pragma once
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long long uint64_t;
+typedef long long intptr_t;
+typedef unsigned long long uintptr_t;
+)";
+
+using Names = std::initializer_list<const char*>;
+
+/// A C header. NVRTC has the `built_in` names already; libcu++ adds the macros and the rest, where it is installed.
+std::string c_header(std::string_view libcudacxx_name, Names built_in) {
+  std::string text = formatted("#pragma once\n#include <{}>\n", kPreludeName);
+  if (!libcudacxx_name.empty()) {
+    text += formatted("#if __has_include(<cuda/std/{0}>)\n#include <cuda/std/{0}>\n#endif\n", libcudacxx_name);
+  }
+  const auto declaration = [](const char* name) { return formatted("using ::{};", name); };
+  return text + formatted("namespace std {{ {} }}\n", joined(built_in, " ", declaration));
+}
+
+/// A C++ header, as libcu++ has it.
+std::string cpp_header(std::string_view name) {
+  return formatted("#pragma once\n#include <cuda/std/{}>\nnamespace std {{ using namespace ::cuda::std; }}\n", name);
+}
+
+std::string math_header() {
+  // Not libcu++'s <cmath>: it takes half a second to compile, and NVRTC has the functions built in.
+  return c_header("", {"abs",     "acos",      "acosh",     "asin",     "asinh",     "atan",  "atan2",  "atanh",
+                       "cbrt",    "ceil",      "copysign",  "cos",      "cosh",      "erf",   "erfc",   "exp",
+                       "exp2",    "expm1",     "fabs",      "fdim",     "floor",     "fma",   "fmax",   "fmin",
+                       "fmod",    "frexp",     "hypot",     "isfinite", "isinf",     "isnan", "ldexp",  "lgamma",
+                       "llrint",  "llround",   "log",       "log10",    "log1p",     "log2",  "lrint",  "lround",
+                       "modf",    "nearbyint", "nextafter", "pow",      "remainder", "rint",  "round",  "scalbn",
+                       "signbit", "sin",       "sinh",      "sqrt",     "tan",       "tanh",  "tgamma", "trunc"}) +
+         R"(#ifndef INFINITY
+#define INFINITY __builtin_huge_valf()
+#endif
+#ifndef NAN
+#define NAN __builtin_nanf("")
+#endif
+#ifndef HUGE_VAL
+#define HUGE_VAL __builtin_huge_val()
+#define HUGE_VALF __builtin_huge_valf()
+#endif
+#ifndef M_PI
+#define M_E 2.71828182845904523536
+#define M_LOG2E 1.44269504088896340736
+#define M_LOG10E 0.434294481903251827651
+#define M_LN2 0.693147180559945309417
+#define M_LN10 2.30258509299404568402
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.785398163397448309616
+#define M_1_PI 0.318309886183790671538
+#define M_2_PI 0.636619772367581343076
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.707106781186547524401
+#endif
+)";
+}
+
+std::vector<Header> make_headers() {
+  std::vector<Header> headers{{kPreludeName, kPrelude}};
+  const auto add_c = [&](std::string_view stem, const std::string& text) {
+    headers.push_back({formatted("{}.h", stem), text});
+    headers.push_back({formatted("c{}", stem), formatted("#include <{}.h>\n", stem)});
+  };
+  add_c("assert", c_header("", {}));
+  add_c("float", c_header("cfloat", {}));
+  add_c("limits", c_header("climits", {}));
+  add_c("math", math_header());
+  add_c("stddef", c_header("cstddef", {"size_t", "ptrdiff_t"}));
+  add_c("stdint", c_header("cstdint", {"int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t",
+                                       "uint64_t", "intptr_t", "uintptr_t", "size_t"}));
+  add_c("stdio", c_header("", {"printf", "size_t"}));
+  add_c("stdlib", c_header("", {"abs", "malloc", "free", "size_t"}));
+  add_c("string", c_header("", {"memcpy", "memset", "size_t"}));
+  for (const char* name : {"array", "atomic", "bit", "complex", "concepts", "functional", "iterator", "limits",
+                           "numbers", "numeric", "optional", "span", "tuple", "type_traits", "utility", "variant"}) {
+    headers.push_back({name, cpp_header(name)});
+  }
+  // libcu++ has the algorithms before it has a public <algorithm>.
+  headers.push_back({"algorithm", formatted("#if __has_include(<cuda/std/algorithm>)\n{}#else\n{}#endif\n",
+                                            cpp_header("algorithm"), cpp_header("__algorithm_"))});
+  return headers;
+}
+
+}  // namespace
+
+const std::vector<Header>& standard_headers() {
+  static const std::vector<Header> headers = make_headers();
+  return headers;
+}
+
+}  // namespace cubin::compiler

@@ -1,0 +1,90 @@
+#include "data/fill.hpp"
+
+#include "support/overloaded.hpp"
+#include "support/parallel.hpp"
+
+namespace cubin::data {
+namespace {
+
+using numeric::ElementType;
+using numeric::Layout;
+
+/// Enough work that starting a thread pays.
+constexpr std::uint64_t kCheapElementsPerPiece = 1 << 16;
+
+/// Each piece of the buffer gets its own `make_generator()`, which is then called with each index.
+template <typename MakeGenerator>
+Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const MakeGenerator& make_generator) {
+  Bytes contents(count * size_of(type));
+  parallel_for(count, piece, [&](std::uint64_t begin, std::uint64_t end) {
+    auto generator = make_generator();
+    for (std::uint64_t index = begin; index < end; ++index)
+      store_element(type, contents.data(), index, generator(index));
+  });
+  return contents;
+}
+
+/// An element that runs a loop may cost as much as thousands that do not.
+std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
+  const bool has_loop = expression.local_count > expr::kFirstLoopSlot;
+  return has_loop ? std::clamp<std::uint64_t>(count / 64, 64, kCheapElementsPerPiece) : kCheapElementsPerPiece;
+}
+
+Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Flags* selected) {
+  const auto make_evaluator = [&] { return expr::Evaluator(expression, inputs.buffers, inputs.deadline); };
+  if (!expression.uses_index && selected == nullptr && layout.count != 0) {
+    const std::uint64_t bits = make_evaluator().element_at(0);
+    return generate(layout.type, layout.count, kCheapElementsPerPiece,
+                    [bits] { return [bits](std::uint64_t) { return bits; }; });
+  }
+  return generate(layout.type, layout.count, piece_for(expression, layout.count), [&] {
+    return [selected, evaluator = make_evaluator()](std::uint64_t index) mutable {
+      return selected == nullptr || (*selected)[index] != 0 ? evaluator.element_at(index) : 0;
+    };
+  });
+}
+
+Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, const Flags* selected) {
+  return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
+    return [&](std::uint64_t index) -> std::uint64_t {
+      if (selected != nullptr && (*selected)[index] == 0) return 0;
+      return expr::Evaluator(list[index], inputs.buffers, inputs.deadline).element_at(index);
+    };
+  });
+}
+
+Bytes fill_from(const Layout& layout, const Random& random) {
+  const auto fill_with = [&](const auto& distribution) {
+    return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
+      return [&, bits = numeric::RandomBits(random.stream, distribution.needs_wide_bits(layout.type))](
+                 std::uint64_t index) mutable { return distribution.element(layout.type, bits, index); };
+    });
+  };
+  return std::visit(fill_with, random.distribution);
+}
+
+}  // namespace
+
+Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Flags* selected) {
+  return std::visit(Overloaded{[&](const Random& random) { return fill_from(layout, random); },
+                               [](const InputFile& file) { return Bytes(file.bytes().begin(), file.bytes().end()); },
+                               [&](const auto& computed) { return fill_from(layout, computed, inputs, selected); }},
+                    source);
+}
+
+Flags select(const Layout& layout, const expr::Expression& condition, const Inputs& inputs) {
+  return generate(ElementType::boolean, layout.count, piece_for(condition, layout.count), [&] {
+    return [evaluator = expr::Evaluator(condition, inputs.buffers, inputs.deadline)](std::uint64_t index) mutable {
+      const std::optional<numeric::Number> value = evaluator.value_at(index);
+      return value && expr::is_true(*value) ? 1U : 0U;
+    };
+  });
+}
+
+Bytes fill_poison(const numeric::Poison& poison, std::int64_t first, std::uint64_t count) {
+  return generate(poison.type, count, kCheapElementsPerPiece, [&] {
+    return [&](std::uint64_t index) { return poison.at(first + static_cast<std::int64_t>(index)); };
+  });
+}
+
+}  // namespace cubin::data

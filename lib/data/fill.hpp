@@ -1,0 +1,28 @@
+// Makes buffer contents on the host, on all cores.
+#pragma once
+
+#include "data/source.hpp"
+#include "expr/evaluator.hpp"
+#include "numeric/poison.hpp"
+
+namespace cubin::data {
+
+/// A byte for each element of a buffer: 1 where it is in the set.
+using Flags = Bytes;
+
+/// What expressions need in order to be evaluated.
+struct Inputs {
+  std::span<const expr::BufferView> buffers;
+  const Deadline& deadline;
+};
+
+/// With `selected`, expressions are evaluated only for those elements, since elsewhere they may have no value.
+Bytes fill(const numeric::Layout& layout, const Source& source, const Inputs& inputs, const Flags* selected = nullptr);
+
+/// The elements for which the condition is true.
+Flags select(const numeric::Layout& layout, const expr::Expression& condition, const Inputs& inputs);
+
+/// `count` elements of poison, from index `first` on.
+Bytes fill_poison(const numeric::Poison& poison, std::int64_t first, std::uint64_t count);
+
+}  // namespace cubin::data

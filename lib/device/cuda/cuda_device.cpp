@@ -1,0 +1,152 @@
+#include "device/cuda/cuda_device.hpp"
+
+#include <cstdlib>
+
+#include "launcher/driver.hpp"
+#include "support/error.hpp"
+
+namespace cubin::device {
+namespace {
+
+using detail::check;
+using detail::driver;
+
+Properties query_properties(CUdevice device, int ordinal) {
+  const auto attribute = [device](CUdevice_attribute which) {
+    return static_cast<std::uint32_t>(detail::device_attribute(device, which));
+  };
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), static_cast<int>(name.size()), device), "cannot query the GPU");
+  const std::uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  return {.kind = "cuda",
+          .id = formatted("cuda:{}", ordinal),
+          .name = name.data(),
+          .sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .multiprocessors = multiprocessors,
+          .max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .max_resident_threads = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+          .max_resident_blocks = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)};
+}
+
+// With unified addressing, host and device pointers share one space, and the driver tells them apart.
+CUdeviceptr unified(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+class DeviceMemory final : public Memory {
+ public:
+  explicit DeviceMemory(std::uint64_t size) {
+    const CUresult result = driver().cuMemAlloc(&address_, size);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && driver().cuMemGetInfo(&free, &total) == CUDA_SUCCESS) {
+      unsupported("the GPU has no room for {} bytes; {} of its {} are free", size, free, total);
+    }
+    check(result, "cannot allocate GPU memory");
+  }
+  ~DeviceMemory() override { driver().cuMemFree(address_); }
+
+  [[nodiscard]] Address address() const override { return address_; }
+
+ private:
+  CUdeviceptr address_ = 0;
+};
+
+class PinnedMemory final : public Memory {
+ public:
+  explicit PinnedMemory(std::uint64_t size) {
+    check(driver().cuMemAllocHost(&pointer_, size), "cannot allocate pinned memory");
+  }
+  ~PinnedMemory() override { driver().cuMemFreeHost(pointer_); }
+
+  [[nodiscard]] Address address() const override { return unified(pointer_); }
+
+ private:
+  void* pointer_ = nullptr;
+};
+
+class CudaKernel final : public Kernel {
+ public:
+  CudaKernel(cubin::Kernel kernel, CUstream stream) : kernel_(std::move(kernel)), stream_(stream) { kernel_.preload(); }
+
+  void launch(LaunchConfig config, std::span<void*> arguments) override {
+    config.stream = stream_;
+    kernel_.launch_unchecked(config, arguments.data());
+  }
+
+ private:
+  cubin::Kernel kernel_;
+  CUstream stream_;
+};
+
+class CudaModule final : public Module {
+ public:
+  // The whole fatbin is loaded, as an application would load it: its entries carry options for the PTX compiler.
+  CudaModule(const image::Image& image, CUstream stream)
+      : module_(image.container.data(), image.container.size()), stream_(stream) {}
+
+  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+    return std::make_unique<CudaKernel>(module_.kernel(symbol), stream_);
+  }
+
+  Address address_of(const std::string& variable) override { return module_.global(variable).address; }
+
+ private:
+  cubin::Module module_;
+  CUstream stream_;
+};
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int ordinal) : properties_(query_properties(detail::use_primary_context(ordinal), ordinal)) {
+    // Copies go to the legacy stream, with which a default stream is ordered.
+    check(driver().cuStreamCreate(&stream_, CU_STREAM_DEFAULT), "cannot create a stream");
+  }
+  ~CudaDevice() override { driver().cuStreamDestroy(stream_); }
+
+  [[nodiscard]] const Properties& properties() const override { return properties_; }
+
+  std::unique_ptr<Memory> allocate(std::uint64_t size, MemoryKind kind) override {
+    if (kind == MemoryKind::pinned) return std::make_unique<PinnedMemory>(size);
+    return std::make_unique<DeviceMemory>(size);
+  }
+
+  std::unique_ptr<Module> load(const image::Image& image) override {
+    return std::make_unique<CudaModule>(image, stream_);
+  }
+
+  void upload(Address destination, ByteView source) override {
+    if (!source.empty())
+      check(driver().cuMemcpy(destination, unified(source.data()), source.size()), "cannot copy to the GPU");
+  }
+
+  void download(std::span<std::uint8_t> destination, Address source) override {
+    if (destination.empty()) return;
+    check(driver().cuMemcpy(unified(destination.data()), source, destination.size()), "cannot copy from the GPU");
+  }
+
+  void synchronize() override {
+    try {
+      check(driver().cuStreamSynchronize(stream_), "the GPU stopped it");
+    } catch (const CudaError& error) {  // Whatever the code, known or not, the kernel did not finish.
+      throw CudaError(ErrorKind::fault, error.what(), error.code());
+    }
+  }
+
+ private:
+  Properties properties_;
+  CUstream stream_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cuda_device(int ordinal) {
+  // One stream needs one hardware queue, and the driver starts sooner when it need not make eight.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", /*replace=*/0);
+  int count = 0;
+  check(driver().cuDeviceGetCount(&count), "cannot count the GPUs");
+  if (ordinal >= count)
+    unsupported("there is no cuda:{}: the driver sees {}", ordinal, counted(static_cast<std::uint64_t>(count), "GPU"));
+  return std::make_unique<CudaDevice>(ordinal);
+}
+
+}  // namespace cubin::device

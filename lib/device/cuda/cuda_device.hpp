@@ -1,0 +1,10 @@
+#pragma once
+
+#include "device/device.hpp"
+
+namespace cubin::device {
+
+/// An NVIDIA GPU, used through the launcher library. It belongs to the calling thread.
+std::unique_ptr<Device> open_cuda_device(int ordinal);
+
+}  // namespace cubin::device

@@ -1,0 +1,64 @@
+// All that the runner asks of something that runs kernels. A device never sees a spec.
+//
+// A kernel's misbehaviour is thrown as an Error of kind `fault`, by whichever call notices it. The device, and the
+// process that opened it, are then of no further use.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "cubin/launcher.hpp"
+#include "device/properties.hpp"
+#include "image/image.hpp"
+
+namespace cubin::device {
+
+using Address = std::uint64_t;
+
+enum class MemoryKind : std::uint8_t { device, pinned };
+
+/// Objects that a device hands out must not outlive it.
+class Resource {
+ public:
+  Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+};
+
+class Memory : public Resource {
+ public:
+  /// A multiple of 256.
+  [[nodiscard]] virtual Address address() const = 0;
+};
+
+class Kernel : public Resource {
+ public:
+  /// Queues a launch after all earlier work. The config's stream is ignored.
+  virtual void launch(LaunchConfig config, std::span<void*> arguments) = 0;
+};
+
+/// Its variables start with their initial values.
+class Module : public Resource {
+ public:
+  /// Ready to launch: any compiling is done.
+  virtual std::unique_ptr<Kernel> kernel(const std::string& symbol) = 0;
+  virtual Address address_of(const std::string& variable) = 0;
+};
+
+class Device : public Resource {
+ public:
+  [[nodiscard]] virtual const Properties& properties() const = 0;
+
+  virtual std::unique_ptr<Memory> allocate(std::uint64_t size, MemoryKind kind) = 0;
+  virtual std::unique_ptr<Module> load(const image::Image& image) = 0;
+
+  // Copies are ordered with launches, and the host's bytes are free to reuse on return.
+  virtual void upload(Address destination, ByteView source) = 0;
+  virtual void download(std::span<std::uint8_t> destination, Address source) = 0;
+
+  /// Waits for all launches. Whatever they printed is on the process's standard output and error by then.
+  virtual void synchronize() = 0;
+};
+
+}  // namespace cubin::device

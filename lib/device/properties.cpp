@@ -1,0 +1,33 @@
+#include "device/properties.hpp"
+
+#include "support/format.hpp"
+
+namespace cubin::device {
+namespace {
+
+constexpr std::uint32_t kReferenceMultiprocessors = 4;
+
+/// From the table of compute capabilities in the CUDA Programming Guide.
+std::uint64_t max_shared_kibibytes(unsigned sm) {
+  if (sm < 70) return 48;
+  if (sm < 75) return 96;
+  if (sm < 80) return 64;
+  if (sm == 80 || sm == 87) return 163;
+  return sm >= 90 && sm < 120 ? 227 : 99;
+}
+
+}  // namespace
+
+Properties architecture_properties(unsigned sm) {
+  const std::string name = formatted("sm_{}", sm);
+  return {"cuda", name, name, sm, kReferenceMultiprocessors, max_shared_kibibytes(sm) * 1024};
+}
+
+Properties reference_properties() {
+  Properties properties = architecture_properties(90);
+  properties.max_resident_threads = kReferenceMultiprocessors * 2048;
+  properties.max_resident_blocks = kReferenceMultiprocessors * 32;
+  return properties;
+}
+
+}  // namespace cubin::device

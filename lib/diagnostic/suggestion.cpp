@@ -1,0 +1,37 @@
+#include "diagnostic/suggestion.hpp"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <algorithm>
+#include <span>
+
+#include "support/format.hpp"
+
+namespace cubin {
+
+std::optional<std::string> closest_name(std::string_view typed, const std::vector<std::string>& candidates) {
+  // A third of the name may be wrong. Two swapped letters cost two edits, which names of four letters or more get.
+  const auto allowed = static_cast<unsigned>(typed.size() < 4 ? typed.size() / 3 : std::max(2UL, typed.size() / 3));
+  const std::string lower = llvm::StringRef(typed).lower();
+  unsigned best = allowed + 1;
+  std::optional<std::string> closest;
+  for (const std::string& candidate : candidates) {
+    const unsigned distance = llvm::StringRef(lower).edit_distance(llvm::StringRef(candidate).lower(), true, best);
+    if (distance < best) {
+      best = distance;
+      closest = candidate;
+    }
+  }
+  return closest;
+}
+
+std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates, std::string_view plural) {
+  constexpr std::size_t kMaxListed = 24;
+  if (candidates.empty()) return "";
+  if (const auto closest = closest_name(typed, candidates)) return formatted("; did you mean `{}`?", *closest);
+  const std::size_t listed = std::min(candidates.size(), kMaxListed);
+  const std::string rest = listed < candidates.size() ? formatted(" and {} more", candidates.size() - listed) : "";
+  return formatted("; the {} are {}{}", plural, joined(std::span(candidates).first(listed), ", "), rest);
+}
+
+}  // namespace cubin

@@ -1,0 +1,53 @@
+#include "expr/formula.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "expr/lexer.hpp"
+#include "expr/parser.hpp"
+
+namespace cubin::expr {
+namespace {
+
+void collect_free_names(const Syntax& syntax, std::vector<std::string>& bound, std::vector<std::string>& free) {
+  if (syntax.kind == Syntax::Kind::name && std::find(bound.begin(), bound.end(), syntax.text) == bound.end()) {
+    free.push_back(syntax.text);
+  }
+  if (syntax.kind != Syntax::Kind::generator) {
+    for (const Syntax& child : syntax.children) collect_free_names(child, bound, free);
+    return;
+  }
+  const std::size_t outer_count = bound.size();
+  for (const Syntax& clause : std::span(syntax.children).subspan(1)) {
+    collect_free_names(clause, bound, free);
+    if (clause.kind == Syntax::Kind::loop) bound.push_back(clause.text);
+  }
+  collect_free_names(syntax.children.front(), bound, free);
+  bound.resize(outer_count);
+}
+
+}  // namespace
+
+Formula Formula::parse(std::string text, Location where) {
+  Location start = where.advanced(1);
+  Syntax syntax = parse_syntax(text, start);
+  return Formula({std::move(text), std::move(where), std::move(start), std::move(syntax)});
+}
+
+Formula Formula::literal(const numeric::Number& value, Location where) {
+  Location start = where;
+  return Formula({numeric::text_of(value), std::move(where), std::move(start), Syntax{.value = value}});
+}
+
+std::vector<std::string> Formula::free_names() const {
+  std::vector<std::string> bound;
+  std::vector<std::string> free;
+  collect_free_names(syntax(), bound, free);
+  return free;
+}
+
+bool is_reserved(std::string_view name) {
+  return is_keyword(name) || name == "i" || axis_named(name) || name == "final" || name == "device";
+}
+
+}  // namespace cubin::expr

@@ -1,0 +1,38 @@
+#include "image/architecture.hpp"
+
+#include <charconv>
+
+#include "support/format.hpp"
+
+namespace cubin::image {
+
+std::optional<Architecture> Architecture::parse(std::string_view text) {
+  for (const std::string_view prefix : {"sm_", "compute_"}) {
+    if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
+  }
+  Architecture architecture;
+  if (text.ends_with('a') || text.ends_with('f')) {
+    architecture.suffix = text.back() == 'a' ? Suffix::specific : Suffix::family;
+    text.remove_suffix(1);
+  }
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), architecture.sm);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  if (architecture.sm < 10 || architecture.sm > 999) return std::nullopt;
+  return architecture;
+}
+
+std::string Architecture::text() const {
+  if (suffix == Suffix::none) return formatted("sm_{}", sm);
+  return formatted("sm_{}{}", sm, suffix == Suffix::specific ? 'a' : 'f');
+}
+
+bool Architecture::machine_code_runs_on(unsigned device_sm) const {
+  if (suffix == Suffix::specific) return device_sm == sm;
+  return device_sm / 10 == sm / 10 && device_sm >= sm;
+}
+
+bool Architecture::ptx_runs_on(unsigned device_sm) const {
+  return suffix == Suffix::none ? device_sm >= sm : machine_code_runs_on(device_sm);
+}
+
+}  // namespace cubin::image

@@ -1,0 +1,59 @@
+// What an image offers, whatever its format.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "numeric/element_type.hpp"
+
+namespace cubin::image {
+
+/// What a parameter takes, as far as the image tells.
+enum class ParameterKind : std::uint8_t { unknown, integer, floating, pointer, integer_or_pointer };
+
+struct Parameter {
+  std::uint64_t offset = 0;  ///< In the parameter block.
+  std::uint64_t size = 0;
+  ParameterKind kind = ParameterKind::unknown;
+  std::optional<numeric::ElementType> float_type{};  ///< Which float, where the size leaves a choice.
+  std::string declared_type{};                       ///< In C++ or PTX, for messages. Empty if unknown.
+};
+
+using Extent = std::array<std::uint32_t, 3>;
+
+/// How a kernel must be launched.
+struct LaunchConstraints {
+  std::optional<Extent> max_block;  ///< Only the product is the limit.
+  std::optional<Extent> required_block;
+  std::optional<Extent> required_cluster;
+  std::optional<std::uint32_t> max_cluster_blocks;
+  bool needs_cluster = false;         ///< Of any size.
+  bool grid_counts_clusters = false;  ///< The driver takes this kernel's grid in clusters (`__block_size__`).
+};
+
+struct Kernel {
+  std::string symbol;
+  std::vector<Parameter> parameters;
+  LaunchConstraints constraints;
+  std::uint64_t static_shared = 0;         ///< As the driver reports it; for PTX, before any is optimised away.
+  std::optional<std::uint32_t> registers;  ///< Machine code only.
+  std::optional<std::uint32_t> stack;      ///< With callees. Machine code only, and not with recursion.
+};
+
+struct Global {
+  enum class Space : std::uint8_t { global, constant };
+
+  std::string symbol;
+  Space space = Space::global;
+  std::uint64_t size = 0;
+};
+
+struct Contents {
+  std::vector<Kernel> kernels;
+  std::vector<Global> globals;
+};
+
+}  // namespace cubin::image

@@ -1,0 +1,29 @@
+// The attribute records of a cubin's .nv.info and .nv.compat sections.
+#pragma once
+
+#include "image/contents.hpp"
+#include "support/bytes.hpp"
+
+namespace cubin::image {
+
+struct InfoRecord {
+  std::uint8_t attribute = 0;
+  std::uint16_t value = 0;  ///< Of a record without a payload.
+  ByteView payload;
+};
+
+std::vector<InfoRecord> read_info_records(ByteView section);
+
+/// Fills in the parameters and launch constraints from the kernel's own section, `.nv.info.<symbol>`.
+void apply_kernel_info(ByteView section, Kernel& kernel);
+
+/// What the module-wide `.nv.info` says of one function.
+struct FunctionResources {
+  std::optional<std::uint32_t> registers;
+  std::optional<std::uint32_t> stack;
+};
+
+/// Indexed like the symbol table.
+std::vector<FunctionResources> read_function_resources(ByteView section, std::size_t symbol_count);
+
+}  // namespace cubin::image

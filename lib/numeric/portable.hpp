@@ -1,0 +1,39 @@
+// What the arithmetic that is shared between host and device may use. Those headers (element_type, rounding, random,
+// poison, tolerance) must compile under NVRTC and give the same bits there, so they keep to IEEE's exact operations
+// and are compiled without contraction into fused multiply-adds.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __CUDACC__
+#define CUBIN_PORTABLE __host__ __device__ inline
+#else
+#define CUBIN_PORTABLE inline
+#endif
+
+namespace cubin::numeric {
+
+template <typename To, typename From>
+CUBIN_PORTABLE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+/// A mask of the lowest `count` bits, for a count from 1 to 64.
+CUBIN_PORTABLE constexpr std::uint64_t low_bits(int count) { return ~std::uint64_t{0} >> (64 - count); }
+
+/// Exact for exponents from -1022 to 1023.
+CUBIN_PORTABLE double power_of_two(int exponent) {
+  return bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
+CUBIN_PORTABLE double infinity() { return bit_cast<double>(std::uint64_t{0x7ff0000000000000}); }
+CUBIN_PORTABLE double quiet_nan() { return bit_cast<double>(std::uint64_t{0x7ff8000000000000}); }
+CUBIN_PORTABLE bool is_nan(double value) { return !(fabs(value) <= infinity()); }
+CUBIN_PORTABLE bool is_finite(double value) { return fabs(value) < infinity(); }
+
+}  // namespace cubin::numeric

@@ -1,0 +1,152 @@
+// Random elements as a pure function of a seed, a buffer's name and an index.
+//
+// Stored specs rely on these exact bits, so nothing here may change; tests pin them. For that reason, and because
+// Random123's headers do not compile under NVRTC, Philox is spelled out (and tested against Random123), and so are the
+// logarithm and the sine, whose library versions differ between platforms in the last bit.
+#pragma once
+
+#include "numeric/rounding.hpp"
+
+namespace cubin::numeric {
+
+struct PhiloxBlock {
+  std::uint32_t words[4];  // NOLINT(modernize-avoid-c-arrays): device code has no std::array.
+};
+
+/// Philox4x32-10.
+CUBIN_PORTABLE PhiloxBlock philox(PhiloxBlock counter, std::uint64_t key) {
+  auto key_low = static_cast<std::uint32_t>(key);
+  auto key_high = static_cast<std::uint32_t>(key >> 32);
+  for (int round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xd2511f53} * counter.words[0];
+    const std::uint64_t second = std::uint64_t{0xcd9e8d57} * counter.words[2];
+    counter = {
+        {static_cast<std::uint32_t>(second >> 32) ^ counter.words[1] ^ key_low, static_cast<std::uint32_t>(second),
+         static_cast<std::uint32_t>(first >> 32) ^ counter.words[3] ^ key_high, static_cast<std::uint32_t>(first)}};
+    key_low += 0x9e3779b9;
+    key_high += 0xbb67ae85;
+  }
+  return counter;
+}
+
+/// Identifies one buffer's sequence.
+struct RandomStream {
+  std::uint64_t seed = 0;
+  std::uint64_t name_hash = 0;
+};
+
+CUBIN_PORTABLE RandomStream random_stream(std::uint64_t seed, const char* name) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (; *name != 0; ++name) hash = (hash ^ static_cast<unsigned char>(*name)) * 0x100000001b3;
+  return {seed, hash};
+}
+
+/// 64 random bits for each index. One Philox block gives the high halves of four neighbours, and a second block their
+/// low halves, which are zero unless `wide`. So most types cost a quarter of a block an element, and a sweep from f32
+/// to f64 sees the same data but for the extra digits.
+class RandomBits {
+ public:
+  CUBIN_PORTABLE RandomBits(RandomStream stream, bool wide) : stream_(stream), wide_(wide) {}
+
+  CUBIN_PORTABLE std::uint64_t at(std::uint64_t index) {
+    if (index / 4 != group_) {
+      group_ = index / 4;
+      high_ = block(group_);
+      if (wide_) low_ = block(group_ | std::uint64_t{1} << 63);
+    }
+    return std::uint64_t{high_.words[index % 4]} << 32 | low_.words[index % 4];
+  }
+
+  /// In [0, 1).
+  CUBIN_PORTABLE double fraction_at(std::uint64_t index) { return static_cast<double>(at(index) >> 11) * 0x1p-53; }
+
+ private:
+  [[nodiscard]] CUBIN_PORTABLE PhiloxBlock block(std::uint64_t number) const {
+    return philox(
+        {{static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(number >> 32),
+          static_cast<std::uint32_t>(stream_.name_hash), static_cast<std::uint32_t>(stream_.name_hash >> 32)}},
+        stream_.seed);
+  }
+
+  RandomStream stream_;
+  bool wide_;
+  std::uint64_t group_ = ~std::uint64_t{0};
+  PhiloxBlock high_{};
+  PhiloxBlock low_{};
+};
+
+/// The natural logarithm of a positive, normal number, within a few units in the last place.
+CUBIN_PORTABLE double portable_log(double value) {
+  const auto bits = bit_cast<std::uint64_t>(value);
+  int exponent = static_cast<int>(bits >> 52) - 1023;
+  auto mantissa = bit_cast<double>((bits & low_bits(52)) | std::uint64_t{1023} << 52);
+  if (mantissa > 1.4142135623730951) {
+    mantissa *= 0.5;
+    ++exponent;
+  }
+  // log m = 2 atanh s = 2 (s + s^3/3 + s^5/5 + ...), where |s| < 0.172.
+  const double s = (mantissa - 1) / (mantissa + 1);
+  double series = 0;
+#pragma GCC unroll 11
+  for (int power = 21; power >= 1; power -= 2) series = series * (s * s) + 1.0 / power;
+  return exponent * 0.6931471805599453 + 2 * s * series;
+}
+
+/// sin(2 pi turns), for turns in [0, 1.25].
+CUBIN_PORTABLE double portable_sin_of_turns(double turns) {
+  const int half_turns = static_cast<int>(floor(2 * turns + 0.5));
+  const double angle = (turns - 0.5 * half_turns) * 6.283185307179586;  // At most a right angle.
+  double series = 1;
+#pragma GCC unroll 10
+  for (int power = 21; power >= 3; power -= 2) series = 1 - series * (angle * angle) * (1.0 / (power * (power - 1)));
+  return half_turns % 2 == 0 ? angle * series : -angle * series;
+}
+
+/// Integers from `first` to `first + extent`, both included. `first` is in two's complement.
+struct UniformIntegers {
+  std::uint64_t first = 0;
+  std::uint64_t extent = 0;
+
+  /// With 32 bits, a large range would favour some values.
+  [[nodiscard]] CUBIN_PORTABLE bool needs_wide_bits(ElementType /*type*/) const { return extent > 0xffff; }
+
+  CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
+    const std::uint64_t bits = random.at(index);
+    const auto scaled = static_cast<std::uint64_t>((__uint128_t{bits} * extent + bits) >> 64);
+    return (first + scaled) & low_bits(width_of(type));
+  }
+};
+
+/// Floats in [low, high). `first` and `last` are the outermost values of the type in that range: rounding must not
+/// carry an element past them.
+struct UniformFloats {
+  double low = 0;
+  double high = 0;
+  double first = 0;
+  double last = 0;
+
+  [[nodiscard]] CUBIN_PORTABLE static bool needs_wide_bits(ElementType type) { return type == ElementType::f64; }
+
+  CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
+    const double fraction = random.fraction_at(index);
+    const double value = low * (1 - fraction) + high * fraction;  // high - low could overflow.
+    if (value < first) return encode_float(type, first);
+    return encode_float(type, value > last ? last : value);
+  }
+};
+
+/// Box and Muller's transform: elements 2k and 2k + 1 are the two coordinates of one point.
+struct NormalFloats {
+  double mean = 0;
+  double deviation = 1;
+
+  [[nodiscard]] CUBIN_PORTABLE static bool needs_wide_bits(ElementType type) { return type == ElementType::f64; }
+
+  CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
+    const double radius = sqrt(-2 * portable_log(1 - random.fraction_at(index & ~std::uint64_t{1})));
+    const double turns = random.fraction_at(index | 1) + (index % 2 == 0 ? 0.25 : 0);
+    return encode_float(type, mean + deviation * (radius * portable_sin_of_turns(turns)));
+  }
+};
+
+}  // namespace cubin::numeric

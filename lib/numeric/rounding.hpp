@@ -1,0 +1,62 @@
+// Conversions between doubles and the bits of each float type. Going from a double straight to the narrow type
+// matters: a detour through float would round twice.
+#pragma once
+
+#include "numeric/element_type.hpp"
+
+namespace cubin::numeric {
+
+CUBIN_PORTABLE constexpr int exponent_bias(ElementType type) { return (1 << (exponent_width(type) - 1)) - 1; }
+
+/// The bits of the largest finite value. e4m3 has no infinity, and gives its last exponent to numbers too.
+CUBIN_PORTABLE constexpr std::uint64_t largest_finite(ElementType type) {
+  return type == ElementType::e4m3 ? 0x7e : (low_bits(exponent_width(type)) << fraction_width(type)) - 1;
+}
+
+/// The value of a float element. Exact.
+CUBIN_PORTABLE double decode_float(ElementType type, std::uint64_t bits) {
+  if (type == ElementType::f64) return bit_cast<double>(bits);
+  if (type == ElementType::f32) return bit_cast<float>(static_cast<std::uint32_t>(bits));
+
+  const int fraction_bits = fraction_width(type);
+  const std::uint64_t unsigned_bits = bits & (top_bit(type) - 1);
+  const std::uint64_t fraction = bits & low_bits(fraction_bits);
+  const auto exponent = static_cast<int>(unsigned_bits >> fraction_bits);
+  double magnitude = 0;
+  if (unsigned_bits > largest_finite(type)) {
+    magnitude = fraction == 0 ? infinity() : quiet_nan();
+  } else if (exponent == 0) {
+    magnitude = static_cast<double>(fraction) * power_of_two(1 - exponent_bias(type) - fraction_bits);
+  } else {
+    const std::uint64_t significand = fraction | std::uint64_t{1} << fraction_bits;
+    magnitude = static_cast<double>(significand) * power_of_two(exponent - exponent_bias(type) - fraction_bits);
+  }
+  return (bits & top_bit(type)) != 0 ? -magnitude : magnitude;
+}
+
+/// Rounds to nearest, ties to even. The 8-bit types saturate, as CUDA's conversions do; the others overflow to
+/// infinity. Every NaN becomes the GPU's: positive, with all bits set (f64: the usual quiet NaN).
+CUBIN_PORTABLE std::uint64_t encode_float(ElementType type, double value) {
+  if (type == ElementType::f64) return bit_cast<std::uint64_t>(is_nan(value) ? quiet_nan() : value);
+  if (is_nan(value)) return top_bit(type) - 1;
+  if (type == ElementType::f32) return bit_cast<std::uint32_t>(static_cast<float>(value));
+
+  const auto wide = bit_cast<std::uint64_t>(value);
+  const std::uint64_t sign = (wide >> 63) != 0 ? top_bit(type) : 0;
+  const std::uint64_t significand = (wide & low_bits(52)) | std::uint64_t{1} << 52;
+  const int exponent = static_cast<int>((wide >> 52) & 0x7ff) - 1023 + exponent_bias(type);
+
+  // A subnormal result has the smallest exponent, and keeps fewer bits.
+  const int stored_exponent = exponent < 1 ? 1 : exponent;
+  const int dropped = 52 - fraction_width(type) + stored_exponent - exponent;
+  if (dropped > 53) return sign;
+  const std::uint64_t is_odd = (significand >> dropped) & 1;
+  const std::uint64_t rounded = (significand + (low_bits(dropped) >> 1) + is_odd) >> dropped;
+
+  // The leading one, and any carry out of the rounding, add themselves to the exponent field.
+  const std::uint64_t bits = (static_cast<std::uint64_t>(stored_exponent - 1) << fraction_width(type)) + rounded;
+  const std::uint64_t limit = size_of(type) == 1 ? largest_finite(type) : largest_finite(type) + 1;
+  return sign | (bits < limit ? bits : limit);
+}
+
+}  // namespace cubin::numeric

@@ -1,0 +1,61 @@
+// The rule by which an element passes.
+#pragma once
+
+#include "numeric/rounding.hpp"
+
+namespace cubin::numeric {
+
+/// All zeros is "exact". `ulps` is an alternative to the other two, not an addition.
+struct Tolerance {
+  double rtol = 0;
+  double atol = 0;
+  std::uint64_t ulps = 0;
+};
+
+/// Those of torch.testing.assert_close, which has none for the 8-bit floats.
+CUBIN_PORTABLE constexpr Tolerance default_tolerance(ElementType type) {
+  switch (type) {
+    case ElementType::e4m3:
+    case ElementType::e5m2: return {0, 0, 1};
+    case ElementType::f16: return {1e-3, 1e-5, 0};
+    case ElementType::bf16: return {1.6e-2, 1e-5, 0};
+    case ElementType::f32: return {1.3e-6, 1e-5, 0};
+    case ElementType::f64: return {1e-7, 1e-7, 0};
+    default: return {};
+  }
+}
+
+/// How far an element is from the wanted one.
+struct Difference {
+  double absolute = 0;
+  double wanted_magnitude = 0;
+  std::uint64_t ulps = 0;    ///< Steps between the two, counted in values of the type.
+  bool is_hopeless = false;  ///< No tolerance forgives it: an unmatched NaN or infinity, or a bool that is not 0 or 1.
+};
+
+CUBIN_PORTABLE Difference difference(ElementType type, std::uint64_t got, std::uint64_t want) {
+  const auto distance = [type](std::uint64_t a, std::uint64_t b) {
+    const std::uint64_t rank_a = rank_of(type, a);
+    const std::uint64_t rank_b = rank_of(type, b);
+    return rank_a > rank_b ? rank_a - rank_b : rank_b - rank_a;
+  };
+  const std::uint64_t ulps = distance(got, want);
+  if (!is_float(type)) {  // Subtracting before the conversion keeps 64-bit integers apart.
+    const bool is_broken_bool = type == ElementType::boolean && got > 1;
+    return {static_cast<double>(ulps), static_cast<double>(distance(want, 0)), ulps, is_broken_bool};
+  }
+  const double got_value = decode_float(type, got);
+  const double want_value = decode_float(type, want);
+  if (is_finite(got_value) && is_finite(want_value))
+    return {fabs(got_value - want_value), fabs(want_value), ulps, false};
+  const bool same = got_value == want_value || (is_nan(got_value) && is_nan(want_value));
+  return {0, 0, 0, !same};
+}
+
+CUBIN_PORTABLE bool is_within(const Difference& difference, const Tolerance& tolerance) {
+  if (difference.is_hopeless) return false;
+  return difference.ulps <= tolerance.ulps ||
+         difference.absolute <= tolerance.atol + tolerance.rtol * difference.wanted_magnitude;
+}
+
+}  // namespace cubin::numeric

@@ -1,0 +1,164 @@
+#include "plan/launch_config.hpp"
+
+#include <limits>
+
+namespace cubin::plan {
+namespace {
+
+using Sizes = LaunchRequest::Sizes;
+
+Sizes evaluate(const spec::Extent& extent, std::string_view what, Scope& scope) {
+  Sizes sizes{1, 1, 1};
+  for (std::size_t axis = 0; axis < extent.value.size(); ++axis)
+    sizes.at(axis) = scope.count(extent.value[axis], what, 1);
+  return sizes;
+}
+
+Sizes widened(const image::Extent& extent) { return {extent[0], extent[1], extent[2]}; }
+
+Dim3 narrowed(const Sizes& sizes) {
+  return {static_cast<unsigned>(sizes[0]), static_cast<unsigned>(sizes[1]), static_cast<unsigned>(sizes[2])};
+}
+
+/// Saturates instead of overflowing.
+std::uint64_t volume(const Sizes& sizes) {
+  std::uint64_t product = 1;
+  for (const std::uint64_t size : sizes) {
+    if (__builtin_mul_overflow(product, size, &product)) return std::numeric_limits<std::uint64_t>::max();
+  }
+  return product;
+}
+
+std::string show(const Sizes& sizes) { return formatted("[{}]", joined(sizes, ", ")); }
+
+void check_block(const LaunchRequest& request, const spec::Launch& launch, const image::LaunchConstraints& constraints,
+                 const std::string& label) {
+  if (constraints.required_block && request.block != widened(*constraints.required_block)) {
+    refuse_at(launch.block.where, "{} was compiled for a block of exactly {}, but this one is {}", label,
+              show(widened(*constraints.required_block)), show(request.block));
+  }
+  if (constraints.max_block && volume(request.block) > volume(widened(*constraints.max_block))) {
+    refuse_at(launch.block.where, "the launch bounds of {} allow {} a block, but this one has {}", label,
+              counted(volume(widened(*constraints.max_block)), "thread"), volume(request.block));
+  }
+}
+
+void check_cluster(const LaunchRequest& request, const spec::Launch& launch,
+                   const image::LaunchConstraints& constraints, const std::string& label) {
+  if (!request.cluster) {
+    if (constraints.needs_cluster)
+      refuse_at(launch.where, "{} was compiled to run in clusters; add \"cluster\" to the launch", label);
+    return;
+  }
+  const Sizes& cluster = *request.cluster;
+  const Location& where = launch.cluster ? launch.cluster->where : launch.grid.where;
+  if (constraints.required_cluster && cluster != widened(*constraints.required_cluster)) {
+    refuse_at(where, "{} was compiled for a cluster of exactly {}, but this one is {}", label,
+              show(widened(*constraints.required_cluster)), show(cluster));
+  }
+  if (constraints.max_cluster_blocks && volume(cluster) > *constraints.max_cluster_blocks) {
+    refuse_at(where, "the launch bounds of {} allow {} a cluster, but this one has {}", label,
+              counted(*constraints.max_cluster_blocks, "block"), volume(cluster));
+  }
+  for (std::size_t axis = 0; axis < cluster.size(); ++axis) {
+    if (cluster[axis] != 0 && request.grid[axis] % cluster[axis] == 0) continue;
+    refuse_at(where, "the grid counts blocks, so it must be a multiple of the cluster, but {} is not one of {}",
+              show(request.grid), show(cluster));
+  }
+}
+
+void check_axes(const Sizes& sizes, const image::Extent& limits, const spec::Extent& extent, std::string_view what,
+                const device::Properties& device) {
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] <= limits[axis]) continue;
+    unsupported_at(extent.where, "the {} {} is too large: {} allows {}", what, show(sizes), device.name,
+                   show(widened(limits)));
+  }
+}
+
+void check_block_resources(const LaunchRequest& request, const spec::Launch& launch, const image::Kernel& kernel,
+                           const std::string& label, const device::Properties& device) {
+  const std::uint64_t threads = volume(request.block);
+  if (threads > device.max_block_threads) {
+    unsupported_at(launch.block.where, "the block has {} threads, but {} allows {}", threads, device.name,
+                   device.max_block_threads);
+  }
+  // Registers are handed out to whole warps, eight a thread at a time.
+  if (kernel.registers && align_up(threads, 32) * align_up(*kernel.registers, 8) > device.max_block_registers) {
+    unsupported_at(launch.block.where,
+                   "{} uses {} registers a thread, so {} threads need more than the {} that {} has for a block", label,
+                   *kernel.registers, threads, device.max_block_registers, device.name);
+  }
+  if (kernel.static_shared > device.max_shared_bytes ||
+      request.shared_bytes > device.max_shared_bytes - kernel.static_shared) {
+    unsupported_at(launch.shared ? launch.shared->where() : launch.where,
+                   "{} needs {} dynamic and {} static bytes of shared memory, but {} allows {} a block", label,
+                   request.shared_bytes, kernel.static_shared, device.name, device.max_shared_bytes);
+  }
+}
+
+/// An upper bound. Registers and shared memory may lower it, and then the driver refuses the launch.
+void check_residency(const LaunchRequest& request, const spec::Launch& launch, const device::Properties& device) {
+  if (!request.cooperative || !device.max_resident_threads || !device.max_resident_blocks) return;
+  const std::uint64_t limit =
+      std::min(*device.max_resident_blocks, *device.max_resident_threads / align_up(volume(request.block), 32));
+  if (volume(request.grid) > limit) {
+    unsupported_at(
+        launch.grid.where,
+        "a cooperative launch needs all its {} blocks resident at once, but {} holds at most {} of this size",
+        volume(request.grid), device.name, limit);
+  }
+}
+
+}  // namespace
+
+LaunchRequest request_launch(const spec::Launch& launch, const image::Kernel& kernel, const std::string& label,
+                             Scope& scope) {
+  LaunchRequest request;
+  request.grid = evaluate(launch.grid, "grid", scope);
+  request.block = evaluate(launch.block, "block", scope);
+  if (kernel.constraints.required_cluster) request.cluster = widened(*kernel.constraints.required_cluster);
+  if (launch.cluster) request.cluster = evaluate(*launch.cluster, "cluster", scope);
+  if (launch.shared) request.shared_bytes = scope.count(*launch.shared, "shared");
+  request.cooperative = launch.cooperative && scope.boolean(*launch.cooperative);
+  request.dependent = launch.dependent && scope.boolean(*launch.dependent);
+  if (launch.priority) {
+    using Limits = std::numeric_limits<int>;
+    request.priority =
+        static_cast<int>(scope.integer(*launch.priority, "priority", Limits::min(), Limits::max()).wrapped());
+  }
+  check_block(request, launch, kernel.constraints, label);
+  check_cluster(request, launch, kernel.constraints, label);
+  return request;
+}
+
+LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch, const image::Kernel& kernel,
+                        const std::string& label, const device::Properties& device) {
+  check_block_resources(request, launch, kernel, label, device);
+  check_axes(request.block, device.max_block, launch.block, "block", device);
+  check_axes(request.grid, device.max_grid, launch.grid, "grid", device);
+  check_residency(request, launch, device);
+
+  LaunchConfig config{narrowed(request.grid), narrowed(request.block), static_cast<unsigned>(request.shared_bytes)};
+  config.cooperative = request.cooperative;
+  config.dependent = request.dependent;
+  config.priority = request.priority;
+  if (!request.cluster) return config;
+
+  constexpr std::uint64_t kMaxClusterBlocks = 16;
+  if (!device.has_clusters())
+    unsupported_at(launch.where, "clusters need sm_90 or later, but {} is sm_{}", device.name, device.sm);
+  if (volume(*request.cluster) > kMaxClusterBlocks) {
+    unsupported_at(launch.where, "the cluster has {} blocks, but {} allows at most {}", volume(*request.cluster),
+                   device.name, kMaxClusterBlocks);
+  }
+  const Dim3 cluster = narrowed(*request.cluster);
+  if (kernel.constraints.grid_counts_clusters) {
+    config.grid = {config.grid.x / cluster.x, config.grid.y / cluster.y, config.grid.z / cluster.z};
+  } else {
+    config.cluster = cluster;
+  }
+  return config;
+}
+
+}  // namespace cubin::plan

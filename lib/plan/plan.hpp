@@ -1,0 +1,69 @@
+// One case of a spec, with every number evaluated and every launch checked against its kernel and the device.
+#pragma once
+
+#include <memory>
+
+#include "data/source.hpp"
+#include "device/device.hpp"
+#include "numeric/layout.hpp"
+#include "numeric/tolerance.hpp"
+
+namespace cubin::plan {
+
+/// An image to load, with the file that holds it.
+struct Code {
+  InputFile file;
+  image::Image image;
+};
+
+/// A kernel or a variable.
+struct Symbol {
+  std::size_t code = 0;  ///< In Plan::code.
+  std::string name;
+};
+
+struct Buffer {
+  numeric::Layout layout;
+  Location where;
+  device::MemoryKind memory = device::MemoryKind::device;
+  std::optional<Symbol> variable{};  ///< The buffer is this variable of a module, not an allocation.
+  std::optional<data::Source> init{};
+  std::optional<data::Source> expect{};
+  std::optional<expr::Expression> expect_where{};
+  numeric::Tolerance tolerance{};
+  bool is_mutable = false;
+
+  [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
+};
+
+/// An argument's bytes, but for the pointers in it, which are known only once the buffers are allocated.
+struct Argument {
+  struct Pointer {
+    std::uint64_t position = 0;  ///< In `bytes`.
+    std::size_t buffer = 0;
+    std::uint64_t byte_offset = 0;
+  };
+
+  Bytes bytes;
+  std::vector<Pointer> pointers;
+};
+
+struct Launch {
+  Location where;
+  Symbol kernel;
+  std::string label;  ///< The kernel's name for people.
+  LaunchConfig config{};
+  std::uint64_t repeat = 1;
+  std::vector<Argument> arguments{};
+};
+
+struct Plan {
+  double timeout = 0;  ///< In seconds.
+  std::vector<std::shared_ptr<const Code>> code;
+  std::vector<Buffer> buffers;
+  std::vector<std::size_t> fill_order;  ///< Each buffer comes after those that its init reads.
+  std::vector<Launch> launches;
+  std::vector<expr::Expression> assertions;
+};
+
+}  // namespace cubin::plan

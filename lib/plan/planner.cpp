@@ -1,0 +1,148 @@
+#include "plan/planner.hpp"
+
+#include "diagnostic/suggestion.hpp"
+#include "image/signature.hpp"
+#include "plan/arguments.hpp"
+#include "plan/buffers.hpp"
+#include "plan/launch_config.hpp"
+
+namespace cubin::plan {
+namespace {
+
+class Planner {
+ public:
+  Planner(const spec::Spec& spec, const spec::Case& chosen, const Target& target, ModuleCache& cache)
+      : spec_(spec), target_(target), cache_(cache), scope_(spec, chosen, target.device) {}
+
+  Plan make() {
+    plan_.timeout = scope_.timeout();
+    scope_.check_variables();
+    plan_.buffers = plan_buffers(spec_, scope_);
+    plan_.fill_order = order_for_filling(plan_.buffers);
+    for (const spec::Formula& assertion : spec_.assertions)
+      plan_.assertions.push_back(scope_.bind(assertion, expr::Stage::checking));
+    load_modules();
+    for (std::size_t index = 0; index < spec_.buffers.size(); ++index) {
+      if (const auto& symbol = spec_.buffers[index].symbol) attach_variable(*symbol, plan_.buffers[index]);
+    }
+    plan_launches();
+    return std::move(plan_);
+  }
+
+ private:
+  /// The default module is compiled once, with the templates of all its launches, so that they share its variables.
+  void load_modules() {
+    std::vector<std::string> default_kernels;
+    for (const spec::Launch& launch : spec_.launches) {
+      kernel_names_.push_back(scope_.text(launch.kernel));
+      if (!launch.module && !spec_.module)
+        refuse_at(launch.where, "this launch has no module, and the spec has no default one");
+      if (!launch.module) default_kernels.push_back(kernel_names_.back());
+    }
+    if (spec_.module) default_module_ = cache_.load(*spec_.module, default_kernels, scope_, target_);
+    for (std::size_t index = 0; index < spec_.launches.size(); ++index) {
+      const std::optional<spec::Module>& own = spec_.launches[index].module;
+      launch_modules_.push_back(own ? cache_.load(*own, std::span(&kernel_names_[index], 1), scope_, target_)
+                                    : default_module_);
+    }
+  }
+
+  void plan_launches() {
+    std::vector<std::pair<const image::Kernel*, LaunchRequest>> requests;
+    for (std::size_t index = 0; index < spec_.launches.size(); ++index) {
+      const spec::Launch& given = spec_.launches[index];
+      const Module& module = *launch_modules_[index];
+      const image::Kernel& kernel =
+          *in_context(given.kernel.where.text(), [&] { return &module.find_kernel(kernel_names_[index]); });
+      Launch launch{given.where, symbol_in(module, kernel.symbol), image::demangle(kernel.symbol).name};
+      launch.arguments = plan_arguments(given, kernel, launch.label, scope_);
+      requests.emplace_back(&kernel, request_launch(given, kernel, launch.label, scope_));
+      if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
+      if (given.flops) scope_.non_negative(*given.flops, "flops");
+      if (given.bytes) scope_.non_negative(*given.bytes, "bytes");
+      plan_.launches.push_back(std::move(launch));
+    }
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      const auto& [kernel, request] = requests[index];
+      Launch& launch = plan_.launches[index];
+      launch.config = fit_launch(request, spec_.launches[index], *kernel, launch.label, target_.device);
+    }
+  }
+
+  /// The variable is sought in the modules that are launched, in order, and then in the default one.
+  void attach_variable(const spec::Text& symbol, Buffer& buffer) {
+    const std::string name = scope_.text(symbol);
+    std::vector<std::shared_ptr<const Module>> modules = launch_modules_;
+    if (default_module_) modules.push_back(default_module_);
+    std::vector<std::string> known;
+    for (const auto& module : modules) {
+      if (const image::Global* const variable = module->find_variable(name)) {
+        if (variable->size != buffer.layout.size_in_bytes()) {
+          refuse_at(symbol.where, "the variable {} has {}, but buffer {} has {}", name, counted(variable->size, "byte"),
+                    buffer.layout.name, buffer.layout.size_in_bytes());
+        }
+        buffer.variable = symbol_in(*module, variable->symbol);
+        return;
+      }
+      for (const image::Global& global : module->contents.globals) {
+        const std::string candidate = image::demangle(global.symbol).name;
+        if (!candidate.starts_with('$') && std::find(known.begin(), known.end(), candidate) == known.end())
+          known.push_back(candidate);
+      }
+    }
+    refuse_at(symbol.where, "no module has a variable `{}`{}", name, suggestion(name, known, "variables"));
+  }
+
+  Symbol symbol_in(const Module& module, const std::string& name) {
+    const std::shared_ptr<const Code>& code = module.code_by_symbol.at(name);
+    const auto index =
+        static_cast<std::size_t>(std::find(plan_.code.begin(), plan_.code.end(), code) - plan_.code.begin());
+    if (index == plan_.code.size()) plan_.code.push_back(code);
+    return {index, name};
+  }
+
+  const spec::Spec& spec_;
+  const Target& target_;
+  ModuleCache& cache_;
+  Scope scope_;
+  Plan plan_;
+  std::shared_ptr<const Module> default_module_;
+  // One of each for each launch.
+  std::vector<std::string> kernel_names_;
+  std::vector<std::shared_ptr<const Module>> launch_modules_;
+};
+
+}  // namespace
+
+Plan make_plan(const spec::Spec& spec, const spec::Case& chosen, const Target& target, ModuleCache& modules) {
+  return Planner(spec, chosen, target, modules).make();
+}
+
+std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,
+                                                         const device::Properties& device) {
+  const std::optional<spec::Text>& sm = spec.requirements.sm;
+  if (!sm) return std::nullopt;
+  Scope scope(spec, chosen, device);
+  std::string text = scope.text(*sm);
+  if (scope.is_variable(text)) text = scope.text({"${" + text + "}", sm->where});
+  const std::optional<image::Architecture> architecture = image::Architecture::parse(text);
+  if (!architecture)
+    refuse_at(sm->where, R"(`{}` is not an architecture; write 90 for sm_90 or later, or "90a" for exactly that)",
+              text);
+  return architecture;
+}
+
+std::optional<std::string> unmet_requirement(const spec::Spec& spec, const spec::Case& chosen,
+                                             const device::Properties& device) {
+  const std::optional<image::Architecture> architecture = required_architecture(spec, chosen, device);
+  const std::vector<std::string>& kinds = spec.requirements.devices;
+  if (!kinds.empty() && std::find(kinds.begin(), kinds.end(), device.kind) == kinds.end()) {
+    return formatted("it requires a {} device", joined(kinds, " or "));
+  }
+  if (architecture && !architecture->ptx_runs_on(device.sm)) {
+    return formatted("it requires {}, and the device is sm_{}", architecture->text(), device.sm);
+  }
+  return std::nullopt;
+}
+
+}  // namespace cubin::plan

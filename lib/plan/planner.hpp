@@ -1,0 +1,19 @@
+#pragma once
+
+#include "plan/modules.hpp"
+
+namespace cubin::plan {
+
+/// Makes every check that needs no data. What is wrong with the spec is thrown as `invalid`, before what is merely
+/// beyond the device's limits is thrown as `unsupported`.
+Plan make_plan(const spec::Spec& spec, const spec::Case& chosen, const Target& target, ModuleCache& modules);
+
+/// The architecture that the case's `requires` names, if any.
+std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,
+                                                         const device::Properties& device);
+
+/// Why the case is skipped on this device, if it is.
+std::optional<std::string> unmet_requirement(const spec::Spec& spec, const spec::Case& chosen,
+                                             const device::Properties& device);
+
+}  // namespace cubin::plan

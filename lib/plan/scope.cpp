@@ -1,0 +1,147 @@
+#include "plan/scope.hpp"
+
+#include <cmath>
+
+#include "diagnostic/suggestion.hpp"
+#include "expr/evaluator.hpp"
+#include "support/text.hpp"
+
+namespace cubin::plan {
+namespace {
+
+using numeric::Integer;
+using numeric::Number;
+using spec::Formula;
+
+constexpr double kDefaultTimeout = 60;
+constexpr std::size_t kMaxVariableDepth = 200;
+
+/// "it is 0", or "`n // 1024` is 0".
+std::string show(const Formula& formula, const Number& value) {
+  const std::string text = numeric::text_of(value);
+  return text == formula.text() ? "it is " + text : formatted("`{}` is {}", formula.text(), text);
+}
+
+}  // namespace
+
+Scope::Scope(const spec::Spec& spec, const spec::Case& chosen, const device::Properties& device)
+    : spec_(spec), settings_(chosen.settings), deadline_(kDefaultTimeout) {
+  for (const auto& variable : spec.variables) symbols_.constants[variable.first];
+  for (const auto& [name, setting] : settings_) symbols_.constants[name] = setting.number;
+  symbols_.constants["device.sms"] = Integer(device.multiprocessors);
+  symbols_.constants["device.max_shared"] = Integer(device.max_shared_bytes);
+  if (!spec.timeout) return;
+  const double seconds = non_negative(*spec.timeout, "timeout");
+  if (seconds == 0) refuse_at(spec.timeout->where(), "timeout must be more than 0 seconds");
+  deadline_ = Deadline(seconds);
+}
+
+void Scope::check_variables() {
+  for (const auto& [name, formula] : spec_.variables) resolve(name, formula.where());
+}
+
+void Scope::resolve(const std::string& name, const Location& used_at) {
+  const auto constant = symbols_.constants.find(name);
+  if (constant == symbols_.constants.end() || constant->second) return;
+  if (const auto start = std::find(resolving_.begin(), resolving_.end(), name); start != resolving_.end()) {
+    refuse_at(used_at, "the variables form a cycle: {} -> {}", joined(std::span(start, resolving_.end()), " -> "),
+              name);
+  }
+  if (resolving_.size() == kMaxVariableDepth)
+    refuse_at(used_at, "the variables nest more than {} levels deep", kMaxVariableDepth);
+
+  resolving_.push_back(name);
+  const auto setting = settings_.find(name);
+  constant->second = number(setting != settings_.end() ? Formula::parse(setting->second.text, setting->second.where)
+                                                       : spec_.variables.at(name));
+  resolving_.pop_back();
+}
+
+expr::Expression Scope::bind(const Formula& formula, expr::Stage stage, std::optional<std::size_t> subject) {
+  for (const std::string& name : formula.free_names()) resolve(name, formula.where());
+  return expr::bind(formula, symbols_, stage, subject);
+}
+
+Number Scope::number(const Formula& formula) {
+  const expr::Expression expression = bind(formula, expr::Stage::planning);
+  return expr::Evaluator(expression, {}, deadline_).value_at().value();
+}
+
+bool Scope::boolean(const Formula& formula) { return expr::is_true(number(formula)); }
+
+Integer Scope::integer(const Formula& formula, std::string_view what, const Integer& least, const Integer& greatest) {
+  const Number value = number(formula);
+  const std::optional<Integer> whole = numeric::to_whole(value);
+  if (const double real = numeric::to_double(value); !whole && std::trunc(real) != real) {
+    const bool divides = formula.text().find('/') != std::string::npos;
+    refuse_at(formula.where(), "{} must be a whole number, but {}{}", what, show(formula, value),
+              divides ? "; cdiv(a, b) rounds up, and a // b rounds down" : "");
+  }
+  if (whole ? *whole < least : numeric::to_double(value) < 0) {
+    refuse_at(formula.where(), "{} must be at least {}, but {}", what, least.text(), show(formula, value));
+  }
+  if (!whole || *whole > greatest)
+    refuse_at(formula.where(), "{} must be at most {}, but {}", what, greatest.text(), show(formula, value));
+  return *whole;
+}
+
+std::uint64_t Scope::count(const Formula& formula, std::string_view what, std::uint64_t least, std::uint64_t greatest) {
+  return integer(formula, what, least, greatest).wrapped();
+}
+
+double Scope::non_negative(const Formula& formula, std::string_view what) {
+  const Number value = number(formula);
+  const double real = numeric::to_double(value);
+  if (!std::isfinite(real) || real < 0)
+    refuse_at(formula.where(), "{} must be finite and not negative, but {}", what, show(formula, value));
+  return real;
+}
+
+std::string Scope::value_as_text(const std::string& name, const Location& used_at) {
+  if (const auto setting = settings_.find(name); setting != settings_.end()) return setting->second.text;
+  if (!is_variable(name)) {
+    std::vector<std::string> known;
+    for (const auto& constant : symbols_.constants) known.push_back(constant.first);
+    refuse_at(used_at, "there is no variable `{}`{}", name, suggestion(name, known, "variables"));
+  }
+  resolve(name, used_at);
+  return numeric::text_of(*symbols_.constants.at(name));
+}
+
+std::string Scope::text(const spec::Text& text) {
+  const std::string_view source = text.value;
+  std::string result;
+  for (std::size_t at = 0; at < source.size();) {
+    if (source.substr(at, 3) == "$${") {
+      result += "${";
+      at += 3;
+    } else if (source.substr(at, 2) == "${") {
+      const Location where = text.where.advanced(1 + at);
+      const std::size_t close = source.find('}', at);
+      if (close == std::string_view::npos) refuse_at(where, "this ${{ is never closed; a literal one is written $${{");
+      result += value_as_text(std::string(trimmed(source.substr(at + 2, close - at - 2))), where);
+      at = close + 1;
+    } else {
+      result += source[at++];
+    }
+  }
+  return result;
+}
+
+numeric::NamedType Scope::type(const spec::Text& name) {
+  const std::string spelling = text(name);
+  const std::optional<numeric::NamedType> type = numeric::parse_type(spelling);
+  if (!type)
+    refuse_at(name.where, "there is no type `{}`; the types are {}", spelling, joined(numeric::type_names(), ", "));
+  return *type;
+}
+
+std::filesystem::path Scope::spec_directory() const { return std::filesystem::path(spec_.path).parent_path(); }
+
+std::string Scope::path(const spec::Text& path) {
+  const std::string relative = text(path);
+  if (relative.empty()) refuse_at(path.where, "the path is empty");
+  return spec_directory() / relative;
+}
+
+}  // namespace cubin::plan

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+
+#include "device/properties.hpp"
+#include "expr/binder.hpp"
+#include "numeric/type_names.hpp"
+#include "spec/cases.hpp"
+#include "support/deadline.hpp"
+
+namespace cubin::plan {
+
+/// The names of one case. It turns a spec's formulas and texts into values; a variable is computed when first used.
+class Scope {
+ public:
+  Scope(const spec::Spec& spec, const spec::Case& chosen, const device::Properties& device);
+
+  /// The case's timeout in seconds, which also limits this scope's own evaluating.
+  [[nodiscard]] double timeout() const { return deadline_.allowance(); }
+
+  /// Computes the variables that nothing has used, so that their errors show too.
+  void check_variables();
+
+  numeric::Number number(const spec::Formula& formula);
+  bool boolean(const spec::Formula& formula);
+
+  /// These refuse a value out of range, or a fraction, calling it `what`.
+  numeric::Integer integer(const spec::Formula& formula, std::string_view what, const numeric::Integer& least,
+                           const numeric::Integer& greatest);
+  std::uint64_t count(const spec::Formula& formula, std::string_view what, std::uint64_t least = 0,
+                      std::uint64_t greatest = ~std::uint64_t{0});
+  double non_negative(const spec::Formula& formula, std::string_view what);
+
+  /// With each `${name}` replaced.
+  std::string text(const spec::Text& text);
+  numeric::NamedType type(const spec::Text& name);
+
+  /// Taken relative to the spec.
+  std::string path(const spec::Text& path);
+  [[nodiscard]] std::filesystem::path spec_directory() const;
+
+  void add_buffer(expr::BufferSymbol buffer) { symbols_.buffers.push_back(std::move(buffer)); }
+  [[nodiscard]] const std::vector<expr::BufferSymbol>& buffers() const { return symbols_.buffers; }
+  [[nodiscard]] bool is_variable(std::string_view name) const { return symbols_.constants.contains(name); }
+
+  expr::Expression bind(const spec::Formula& formula, expr::Stage stage,
+                        std::optional<std::size_t> subject = std::nullopt);
+
+ private:
+  /// Gives the name its value, if it is a variable that has none yet.
+  void resolve(const std::string& name, const Location& used_at);
+  std::string value_as_text(const std::string& name, const Location& used_at);
+
+  const spec::Spec& spec_;
+  const spec::Settings& settings_;
+  expr::Symbols symbols_;
+  std::vector<std::string> resolving_;
+  Deadline deadline_;
+};
+
+}  // namespace cubin::plan

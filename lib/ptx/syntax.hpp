@@ -1,0 +1,76 @@
+// The declarations of a PTX module. All text is viewed in the source, which must outlive the tree.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace cubin::ptx {
+
+enum class Space : std::uint8_t { reg, param, local, shared, constant, global };
+
+struct Type {
+  enum class Kind : std::uint8_t { bits, unsigned_integer, signed_integer, floating, predicate, opaque };
+
+  std::string_view name;  ///< Without the dot: "u64".
+  Kind kind = Kind::bits;
+  unsigned size = 0;
+};
+
+/// The type with this name, given without its dot.
+std::optional<Type> find_type(std::string_view name);
+
+/// A stretch of source that is kept for whoever needs more than the declarations.
+struct Excerpt {
+  std::string_view text;
+  std::uint32_t line = 0;
+};
+
+struct Variable {
+  std::string_view name;
+  Space space = Space::global;
+  Type type;
+  std::uint64_t count = 1;  ///< Elements of `type`, over all array axes and vector lanes. 0 for `name[]`.
+  std::uint64_t alignment = 1;
+  bool is_scalar = true;    ///< Neither an array nor a vector.
+  bool is_pointer = false;  ///< A parameter marked `.ptr`.
+  bool is_extern = false;
+  Excerpt initializer;
+
+  [[nodiscard]] std::uint64_t size() const { return count * type.size; }
+};
+
+using Extent = std::array<std::uint32_t, 3>;
+
+/// The directives between a kernel's parameters and its body that restrict how it is launched.
+struct LaunchDirectives {
+  std::optional<Extent> maxntid;
+  std::optional<Extent> reqntid;
+  std::optional<Extent> reqnctapercluster;
+  std::optional<std::uint32_t> maxclusterrank;
+  bool explicitcluster = false;
+  bool blocksareclusters = false;
+};
+
+struct Function {
+  std::string_view name;
+  bool is_kernel = false;
+  std::vector<Variable> results;
+  std::vector<Variable> parameters;
+  LaunchDirectives directives;
+
+  std::optional<Excerpt> body;              ///< With its braces. Empty for a prototype.
+  std::vector<Variable> shared_variables;   ///< Declared in the body.
+  std::vector<std::string_view> mentioned;  ///< Sorted: the body's words that may name a variable or a function.
+};
+
+struct Module {
+  std::string_view version;  ///< "9.0"
+  std::string_view target;   ///< "sm_90a"
+  std::vector<Variable> variables;
+  std::vector<Function> functions;
+};
+
+}  // namespace cubin::ptx

@@ -1,0 +1,98 @@
+#include "report/console_reporter.hpp"
+
+#include <utility>
+
+#include "support/format.hpp"
+
+namespace cubin::report {
+namespace {
+
+using runner::Finding;
+using runner::FindingKind;
+using runner::Result;
+using runner::Status;
+
+constexpr std::string_view kDetailIndent = "        ";
+
+bool is_diagnostic(const Finding& problem) {
+  return problem.kind == FindingKind::invalid || problem.kind == FindingKind::unsupported;
+}
+
+/// "label: first line", with the other lines indented under it.
+std::string labelled(std::string_view label, std::string_view text) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  std::string result = formatted("{}{}:{}", kDetailIndent, label, text.starts_with('\n') ? "" : " ");
+  for (const char c : printable(text)) result += c == '\n' ? formatted("\n{}  ", kDetailIndent) : std::string(1, c);
+  return result + "\n";
+}
+
+}  // namespace
+
+void ConsoleReporter::add(const Result& result) {
+  tally_.add(result.status);
+  warnings_ += result.warnings.size();
+  std::string text;
+  if (!result.device_name.empty() && std::exchange(device_, result.device) != result.device) {
+    text += printable(formatted("Running on {} ({})\n", result.device, result.device_name));
+  }
+  if (std::exchange(spec_, result.spec) != result.spec) text += printable(result.spec) + "\n";
+  out_.write(text + status_line(result) + details(result));
+  write_diagnostics(result);
+}
+
+std::string ConsoleReporter::status_line(const Result& result) const {
+  const auto line = [&](std::string_view word, Colour colour, std::string_view note) {
+    return formatted("  {}  {}{}\n", out_.painted(word, colour), printable(result.name), note);
+  };
+  switch (result.status) {
+    case Status::pass: return line(options_.launches ? "pass" : "ok  ", Colour::green, "");
+    case Status::fail: return line("FAIL", Colour::red, "");
+    case Status::invalid: return line("INVALID", Colour::red, "");
+    case Status::unsupported: return line("UNSUPPORTED", Colour::red, "");
+    case Status::skip: break;
+  }
+  return line("skip", Colour::yellow, ": " + result.skip_reason);
+}
+
+std::string ConsoleReporter::details(const Result& result) const {
+  std::string text;
+  for (const Finding& problem : result.problems) {
+    if (!is_diagnostic(problem)) text += labelled(out_.painted(name_of(problem.kind), Colour::red), problem.message);
+  }
+  for (const Finding& warning : result.warnings) {
+    text += labelled(out_.painted(formatted("warning ({})", name_of(warning.kind)), Colour::yellow), warning.message);
+  }
+  if (!result.output.empty()) text += labelled("output", "\n" + result.output);
+  if (result.status == Status::fail) {
+    std::vector<std::string> command = options_.command;
+    command.push_back(result.spec);
+    if (result.name.ends_with(']')) command.insert(command.end(), {"--filter", result.name});
+    text += labelled("repeat", joined(command, " ", shell_quoted));
+  }
+  return text;
+}
+
+/// The same mistake usually spoils every case of a sweep, and is told once.
+void ConsoleReporter::write_diagnostics(const Result& result) {
+  for (const Finding& problem : result.problems) {
+    if (!is_diagnostic(problem) || !diagnostics_.insert(problem.message).second) continue;
+    errors_.write(formatted("{} {}\n", errors_.painted("error:", Colour::red), printable(problem.message)));
+  }
+}
+
+void ConsoleReporter::finish() {
+  std::vector<std::string> parts;
+  const auto add_part = [&](Status status, std::string_view word, Colour colour) {
+    if (const std::size_t count = tally_.count(status))
+      parts.push_back(out_.painted(formatted("{} {}", count, word), colour));
+  };
+  add_part(Status::pass, options_.launches ? "passed" : "ok", Colour::green);
+  add_part(Status::fail, "failed", Colour::red);
+  add_part(Status::invalid, "invalid", Colour::red);
+  add_part(Status::unsupported, "unsupported", Colour::red);
+  add_part(Status::skip, "skipped", Colour::yellow);
+  if (warnings_ != 0) parts.push_back(out_.painted(counted(warnings_, "warning"), Colour::yellow));
+  out_.write(formatted("\n{}{}\n", joined(parts, ", "), options_.launches ? "" : " (nothing was launched)"));
+}
+
+}  // namespace cubin::report

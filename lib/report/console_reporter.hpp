@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "report/reporter.hpp"
+#include "report/tally.hpp"
+#include "report/terminal.hpp"
+
+namespace cubin::report {
+
+/// A line for each case, with the details under those that need attention, and a summary. Why a case could not be run
+/// at all is a diagnostic, and goes to standard error.
+class ConsoleReporter final : public Reporter {
+ public:
+  struct Options {
+    std::FILE* stream = stdout;
+    bool launches = true;              ///< False when cases are only checked.
+    std::vector<std::string> command;  ///< Repeats a case, given its spec and a filter after it.
+  };
+
+  explicit ConsoleReporter(Options options) : options_(std::move(options)), out_(options_.stream), errors_(stderr) {}
+
+  void add(const runner::Result& result) override;
+  void finish() override;
+
+ private:
+  [[nodiscard]] std::string status_line(const runner::Result& result) const;
+  [[nodiscard]] std::string details(const runner::Result& result) const;
+  void write_diagnostics(const runner::Result& result);
+
+  Options options_;
+  Terminal out_;
+  Terminal errors_;
+  Tally tally_;
+  std::size_t warnings_ = 0;
+  std::string device_;
+  std::string spec_;
+  std::set<std::string> diagnostics_;
+};
+
+}  // namespace cubin::report

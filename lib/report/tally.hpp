@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+
+#include "runner/result.hpp"
+
+namespace cubin::report {
+
+/// How many cases ended each way.
+class Tally {
+ public:
+  void add(runner::Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] std::size_t count(runner::Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
+
+ private:
+  std::array<std::size_t, 5> counts_{};
+};
+
+}  // namespace cubin::report

@@ -1,0 +1,55 @@
+#include "report/terminal.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "support/descriptor.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cubin::report {
+namespace {
+
+bool wants_colour(std::FILE* stream) {
+  const char* const no_colour = std::getenv("NO_COLOR");
+  const char* const terminal = std::getenv("TERM");
+  return ::isatty(::fileno(stream)) != 0 && (no_colour == nullptr || *no_colour == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace
+
+Terminal::Terminal(std::FILE* stream) : stream_(stream), has_colour_(wants_colour(stream)) {}
+
+std::string Terminal::painted(std::string_view text, Colour colour) const {
+  return has_colour_ ? formatted("\033[1;{}m{}\033[0m", 31 + static_cast<int>(colour), text) : std::string(text);
+}
+
+void Terminal::write(std::string_view text) const {
+  if (std::fwrite(text.data(), 1, text.size(), stream_) != text.size() || std::fflush(stream_) != 0) {
+    refuse("cannot write to standard {}: {}", stream_ == stdout ? "output" : "error", errno_text());
+  }
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_control = (byte < ' ' && c != '\n' && c != '\t') || byte == 0x7f;
+    result += is_control ? formatted("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return result;
+}
+
+std::string shell_quoted(std::string_view word) {
+  const auto is_safe = [](char c) {
+    return is_identifier_part(c) || std::string_view("+,-./:=@%").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace cubin::report

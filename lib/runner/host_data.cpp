@@ -1,0 +1,91 @@
+#include "runner/host_data.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace cubin::runner {
+namespace {
+
+/// Better a message now than the kernel's out-of-memory killer later.
+void check_host_memory(const plan::Plan& plan) {
+  const double installed =
+      static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
+  double needed = 0;
+  for (const plan::Buffer& buffer : plan.buffers) {
+    const int copies = buffer.expect ? 3 : 2;  // Before, after, and expected.
+    needed += static_cast<double>(buffer.layout.size_in_bytes()) * copies;
+    if (needed <= installed) continue;
+    unsupported_at(buffer.where,
+                   "with buffer {}, the case needs {:.1f} GiB of host memory, but this machine has {:.1f}",
+                   buffer.layout.name, needed / 0x1p30, installed / 0x1p30);
+  }
+}
+
+}  // namespace
+
+bool HostData::is_known(const expr::Expression& expression) const {
+  const std::vector<std::size_t>& reads = expression.initial_reads;
+  return !expression.reads_final && std::all_of(reads.begin(), reads.end(), [this](std::size_t read) {
+    return buffers_[read].initial.has_value();
+  });
+}
+
+bool HostData::is_known(const data::Source& source) const {
+  const auto expressions = data::expressions_of(source);
+  return std::all_of(expressions.begin(), expressions.end(),
+                     [this](const auto& expression) { return is_known(expression); });
+}
+
+void HostData::prepare() {
+  check_host_memory(plan_);
+  const Deadline deadline(plan_.timeout);
+  for (const std::size_t index : plan_.fill_order) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.init && is_known(*buffer.init))
+      buffers_[index].initial = data::fill(buffer.layout, *buffer.init, {views(), deadline});
+  }
+  for (std::size_t index = 0; index < size(); ++index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.expect && is_known(*buffer.expect) && (!buffer.expect_where || is_known(*buffer.expect_where))) {
+      buffers_[index].expectation = expectation_of(index, deadline);
+    }
+  }
+}
+
+void HostData::poison(numeric::PoisonVariant variant) {
+  for (std::size_t index = 0; index < size(); ++index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.variable) continue;  // Its neighbours are the module's other variables.
+    const numeric::Poison poison{buffer.layout.type, index, variant};
+    if (buffer.is_poisoned()) buffers_[index].initial = data::fill_poison(poison, 0, buffer.layout.count);
+    const std::uint64_t guard_count = kGuardBytes / size_of(buffer.layout.type);
+    for (const auto first : {-static_cast<std::int64_t>(guard_count), static_cast<std::int64_t>(buffer.layout.count)}) {
+      buffers_[index].guards.push_back({first, data::fill_poison(poison, first, guard_count), {}});
+    }
+  }
+}
+
+data::Expectation HostData::expectation_of(std::size_t index, const Deadline& deadline) const {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  const std::vector<expr::BufferView> visible = views();
+  data::Expectation expectation{{}, std::nullopt, buffer.tolerance};
+  if (buffer.expect_where)
+    expectation.selected = data::select(buffer.layout, *buffer.expect_where, {visible, deadline});
+  expectation.values = data::fill(buffer.layout, buffer.expect.value(), {visible, deadline},
+                                  expectation.selected ? &*expectation.selected : nullptr);
+  return expectation;
+}
+
+std::vector<expr::BufferView> HostData::views() const {
+  std::vector<expr::BufferView> views;
+  for (std::size_t index = 0; index < size(); ++index) {
+    const HostBuffer& buffer = buffers_[index];
+    views.push_back({&plan_.buffers[index].layout, buffer.initial ? buffer.initial->data() : nullptr,
+                     buffer.final ? buffer.final->data() : nullptr,
+                     buffer.unwritten.empty() ? nullptr : buffer.unwritten.data(), buffer.address});
+  }
+  return views;
+}
+
+}  // namespace cubin::runner

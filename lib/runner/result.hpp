@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cubin/error.hpp"
+
+namespace cubin::runner {
+
+enum class Status : std::uint8_t { pass, fail, invalid, unsupported, skip };
+
+enum class FindingKind : std::uint8_t {
+  mismatch,
+  unwritten,
+  overrun,
+  modified,
+  assertion,
+  fault,
+  timeout,
+  invalid,
+  unsupported,
+  vacuous,  ///< A warning, unless warnings fail.
+  skipped,  ///< Where skips fail.
+};
+
+/// As reports spell them.
+std::string_view name_of(Status status);
+std::string_view name_of(FindingKind kind);
+
+/// A problem or a warning.
+struct Finding {
+  FindingKind kind = FindingKind::invalid;
+  std::string message;  ///< A sentence, and perhaps lines of detail.
+  std::string buffer{};
+  std::uint64_t count = 0;  ///< Of the buffer's elements.
+};
+
+/// What became of one case.
+struct Result {
+  std::string name;
+  std::string spec;         ///< Its path.
+  std::string device;       ///< "cuda:0", or the architecture that it was checked for. Empty if it got to neither.
+  std::string device_name;  ///< Of a real device.
+  Status status = Status::pass;
+  std::vector<Finding> problems;
+  std::vector<Finding> warnings;
+  std::string skip_reason;
+  std::string output;  ///< What the kernels printed.
+  double seconds = 0;
+
+  /// Sets the status too.
+  void add_problem(Finding problem);
+  void add_error(const Error& error);
+
+  [[nodiscard]] bool has_problem(FindingKind kind) const;
+};
+
+}  // namespace cubin::runner

@@ -1,0 +1,27 @@
+// Takes cases from spec to result, keeping the device and the modules from one to the next.
+#pragma once
+
+#include "device/selection.hpp"
+#include "plan/modules.hpp"
+#include "runner/watchdog.hpp"
+
+namespace cubin::runner {
+
+/// Neither function throws: whatever goes wrong is in the result.
+class Session {
+ public:
+  /// The device is opened by the first call, and any later call must name the same one.
+  Result run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection, Watchdog& watchdog);
+
+  /// Does all that run() does but launch. With `architectures`, an image must exist for each and fit its limits.
+  Result check(const spec::Spec& spec, const spec::Case& chosen, std::span<const image::Architecture> architectures);
+
+ private:
+  device::Device& opened(const device::Selection& selection);
+
+  std::unique_ptr<device::Device> device_;
+  std::optional<Error> device_error_;
+  plan::ModuleCache modules_;
+};
+
+}  // namespace cubin::runner

@@ -1,0 +1,130 @@
+#include "runner/trial.hpp"
+
+namespace cubin::runner {
+namespace {
+
+class Trial {
+ public:
+  Trial(const plan::Plan& plan, device::Device& device) : plan_(plan), device_(device), host_(plan) {}
+
+  void load_modules() {
+    for (const auto& code : plan_.code) {
+      modules_.push_back(in_context(code->file.path(), [&] { return device_.load(code->image); }));
+    }
+    for (const plan::Launch& launch : plan_.launches) {
+      const plan::Symbol& symbol = launch.kernel;
+      kernels_.push_back(
+          in_context(plan_.code[symbol.code]->file.path(), [&] { return modules_[symbol.code]->kernel(symbol.name); }));
+    }
+  }
+
+  /// Before any data is made: that takes time, and expressions may use the addresses.
+  void allocate() {
+    for (std::size_t index = 0; index < host_.size(); ++index) {
+      const plan::Buffer& buffer = plan_.buffers[index];
+      in_context(formatted("{}: buffer {}", buffer.where.text(), buffer.layout.name),
+                 [&] { place(buffer, host_[index]); });
+    }
+  }
+
+  void fill(numeric::PoisonVariant poison) {
+    host_.prepare();
+    host_.poison(poison);
+    for (std::size_t index = 0; index < host_.size(); ++index) {
+      device_.upload(host_[index].address, host_[index].initial.value());
+      for (const Guard& guard : host_[index].guards) device_.upload(address_of(index, guard), guard.initial);
+    }
+  }
+
+  /// Waiting after each launch tells which kernel faulted or hung. A dependent launch must be free to overlap the one
+  /// before it, so those two are waited for together.
+  void launch_all(Watchdog& watchdog, const Result& so_far) {
+    const Deadline deadline(plan_.timeout);
+    std::string running;
+    for (std::size_t index = 0; index < plan_.launches.size(); ++index) {
+      const plan::Launch& launch = plan_.launches[index];
+      running += formatted("{}{}", running.empty() ? "" : " or ", launch.label);
+      Result timed_out = so_far;
+      timed_out.add_problem(
+          {FindingKind::timeout, formatted("{} was still running after {} s", running, plan_.timeout)});
+      watchdog.arm(deadline.seconds_left(), timed_out);
+      try {
+        submit(launch, *kernels_[index]);
+        if (index + 1 < plan_.launches.size() && plan_.launches[index + 1].config.dependent) continue;
+        device_.synchronize();
+      } catch (const Error& error) {
+        throw Error(error.kind(), formatted("{}: {}", error.kind() == ErrorKind::fault ? running : launch.where.text(),
+                                            error.what()));
+      }
+      running.clear();
+    }
+    watchdog.disarm();
+  }
+
+  HostData collect() {
+    for (std::size_t index = 0; index < host_.size(); ++index) {
+      const plan::Buffer& buffer = plan_.buffers[index];
+      HostBuffer& host = host_[index];
+      host.final = download(host.address, buffer.layout.size_in_bytes());
+      for (Guard& guard : host.guards) guard.final = download(address_of(index, guard), kGuardBytes);
+      if (buffer.is_poisoned()) host.unwritten = data::find_unchanged(buffer.layout, host.initial.value(), *host.final);
+    }
+    return std::move(host_);
+  }
+
+ private:
+  void place(const plan::Buffer& buffer, HostBuffer& host) {
+    if (const auto& variable = buffer.variable) {
+      host.address = modules_[variable->code]->address_of(variable->name);
+      if (!buffer.init) host.initial = download(host.address, buffer.layout.size_in_bytes());
+      return;
+    }
+    allocations_.push_back(device_.allocate(buffer.layout.size_in_bytes() + 2 * kGuardBytes, buffer.memory));
+    host.address = allocations_.back()->address() + kGuardBytes;
+  }
+
+  void submit(const plan::Launch& launch, device::Kernel& kernel) {
+    std::vector<plan::Argument> arguments = launch.arguments;
+    std::vector<void*> pointers;
+    for (plan::Argument& argument : arguments) {
+      for (const plan::Argument::Pointer& pointer : argument.pointers) {
+        const device::Address address = host_[pointer.buffer].address + pointer.byte_offset;
+        std::memcpy(&argument.bytes[pointer.position], &address, sizeof address);
+      }
+      pointers.push_back(argument.bytes.data());
+    }
+    for (std::uint64_t done = 0; done < launch.repeat; ++done) kernel.launch(launch.config, pointers);
+  }
+
+  [[nodiscard]] device::Address address_of(std::size_t index, const Guard& guard) const {
+    return host_[index].address +
+           static_cast<std::uint64_t>(guard.first_index) * size_of(plan_.buffers[index].layout.type);
+  }
+
+  Bytes download(device::Address address, std::uint64_t size) {
+    Bytes bytes(size);
+    device_.download(bytes, address);
+    return bytes;
+  }
+
+  const plan::Plan& plan_;
+  device::Device& device_;
+  HostData host_;
+  std::vector<std::unique_ptr<device::Module>> modules_;
+  std::vector<std::unique_ptr<device::Kernel>> kernels_;
+  std::vector<std::unique_ptr<device::Memory>> allocations_;
+};
+
+}  // namespace
+
+HostData run_trial(const plan::Plan& plan, numeric::PoisonVariant poison, device::Device& device, Watchdog& watchdog,
+                   const Result& so_far) {
+  Trial trial(plan, device);
+  trial.load_modules();
+  trial.allocate();
+  trial.fill(poison);
+  trial.launch_all(watchdog, so_far);
+  return trial.collect();
+}
+
+}  // namespace cubin::runner

@@ -1,0 +1,130 @@
+#include "runner/verdict.hpp"
+
+#include <algorithm>
+
+#include "runner/explain.hpp"
+
+namespace cubin::runner {
+namespace {
+
+class Judge {
+ public:
+  explicit Judge(const HostData& host) : host_(host), plan_(host.plan()), deadline_(plan_.timeout) {}
+
+  Verdict run() {
+    for (std::size_t index = 0; index < host_.size(); ++index) check_buffer(index);
+    for (const expr::Expression& assertion : plan_.assertions) check_assertion(assertion);
+    // A wrong kernel can break an expression, such as x[final.indexes[i]]. So the spec gets the blame only if the
+    // kernel has none.
+    if (evaluation_error_ && verdict_.problems.empty()) throw Error(*evaluation_error_);
+    warn_if_nothing_is_checked();
+    return std::move(verdict_);
+  }
+
+ private:
+  void check_buffer(std::size_t index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    const HostBuffer& host = host_[index];
+    if (host.expectation) {
+      check_expectation(buffer, host, *host.expectation);
+    } else if (buffer.expect) {
+      evaluating("the expect of " + buffer.layout.name, [&] {
+        const data::Expectation expectation = host_.expectation_of(index, deadline_);
+        if (host.final) check_expectation(buffer, host, expectation);
+      });
+    } else if (buffer.init && !buffer.is_mutable) {
+      check_untouched(buffer, host, nullptr);
+    }
+    if (host.final) check_guards(buffer, host);
+  }
+
+  void check_expectation(const plan::Buffer& buffer, const HostBuffer& host, const data::Expectation& expectation) {
+    if (passes_only_by_tolerance(buffer.layout, expectation, {})) {
+      verdict_.warnings.push_back(explain_loose_tolerance(buffer, "all zeros"));
+    } else if (!buffer.is_poisoned() && host.initial &&
+               passes_only_by_tolerance(buffer.layout, expectation, *host.initial)) {
+      verdict_.warnings.push_back(explain_loose_tolerance(buffer, "its initial contents"));
+    }
+    const std::optional<data::Flags>& selected = expectation.selected;
+    if (selected && !selected->empty() && std::find(selected->begin(), selected->end(), 1) == selected->end()) {
+      verdict_.warnings.push_back({FindingKind::vacuous,
+                                   formatted("the where of {} is true of no element", buffer.layout.name),
+                                   buffer.layout.name});
+    }
+    if (!host.final) return;
+
+    const data::Comparison comparison = compare(buffer.layout, expectation, *host.final, host.unwritten);
+    if (comparison.wrong.count() != 0)
+      verdict_.problems.push_back(explain_mismatch(buffer, host, expectation, comparison));
+    if (comparison.unwritten.count() != 0) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
+    verdict_.is_in_doubt |= comparison.unwritten.count() != 0 || comparison.matched_nan;
+    if (selected) check_untouched(buffer, host, &*selected);
+  }
+
+  void check_untouched(const plan::Buffer& buffer, const HostBuffer& host, const data::Flags* exempt) {
+    if (!host.initial || !host.final) return;
+    const data::ElementSet changed = data::find_changes(buffer.layout, *host.initial, *host.final, exempt);
+    if (changed.count() != 0) verdict_.problems.push_back(explain_modified(buffer, host, changed));
+  }
+
+  void check_guards(const plan::Buffer& buffer, const HostBuffer& host) {
+    const numeric::ElementType type = buffer.layout.type;
+    const std::uint64_t count = kGuardBytes / size_of(type);
+    const numeric::Layout layout{buffer.layout.name, type, {count}, count};
+    for (const Guard& guard : host.guards) {
+      const data::ElementSet changed = data::find_changes(layout, guard.initial, guard.final);
+      if (changed.count() != 0) verdict_.problems.push_back(explain_overrun(buffer.layout, guard, changed));
+    }
+    // A stray write of one narrow element matches the poison under it too often to ignore.
+    const bool is_output = !buffer.init || buffer.expect || buffer.is_mutable;
+    verdict_.is_in_doubt |= size_of(type) == 1 && is_output && !host.guards.empty();
+  }
+
+  void check_assertion(const expr::Expression& assertion) {
+    const std::string& text = assertion.formula.text();
+    evaluating(formatted("`{}`", text), [&] {
+      const std::vector<expr::BufferView> views = host_.views();
+      const std::optional<numeric::Number> value = expr::Evaluator(assertion, views, deadline_).value_at();
+      if (value && (!expr::is_true(*value) || numeric::is_nan(numeric::to_double(*value)))) {
+        verdict_.problems.push_back(
+            {FindingKind::assertion, formatted("`{}` is {} ({})", text, expr::is_true(*value) ? "nan" : "false",
+                                               assertion.formula.where().text())});
+      }
+    });
+  }
+
+  template <typename Work>
+  void evaluating(const std::string& reader, const Work& work) {
+    try {
+      work();
+    } catch (const expr::UnwrittenRead& read) {
+      verdict_.problems.push_back(explain_unwritten_read(plan_.buffers[read.buffer].layout, read.index, reader));
+      verdict_.is_in_doubt = true;
+    } catch (const expr::Undecidable&) {
+      return;  // Only a launch can tell.
+    } catch (const Error& error) {
+      if (!evaluation_error_) evaluation_error_ = error;
+    }
+  }
+
+  void warn_if_nothing_is_checked() {
+    const auto has_expect = [](const plan::Buffer& buffer) { return buffer.expect.has_value(); };
+    if (plan_.launches.empty()) {
+      verdict_.warnings.push_back({FindingKind::vacuous, "the spec launches no kernel"});
+    } else if (plan_.assertions.empty() && std::none_of(plan_.buffers.begin(), plan_.buffers.end(), has_expect)) {
+      verdict_.warnings.push_back({FindingKind::vacuous, "the spec checks no result: it has no expect and no assert"});
+    }
+  }
+
+  const HostData& host_;
+  const plan::Plan& plan_;
+  Deadline deadline_;
+  Verdict verdict_;
+  std::optional<Error> evaluation_error_;
+};
+
+}  // namespace
+
+Verdict judge(const HostData& host) { return Judge(host).run(); }
+
+}  // namespace cubin::runner

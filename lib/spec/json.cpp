@@ -1,0 +1,208 @@
+// nlohmann/json tells no positions. Its SAX interface is therefore fed through an iterator that shows how far the
+// parser has read: each token starts at the first significant character after the end of the one before.
+#include "spec/json.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "spec/strict_text.hpp"
+#include "support/text.hpp"
+
+namespace cubin::spec {
+namespace {
+
+using Kind = Json::Kind;
+
+constexpr std::size_t kMaxNesting = 200;
+
+/// A pointer into the text that records the furthest position that it has reached.
+struct WatchedIterator {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = const char&;
+
+  const char* at;
+  const char** furthest;
+
+  reference operator*() const { return *at; }
+  WatchedIterator& operator++() {
+    *furthest = ++at;
+    return *this;
+  }
+  bool operator==(const WatchedIterator& other) const { return at == other.at; }
+};
+
+/// Turns offsets, in ascending order, into lines and columns. Columns count characters.
+class Locator {
+ public:
+  Locator(const std::string& path, std::string_view text) : text_(text), where_(Location::whole(path)) {
+    where_.line = where_.column = 1;
+  }
+
+  Location at(std::size_t offset) {
+    for (; offset_ < std::min(offset, text_.size()); ++offset_) {
+      const char c = text_[offset_];
+      if (c == '\n' || (c == '\r' && text_.substr(offset_, 2) != "\r\n")) {
+        ++where_.line;
+        where_.column = 1;
+      } else if (!is_utf8_continuation(c)) {
+        ++where_.column;
+      }
+    }
+    return where_;
+  }
+
+ private:
+  std::string_view text_;
+  std::size_t offset_ = 0;
+  Location where_;
+};
+
+/// The parser's message, without its prefix and its echo of the input, and with advice for the usual mistakes.
+std::string explain(std::string_view message, char at_token) {
+  if (at_token == '\'') return "strings and keys take double quotes";
+  if (message.find("ill-formed UTF-8") != std::string_view::npos)
+    return "this string is not UTF-8; save the file as UTF-8";
+  if (const std::size_t dash = message.find(" - "); dash != std::string_view::npos) {
+    message.remove_prefix(dash + 3);
+  } else {
+    message.remove_prefix(message.find("] ") + 2);
+  }
+  message = message.substr(0, message.find("; last read"));
+  std::string_view advice;
+  if (message == "invalid literal") advice = "; keys, names and expressions go in double quotes";
+  if (message.ends_with("after backslash")) advice = "; write paths with / or \\\\";
+  const bool expects_close = message.ends_with("expected '}'") || message.ends_with("expected ']'");
+  if (expects_close && message.find("end of input") == std::string_view::npos)
+    advice = "; is a comma missing before it?";
+  return formatted("{}{}", message, advice);
+}
+
+class Builder final : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  Builder(const std::string& path, std::string_view text) : text_(text), furthest_(text.data()), locator_(path, text) {}
+
+  Json build() {
+    nlohmann::json::sax_parse(WatchedIterator{text_.data(), &furthest_},
+                              WatchedIterator{text_.data() + text_.size(), &furthest_}, this);
+    return std::move(root_);
+  }
+
+  bool null() override { return add({Kind::null, take_token()}); }
+  bool boolean(bool value) override {
+    return add({Kind::boolean, take_token(), value ? "true" : "false", numeric::Integer(value)});
+  }
+  bool number_integer(number_integer_t value) override { return add_number(numeric::Integer(value)); }
+  bool number_unsigned(number_unsigned_t value) override { return add_number(numeric::Integer(value)); }
+
+  /// Integers beyond 64 bits arrive here too.
+  bool number_float(number_float_t value, const string_t& spelling) override {
+    if (spelling.find_first_not_of("-0123456789") != std::string::npos) return add_number(value);
+    return add_number(
+        in_context(locator_.at(token_start()).text(), [&] { return numeric::Integer::parse(spelling).value(); }));
+  }
+
+  bool string(string_t& value) override {
+    Location where = take_token();
+    if (value.find('\0') != std::string::npos) refuse_at(where, "a string may not contain a NUL character");
+    return add({Kind::string, std::move(where), std::move(value)});
+  }
+
+  bool key(string_t& name) override {
+    const Location where = take_token();
+    Open& object = open_.back();
+    if (!object.seen_keys.insert(name).second) {
+      refuse_at(where, "the key `{}` is repeated; it is first set on line {}", name,
+                object.value.find(name)->where.line);
+    }
+    object.value.keys.push_back({std::move(name), where});
+    return true;
+  }
+
+  bool start_object(std::size_t /*size*/) override { return open(Kind::object); }
+  bool start_array(std::size_t /*size*/) override { return open(Kind::list); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool binary(binary_t& /*value*/) override { return false; }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    const std::size_t start = token_start();
+    refuse_at(locator_.at(start), "invalid JSON: {}", explain(error.what(), start < text_.size() ? text_[start] : ' '));
+  }
+
+ private:
+  struct Open {
+    Json value;
+    std::set<std::string> seen_keys{};
+  };
+
+  [[nodiscard]] std::size_t token_start() const {
+    return std::min(text_.find_first_not_of(" \t\r\n,:", token_end_), text_.size());
+  }
+
+  Location take_token() {
+    Location where = locator_.at(token_start());
+    token_end_ = static_cast<std::size_t>(furthest_ - text_.data());
+    return where;
+  }
+
+  bool add_number(const numeric::Number& value) {
+    const std::size_t start = token_start();
+    Location where = take_token();
+    token_end_ =
+        std::min(text_.find_first_not_of("+-.0123456789eE", start), text_.size());  // The parser read one more.
+    return add({Kind::number, std::move(where), std::string(text_.substr(start, token_end_ - start)), value});
+  }
+
+  bool add(Json value) {
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else {
+      open_.back().value.items.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  bool open(Kind kind) {
+    open_.push_back({{kind, take_token()}});
+    if (open_.size() > kMaxNesting)
+      refuse_at(open_.back().value.where, "this nests more than {} levels deep", kMaxNesting);
+    return true;
+  }
+
+  bool close() {
+    take_token();
+    Json value = std::move(open_.back().value);
+    open_.pop_back();
+    return add(std::move(value));
+  }
+
+  std::string_view text_;
+  const char* furthest_;
+  std::size_t token_end_ = 0;
+  Locator locator_;
+  std::vector<Open> open_;
+  Json root_;
+};
+
+}  // namespace
+
+const Json* Json::find(std::string_view key) const {
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    if (keys[index].value == key) return &items[index];
+  }
+  return nullptr;
+}
+
+Json parse_json(const InputFile& file) {
+  const std::string text = in_context(file.path(), [&] { return to_strict_json(file.bytes()); });
+  if (trimmed(text).empty()) refuse("{}: the file is empty", file.path());
+  // The parser would take a NUL for the end of the file.
+  if (text.find('\0') != std::string::npos) refuse("{}: this is not JSON: it contains NUL bytes", file.path());
+  return Builder(file.path(), text).build();
+}
+
+}  // namespace cubin::spec

@@ -1,0 +1,83 @@
+#include "spec/read_buffer.hpp"
+
+#include "spec/fields.hpp"
+#include "support/text.hpp"
+
+namespace cubin::spec {
+namespace {
+
+using Kind = Json::Kind;
+
+FileValues read_file_values(const Json& value) {
+  const Fields fields(value, "a file reference", {"file", "tensor"});
+  Text path = fields.required("file", read_text);
+  const std::string lower = lowercase(path.value);
+  if (lower.ends_with(".npy") || lower.ends_with(".safetensors") || fields.find("tensor") != nullptr) {
+    unsupported_at(path.where, "this release reads raw data files only, not .npy or safetensors");
+  }
+  return {std::move(path)};
+}
+
+RandomValues read_random_values(const Json& value) {
+  const Fields fields(value, "init", {"uniform", "normal", "file"});
+  if (value.keys.size() != 1) refuse_at(value.where, "init takes exactly one of uniform, normal and file");
+  const bool is_uniform = fields.find("uniform") != nullptr;
+  const std::string& key = value.keys.front().value;
+  const Json& pair = value.items.front();
+  if (as_list(pair, key).size() != 2) {
+    refuse_at(pair.where, "{} takes two numbers: {}", key, is_uniform ? "[low, high]" : "[mean, standard deviation]");
+  }
+  return {is_uniform ? RandomValues::Kind::uniform : RandomValues::Kind::normal, read_formula(pair.items[0], key),
+          read_formula(pair.items[1], key)};
+}
+
+Values read_values(const Json& value, std::string_view key) {
+  if (value.kind == Kind::list) return {read_value_list(value, key), value.where};
+  if (value.kind != Kind::object) return {read_formula(value, key), value.where};
+  if (key == "expect" || value.find("file") != nullptr) return {read_file_values(value), value.where};
+  return {read_random_values(value), value.where};
+}
+
+Tolerance read_tolerance(const Json& value, std::string_view key) {
+  if (value.kind == Kind::string && lowercase(value.text) == "exact") return {};
+  if (value.kind != Kind::object) refuse_form(value, key, R"({"rtol": r, "atol": a}, {"ulp": n} or "exact")");
+  const Fields fields(value, "a tolerance", {"rtol", "atol", "ulp"});
+  Tolerance tolerance{fields.optional("rtol", read_formula), fields.optional("atol", read_formula),
+                      fields.optional("ulp", read_formula)};
+  if (tolerance.ulp.has_value() == (tolerance.rtol || tolerance.atol)) {
+    refuse_at(value.where, "a tolerance has either ulp, or rtol and atol");
+  }
+  return tolerance;
+}
+
+}  // namespace
+
+Buffer read_buffer(const Located<std::string>& name, const Json& value) {
+  const std::string what = formatted("buffer {}", name.value);
+  const Fields fields(value, what,
+                      {"type", "shape", "init", "expect", "where", "tolerance", "mutable", "symbol", "memory"});
+  Buffer buffer;
+  buffer.name = name.value;
+  buffer.where = name.where;
+  buffer.init = fields.optional("init", read_values);
+  buffer.expect = fields.optional("expect", read_values);
+  buffer.type = fields.required("type", read_text);
+  buffer.shape = fields.required("shape", read_formulas);
+  buffer.where_expected = fields.optional("where", read_formula);
+  buffer.tolerance = fields.optional("tolerance", read_tolerance);
+  buffer.symbol = fields.optional("symbol", read_text);
+  buffer.is_mutable = fields.optional("mutable", read_boolean).value_or(false);
+  if (const Json* const memory = fields.find("memory")) {
+    buffer.is_pinned = read_choice(*memory, "memory", {"device", "pinned"}) == "pinned";
+    if (buffer.is_pinned && buffer.symbol) refuse_at(memory->where, "a module's variable cannot be in pinned memory");
+  }
+  // Left alone, these would look like a check and be none.
+  for (const std::string_view key : {"where", "tolerance"}) {
+    if (const Json* const idle = fields.find(key); idle != nullptr && !buffer.expect) {
+      refuse_at(idle->where, "{} does nothing, because {} has no expect", key, what);
+    }
+  }
+  return buffer;
+}
+
+}  // namespace cubin::spec

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "spec/json.hpp"
+#include "spec/spec.hpp"
+
+namespace cubin::spec {
+
+Module read_module(const Json& value, std::string_view key);
+Launch read_launch(const Json& value);
+
+}  // namespace cubin::spec

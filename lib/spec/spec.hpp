@@ -1,0 +1,149 @@
+// A launch spec as it was written: well formed, but with nothing evaluated, since that differs from case to case.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "expr/formula.hpp"
+#include "support/bytes.hpp"
+
+namespace cubin::spec {
+
+using expr::Formula;
+
+/// Text in which `${name}` stands for a variable's value.
+using Text = Located<std::string>;
+
+struct Module {
+  Location where{};
+  std::optional<Text> path{};  ///< Either this or `code`.
+  std::optional<std::string> code{};
+  std::vector<Text> options{};
+  std::map<std::string, Text> defines{};
+  std::vector<Text> include{};
+};
+
+struct ValueList {
+  std::vector<std::uint64_t> shape;  ///< How it is nested.
+  std::vector<Formula> items;
+};
+
+struct RandomValues {
+  enum class Kind : std::uint8_t { uniform, normal };
+
+  Kind kind;
+  Formula first;
+  Formula second;
+};
+
+struct FileValues {
+  Text path;
+};
+
+using Values = Located<std::variant<Formula, ValueList, RandomValues, FileValues>>;
+
+/// What is missing is 0, so "exact" has none.
+struct Tolerance {
+  std::optional<Formula> rtol;
+  std::optional<Formula> atol;
+  std::optional<Formula> ulp;
+};
+
+struct Buffer {
+  std::string name;
+  Location where;
+  Text type;
+  Located<std::vector<Formula>> shape;
+  std::optional<Values> init;
+  std::optional<Values> expect;
+  std::optional<Formula> where_expected;
+  std::optional<Tolerance> tolerance;
+  std::optional<Text> symbol;
+  bool is_mutable = false;
+  bool is_pinned = false;
+};
+
+struct Argument {
+  struct Null {};
+  struct Pointer {
+    std::string buffer;
+    std::optional<Formula> offset;
+  };
+  /// A scalar, an array or a complex number.
+  struct Numbers {
+    Text type;
+    ValueList values;
+  };
+  struct Struct {
+    std::vector<Argument> fields;
+  };
+  /// Always refused, but only the kernel's signature can tell which type to suggest.
+  struct Untyped {
+    std::string spelling;  ///< As JSON.
+  };
+
+  Location where;
+  std::variant<Null, Pointer, Numbers, Struct, Bytes, Untyped> value;
+  std::optional<Formula> align{};
+};
+
+/// One to three sizes.
+using Extent = Located<std::vector<Formula>>;
+
+struct Launch {
+  Location where;
+  Text kernel;
+  std::optional<Module> module;
+  Extent grid;
+  Extent block;
+  std::optional<Extent> cluster;
+  std::optional<Formula> shared;
+  std::optional<Formula> cooperative;
+  std::optional<Formula> dependent;
+  std::optional<Formula> priority;
+  std::optional<Formula> repeat;
+  std::optional<Formula> flops;
+  std::optional<Formula> bytes;
+  Located<std::vector<Argument>> arguments;
+};
+
+struct Requirements {
+  std::optional<Text> sm;
+  std::vector<std::string> devices;  ///< Any of these kinds; empty if all will do.
+};
+
+/// A value in a sweep. Text is read as an expression only where it is used as a number.
+struct Setting {
+  std::string text;
+  std::optional<numeric::Number> number;
+  Location where;
+};
+
+/// Values for some names, by name.
+using Settings = std::map<std::string, Setting>;
+
+/// The cases are every way to pick one alternative from each factor. An object of lists has a factor for each name; a
+/// list of objects is one factor.
+struct Sweep {
+  Location where;
+  std::vector<std::vector<Settings>> factors;
+};
+
+struct Spec {
+  std::string path;
+  std::string name;
+  std::optional<Module> module;
+  std::map<std::string, Formula> variables;
+  Sweep sweep;
+  std::optional<Formula> seed;
+  std::optional<Formula> timeout;
+  Requirements requirements;
+  std::vector<Buffer> buffers;  ///< Sorted by name.
+  std::vector<Launch> launches;
+  std::vector<Formula> assertions;
+};
+
+}  // namespace cubin::spec

@@ -1,0 +1,41 @@
+#include "support/descriptor.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "support/error.hpp"
+
+namespace cubin {
+
+std::string errno_text() { return std::generic_category().message(errno); }
+
+Descriptor::~Descriptor() {
+  if (is_open()) ::close(number_);
+}
+
+std::size_t Descriptor::read(std::span<std::uint8_t> into) const {
+  std::size_t filled = 0;
+  while (filled < into.size()) {
+    const ssize_t count = ::read(number_, into.data() + filled, into.size() - filled);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) refuse("cannot read: {}", errno_text());
+    if (count > 0) filled += static_cast<std::size_t>(count);
+  }
+  return filled;
+}
+
+void Descriptor::write(ByteView bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) refuse("cannot write: {}", errno_text());
+    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+void Descriptor::close() {
+  if (::close(std::exchange(number_, -1)) != 0) refuse("cannot write: {}", errno_text());
+}
+
+}  // namespace cubin

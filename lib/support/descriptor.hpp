@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "support/bytes.hpp"
+
+namespace cubin {
+
+/// The system's words for the current errno.
+std::string errno_text();
+
+/// Owns a file descriptor. Reads and writes are retried until they are complete, and failures name only the cause.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int number() const { return number_; }
+  [[nodiscard]] bool is_open() const { return number_ >= 0; }
+
+  /// Fills `into`, and returns less than its size only at the end of the file.
+  [[nodiscard]] std::size_t read(std::span<std::uint8_t> into) const;
+  void write(ByteView bytes) const;
+
+  /// Unlike the destructor, reports failure: network file systems tell of a full disk only here.
+  void close();
+
+ private:
+  int number_ = -1;
+};
+
+}  // namespace cubin

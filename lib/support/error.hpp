@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cubin/error.hpp"
+#include "support/format.hpp"
+
+namespace cubin {
+
+/// Reports input that is wrong on any machine.
+template <typename... Values>
+[[noreturn]] void refuse(fmt::format_string<const Values&...> pattern, const Values&... values) {
+  throw Error(ErrorKind::invalid, formatted(pattern, values...));
+}
+
+/// Reports something that this machine cannot do.
+template <typename... Values>
+[[noreturn]] void unsupported(fmt::format_string<const Values&...> pattern, const Values&... values) {
+  throw Error(ErrorKind::unsupported, formatted(pattern, values...));
+}
+
+/// Runs `work`. An Error that it throws gains the prefix "context: ", which is how low-level code that knows the cause
+/// and high-level code that knows the file make one message.
+template <typename Work>
+decltype(auto) in_context(std::string_view context, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(error.kind(), formatted("{}: {}", context, error.what()));
+  }
+}
+
+}  // namespace cubin

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace cubin {
+
+/// Calls `work(begin, end)` on pieces of [0, count), each `piece` long but the last, using the cores that this process
+/// may run on. If pieces throw, the earliest one's exception is rethrown, so errors do not depend on timing.
+void parallel_for(std::uint64_t count, std::uint64_t piece,
+                  const std::function<void(std::uint64_t begin, std::uint64_t end)>& work);
+
+}  // namespace cubin

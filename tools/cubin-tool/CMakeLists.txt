@@ -1,0 +1,10 @@
+add_executable(cubin-tool
+  check_command.cpp command_line.cpp embed_command.cpp jobs.cpp main.cpp run_command.cpp suite.cpp)
+add_executable(cubin::tool ALIAS cubin-tool)
+cubin_configure_target(cubin-tool)
+target_compile_definitions(cubin-tool PRIVATE CUBIN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cubin-tool PRIVATE cubin_embed cubin_report CLI11::CLI11)
+
+# With only the C library left to load, it starts in a millisecond or two and can be copied to another machine.
+target_link_options(cubin-tool PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
+set_target_properties(cubin-tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/bin)

@@ -1,0 +1,24 @@
+#include "check_command.hpp"
+
+#include "runner/session.hpp"
+
+namespace cubin::tool {
+
+ExitCode execute(const CheckCommand& command) {
+  SuiteAction action{.command = {"check"}, .launches = false};
+  std::vector<image::Architecture> architectures;
+  for (const std::string& name : command.architectures) {
+    const std::optional<image::Architecture> architecture = image::Architecture::parse(name);
+    if (!architecture) refuse("--arch: `{}` is not an architecture such as sm_90", name);
+    architectures.push_back(*architecture);
+    action.command.insert(action.command.end(), {"--arch", name});
+  }
+
+  runner::Session session;
+  action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& /*watchdog*/) {
+    return session.check(spec, chosen, architectures);
+  };
+  return run_suite(command.suite, action);
+}
+
+}  // namespace cubin::tool

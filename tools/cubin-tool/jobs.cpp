@@ -1,0 +1,136 @@
+#include "jobs.hpp"
+
+#include <fnmatch.h>
+
+#include <filesystem>
+#include <set>
+
+#include "spec/read_spec.hpp"
+#include "support/text.hpp"
+
+namespace cubin::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file that cannot be read or parsed counts as a spec, so that it is reported and not passed over.
+bool may_be_spec(const fs::directory_entry& entry) {
+  std::error_code broken;
+  if (lowercase(entry.path().extension().string()) != ".json" || entry.is_directory(broken)) return false;
+  try {
+    return spec::classify(InputFile(entry.path())) != spec::FileContents::other_json;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+std::vector<std::string> specs_at(const std::string& path) {
+  std::error_code missing;
+  if (!fs::is_directory(path, missing)) return {path};
+  std::vector<std::string> found;
+  try {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+      if (may_be_spec(entry)) found.push_back(entry.path());
+    }
+  } catch (const fs::filesystem_error& error) {
+    refuse("{}: cannot search: {}", error.path1().empty() ? path : error.path1().string(), error.code().message());
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+std::vector<std::string> find_specs(const std::vector<std::string>& paths) {
+  std::vector<std::string> specs;
+  std::set<fs::path> seen;
+  for (const std::string& path : paths) {
+    for (std::string& found : specs_at(path)) {
+      if (seen.insert(fs::path(found).lexically_normal()).second) specs.push_back(std::move(found));
+    }
+  }
+  if (specs.empty()) refuse("no spec was found in {}", joined(paths, ", "));
+  return specs;
+}
+
+/// What the command line changes in each spec.
+class Overrides {
+ public:
+  explicit Overrides(const SuiteOptions& options) {
+    for (const std::string& setting : options.settings) {
+      const std::size_t equals = setting.find('=');
+      if (equals == std::string::npos) refuse("--set {}: write NAME=VALUE", setting);
+      settings_.insert_or_assign(setting.substr(0, equals), setting.substr(equals + 1));
+    }
+    if (options.seed) seed_ = spec::Formula::parse(*options.seed, Location::whole("--seed"));
+    if (options.timeout) timeout_ = spec::Formula::parse(*options.timeout, Location::whole("--timeout"));
+    if (options.module && options.module->empty()) refuse("--module: the path is empty");
+    if (options.module) module_path_ = fs::absolute(*options.module);  // It is not relative to the spec.
+  }
+
+  void apply(spec::Spec& spec) {
+    for (const auto& [name, value] : settings_) {
+      if (spec::override_name(spec, name, value, Location::whole(formatted("--set {}={}", name, value))))
+        used_.insert(name);
+    }
+    if (seed_) spec.seed = seed_;
+    if (timeout_) spec.timeout = timeout_;
+    if (module_path_) replace_module(spec);
+  }
+
+  void check_all_used() const {
+    for (const auto& setting : settings_) {
+      if (!used_.contains(setting.first)) refuse("--set: no spec has a variable or swept name `{}`", setting.first);
+    }
+  }
+
+ private:
+  /// Another version of the source needs the same defines; an image has no use for them.
+  void replace_module(spec::Spec& spec) const {
+    const Location where = Location::whole("--module");
+    spec::Module module = spec.module && module_path_->extension() == ".cu" ? *spec.module : spec::Module();
+    module.where = where;
+    module.path = {module_path_->string(), where};
+    module.code.reset();
+    spec.module = std::move(module);
+  }
+
+  std::map<std::string, std::string> settings_;
+  std::set<std::string> used_;
+  std::optional<spec::Formula> seed_;
+  std::optional<spec::Formula> timeout_;
+  std::optional<fs::path> module_path_;
+};
+
+/// Case names are full of brackets, so only * and ? are special.
+bool matches_any(const std::vector<std::string>& globs, const std::string& name) {
+  return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
+    std::string pattern;
+    for (const char c : glob) pattern += c == '[' || c == '\\' ? std::string{'\\', c} : std::string(1, c);
+    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  });
+}
+
+}  // namespace
+
+std::vector<Job> collect_jobs(const SuiteOptions& options) {
+  Overrides overrides(options);
+  std::vector<Job> jobs;
+  bool all_were_read = true;
+  for (const std::string& path : find_specs(options.paths)) {
+    try {
+      const auto spec = std::make_shared<spec::Spec>(spec::read_spec(InputFile(path)));
+      overrides.apply(*spec);
+      for (spec::Case& chosen : spec::cases_of(*spec)) {
+        if (options.filters.empty() || matches_any(options.filters, chosen.name))
+          jobs.push_back({path, std::move(chosen), spec, {}});
+      }
+    } catch (const Error& error) {
+      jobs.push_back({path, {fs::path(path).stem(), {}}, nullptr, error});
+      all_were_read = false;
+    }
+  }
+  if (all_were_read) overrides.check_all_used();
+  if (jobs.empty()) refuse("no case matches --filter {}; --list shows the names", joined(options.filters, " or "));
+  return jobs;
+}
+
+}  // namespace cubin::tool

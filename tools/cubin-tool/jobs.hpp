@@ -1,0 +1,20 @@
+// From the paths and options on a command line to the cases that they choose.
+#pragma once
+
+#include "spec/cases.hpp"
+#include "suite_options.hpp"
+
+namespace cubin::tool {
+
+/// A case, or a spec that could not be read. One bad spec does not keep the others from running.
+struct Job {
+  std::string path;
+  spec::Case chosen;
+  std::shared_ptr<const spec::Spec> spec;  ///< Null if there is an error.
+  std::optional<Error> error;
+};
+
+/// Refuses options that would leave nothing to do.
+std::vector<Job> collect_jobs(const SuiteOptions& options);
+
+}  // namespace cubin::tool

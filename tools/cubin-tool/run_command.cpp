@@ -1,0 +1,19 @@
+#include "run_command.hpp"
+
+#include "runner/session.hpp"
+
+namespace cubin::tool {
+
+ExitCode execute(const RunCommand& command) {
+  const auto selection = device::Selection::parse(command.device);
+  SuiteAction action{.command = {"run"}, .launches = true};
+  if (command.device != "auto") action.command.insert(action.command.end(), {"--device", command.device});
+
+  runner::Session session;
+  action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {
+    return session.run(spec, chosen, selection, watchdog);
+  };
+  return run_suite(command.suite, action);
+}
+
+}  // namespace cubin::tool

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "suite.hpp"
+
+namespace cubin::tool {
+
+struct RunCommand {
+  SuiteOptions suite;
+  std::string device = "auto";
+};
+
+ExitCode execute(const RunCommand& command);
+
+}  // namespace cubin::tool
