@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(cubin VERSION 0.1.0 LANGUAGES C CXX) # LLVM's package configuration needs C.
 
 option(CUBIN_WERROR "Treat compiler warnings as errors" OFF)
-option(CUBIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CUBIN_BUILD_TESTS "Build the tests" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

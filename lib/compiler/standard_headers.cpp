@@ -21,6 +21,27 @@ typedef long long intptr_t;
 typedef unsigned long long uintptr_t;
 )";
 
+constexpr const char* kFloatLimits = R"(#ifndef FLT_MAX
+#define FLT_RADIX 2
+#define FLT_MANT_DIG 24
+#define FLT_DIG 6
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_EPSILON 0x1p-23f
+#define FLT_TRUE_MIN 0x1p-149f
+#define FLT_MIN 0x1p-126f
+#define FLT_MAX 0x1.fffffep127f
+#define DBL_MANT_DIG 53
+#define DBL_DIG 15
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_EPSILON 0x1p-52
+#define DBL_TRUE_MIN 0x1p-1074
+#define DBL_MIN 0x1p-1022
+#define DBL_MAX 0x1.fffffffffffffp1023
+#endif
+)";
+
 using Names = std::initializer_list<const char*>;
 
 /// A C header. NVRTC has the `built_in` names already; libcu++ adds the macros and the rest, where it is installed.
@@ -48,14 +69,14 @@ std::string math_header() {
                        "modf",    "nearbyint", "nextafter", "pow",      "remainder", "rint",  "round",  "scalbn",
                        "signbit", "sin",       "sinh",      "sqrt",     "tan",       "tanh",  "tgamma", "trunc"}) +
          R"(#ifndef INFINITY
-#define INFINITY __builtin_huge_valf()
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #endif
 #ifndef NAN
-#define NAN __builtin_nanf("")
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #endif
 #ifndef HUGE_VAL
-#define HUGE_VAL __builtin_huge_val()
-#define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VAL ((double)INFINITY)
+#define HUGE_VALF INFINITY
 #endif
 #ifndef M_PI
 #define M_E 2.71828182845904523536
@@ -82,7 +103,7 @@ std::vector<Header> make_headers() {
     headers.push_back({formatted("c{}", stem), formatted("#include <{}.h>\n", stem)});
   };
   add_c("assert", c_header("", {}));
-  add_c("float", c_header("cfloat", {}));
+  add_c("float", kFloatLimits);
   add_c("limits", c_header("climits", {}));
   add_c("math", math_header());
   add_c("stddef", c_header("cstddef", {"size_t", "ptrdiff_t"}));

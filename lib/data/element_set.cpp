@@ -30,7 +30,7 @@ std::string ElementSet::pattern() const {
   if (is_run && first == 0) return "the first" + how_many;
   if (count_ == 1) return "";
 
-  const std::string box = bounding_box();
+  std::string box = bounding_box();
   if (layout_->shape.size() > 1 && !box.empty()) return box;
   if (is_regular && !is_run && count_ > 2) return formatted("one in every {}, from {} to {}", step_, first, last_);
   return box;

@@ -139,8 +139,15 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
     std::set<std::string> seen_keys{};
   };
 
+  /// The parser has no event for the comma or colon that may come first.
   [[nodiscard]] std::size_t token_start() const {
-    return std::min(text_.find_first_not_of(" \t\r\n,:", token_end_), text_.size());
+    const auto after_space = [this](std::size_t from) {
+      return std::min(text_.find_first_not_of(" \t\r\n", from), text_.size());
+    };
+    const std::size_t start = after_space(token_end_);
+    const bool follows_item = !open_.empty() && (!open_.back().value.items.empty() || !open_.back().value.keys.empty());
+    return follows_item && start < text_.size() && (text_[start] == ',' || text_[start] == ':') ? after_space(start + 1)
+                                                                                                : start;
   }
 
   Location take_token() {

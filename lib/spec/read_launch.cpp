@@ -107,12 +107,12 @@ Extent read_extent(const Json& value, std::string_view key) {
 Module read_module(const Json& value, std::string_view key) {
   if (value.kind == Kind::string) return {.where = value.where, .path = read_text(value, key)};
   if (value.kind != Kind::object) refuse_form(value, key, "a path, or an object with path or code");
-  const Fields fields(value, "a module", {"path", "code", "options", "defines", "include", "triton"});
-  if (const Json* const triton = fields.find("triton")) {
+  if (const Json* const triton = value.find("triton")) {
     unsupported_at(
         triton->where,
         "this release cannot read Triton's metadata; give block, shared and the hidden arguments (null) in the launch");
   }
+  const Fields fields(value, "a module", {"path", "code", "options", "defines", "include"});
   Module module{value.where,
                 fields.optional("path", read_text),
                 fields.optional("code", read_code),

@@ -1,0 +1,46 @@
+# Shortcuts for the CMake build. Pass options to CMake with CMAKE_FLAGS, and to pytest with TEST_FLAGS.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+TEST_FLAGS ?=
+# The system's interpreter is the one that sees the system's python3-pytest.
+PYTHON ?= /usr/bin/python3
+
+CUDA_ROOT = $(shell tools/setup/find-cuda.sh "$(BUILD)")
+GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(if $(shell command -v ninja),-G Ninja))
+CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING -DCUDAToolkit_ROOT="$(CUDA_ROOT)" $(CMAKE_FLAGS)
+COMPILE = cmake --build "$(BUILD)" --parallel "$$(nproc)"
+
+.PHONY: all setup demo test lint format clean setup-test
+.NOTPARALLEL:
+
+all:
+	@$(CONFIGURE) || { echo "If packages are missing, \`make setup\` installs them." >&2; exit 1; }
+	@$(COMPILE) --target cubin-tool cubin_launcher_shared
+
+setup:
+	@tools/setup/install-packages.sh build
+	@tools/setup/install-cuda.sh "$(BUILD)"
+
+setup-test:
+	@tools/setup/install-packages.sh build test
+	@tools/setup/install-cuda.sh "$(BUILD)"
+
+demo: setup all
+	@PATH="$(CUDA_ROOT)/bin:$$PATH" samples/demo.sh "$(BUILD)"
+
+test: setup-test
+	@$(CONFIGURE) -DCUBIN_BUILD_TESTS=ON -DCUBIN_TEST_PYTHON="$(PYTHON)"
+	@$(COMPILE)
+	@PATH="$(CUDA_ROOT)/bin:$$PATH" $(PYTHON) -m pytest tests --build-dir="$(BUILD)" $(TEST_FLAGS)
+
+# Needs the build of `make test`, for its compile commands and generated headers.
+lint:
+	@tools/setup/install-packages.sh lint
+	@PYTHON="$(PYTHON)" tools/lint.sh "$(BUILD)"
+
+format:
+	@tools/lint.sh "$(BUILD)" --fix-format
+
+clean:
+	rm -rf "$(BUILD)"

@@ -1,0 +1,31 @@
+#!/bin/sh
+# usage: lint.sh BUILD_DIR [--fix-format]
+# Runs clang-format and clang-tidy on all C++, and ruff on all Python. Any finding is an error.
+set -eu
+build=$1
+
+cpp_files() {
+  find lib samples tests tools -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' \) -print0
+}
+
+ruff=$build/lint-tools/bin/ruff
+if [ ! -x "$ruff" ]; then
+  echo "Installing ruff into $build/lint-tools"
+  "${PYTHON:-python3}" -m venv "$build/lint-tools"
+  "$build/lint-tools/bin/pip" install --quiet 'ruff==0.14.*'
+fi
+
+if [ "${2:-}" = --fix-format ]; then
+  cpp_files | xargs -0 clang-format -i
+  exec "$ruff" format --quiet .
+fi
+
+echo "clang-format and ruff"
+cpp_files | xargs -0 clang-format --dry-run --Werror
+"$ruff" format --quiet --check .
+"$ruff" check --quiet .
+
+echo "clang-tidy"
+# Largest first, so that no core is left with a long file at the end. Headers are checked where they are included.
+find lib samples tests tools -name '*.cpp' -printf '%s %p\n' | sort -rn | cut -d' ' -f2- |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics
