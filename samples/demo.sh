@@ -1,0 +1,28 @@
+#!/bin/sh
+# usage: samples/demo.sh BUILD_DIR, from the project's root and with nvcc on the PATH. `make demo` sees to both.
+set -eu
+build=$(cd "$1" && pwd)
+out=$1/demo
+mkdir -p "$out"
+PATH=$build/bin:$PATH
+
+show() {
+  printf '\n$ %s\n' "$*"
+  "$@"
+}
+
+# Exit code 3 means that this machine cannot do it, which for a demo is no failure.
+show_if_possible() {
+  show "$@" || [ $? -eq 3 ]
+}
+
+echo "== Embed a kernel in a program"
+show nvcc -fatbin -arch=sm_75 samples/kernels/add_one.cu -o "$out/add_one.fatbin"
+show cubin-tool embed "$out/add_one.fatbin" -o "$out/add_one.o" --declarations "$out/add_one.h"
+show nvcc samples/embed/main.cpp "$out/add_one.o" -o "$out/add_one" -I"$out" -Ilib/launcher/include \
+  -Ilib/support/include -L"$build/lib" -lcubin_launcher -Xlinker -rpath="$build/lib"
+show_if_possible "$out/add_one"
+
+printf '\n== Test kernels from specs\n'
+show cubin-tool check samples/specs
+show_if_possible cubin-tool run samples/specs
