@@ -1,0 +1,127 @@
+"""Fixtures for all tests. They run against a build directory, which may have been copied from another machine."""
+
+import ctypes
+import functools
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parent
+CASES = TESTS / "cases"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", type=Path, default=ROOT / "build")
+
+
+def has_driver():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+@functools.cache
+def has_gpu():
+    """Asks the driver itself, not the tool: a tool that cannot find the GPU must fail these tests, not skip them."""
+    probe = "import ctypes, sys; sys.exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    return has_driver() and subprocess.run([sys.executable, "-c", probe], check=False).returncode == 0
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("no_gpu") and has_driver():
+        pytest.skip("needs a machine without the NVIDIA driver")
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+    cases: list | None = None
+
+    @property
+    def text(self):
+        return self.stdout + self.stderr
+
+    @property
+    def problems(self):
+        return [problem for case in self.cases for problem in case["problems"]]
+
+    @property
+    def kinds(self):
+        return [problem["kind"] for problem in self.problems]
+
+    def expect(self, code, *phrases):
+        assert self.code == code, self.text
+        for phrase in phrases:
+            assert phrase in self.text
+        return self
+
+
+class Tool:
+    """Runs cubin-tool in a scratch directory."""
+
+    def __init__(self, path, directory):
+        self.path = path
+        self.directory = directory
+
+    def __call__(self, *arguments, **options):
+        options = {"cwd": self.directory, "timeout": 120, "stdout": subprocess.PIPE, **options}
+        command = [self.path, *map(str, arguments)]
+        done = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace", check=False, **options)
+        return Outcome(done.returncode, done.stdout or "", done.stderr)
+
+    def write(self, name, contents):
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(contents, dict):
+            contents = json.dumps(contents, indent=1)
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return path
+
+    def reported(self, command, spec, *options):
+        """`spec` is a path, or else what to write into spec.json."""
+        report = self.directory / "report.out"
+        report.unlink(missing_ok=True)
+        path = spec if isinstance(spec, Path) else self.write("spec.json", spec).name
+        outcome = self(command, path, "--json", report, *options)
+        outcome.cases = json.loads(report.read_text())["cases"] if report.exists() else []
+        return outcome
+
+    def check(self, spec, *options):
+        return self.reported("check", spec, *options)
+
+
+@pytest.fixture(scope="session")
+def build_dir(request):
+    return request.config.getoption("--build-dir").resolve()
+
+
+@pytest.fixture
+def tool(build_dir, tmp_path):
+    return Tool(build_dir / "bin" / "cubin-tool", tmp_path)
+
+
+@pytest.fixture(params=[pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def run(tool, device):
+    """Runs a spec, once on each device."""
+    return lambda spec, *options: tool.reported("run", spec, "--device", device, *options)
+
+
+@pytest.fixture
+def run_on_gpu(tool):
+    return lambda spec, *options: tool.reported("run", spec, "--device", "cuda", *options)

@@ -1,0 +1,33 @@
+"""Runs each doctest case of the C++ test programs as a test of its own."""
+
+import re
+import subprocess
+
+import pytest
+from conftest import TESTS
+
+PROGRAMS = {"unit-tests": [], "launcher-tests": [pytest.mark.gpu]}
+
+
+def cases_of(program):
+    listing = subprocess.run([program, "--list-test-cases"], capture_output=True, text=True, check=True).stdout
+    names = [line for line in listing.splitlines() if not line.startswith(("[doctest]", "==="))]
+    assert names, f"{program} lists no test"
+    return names
+
+
+def pytest_generate_tests(metafunc):
+    directory = metafunc.config.getoption("--build-dir").resolve() / "tests" / "bin"
+    parameters = [
+        pytest.param(directory / name, number, marks=marks, id=case)
+        for name, marks in PROGRAMS.items()
+        for number, case in enumerate(cases_of(directory / name), start=1)
+    ]
+    metafunc.parametrize(("program", "number"), parameters)
+
+
+def test_unit(program, number):
+    command = [program, f"--first={number}", f"--last={number}"]
+    done = subprocess.run(command, cwd=TESTS, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"assertions: +[1-9]", done.stdout)
