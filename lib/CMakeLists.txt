@@ -26,7 +26,7 @@ cubin_add_module(diagnostic
   LINKS cubin_llvm)
 
 cubin_add_module(ptx
-  SOURCES lexer.cpp parser.cpp syntax.cpp
+  SOURCES body.cpp constants.cpp declarations.cpp lexer.cpp parser.cpp syntax.cpp
   USES support)
 
 cubin_add_module(image
@@ -39,6 +39,18 @@ cubin_add_module(embed
   USES support
   LINKS cubin_llvm_headers)
 target_compile_definitions(cubin_embed PRIVATE CUBIN_HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
+
+cubin_add_module(emulator
+  SOURCES access.cpp block.cpp builder.cpp decoder.cpp grid.cpp linker.cpp memory.cpp module.cpp program.cpp
+          race_detector.cpp stacks.cpp statement_order.cpp transaction.cpp warp.cpp
+          instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp
+          instructions/comparison.cpp instructions/control.cpp instructions/conversion.cpp instructions/floating.cpp
+          instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/lanewise.cpp
+          instructions/load_store.cpp instructions/matrix.cpp instructions/move.cpp
+          instructions/special_registers.cpp instructions/system_calls.cpp
+  USES image)
+# Nothing reads errno or the exception flags after arithmetic, and keeping them right would stop loops from vectorising.
+target_compile_options(cubin_emulator PRIVATE -fno-math-errno -fno-trapping-math)
 
 cubin_add_module(expr
   SOURCES binder.cpp evaluator.cpp formula.cpp lexer.cpp operations.cpp parser.cpp
@@ -54,8 +66,8 @@ cubin_add_module(spec
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
 cubin_add_module(device
-  SOURCES cuda/cuda_device.cpp properties.cpp selection.cpp
-  USES image launcher
+  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp properties.cpp selection.cpp
+  USES emulator launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(plan

@@ -100,6 +100,8 @@ std::vector<std::string> options_for(const Request& request) {
   std::erase_if(options, [](const std::string& option) { return option == "-O2" || option == "-O3"; });
   if (!is_given("-arch", "--gpu-architecture")) options.push_back("-arch=" + target_for(request.architecture));
   if (!is_given("-default-device", "--device-as-default-execution-space")) options.emplace_back("-default-device");
+  if (request.keeps_lines && !is_given("-lineinfo", "--generate-line-info") && !is_given("-G", "--device-debug"))
+    options.emplace_back("-lineinfo");
   if (!is_given("-device-int128", "--device-int128")) options.emplace_back("-device-int128");
   for (const std::string& directory : nvrtc().include_directories) options.push_back("-I" + directory);
   return options;

@@ -17,6 +17,8 @@ struct Request {
   std::vector<std::string> options;           ///< NVRTC's, such as -DSTEP=2 and -Iinclude.
   std::vector<std::string> name_expressions;  ///< Template kernels to instantiate, such as "scale<float>".
 
+  bool keeps_lines = false;  ///< Marks the code with the source lines that it came from.
+
   friend auto operator<=>(const Request&, const Request&) = default;
 };
 

@@ -17,6 +17,14 @@ using Address = std::uint64_t;
 
 enum class MemoryKind : std::uint8_t { device, pinned };
 
+struct Allocation {
+  std::string name;  ///< For messages, as is the element size.
+  std::uint64_t size = 0;
+  std::uint64_t margin = 0;  ///< Extra bytes on each side, which are not for kernels. A multiple of 256.
+  unsigned element_size = 1;
+  MemoryKind kind = MemoryKind::device;
+};
+
 /// Objects that a device hands out must not outlive it.
 class Resource {
  public:
@@ -28,7 +36,7 @@ class Resource {
 
 class Memory : public Resource {
  public:
-  /// A multiple of 256.
+  /// Past the margin. A multiple of 256.
   [[nodiscard]] virtual Address address() const = 0;
 };
 
@@ -38,7 +46,7 @@ class Kernel : public Resource {
   virtual void launch(LaunchConfig config, std::span<void*> arguments) = 0;
 };
 
-/// Its variables start with their initial values.
+/// Its variables start with their initial values. It must outlive its kernels.
 class Module : public Resource {
  public:
   /// Ready to launch: any compiling is done.
@@ -50,7 +58,7 @@ class Device : public Resource {
  public:
   [[nodiscard]] virtual const Properties& properties() const = 0;
 
-  virtual std::unique_ptr<Memory> allocate(std::uint64_t size, MemoryKind kind) = 0;
+  virtual std::unique_ptr<Memory> allocate(const Allocation& wanted) = 0;
   virtual std::unique_ptr<Module> load(const image::Image& image) = 0;
 
   // Copies are ordered with launches, and the host's bytes are free to reuse on return.

@@ -1,11 +1,12 @@
 #include "device/properties.hpp"
 
+#include "emulator/address_map.hpp"
 #include "support/format.hpp"
 
 namespace cubin::device {
 namespace {
 
-constexpr std::uint32_t kReferenceMultiprocessors = 4;
+using emulator::kMultiprocessors;
 
 /// From the table of compute capabilities in the CUDA Programming Guide.
 std::uint64_t max_shared_kibibytes(unsigned sm) {
@@ -20,13 +21,20 @@ std::uint64_t max_shared_kibibytes(unsigned sm) {
 
 Properties architecture_properties(unsigned sm) {
   const std::string name = formatted("sm_{}", sm);
-  return {"cuda", name, name, sm, kReferenceMultiprocessors, max_shared_kibibytes(sm) * 1024};
+  return {.kind = "cuda",
+          .id = name,
+          .name = name,
+          .sm = sm,
+          .multiprocessors = kMultiprocessors,
+          .max_shared_bytes = max_shared_kibibytes(sm) * 1024,
+          .has_clusters = sm >= 90};
 }
 
 Properties reference_properties() {
   Properties properties = architecture_properties(90);
-  properties.max_resident_threads = kReferenceMultiprocessors * 2048;
-  properties.max_resident_blocks = kReferenceMultiprocessors * 32;
+  properties.name = formatted("an sm_90 with {} multiprocessors", kMultiprocessors);
+  properties.max_resident_threads = kMultiprocessors * 2048;
+  properties.max_resident_blocks = kMultiprocessors * 32;
   return properties;
 }
 

@@ -9,12 +9,15 @@ namespace cubin::device {
 
 /// What a device is, and what a launch on it may ask for. The defaults hold for every NVIDIA GPU that CUDA 12 supports.
 struct Properties {
-  std::string kind;  ///< As `requires` names it: "cuda".
-  std::string id;    ///< "cuda:0"
-  std::string name;  ///< "NVIDIA H100 80GB HBM3"
+  std::string kind;           ///< As `requires` names it: "cuda".
+  std::string id;             ///< "cuda:0"
+  std::string name;           ///< "NVIDIA H100 80GB HBM3"
+  std::string description{};  ///< For the top of a report. Empty if it is not a real device.
   unsigned sm = 0;
   std::uint32_t multiprocessors = 0;
   std::uint64_t max_shared_bytes = 0;  ///< For one block, with the opt-in.
+  bool has_clusters = false;
+  bool runs_only_ptx = false;
 
   /// Of the whole device at once, which bounds a cooperative grid. Empty where an architecture is all that is known.
   std::optional<std::uint64_t> max_resident_threads{};
@@ -24,11 +27,9 @@ struct Properties {
   std::uint32_t max_block_registers = 65536;
   std::array<std::uint32_t, 3> max_block{1024, 1024, 64};
   std::array<std::uint32_t, 3> max_grid{0x7fffffff, 65535, 65535};
-
-  [[nodiscard]] bool has_clusters() const { return sm >= 90; }
 };
 
-/// What specs are checked against when no device and no architecture is given: an sm_90 with 4 multiprocessors.
+/// What specs are checked against when no device and no architecture is given: the figures of the CPU device.
 Properties reference_properties();
 
 /// The limits that every GPU of an architecture has. It is given the reference's number of multiprocessors.

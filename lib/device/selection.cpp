@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -17,13 +18,16 @@ Selection Selection::parse(std::string_view text) {
     const auto [end, error] = std::from_chars(text.data() + colon + 1, text.data() + text.size(), selection.ordinal);
     is_valid = is_gpu && error == std::errc() && end == text.data() + text.size() && selection.ordinal >= 0;
   }
-  if (!is_valid) refuse("`{}` is not a device; write auto, cuda or cuda:N", text);
+  if (!is_valid) refuse("`{}` is not a device; write auto, cpu, cuda or cuda:N", text);
   return selection;
 }
 
 std::unique_ptr<Device> open_device(const Selection& selection) {
-  if (selection.kind == "auto" || selection.kind == "cuda") return open_cuda_device(selection.ordinal);
-  unsupported("this release has no {} device; it runs kernels on NVIDIA GPUs", selection.kind);
+  if (selection.kind == "cpu") return open_cpu_device(selection.finds_races);
+  // A driver that is there but does not work is an error: on a GPU machine, a quiet change of device would hide it.
+  if (selection.kind == "auto" && !has_cuda_driver()) return open_cpu_device(false, "no NVIDIA driver is installed");
+  if (selection.kind == "hip") unsupported("this release has no hip device");
+  return open_cuda_device(selection.ordinal);
 }
 
 }  // namespace cubin::device

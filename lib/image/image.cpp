@@ -78,6 +78,11 @@ Contents read_contents(const Image& image) {
   return contents;
 }
 
+std::string read_ptx(const Image& image) {
+  if (image.compression == Compression::none) return std::string(ptx_text(image.stored));
+  return std::string(ptx_text(decompress(image.compression, image.stored, image.size)));
+}
+
 std::string describe(const Image& image) {
   constexpr std::array kKindNames{"cubin", "PTX", "LTO IR"};
   return formatted("{} {}", image.architecture.text(), kKindNames.at(static_cast<std::size_t>(image.kind)));

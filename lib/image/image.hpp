@@ -35,6 +35,9 @@ const Image* choose_image(std::span<const Image> images, unsigned sm);
 /// Kernels, sorted by symbol, and variables.
 Contents read_contents(const Image& image);
 
+/// The text of a PTX image, decompressed.
+std::string read_ptx(const Image& image);
+
 /// "sm_90 cubin"
 std::string describe(const Image& image);
 

@@ -40,7 +40,7 @@ CudaError make_error(const Driver& api, CUresult result, std::string_view failed
 }
 
 Driver load_driver() {
-  const SharedLibrary library({"libcuda.so.1"}, "no NVIDIA driver is installed: libcuda.so.1 could not be loaded");
+  const SharedLibrary library({kDriverLibrary}, "no NVIDIA driver is installed, or it cannot be loaded:");
   Driver api;
 #define CUBIN_REQUIRE(function) api.function = library.require<decltype(api.function)>(CUBIN_SYMBOL_NAME(function));
 #define CUBIN_FIND(function) api.function = library.find<decltype(api.function)>(CUBIN_SYMBOL_NAME(function));

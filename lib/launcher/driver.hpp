@@ -42,6 +42,8 @@
 
 namespace cubin::detail {
 
+inline constexpr const char* kDriverLibrary = "libcuda.so.1";
+
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
 #define CUBIN_DECLARE(function) decltype(&::function) function = nullptr;

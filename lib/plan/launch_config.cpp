@@ -142,12 +142,16 @@ LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch
   LaunchConfig config{narrowed(request.grid), narrowed(request.block), static_cast<unsigned>(request.shared_bytes)};
   config.cooperative = request.cooperative;
   config.dependent = request.dependent;
+  if (request.dependent && device.sm < 90)
+    unsupported_at(launch.where, "{} has no dependent launches; they need sm_90 or later", device.name);
   config.priority = request.priority;
   if (!request.cluster) return config;
 
   constexpr std::uint64_t kMaxClusterBlocks = 16;
-  if (!device.has_clusters())
-    unsupported_at(launch.where, "clusters need sm_90 or later, but {} is sm_{}", device.name, device.sm);
+  // To a device that presents itself as having them, a cluster of one block is nothing new.
+  if (!device.has_clusters && (device.sm < 90 || volume(*request.cluster) > 1)) {
+    unsupported_at(launch.where, "{} has no clusters; they need a GPU of sm_90 or later", device.name);
+  }
   if (volume(*request.cluster) > kMaxClusterBlocks) {
     unsupported_at(launch.where, "the cluster has {} blocks, but {} allows at most {}", volume(*request.cluster),
                    device.name, kMaxClusterBlocks);

@@ -48,13 +48,21 @@ Module module_from_images(const InputFile& file, const Target& target) {
   for (auto begin = images.begin(); begin != images.end();) {
     const auto end = std::find_if(
         begin, images.end(), [&](const Image& image) { return image.container.data() != begin->container.data(); });
-    const std::span<const Image> alternatives(std::exchange(begin, end), end);
+    std::vector<Image> alternatives(std::exchange(begin, end), end);
+    if (target.device.runs_only_ptx)
+      std::erase_if(alternatives, [](const Image& image) { return image.kind != image::Kind::ptx; });
     const Image* const ptx = first_of_kind(alternatives, image::Kind::ptx);
     const Image* chosen = image::choose_image(alternatives, target.device.sm);
     if (chosen == nullptr && !target.needs_matching_image)
       chosen = ptx != nullptr ? ptx : first_of_kind(alternatives, image::Kind::cubin);
     if (chosen != nullptr) add_image(module, file, *chosen, ptx);
     has_image |= chosen != nullptr;
+  }
+  if (!has_image && target.device.runs_only_ptx) {
+    unsupported(
+        "{0} runs PTX for sm_{1} or earlier, but the module has only {2}; give it the source, or add -gencode "
+        "arch=compute_{1},code=compute_{1} to a fatbin",
+        target.device.name, target.device.sm, joined(images, ", ", image::describe));
   }
   if (!has_image) {
     unsupported("no image runs on sm_{0}: it has {1}; build it with -arch=sm_{0}", target.device.sm,
@@ -66,7 +74,9 @@ Module module_from_images(const InputFile& file, const Target& target) {
 Module module_from_source(const compiler::Request& request, const Target& target) {
   compiler::Output output = compiler::compile(request);
   const InputFile ptx_file(request.name, Bytes(output.ptx.begin(), output.ptx.end()));
-  const InputFile file = output.cubin.empty() ? ptx_file : InputFile(request.name, std::move(output.cubin));
+  if (output.ptx.empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", request.name);
+  const InputFile file =
+      output.cubin.empty() || target.device.runs_only_ptx ? ptx_file : InputFile(request.name, std::move(output.cubin));
   Module module{request.name, {}, {}, std::move(output.symbols)};
   in_context(request.name, [&] {
     const std::vector<Image> images = image::list_images(file.bytes());
@@ -92,10 +102,12 @@ std::optional<std::string> template_name(const std::string& kernel_name) {
 }
 
 compiler::Request request_for(const spec::Module& module, std::span<const std::string> kernel_names, Scope& scope,
-                              unsigned sm) {
+                              const device::Properties& device) {
   compiler::Request request;
   // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
-  request.architecture = formatted("sm_{}{}", sm, sm >= 90 ? "a" : "");
+  request.architecture =
+      formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", device.sm, device.sm >= 90 ? "a" : "");
+  request.keeps_lines = device.runs_only_ptx;
   for (const spec::Text& option : module.options) request.options.push_back(scope.text(option));
   for (const auto& [name, value] : module.defines)
     request.options.push_back(formatted("-D{}={}", name, scope.text(value)));
@@ -166,7 +178,7 @@ const InputFile& ModuleCache::file_at(const std::string& path) { return files_.t
 std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, std::span<const std::string> kernel_names,
                                                 Scope& scope, const Target& target) {
   const std::string path = module.path ? scope.path(*module.path) : "";
-  compiler::Request request = request_for(module, kernel_names, scope, target.device.sm);
+  compiler::Request request = request_for(module, kernel_names, scope, target.device);
   return in_context(module.where.text(), [&] {
     if (module.path && !is_source(file_at(path))) {
       if (!request.options.empty())

@@ -3,28 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "ptx/lexer.hpp"
+#include "ptx/declarations.hpp"
 #include "support/error.hpp"
 
 namespace cubin::ptx {
 namespace {
-
-// No GPU has this much memory, and sums of sizes under it cannot overflow.
-constexpr std::uint64_t kMaxElements = std::uint64_t{1} << 44;
-
-std::optional<Space> space_named(std::string_view directive) {
-  if (directive == ".reg") return Space::reg;
-  if (directive == ".param") return Space::param;
-  if (directive == ".local") return Space::local;
-  if (directive == ".shared") return Space::shared;
-  if (directive == ".const") return Space::constant;
-  if (directive == ".global") return Space::global;
-  return std::nullopt;
-}
-
-Excerpt excerpt_between(const Token& first, const Token& last) {
-  return {{first.text.data(), last.text.data() + last.text.size()}, first.line};
-}
 
 class Parser {
  public:
@@ -48,16 +31,17 @@ class Parser {
     if (lexer_.accept(".target")) return parse_target();
     if (lexer_.accept(".entry")) return parse_function(true);
     if (lexer_.accept(".func")) return parse_function(false);
-    if (space_named(lexer_.peek().text)) return parse_variables(module_.variables, is_extern);
-    if (lexer_.peek().text == ".file" || lexer_.peek().text == ".loc") return lexer_.skip_line();
+    if (space_named(lexer_.peek().text)) return parse_variables(lexer_, module_.variables, is_extern);
+    if (lexer_.accept(".file")) return parse_file();
+    if (lexer_.peek().text == ".loc") return lexer_.skip_line();
     if (lexer_.accept(";")) return;
     if (lexer_.accept(".address_size")) {
       if (lexer_.expect_integer() != 64) refuse("this is 32-bit PTX, which CUDA no longer runs");
     } else if (lexer_.accept(".section")) {
       while (lexer_.peek().text != "{") lexer_.take();
-      skip_group("{", "}");
+      skip_group(lexer_, "{", "}");
     } else if (lexer_.accept(".pragma") || lexer_.accept(".alias")) {
-      skip_statement();
+      skip_statement(lexer_);
     } else {
       lexer_.expected("a declaration");
     }
@@ -70,10 +54,18 @@ class Parser {
     } while (lexer_.accept(","));
   }
 
+  void parse_file() {
+    const std::uint64_t number = lexer_.expect_integer();
+    std::string_view name = lexer_.expect(TokenKind::string, "a file's name").text;
+    if (lexer_.peek().kind == TokenKind::string) name = lexer_.take().text;  // The first was its directory.
+    module_.files[number] = name.substr(1, name.size() - 2);
+    while (lexer_.accept(",")) lexer_.expect_integer();  // Its time and size.
+  }
+
   void parse_function(bool is_kernel) {
     Function function;
     function.is_kernel = is_kernel;
-    if (lexer_.accept(".attribute")) skip_group("(", ")");
+    if (lexer_.accept(".attribute")) skip_group(lexer_, "(", ")");
     if (!is_kernel) function.results = parse_parameters();
     function.name = lexer_.expect(TokenKind::word, "a function's name").text;
     function.parameters = parse_parameters();
@@ -86,7 +78,7 @@ class Parser {
     std::vector<Variable> parameters;
     if (!lexer_.accept("(") || lexer_.accept(")")) return parameters;
     do {
-      parameters.push_back(parse_declarator(parse_qualifiers()));
+      parameters.push_back(parse_parameter(lexer_));
     } while (lexer_.accept(","));
     lexer_.expect(")");
     return parameters;
@@ -94,11 +86,11 @@ class Parser {
 
   void parse_function_directive(LaunchDirectives& directives) {
     const std::string_view name = lexer_.take().text;
-    if (name == ".pragma") return skip_statement();
+    if (name == ".pragma") return skip_statement(lexer_);
     Extent extent{1, 1, 1};
     for (std::uint32_t& size : extent) {
       if (lexer_.peek().kind != TokenKind::number) break;
-      size = static_cast<std::uint32_t>(expect_at_most(std::numeric_limits<std::uint32_t>::max()));
+      size = static_cast<std::uint32_t>(expect_at_most(lexer_, std::numeric_limits<std::uint32_t>::max()));
       if (!lexer_.accept(",")) break;
     }
     if (name == ".maxntid") directives.maxntid = extent;
@@ -116,7 +108,7 @@ class Parser {
     for (std::size_t depth = 1; depth != 0;) {
       // After a word, `.shared` is an instruction's modifier that was written with a space.
       if (lexer_.peek().text == ".shared" && token.kind != TokenKind::word && token.kind != TokenKind::directive) {
-        parse_variables(function.shared_variables, false);
+        parse_variables(lexer_, function.shared_variables, false);
         continue;
       }
       token = lexer_.take();
@@ -130,92 +122,6 @@ class Parser {
     std::vector<std::string_view>& words = function.mentioned;
     std::sort(words.begin(), words.end());
     words.erase(std::unique(words.begin(), words.end()), words.end());
-  }
-
-  void parse_variables(std::vector<Variable>& variables, bool is_extern) {
-    Variable common = parse_qualifiers();
-    common.is_extern = is_extern;
-    do {
-      variables.push_back(parse_declarator(common));
-      if (lexer_.accept("=")) parse_initializer(variables.back());
-    } while (lexer_.accept(","));
-    lexer_.expect(";");
-  }
-
-  /// Everything before a variable's name: `.param .u64 .ptr .global .align 16`.
-  Variable parse_qualifiers() {
-    Variable variable;
-    const std::optional<Space> space = space_named(lexer_.peek().text);
-    if (!space) lexer_.expected("a state space such as `.param`");
-    variable.space = *space;
-    lexer_.take();
-    while (lexer_.peek().kind == TokenKind::directive) {
-      if (const auto type = find_type(lexer_.peek().text.substr(1))) {
-        variable.type = *type;
-        lexer_.take();
-      } else if (lexer_.accept(".align")) {
-        const std::uint64_t alignment = expect_at_most(kMaxElements);
-        if (!variable.is_pointer) variable.alignment = alignment;  // After `.ptr` it describes the pointee.
-      } else if (lexer_.accept(".ptr")) {
-        variable.is_pointer = true;
-        if (space_named(lexer_.peek().text)) lexer_.take();
-      } else if (lexer_.accept(".attribute")) {
-        skip_group("(", ")");
-      } else if (lexer_.peek().text == ".v2" || lexer_.peek().text == ".v4" || lexer_.peek().text == ".v8") {
-        variable.count = static_cast<std::uint64_t>(lexer_.take().text.back() - '0');
-        variable.is_scalar = false;
-      } else {
-        lexer_.expected("a type");
-      }
-    }
-    if (variable.type.size == 0) lexer_.expected("a type");
-    variable.alignment = std::max(variable.alignment, variable.size());
-    return variable;
-  }
-
-  Variable parse_declarator(Variable variable) {
-    variable.name = lexer_.expect(TokenKind::word, "a variable's name").text;
-    while (lexer_.accept("[")) {
-      variable.is_scalar = false;
-      const std::uint64_t limit = kMaxElements / std::max<std::uint64_t>(variable.count, 1);
-      variable.count *= lexer_.peek().text == "]" ? 0 : expect_at_most(limit);
-      lexer_.expect("]");
-    }
-    return variable;
-  }
-
-  void parse_initializer(Variable& variable) {
-    const Token first = lexer_.peek();
-    Token last = first;
-    std::uint64_t commas = 0;
-    for (std::int64_t depth = 0; depth > 0 || (lexer_.peek().text != "," && lexer_.peek().text != ";");) {
-      last = lexer_.take();
-      if (last.text == "{" || last.text == "(") ++depth;
-      if (last.text == "}" || last.text == ")") --depth;
-      if (last.text == ",") ++commas;
-    }
-    variable.initializer = excerpt_between(first, last);
-    if (variable.count == 0) variable.count = commas + 1;
-  }
-
-  std::uint64_t expect_at_most(std::uint64_t limit) {
-    const std::uint32_t line = lexer_.peek().line;
-    const std::uint64_t value = lexer_.expect_integer();
-    if (value > limit) refuse("line {}: {} is too large here", line, value);
-    return value;
-  }
-
-  void skip_group(std::string_view open, std::string_view close) {
-    lexer_.expect(open);
-    for (std::size_t depth = 1; depth != 0;) {
-      const std::string_view text = lexer_.take().text;
-      if (text == open) ++depth;
-      if (text == close) --depth;
-    }
-  }
-
-  void skip_statement() {
-    while (!lexer_.accept(";")) lexer_.take();
   }
 
   Lexer lexer_;

@@ -22,6 +22,8 @@ std::optional<Type> find_type(std::string_view name) {
       {"bf16", floating, 2},
       {"f32", floating, 4},
       {"f64", floating, 8},
+      {"u16x2", opaque, 4},
+      {"s16x2", opaque, 4},
       {"f16x2", bits, 4},
       {"bf16x2", bits, 4},
       {"pred", predicate, 1},

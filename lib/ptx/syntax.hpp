@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,7 @@ struct Variable {
   bool is_scalar = true;    ///< Neither an array nor a vector.
   bool is_pointer = false;  ///< A parameter marked `.ptr`.
   bool is_extern = false;
+  std::uint64_t family_size = 0;  ///< `%r<4>` declares %r0 to %r3.
   Excerpt initializer;
 
   [[nodiscard]] std::uint64_t size() const { return count * type.size; }
@@ -71,6 +73,7 @@ struct Module {
   std::string_view target;   ///< "sm_90a"
   std::vector<Variable> variables;
   std::vector<Function> functions;
+  std::map<std::uint64_t, std::string_view> files;  ///< The source files that `.loc` refers to, by number.
 };
 
 }  // namespace cubin::ptx

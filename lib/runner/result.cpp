@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "support/violation.hpp"
+
 namespace cubin::runner {
 
 std::string_view name_of(Status status) {
@@ -11,8 +13,8 @@ std::string_view name_of(Status status) {
 }
 
 std::string_view name_of(FindingKind kind) {
-  constexpr std::array kNames{"mismatch", "unwritten", "overrun",     "modified", "assert", "fault",
-                              "timeout",  "invalid",   "unsupported", "vacuous",  "skipped"};
+  constexpr std::array kNames{"mismatch", "unwritten", "overrun", "modified",    "assert",  "fault",  "timeout",
+                              "race",     "deadlock",  "invalid", "unsupported", "vacuous", "skipped"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -24,6 +26,10 @@ void Result::add_problem(Finding problem) {
 }
 
 void Result::add_error(const Error& error) {
+  if (const auto* const violation = dynamic_cast<const Violation*>(&error)) {
+    constexpr std::array kKinds{FindingKind::overrun, FindingKind::race, FindingKind::deadlock};
+    return add_problem({kKinds.at(static_cast<std::size_t>(violation->rule())), error.what(), violation->buffer()});
+  }
   switch (error.kind()) {
     case ErrorKind::invalid: return add_problem({FindingKind::invalid, error.what()});
     case ErrorKind::unsupported: return add_problem({FindingKind::unsupported, error.what()});

@@ -19,6 +19,8 @@ enum class FindingKind : std::uint8_t {
   assertion,
   fault,
   timeout,
+  race,
+  deadlock,
   invalid,
   unsupported,
   vacuous,  ///< A warning, unless warnings fail.

@@ -86,7 +86,7 @@ device::Device& Session::opened(const device::Selection& selection) {
       device_ = device::open_device(selection);
     } catch (const Error& error) {
       device_error_.emplace(ErrorKind::unsupported,
-                            formatted("{}\n`cubin-tool check` tests specs without a GPU.", error.what()));
+                            formatted("{}\n--device cpu runs specs without a GPU.", error.what()));
     }
   }
   if (device_error_) throw Error(*device_error_);
@@ -95,11 +95,11 @@ device::Device& Session::opened(const device::Selection& selection) {
 
 Result Session::run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection,
                     Watchdog& watchdog) {
-  return catching_errors([&](Result& result) {
+  Result outcome = catching_errors([&](Result& result) {
     device::Device& device = opened(selection);
     const device::Properties& properties = device.properties();
     result.device = properties.id;
-    result.device_name = formatted("{}, sm_{}", properties.name, properties.sm);
+    result.device_name = properties.description;
     if (std::optional<std::string> reason = plan::unmet_requirement(spec, chosen, properties)) {
       result.status = Status::skip;
       result.skip_reason = std::move(*reason);
@@ -107,6 +107,8 @@ Result Session::run(const spec::Spec& spec, const spec::Case& chosen, const devi
     }
     run_plan(plan::make_plan(spec, chosen, {properties}, modules_), device, watchdog, result);
   });
+  watchdog.disarm();  // An error may have left it armed.
+  return outcome;
 }
 
 Result Session::check(const spec::Spec& spec, const spec::Case& chosen,

@@ -1,5 +1,7 @@
 #include "runner/trial.hpp"
 
+#include "support/violation.hpp"
+
 namespace cubin::runner {
 namespace {
 
@@ -52,6 +54,8 @@ class Trial {
         submit(launch, *kernels_[index]);
         if (index + 1 < plan_.launches.size() && plan_.launches[index + 1].config.dependent) continue;
         device_.synchronize();
+      } catch (const Violation& violation) {
+        throw Violation(violation.rule(), formatted("{}: {}", running, violation.what()), violation.buffer());
       } catch (const Error& error) {
         throw Error(error.kind(), formatted("{}: {}", error.kind() == ErrorKind::fault ? running : launch.where.text(),
                                             error.what()));
@@ -79,8 +83,10 @@ class Trial {
       if (!buffer.init) host.initial = download(host.address, buffer.layout.size_in_bytes());
       return;
     }
-    allocations_.push_back(device_.allocate(buffer.layout.size_in_bytes() + 2 * kGuardBytes, buffer.memory));
-    host.address = allocations_.back()->address() + kGuardBytes;
+    const numeric::Layout& layout = buffer.layout;
+    allocations_.push_back(
+        device_.allocate({layout.name, layout.size_in_bytes(), kGuardBytes, size_of(layout.type), buffer.memory}));
+    host.address = allocations_.back()->address();
   }
 
   void submit(const plan::Launch& launch, device::Kernel& kernel) {

@@ -10,16 +10,12 @@
 #include <vector>
 
 namespace cubin {
-namespace {
 
-/// Not hardware_concurrency, which ignores taskset and a batch job's share of the machine.
 std::uint64_t usable_cores() {
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(1U, std::thread::hardware_concurrency());
   return static_cast<std::uint64_t>(CPU_COUNT(&allowed));
 }
-
-}  // namespace
 
 void parallel_for(std::uint64_t count, std::uint64_t piece,
                   const std::function<void(std::uint64_t, std::uint64_t)>& work) {

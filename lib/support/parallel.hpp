@@ -5,6 +5,9 @@
 
 namespace cubin {
 
+/// Not hardware_concurrency, which ignores taskset and a batch job's share of the machine.
+std::uint64_t usable_cores();
+
 /// Calls `work(begin, end)` on pieces of [0, count), each `piece` long but the last, using the cores that this process
 /// may run on. If pieces throw, the earliest one's exception is rethrown, so errors do not depend on timing.
 void parallel_for(std::uint64_t count, std::uint64_t piece,

@@ -17,6 +17,12 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates, std::st
   unsupported("{}{}", if_missing, failures);
 }
 
+bool SharedLibrary::is_installed(const std::string& name) {
+  // The loader tells why it failed only in words. They are English, as the locale is never set.
+  return ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr ||
+         ::dlerror() != name + ": cannot open shared object file: No such file or directory";
+}
+
 std::string SharedLibrary::path() const {
   link_map* map = nullptr;
   return ::dlinfo(handle_, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";

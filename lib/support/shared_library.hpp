@@ -16,6 +16,9 @@ class SharedLibrary {
   /// Loads the first candidate that loads. Otherwise the error starts with `if_missing` and says why each one failed.
   SharedLibrary(const std::vector<std::string>& candidates, std::string_view if_missing);
 
+  /// Whether the loader finds a file of this name, even one that does not load.
+  static bool is_installed(const std::string& name);
+
   /// Where the library was found.
   [[nodiscard]] std::string path() const;
 

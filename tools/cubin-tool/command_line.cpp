@@ -59,9 +59,10 @@ void add_suite_options(CLI::App& command, SuiteOptions& suite) {
 CLI::App* add_run(CLI::App& app, RunCommand& command) {
   CLI::App* const run = app.add_subcommand("run", "Launch the kernels of JSON specs, and check the results");
   add_suite_options(*run, command.suite);
-  run->add_option("--device", command.device, "Where to run; default: the first GPU")
-      ->type_name("auto|cuda[:N]")
+  run->add_option("--device", command.device, "Default: the first GPU, or the CPU where there is no driver")
+      ->type_name("auto|cuda[:N]|cpu")
       ->envname("CUBIN_TOOL_DEVICE");
+  run->add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
   run->add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
   run->footer(
       formatted("{}\n\nExample:\n  cubin-tool run add_one.json --set n=1000000 --json report.json", kExitCodes));

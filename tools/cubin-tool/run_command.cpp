@@ -5,9 +5,15 @@
 namespace cubin::tool {
 
 ExitCode execute(const RunCommand& command) {
-  const auto selection = device::Selection::parse(command.device);
+  auto selection = device::Selection::parse(command.device);
   SuiteAction action{.command = {"run"}, .launches = true};
   if (command.device != "auto") action.command.insert(action.command.end(), {"--device", command.device});
+
+  if (command.races) {
+    if (selection.kind != "auto" && selection.kind != "cpu") refuse("--races needs --device cpu");
+    selection = {.kind = "cpu", .finds_races = true};
+    action.command.emplace_back("--races");
+  }
 
   runner::Session session;
   action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {

@@ -7,6 +7,7 @@ namespace cubin::tool {
 struct RunCommand {
   SuiteOptions suite;
   std::string device = "auto";
+  bool races = false;
 };
 
 ExitCode execute(const RunCommand& command);

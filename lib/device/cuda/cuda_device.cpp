@@ -4,6 +4,7 @@
 
 #include "launcher/driver.hpp"
 #include "support/error.hpp"
+#include "support/shared_library.hpp"
 
 namespace cubin::device {
 namespace {
@@ -18,13 +19,16 @@ Properties query_properties(CUdevice device, int ordinal) {
   std::array<char, 256> name{};
   check(driver().cuDeviceGetName(name.data(), static_cast<int>(name.size()), device), "cannot query the GPU");
   const std::uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  const unsigned sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   return {.kind = "cuda",
           .id = formatted("cuda:{}", ordinal),
           .name = name.data(),
-          .sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .description = formatted("{}, sm_{}", name.data(), sm),
+          .sm = sm,
           .multiprocessors = multiprocessors,
           .max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .has_clusters = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
           .max_resident_threads = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           .max_resident_blocks = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)};
 }
@@ -34,7 +38,8 @@ CUdeviceptr unified(const void* pointer) { return reinterpret_cast<CUdeviceptr>(
 
 class DeviceMemory final : public Memory {
  public:
-  explicit DeviceMemory(std::uint64_t size) {
+  explicit DeviceMemory(const Allocation& wanted) : margin_(wanted.margin) {
+    const std::uint64_t size = wanted.size + 2 * margin_;
     const CUresult result = driver().cuMemAlloc(&address_, size);
     std::size_t free = 0;
     std::size_t total = 0;
@@ -45,22 +50,24 @@ class DeviceMemory final : public Memory {
   }
   ~DeviceMemory() override { driver().cuMemFree(address_); }
 
-  [[nodiscard]] Address address() const override { return address_; }
+  [[nodiscard]] Address address() const override { return address_ + margin_; }
 
  private:
+  std::uint64_t margin_;
   CUdeviceptr address_ = 0;
 };
 
 class PinnedMemory final : public Memory {
  public:
-  explicit PinnedMemory(std::uint64_t size) {
-    check(driver().cuMemAllocHost(&pointer_, size), "cannot allocate pinned memory");
+  explicit PinnedMemory(const Allocation& wanted) : margin_(wanted.margin) {
+    check(driver().cuMemAllocHost(&pointer_, wanted.size + 2 * margin_), "cannot allocate pinned memory");
   }
   ~PinnedMemory() override { driver().cuMemFreeHost(pointer_); }
 
-  [[nodiscard]] Address address() const override { return unified(pointer_); }
+  [[nodiscard]] Address address() const override { return unified(pointer_) + margin_; }
 
  private:
+  std::uint64_t margin_;
   void* pointer_ = nullptr;
 };
 
@@ -105,9 +112,9 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] const Properties& properties() const override { return properties_; }
 
-  std::unique_ptr<Memory> allocate(std::uint64_t size, MemoryKind kind) override {
-    if (kind == MemoryKind::pinned) return std::make_unique<PinnedMemory>(size);
-    return std::make_unique<DeviceMemory>(size);
+  std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
+    if (wanted.kind == MemoryKind::pinned) return std::make_unique<PinnedMemory>(wanted);
+    return std::make_unique<DeviceMemory>(wanted);
   }
 
   std::unique_ptr<Module> load(const image::Image& image) override {
@@ -138,6 +145,8 @@ class CudaDevice final : public Device {
 };
 
 }  // namespace
+
+bool has_cuda_driver() { return SharedLibrary::is_installed(detail::kDriverLibrary); }
 
 std::unique_ptr<Device> open_cuda_device(int ordinal) {
   // One stream needs one hardware queue, and the driver starts sooner when it need not make eight.

@@ -1,0 +1,120 @@
+#include "device/cpu/cpu_device.hpp"
+
+#include "emulator/grid.hpp"
+#include "emulator/linker.hpp"
+#include "support/error.hpp"
+
+namespace cubin::device {
+namespace {
+
+/// What all of the device's objects share.
+struct Machine {
+  emulator::Memory memory;
+  bool finds_races = false;
+  std::uint64_t launches = 0;  // Since a module was last loaded, so that no case depends on the ones before it.
+};
+
+class CpuMemory final : public Memory {
+ public:
+  CpuMemory(Machine& machine, const Allocation& wanted)
+      : allocation_(machine.memory, {wanted.name, wanted.size, wanted.margin, wanted.element_size}) {}
+
+  [[nodiscard]] Address address() const override { return allocation_.address(); }
+
+ private:
+  emulator::Memory::Allocation allocation_;
+};
+
+class CpuKernel final : public Kernel {
+ public:
+  CpuKernel(Machine& machine, emulator::Module& module, const std::string& symbol)
+      : machine_(machine), module_(module), program_(emulator::link_kernel(module, symbol)) {}
+
+  void launch(LaunchConfig config, std::span<void*> arguments) override {
+    emulator::Launch launch{module_,
+                            program_,
+                            {config.grid.x, config.grid.y, config.grid.z},
+                            {config.block.x, config.block.y, config.block.z},
+                            config.shared_bytes};
+    for (std::size_t index = 0; index < program_.kernel_parameters.size(); ++index) {
+      const emulator::Slot& slot = program_.kernel_parameters[index];
+      launch.parameters.resize(slot.offset);
+      append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index]), slot.size});
+    }
+    launch.cooperative = config.cooperative;
+    launch.finds_races = machine_.finds_races;
+    launch.number = machine_.launches++;
+    emulator::run_grid(std::move(launch));
+  }
+
+ private:
+  Machine& machine_;
+  emulator::Module& module_;
+  emulator::Program program_;
+};
+
+class CpuModule final : public Module {
+ public:
+  CpuModule(Machine& machine, const image::Image& image)
+      : machine_(machine), module_(image::read_ptx(image), machine.memory) {}
+
+  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+    return std::make_unique<CpuKernel>(machine_, module_, symbol);
+  }
+
+  Address address_of(const std::string& variable) override {
+    const std::optional<Address> address = module_.address_of(variable);
+    if (!address) refuse("there is no variable {}", variable);
+    return *address;
+  }
+
+ private:
+  Machine& machine_;
+  emulator::Module module_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(bool finds_races, std::string_view reason) {
+    machine_.finds_races = finds_races;
+    properties_.kind = properties_.id = "cpu";
+    properties_.name = "the CPU device";
+    properties_.description =
+        formatted("PTX interpreted as on sm_{}{}{}", properties_.sm, reason.empty() ? "" : "; ", reason);
+    properties_.runs_only_ptx = true;
+    properties_.has_clusters = false;
+  }
+
+  [[nodiscard]] const Properties& properties() const override { return properties_; }
+
+  std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
+    return std::make_unique<CpuMemory>(machine_, wanted);
+  }
+
+  std::unique_ptr<Module> load(const image::Image& image) override {
+    machine_.launches = 0;
+    return std::make_unique<CpuModule>(machine_, image);
+  }
+
+  void upload(Address destination, ByteView source) override {
+    std::copy(source.begin(), source.end(), machine_.memory.host_view(destination, source.size()).begin());
+  }
+
+  void download(std::span<std::uint8_t> destination, Address source) override {
+    std::copy_n(machine_.memory.host_view(source, destination.size()).begin(), destination.size(), destination.begin());
+  }
+
+  void synchronize() override {}
+
+ private:
+  Machine machine_;
+  Properties properties_ = reference_properties();
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu_device(bool finds_races, std::string_view reason) {
+  return std::make_unique<CpuDevice>(finds_races, reason);
+}
+
+}  // namespace cubin::device

@@ -1,0 +1,114 @@
+#include "emulator/builder.hpp"
+
+#include "emulator/address_map.hpp"
+#include "support/error.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+constexpr std::uint64_t kMaxFrameBytes = std::uint64_t{512} << 10;
+constexpr std::uint64_t kMaxSharedAddress = std::uint64_t{1} << 30;
+
+}  // namespace
+
+PlaneIndex ProgramBuilder::constant(std::uint64_t bits) {
+  std::vector<std::uint32_t>& values = program_.constants;
+  const auto [entry, is_new] = constants_.emplace(bits, kFirstConstant + static_cast<PlaneIndex>(values.size()));
+  if (is_new) values.insert(values.end(), {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)});
+  return entry->second;
+}
+
+Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
+  if (variable.is_extern) return {Space::shared, kDynamicSharedBase, 0};
+  const auto [entry, is_new] = shared_.try_emplace(variable.name.data());
+  if (!is_new) return entry->second;
+  const std::uint64_t address =
+      align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunReach));
+  shared_end_ = address + variable.size() + 2 * kOverrunReach;
+  if (shared_end_ > kMaxSharedAddress) refuse("the shared variable {} is too large", variable.name);
+  program_.shared_variables.push_back(
+      {std::string(variable.name), static_cast<std::uint32_t>(address), static_cast<std::uint32_t>(variable.size())});
+  return entry->second = {Space::shared, address, variable.size()};
+}
+
+void ProgramBuilder::reserve_system_shared() {
+  if (shared_.try_emplace(nullptr).second) program_.shared_variables.push_back({"reserved", 0, kDynamicSharedBase});
+}
+
+std::optional<Symbol> ProgramBuilder::find_module_symbol(std::string_view name) {
+  if (const std::optional<std::uint64_t> address = module_.address_of(name)) return Symbol{Space::generic, *address};
+  for (const ptx::Variable& variable : module_.syntax().variables) {
+    if (variable.name == name && variable.space == ptx::Space::shared) return shared(variable);
+  }
+  return std::nullopt;
+}
+
+FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
+    : program_(program),
+      address_(address),
+      syntax_(program.module().function_at(address)),
+      body_(ptx::parse_body(syntax_)) {
+  function.name = syntax_.name;
+  for (const ptx::Variable& result : syntax_.results) function.results.push_back(slot_of(result));
+  std::uint64_t end = 0;
+  for (const ptx::Variable& parameter : syntax_.parameters) {
+    if (!syntax_.is_kernel) {
+      function.parameters.push_back(slot_of(parameter));
+      continue;
+    }
+    const std::uint64_t offset = align_up(end, parameter.alignment);
+    end = offset + parameter.size();
+    if (end > kMaxFrameBytes) refuse("the parameters of {} are too large", syntax_.name);
+    symbols_[parameter.name.data()] = {Space::generic, kParameterBase + offset, parameter.size()};
+    function.parameters.push_back({static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(parameter.size())});
+  }
+}
+
+PlaneIndex FunctionBuilder::plane_of(const ptx::Variable& declaration, std::string_view name) {
+  if (!declaration.is_scalar) unsupported("the CPU device lacks vector registers, such as {}", name);
+  const auto [entry, is_new] = planes_.try_emplace({&declaration, name}, kOwnPlane | function.plane_count);
+  if (is_new) function.plane_count += (declaration.type.size + 3) / 4;
+  return entry->second;
+}
+
+Slot FunctionBuilder::allocate_slot(std::uint64_t size, std::uint64_t alignment) {
+  const std::uint64_t offset = align_up(function.frame_size, alignment);
+  if (offset + size > kMaxFrameBytes || alignment > kMaxFrameBytes) {
+    unsupported("{} needs more than the 512 KiB of local memory that a thread may have", syntax_.name);
+  }
+  function.frame_size = static_cast<std::uint32_t>(offset + size);
+  function.frame_alignment = std::max(function.frame_alignment, static_cast<std::uint32_t>(alignment));
+  return {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(size)};
+}
+
+Slot FunctionBuilder::slot_of(const ptx::Variable& variable) {
+  const auto [entry, is_new] = symbols_.try_emplace(variable.name.data());
+  if (is_new) {
+    // Compilers read a parameter with the widest access that its size allows, whatever alignment they declared.
+    const std::uint64_t natural =
+        variable.space == ptx::Space::param ? std::bit_floor(std::min<std::uint64_t>(variable.size(), 16)) : 1;
+    entry->second = {Space::local, allocate_slot(variable.size(), std::max(variable.alignment, natural)).offset,
+                     variable.size()};
+  }
+  return {static_cast<std::uint32_t>(entry->second.address), static_cast<std::uint32_t>(entry->second.size)};
+}
+
+std::optional<Symbol> FunctionBuilder::find_symbol(std::size_t scope, std::string_view name) {
+  const ptx::Variable* const variable = body_.find_variable(scope, name);
+  if (variable == nullptr) {
+    const std::optional<Symbol> symbol = program_.find_module_symbol(name);
+    const bool is_function =
+        symbol && symbol->space == Space::generic && symbol->address - kFunctionBase < kLowWindowSize;
+    if (is_function && !program_.module().function_at(symbol->address).is_kernel) callees.insert(symbol->address);
+    return symbol;
+  }
+  if (variable->space == ptx::Space::reg) return std::nullopt;
+  if (variable->family_size != 0 || variable->space == ptx::Space::global || variable->space == ptx::Space::constant) {
+    unsupported("the CPU device lacks variables that are declared as {} is, inside a function", name);
+  }
+  if (variable->space == ptx::Space::shared) return program_.shared(*variable);
+  slot_of(*variable);
+  return symbols_.at(variable->name.data());
+}
+
+}  // namespace cubin::emulator

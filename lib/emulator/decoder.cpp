@@ -1,0 +1,203 @@
+#include "emulator/decoder.hpp"
+
+#include <algorithm>
+
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+#include "support/error.hpp"
+
+namespace cubin::emulator {
+
+Type type_named(std::string_view name) { return ptx::find_type(name).value(); }
+
+Decoder::Decoder(FunctionBuilder& function, const ptx::Statement& statement)
+    : function_(function),
+      statement_(statement),
+      modifiers_(statement.modifiers),
+      operand_is_used_(statement.operands.size()) {
+  std::vector<Origin>& origins = function.program().program().origins;
+  prototype_.origin = static_cast<std::uint32_t>(origins.size());
+  origins.push_back({statement.text, statement.line, statement.source, statement.inlined_at});
+  if (!statement.guard) return;
+  prototype_.guard = plane_of(*statement.guard, type_named("pred"));
+  prototype_.guard_inversion = statement.guard->is_negated ? kAllLanes : 0;
+  // An instruction may write its own guard, and must then still finish in the same lanes.
+  const auto is_guard = [&](const Operand& operand) { return operand.name == statement.guard->name; };
+  if (operand_count() == 0) return;
+  const Operand& result = statement.operands.front();
+  if (!is_guard(result) && std::none_of(result.items.begin(), result.items.end(), is_guard)) return;
+  const PlaneIndex original = std::exchange(prototype_.guard, kNoGuard);
+  const PlaneIndex copy = temporary();
+  emit_copy(copy, original, 4);
+  prototype_.guard = copy;
+}
+
+void Decoder::finish() const {
+  if (!modifiers_.empty() ||
+      std::find(operand_is_used_.begin(), operand_is_used_.end(), false) != operand_is_used_.end())
+    lacks();
+}
+
+bool Decoder::take(std::string_view modifier) { return take_one_of({modifier}).has_value(); }
+
+std::optional<unsigned> Decoder::take_one_of(Names modifiers) {
+  const auto found = std::find_first_of(modifiers_.begin(), modifiers_.end(), modifiers.begin(), modifiers.end());
+  if (found == modifiers_.end()) return std::nullopt;
+  const auto position =
+      static_cast<unsigned>(std::find(modifiers.begin(), modifiers.end(), *found) - modifiers.begin());
+  modifiers_.erase(found);
+  return position;
+}
+
+unsigned Decoder::require_one_of(Names modifiers) {
+  const std::optional<unsigned> position = take_one_of(modifiers);
+  if (!position) lacks();
+  return *position;
+}
+
+std::optional<std::string_view> Decoder::take_starting_with(std::string_view prefix) {
+  for (const std::string_view modifier : modifiers_) {
+    if (modifier.starts_with(prefix) && take(modifier)) return modifier;
+  }
+  return std::nullopt;
+}
+
+Type Decoder::take_type() {
+  for (const std::string_view modifier : modifiers_) {
+    if (const std::optional<Type> type = ptx::find_type(modifier); type && take(modifier)) return *type;
+  }
+  lacks();
+}
+
+Type Decoder::peek_type() const {
+  for (auto modifier = modifiers_.rbegin(); modifier != modifiers_.rend(); ++modifier) {
+    if (const std::optional<Type> type = ptx::find_type(*modifier)) return *type;
+  }
+  lacks();
+}
+
+const Operand& Decoder::operand(std::size_t index) {
+  if (index >= operand_count()) malformed("it has too few operands");
+  operand_is_used_[index] = true;
+  return statement_.operands[index];
+}
+
+std::span<const Operand> Decoder::items(std::size_t index) {
+  const Operand& whole = operand(index);
+  if (whole.kind != Operand::Kind::vector && whole.kind != Operand::Kind::pair) return {&whole, 1};
+  if (whole.items.empty()) malformed("a vector is empty");
+  return whole.items;
+}
+
+std::span<const Operand> Decoder::items(std::size_t index, std::size_t count) {
+  const std::span<const Operand> found = items(index);
+  if (found.size() != count) malformed(formatted("operand {} should have {}", index + 1, counted(count, "element")));
+  return found;
+}
+
+const ptx::Variable* Decoder::register_of(const Operand& operand) const {
+  const ptx::Variable* const variable = function_.body().find_variable(statement_.scope, operand.name);
+  return variable != nullptr && variable->space == ptx::Space::reg ? variable : nullptr;
+}
+
+PlaneIndex Decoder::plane_of(const Operand& operand, const Type& type) {
+  const ptx::Variable* const declaration = register_of(operand);
+  if (declaration == nullptr && operand.name.find('.') != std::string_view::npos) lacks();  // Part of a register.
+  if (declaration == nullptr) malformed(formatted("`{}` is not a register", operand.name));
+  const bool is_predicate = declaration->type.kind == Type::Kind::predicate;
+  if (declaration->size() < type.size || is_predicate != (type.kind == Type::Kind::predicate)) {
+    malformed(formatted("{} is .{}, which does not fit", operand.name, declaration->type.name));
+  }
+  return function_.plane_of(*declaration, operand.name);
+}
+
+PlaneIndex Decoder::source(const Operand& operand, const Type& type) {
+  if (operand.kind == Operand::Kind::constant && type.size <= 8) return constant(operand.constant.bits_as(type));
+  if (operand.kind == Operand::Kind::vector && operand.items.size() == 1) return source(operand.items.front(), type);
+  if (operand.kind != Operand::Kind::name) lacks();
+  if (register_of(operand) == nullptr) {
+    if (type.size > 8) lacks();
+    if (const auto symbol = function_.find_symbol(statement_.scope, operand.name))
+      return address_of(*symbol, operand.constant.bits);
+    return read_special_register(*this, operand.name);
+  }
+  const PlaneIndex plane = plane_of(operand, type);
+  if (operand.is_negated)
+    return compute(
+        *this, [](std::uint32_t predicate) { return ~predicate; }, plane);
+  if (operand.constant.bits == 0) return plane;
+  if (type.size == 8)
+    return compute(
+        *this, [](std::uint64_t a, std::uint64_t b) { return a + b; }, plane, constant(operand.constant.bits));
+  return compute(
+      *this, [](std::uint32_t a, std::uint32_t b) { return a + b; }, plane, constant(operand.constant.bits));
+}
+
+PlaneIndex Decoder::address_of(const Symbol& symbol, std::uint64_t offset) {
+  const PlaneIndex fixed = constant(symbol.address + offset);
+  if (symbol.space != Space::local) return fixed;
+  return compute(
+      *this, [](std::uint32_t frame, std::uint64_t within) { return frame + within; }, kFramePointer, fixed);
+}
+
+PlaneIndex Decoder::destination(const Operand& operand, const Type& type) {
+  if (operand.kind == Operand::Kind::vector && operand.items.size() == 1)
+    return destination(operand.items.front(), type);
+  if (operand.kind != Operand::Kind::name) lacks();
+  if (operand.name != "_") return plane_of(operand, type);
+  const PlaneIndex sink = temporary();
+  if (type.size > 8) temporary();
+  return sink;
+}
+
+std::uint64_t Decoder::immediate(std::size_t index) {
+  if (operand(index).kind != Operand::Kind::constant) malformed(formatted("operand {} must be a constant", index + 1));
+  return operand(index).constant.bits;
+}
+
+AddressOperand Decoder::address(std::size_t index, Space& space) {
+  const Operand& given = operand(index);
+  if (given.kind != Operand::Kind::address || !given.items.empty()) lacks();
+  const std::uint64_t offset = given.constant.bits;
+  if (given.name.empty()) return {constant(0), true, offset};
+  if (const ptx::Variable* const base = register_of(given))
+    return {plane_of(given, base->type), base->type.size == 8, offset};
+
+  const std::optional<Symbol> symbol = function_.find_symbol(statement_.scope, given.name);
+  if (!symbol) malformed(formatted("`{}` is not defined", given.name));
+  if (space == Space::generic) space = symbol->space;
+  if (symbol->space == Space::local) return {kFramePointer, false, symbol->address + offset};
+  return {constant(0), true, symbol->address + offset};
+}
+
+PlaneIndex Decoder::temporary() {
+  if (next_temporary_ + 2 > kFirstConstant) lacks();
+  return std::exchange(next_temporary_, next_temporary_ + 2);
+}
+
+Step& Decoder::emit(Handler run, std::vector<PlaneIndex> operands) {
+  Step& step = function_.steps.emplace_back(prototype_);
+  step.run = run;
+  step.operands = std::move(operands);
+  return step;
+}
+
+void Decoder::emit_copy(PlaneIndex to, PlaneIndex from, unsigned size) {
+  for (unsigned word = 0; 4 * word < size; ++word) {
+    emit(lanewise([](std::uint32_t value) { return value; }), {to + word, from + word});
+  }
+}
+
+void Decoder::emit_extension(const Operand& destination, const Type& type) {
+  const ptx::Variable* const declaration = register_of(destination);
+  if (declaration == nullptr || declaration->type.size != 8 || type.size == 8) return;
+  const PlaneIndex low = plane_of(destination, type);
+  if (type.kind != Type::Kind::signed_integer) return emit_copy(low + 1, constant(0), 4);
+  emit(lanewise([](std::int32_t value) { return value >> 31; }), {low + 1, low});
+}
+
+void Decoder::lacks() const { unsupported("the CPU device lacks the instruction {}", statement_.text); }
+
+void Decoder::malformed(std::string_view cause) const { refuse("{} is malformed: {}", statement_.text, cause); }
+
+}  // namespace cubin::emulator

@@ -1,0 +1,155 @@
+// atom, red and the fences. Lanes take effect in ascending order.
+#include "emulator/access.hpp"
+#include "emulator/instructions/float_rules.hpp"
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+#include "numeric/type_names.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+using numeric::ElementType;
+
+enum class Operation : std::uint8_t {
+  add,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  increment,
+  decrement,
+  exchange,
+  compare_and_swap
+};
+
+struct Recipe {
+  Operation operation;
+  ElementType type;
+  std::uint8_t elements_in_register;
+  std::uint8_t registers;
+};
+
+u64 combine_floats(const Recipe& recipe, u64 old, u64 operand, bool is_global) {
+  const ElementType type = recipe.type;
+  const auto flush = [&](u64 bits) { return type == ElementType::f32 && is_global ? flushed(type, bits) : bits; };
+  const double a = decode_float(type, flush(old));
+  const double b = decode_float(type, flush(operand));
+  if (type == ElementType::f64) return std::bit_cast<u64>(a + b);
+  if (recipe.operation == Operation::add) return flush(encode_float(type, a + b));
+  return encode_float(type, Extremum::of(a, b, recipe.operation == Operation::max ? u32{Extremum::kMax} : 0));
+}
+
+u64 combine_integers(const Recipe& recipe, u64 old, u64 operand, u64 replacement) {
+  const bool is_less = rank_of(recipe.type, operand) < rank_of(recipe.type, old);
+  switch (recipe.operation) {
+    case Operation::add: return old + operand;
+    case Operation::min: return is_less ? operand : old;
+    case Operation::max: return is_less ? old : operand;
+    case Operation::bit_and: return old & operand;
+    case Operation::bit_or: return old | operand;
+    case Operation::bit_xor: return old ^ operand;
+    case Operation::increment: return old >= operand ? 0 : old + 1;
+    case Operation::decrement: return old == 0 || old > operand ? operand : old - 1;
+    case Operation::exchange: return operand;
+    case Operation::compare_and_swap: break;
+  }
+  return old == operand ? replacement : old;
+}
+
+/// The operands are the result, the source and the replacement, for each register of a vector.
+void run_atomic(Warp& warp, const Step& step, Mask lanes) {
+  const auto recipe = std::bit_cast<Recipe>(step.mode);
+  const int width = width_of(recipe.type);
+  const std::size_t register_size = std::size_t{size_of(recipe.type)} * recipe.elements_in_register;
+  const Addresses addresses = addresses_of(warp, step.address);
+  const Pointers pointers = locate_for_updating(warp, step.access, addresses, lanes);
+  for_each_lane(lanes, [&](unsigned lane) {
+    const bool is_global = step.access.space != Space::shared && space_of(addresses[lane]) == Space::global;
+    const auto source = [&](std::size_t index) {
+      const Plane* const plane = warp.planes(step.operands[index]);
+      return register_size == 8 ? get_lane<u64>(plane, lane) : get_lane<u32>(plane, lane);
+    };
+    bool changed = false;
+    for (std::size_t index = 0; index < recipe.registers; ++index) {
+      std::uint8_t* const place = pointers[lane] + index * register_size;
+      u64 old = 0;
+      u64 updated = 0;
+      std::memcpy(&old, place, register_size);
+      for (int shift = 0; shift < width * recipe.elements_in_register; shift += width) {
+        const auto part = [&](u64 bits) { return bits >> shift & numeric::low_bits(width); };
+        const u64 operand = part(source(3 * index + 1));
+        const u64 result = is_float(recipe.type) ? combine_floats(recipe, part(old), operand, is_global)
+                                                 : combine_integers(recipe, part(old), operand, source(3 * index + 2));
+        updated |= (result & numeric::low_bits(width)) << shift;
+      }
+      std::memcpy(place, &updated, register_size);
+      changed |= updated != old;
+      Plane* const result = warp.planes(step.operands[3 * index]);
+      register_size == 8 ? set_lane(result, lane, old) : set_lane(result, lane, static_cast<u32>(old));
+    }
+    note_update(warp, step.access, addresses[lane], changed);
+  });
+}
+
+ElementType element_of(Decoder& decoder, const Type& type) {
+  if (is_half_type(type)) return half_format(type);
+  if (type.size < 2 || type.size > 8) decoder.lacks();
+  const char* const family = type.kind == Type::Kind::floating         ? "f"
+                             : type.kind == Type::Kind::signed_integer ? "i"
+                                                                       : "u";
+  return numeric::parse_type(family + std::to_string(8 * type.size)).value().element;
+}
+
+void decode_atomic(Decoder& decoder) {
+  const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
+  Access access = take_access(decoder);
+  access.is_strong = true;
+  const auto operation = static_cast<Operation>(
+      decoder.require_one_of({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"}));
+  const bool swaps = operation == Operation::compare_and_swap;
+  take_cache_hints(decoder, address_index + (swaps ? 3 : 2));
+  decoder.take("noftz");
+  const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
+  const Type type = decoder.take_type();
+  const ElementType element = element_of(decoder, type);
+  if (is_float(element) && operation > (is_half_type(type) ? Operation::max : Operation::add)) decoder.lacks();
+  const Recipe recipe{operation, element, static_cast<std::uint8_t>(type.size / size_of(element)),
+                      static_cast<std::uint8_t>(vector ? 2U << *vector : 1)};
+  access.size = static_cast<std::uint8_t>(type.size * recipe.registers);
+
+  std::vector<PlaneIndex> operands;
+  for (std::size_t index = 0; index < recipe.registers; ++index) {
+    operands.push_back(address_index == 1 ? decoder.destination(decoder.items(0, recipe.registers)[index], type)
+                                          : decoder.temporary());
+    operands.push_back(decoder.source(decoder.items(address_index + 1, recipe.registers)[index], type));
+    operands.push_back(swaps ? decoder.source(address_index + 2, type) : decoder.constant(0));
+  }
+  const AddressOperand address = decoder.address(address_index, access.space);
+  Step& step = decoder.emit(run_atomic, std::move(operands));
+  step.mode = std::bit_cast<u32>(recipe);
+  step.access = access;
+  step.address = address;
+}
+
+/// Memory is sequentially consistent here. A fence matters only to the search for races, and as the sign of a loop
+/// that waits on plain loads.
+void run_fence(Warp& warp, const Step& /*step*/, Mask lanes) {
+  warp.note_poll();
+  if (RaceDetector* const races = warp.block().races()) races->fence(warp.first_thread(), lanes);
+}
+
+void decode_fence(Decoder& decoder) {
+  while (decoder.take_one_of({"sc", "acq_rel", "acquire", "release", "cta", "cluster", "gl", "gpu", "sys", "proxy",
+                              "alias", "async", "global", "shared::cta", "shared::cluster", "mbarrier_init"})) {
+  }
+  decoder.emit(run_fence);
+}
+
+}  // namespace
+
+Opcodes atomic_opcodes() {
+  return {{"atom", decode_atomic}, {"red", decode_atomic}, {"fence", decode_fence}, {"membar", decode_fence}};
+}
+
+}  // namespace cubin::emulator

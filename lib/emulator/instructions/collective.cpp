@@ -1,0 +1,227 @@
+// Instructions for which threads wait for each other: shuffles, votes, matches, reductions and barriers.
+//
+// Lanes may meet from different instructions, as from the two sides of an `if`, and those name different registers.
+// So each puts its operands into the exchange planes first, and fetches its results from there afterwards.
+#include "emulator/block.hpp"
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+#include "support/format.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+Plane& exchange(Warp& warp, unsigned index) { return *warp.planes(kFirstExchange + index); }
+
+/// The operand is each lane's member mask.
+void meet_members(Warp& warp, const Step& step, Mask lanes) {
+  const Plane masks = *warp.planes(step.operands[0]);
+  while (lanes != 0) {
+    const Mask members = masks[first_lane(lanes)];
+    Plane is_same;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) is_same[lane] = masks[lane] == members ? kAllLanes : 0;
+    const Mask group = lanes & mask_of(is_same);
+    if (const Mask outsiders = group & ~members; outsiders != 0) {
+      warp.fault(first_lane(outsiders), formatted("is not in its own member mask, {:#010x}", members));
+    }
+    warp.meet(step, group, members, false);
+    lanes &= ~group;
+  }
+}
+
+void meet_whole_warp(Warp& warp, const Step& step, Mask lanes) {
+  if (warp.live() != kAllLanes)
+    warp.fault(first_lane(lanes), formatted("needs its whole warp, but only lanes {:#010x} are running", warp.live()));
+  warp.meet(step, lanes, kAllLanes, true);
+}
+
+void put(Decoder& decoder, unsigned index, PlaneIndex source, unsigned size = 4) {
+  decoder.emit_copy(kFirstExchange + index, source, size);
+}
+
+void fetch(Decoder& decoder, const Operand& result, const Type& type, unsigned index) {
+  decoder.emit_copy(decoder.destination(result, type), kFirstExchange + index, 4);
+}
+
+void emit_meeting(Decoder& decoder, PlaneIndex members, Handler operation, u32 mode = 0) {
+  Step& step = decoder.emit(meet_members, {members});
+  step.inner = operation;
+  step.mode = mode;
+}
+
+/// The member mask is the last operand, and the results are a word and perhaps a predicate.
+void emit_exchange(Decoder& decoder, Handler operation, u32 mode) {
+  decoder.require_one_of({"sync"});
+  emit_meeting(decoder, decoder.source(decoder.operand_count() - 1, type_of<u32>()), operation, mode);
+  const std::span<const Operand> results = decoder.items(0);
+  fetch(decoder, results[0], type_of<u32>(), 0);
+  if (results.size() > 1) fetch(decoder, results[1], type_of<Predicate>(), 1);
+}
+
+enum class Shuffle : std::uint8_t { up, down, butterfly, index };
+
+void shuffle(Warp& warp, const Step& step, Mask lanes) {
+  const Plane values = exchange(warp, 0);
+  const auto mode = static_cast<Shuffle>(step.mode);
+  for_each_lane(lanes, [&](unsigned lane) {
+    const u32 distance = exchange(warp, 1)[lane] & 31;
+    const u32 segment = exchange(warp, 2)[lane] >> 8 & 31;
+    const u32 bound = (lane & segment) | (exchange(warp, 2)[lane] & 31 & ~segment);
+    const std::array<u32, 4> sources{lane - distance, lane + distance, lane ^ distance,
+                                     (lane & segment) | (distance & ~segment)};
+    const u32 source = sources[step.mode];
+    const bool is_in_range =
+        mode == Shuffle::up ? static_cast<s32>(source) >= static_cast<s32>(bound) : source <= bound;
+    const u32 from = is_in_range ? source : lane;
+    exchange(warp, 0)[lane] = (lanes & bit_of(from)) != 0 ? values[from] : kUndefinedWord;
+    set_lane(&exchange(warp, 1), lane, truth(is_in_range));
+  });
+}
+
+void decode_shuffle(Decoder& decoder) {
+  decoder.require_one_of({"b32"});
+  for (unsigned index = 0; index < 3; ++index) put(decoder, index, decoder.source(1 + index, type_of<u32>()));
+  emit_exchange(decoder, shuffle, decoder.require_one_of({"up", "down", "bfly", "idx"}));
+}
+
+void give_to_all(Warp& warp, Mask lanes, unsigned index, u32 value) {
+  for_each_lane(lanes, [&](unsigned lane) { exchange(warp, index)[lane] = value; });
+}
+
+void vote(Warp& warp, const Step& step, Mask lanes) {
+  const Mask ayes = mask_of(exchange(warp, 0)) & lanes;
+  const std::array<bool, 3> outcomes{ayes == lanes, ayes != 0, ayes == lanes || ayes == 0};
+  give_to_all(warp, lanes, 0, step.mode < outcomes.size() ? static_cast<u32>(truth(outcomes[step.mode])) : ayes);
+}
+
+void decode_vote(Decoder& decoder) {
+  decoder.require_one_of({"sync"});
+  put(decoder, 0, decoder.source(1, type_of<Predicate>()));
+  emit_meeting(decoder, decoder.source(2, type_of<u32>()), vote,
+               decoder.require_one_of({"all", "any", "uni", "ballot"}));
+  fetch(decoder, decoder.operand(0), decoder.take_type(), 0);
+}
+
+/// The mode is 1 for match.all.
+void match(Warp& warp, const Step& step, Mask lanes) {
+  const std::array<Plane, 2> values{exchange(warp, 0), exchange(warp, 1)};
+  for_each_lane(lanes, [&](unsigned lane) {
+    Mask peers = 0;
+    for_each_lane(lanes, [&](unsigned other) {
+      peers |= get_lane<u64>(values.data(), other) == get_lane<u64>(values.data(), lane) ? bit_of(other) : 0;
+    });
+    exchange(warp, 0)[lane] = step.mode == 0 || peers == lanes ? peers : 0;
+    set_lane(&exchange(warp, 1), lane, truth(peers == lanes));
+  });
+}
+
+void decode_match(Decoder& decoder) {
+  const Type type = decoder.take_type();
+  put(decoder, 1, decoder.constant(0));
+  put(decoder, 0, decoder.source(1, type), std::min(type.size, 8U));
+  emit_exchange(decoder, match, decoder.require_one_of({"any", "all"}));
+}
+
+/// The mode is twice the operation's position, plus 1 if it is signed.
+void reduce(Warp& warp, const Step& step, Mask lanes) {
+  const u32 bias = step.mode % 2 << 31;  // Makes signed values compare as unsigned ones.
+  u32 total = exchange(warp, 0)[first_lane(lanes)];
+  for_each_lane(lanes & (lanes - 1), [&](unsigned lane) {
+    const u32 value = exchange(warp, 0)[lane];
+    const bool is_less = (value ^ bias) < (total ^ bias);
+    total = std::array{total + value, is_less ? value : total, is_less ? total : value,
+                       total & value, total | value,           total ^ value}
+                .at(step.mode / 2);
+  });
+  give_to_all(warp, lanes, 0, total);
+}
+
+void decode_reduce(Decoder& decoder) {
+  const unsigned operation = decoder.require_one_of({"add", "min", "max", "and", "or", "xor"});
+  const bool is_signed = decoder.require_one_of({"s32", "u32", "b32"}) == 0;
+  put(decoder, 0, decoder.source(1, type_of<u32>()));
+  emit_exchange(decoder, reduce, 2 * operation + (is_signed ? 1 : 0));
+}
+
+void elect(Warp& warp, const Step& /*step*/, Mask lanes) {
+  give_to_all(warp, lanes, 0, first_lane(lanes));
+  for_each_lane(lanes, [&](unsigned lane) { set_lane(&exchange(warp, 1), lane, truth(lane == first_lane(lanes))); });
+}
+
+void decode_active_mask(Decoder& decoder) {
+  const auto read_mask = [](Warp& warp, const Step& step, Mask lanes) {
+    for_each_lane(lanes, [&](unsigned lane) { set_lane(warp.planes(step.operands[0]), lane, lanes); });
+  };
+  decoder.emit(read_mask, {decoder.destination(0, decoder.take_type())});
+}
+
+enum BarrierFlag : u32 { kWaits = 1, kHasCount = 2, kVotes = 4 };
+
+/// The exchange planes hold the barrier's number, its count of threads, and the vote.
+void arrive_at_barrier(Warp& warp, const Step& step, Mask lanes) {
+  const unsigned leader = first_lane(lanes);
+  Arrival arrival{exchange(warp, 0)[leader], std::nullopt, (step.mode & kWaits) != 0};
+  if (arrival.barrier >= Block::kBarriers)
+    warp.fault(leader, formatted("used barrier {}, but there are only 16", arrival.barrier));
+  if ((step.mode & kHasCount) != 0) arrival.threads = exchange(warp, 1)[leader];
+  if (arrival.threads.value_or(0) % kWarpSize != 0)
+    warp.fault(leader, formatted("gave a barrier {} threads, which is not a multiple of 32", *arrival.threads));
+  if ((step.mode & kVotes) != 0) {
+    arrival.true_votes = static_cast<u32>(std::popcount(mask_of(exchange(warp, 2)) & lanes));
+    arrival.votes = static_cast<u32>(std::popcount(lanes));
+  }
+  warp.block().arrive(warp, arrival);
+}
+
+void emit_vote_result(Decoder& decoder) {
+  const unsigned operation = decoder.require_one_of({"popc", "and", "or"});
+  const Type type = decoder.take_type();
+  if (operation == 0) return fetch(decoder, decoder.operand(0), type, 0);
+  if (operation == 1)
+    return apply(decoder, [](u32 ayes, u32 all) { return truth(ayes == all); }, {kFirstExchange, kFirstExchange + 1});
+  apply(decoder, [](u32 ayes) { return truth(ayes != 0); }, {kFirstExchange});
+}
+
+/// bar and barrier. The warp's lanes first wait for each other, and then the warp arrives as one.
+void decode_barrier(Decoder& decoder) {
+  if (decoder.take("warp")) {
+    decoder.require_one_of({"sync"});
+    return emit_meeting(decoder, decoder.source(0, type_of<u32>()),
+                        [](Warp& /*warp*/, const Step& /*step*/, Mask /*lanes*/) {});
+  }
+  if (decoder.take("cluster")) decoder.lacks();
+  decoder.take("cta");
+  decoder.take("aligned");
+  const unsigned kind = decoder.require_one_of({"arrive", "sync", "red"});
+  const bool votes = kind == 2;
+  const std::size_t first = votes ? 1 : 0;
+  const bool has_count = decoder.operand_count() == (votes ? 4 : 2);
+  put(decoder, 0, decoder.source(first, type_of<u32>()));
+  if (has_count) put(decoder, 1, decoder.source(first + 1, type_of<u32>()));
+  if (votes) put(decoder, 2, decoder.source(decoder.operand_count() - 1, type_of<Predicate>()));
+  emit_meeting(decoder, decoder.constant(kAllLanes), arrive_at_barrier,
+               (kind != 0 ? kWaits : 0U) | (has_count ? kHasCount : 0U) | (votes ? kVotes : 0U));
+  if (votes) emit_vote_result(decoder);
+}
+
+}  // namespace
+
+Step& emit_warp_wide(Decoder& decoder, Handler operation, std::vector<PlaneIndex> operands) {
+  decoder.require_one_of({"sync"});
+  decoder.take("aligned");
+  Step& step = decoder.emit(meet_whole_warp, std::move(operands));
+  step.inner = operation;
+  return step;
+}
+
+Opcodes collective_opcodes() {
+  return {{"shfl", decode_shuffle},
+          {"vote", decode_vote},
+          {"match", decode_match},
+          {"redux", decode_reduce},
+          {"elect", [](Decoder& decoder) { emit_exchange(decoder, elect, 0); }},
+          {"activemask", decode_active_mask},
+          {"bar", decode_barrier},
+          {"barrier", decode_barrier}};
+}
+
+}  // namespace cubin::emulator

@@ -1,0 +1,162 @@
+// f32 and f64 arithmetic, on the host's own. The approximate instructions are computed in double, and so are at least
+// as accurate as PTX promises, but do not have a GPU's last bits.
+#include <cfenv>
+
+#include "emulator/instructions/float_rules.hpp"
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+constexpr auto kFlush = [](u32 bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; };
+
+/// The inner handler is opaque to the compiler, which therefore cannot move its arithmetic out of the mode.
+void run_with_rounding(Warp& warp, const Step& step, Mask lanes) {
+  constexpr std::array kModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+  std::fesetround(kModes.at(step.mode));
+  step.inner(warp, step, lanes);
+  std::fesetround(FE_TONEAREST);
+}
+
+/// Emits `handler` on the first `count` sources and then `extra`, with the rounding, .ftz and .sat that are asked for.
+void emit_arithmetic(Decoder& decoder, const Type& type, Handler handler, std::size_t count,
+                     std::optional<PlaneIndex> extra = {}) {
+  const Rounding rounding = take_rounding(decoder).value_or(Rounding::nearest);
+  const bool flushes = type.size == 4 && decoder.take("ftz");
+  const PlaneIndex result = decoder.destination(0, type);
+  std::vector<PlaneIndex> operands{result};
+  for (std::size_t index = 1; index <= count; ++index) {
+    const PlaneIndex source = decoder.source(index, type);
+    operands.push_back(flushes ? flush_subnormals(decoder, source) : source);
+  }
+  if (extra) operands.push_back(*extra);
+  Step& step = decoder.emit(rounding == Rounding::nearest ? handler : run_with_rounding, std::move(operands));
+  step.inner = handler;
+  step.mode = static_cast<u32>(rounding);
+  if (flushes) decoder.emit(lanewise(kFlush), {result, result});
+  if (type.size == 4 && decoder.take("sat"))
+    decoder.emit(lanewise([](float value) { return saturated(value); }), {result, result});
+}
+
+/// `pick` gives the handler for a value of the statement's type.
+template <typename Pick>
+void decode_arithmetic(Decoder& decoder, std::size_t count, const Pick& pick, std::optional<PlaneIndex> extra = {}) {
+  const Type type = decoder.take_type();
+  emit_arithmetic(decoder, type, type.size == 4 ? pick(float()) : pick(double()), count, extra);
+}
+
+template <typename Operation>
+void decode_binary(Decoder& decoder) {
+  decode_arithmetic(decoder, 2,
+                    []<typename T>(T) { return lanewise([](T a, T b) -> T { return Operation()(a, b); }); });
+}
+
+void decode_fused(Decoder& decoder) {
+  decode_arithmetic(decoder, 3, [](auto zero) {
+    if constexpr (sizeof zero == 4) {
+      return lanewise_with_fma([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
+    } else {
+      return lanewise_with_fma([](double a, double b, double c) { return __builtin_fma(a, b, c); });
+    }
+  });
+}
+
+void decode_divide(Decoder& decoder) {
+  if (decoder.peek_type().size == 4 && decoder.take("approx")) {
+    // It multiplies by a reciprocal that is flushed, so a huge divisor gives 0.
+    const auto divide = [](float a, float b) { return std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b; };
+    return emit_arithmetic(decoder, decoder.take_type(), lanewise(divide), 2);
+  }
+  decoder.take("full");
+  decode_binary<std::divides<>>(decoder);
+}
+
+double flushed_double(double value) { return std::fabs(value) < 0x1p-1022 ? std::copysign(0.0, value) : value; }
+
+/// `Function` takes and gives a double. For an f32 that is exact enough to round correctly, in every mode.
+template <typename Function>
+void decode_function(Decoder& decoder) {
+  decoder.take("approx");
+  if (decoder.peek_type().size == 8 && decoder.take("ftz")) {
+    return emit_arithmetic(decoder, decoder.take_type(),
+                           lanewise([](double a) { return flushed_double(Function()(flushed_double(a))); }), 1);
+  }
+  decode_arithmetic(decoder, 1,
+                    []<typename T>(T) { return lanewise([](T a) { return static_cast<T>(Function()(a)); }); });
+}
+
+template <typename Function>
+constexpr Opcode function(std::string_view name, Function /*function*/) {
+  return {name, decode_function<Function>};
+}
+
+void decode_extremum(Decoder& decoder) {
+  const PlaneIndex flags = decoder.constant(Extremum::take_flags(decoder));
+  decode_arithmetic(
+      decoder, 2, []<typename T>(T) { return lanewise([](T a, T b, u32 how) { return Extremum::of(a, b, how); }); },
+      flags);
+}
+
+/// A NaN keeps its sign.
+void decode_sign_change(Decoder& decoder) {
+  decode_arithmetic(decoder, 1, [&]<typename T>(T) {
+    if (decoder.opcode() == "abs") return lanewise([](T a) { return std::isnan(a) ? a + a : std::fabs(a); });
+    return lanewise([](T a) { return std::isnan(a) ? a + a : -a; });
+  });
+}
+
+void decode_copy_sign(Decoder& decoder) {
+  const Type type = decoder.take_type();
+  const auto combine = []<typename U>(U) {
+    return lanewise([](U sign, U value) { return (sign & ~(~U{0} >> 1)) | (value & (~U{0} >> 1)); });
+  };
+  decoder.emit(type.size == 4 ? combine(u32()) : combine(u64()),
+               {decoder.destination(0, type), decoder.source(1, type), decoder.source(2, type)});
+}
+
+void decode_test(Decoder& decoder) {
+  enum Class : u32 { kNormal = 1, kSubnormal = 2, kInfinite = 4, kNan = 8 };  // To PTX, zero is normal.
+  constexpr std::array<u32, 6> kAccepted{
+      kNormal | kSubnormal, kInfinite, kNormal | kSubnormal | kInfinite, kNan, kNormal, kSubnormal};
+  const u32 accepted =
+      kAccepted.at(decoder.require_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"}));
+  const auto test = [&]<typename T>(T) {
+    apply(decoder,
+          [](T a, u32 classes) {
+            return truth((classes & static_cast<u32>(
+                                        __builtin_fpclassify(kNan, kInfinite, kNormal, kSubnormal, kNormal, a))) != 0);
+          },
+          {decoder.constant(accepted)});
+  };
+  decoder.take_type().size == 4 ? test(float()) : test(double());
+}
+
+}  // namespace
+
+PlaneIndex flush_subnormals(Decoder& decoder, PlaneIndex value) { return compute(decoder, kFlush, value); }
+
+Opcodes float_opcodes() {
+  return {{"add", decode_binary<std::plus<>>},
+          {"sub", decode_binary<std::minus<>>},
+          {"mul", decode_binary<std::multiplies<>>},
+          {"fma", decode_fused},
+          {"mad", decode_fused},
+          {"div", decode_divide},
+          {"min", decode_extremum},
+          {"max", decode_extremum},
+          {"abs", decode_sign_change},
+          {"neg", decode_sign_change},
+          {"copysign", decode_copy_sign},
+          {"testp", decode_test},
+          function("rcp", [](double a) { return 1 / a; }),
+          function("sqrt", [](double a) { return std::sqrt(a); }),
+          function("rsqrt", [](double a) { return 1 / std::sqrt(a); }),
+          function("sin", [](double a) { return std::sin(a); }),
+          function("cos", [](double a) { return std::cos(a); }),
+          function("lg2", [](double a) { return std::log2(a); }),
+          function("ex2", [](double a) { return std::exp2(a); }),
+          function("tanh", [](double a) { return std::tanh(a); })};
+}
+
+}  // namespace cubin::emulator

@@ -1,0 +1,265 @@
+// Integer arithmetic, with the carry flag.
+#include <algorithm>
+#include <limits>
+
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+/// Twice as wide, with the same sign.
+template <typename T>
+using Wide = std::tuple_element_t<std::bit_width(sizeof(T) / 4) + (std::is_signed_v<T> ? 3 : 0),
+                                  std::tuple<u32, u64, __uint128_t, s32, s64, __int128_t>>;
+
+/// Arithmetic in this type wraps, where a short's would be promoted to int and could overflow.
+template <typename T>
+using Wrapping = std::conditional_t<sizeof(T) == 8, u64, u32>;
+
+s32 saturate(s64 value) {
+  return static_cast<s32>(std::clamp<s64>(value, std::numeric_limits<s32>::min(), std::numeric_limits<s32>::max()));
+}
+
+void require_s32(Decoder& decoder) {
+  if (decoder.take_type().name != "s32") decoder.lacks();
+}
+
+/// `operation` on both 16-bit halves of the operands.
+template <typename Operation>
+void apply_to_halves(Decoder& decoder, bool is_signed, Operation /*operation*/) {
+  apply(decoder,
+        [](u32 a, u32 b, u32 extends) {
+          const auto half = [extends](u32 value) {
+            return extends != 0 ? s32{static_cast<std::int16_t>(value)} : s32{static_cast<std::uint16_t>(value)};
+          };
+          return (static_cast<u32>(Operation()(half(a), half(b))) & 0xffff) |
+                 static_cast<u32>(Operation()(half(a >> 16), half(b >> 16))) << 16;
+        },
+        {decoder.constant(is_signed)});
+}
+
+/// destination = a + b + carry. As in the hardware, a subtraction adds the complement, and its flag is "no borrow".
+void emit_carry_chain(Decoder& decoder, const Type& type, PlaneIndex a, PlaneIndex b, PlaneIndex carry,
+                      bool sets_carry) {
+  with_unsigned(decoder, type, [&]<typename T>(T) {
+    const PlaneIndex sum = compute(
+        decoder, [](T x, T y, u32 in) { return static_cast<T>(x + y + in); }, a, b, carry);
+    const auto carry_out = [](T x, T y, u32 in) { return static_cast<u32>((Wide<T>{x} + y + in) >> kBits<T>); };
+    if (sets_carry) decoder.emit(lanewise(carry_out), {kCarryFlag, a, b, carry});
+    decoder.emit_copy(decoder.destination(0, type), sum, type.size);
+  });
+}
+
+void decode_add_with_carry(Decoder& decoder, bool sets_carry) {
+  const Type type = decoder.take_type();
+  const bool subtracts = decoder.opcode().starts_with("sub");
+  const PlaneIndex a = decoder.source(1, type);
+  PlaneIndex b = decoder.source(2, type);
+  if (subtracts)
+    with_unsigned(decoder, type, [&]<typename T>(T) {
+      b = compute(
+          decoder, [](T x) { return static_cast<T>(~x); }, b);
+    });
+  emit_carry_chain(decoder, type, a, b, decoder.opcode().ends_with('c') ? kCarryFlag : decoder.constant(subtracts),
+                   sets_carry);
+}
+
+void decode_add_or_subtract(Decoder& decoder) {
+  if (const bool sets_carry = decoder.take("cc"); sets_carry || decoder.opcode().ends_with('c'))
+    return decode_add_with_carry(decoder, sets_carry);
+  const bool adds = decoder.opcode() == "add";
+  if (adds && decoder.take_one_of({"u16x2", "s16x2"})) return apply_to_halves(decoder, false, std::plus<>());
+  if (decoder.take("sat")) {
+    require_s32(decoder);
+    return apply(decoder, [](s32 a, s32 b, s32 sign) { return saturate(a + s64{b} * sign); },
+                 {decoder.constant(adds ? 1 : ~u64{0})});
+  }
+  with_unsigned(decoder, decoder.take_type(), [&]<typename T>(T) {
+    if (adds) return apply(decoder, [](T a, T b) { return static_cast<T>(a + b); });
+    apply(decoder, [](T a, T b) { return static_cast<T>(a - b); });
+  });
+}
+
+enum class Part : std::uint8_t { low, high, wide };
+
+Handler multiplication(Decoder& decoder, const Type& type, Part part) {
+  Handler handler = nullptr;
+  if (part == Part::low) {
+    with_unsigned(decoder, type, [&]<typename T>(T) {
+      handler = lanewise([](T a, T b) { return static_cast<T>(Wrapping<T>{a} * b); });
+    });
+  } else if (part == Part::high) {
+    with_integer(decoder, type, [&]<typename T>(T) {
+      handler = lanewise([](T a, T b) { return static_cast<T>(Wide<T>{a} * b >> kBits<T>); });
+    });
+  } else {
+    with_one_of<std::uint16_t, std::int16_t, u32, s32>(
+        decoder, type, [&]<typename T>(T) { handler = lanewise([](T a, T b) { return Wide<T>{a} * b; }); });
+  }
+  return handler;
+}
+
+Handler multiplication_of_24_bits(Decoder& decoder, const Type& type, Part part) {
+  Handler handler = nullptr;
+  with_one_of<u32, s32>(decoder, type, [&]<typename T>(T) {
+    static constexpr auto kProduct = [](T a, T b) {
+      return Wide<T>{static_cast<T>(static_cast<u32>(a) << 8) >> 8} * (static_cast<T>(static_cast<u32>(b) << 8) >> 8);
+    };
+    if (part == Part::low) handler = lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b)); });
+    if (part == Part::high) handler = lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b) >> 16); });
+  });
+  if (handler == nullptr) decoder.lacks();
+  return handler;
+}
+
+/// mul, mad, madc, mul24 and mad24.
+void decode_multiply(Decoder& decoder) {
+  const auto part = static_cast<Part>(decoder.require_one_of({"lo", "hi", "wide"}));
+  const Type type = decoder.take_type();
+  const Handler multiply = decoder.opcode().ends_with("24") ? multiplication_of_24_bits(decoder, type, part)
+                                                            : multiplication(decoder, type, part);
+  const Type result{type.name, type.kind, part == Part::wide ? 2 * type.size : type.size};
+  const bool adds = decoder.opcode().starts_with("mad");
+  const PlaneIndex product = adds ? decoder.temporary() : decoder.destination(0, result);
+  decoder.emit(multiply, {product, decoder.source(1, type), decoder.source(2, type)});
+  if (!adds) return;
+
+  const PlaneIndex addend = decoder.source(3, result);
+  const bool takes_carry = decoder.opcode() == "madc";
+  if (const bool sets_carry = decoder.take("cc"); sets_carry || takes_carry) {
+    return emit_carry_chain(decoder, result, product, addend, takes_carry ? kCarryFlag : decoder.constant(0),
+                            sets_carry);
+  }
+  if (part == Part::high && type.name == "s32" && decoder.take("sat")) {
+    return apply(decoder, [](s32 a, s32 b) { return saturate(s64{a} + b); }, {product, addend});
+  }
+  with_unsigned(decoder, result, [&]<typename T>(T) {
+    apply(decoder, [](T a, T b) { return static_cast<T>(a + b); }, {product, addend});
+  });
+}
+
+/// PTX leaves division by zero unspecified. It gives all ones here, as on the GPU.
+void decode_divide(Decoder& decoder) {
+  with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
+    static constexpr auto kAllOnes = static_cast<T>(-1);
+    if (decoder.opcode() == "rem") {
+      return apply(decoder, [](T a, T b) -> T {
+        if (b == 0) return kAllOnes;
+        return std::is_signed_v<T> && b == kAllOnes ? 0 : a % b;
+      });
+    }
+    apply(decoder, [](T a, T b) -> T {
+      if (b == 0) return kAllOnes;
+      return std::is_signed_v<T> && b == kAllOnes ? static_cast<T>(0 - static_cast<Wrapping<T>>(a)) : a / b;
+    });
+  });
+}
+
+void decode_sign_change(Decoder& decoder) {
+  with_one_of<std::int16_t, s32, s64>(decoder, decoder.take_type(), [&]<typename T>(T) {
+    if (decoder.opcode() == "neg")
+      return apply(decoder, [](T a) { return static_cast<T>(0 - static_cast<Wrapping<T>>(a)); });
+    apply(decoder, [](T a) { return a < 0 ? static_cast<T>(0 - static_cast<Wrapping<T>>(a)) : a; });
+  });
+}
+
+void decode_extremum(Decoder& decoder) {
+  const bool is_min = decoder.opcode() == "min";
+  const bool is_relu = decoder.take("relu");
+  if (const std::optional<unsigned> is_signed = decoder.take_one_of({"u16x2", "s16x2"})) {
+    if (is_min) apply_to_halves(decoder, *is_signed != 0, [](s32 a, s32 b) { return std::min(a, b); });
+    if (!is_min) apply_to_halves(decoder, *is_signed != 0, [](s32 a, s32 b) { return std::max(a, b); });
+    if (is_relu)
+      apply(decoder, [](u32 a) { return a & ~((a >> 15 & 0x10001) * 0xffff); },
+            {decoder.destination(0, type_of<u32>())});
+    return;
+  }
+  with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
+    if (is_min) return apply(decoder, [](T a, T b) { return a < b ? a : b; });
+    apply(decoder, [](T a, T b) { return a > b ? a : b; });
+  });
+  if (is_relu) apply(decoder, [](s32 a) { return a > 0 ? a : 0; }, {decoder.destination(0, type_of<s32>())});
+}
+
+void decode_sum_of_difference(Decoder& decoder) {
+  with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
+    using U = Wrapping<T>;
+    apply(decoder, [](T a, T b, T c) {
+      return static_cast<T>(static_cast<U>(c) + static_cast<U>(std::max(a, b)) - static_cast<U>(std::min(a, b)));
+    });
+  });
+}
+
+s32 field(u32 word, unsigned index, unsigned width, bool is_signed) {
+  const u32 at_top = word << (32 - width * (index + 1));
+  return is_signed ? static_cast<s32>(at_top) >> (32 - width) : static_cast<s32>(at_top >> (32 - width));
+}
+
+/// dp4a and dp2a.
+void decode_dot_product(Decoder& decoder) {
+  const bool of_bytes = decoder.opcode() == "dp4a";
+  const unsigned first_of_b = of_bytes ? 0 : 2 * decoder.require_one_of({"lo", "hi"});
+  const unsigned a_is_signed = decoder.require_one_of({"u32", "s32"});
+  const unsigned b_is_signed = decoder.require_one_of({"u32", "s32"});
+  apply(decoder,
+        [](u32 a, u32 b, u32 sum, u32 count, u32 first, u32 signs) {
+          for (unsigned index = 0; index < count; ++index) {
+            sum += static_cast<u32>(field(a, index, 32 / count, (signs & 1) != 0) *
+                                    field(b, first + index, 8, (signs & 2) != 0));
+          }
+          return sum;
+        },
+        {decoder.constant(of_bytes ? 4 : 2), decoder.constant(first_of_b),
+         decoder.constant(a_is_signed | b_is_signed << 1)});
+}
+
+/// Of the video instructions, those that CUDA's SIMD intrinsics still compile to: whole registers, and no selectors.
+void decode_absolute_differences(Decoder& decoder) {
+  const unsigned result_is_signed = decoder.require_one_of({"u32", "s32"});
+  const unsigned a_is_signed = decoder.require_one_of({"u32", "s32"});
+  const unsigned b_is_signed = decoder.require_one_of({"u32", "s32"});
+  const bool sums = decoder.take("add");
+  const unsigned width = decoder.opcode().ends_with('4') ? 8 : 16;
+  const u32 greatest = !sums && decoder.take("sat") ? (1U << (width - result_is_signed)) - 1 : ~0U;
+  apply(decoder,
+        [](u32 a, u32 b, u32 sum, u32 bits, u32 limit, u32 flags) {
+          u32 packed = 0;
+          for (unsigned index = 0; index < 32 / bits; ++index) {
+            const auto difference = static_cast<u32>(
+                std::abs(field(a, index, bits, (flags & 1) != 0) - field(b, index, bits, (flags & 2) != 0)));
+            sum += difference;
+            packed |= (std::min(difference, limit) & ((1U << bits) - 1)) << (index * bits);
+          }
+          return (flags & 4) != 0 ? sum : packed;
+        },
+        {decoder.constant(width), decoder.constant(greatest),
+         decoder.constant(a_is_signed | b_is_signed << 1 | (sums ? 4 : 0))});
+}
+
+}  // namespace
+
+Opcodes integer_opcodes() {
+  return {{"add", decode_add_or_subtract},
+          {"sub", decode_add_or_subtract},
+          {"addc", decode_add_or_subtract},
+          {"subc", decode_add_or_subtract},
+          {"mul", decode_multiply},
+          {"mad", decode_multiply},
+          {"madc", decode_multiply},
+          {"mul24", decode_multiply},
+          {"mad24", decode_multiply},
+          {"div", decode_divide},
+          {"rem", decode_divide},
+          {"abs", decode_sign_change},
+          {"neg", decode_sign_change},
+          {"min", decode_extremum},
+          {"max", decode_extremum},
+          {"sad", decode_sum_of_difference},
+          {"dp4a", decode_dot_product},
+          {"dp2a", decode_dot_product},
+          {"vabsdiff2", decode_absolute_differences},
+          {"vabsdiff4", decode_absolute_differences}};
+}
+
+}  // namespace cubin::emulator

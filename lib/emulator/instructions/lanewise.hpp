@@ -1,0 +1,126 @@
+// Turns a lambda on one lane's values into a handler. The lambda's signature gives the operands' types:
+//
+//   apply(decoder, [](float a, float b) { return a + b; });
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include "emulator/decoder.hpp"
+#include "emulator/warp.hpp"
+
+namespace cubin::emulator {
+
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using s32 = std::int32_t;
+using s64 = std::int64_t;
+
+template <typename T>
+inline constexpr unsigned kBits = 8 * sizeof(T);
+
+template <typename T>
+Type type_of() {
+  if constexpr (std::is_same_v<T, Predicate>) return {"pred", Type::Kind::predicate, 1};
+  if constexpr (std::is_floating_point_v<T>) return {sizeof(T) == 4 ? "f32" : "f64", Type::Kind::floating, sizeof(T)};
+  return {"b", Type::Kind::bits, sizeof(T)};
+}
+
+template <typename Operation, typename = decltype(&Operation::operator())>
+struct Lanewise;
+
+template <typename Operation, typename Result, typename... Arguments>
+struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
+  static Type result_type() { return type_of<Result>(); }
+  static std::array<Type, sizeof...(Arguments)> argument_types() { return {type_of<Arguments>()...}; }
+
+  static void run(Warp& warp, const Step& step, Mask lanes) {
+    loop(warp, step, lanes, std::index_sequence_for<Arguments...>());
+  }
+
+#ifdef __x86_64__
+  [[gnu::target("avx2,fma")]] static void run_with_fma(Warp& warp, const Step& step, Mask lanes) {
+    loop(warp, step, lanes, std::index_sequence_for<Arguments...>());
+  }
+#endif
+
+ private:
+  template <std::size_t... Index>
+  [[gnu::always_inline]] static void loop(Warp& warp, const Step& step, Mask lanes,
+                                          std::index_sequence<Index...> /*each*/) {
+    Plane* const destination = warp.planes(step.operands[0]);
+    const std::array<const Plane*, sizeof...(Index)> sources{warp.planes(step.operands[1 + Index])...};
+    if (lanes != kAllLanes) {
+      for (; lanes != 0; lanes &= lanes - 1) {
+        const unsigned lane = first_lane(lanes);
+        set_lane(destination, lane, Operation()(get_lane<Arguments>(sources[Index], lane)...));
+      }
+      return;
+    }
+    // The destination may be a source. Going by way of a local lets the compiler vectorise all the same.
+    std::array<Plane, (sizeof(Result) + 3) / 4> results;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      set_lane(results.data(), lane, Operation()(get_lane<Arguments>(sources[Index], lane)...));
+    }
+    for (std::size_t word = 0; word < results.size(); ++word) destination[word] = results[word];
+  }
+};
+
+/// Its operands are the destination, and then a plane for each argument.
+template <typename Operation>
+Handler lanewise(Operation /*operation*/) {
+  return &Lanewise<Operation>::run;
+}
+
+/// For a fused multiply-add, which baseline x86-64 has only as a library call.
+template <typename Operation>
+Handler lanewise_with_fma(Operation operation) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &Lanewise<Operation>::run_with_fma;
+#endif
+  return lanewise(operation);
+}
+
+/// Emits the operation into a temporary, and returns that.
+template <typename Operation, typename... Planes>
+PlaneIndex compute(Decoder& decoder, Operation operation, Planes... sources) {
+  const PlaneIndex result = decoder.temporary();
+  decoder.emit(lanewise(operation), {result, sources...});
+  return result;
+}
+
+void apply(Decoder& decoder, Handler handler, const Type& result, std::span<const Type> arguments,
+           std::initializer_list<PlaneIndex> extra);
+
+/// Emits the operation on the statement's operands. Its last arguments may come from `extra` instead.
+template <typename Operation>
+void apply(Decoder& decoder, Operation operation, std::initializer_list<PlaneIndex> extra = {}) {
+  apply(decoder, lanewise(operation), Lanewise<Operation>::result_type(), Lanewise<Operation>::argument_types(), extra);
+}
+
+/// Calls `visit` with a value of whichever of `Types` has the size and signedness of `type`.
+template <typename... Types, typename Visit>
+void with_one_of(Decoder& decoder, const Type& type, const Visit& visit) {
+  const bool is_signed = type.kind == Type::Kind::signed_integer;
+  const bool is_integer = is_signed || type.kind == Type::Kind::unsigned_integer || type.kind == Type::Kind::bits;
+  const auto attempt = [&]<typename T>(T value) {
+    const bool fits = is_integer && sizeof(T) == type.size && std::is_signed_v<T> == is_signed;
+    if (fits) visit(value);
+    return fits;
+  };
+  if (!(attempt(Types()) || ...)) decoder.lacks();
+}
+
+template <typename Visit>
+void with_integer(Decoder& decoder, const Type& type, const Visit& visit) {
+  with_one_of<std::uint16_t, std::int16_t, u32, s32, u64, s64>(decoder, type, visit);
+}
+
+/// For operations to which the sign makes no difference.
+template <typename Visit>
+void with_unsigned(Decoder& decoder, Type type, const Visit& visit) {
+  if (type.kind == Type::Kind::signed_integer) type.kind = Type::Kind::unsigned_integer;
+  with_one_of<std::uint16_t, u32, u64>(decoder, type, visit);
+}
+
+}  // namespace cubin::emulator

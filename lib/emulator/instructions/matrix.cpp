@@ -1,0 +1,290 @@
+// mma, wmma, ldmatrix, stmatrix and movmatrix.
+//
+// One rule gives the layout of every mma fragment: the matrix is cut into tiles of 8 rows, taken down the columns, and
+// in each tile a quad of lanes shares a row. B is taken as its transpose. PTX leaves wmma's layout open, and it gets
+// the same. Products are summed in double and rounded once; PTX does not say how tensor cores round.
+#include <algorithm>
+
+#include "emulator/access.hpp"
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+#include "numeric/layout.hpp"
+#include "numeric/number.hpp"
+#include "numeric/rounding.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+using numeric::ElementType;
+
+constexpr std::size_t kMaxElements = 512;
+
+struct Fragment {
+  ElementType type;  ///< tf32 is an f32 that is not an accumulator.
+  bool is_accumulator;
+  std::uint8_t rows;
+  std::uint8_t columns;
+
+  /// For each lane. A wmma fragment may have more, which repeat these.
+  [[nodiscard]] unsigned distinct_elements() const { return unsigned{rows} * columns / kWarpSize; }
+  [[nodiscard]] unsigned plane_count() const { return distinct_elements() * size_of(type) / 4; }
+
+  /// As row * columns + column.
+  [[nodiscard]] unsigned position(unsigned lane, unsigned element) const {
+    const unsigned run = is_accumulator ? 2 : std::max(4 / size_of(type), 1U);
+    const unsigned tile = element / run;
+    const unsigned row = lane / 4 + 8 * (tile % (rows / 8U));
+    return row * columns + 4 * run * (tile / (rows / 8U)) + lane % 4 * run + element % run;
+  }
+};
+
+/// A fragment's registers are a plane for each word.
+u64 get_element(Warp& warp, const Fragment& fragment, const PlaneIndex* planes, unsigned lane, unsigned element) {
+  const unsigned offset = element * size_of(fragment.type);
+  const u64 low = (*warp.planes(planes[offset / 4]))[lane];
+  if (size_of(fragment.type) == 8) return u64{(*warp.planes(planes[offset / 4 + 1]))[lane]} << 32 | low;
+  return low >> (8 * (offset % 4)) & numeric::low_bits(width_of(fragment.type));
+}
+
+void set_element(Warp& warp, const Fragment& fragment, const PlaneIndex* planes, unsigned lane, unsigned element,
+                 u64 bits) {
+  const unsigned offset = element * size_of(fragment.type);
+  u32& word = (*warp.planes(planes[offset / 4]))[lane];
+  word = (offset % 4 == 0 ? 0 : word) | static_cast<u32>(bits << (8 * (offset % 4)));
+  if (size_of(fragment.type) == 8) (*warp.planes(planes[offset / 4 + 1]))[lane] = static_cast<u32>(bits >> 32);
+}
+
+using Matrix = std::array<double, kMaxElements>;
+
+void gather(Warp& warp, const Fragment& fragment, const PlaneIndex* planes, Matrix& matrix) {
+  const u64 kept = fragment.type == ElementType::f32 && !fragment.is_accumulator ? ~u64{0x1fff} : ~u64{0};
+  for (unsigned element = 0; element < fragment.distinct_elements(); ++element) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const u64 bits = get_element(warp, fragment, planes, lane, element) & kept;
+      matrix[fragment.position(lane, element)] =
+          is_float(fragment.type) ? decode_float(fragment.type, bits) : decode_integer(fragment.type, bits).to_double();
+    }
+  }
+}
+
+/// For each of D, A, B and C the operands are a constant that holds its Fragment, and then its planes.
+/// The mode is 1 if integer results saturate.
+void multiply_and_accumulate(Warp& warp, const Step& step, Mask /*lanes*/) {
+  std::array<Fragment, 4> fragments{};
+  std::array<Matrix, 4> matrices;
+  const PlaneIndex* planes = step.operands.data();
+  for (std::size_t index = 0; index < fragments.size(); ++index) {
+    fragments[index] = get_lane<Fragment>(warp.planes(*planes++), 0);
+    if (index != 0) gather(warp, fragments[index], planes, matrices[index]);
+    planes += fragments[index].plane_count();
+  }
+  const auto& [unused, a, b, c] = matrices;
+  const Fragment& result = fragments[0];
+  const unsigned depth = fragments[1].columns;
+  for (unsigned element = 0; element < result.distinct_elements(); ++element) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const unsigned position = result.position(lane, element);
+      const double* const row = &a[position / result.columns * depth];
+      const double* const column = &b[position % result.columns * depth];
+      double sum = c[position];
+      for (unsigned k = 0; k < depth; ++k)
+        sum = result.type == ElementType::f64 ? std::fma(row[k], column[k], sum) : sum + row[k] * column[k];
+      if (step.mode != 0) sum = std::clamp(sum, -0x1p31, 0x1p31 - 1);
+      set_element(warp, result, &step.operands[1], lane, element,
+                  is_float(result.type) ? encode_float(result.type, sum) : static_cast<u32>(static_cast<s64>(sum)));
+    }
+  }
+}
+
+struct Shape {
+  std::uint8_t m = 0;
+  std::uint8_t n = 0;
+  std::uint8_t k = 0;
+};
+
+Shape take_shape(Decoder& decoder) {
+  constexpr auto kShapes = std::to_array<Shape>({{16, 8, 4},
+                                                 {16, 8, 8},
+                                                 {16, 8, 16},
+                                                 {16, 8, 32},
+                                                 {8, 8, 4},
+                                                 {8, 8, 16},
+                                                 {16, 16, 16},
+                                                 {8, 32, 16},
+                                                 {32, 8, 16},
+                                                 {16, 16, 8}});
+  return kShapes.at(decoder.require_one_of({"m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m8n8k4", "m8n8k16",
+                                            "m16n16k16", "m8n32k16", "m32n8k16", "m16n16k8"}));
+}
+
+std::vector<ElementType> take_types(Decoder& decoder) {
+  using enum ElementType;
+  constexpr std::array kTypes{f16, bf16, f32, f32, f64, i32, i8, u8, e4m3, e5m2};
+  std::vector<ElementType> types;
+  while (const auto position =
+             decoder.take_one_of({"f16", "bf16", "tf32", "f32", "f64", "s32", "s8", "u8", "e4m3", "e5m2"}))
+    types.push_back(kTypes.at(*position));
+  return types;
+}
+
+/// Matrix 0 is A, 1 is B, and any other an accumulator.
+Fragment fragment_of(Decoder& decoder, const Shape& shape, unsigned matrix, ElementType type) {
+  const Fragment fragment{type, matrix > 1, matrix == 1 ? shape.n : shape.m, matrix > 1 ? shape.n : shape.k};
+  if (fragment.plane_count() == 0 || (fragment.is_accumulator && size_of(type) < 2))
+    decoder.lacks();  // As for Volta's m8n8k4.
+  return fragment;
+}
+
+std::vector<PlaneIndex> planes_of(Decoder& decoder, std::size_t index, const Fragment& fragment, bool is_written) {
+  const Type type = fragment.type == ElementType::f64 ? type_of<double>() : type_of<u32>();
+  std::vector<PlaneIndex> planes;
+  for (const Operand& item : decoder.items(index)) {
+    planes.push_back(is_written ? decoder.destination(item, type) : decoder.source(item, type));
+    if (type.size == 8) planes.push_back(planes.back() + 1);
+  }
+  if (planes.size() < fragment.plane_count()) decoder.lacks();
+  return planes;
+}
+
+void decode_multiply(Decoder& decoder) {
+  const Shape shape = take_shape(decoder);
+  // wmma's layouts say only how the fragments were loaded. mma's must be these.
+  const bool is_wmma = decoder.opcode() == "wmma";
+  const unsigned a_layout = decoder.require_one_of({"row", "col"});
+  if (const unsigned b_layout = decoder.require_one_of({"row", "col"}); !is_wmma && (a_layout != 0 || b_layout != 1))
+    decoder.lacks();
+  decoder.take("rn");
+  std::vector<ElementType> types = take_types(decoder);
+  if (is_wmma && types.size() == 2) types.insert(types.begin() + 1, 2, ElementType::f16);
+  if (types.size() != 4) decoder.lacks();
+
+  std::vector<PlaneIndex> operands;
+  for (std::size_t index = 0; index < types.size(); ++index) {
+    const Fragment fragment = fragment_of(decoder, shape, static_cast<unsigned>(index - 1), types[index]);
+    const std::vector<PlaneIndex> planes = planes_of(decoder, index, fragment, index == 0);
+    operands.push_back(decoder.constant(std::bit_cast<u32>(fragment)));
+    operands.insert(operands.end(), planes.begin(), planes.begin() + fragment.plane_count());
+  }
+  emit_warp_wide(decoder, multiply_and_accumulate, std::move(operands)).mode =
+      types[0] == ElementType::i32 && decoder.take("satfinite") ? 1 : 0;
+}
+
+enum TransferFlag : u32 { kStores = 1, kTransposes = 2 };
+
+/// wmma.load and wmma.store. The operands are a constant that holds the Fragment, the stride, and the planes.
+void transfer_fragment(Warp& warp, const Step& step, Mask lanes) {
+  const auto fragment = get_lane<Fragment>(warp.planes(step.operands[0]), 0);
+  const Plane strides = *warp.planes(step.operands[1]);
+  const std::span<const PlaneIndex> planes = std::span(step.operands).subspan(2);
+  const Addresses bases = addresses_of(warp, step.address);
+  const unsigned size = step.access.size;
+  for (unsigned element = 0; element < planes.size() * 4 / size; ++element) {
+    Addresses addresses;
+    std::array<std::uint8_t, kWarpSize * sizeof(u64)> values{};
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const unsigned position = fragment.position(lane, element % fragment.distinct_elements());
+      u64 major = position / fragment.columns;
+      u64 minor = position % fragment.columns;
+      if ((step.mode & kTransposes) != 0) std::swap(major, minor);
+      addresses[lane] = bases[lane] + (major * strides[lane] + minor) * size;
+      store_element(fragment.type, values.data(), lane, get_element(warp, fragment, planes.data(), lane, element));
+    }
+    if ((step.mode & kStores) != 0) {
+      write_lanes(warp, step.access, addresses, lanes, values.data());
+      continue;
+    }
+    const Pointers pointers = locate_for_reading(warp, step.access, addresses, lanes);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      set_element(warp, fragment, planes.data(), lane, element, load_element(fragment.type, pointers[lane], 0));
+  }
+  warp.block().synchronize(warp, lanes);
+}
+
+void decode_wmma(Decoder& decoder) {
+  if (decoder.take("mma")) return decode_multiply(decoder);
+  const bool stores = decoder.require_one_of({"load", "store"}) != 0;
+  const unsigned matrix = decoder.require_one_of({"a", "b", "c", "d"});
+  const bool transposes = (decoder.require_one_of({"row", "col"}) != 0) != (matrix == 1);
+  const Shape shape = take_shape(decoder);
+  const std::vector<ElementType> types = take_types(decoder);
+  if (types.size() != 1) decoder.lacks();
+  const Fragment fragment = fragment_of(decoder, shape, matrix, types[0]);
+  Access access = take_access(decoder);
+  access.size = static_cast<std::uint8_t>(size_of(fragment.type));
+  const AddressOperand address = decoder.address(stores ? 0 : 1, access.space);
+
+  const PlaneIndex stride = decoder.operand_count() > 2
+                                ? decoder.source(2, type_of<u32>())
+                                : decoder.constant(transposes ? fragment.rows : fragment.columns);
+  std::vector<PlaneIndex> operands = planes_of(decoder, stores ? 1 : 0, fragment, !stores);
+  operands.insert(operands.begin(), {decoder.constant(std::bit_cast<u32>(fragment)), stride});
+  Step& step = emit_warp_wide(decoder, transfer_fragment, std::move(operands));
+  step.mode = (stores ? kStores : 0U) | (transposes ? kTransposes : 0U);
+  step.access = access;
+  step.address = address;
+}
+
+/// An 8 x 8 matrix of 16-bit elements is one plane, whose bytes are its rows in order.
+Plane transposed(const Plane& plane) {
+  using Halves = std::array<std::uint16_t, 64>;
+  const auto elements = std::bit_cast<Halves>(plane);
+  Halves result{};
+  for (unsigned index = 0; index < result.size(); ++index) result[index] = elements[index % 8 * 8 + index / 8];
+  return std::bit_cast<Plane>(result);
+}
+
+/// ldmatrix and stmatrix. Each of the first lanes gives the address of one row.
+void transfer_tiles(Warp& warp, const Step& step, Mask lanes) {
+  const Addresses addresses = addresses_of(warp, step.address);
+  const std::size_t count = step.operands.size();
+  const Mask rows = count == 4 ? kAllLanes : bit_of(8 * static_cast<unsigned>(count)) - 1;
+  const auto oriented = [&](const Plane& plane) { return (step.mode & kTransposes) != 0 ? transposed(plane) : plane; };
+  std::array<Plane, 4> tiles{};
+  auto* const bytes = reinterpret_cast<std::uint8_t*>(tiles.data());
+  if ((step.mode & kStores) != 0) {
+    for (std::size_t tile = 0; tile < count; ++tile) tiles[tile] = oriented(*warp.planes(step.operands[tile]));
+    write_lanes(warp, step.access, addresses, rows, bytes);
+  } else {
+    const Pointers pointers = locate_for_reading(warp, step.access, addresses, rows);
+    for_each_lane(rows, [&](unsigned lane) { std::memcpy(bytes + 16 * lane, pointers[lane], 16); });
+    for (std::size_t tile = 0; tile < count; ++tile) *warp.planes(step.operands[tile]) = oriented(tiles[tile]);
+  }
+  warp.block().synchronize(warp, lanes);
+}
+
+void decode_tile_transfer(Decoder& decoder) {
+  const bool stores = decoder.opcode() == "stmatrix";
+  decoder.require_one_of({"m8n8"});
+  decoder.require_one_of({"b16"});
+  Access access = take_access(decoder);
+  access.size = 16;
+  const AddressOperand address = decoder.address(stores ? 0 : 1, access.space);
+  std::vector<PlaneIndex> planes;
+  for (const Operand& item : decoder.items(stores ? 1 : 0, 1U << decoder.require_one_of({"x1", "x2", "x4"}))) {
+    planes.push_back(stores ? decoder.source(item, type_of<u32>()) : decoder.destination(item, type_of<u32>()));
+  }
+  Step& step = emit_warp_wide(decoder, transfer_tiles, std::move(planes));
+  step.mode = (stores ? kStores : 0U) | (decoder.take("trans") ? kTransposes : 0U);
+  step.access = access;
+  step.address = address;
+}
+
+void decode_transpose(Decoder& decoder) {
+  for (const std::string_view modifier : {"m8n8", "trans", "b16"}) decoder.require_one_of({modifier});
+  const auto transpose = [](Warp& warp, const Step& step, Mask /*lanes*/) {
+    *warp.planes(step.operands[0]) = transposed(*warp.planes(step.operands[1]));
+  };
+  emit_warp_wide(decoder, transpose, {decoder.destination(0, type_of<u32>()), decoder.source(1, type_of<u32>())});
+}
+
+}  // namespace
+
+Opcodes matrix_opcodes() {
+  return {{"mma", decode_multiply},
+          {"wmma", decode_wmma},
+          {"ldmatrix", decode_tile_transfer},
+          {"stmatrix", decode_tile_transfer},
+          {"movmatrix", decode_transpose}};
+}
+
+}  // namespace cubin::emulator

@@ -1,0 +1,136 @@
+// %tid and its kin. Every block is a cluster of its own.
+#include <algorithm>
+
+#include "emulator/address_map.hpp"
+#include "emulator/block.hpp"
+#include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/lanewise.hpp"
+#include "support/error.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+/// Who is asking, and for which of x, y and z.
+struct Query {
+  const Warp& warp;
+  const Launch& launch;
+  unsigned lane;
+  unsigned axis;
+};
+
+struct SpecialRegister {
+  enum class Kind : std::uint8_t { scalar, vector, scalar_by_lane, vector_by_lane };
+
+  std::string_view name;
+  Kind kind;
+  u64 (*read)(const Query&);
+};
+
+/// In nanoseconds, and at one a step. Launches start about a minute apart.
+u64 now(const Query& query) {
+  return ((query.launch.number + 1) << 36) + query.warp.block().ticks() + query.warp.slept;
+}
+
+u64 thread_index(const Query& query) {
+  const u32 thread = query.warp.first_thread() + query.lane;
+  const Extent& size = query.launch.block;
+  if (query.axis == 0) return thread % size[0];
+  return query.axis == 1 ? thread / size[0] % size[1] : thread / (size[0] * size[1]);
+}
+
+u64 block_index(const Query& query) {
+  return coordinates_in(query.launch.grid, query.warp.block().index()).at(query.axis);
+}
+u64 grid_size(const Query& query) { return query.launch.grid.at(query.axis); }
+
+u64 total_shared(const Query& query) {
+  u64 total = 0;
+  for (const SharedWindow& window : query.warp.block().shared_windows()) total += window.address != 0 ? window.size : 0;
+  return total;
+}
+
+template <u64 kValue>
+u64 always(const Query& /*query*/) {
+  return kValue;
+}
+
+using enum SpecialRegister::Kind;
+
+constexpr auto kRegisters = std::to_array<SpecialRegister>({
+    {"%tid", vector_by_lane, thread_index},
+    {"%ntid", vector, [](const Query& query) -> u64 { return query.launch.block.at(query.axis); }},
+    {"%ctaid", vector, block_index},
+    {"%nctaid", vector, grid_size},
+    {"%laneid", scalar_by_lane, [](const Query& query) -> u64 { return query.lane; }},
+    {"%lanemask_eq", scalar_by_lane, [](const Query& query) -> u64 { return bit_of(query.lane); }},
+    {"%lanemask_lt", scalar_by_lane, [](const Query& query) -> u64 { return bit_of(query.lane) - 1; }},
+    {"%lanemask_le", scalar_by_lane, [](const Query& query) -> u64 { return 2 * bit_of(query.lane) - 1; }},
+    {"%lanemask_ge", scalar_by_lane, [](const Query& query) -> u64 { return ~(bit_of(query.lane) - 1); }},
+    {"%lanemask_gt", scalar_by_lane, [](const Query& query) -> u64 { return ~(2 * bit_of(query.lane) - 1); }},
+    {"%warpid", scalar, [](const Query& query) -> u64 { return query.warp.index(); }},
+    {"%nwarpid", scalar, always<64>},
+    {"%smid", scalar, [](const Query& query) { return query.warp.block().index() % kMultiprocessors; }},
+    {"%nsmid", scalar, always<kMultiprocessors>},
+    {"%gridid", scalar, [](const Query& query) { return query.launch.number + 1; }},
+    {"%clock", scalar, now},
+    {"%clock64", scalar, now},
+    {"%globaltimer", scalar, now},
+    {"%globaltimer_lo", scalar, now},
+    {"%clock_hi", scalar, [](const Query& query) { return now(query) >> 32; }},
+    {"%globaltimer_hi", scalar, [](const Query& query) { return now(query) >> 32; }},
+    {"%dynamic_smem_size", scalar, [](const Query& query) -> u64 { return query.launch.dynamic_shared; }},
+    {"%total_smem_size", scalar, total_shared},
+    {"%aggr_smem_size", scalar, [](const Query& query) { return total_shared(query) + kDynamicSharedBase; }},
+    // Where cooperative groups look for the grid's barrier, and for the scratch memory of tiles above 32 threads.
+    {"%envreg1", scalar, [](const Query& query) { return query.launch.grid_workspace >> 32; }},
+    {"%envreg2", scalar, [](const Query& query) { return query.launch.grid_workspace; }},
+    {"%reserved_smem_offset_begin", scalar, always<0>},
+    {"%reserved_smem_offset_0", scalar, always<0>},
+    {"%reserved_smem_offset_1", scalar, always<256>},
+    {"%reserved_smem_offset_end", scalar, always<kDynamicSharedBase>},
+    {"%reserved_smem_offset_cap", scalar, always<kDynamicSharedBase>},
+    {"%is_explicit_cluster", scalar, always<0>},
+    {"%clusterid", vector, block_index},
+    {"%nclusterid", vector, grid_size},
+    {"%cluster_ctaid", vector, always<0>},
+    {"%cluster_nctaid", vector, always<1>},
+    {"%cluster_ctarank", scalar, always<0>},
+    {"%cluster_nctarank", scalar, always<1>},
+});
+
+/// The mode is 3 * the register's position + the axis.
+void read_register(Warp& warp, const Step& step, Mask lanes) {
+  const SpecialRegister& entry = kRegisters.at(step.mode / 3);
+  Query query{warp, warp.block().launch(), 0, step.mode % 3};
+  Plane* const result = warp.planes(step.operands[0]);
+  if (entry.kind == scalar || entry.kind == vector) {
+    // Other lanes may be waiting with a value of their own in this temporary.
+    const u64 value = entry.read(query);
+    for_each_lane(lanes, [&](unsigned lane) { set_lane(result, lane, value); });
+    return;
+  }
+  for_each_lane(lanes, [&](unsigned lane) {
+    query.lane = lane;
+    set_lane(result, lane, entry.read(query));
+  });
+}
+
+}  // namespace
+
+PlaneIndex read_special_register(Decoder& decoder, std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find('.'));
+  const std::size_t axis =
+      name.size() == stem.size() + 2 ? std::string_view("xyz").find(name.back()) : std::string_view::npos;
+  const auto* const entry = std::find_if(kRegisters.begin(), kRegisters.end(), [&](const SpecialRegister& each) {
+    return each.kind == vector || each.kind == vector_by_lane ? each.name == stem && axis != std::string_view::npos
+                                                              : each.name == name;
+  });
+  if (entry == kRegisters.end()) unsupported("the CPU device lacks {}, or it is not defined", name);
+  if (name.starts_with("%reserved_smem")) decoder.function().program().reserve_system_shared();
+  const PlaneIndex result = decoder.temporary();
+  decoder.emit(read_register, {result}).mode =
+      static_cast<u32>(3 * (entry - kRegisters.begin())) + static_cast<u32>(stem == name ? 0 : axis);
+  return result;
+}
+
+}  // namespace cubin::emulator

@@ -1,0 +1,78 @@
+// A warp's registers are planes of 32 words, one word for each lane, so that an instruction is a loop that vectorises.
+// A 64-bit register is two planes in a row, the low half first. Narrower values lie in the low end of a word, and a
+// predicate is a word of all ones or all zeros.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+
+namespace cubin::emulator {
+
+inline constexpr unsigned kWarpSize = 32;
+
+/// A bit for each lane.
+using Mask = std::uint32_t;
+inline constexpr Mask kAllLanes = ~Mask{0};
+
+template <typename T>
+using PerLane = std::array<T, kWarpSize>;
+
+using Plane = PerLane<std::uint32_t>;
+using PlaneIndex = std::uint32_t;
+
+/// What a register holds when PTX leaves its value undefined: a NaN in every float type.
+inline constexpr std::uint32_t kUndefinedWord = 0x7ff77ff7;
+
+enum class Predicate : std::uint32_t { no = 0, yes = ~0U };
+
+constexpr Predicate truth(bool value) { return value ? Predicate::yes : Predicate::no; }
+
+constexpr Mask bit_of(unsigned lane) { return Mask{1} << lane; }
+constexpr unsigned first_lane(Mask lanes) { return static_cast<unsigned>(std::countr_zero(lanes)); }
+
+/// In ascending order.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_each_lane(Mask lanes, const Visit& visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(first_lane(lanes));
+}
+
+/// The lanes in which a predicate is true.
+inline Mask mask_of(const Plane& predicate) {
+  static constexpr Plane kBits = [] {
+    Plane bits{};
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = bit_of(lane);
+    return bits;
+  }();
+  Mask mask = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) mask |= predicate[lane] & kBits[lane];
+  return mask;
+}
+
+template <typename T>
+[[gnu::always_inline]] inline T get_lane(const Plane* planes, unsigned lane) {
+  if constexpr (sizeof(T) == 8) {
+    return std::bit_cast<T>(std::uint64_t{planes[1][lane]} << 32 | planes[0][lane]);
+  } else if constexpr (sizeof(T) == 4) {
+    return std::bit_cast<T>(planes[0][lane]);
+  } else {
+    return static_cast<T>(planes[0][lane]);
+  }
+}
+
+/// A narrow integer is extended to the word. Every float NaN becomes the one that a GPU's arithmetic gives, so code
+/// that must keep a payload moves integers.
+template <typename T>
+[[gnu::always_inline]] inline void set_lane(Plane* planes, unsigned lane, T value) {
+  if constexpr (sizeof(T) == 8) {
+    planes[0][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value));
+    planes[1][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 32);
+  } else if constexpr (std::is_same_v<T, float>) {
+    planes[0][lane] = __builtin_isnan(value) ? 0x7fffffff : std::bit_cast<std::uint32_t>(value);
+  } else {
+    planes[0][lane] = static_cast<std::uint32_t>(value);  // NOLINT(bugprone-signed-char-misuse): it is meant to extend.
+  }
+}
+
+}  // namespace cubin::emulator

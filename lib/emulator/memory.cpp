@@ -1,0 +1,54 @@
+#include "emulator/memory.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "emulator/address_map.hpp"
+#include "support/error.hpp"
+
+namespace cubin::emulator {
+namespace {
+
+auto first_after(const std::vector<Region>& regions, std::uint64_t address) {
+  return std::upper_bound(regions.begin(), regions.end(), address,
+                          [](std::uint64_t wanted, const Region& region) { return wanted < region.address; });
+}
+
+}  // namespace
+
+Memory::Allocation::Allocation(Memory& memory, const RegionRequest& request)
+    : memory_(memory), storage_(std::calloc(request.size + 2 * request.margin + 1, 1), &std::free) {
+  if (!storage_) unsupported("the CPU device has no room for {} bytes", request.size);
+  address_ = memory.next_address(request.is_constant);
+  data_ = static_cast<std::uint8_t*>(storage_.get()) + request.margin;
+  memory.regions_.insert(first_after(memory.regions_, address_), Region{request, address_, data_});
+}
+
+Memory::Allocation::~Allocation() { memory_.regions_.erase(first_after(memory_.regions_, address_) - 1); }
+
+std::uint64_t Memory::next_address(bool is_constant) const {
+  // No 32-bit index, however wrong, reaches from one global region into another.
+  const std::uint64_t gap = is_constant ? 4 * kOverrunReach : std::uint64_t{1} << 36;
+  const std::uint64_t base = is_constant ? kConstantBase : kGlobalBase;
+  const auto end = is_constant ? first_after(regions_, kSharedWindow) : regions_.end();
+  if (end == regions_.begin() || (end - 1)->address < base) return base + gap;
+  return align_up((end - 1)->address + (end - 1)->size, gap) + gap;
+}
+
+const Region* Memory::region_near(std::uint64_t address) const {
+  const auto after = first_after(regions_, address + kOverrunReach);
+  if (after == regions_.begin()) return nullptr;
+  const Region& region = *(after - 1);
+  return address < region.address + region.size + kOverrunReach ? &region : nullptr;
+}
+
+std::span<std::uint8_t> Memory::host_view(std::uint64_t address, std::uint64_t size) const {
+  const Region* const region = region_near(address);
+  if (region == nullptr || address < region->address - region->margin ||
+      address + size > region->address + region->size + region->margin) {
+    refuse("cannot copy {} bytes at {:#x}: they are not allocated", size, address);
+  }
+  return {region->data + static_cast<std::int64_t>(address - region->address), size};
+}
+
+}  // namespace cubin::emulator

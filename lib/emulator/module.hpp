@@ -1,0 +1,44 @@
+// The emulator runs PTX on the CPU, and checks what a GPU does not. Load a Module, link a kernel, run_grid().
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "emulator/heap.hpp"
+#include "emulator/memory.hpp"
+#include "ptx/syntax.hpp"
+
+namespace cubin::emulator {
+
+/// PTX text, with its variables allocated and initialised.
+class Module {
+ public:
+  Module(std::string text, Memory& memory);
+
+  [[nodiscard]] const ptx::Module& syntax() const { return syntax_; }
+  [[nodiscard]] Memory& memory() const { return memory_; }
+
+  /// Null unless the module calls malloc.
+  [[nodiscard]] Heap* heap() { return heap_ ? &*heap_ : nullptr; }
+
+  /// The address of a global or constant variable, or of a function that has a body.
+  [[nodiscard]] std::optional<std::uint64_t> address_of(std::string_view name) const;
+
+  [[nodiscard]] const ptx::Function& function_at(std::uint64_t address) const;
+
+  /// The addresses of the functions that a variable's initial value holds, as a table of virtual functions does.
+  [[nodiscard]] const std::vector<std::uint64_t>& functions_in_variables() const { return functions_in_variables_; }
+
+ private:
+  void initialize(const ptx::Variable& variable, std::uint8_t* data);
+
+  std::string text_;
+  ptx::Module syntax_;
+  Memory& memory_;
+  std::list<Memory::Allocation> variables_;
+  std::optional<Heap> heap_;
+  std::map<std::string_view, std::uint64_t> addresses_;
+  std::vector<std::uint64_t> functions_in_variables_;
+};
+
+}  // namespace cubin::emulator

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cubin/error.hpp"
+
+namespace cubin {
+
+/// A fault that a device can say more about than a GPU would.
+class Violation : public Error {
+ public:
+  enum class Rule : std::uint8_t { overrun, race, deadlock };
+
+  Violation(Rule rule, const std::string& message, std::string buffer = {})
+      : Error(ErrorKind::fault, message), rule_(rule), buffer_(std::move(buffer)) {}
+
+  [[nodiscard]] Rule rule() const { return rule_; }
+
+  /// Empty if none is concerned.
+  [[nodiscard]] const std::string& buffer() const { return buffer_; }
+
+ private:
+  Rule rule_;
+  std::string buffer_;
+};
+
+}  // namespace cubin
