@@ -75,6 +75,17 @@ def test_overrides_and_filters(tool):
     tool("check", "s.json", "--module", CASES / "images" / "truncated.cubin").expect(2, "truncated.cubin")
 
 
+def test_a_module_that_would_go_untested_is_refused(tool):
+    tool.check(add_one(launch={"module": str(FATBIN)}), "--module", FATBIN).expect(2, "no launch uses")
+
+
+@pytest.mark.parametrize("contents", [b'{"launches": [', FATBIN.read_bytes()], ids=["unfinished_spec", "module"])
+def test_a_report_overwrites_no_input(tool, contents):
+    precious = tool.write("precious", contents)
+    tool("check", "--json", precious, tool.write("spec.json", add_one())).expect(2, "would overwrite")
+    assert precious.read_bytes() == contents
+
+
 def test_the_seed_and_the_name_decide_the_data(tool):
     def first_element(name, *options):
         """Told by the refusal to store it in an integer."""

@@ -65,7 +65,7 @@ def test_each_architecture_needs_an_image_and_has_its_own_limits(tool):
     tool.check(cubin, "--arch", "sm_100", "--arch", "sm_103").expect(3, "no image runs on sm_103: it has sm_100a cubin")
     tool.check(add_one(launch={"shared": 120_000}), "--arch", "sm_80").expect(0)
     tool.check(add_one(launch={"shared": 120_000}), "--arch", "sm_86").expect(3, "allows 101376")
-    tool.check(add_one(launch={"cluster": 1}), "--arch", "sm_80").expect(3, "clusters need sm_90")
+    tool.check(add_one(launch={"cluster": 1}), "--arch", "sm_80").expect(3, "sm_80 has no clusters")
 
 
 def test_images_are_told_by_content(tool):
@@ -111,6 +111,13 @@ def test_common_headers_just_work(tool, headers, body):
 
 def test_source_may_define_the_fixed_width_types_itself(tool):
     tool.check(kernel("int*", "", OUT, prelude="typedef long int64_t;")).expect(0)
+
+
+def test_a_parameter_list_picks_among_templates(tool):
+    prelude = "template <class T> __global__ void f(T*) {} template <class T> __global__ void f(T*, int) {}"
+    tool.check(kernel("", "", OUT, prelude=prelude, kernel="f<int>(int* out)")).expect(0)
+    tool.check(kernel("", "", OUT, prelude=prelude, kernel="f<int>(double*)")).expect(2, "no such kernel template")
+    tool.check(kernel("", "", OUT, prelude=prelude, kernel="g<int>")).expect(2, "no such kernel template")
 
 
 def test_a_module_variable_must_exist_and_fit(tool):

@@ -45,6 +45,55 @@ def test_using_an_output_before_writing_it_fails(run, body):
     assert run(kernel("float* y", body, {"y": buffer("f32", expect=1)})).expect(1).problems
 
 
+@pytest.mark.parametrize(
+    ("type_name", "body"),
+    [
+        ("float", "*y = fmaxf(*y, 1);"),
+        ("float", "*y = fminf(*y, 1);"),
+        ("float", "*y = 0 * *y + 1;"),
+        ("int", "atomicMin(y, 1);"),
+        ("int", "atomicMax(y, 1);"),
+    ],
+)
+def test_a_lone_output_that_is_never_initialised_fails(run, type_name, body):
+    assert run(kernel(f"{type_name}* y", body, {"y": buffer(type_name, 1, expect=1)}, block=1)).expect(1).problems
+
+
+@pytest.mark.parametrize(
+    ("type_name", "value"),
+    [("float", "y[t] + 1"), ("double", "y[t] + 1"), ("float", "fmaxf(y[t], 1)"), ("int", "max(y[t], 1)")],
+)
+def test_changing_one_element_too_many_in_place_fails(run, type_name, value):
+    buffers = {"y": buffer(type_name, "n", init=0, expect=1)}
+    spec = kernel(
+        f"{type_name}* y", f"y[t] = {value};", buffers, block="n + 1", top={"sweep": {"n": list(range(1, 21))}}
+    )
+    assert run(spec).expect(1).kinds == ["overrun"] * 20
+
+
+@pytest.mark.parametrize(
+    ("expect", "assertion", "message"),
+    [
+        ("final.y[i]", 1, "compared with itself"),
+        ("final.y[i ^ 2]", 1, "NaN matched NaN"),
+        ("nan if i % 2 else 0", "max(abs(final.y[k]) for k in range(32)) < 1", "passed over a NaN"),
+    ],
+)
+def test_checks_that_nan_slips_through_get_a_warning(run, expect, assertion, message):
+    spec = kernel("float* y", "y[t] = sqrtf(-(t % 2));", {"y": buffer("f32", expect=expect)}, top={"assert": assertion})
+    run(spec).expect(0, message)
+
+
+def test_an_input_variable_goes_to_every_module_that_has_it(run):
+    buffers = {"c": buffer("i32", 1, init=7, symbol="c"), "a": buffer("i32", expect=7), "b": buffer("i32", expect=8)}
+    spec = kernel("int* y", "y[t] = c;", buffers, ["a"], "__constant__ int c;")
+    other = kernel("int* y", "y[t] = c + 1;", buffers, ["b"], "__constant__ int c;")
+    spec["launches"].append({**other["launches"][0], "module": other["module"]})
+    run(spec).expect(0)
+    buffers["c"]["expect"] = 7
+    run(spec).expect(2, "2 modules have this variable")
+
+
 def test_two_kernels_with_the_same_bug_do_not_agree_on_nan(run):
     buffers = {"a": buffer("f32", 1), "b": buffer("f32", 1, expect="final.a[i]")}
     assert run(kernel("float* a, float* b", "*a = *a / 2 + 1; *b = *b / 2 + 1;", buffers, block=1)).expect(1).problems

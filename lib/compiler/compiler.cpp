@@ -127,6 +127,10 @@ Output compile(const Request& request) {
       unsupported("the CUDA headers are not installed beside {}; set CUDA_HOME to a full toolkit:\n{}", nvrtc().path,
                   trimmed(log));
     }
+    if (log.starts_with("__nv_name_map(")) {  // NVRTC's name for the list of name expressions.
+      refuse("{} has no such kernel template; it is named with its namespace and all its arguments:\n{}", request.name,
+             trimmed(log));
+    }
     refuse("{} does not compile:\n{}", request.name, trimmed(log));
   }
   check(program.result());

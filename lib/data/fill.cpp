@@ -81,9 +81,14 @@ Flags select(const Layout& layout, const expr::Expression& condition, const Inpu
   });
 }
 
-Bytes fill_poison(const numeric::Poison& poison, std::int64_t first, std::uint64_t count) {
+Bytes fill_poison(const numeric::Poison& poison, std::uint64_t count) {
+  return generate(poison.type, count, kCheapElementsPerPiece,
+                  [&] { return [&](std::uint64_t index) { return poison.at(static_cast<std::int64_t>(index)); }; });
+}
+
+Bytes fill_guard(const numeric::Poison& poison, std::int64_t first, std::uint64_t count) {
   return generate(poison.type, count, kCheapElementsPerPiece, [&] {
-    return [&](std::uint64_t index) { return poison.at(first + static_cast<std::int64_t>(index)); };
+    return [&](std::uint64_t index) { return poison.guard_at(first + static_cast<std::int64_t>(index)); };
   });
 }
 

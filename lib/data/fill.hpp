@@ -22,7 +22,9 @@ Bytes fill(const numeric::Layout& layout, const Source& source, const Inputs& in
 /// The elements for which the condition is true.
 Flags select(const numeric::Layout& layout, const expr::Expression& condition, const Inputs& inputs);
 
-/// `count` elements of poison, from index `first` on.
-Bytes fill_poison(const numeric::Poison& poison, std::int64_t first, std::uint64_t count);
+Bytes fill_poison(const numeric::Poison& poison, std::uint64_t count);
+
+/// `count` elements of a guard, from index `first` on.
+Bytes fill_guard(const numeric::Poison& poison, std::int64_t first, std::uint64_t count);
 
 }  // namespace cubin::data

@@ -18,6 +18,7 @@ struct Properties {
   std::uint64_t max_shared_bytes = 0;  ///< For one block, with the opt-in.
   bool has_clusters = false;
   bool runs_only_ptx = false;
+  bool checks_bounds = false;  ///< It stops a stray access itself, so buffers need no guards.
 
   /// Of the whole device at once, which bounds a cooperative grid. Empty where an architecture is all that is known.
   std::optional<std::uint64_t> max_resident_threads{};

@@ -17,11 +17,11 @@ auto first_after(const std::vector<Region>& regions, std::uint64_t address) {
 }  // namespace
 
 Memory::Allocation::Allocation(Memory& memory, const RegionRequest& request)
-    : memory_(memory), storage_(std::calloc(request.size + 2 * request.margin + 1, 1), &std::free) {
+    : memory_(memory), storage_(std::calloc(request.size + 1, 1), &std::free) {
   if (!storage_) unsupported("the CPU device has no room for {} bytes", request.size);
   address_ = memory.next_address(request.is_constant);
-  data_ = static_cast<std::uint8_t*>(storage_.get()) + request.margin;
-  memory.regions_.insert(first_after(memory.regions_, address_), Region{request, address_, data_});
+
+  memory.regions_.insert(first_after(memory.regions_, address_), Region{request, address_, data()});
 }
 
 Memory::Allocation::~Allocation() { memory_.regions_.erase(first_after(memory_.regions_, address_) - 1); }
@@ -44,11 +44,10 @@ const Region* Memory::region_near(std::uint64_t address) const {
 
 std::span<std::uint8_t> Memory::host_view(std::uint64_t address, std::uint64_t size) const {
   const Region* const region = region_near(address);
-  if (region == nullptr || address < region->address - region->margin ||
-      address + size > region->address + region->size + region->margin) {
+  if (region == nullptr || !region->holds(address, size)) {
     refuse("cannot copy {} bytes at {:#x}: they are not allocated", size, address);
   }
-  return {region->data + static_cast<std::int64_t>(address - region->address), size};
+  return {region->data + (address - region->address), size};
 }
 
 }  // namespace cubin::emulator

@@ -12,7 +12,6 @@ namespace cubin::emulator {
 struct RegionRequest {
   std::string name;
   std::uint64_t size = 0;
-  std::uint64_t margin = 0;   ///< Bytes on each side that the host may use, and kernels may not.
   unsigned element_size = 0;  ///< For messages; 0 if it is not a buffer.
   bool is_constant = false;
 };
@@ -37,13 +36,12 @@ class Memory {
     ~Allocation();
 
     [[nodiscard]] std::uint64_t address() const { return address_; }
-    [[nodiscard]] std::uint8_t* data() const { return data_; }
+    [[nodiscard]] std::uint8_t* data() const { return static_cast<std::uint8_t*>(storage_.get()); }
 
    private:
     Memory& memory_;
     std::unique_ptr<void, void (*)(void*)> storage_;
     std::uint64_t address_ = 0;
-    std::uint8_t* data_ = nullptr;
   };
 
   /// In order of address. Nothing may be allocated or freed during a launch.
@@ -52,7 +50,7 @@ class Memory {
   /// The region that an address is in or within overrun reach of, or null.
   [[nodiscard]] const Region* region_near(std::uint64_t address) const;
 
-  /// For the host's copies, which may include the margins.
+  /// For the host's copies.
   [[nodiscard]] std::span<std::uint8_t> host_view(std::uint64_t address, std::uint64_t size) const;
 
  private:

@@ -162,7 +162,10 @@ Value Evaluator::reduce(const Node& node) {
   }
   std::optional<Value> best;
   for_each(node.operands[0], [&](const Node& element) {
-    if (const auto candidate = value<Value>(element); !best || is_better(node.op, candidate, *best)) best = candidate;
+    const auto candidate = value<Value>(element);
+    if constexpr (std::is_same_v<Value, double>)
+      has_dropped_nan_ |= best && !std::isnan(*best) && std::isnan(candidate);
+    if (!best || is_better(node.op, candidate, *best)) best = candidate;
     return true;
   });
   blamed_ = &node;

@@ -42,6 +42,9 @@ class Evaluator {
   /// The same, as the bits that store it in the subject. 0 if it rests on unknown contents.
   std::uint64_t element_at(std::uint64_t index);
 
+  /// Whether a min or max of a generator has ignored a NaN, as Python's do.
+  [[nodiscard]] bool has_dropped_nan() const { return has_dropped_nan_; }
+
  private:
   using Integer = numeric::Integer;
 
@@ -78,6 +81,7 @@ class Evaluator {
   std::vector<Integer> locals_;
   const Node* blamed_ = nullptr;  // Set before each operation that may throw.
   bool guessed_ = false;
+  bool has_dropped_nan_ = false;
   std::uint32_t steps_ = 0;
 };
 

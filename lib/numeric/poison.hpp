@@ -1,47 +1,58 @@
 // What fills a buffer that has no initial contents, and the guards around every buffer.
 //
-// Poison must spoil whatever is computed from it. NaN does that for sums and products, even by zero, but fmax and
-// comparisons drop it; a huge number does it for those. So float poison is a mix of both. Integer poison keeps away
-// from 0, 1 and -1, which kernels write most.
+// Poison must spoil whatever is computed from it. NaN does that for sums and products, even by zero, but fmax and fmin
+// drop it; a huge number of the right sign does it for those. So float poison is a mix of the three. Integer poison is
+// large, of either sign, and keeps away from 0, 1 and -1, which kernels write most.
 #pragma once
 
 #include "numeric/rounding.hpp"
 
 namespace cubin::numeric {
 
-/// The two variants differ at every element, so an element that holds poison after a run with each was not written.
-/// Where one has a NaN, the other has a number.
-enum class PoisonVariant : std::uint8_t { first, second };
+/// How many trials it takes for each element to have had each flavour of poison.
+CUBIN_PORTABLE constexpr unsigned poison_flavours(ElementType type) {
+  return is_float(type) && size_of(type) > 1 ? 3 : 2;
+}
 
 struct Poison {
   ElementType type = ElementType::u8;
   std::uint64_t buffer = 0;  ///< Nearby buffer numbers differ at every index, so a copy between buffers shows.
-  PoisonVariant variant = PoisonVariant::first;
 
-  /// Guards have indexes below 0 and past the end.
+  /// Each trial gives every element the next flavour, so one that holds its poison after two was not written.
+  unsigned trial = 0;
+
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(std::int64_t index) const {
-    const bool is_second = variant == PoisonVariant::second;
-    const std::uint64_t hash = scramble(static_cast<std::uint64_t>(index));
-    const bool flavour = (hash >> 63 != 0) != is_second;
-    const std::uint64_t noise = (is_second ? scramble(hash) : hash) + buffer * 0x9e3779b97f4a7c15;
+    return with_flavour(index, static_cast<unsigned>((scramble(index, 0) >> 40) + trial) % poison_flavours(type));
+  }
 
-    const std::uint64_t top = top_bit(type);
-    const std::uint64_t tail = noise & (top / 2 - 1);
-    if (!is_float(type)) return (flavour ? top : top / 2) | tail;
-    if (size_of(type) == 1) return (flavour ? top : 0) | top / 2 | tail;  // Too few NaNs to tell buffers apart.
-
-    const std::uint64_t sign = (noise & 1) != 0 ? top : 0;
-    const std::uint64_t fraction = (noise >> 1) & low_bits(fraction_width(type));
-    const std::uint64_t last_exponent = largest_finite(type) + 1;
-    if (flavour) return sign | (last_exponent - (std::uint64_t{1} << fraction_width(type))) | fraction;
-    // The last two bits keep it apart from infinity and from the NaNs that arithmetic makes.
-    return sign | last_exponent | ((fraction << 2) & low_bits(fraction_width(type))) | 1;
+  /// For indexes below 0 and past the end. Float guards start as all NaN: a stray `+= 1` leaves a huge number as it
+  /// was.
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t guard_at(std::int64_t index) const {
+    return poison_flavours(type) == 3 && trial == 0 ? with_flavour(index, kNan) : at(index);
   }
 
  private:
-  /// The finaliser of SplitMix64. Index 0 gets a NaN first: a lone output is usually a sum.
-  CUBIN_PORTABLE static std::uint64_t scramble(std::uint64_t value) {
-    value += 0x3c6ef372fe94f82a;
+  static constexpr unsigned kNan = 2;  // 0 is positive, and 1 negative.
+
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::int64_t index, unsigned flavour) const {
+    const std::uint64_t noise = scramble(index, trial) + buffer * 0x9e3779b97f4a7c15;
+    const std::uint64_t top = top_bit(type);
+    const std::uint64_t sign = flavour == 0 ? 0 : top;
+    const std::uint64_t tail = noise & (top / 2 - 1);
+    if (!is_float(type)) return (flavour == 0 ? top / 2 : top) | tail;
+    if (size_of(type) == 1) return sign | top / 2 | tail;  // Too few NaNs to tell buffers apart.
+
+    const int fraction_bits = fraction_width(type);
+    const std::uint64_t last_exponent = largest_finite(type) + 1;
+    if (flavour != kNan)
+      return sign | (last_exponent - (std::uint64_t{1} << fraction_bits)) | (noise & low_bits(fraction_bits));
+    // Signalling and negative, so that arithmetic and abs both change it. The last bit keeps it from being an infinity.
+    return sign | last_exponent | (noise << 1 & low_bits(fraction_bits - 1)) | 1;
+  }
+
+  /// The finaliser of SplitMix64.
+  CUBIN_PORTABLE static std::uint64_t scramble(std::int64_t index, unsigned stream) {
+    std::uint64_t value = static_cast<std::uint64_t>(index) + (stream + 1) * 0x3c6ef372fe94f82a;
     value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
     value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
     return value ^ (value >> 31);

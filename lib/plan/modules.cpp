@@ -95,10 +95,12 @@ bool is_source(const InputFile& file) {
   return extension == ".cu" || extension == ".cuh";
 }
 
-/// The name to instantiate, for a kernel name with template arguments.
+/// What to instantiate, for a kernel name with template arguments. A parameter list picks among overloads.
 std::optional<std::string> template_name(const std::string& kernel_name) {
-  std::string name = image::parse_signature(kernel_name).name;
-  return name.ends_with('>') ? std::optional(std::move(name)) : std::nullopt;
+  const image::Signature signature = image::parse_signature(kernel_name);
+  if (!signature.name.ends_with('>')) return std::nullopt;
+  if (!signature.parameters) return signature.name;
+  return formatted("static_cast<void (*)({})>(&{})", joined(*signature.parameters, ", "), signature.name);
 }
 
 compiler::Request request_for(const spec::Module& module, std::span<const std::string> kernel_names, Scope& scope,
@@ -108,7 +110,12 @@ compiler::Request request_for(const spec::Module& module, std::span<const std::s
   request.architecture =
       formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", device.sm, device.sm >= 90 ? "a" : "");
   request.keeps_lines = device.runs_only_ptx;
-  for (const spec::Text& option : module.options) request.options.push_back(scope.text(option));
+  for (const spec::Text& given : module.options) {
+    const std::string option = scope.text(given);
+    request.options.push_back(option.starts_with("-I") && option.size() > 2
+                                  ? "-I" + (scope.spec_directory() / option.substr(2)).string()
+                                  : option);
+  }
   for (const auto& [name, value] : module.defines)
     request.options.push_back(formatted("-D{}={}", name, scope.text(value)));
   for (const spec::Text& directory : module.include) request.options.push_back("-I" + scope.path(directory));
@@ -173,13 +180,19 @@ const image::Global* Module::find_variable(const std::string& wanted) const {
   return found != contents.globals.end() ? &*found : nullptr;
 }
 
-const InputFile& ModuleCache::file_at(const std::string& path) { return files_.try_emplace(path, path).first->second; }
+const InputFile& ModuleCache::file_at(const std::string& path) {
+  std::error_code unresolved;
+  const fs::path real_path =
+      fs::canonical(path, unresolved);  // Two spellings must be one module, with one set of variables.
+  return files_.try_emplace(unresolved ? path : real_path.string(), path).first->second;
+}
 
 std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, std::span<const std::string> kernel_names,
                                                 Scope& scope, const Target& target) {
-  const std::string path = module.path ? scope.path(*module.path) : "";
+  const std::string given_path = module.path ? scope.path(*module.path) : "";
   compiler::Request request = request_for(module, kernel_names, scope, target.device);
   return in_context(module.where.text(), [&] {
+    const std::string path = module.path ? file_at(given_path).path() : "";
     if (module.path && !is_source(file_at(path))) {
       if (!request.options.empty())
         refuse("options, defines and include are for source, but {} is not a .cu file", path);

@@ -20,6 +20,8 @@ struct Code {
 struct Symbol {
   std::size_t code = 0;  ///< In Plan::code.
   std::string name;
+
+  friend bool operator==(const Symbol&, const Symbol&) = default;
 };
 
 struct Buffer {

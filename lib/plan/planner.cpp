@@ -1,5 +1,7 @@
 #include "plan/planner.hpp"
 
+#include <set>
+
 #include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
 #include "plan/arguments.hpp"
@@ -18,13 +20,15 @@ class Planner {
     plan_.timeout = scope_.timeout();
     scope_.check_variables();
     plan_.buffers = plan_buffers(spec_, scope_);
-    plan_.fill_order = order_for_filling(plan_.buffers);
+
     for (const spec::Formula& assertion : spec_.assertions)
       plan_.assertions.push_back(scope_.bind(assertion, expr::Stage::checking));
     load_modules();
+    scope_.restart_clock();
     for (std::size_t index = 0; index < spec_.buffers.size(); ++index) {
-      if (const auto& symbol = spec_.buffers[index].symbol) attach_variable(*symbol, plan_.buffers[index]);
+      if (const auto& symbol = spec_.buffers[index].symbol) attach_variable(*symbol, index);
     }
+    plan_.fill_order = order_for_filling(plan_.buffers);
     plan_launches();
     return std::move(plan_);
   }
@@ -69,28 +73,49 @@ class Planner {
     }
   }
 
-  /// The variable is sought in the modules that are launched, in order, and then in the default one.
-  void attach_variable(const spec::Text& symbol, Buffer& buffer) {
+  /// The variable in each module that is launched and has one of this name, or else in the default module.
+  std::vector<Symbol> find_variables(const spec::Text& symbol, const numeric::Layout& layout) {
     const std::string name = scope_.text(symbol);
     std::vector<std::shared_ptr<const Module>> modules = launch_modules_;
-    if (default_module_) modules.push_back(default_module_);
-    std::vector<std::string> known;
+    if (default_module_ && modules.empty()) modules.push_back(default_module_);
+    std::vector<Symbol> found;
+    std::set<std::string> known;
     for (const auto& module : modules) {
-      if (const image::Global* const variable = module->find_variable(name)) {
-        if (variable->size != buffer.layout.size_in_bytes()) {
-          refuse_at(symbol.where, "the variable {} has {}, but buffer {} has {}", name, counted(variable->size, "byte"),
-                    buffer.layout.name, buffer.layout.size_in_bytes());
-        }
-        buffer.variable = symbol_in(*module, variable->symbol);
-        return;
-      }
       for (const image::Global& global : module->contents.globals) {
-        const std::string candidate = image::demangle(global.symbol).name;
-        if (!candidate.starts_with('$') && std::find(known.begin(), known.end(), candidate) == known.end())
-          known.push_back(candidate);
+        if (!global.symbol.starts_with('$')) known.insert(image::demangle(global.symbol).name);
       }
+      const image::Global* const variable = module->find_variable(name);
+      if (variable == nullptr) continue;
+      if (variable->size != layout.size_in_bytes()) {
+        refuse_at(symbol.where, "the variable {} has {}, but buffer {} has {}", name, counted(variable->size, "byte"),
+                  layout.name, layout.size_in_bytes());
+      }
+      const Symbol located = symbol_in(*module, variable->symbol);
+      if (std::find(found.begin(), found.end(), located) == found.end()) found.push_back(located);
     }
-    refuse_at(symbol.where, "no module has a variable `{}`{}", name, suggestion(name, known, "variables"));
+    if (found.empty())
+      refuse_at(symbol.where, "no module that is launched has a variable `{}`{}", name,
+                suggestion(name, {known.begin(), known.end()}, "variables"));
+    return found;
+  }
+
+  /// An input goes to every module that has the variable, as when a kernel is checked against one in another file.
+  void attach_variable(const spec::Text& symbol, std::size_t index) {
+    const Buffer buffer = plan_.buffers[index];
+    const std::vector<Symbol> variables = find_variables(symbol, buffer.layout);
+    if (variables.size() > 1 && (!buffer.init || buffer.expect || buffer.is_mutable)) {
+      refuse_at(
+          symbol.where,
+          "{} modules have this variable, so buffer {} can only be an input: with init, and without expect or mutable",
+          variables.size(), buffer.layout.name);
+    }
+    for (const Buffer& other : plan_.buffers) {
+      if (other.variable == variables.front())
+        refuse_at(symbol.where, "buffer {} is this variable already", other.layout.name);
+    }
+    plan_.buffers[index].variable = variables.front();
+    for (const Symbol& variable : std::span(variables).subspan(1))
+      plan_.buffers.emplace_back(buffer).variable = variable;
   }
 
   Symbol symbol_in(const Module& module, const std::string& name) {

@@ -18,6 +18,9 @@ class Scope {
   /// The case's timeout in seconds, which also limits this scope's own evaluating.
   [[nodiscard]] double timeout() const { return deadline_.allowance(); }
 
+  /// Compiling has an allowance of its own, so the time that it took is given back.
+  void restart_clock() { deadline_ = Deadline(timeout()); }
+
   /// Computes the variables that nothing has used, so that their errors show too.
   void check_variables();
 

@@ -53,15 +53,16 @@ void HostData::prepare() {
   }
 }
 
-void HostData::poison(numeric::PoisonVariant variant) {
+void HostData::poison(unsigned trial, bool with_guards) {
   for (std::size_t index = 0; index < size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     if (buffer.variable) continue;  // Its neighbours are the module's other variables.
-    const numeric::Poison poison{buffer.layout.type, index, variant};
-    if (buffer.is_poisoned()) buffers_[index].initial = data::fill_poison(poison, 0, buffer.layout.count);
+    const numeric::Poison poison{buffer.layout.type, index, trial};
+    if (buffer.is_poisoned()) buffers_[index].initial = data::fill_poison(poison, buffer.layout.count);
+    if (!with_guards) continue;
     const std::uint64_t guard_count = kGuardBytes / size_of(buffer.layout.type);
     for (const auto first : {-static_cast<std::int64_t>(guard_count), static_cast<std::int64_t>(buffer.layout.count)}) {
-      buffers_[index].guards.push_back({first, data::fill_poison(poison, first, guard_count), {}});
+      buffers_[index].guards.push_back({first, data::fill_guard(poison, first, guard_count), {}});
     }
   }
 }

@@ -37,8 +37,8 @@ class HostData {
   /// is launched. The addresses must be set.
   void prepare();
 
-  /// Fills the guards, and the buffers that have no init.
-  void poison(numeric::PoisonVariant variant);
+  /// Fills the buffers that have no init, and the guards if they are wanted.
+  void poison(unsigned trial, bool with_guards);
 
   /// Computes what one buffer should hold, from the contents that are known by now.
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;

@@ -7,10 +7,10 @@
 namespace cubin::runner {
 namespace {
 
-using numeric::PoisonVariant;
+constexpr double kCompileSeconds = 300;
 
 template <typename Work>
-Result catching_errors(const Work& work) {
+Result catching_errors(Watchdog& watchdog, const Work& work) {
   Result result;
   try {
     work(result);
@@ -19,6 +19,7 @@ Result catching_errors(const Work& work) {
   } catch (const std::bad_alloc&) {
     result.add_problem({FindingKind::unsupported, "this machine ran out of host memory"});
   }
+  watchdog.disarm();  // An error may have left it armed.
   return result;
 }
 
@@ -27,27 +28,33 @@ void record(Verdict verdict, Result& result) {
   result.warnings = std::move(verdict.warnings);
 }
 
-/// An element is unwritten only if it kept its poison in both trials.
-void agree_on_unwritten(HostData& first, HostData& second) {
-  for (std::size_t buffer = 0; buffer < first.size(); ++buffer) {
-    data::Flags& flags = first[buffer].unwritten;
-    const data::Flags& other = second[buffer].unwritten;
-    if (other.empty()) flags.clear();
-    for (std::size_t index = 0; index < flags.size(); ++index) flags[index] &= other[index];
-    second[buffer].unwritten = flags;
+/// An element is unwritten only if it kept its poison in every trial.
+void agree_on_unwritten(std::vector<HostData>& trials) {
+  for (std::size_t buffer = 0; buffer < trials.front().size(); ++buffer) {
+    data::Flags flags = trials.front()[buffer].unwritten;
+    for (const HostData& trial : trials) {
+      if (trial[buffer].unwritten.empty()) flags.clear();
+      for (std::size_t index = 0; index < flags.size(); ++index) flags[index] &= trial[buffer].unwritten[index];
+    }
+    for (HostData& trial : trials) trial[buffer].unwritten = flags;
   }
 }
 
 void run_plan(const plan::Plan& plan, device::Device& device, Watchdog& watchdog, Result& result) {
-  HostData first = run_trial(plan, PoisonVariant::first, device, watchdog, result);
+  std::vector<HostData> trials;
+  trials.push_back(run_trial(plan, 0, device, watchdog, result));
   result.output = watchdog.take_output();
-  Verdict verdict = judge(first);
-  if (verdict.is_in_doubt) {
-    HostData second = run_trial(plan, PoisonVariant::second, device, watchdog, result);
-    watchdog.take_output();  // It says the same again.
-    agree_on_unwritten(first, second);
-    verdict = judge(first);
-    if (verdict.problems.empty()) verdict = judge(second);
+  Verdict verdict = judge(trials.front());
+  if (verdict.trials_needed > 1) {
+    for (unsigned number = 1; number < verdict.trials_needed; ++number) {
+      trials.push_back(run_trial(plan, number, device, watchdog, result));
+      watchdog.take_output();  // It says the same again.
+    }
+    agree_on_unwritten(trials);
+    for (const HostData& trial : trials) {
+      verdict = judge(trial);
+      if (!verdict.problems.empty()) break;
+    }
   }
   record(std::move(verdict), result);
 }
@@ -93,9 +100,20 @@ device::Device& Session::opened(const device::Selection& selection) {
   return *device_;
 }
 
+plan::Plan Session::planned(const spec::Spec& spec, const spec::Case& chosen, const plan::Target& target,
+                            Watchdog& watchdog) {
+  Result too_slow;
+  too_slow.add_problem({FindingKind::invalid, formatted("{}: compiling took more than {} s, which is the limit",
+                                                        spec.path, kCompileSeconds)});
+  watchdog.arm(kCompileSeconds, too_slow);
+  plan::Plan plan = plan::make_plan(spec, chosen, target, modules_);
+  watchdog.disarm();
+  return plan;
+}
+
 Result Session::run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection,
                     Watchdog& watchdog) {
-  Result outcome = catching_errors([&](Result& result) {
+  return catching_errors(watchdog, [&](Result& result) {
     device::Device& device = opened(selection);
     const device::Properties& properties = device.properties();
     result.device = properties.id;
@@ -105,19 +123,17 @@ Result Session::run(const spec::Spec& spec, const spec::Case& chosen, const devi
       result.skip_reason = std::move(*reason);
       return;
     }
-    run_plan(plan::make_plan(spec, chosen, {properties}, modules_), device, watchdog, result);
+    run_plan(planned(spec, chosen, {properties}, watchdog), device, watchdog, result);
   });
-  watchdog.disarm();  // An error may have left it armed.
-  return outcome;
 }
 
 Result Session::check(const spec::Spec& spec, const spec::Case& chosen,
-                      std::span<const image::Architecture> architectures) {
-  return catching_errors([&](Result& result) {
+                      std::span<const image::Architecture> architectures, Watchdog& watchdog) {
+  return catching_errors(watchdog, [&](Result& result) {
     const std::vector<plan::Target> targets = targets_to_check(spec, chosen, architectures);
     result.device = joined(targets, ",", [](const plan::Target& target) { return target.device.id; });
     for (const plan::Target& target : targets) {
-      if (result.status == Status::pass) rehearse(plan::make_plan(spec, chosen, target, modules_), result);
+      if (result.status == Status::pass) rehearse(planned(spec, chosen, target, watchdog), result);
     }
   });
 }

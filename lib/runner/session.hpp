@@ -14,10 +14,12 @@ class Session {
   Result run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection, Watchdog& watchdog);
 
   /// Does all that run() does but launch. With `architectures`, an image must exist for each and fit its limits.
-  Result check(const spec::Spec& spec, const spec::Case& chosen, std::span<const image::Architecture> architectures);
+  Result check(const spec::Spec& spec, const spec::Case& chosen, std::span<const image::Architecture> architectures,
+               Watchdog& watchdog);
 
  private:
   device::Device& opened(const device::Selection& selection);
+  plan::Plan planned(const spec::Spec& spec, const spec::Case& chosen, const plan::Target& target, Watchdog& watchdog);
 
   std::unique_ptr<device::Device> device_;
   std::optional<Error> device_error_;

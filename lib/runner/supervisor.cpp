@@ -22,9 +22,7 @@ namespace {
 
 using Work = std::function<Result(std::size_t, Watchdog&)>;
 
-bool spoils_process(const Result& result) {
-  return result.has_problem(FindingKind::fault) || result.has_problem(FindingKind::timeout);
-}
+bool spoils_process(const Result& result) { return result.has_problem(FindingKind::fault); }
 
 class RemoteWatchdog final : public Watchdog {
  public:
@@ -78,6 +76,8 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker() { stop(); }
 
+  [[nodiscard]] bool is_stopped() const { return pid_ == 0; }
+
   Result next_result() {
     std::optional<Message> armed;
     std::optional<Deadline> deadline;
@@ -88,7 +88,8 @@ class Worker {
         return with_last_output(std::move(armed->result));
       }
       std::optional<Message> message = receive(pipe_);
-      if (!message) return with_last_output(crash_result(stop()));
+      if (!message)
+        return with_last_output(crash_result(stop(), armed && armed->result.has_problem(FindingKind::timeout)));
       if (message->kind == Message::Kind::done) return std::move(message->result);
       deadline = message->kind == Message::Kind::arm ? std::optional(Deadline(message->seconds)) : std::nullopt;
       armed = std::move(message);
@@ -117,13 +118,15 @@ class Worker {
     return status;
   }
 
-  static Result crash_result(int status) {
+  /// Only a crash during a launch is laid at the kernel's door.
+  static Result crash_result(int status, bool was_launching) {
     std::string cause = formatted("exited with status {}", WEXITSTATUS(status));
     if (WIFSIGNALED(status))
       cause = formatted("was ended by signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) cause += "; it may have run out of memory";
     Result result;
-    result.add_problem({FindingKind::fault, "the process that ran this case " + cause});
+    result.add_problem(
+        {was_launching ? FindingKind::fault : FindingKind::unsupported, "the process that ran this case " + cause});
     return result;
   }
 
@@ -144,7 +147,7 @@ void supervise(std::size_t count, const Work& work, const std::function<void(std
   for (std::size_t index = 0; index < count; ++index) {
     if (!worker) worker.emplace(index, count, work);
     Result result = worker->next_result();
-    const bool needs_new_worker = spoils_process(result);
+    const bool needs_new_worker = worker->is_stopped() || spoils_process(result);
     report(index, std::move(result));
     if (needs_new_worker) worker.reset();
   }

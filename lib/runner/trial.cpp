@@ -29,9 +29,9 @@ class Trial {
     }
   }
 
-  void fill(numeric::PoisonVariant poison) {
+  void fill(unsigned number) {
     host_.prepare();
-    host_.poison(poison);
+    host_.poison(number, !device_.properties().checks_bounds);
     for (std::size_t index = 0; index < host_.size(); ++index) {
       device_.upload(host_[index].address, host_[index].initial.value());
       for (const Guard& guard : host_[index].guards) device_.upload(address_of(index, guard), guard.initial);
@@ -123,12 +123,12 @@ class Trial {
 
 }  // namespace
 
-HostData run_trial(const plan::Plan& plan, numeric::PoisonVariant poison, device::Device& device, Watchdog& watchdog,
+HostData run_trial(const plan::Plan& plan, unsigned number, device::Device& device, Watchdog& watchdog,
                    const Result& so_far) {
   Trial trial(plan, device);
   trial.load_modules();
   trial.allocate();
-  trial.fill(poison);
+  trial.fill(number);
   trial.launch_all(watchdog, so_far);
   return trial.collect();
 }

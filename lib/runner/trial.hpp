@@ -6,8 +6,8 @@
 namespace cubin::runner {
 
 /// Runs a plan's launches once, on fresh buffers and freshly loaded modules, and brings everything back to the host.
-/// `so_far` is the result that a timeout is added to. A fault is thrown.
-HostData run_trial(const plan::Plan& plan, numeric::PoisonVariant poison, device::Device& device, Watchdog& watchdog,
+/// `number` picks the poison. `so_far` is the result that a timeout is added to. A fault is thrown.
+HostData run_trial(const plan::Plan& plan, unsigned number, device::Device& device, Watchdog& watchdog,
                    const Result& so_far);
 
 }  // namespace cubin::runner

@@ -7,6 +7,15 @@
 namespace cubin::runner {
 namespace {
 
+/// Whether the source is `final.y[i]`, for the buffer y itself.
+bool expects_itself(const data::Source& source, std::size_t buffer) {
+  const auto* const expression = std::get_if<expr::Expression>(&source);
+  if (expression == nullptr || expression->root.op != expr::Op::read_final || expression->root.slot != buffer)
+    return false;
+  const expr::Node& index = expression->root.operands.front();
+  return index.op == expr::Op::local && index.slot == expr::kFlatIndexSlot;
+}
+
 class Judge {
  public:
   explicit Judge(const HostData& host) : host_(host), plan_(host.plan()), deadline_(plan_.timeout) {}
@@ -36,6 +45,18 @@ class Judge {
       check_untouched(buffer, host, nullptr);
     }
     if (host.final) check_guards(buffer, host);
+    // So few elements may all have a flavour that the kernel's bug is blind to, as a max is to NaN.
+    constexpr std::uint64_t kEnoughForAllFlavours = 32;
+    if (buffer.is_poisoned() && buffer.layout.count < kEnoughForAllFlavours)
+      need_trials(poison_flavours(buffer.layout.type));
+    if (buffer.expect && expects_itself(*buffer.expect, index))
+      warn(buffer, "{0} is compared with itself; {0}[i] is what it held before the launches");
+  }
+
+  void need_trials(unsigned count) { verdict_.trials_needed = std::max(verdict_.trials_needed, count); }
+
+  void warn(const plan::Buffer& buffer, fmt::format_string<const std::string&> pattern) {
+    verdict_.warnings.push_back({FindingKind::vacuous, formatted(pattern, buffer.layout.name), buffer.layout.name});
   }
 
   void check_expectation(const plan::Buffer& buffer, const HostBuffer& host, const data::Expectation& expectation) {
@@ -47,9 +68,7 @@ class Judge {
     }
     const std::optional<data::Flags>& selected = expectation.selected;
     if (selected && !selected->empty() && std::find(selected->begin(), selected->end(), 1) == selected->end()) {
-      verdict_.warnings.push_back({FindingKind::vacuous,
-                                   formatted("the where of {} is true of no element", buffer.layout.name),
-                                   buffer.layout.name});
+      warn(buffer, "the where of {} is true of no element");
     }
     if (!host.final) return;
 
@@ -57,7 +76,11 @@ class Judge {
     if (comparison.wrong.count() != 0)
       verdict_.problems.push_back(explain_mismatch(buffer, host, expectation, comparison));
     if (comparison.unwritten.count() != 0) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
-    verdict_.is_in_doubt |= comparison.unwritten.count() != 0 || comparison.matched_nan;
+    // An element may have been given the very value that it held, and a NaN that passed may have come from poison.
+    if (comparison.unwritten.count() != 0) need_trials(2);
+    if (comparison.matched_nan) need_trials(poison_flavours(buffer.layout.type));
+    if (comparison.matched_nan && !host.expectation)
+      warn(buffer, "the expect of {} reads results that are NaN, and NaN matched NaN");
     if (selected) check_untouched(buffer, host, &*selected);
   }
 
@@ -75,16 +98,22 @@ class Judge {
       const data::ElementSet changed = data::find_changes(layout, guard.initial, guard.final);
       if (changed.count() != 0) verdict_.problems.push_back(explain_overrun(buffer.layout, guard, changed));
     }
-    // A stray write of one narrow element matches the poison under it too often to ignore.
-    const bool is_output = !buffer.init || buffer.expect || buffer.is_mutable;
-    verdict_.is_in_doubt |= size_of(type) == 1 && is_output && !host.guards.empty();
+    // A stray byte too often equals the guard under it, and a stray integer min or max may leave its guard as it was.
+    const bool is_output = buffer.expect || buffer.is_mutable;
+    const bool may_hide = size_of(type) == 1 ? is_output || !buffer.init : is_output && buffer.init && !is_float(type);
+    if (may_hide && !host.guards.empty()) need_trials(2);
   }
 
   void check_assertion(const expr::Expression& assertion) {
     const std::string& text = assertion.formula.text();
     evaluating(formatted("`{}`", text), [&] {
       const std::vector<expr::BufferView> views = host_.views();
-      const std::optional<numeric::Number> value = expr::Evaluator(assertion, views, deadline_).value_at();
+      expr::Evaluator evaluator(assertion, views, deadline_);
+      const std::optional<numeric::Number> value = evaluator.value_at();
+      if (evaluator.has_dropped_nan()) {
+        verdict_.warnings.push_back(
+            {FindingKind::vacuous, formatted("in `{}`, min or max passed over a NaN; all(...) would not", text)});
+      }
       if (value && (!expr::is_true(*value) || numeric::is_nan(numeric::to_double(*value)))) {
         verdict_.problems.push_back(
             {FindingKind::assertion, formatted("`{}` is {} ({})", text, expr::is_true(*value) ? "nan" : "false",
@@ -99,7 +128,7 @@ class Judge {
       work();
     } catch (const expr::UnwrittenRead& read) {
       verdict_.problems.push_back(explain_unwritten_read(plan_.buffers[read.buffer].layout, read.index, reader));
-      verdict_.is_in_doubt = true;
+      need_trials(2);
     } catch (const expr::Undecidable&) {
       return;  // Only a launch can tell.
     } catch (const Error& error) {

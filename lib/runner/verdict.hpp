@@ -9,9 +9,8 @@ struct Verdict {
   std::vector<Finding> problems;
   std::vector<Finding> warnings;
 
-  /// The poison may have decided it: an element may have been given the very value that it held, or a NaN that passed
-  /// may have come from poison. A trial with the other poison will tell.
-  bool is_in_doubt = false;
+  /// With different poison in each. More than one is needed where the poison may have decided the outcome.
+  unsigned trials_needed = 1;
 };
 
 /// Makes every check that the data allows. With no final contents, as when nothing was launched, expressions that need

@@ -63,6 +63,7 @@ class Locator {
 /// The parser's message, without its prefix and its echo of the input, and with advice for the usual mistakes.
 std::string explain(std::string_view message, char at_token) {
   if (at_token == '\'') return "strings and keys take double quotes";
+  if (at_token == 'N' || at_token == 'I') return R"(JSON has no NaN, Infinity or None; write "nan", "inf" or null)";
   if (message.find("ill-formed UTF-8") != std::string_view::npos)
     return "this string is not UTF-8; save the file as UTF-8";
   if (const std::size_t dash = message.find(" - "); dash != std::string_view::npos) {

@@ -136,11 +136,11 @@ TEST_CASE("the portable logarithm and sine are accurate") {
   CHECK(worst < 4e-15);
 }
 
-TEST_CASE("poison differs between variants and between buffers, and is never a small number") {
+TEST_CASE("poison differs between trials and between buffers, and is never a small number") {
   for (const ElementType type : {boolean, i16, u64, e4m3, f16, bf16, f32, f64}) {
     std::uint64_t faults = 0;
     for (std::int64_t index = -500; index < 500; ++index) {
-      std::set<std::uint64_t> seen{Poison{type, 0, PoisonVariant::second}.at(index)};
+      std::set<std::uint64_t> seen{Poison{type, 0, 1}.at(index)};
       for (std::uint64_t buffer = 0; buffer < 16; ++buffer) {
         const std::uint64_t bits = Poison{type, buffer}.at(index);
         const double value = is_float(type) ? decode_float(type, bits) : decode_integer(type, bits).to_double();
@@ -149,7 +149,6 @@ TEST_CASE("poison differs between variants and between buffers, and is never a s
     }
     CHECK_MESSAGE(faults == 0, name_of(type));
   }
-  CHECK(is_nan(decode_float(f32, Poison{f32}.at(0))));
 }
 
 TEST_CASE("the comparison rule") {

@@ -15,8 +15,8 @@ ExitCode execute(const CheckCommand& command) {
   }
 
   runner::Session session;
-  action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& /*watchdog*/) {
-    return session.check(spec, chosen, architectures);
+  action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {
+    return session.check(spec, chosen, architectures, watchdog);
   };
   return run_suite(command.suite, action);
 }

@@ -74,9 +74,12 @@ class Overrides {
     if (seed_) spec.seed = seed_;
     if (timeout_) spec.timeout = timeout_;
     if (module_path_) replace_module(spec);
+    uses_default_module_ |= std::any_of(spec.launches.begin(), spec.launches.end(),
+                                        [](const spec::Launch& launch) { return !launch.module; });
   }
 
   void check_all_used() const {
+    if (module_path_ && !uses_default_module_) refuse("--module replaces the default module, which no launch uses");
     for (const auto& setting : settings_) {
       if (!used_.contains(setting.first)) refuse("--set: no spec has a variable or swept name `{}`", setting.first);
     }
@@ -95,6 +98,7 @@ class Overrides {
 
   std::map<std::string, std::string> settings_;
   std::set<std::string> used_;
+  bool uses_default_module_ = false;
   std::optional<spec::Formula> seed_;
   std::optional<spec::Formula> timeout_;
   std::optional<fs::path> module_path_;

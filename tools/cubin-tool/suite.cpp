@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "image/image.hpp"
 #include "jobs.hpp"
 #include "report/console_reporter.hpp"
 #include "report/json_reporter.hpp"
@@ -28,16 +29,16 @@ std::vector<std::string> repeat_command(const SuiteOptions& options, const Suite
 }
 
 /// `--json a.json b.json` is an easy slip for one who takes --json for a flag.
-void check_report_path(const std::string& path, const std::vector<Job>& jobs) {
+void check_report_path(const std::string& path) {
   if (path.empty()) refuse("--json: the path is empty");
   std::error_code missing;
   if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return;
-  const auto is_this_file = [&](const Job& job) {
-    return job.error && std::filesystem::equivalent(path, job.path, missing);
-  };
-  if (spec::classify(InputFile(path)) == spec::FileContents::spec ||
-      std::any_of(jobs.begin(), jobs.end(), is_this_file)) {
-    refuse("--json {}: this is a spec, and the report would overwrite it", path);
+  const InputFile file(path);
+  const spec::FileContents contents = spec::classify(file);
+  const bool is_unfinished_spec =
+      contents == spec::FileContents::not_json && file.text().find("\"launches\"") != std::string_view::npos;
+  if (contents == spec::FileContents::spec || is_unfinished_spec || image::is_gpu_code(file.bytes())) {
+    refuse("--json {}: this is a spec or a module, and the report would overwrite it", path);
   }
 }
 
@@ -81,7 +82,7 @@ ExitCode list_cases(const std::vector<Job>& jobs) {
 ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   const std::vector<Job> jobs = collect_jobs(options);
   if (options.list) return list_cases(jobs);
-  if (options.json) check_report_path(*options.json, jobs);
+  if (options.json) check_report_path(*options.json);
   const auto reporters = make_reporters(options, action);
   report::Tally tally;
 

@@ -17,7 +17,7 @@ struct Machine {
 class CpuMemory final : public Memory {
  public:
   CpuMemory(Machine& machine, const Allocation& wanted)
-      : allocation_(machine.memory, {wanted.name, wanted.size, wanted.margin, wanted.element_size}) {}
+      : allocation_(machine.memory, {wanted.name, wanted.size, wanted.element_size}) {}
 
   [[nodiscard]] Address address() const override { return allocation_.address(); }
 
@@ -82,6 +82,7 @@ class CpuDevice final : public Device {
     properties_.description =
         formatted("PTX interpreted as on sm_{}{}{}", properties_.sm, reason.empty() ? "" : "; ", reason);
     properties_.runs_only_ptx = true;
+    properties_.checks_bounds = true;
     properties_.has_clusters = false;
   }
 
