@@ -11,7 +11,7 @@ GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(if $(shell command -v ni
 CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING -DCUDAToolkit_ROOT="$(CUDA_ROOT)" $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel "$$(nproc)"
 
-.PHONY: all setup demo test lint format clean setup-test
+.PHONY: all setup demo test bench lint format clean setup-test
 .NOTPARALLEL:
 
 all:
@@ -33,6 +33,9 @@ test: setup-test
 	@$(CONFIGURE) -DCUBIN_BUILD_TESTS=ON -DCUBIN_TEST_PYTHON="$(PYTHON)"
 	@$(COMPILE)
 	@PATH="$(CUDA_ROOT)/bin:$$PATH" $(PYTHON) -m pytest tests --build-dir="$(BUILD)" $(TEST_FLAGS)
+
+bench: setup all
+	@PATH="$(CUDA_ROOT)/bin:$$PATH" $(PYTHON) tests/benchmark/run.py "$(BUILD)"
 
 # Needs the build of `make test`, for its compile commands and generated headers.
 lint:

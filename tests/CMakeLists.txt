@@ -28,6 +28,8 @@ target_include_directories(unit-tests SYSTEM PRIVATE ${CUBIN_RANDOM123_INCLUDE_D
 
 cubin_add_test_program(evaluate-expressions SOURCES helpers/evaluate_expressions.cpp LINKS cubin_expr)
 
+cubin_add_test_program(run-kernels SOURCES helpers/run_kernels.cpp LINKS cubin_device)
+
 # These two use only what an application has: the public header, the shared library, and an embedded image.
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/add_one)
 add_custom_command(

@@ -111,7 +111,7 @@ def tool(build_dir, tmp_path):
     return Tool(build_dir / "bin" / "cubin-tool", tmp_path)
 
 
-@pytest.fixture(params=[pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
 

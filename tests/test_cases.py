@@ -32,7 +32,7 @@ def check_words(row, outcome):
         assert kind in outcome.kinds
 
 
-@pytest.mark.parametrize(("row", "device_name"), rows_for("cuda"))
+@pytest.mark.parametrize(("row", "device_name"), rows_for("cpu") + rows_for("cuda"))
 def test_run(tool, row, device_name):
     outcome = tool.reported("run", CASES / f"{row['case']}.json", "--device", device_name, *options_of(row))
     check_words(row, outcome.expect(int(row["exit"])))

@@ -38,6 +38,10 @@ void Decoder::finish() const {
     lacks();
 }
 
+bool Decoder::has(std::string_view modifier) const {
+  return std::find(modifiers_.begin(), modifiers_.end(), modifier) != modifiers_.end();
+}
+
 bool Decoder::take(std::string_view modifier) { return take_one_of({modifier}).has_value(); }
 
 std::optional<unsigned> Decoder::take_one_of(Names modifiers) {

@@ -27,6 +27,7 @@ class Decoder {
   [[nodiscard]] std::string_view opcode() const { return statement_.opcode; }
 
   // Modifiers. Each is taken once; where there are several of a sort, the first is.
+  [[nodiscard]] bool has(std::string_view modifier) const;
   bool take(std::string_view modifier);
   std::optional<unsigned> take_one_of(Names modifiers);  ///< Its position among the names.
   unsigned require_one_of(Names modifiers);

@@ -164,7 +164,8 @@ void decode_to_tf32(Decoder& decoder) {
   apply(decoder,
         [](u32 bits, u32 how, u32 greatest, u32 if_negative) {
           const u32 magnitude = bits & 0x7fffffff;
-          if (magnitude > 0x7f800000) return how == 2 ? bits & ~0x1fffU : 0x7fffe000;
+          // The GPU does rna in software, in which saturating takes a step off a NaN too.
+          if (magnitude > 0x7f800000) return how == 2 ? (bits & ~0x1fffU) - (0x7f800000 - greatest) : 0x7fffe000;
           const std::array<u32, 3> increments{0, 0xfff + (bits >> 13 & 1), 0x1000};
           const u32 rounded = std::min((magnitude + increments.at(how)) & ~0x1fffU, greatest);
           return bits == magnitude ? rounded : (rounded | 0x80000000) & if_negative;

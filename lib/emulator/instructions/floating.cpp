@@ -52,14 +52,31 @@ void decode_binary(Decoder& decoder) {
                     []<typename T>(T) { return lanewise([](T a, T b) -> T { return Operation()(a, b); }); });
 }
 
+/// .ftz flushes what would be subnormal if the exponent had no lower limit, even if it then rounds up to the least
+/// normal number. `doubled` is the operation's result for operands that make it twice as large.
+[[gnu::always_inline]] inline float flushed_if_tiny(float result, float doubled) {
+  return std::fabs(result) == 0x1p-126F && std::fabs(doubled) < 0x1p-125F ? std::copysign(0.0F, result) : result;
+}
+
+/// mul and div.
+template <typename Operation>
+void decode_scaling(Decoder& decoder) {
+  if (!decoder.has("ftz") || decoder.peek_type().size != 4) return decode_binary<Operation>(decoder);
+  emit_arithmetic(decoder, decoder.take_type(),
+                  lanewise([](float a, float b) { return flushed_if_tiny(Operation()(a, b), Operation()(2 * a, b)); }),
+                  2);
+}
+
 void decode_fused(Decoder& decoder) {
-  decode_arithmetic(decoder, 3, [](auto zero) {
-    if constexpr (sizeof zero == 4) {
-      return lanewise_with_fma([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
-    } else {
-      return lanewise_with_fma([](double a, double b, double c) { return __builtin_fma(a, b, c); });
-    }
-  });
+  const Type type = decoder.take_type();
+  Handler handler = lanewise_with_fma([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
+  if (decoder.has("ftz")) {
+    handler = lanewise_with_fma([](float a, float b, float c) {
+      return flushed_if_tiny(__builtin_fmaf(a, b, c), __builtin_fmaf(2 * a, b, 2 * c));
+    });
+  }
+  if (type.size == 8) handler = lanewise_with_fma([](double a, double b, double c) { return __builtin_fma(a, b, c); });
+  emit_arithmetic(decoder, type, handler, 3);
 }
 
 void decode_divide(Decoder& decoder) {
@@ -69,7 +86,7 @@ void decode_divide(Decoder& decoder) {
     return emit_arithmetic(decoder, decoder.take_type(), lanewise(divide), 2);
   }
   decoder.take("full");
-  decode_binary<std::divides<>>(decoder);
+  decode_scaling<std::divides<>>(decoder);
 }
 
 double flushed_double(double value) { return std::fabs(value) < 0x1p-1022 ? std::copysign(0.0, value) : value; }
@@ -98,7 +115,7 @@ void decode_extremum(Decoder& decoder) {
       flags);
 }
 
-/// A NaN keeps its sign.
+/// Like other arithmetic, and unlike on the host, these leave a NaN's sign alone.
 void decode_sign_change(Decoder& decoder) {
   decode_arithmetic(decoder, 1, [&]<typename T>(T) {
     if (decoder.opcode() == "abs") return lanewise([](T a) { return std::isnan(a) ? a + a : std::fabs(a); });
@@ -139,7 +156,7 @@ PlaneIndex flush_subnormals(Decoder& decoder, PlaneIndex value) { return compute
 Opcodes float_opcodes() {
   return {{"add", decode_binary<std::plus<>>},
           {"sub", decode_binary<std::minus<>>},
-          {"mul", decode_binary<std::multiplies<>>},
+          {"mul", decode_scaling<std::multiplies<>>},
           {"fma", decode_fused},
           {"mad", decode_fused},
           {"div", decode_divide},

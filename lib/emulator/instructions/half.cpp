@@ -51,7 +51,11 @@ u32 evaluate_half(const Recipe& recipe, u32 a, u32 b, u32 c) {
   double result = evaluate(recipe, value(a), value(b), value(c));
   if (recipe.saturates) result = saturated(result);
   if (recipe.rectifies && result <= 0) result = 0;
-  return static_cast<u32>(flush(encode_float(recipe.format, result)));
+  // What would be subnormal with no lower limit to the exponent is flushed, even if it would round up to normal.
+  const bool is_tiny =
+      recipe.flushes && std::fabs(decode_float(recipe.format, encode_float(recipe.format, 2 * result))) <
+                            numeric::power_of_two(2 - exponent_bias(recipe.format));
+  return static_cast<u32>(encode_float(recipe.format, is_tiny ? std::copysign(0.0, result) : result));
 }
 
 }  // namespace

@@ -237,6 +237,14 @@ void decode_absolute_differences(Decoder& decoder) {
          decoder.constant(a_is_signed | b_is_signed << 1 | (sums ? 4 : 0))});
 }
 
+/// The one form of vshl and vshr that CUB uses.
+void decode_shift_and_add(Decoder& decoder) {
+  for (const std::string_view modifier : {"u32", "u32", "u32", "clamp", "add"}) decoder.require_one_of({modifier});
+  if (decoder.opcode() == "vshl")
+    return apply(decoder, [](u32 a, u32 count, u32 c) { return (count < 32 ? a << count : 0) + c; });
+  apply(decoder, [](u32 a, u32 count, u32 c) { return (count < 32 ? a >> count : 0) + c; });
+}
+
 }  // namespace
 
 Opcodes integer_opcodes() {
@@ -259,7 +267,9 @@ Opcodes integer_opcodes() {
           {"dp4a", decode_dot_product},
           {"dp2a", decode_dot_product},
           {"vabsdiff2", decode_absolute_differences},
-          {"vabsdiff4", decode_absolute_differences}};
+          {"vabsdiff4", decode_absolute_differences},
+          {"vshl", decode_shift_and_add},
+          {"vshr", decode_shift_and_add}};
 }
 
 }  // namespace cubin::emulator

@@ -1,8 +1,8 @@
 // mma, wmma, ldmatrix, stmatrix and movmatrix.
 //
-// One rule gives the layout of every mma fragment: the matrix is cut into tiles of 8 rows, taken down the columns, and
-// in each tile a quad of lanes shares a row. B is taken as its transpose. PTX leaves wmma's layout open, and it gets
-// the same. Products are summed in double and rounded once; PTX does not say how tensor cores round.
+// One rule gives the layout of every fragment: the matrix is cut into tiles of 8 rows, and in each tile a quad of lanes
+// shares a row. B is taken as its transpose. PTX leaves wmma's layout open, but the GPU follows the same rule.
+// Products are summed in double and rounded once; PTX does not say how tensor cores round.
 #include <algorithm>
 
 #include "emulator/access.hpp"
@@ -19,9 +19,11 @@ using numeric::ElementType;
 
 constexpr std::size_t kMaxElements = 512;
 
+enum class Role : std::uint8_t { a, b, accumulator };
+
 struct Fragment {
   ElementType type;  ///< tf32 is an f32 that is not an accumulator.
-  bool is_accumulator;
+  Role role;
   std::uint8_t rows;
   std::uint8_t columns;
 
@@ -31,10 +33,13 @@ struct Fragment {
 
   /// As row * columns + column.
   [[nodiscard]] unsigned position(unsigned lane, unsigned element) const {
-    const unsigned run = is_accumulator ? 2 : std::max(4 / size_of(type), 1U);
+    const unsigned run = role == Role::accumulator ? 2 : std::max(4 / size_of(type), 1U);
     const unsigned tile = element / run;
-    const unsigned row = lane / 4 + 8 * (tile % (rows / 8U));
-    return row * columns + 4 * run * (tile / (rows / 8U)) + lane % 4 * run + element % run;
+    const unsigned tiles_down = rows / 8U;
+    const unsigned tiles_across = columns / (4 * run);
+    const unsigned row = lane / 4 + 8 * (role == Role::b ? tile / tiles_across : tile % tiles_down);
+    return row * columns + 4 * run * (role == Role::b ? tile % tiles_across : tile / tiles_down) + lane % 4 * run +
+           element % run;
   }
 };
 
@@ -57,7 +62,7 @@ void set_element(Warp& warp, const Fragment& fragment, const PlaneIndex* planes,
 using Matrix = std::array<double, kMaxElements>;
 
 void gather(Warp& warp, const Fragment& fragment, const PlaneIndex* planes, Matrix& matrix) {
-  const u64 kept = fragment.type == ElementType::f32 && !fragment.is_accumulator ? ~u64{0x1fff} : ~u64{0};
+  const u64 kept = fragment.type == ElementType::f32 && fragment.role != Role::accumulator ? ~u64{0x1fff} : ~u64{0};
   for (unsigned element = 0; element < fragment.distinct_elements(); ++element) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       const u64 bits = get_element(warp, fragment, planes, lane, element) & kept;
@@ -129,9 +134,9 @@ std::vector<ElementType> take_types(Decoder& decoder) {
 
 /// Matrix 0 is A, 1 is B, and any other an accumulator.
 Fragment fragment_of(Decoder& decoder, const Shape& shape, unsigned matrix, ElementType type) {
-  const Fragment fragment{type, matrix > 1, matrix == 1 ? shape.n : shape.m, matrix > 1 ? shape.n : shape.k};
-  if (fragment.plane_count() == 0 || (fragment.is_accumulator && size_of(type) < 2))
-    decoder.lacks();  // As for Volta's m8n8k4.
+  const Fragment fragment{type, static_cast<Role>(std::min(matrix, 2U)), matrix == 1 ? shape.n : shape.m,
+                          matrix > 1 ? shape.n : shape.k};
+  if (fragment.plane_count() == 0 || (matrix > 1 && size_of(type) < 2)) decoder.lacks();  // As for Volta's m8n8k4.
   return fragment;
 }
 

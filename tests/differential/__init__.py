@@ -1,0 +1,1 @@
+"""Runs single PTX instructions on edge and random operands, to hold the CPU device to a GPU."""

@@ -1,0 +1,167 @@
+"""What the CPU device finds that a GPU hides, what it refuses, and that its results never vary."""
+
+import os
+
+import pytest
+from specs import add_one, buffer, kernel
+
+OUT = {"y": buffer("i32", init=0, mutable=True)}
+
+
+@pytest.fixture
+def run_on_cpu(tool):
+    return lambda spec, *options: tool.reported("run", spec, "--device", "cpu", *options)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "message"),
+    [
+        (
+            "y[t] = y[t + 1];",
+            "overrun",
+            "thread [31, 0, 0] read 4 bytes at offset 128 of y (y[32]), which has 128 bytes",
+        ),
+        ("atomicAdd(&y[t - 1], 1);", "overrun", "thread [0, 0, 0] atomically changed 4 bytes at offset -4 of y"),
+        ("y[t * 100000] = 1;", "fault", "thread [1, 0, 0] wrote 4 bytes at address"),
+        ("*(int2*)(y + 1) = {t, t};", "fault", "at offset 4 of y (y[1]), which is misaligned"),
+        (
+            "__shared__ int a[32], b[32]; b[t] = t; a[t + 1] = t; __syncthreads(); y[t] = a[t] + b[t ^ 1];",
+            "overrun",
+            "offset 128 of the shared variable a",
+        ),
+        ("extern __shared__ int a[]; a[t] = 1;", "overrun", "the dynamic shared memory, which has 0 bytes"),
+        ("volatile int a[4] = {}; y[t] = a[t];", "overrun", "offset 16 of its local memory"),
+        ("y[t] = table[t];", "overrun", "offset 12 of table, which has 12 bytes"),
+        ("y[t] = __shfl_sync(0xffff, t, 0);", "fault", "thread [16, 0, 0] is not in its own member mask"),
+        ("y[t] = endless(y[t]);", "fault", "overflowed its stack"),
+        ("((void (*)())(size_t)y[t])();", "fault", "which is no function"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_stray_accesses_are_named(run_on_cpu, body, kind, message):
+    prelude = (
+        "__constant__ int table[3]; __noinline__ int endless(int n) { return n == -1 ? 0 : n ^ endless(n + 1) / 3; }"
+    )
+    outcome = run_on_cpu(kernel("int* y", body, OUT, prelude=prelude)).expect(1, "block [0, 0, 0]", message, "<code>:")
+    assert outcome.kinds == [kind]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "__shared__ float a[32]; if (t) a[t] = 0; __syncthreads(); y[t] = a[t ^ 1];",
+        "if (t < 31) y[t] = __shfl_down_sync(0x7fffffff, 0.0f, 1); else y[t] = 0;",
+        "__shared__ float a[32]; a[t] = 0; __pipeline_memcpy_async(&a[t], &x[t], 4); y[t] = a[t];",
+    ],
+    ids=["shared", "absent_lane", "copy_not_waited_for"],
+)
+def test_undefined_values_are_poison(run_on_cpu, body):
+    buffers = {"x": buffer("f32", init=0), "y": buffer("f32", expect=0)}
+    spec = kernel("float* x, float* y", body, buffers, prelude="#include <cuda_pipeline.h>")
+    assert run_on_cpu(spec).expect(1).kinds == ["mismatch"]
+
+
+@pytest.mark.parametrize(
+    ("body", "launch", "message"),
+    [
+        ("if (t < 8) __syncwarp(); else __syncthreads();", {}, "and 7 more wait for lanes 0xffffff00"),
+        ('if (t < 32) asm volatile("bar.sync 1;"); else asm volatile("bar.sync 2;");', {"block": 64}, "at barrier 2"),
+        ("while (atomicCAS(y, 0, 1) != 0) {}", {}, "for memory that nothing will change"),
+        (
+            "if (t == 0) atomicAdd(y, 1); while (*(volatile int*)y < gridDim.x) {}",
+            {"grid": 200},
+            "72 blocks cannot start",
+        ),
+    ],
+    ids=["warp", "barriers", "lock", "grid"],
+)
+def test_deadlocks_are_reported(run_on_cpu, body, launch, message):
+    assert run_on_cpu(kernel("int* y", body, OUT, **launch)).expect(1, message).kinds == ["deadlock"]
+
+
+@pytest.mark.parametrize(
+    ("body", "races"),
+    [
+        ("a[t] = t; y[t % 32] = a[t ^ 32];", True),
+        ("a[t] = t; y[t % 32] = a[t ^ 1];", True),
+        ("a[t] = t; __syncwarp(); y[t % 32] = a[t ^ 32];", True),
+        ("a[t] = t; __syncthreads(); int v = a[63 - t]; a[t] = v; __syncthreads(); y[t % 32] = a[t];", True),
+        ("if (t == 63) a[0] = 0; y[t % 32] = atomicAdd(a, 1);", True),
+        ("a[0] = t; __syncthreads(); y[t % 32] = a[0];", True),
+        ("a[0] = *y > 99; __syncthreads(); y[t % 32] = a[0];", False),
+        ("a[t] = t; __syncwarp(); y[t % 32] = a[t ^ 1];", False),
+        ("if (t == 63) a[0] = 0; __syncthreads(); y[t % 32] = atomicAdd(a, 1);", False),
+        ("((char*)a)[t] = t; __syncthreads(); y[t % 32] = a[t / 4];", False),
+    ],
+)
+def test_races(run_on_cpu, body, races):
+    outcome = run_on_cpu(kernel("int* y", f"__shared__ int a[64]; {body}", OUT, block=64), "--races")
+    assert outcome.kinds == (["race"] if races else []), outcome.text
+    assert not races or "of the shared variable a" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("body", "expect"),
+    [
+        # Races between blocks, which come out as if the blocks had run in order.
+        (
+            "if (t == 0) y[0] = y[0] * 3 + b;",
+            "sum(u32(k * 3 ** (63 - k)) for k in range(64)) % 2 ** 32 if i == 0 else 0",
+        ),
+        ("if (t == 0) y[b] = (b ? y[b - 1] : 0) + 2;", "2 * i + 2"),
+        ("if (t == 0) y[b] = b < 63 ? y[b + 1] + 1 : 1;", 1),
+        ("if (t == 0) y[atomicAdd(&next, 1)] = b;", "i"),
+        ("y[b] = b; __syncthreads(); if (t == 0) y[b] = *(volatile unsigned*)&y[b] + 1;", "i + 1"),
+    ],
+)
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_results_do_not_depend_on_which_core_is_faster(run_on_cpu, body, expect):
+    uneven_work = "const unsigned b = blockIdx.x; for (volatile int k = 0; k < (b * 7 % 5) * 1500; k = k + 1) {}"
+    buffers = {"y": buffer("u32", 64, init=0, expect=expect)}
+    top = {"sweep": {"again": [1, 2, 3]}}
+    run_on_cpu(
+        kernel("unsigned* y", uneven_work + body, buffers, prelude="__device__ int next;", grid=64, top=top)
+    ).expect(0)
+
+
+def test_the_first_faulty_block_is_reported(run_on_cpu):
+    body = "for (volatile int k = 0; k < (blockIdx.x == 20 ? 100000 : 2000); k = k + 1) {} if (blockIdx.x >= 20) y[-1] = 0;"
+    run_on_cpu(kernel("int* y", body, OUT, grid=64)).expect(1, "block [20, 0, 0], thread [0, 0, 0]")
+
+
+def test_a_missing_instruction_matters_only_to_kernels_that_reach_it(run_on_cpu):
+    prelude = """__noinline__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); }
+                 __global__ void other(int* y) { if (*y) fence(); }"""
+    run_on_cpu(kernel("int*", "", OUT, prelude=prelude)).expect(0)
+    run_on_cpu(kernel("int*", "", OUT, prelude=prelude, kernel="other")).expect(
+        3, "lacks the instruction wgmma.fence.sync.aligned"
+    )
+
+
+@pytest.mark.parametrize(
+    ("statement", "code", "message"),
+    [
+        ("add.novel.s32 r, r, r;", 3, "lacks the instruction add.novel.s32"),
+        ("add.s32 r, r, r, r;", 3, "lacks the instruction add.s32"),
+        ("mov.u32 r, %pm0;", 3, "%pm0"),
+        ("tex.1d.v4.s32.s32 {r, r, r, r}, [r, {r}];", 3, "tex.1d"),
+        ("barrier.cluster.arrive;", 3, "barrier.cluster.arrive"),
+        ("add.s64 r, r, r;", 2, "r is .u32"),
+        ("add.s32 r, r;", 2, "too few operands"),
+        ("bra nowhere;", 2, "no label `nowhere`"),
+    ],
+)
+def test_nothing_is_guessed_at(run_on_cpu, tool, statement, code, message):
+    tool.write("k.ptx", f".version 8.0\n.target sm_90\n.address_size 64\n.entry k() {{ .reg .u32 r;\n{statement} }}")
+    run_on_cpu({"module": "k.ptx", "launches": [{"kernel": "k", "grid": 1, "block": 1}]}).expect(
+        code, message, "line 5"
+    )
+
+
+def test_clusters_are_refused(run_on_cpu):
+    run_on_cpu(add_one(launch={"grid": 2, "cluster": 2})).expect(3, "the CPU device has no clusters")
+
+
+@pytest.mark.no_gpu
+def test_it_is_the_default_without_a_driver_and_says_so(tool):
+    assert tool.reported("run", add_one()).expect(0, "no NVIDIA driver is installed").cases[0]["device"] == "cpu"
