@@ -50,11 +50,12 @@ cubin_add_module(emulator
           instructions/special_registers.cpp instructions/system_calls.cpp
   USES image)
 # Nothing reads errno or the exception flags after arithmetic, and keeping them right would stop loops from vectorising.
-target_compile_options(cubin_emulator PRIVATE -fno-math-errno -fno-trapping-math)
+target_compile_options(cubin_emulator PRIVATE -fno-math-errno -fno-trapping-math -funroll-loops)
 
 cubin_add_module(expr
-  SOURCES binder.cpp evaluator.cpp formula.cpp lexer.cpp operations.cpp parser.cpp
+  SOURCES batch_evaluator.cpp binder.cpp evaluator.cpp formula.cpp lexer.cpp operations.cpp parser.cpp
   USES diagnostic numeric)
+target_compile_options(cubin_expr PRIVATE -fopenmp-simd -funroll-loops) # Only the pragma; no OpenMP runtime.
 
 cubin_add_module(data
   SOURCES compare.cpp element_set.cpp fill.cpp source.cpp

@@ -1,6 +1,7 @@
 """How specs are read, and how mistakes in them are reported."""
 
 import json
+import random
 import re
 
 import pytest
@@ -113,6 +114,40 @@ def test_expressions_see_variables_buffers_and_the_device(tool):
     tool.check(spec).expect(0)
     spec["assert"] = ["a[0] == 21", "nan"]
     assert tool.check(spec).expect(1).kinds == ["assert", "assert"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_give_the_same_bits_as_single_elements(tool, seed):
+    """A conditional is never computed in batches, so wrapping an expression in one gives its reference."""
+    pick = random.Random(seed)
+
+    def integer(depth):
+        if depth == 0:
+            return pick.choice(["i", "i0", "-i1", "n[i]", "n[i1, i0]", "7", "-3", "0", "2 ** 40", str(2**49 + 1)])
+        a, b = integer(depth - 1), integer(pick.randrange(depth))
+        forms = [f"{a} + {b}", f"{a} - {b}", f"{a} % 99991 * {b}", f"{a} // (2 * {b} + 1)", f"{a} % (1 - 2 * {b})"]
+        return "(" + pick.choice([*forms, f"sum({a} * k for k in range(1, 6, 2))", f"n[{a} % 169]", f"abs({a})"]) + ")"
+
+    def real(depth):
+        if depth == 0:
+            return pick.choice(["x[i]", "h[i0, i1]", "-0.0", "0.1", f"float({integer(2)})"])
+        a, b = real(depth - 1), real(pick.randrange(depth))
+        forms = [f"{a} {symbol} {b}" for symbol in "+-*/"]
+        return "(" + pick.choice([*forms, f"sqrt({a})", f"exp(-{a})", f"sum({a} * x[k] for k in range(9))"]) + ")"
+
+    shape = [13, 13]
+    buffers = {
+        "n": buffer("i16", shape, init={"uniform": [-999, 999]}),
+        "x": buffer("f32", shape, init={"normal": [0, 1]}),
+        "h": buffer("bf16", shape, init={"normal": [0, 1]}),
+    }
+    assertions = []
+    for number in range(200):
+        text = pick.choice([integer, real])(pick.randint(1, 3))
+        buffers[f"a{number}"] = buffer("f64", shape, init=text)
+        buffers[f"b{number}"] = buffer("f64", shape, init=f"{text} if 1 else 0")
+        assertions.append(f"all(bits_f64(a{number}[k]) == bits_f64(b{number}[k]) for k in range(169))")
+    tool.check({"buffers": buffers, "assert": assertions}).expect(0)
 
 
 def test_check_does_not_refuse_what_depends_on_the_results(tool):

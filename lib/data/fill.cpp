@@ -1,5 +1,6 @@
 #include "data/fill.hpp"
 
+#include "expr/batch_evaluator.hpp"
 #include "support/overloaded.hpp"
 #include "support/parallel.hpp"
 
@@ -27,7 +28,8 @@ Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const
 /// An element that runs a loop may cost as much as thousands that do not.
 std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
   const bool has_loop = expression.local_count > expr::kFirstLoopSlot;
-  return has_loop ? std::clamp<std::uint64_t>(count / 64, 64, kCheapElementsPerPiece) : kCheapElementsPerPiece;
+  return has_loop ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
+                  : kCheapElementsPerPiece;
 }
 
 Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Flags* selected) {
@@ -37,11 +39,21 @@ Bytes fill_from(const Layout& layout, const expr::Expression& expression, const 
     return generate(layout.type, layout.count, kCheapElementsPerPiece,
                     [bits] { return [bits](std::uint64_t) { return bits; }; });
   }
-  return generate(layout.type, layout.count, piece_for(expression, layout.count), [&] {
-    return [selected, evaluator = make_evaluator()](std::uint64_t index) mutable {
-      return selected == nullptr || (*selected)[index] != 0 ? evaluator.element_at(index) : 0;
-    };
+  Bytes contents(layout.size_in_bytes());
+  parallel_for(layout.count, piece_for(expression, layout.count), [&](std::uint64_t begin, std::uint64_t end) {
+    expr::Evaluator one_by_one = make_evaluator();
+    expr::BatchEvaluator in_batches(expression, inputs.buffers, inputs.deadline);
+    expr::BatchEvaluator::Elements batch{};
+    for (std::uint64_t first = begin; first < end; first += batch.size()) {
+      const bool is_computed = selected == nullptr && in_batches.compute(first, batch);
+      for (std::uint64_t index = first; index < std::min(end, first + batch.size()); ++index) {
+        if (selected != nullptr && (*selected)[index] == 0) continue;
+        store_element(layout.type, contents.data(), index,
+                      is_computed ? batch[index - first] : one_by_one.element_at(index));
+      }
+    }
   });
+  return contents;
 }
 
 Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, const Flags* selected) {

@@ -78,9 +78,10 @@ void load_shared_words(Warp& warp, const Step& step, Mask lanes) {
   const std::uint8_t* const bytes = locate_in_one_window(warp, step, lanes, offsets);
   if (bytes == nullptr) return load<u32>(warp, step, lanes);
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    Plane& plane = *warp.planes(step.operands[index]);
+    Plane loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.
 #pragma GCC unroll 32
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) plane[lane] = element_at<u32>(bytes + offsets[lane], index);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) loaded[lane] = element_at<u32>(bytes + offsets[lane], index);
+    *warp.planes(step.operands[index]) = loaded;
   }
 }
 
