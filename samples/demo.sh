@@ -24,5 +24,4 @@ show nvcc samples/embed/main.cpp "$out/add_one.o" -o "$out/add_one" -I"$out" -Il
 show_if_possible "$out/add_one"
 
 printf '\n== Test kernels from specs\n'
-show cubin-tool check samples/specs
 show_if_possible cubin-tool run samples/specs

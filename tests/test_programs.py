@@ -96,6 +96,48 @@ def test_wmma(run, stored, element, total, m, n, k):
     run({"module": str(KERNELS / "tensor_cores.cu"), "buffers": buffers, "launches": [launch]}).expect(0)
 
 
+NORMAL = {"normal": [0, 1]}
+ROW_MEAN = "sum(x[i0, k] for k in range(304)) / 304"
+TRITON = {  # The buffers, the last argument, and the grid.
+    "matmul": (
+        {
+            "a": buffer("bf16", [128, 128], init=NORMAL),
+            "b": buffer("bf16", [128, 64], init=NORMAL),
+            "c": buffer(
+                "f32", [128, 64], expect="sum(a[i0, k] * b[k, i1] for k in range(128))", tolerance={"atol": 1e-3}
+            ),
+        },
+        128,
+        2,
+    ),
+    "layer_norm": (
+        {
+            "x": buffer("bf16", [4, 304], init=NORMAL),
+            "y": buffer("f16", [4, 304], expect="z[i] / sqrt(sum(z[i0, k] ** 2 for k in range(304)) / 304)"),
+            "z": buffer("f64", [4, 304], init=f"x[i] - {ROW_MEAN}"),
+        },
+        304,
+        4,
+    ),
+    "running_sum": (
+        {
+            "x": buffer("i32", 208, init={"uniform": [-99, 99]}),
+            "y": buffer("i32", 208, expect="sum(x[k] for k in range(i + 1))"),
+        },
+        208,
+        1,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TRITON)
+def test_triton(run, name):
+    buffers, size, grid = TRITON[name]
+    args = [*(key for key in buffers if key != "z"), {"i32": size}, None, None]  # Triton adds two pointers of its own.
+    launch = {"kernel": name, "grid": grid, "block": 128, "shared": 32768, "args": args}
+    run({"module": str(TESTS / "triton_kernels" / f"{name}.ptx"), "buffers": buffers, "launches": [launch]}).expect(0)
+
+
 def test_printf(run):
     body = r"""printf("%d|%5.2f|%-4s|%llx|%c|%%|%+.1e|%hu|%04d\n", -t - 1, 3.14159f, "ab", 1ull << 40, 'z', 1e10, (short)7, 42);"""
     assert (

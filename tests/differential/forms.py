@@ -72,6 +72,8 @@ def integer():
     ternaries += [f"vabsdiff{n}.{t}.{t}.{t}{how}" for n, t, how in product((2, 4), signs, ("", ".sat", ".add"))]
     yield from (op(name, "b32", "b32", "b32", "b32") for name in ternaries)
 
+    yield from (op(f"{name}.u32.u32.u32.clamp.add", "b32", "b32", "count", "b32") for name in ("vshl", "vshr"))
+
 
 def carry():
     for t in WORDS:
@@ -245,6 +247,10 @@ def float_conversion():
         yield op(f"cvt.rn.satfinite{relu}.{t}.f32", t, "f32", "f32")
         yield op(f"cvt.rn.satfinite{relu}.{t}.f16x2", t, "f16x2")
         yield op(f"cvt.rn{relu}.f16x2.{t}", "f16x2", t)
+
+    # Around the least normal f32, where it matters whether .ftz looks before or after rounding.
+    for rounding in ROUNDINGS:
+        yield Form(f"sub.u64 %a0, 0x3810000000000000, %a0; cvt{rounding}.ftz.f32.f64 %d0, %a0;", ("f32",), ("b64",))
 
 
 def memory():
