@@ -124,6 +124,12 @@ def test_results_do_not_depend_on_which_core_is_faster(run_on_cpu, body, expect)
     ).expect(0)
 
 
+def test_lanes_meet_again_after_a_loop_over_volatile_data(run_on_cpu):
+    body = "int sum = 0; for (int k = t; k < 1000; k += 32) sum += x[k]; y[t] = __activemask() + sum;"
+    buffers = {"x": buffer("i32", 1000, init=0), "y": buffer("i32", expect=-1)}
+    run_on_cpu(kernel("volatile int* x, int* y", body, buffers)).expect(0)
+
+
 def test_the_first_faulty_block_is_reported(run_on_cpu):
     body = "for (volatile int k = 0; k < (blockIdx.x == 20 ? 100000 : 2000); k = k + 1) {} if (blockIdx.x >= 20) y[-1] = 0;"
     run_on_cpu(kernel("int* y", body, OUT, grid=64)).expect(1, "block [20, 0, 0], thread [0, 0, 0]")

@@ -32,6 +32,8 @@ EXPECTED = {
         "named_barriers": "x[i & ~32]",
         "shared_lock": f"sum(x[k] for k in {BLOCK})",
         "global_lock": "sum(x[k] for k in range(256))",
+        "exchange_lock": f"sum(x[k] for k in {BLOCK})",
+        "widened_loads": "x[i ^ 33] + 3 + x[0] + x[1] + x[2]",
         "timers": 1,
     },
     "libraries.cu": {

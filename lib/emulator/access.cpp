@@ -38,7 +38,7 @@ class Locator {
     } else {
       pointer = space == Space::local ? in_local(lane, address) : in_global(lane, address);
     }
-    if (access_.is_strong && space != Space::local) communicate(lane, address);
+    if ((access_.is_strong || access_.bypasses_cache) && space != Space::local) communicate(lane, address);
     return pointer;
   }
 
@@ -134,7 +134,7 @@ class Locator {
   }
 
   void communicate(unsigned lane, std::uint64_t address) {
-    if (kUse == Use::read) warp_.note_poll();
+    if (kUse != Use::write) warp_.note_flag_use(lane, address);
     RaceDetector* const races = block_.races();
     if (races == nullptr) return;
     if (kUse != Use::write) races->read_flag(warp_.first_thread() + lane, address);
@@ -202,8 +202,8 @@ Pointers locate_for_updating(Warp& warp, const Access& access, const Addresses& 
   return locate_all<Use::update>(warp, access, addresses, lanes);
 }
 
-void note_update(Warp& warp, const Access& access, std::uint64_t address, bool changed_memory) {
-  if (!changed_memory) return warp.note_poll();
+void note_change(Warp& warp, const Access& access, std::uint64_t address) {
+  warp.note_atomic_change();
   if (access.space != Space::shared && space_of(address) == Space::global) warp.block().note_global_write();
 }
 

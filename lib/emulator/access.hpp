@@ -16,11 +16,10 @@ Pointers locate_for_reading(Warp& warp, const Access& access, const Addresses& a
 /// `values` has `access.size` bytes for each of the 32 lanes.
 void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes, const std::uint8_t* values);
 
-/// For an atomic change, which the caller makes in place. It must then call note_update.
+/// For an atomic change, which the caller makes in place. If the value then differs, it calls note_change.
 Pointers locate_for_updating(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes);
 
-/// An atomic that changed nothing was a look at a lock or a flag.
-void note_update(Warp& warp, const Access& access, std::uint64_t address, bool changed_memory);
+void note_change(Warp& warp, const Access& access, std::uint64_t address);
 
 // The same for one lane.
 const std::uint8_t* read_one(Warp& warp, unsigned lane, const Access& access, std::uint64_t address);

@@ -26,7 +26,7 @@ void Block::start(std::uint64_t index) {
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
   of_exited_.reset();
-  if (launch_.finds_races) races_.emplace(thread_count(), shared_.size());
+  if (launch_.finds_races && !shared_.empty()) races_.emplace(thread_count(), shared_.size());
 }
 
 Block::Round Block::run_round() {

@@ -9,6 +9,13 @@ namespace {
 constexpr std::uint64_t kMaxFrameBytes = std::uint64_t{512} << 10;
 constexpr std::uint64_t kMaxSharedAddress = std::uint64_t{1} << 30;
 
+void count_mentions(std::span<const ptx::Operand> operands, std::unordered_map<std::string_view, unsigned>& mentions) {
+  for (const ptx::Operand& operand : operands) {
+    if (operand.name != "_") ++mentions[operand.name];
+    count_mentions(operand.items, mentions);
+  }
+}
+
 }  // namespace
 
 PlaneIndex ProgramBuilder::constant(std::uint64_t bits) {
@@ -49,7 +56,11 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
       syntax_(program.module().function_at(address)),
       body_(ptx::parse_body(syntax_)) {
   function.name = syntax_.name;
-  for (const ptx::Variable& result : syntax_.results) function.results.push_back(slot_of(result));
+  for (const ptx::Statement& statement : body_.statements) count_mentions(statement.operands, mentions_);
+  for (const ptx::Variable& result : syntax_.results) {
+    function.results.push_back(slot_of(result));
+    ++mentions_[result.name];
+  }
   std::uint64_t end = 0;
   for (const ptx::Variable& parameter : syntax_.parameters) {
     if (!syntax_.is_kernel) {
@@ -69,6 +80,11 @@ PlaneIndex FunctionBuilder::plane_of(const ptx::Variable& declaration, std::stri
   const auto [entry, is_new] = planes_.try_emplace({&declaration, name}, kOwnPlane | function.plane_count);
   if (is_new) function.plane_count += (declaration.type.size + 3) / 4;
   return entry->second;
+}
+
+bool FunctionBuilder::is_used_elsewhere(std::string_view name) const {
+  const auto found = mentions_.find(name);
+  return found != mentions_.end() && found->second > 1;
 }
 
 Slot FunctionBuilder::allocate_slot(std::uint64_t size, std::uint64_t alignment) {

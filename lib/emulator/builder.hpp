@@ -53,6 +53,10 @@ class FunctionBuilder {
 
   PlaneIndex plane_of(const ptx::Variable& declaration, std::string_view name);
   [[nodiscard]] std::optional<Symbol> find_symbol(std::size_t scope, std::string_view name);
+
+  /// Whether more than one operand in the function has this name.
+  [[nodiscard]] bool is_used_elsewhere(std::string_view name) const;
+
   Slot allocate_slot(std::uint64_t size, std::uint64_t alignment);
 
   Function function;
@@ -67,6 +71,7 @@ class FunctionBuilder {
   std::uint64_t address_;
   const ptx::Function& syntax_;
   ptx::Body body_;
+  std::unordered_map<std::string_view, unsigned> mentions_;
   std::map<std::pair<const ptx::Variable*, std::string_view>, PlaneIndex> planes_;
   std::map<const char*, Symbol> symbols_;  // By where the name is declared in the text.
 };

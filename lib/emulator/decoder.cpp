@@ -186,6 +186,14 @@ Step& Decoder::emit(Handler run, std::vector<PlaneIndex> operands) {
   return step;
 }
 
+Step& Decoder::emit_access(Handler run, std::vector<PlaneIndex> operands, const Access& access,
+                           const AddressOperand& address) {
+  Step& step = emit(run, std::move(operands));
+  step.access = access;
+  step.address = address;
+  return step;
+}
+
 void Decoder::emit_copy(PlaneIndex to, PlaneIndex from, unsigned size) {
   for (unsigned word = 0; 4 * word < size; ++word) {
     emit(lanewise([](std::uint32_t value) { return value; }), {to + word, from + word});

@@ -62,6 +62,7 @@ class Decoder {
 
   /// Adds a step under the statement's guard. The reference lasts until the next one.
   Step& emit(Handler run, std::vector<PlaneIndex> operands = {});
+  Step& emit_access(Handler run, std::vector<PlaneIndex> operands, const Access& access, const AddressOperand& address);
   void emit_copy(PlaneIndex to, PlaneIndex from, unsigned size);
 
   /// Loads and conversions may write a register wider than their type. This fills the upper half of a 64-bit one.

@@ -33,6 +33,7 @@ struct Access {
   std::uint8_t size = 0;   ///< Also the alignment that it needs.
   bool is_strong = false;  ///< Volatile or atomic: threads may communicate through it.
   bool releases = false;
+  bool bypasses_cache = false;  ///< Not strong, but older code polls with it all the same.
 };
 
 /// A register plus a constant.

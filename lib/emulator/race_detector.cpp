@@ -73,9 +73,9 @@ void RaceDetector::learn(std::uint32_t first_thread, Mask lanes, const Knowledge
 }
 
 void RaceDetector::fence(std::uint32_t first_thread, Mask lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    threads_[first_thread + lane].at_last_fence = publish(first_thread, bit_of(lane), nullptr);
-  });
+  const Knowledge of_all =
+      publish(first_thread, lanes, nullptr);  // Coarser than one for each lane, and 32 times as cheap.
+  for_each_lane(lanes, [&](unsigned lane) { threads_[first_thread + lane].at_last_fence = of_all; });
 }
 
 void RaceDetector::write_flag(std::uint32_t thread, std::uint64_t address, bool releases) {

@@ -11,7 +11,9 @@ namespace {
 
 constexpr std::uint32_t kNever = ~std::uint32_t{0};
 constexpr std::uint32_t kLoopsInShare = 1024;
-constexpr std::uint32_t kPollsBeforeGivingWay = 8;
+// Enough for 32 lanes to win a compare-and-swap one after another. A poll that changes nothing counts for more.
+constexpr std::uint32_t kPatience = 64;
+constexpr std::uint32_t kIdlePollWeight = 8;
 
 }  // namespace
 
@@ -38,13 +40,15 @@ void Warp::reset() {
   meetings_.clear();
   barrier_.reset();
   running_ = set_aside_ = 0;
-  has_polled_ = false;
+  iteration_ = {};
+  recent_flags_ = {};
 }
 
 void Warp::run() {
   const Step* const steps = block_.program().steps.data();
   loops_left_ = kLoopsInShare;
-  polls_in_loop_ = 0;
+  impatience_ = 0;
+  has_communicated_ = false;
   while (loops_left_ != 0 && !barrier_ && pick_path()) {
     while (next_step_ < stop_step_) {
       const Step& step = steps[next_step_++];
@@ -82,15 +86,21 @@ void Warp::make_ready(Path path) {
   }
 }
 
-void Warp::jump(Mask lanes, std::uint32_t target) {
-  if (target < next_step_) {
-    if (loops_left_ == 0 || --loops_left_ == 0) reschedule();
-    if (std::exchange(has_polled_, false) && ++polls_in_loop_ >= kPollsBeforeGivingWay) {
-      polls_in_loop_ = 0;
-      set_aside_ |= lanes;
-      reschedule();
-    }
+void Warp::note_loop(Mask lanes) {
+  if (iteration_.polled) impatience_ += iteration_.changed_memory ? 1 : kIdlePollWeight;
+  iteration_ = {};
+  const bool share_is_over = loops_left_ == 0 || --loops_left_ == 0;
+  const bool gives_way = impatience_ >= kPatience || (share_is_over && has_communicated_);
+  if (gives_way) {
+    impatience_ = 0;
+    set_aside_ |= lanes;
+    block_.note_poll();
   }
+  if (gives_way || share_is_over) reschedule();
+}
+
+void Warp::jump(Mask lanes, std::uint32_t target) {
+  if (target < next_step_) note_loop(lanes);
   if (lanes == running_ && stop_step_ != 0 && ready_.empty()) {
     next_step_ = target;
     return;
@@ -153,8 +163,19 @@ void Warp::wait_at_barrier(unsigned barrier) {
   reschedule();
 }
 
-void Warp::note_poll() {
-  has_polled_ = true;
+void Warp::note_flag_use(unsigned lane, std::uint64_t address) {
+  has_communicated_ = true;
+  std::array<std::uint64_t, 2>& recent = recent_flags_[lane];
+  if (address != recent[0] && address != recent[1]) {
+    recent = {address, recent[0]};
+    return;
+  }
+  iteration_.polled = true;
+  block_.note_poll();
+}
+
+void Warp::note_pause() {
+  has_communicated_ = true;
   block_.note_poll();
 }
 

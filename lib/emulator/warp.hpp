@@ -2,7 +2,8 @@
 //
 // Lanes that branch apart become separate paths. The path at the lowest step runs, and paths that reach the same step
 // merge. A path that keeps polling memory in a loop is set aside until the others have had their turn, so that a lane
-// which holds a lock gets to release it.
+// which holds a lock gets to release it. Other loops are waited for, since much code relies on lanes meeting after
+// them.
 #pragma once
 
 #include "emulator/stacks.hpp"
@@ -58,8 +59,14 @@ class Warp {
   void leave_barrier() { barrier_.reset(); }
   [[nodiscard]] std::optional<unsigned> barrier() const { return barrier_; }
 
-  /// Says that the running lanes looked at something that only another thread can change.
-  void note_poll();
+  /// Says that a lane used an address through which threads may communicate. Using it again and again is polling.
+  void note_flag_use(unsigned lane, std::uint64_t address);
+
+  /// Says that an atomic changed memory, so that a loop around it may be getting somewhere.
+  void note_atomic_change() { iteration_.changed_memory = true; }
+
+  /// Says that the running lanes fenced or slept, as loops do that wait on plain loads.
+  void note_pause();
 
   /// "block [0, 0, 0], thread [5, 0, 0]"
   [[nodiscard]] std::string thread_name(unsigned lane) const;
@@ -96,6 +103,7 @@ class Warp {
 
   bool pick_path();
   void make_ready(Path path);
+  void note_loop(Mask lanes);
   void reschedule() { stop_step_ = 0; }
   void hold_complete_meetings();
 
@@ -113,8 +121,13 @@ class Warp {
   std::uint32_t barrier_step_ = 0;
 
   Mask set_aside_ = 0;
-  bool has_polled_ = false;
-  std::uint32_t polls_in_loop_ = 0;
+  struct Iteration {
+    bool polled = false;
+    bool changed_memory = false;
+  } iteration_;  // What has happened since the last backward branch.
+  PerLane<std::array<std::uint64_t, 2>> recent_flags_{};
+  bool has_communicated_ = false;  // In this share, as is the next.
+  std::uint32_t impatience_ = 0;
   std::uint32_t loops_left_ = 0;
 };
 

@@ -52,7 +52,7 @@ struct Poison {
 
   /// The finaliser of SplitMix64.
   CUBIN_PORTABLE static std::uint64_t scramble(std::int64_t index, unsigned stream) {
-    std::uint64_t value = static_cast<std::uint64_t>(index) + (stream + 1) * 0x3c6ef372fe94f82a;
+    std::uint64_t value = static_cast<std::uint64_t>(index) + (stream + std::uint64_t{1}) * 0x3c6ef372fe94f82a;
     value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
     value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
     return value ^ (value >> 31);

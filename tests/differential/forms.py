@@ -271,6 +271,11 @@ def memory():
         for t in ("b16", "b32", "b64"):
             yield around(f"atom{suffix}.cas.{t} %d0, [%{space}], %a1, %a2;", t, 3)
         yield around(f"red.relaxed.gpu{suffix}.add.f32 [%{space}], %a1;", "f32", 2)
+        for name, values in (("exch", "B"), ("cas", "A, B"), ("cas", "B, A")):
+            pack = "{ .reg .b128 A, B, OLD; mov.b128 A, {%a0, %a1}; mov.b128 B, {%a0, %a2};"
+            swap = f"st{suffix}.b128 [%{space}], A; atom{suffix}.{name}.b128 OLD, [%{space}], {values};"
+            unpack = f"mov.b128 {{%d0, %d1}}, OLD; }} ld{suffix}.v2.b64 {{%d2, %d3}}, [%{space}];"
+            yield Form(f"{pack} {swap} {unpack}", ("b64",) * 4, ("b64",) * 3)
         fill = f"st{suffix}.v2.b64 [%{space}], {{%a0, %a1}};"
         for t, kind in (("s8", "b16"), ("u8", "b64"), ("s16", "b64"), ("u16", "b32"), ("s32", "b64")):
             yield Form(f"{fill} ld{suffix}.v2.{t} {{%d0, %d1}}, [%{space}+8];", (kind, kind), ("b64", "b64"))

@@ -159,6 +159,32 @@ KERNEL(global_lock) {
   y[AT] = *static_cast<volatile int*>(&grid_total);
 }
 
+// Its atomics change memory even while it waits.
+KERNEL(exchange_lock) {
+  __shared__ int owner, total;
+  if (threadIdx.x == 0) owner = total = 0;
+  __syncthreads();
+  while (atomicExch(&owner, threadIdx.x + 1) != 0) {
+  }
+  atomicAdd(&total, x[AT]);
+  atomicExch(&owner, 0);
+  __syncthreads();
+  y[AT] = total;
+}
+
+// The compiler makes each sum one load of four elements.
+KERNEL(widened_loads) {
+  __shared__ __align__(16) int three[3];
+  __shared__ int4 points[64];
+  if (threadIdx.x < 3) three[threadIdx.x] = x[threadIdx.x];
+  points[threadIdx.x] = {x[AT], 1, 2, 0};
+  __syncthreads();
+  const int4& other = points[threadIdx.x ^ 32];
+  points[threadIdx.x].w = other.x + other.y + other.z + three[0] + three[1] + three[2];
+  __syncthreads();
+  y[AT] = points[threadIdx.x ^ 1].w;
+}
+
 KERNEL(timers) {
   const long long start = clock64();
   while (clock64() - start < 5000) {

@@ -130,9 +130,7 @@ PlaneIndex computed_address(Decoder& decoder, std::size_t index) {
 Step& emit_on_shared(Decoder& decoder, std::size_t address_index, Handler handler, std::vector<PlaneIndex> operands) {
   Space space = Space::shared;  // The lower half of a generic address is the shared one.
   const AddressOperand address = decoder.address(address_index, space);
-  Step& step = decoder.emit(handler, std::move(operands));
-  step.address = address;
-  return step;
+  return decoder.emit_access(handler, std::move(operands), {}, address);
 }
 
 void decode_plain_copy(Decoder& decoder) {

@@ -88,8 +88,37 @@ void run_atomic(Warp& warp, const Step& step, Mask lanes) {
       Plane* const result = warp.planes(step.operands[3 * index]);
       register_size == 8 ? set_lane(result, lane, old) : set_lane(result, lane, static_cast<u32>(old));
     }
-    note_update(warp, step.access, addresses[lane], changed);
+    if (changed) note_change(warp, step.access, addresses[lane]);
   });
+}
+
+/// exch and cas on 128 bits. The operands are the result, the new value and, for cas, the value to compare with.
+void swap_wide(Warp& warp, const Step& step, Mask lanes) {
+  using Wide = std::array<u64, 2>;
+  const Addresses addresses = addresses_of(warp, step.address);
+  const Pointers pointers = locate_for_updating(warp, step.access, addresses, lanes);
+  for_each_lane(lanes, [&](unsigned lane) {
+    const auto source = [&](std::size_t index) {
+      return Wide{get_lane<u64>(warp.planes(step.operands[index]), lane),
+                  get_lane<u64>(warp.planes(step.operands[index] + 2), lane)};
+    };
+    Wide old{};
+    std::memcpy(old.data(), pointers[lane], sizeof old);
+    const Wide updated = step.operands.size() == 2 || source(2) == old ? source(1) : old;
+    std::memcpy(pointers[lane], updated.data(), sizeof updated);
+    if (updated != old) note_change(warp, step.access, addresses[lane]);
+    set_lane(warp.planes(step.operands[0]), lane, old[0]);
+    set_lane(warp.planes(step.operands[0] + 2), lane, old[1]);
+  });
+}
+
+void decode_wide_swap(Decoder& decoder, Access access, bool compares) {
+  const Type type = type_named("b128");
+  std::vector<PlaneIndex> operands{decoder.destination(0, type), decoder.source(compares ? 3 : 2, type)};
+  if (compares) operands.push_back(decoder.source(2, type));
+  access.size = 16;
+  const AddressOperand address = decoder.address(1, access.space);
+  decoder.emit_access(swap_wide, std::move(operands), access, address);
 }
 
 ElementType element_of(Decoder& decoder, const Type& type) {
@@ -109,6 +138,7 @@ void decode_atomic(Decoder& decoder) {
       decoder.require_one_of({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"}));
   const bool swaps = operation == Operation::compare_and_swap;
   take_cache_hints(decoder, address_index + (swaps ? 3 : 2));
+  if (operation >= Operation::exchange && decoder.take("b128")) return decode_wide_swap(decoder, access, swaps);
   decoder.take("noftz");
   const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
   const Type type = decoder.take_type();
@@ -126,16 +156,13 @@ void decode_atomic(Decoder& decoder) {
     operands.push_back(swaps ? decoder.source(address_index + 2, type) : decoder.constant(0));
   }
   const AddressOperand address = decoder.address(address_index, access.space);
-  Step& step = decoder.emit(run_atomic, std::move(operands));
-  step.mode = std::bit_cast<u32>(recipe);
-  step.access = access;
-  step.address = address;
+  decoder.emit_access(run_atomic, std::move(operands), access, address).mode = std::bit_cast<u32>(recipe);
 }
 
 /// Memory is sequentially consistent here. A fence matters only to the search for races, and as the sign of a loop
 /// that waits on plain loads.
 void run_fence(Warp& warp, const Step& /*step*/, Mask lanes) {
-  warp.note_poll();
+  warp.note_pause();
   if (RaceDetector* const races = warp.block().races()) races->fence(warp.first_thread(), lanes);
 }
 

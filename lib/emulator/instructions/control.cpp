@@ -202,7 +202,7 @@ void decode_trap(Decoder& decoder) {
 void sleep(Warp& warp, const Step& step, Mask lanes) {
   constexpr u32 kLongestSleep = 1'000'000;
   warp.slept += std::min((*warp.planes(step.operands[0]))[first_lane(lanes)], kLongestSleep);
-  warp.note_poll();
+  warp.note_pause();
   std::this_thread::sleep_until(warp.block().launch().start + std::chrono::nanoseconds(warp.slept) -
                                 std::chrono::milliseconds(1));
 }

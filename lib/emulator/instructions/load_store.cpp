@@ -104,18 +104,9 @@ Handler handler_for(bool loads, const Type& type, const Access& access) {
   return loads ? load<u32> : store<u32>;
 }
 
-/// ld, ldu and st.
-void decode_load_or_store(Decoder& decoder) {
-  const bool loads = decoder.opcode() != "st";
-  Access access = take_access(decoder);
-  take_cache_hints(decoder, 2);
-  const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
-  const Type type = decoder.take_type();
-  const std::span<const Operand> elements = decoder.items(loads ? 0 : 1, vector ? 2U << *vector : 1);
-  if (elements.size() * type.size > kMaxAccessBytes) decoder.lacks();
+void emit_elements(Decoder& decoder, bool loads, std::span<const Operand> elements, const Type& type, Access access,
+                   const AddressOperand& address) {
   access.size = static_cast<std::uint8_t>(elements.size() * type.size);
-  const AddressOperand address = decoder.address(loads ? 1 : 0, access.space);
-
   std::vector<PlaneIndex> planes;
   for (const Operand& element : elements) {
     const PlaneIndex plane = loads ? decoder.destination(element, type) : decoder.source(element, type);
@@ -123,18 +114,59 @@ void decode_load_or_store(Decoder& decoder) {
   }
   const bool is_uniform =
       loads && type.size >= 4 && access.space == Space::generic && address.base == decoder.constant(0);
-  Step& step = decoder.emit(is_uniform ? load_uniform_words : handler_for(loads, type, access), std::move(planes));
-  step.access = access;
-  step.address = address;
+  decoder.emit_access(is_uniform ? load_uniform_words : handler_for(loads, type, access), std::move(planes), access,
+                      address);
   for (const Operand& element : loads ? elements : std::span<const Operand>()) decoder.emit_extension(element, type);
+}
+
+void check_alignment(Warp& warp, const Step& step, Mask lanes) {
+  const Addresses addresses = addresses_of(warp, step.address);
+  for_each_lane(lanes, [&](unsigned lane) {
+    if (addresses[lane] % step.access.size != 0)
+      read_one(warp, lane, step.access, addresses[lane]);  // Faults, and says where.
+  });
+}
+
+/// The compiler turns three loads into one of four elements, and drops the last. That one may lie past the variable's
+/// end, or be another thread's to write, with no fault in the source. So only the elements that are used are read.
+void emit_used_elements(Decoder& decoder, std::span<const Operand> elements, const Type& type, Access access,
+                        AddressOperand address) {
+  access.size = static_cast<std::uint8_t>(elements.size() * type.size);
+  decoder.emit_access(check_alignment, {}, access, address);
+  const PlaneIndex base = decoder.temporary();  // An element may be loaded into the address's register.
+  decoder.emit_copy(base, std::exchange(address.base, base), address.is_wide ? 8 : 4);
+  for (const Operand& element : elements) {
+    if (decoder.function().is_used_elsewhere(element.name))
+      emit_elements(decoder, true, {&element, 1}, type, access, address);
+    address.offset += type.size;
+  }
+}
+
+/// ld, ldu and st.
+void decode_load_or_store(Decoder& decoder) {
+  const bool loads = decoder.opcode() != "st";
+  Access access = take_access(decoder);
+  access.bypasses_cache = loads && decoder.has("cg");
+  take_cache_hints(decoder, 2);
+  const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
+  const Type type = decoder.take_type();
+  const std::span<const Operand> elements = decoder.items(loads ? 0 : 1, vector ? 2U << *vector : 1);
+  if (elements.size() * type.size > kMaxAccessBytes) decoder.lacks();
+  const AddressOperand address = decoder.address(loads ? 1 : 0, access.space);
+  const auto used = std::count_if(elements.begin(), elements.end(), [&](const Operand& element) {
+    return decoder.function().is_used_elsewhere(element.name);
+  });
+  if (loads && used != 0 && used != std::ssize(elements))
+    return emit_used_elements(decoder, elements, type, access, address);
+  emit_elements(decoder, loads, elements, type, access, address);
 }
 
 void emit_slot_access(Decoder& decoder, bool loads, PlaneIndex plane, const Slot& slot) {
   const Access access{Space::local, static_cast<std::uint8_t>(slot.size)};
-  Step& step = decoder.emit(handler_for(loads, {"b", Type::Kind::bits, slot.size}, access));
-  for (unsigned word = 0; 4 * word < slot.size; ++word) step.operands.push_back(plane + word);
-  step.access = access;
-  step.address = {kFramePointer, false, slot.offset};
+  std::vector<PlaneIndex> planes;
+  for (unsigned word = 0; 4 * word < slot.size; ++word) planes.push_back(plane + word);
+  decoder.emit_access(handler_for(loads, {"b", Type::Kind::bits, slot.size}, access), std::move(planes), access,
+                      {kFramePointer, false, slot.offset});
 }
 
 /// Instructions that only ask for data to be moved between caches, or for resources.
@@ -181,7 +213,7 @@ Opcodes load_store_opcodes() {
   return {{"ld", decode_load_or_store},  {"ldu", decode_load_or_store},   {"st", decode_load_or_store},
           {"prefetch", decode_hint},     {"prefetchu", decode_hint},      {"applypriority", decode_hint},
           {"createpolicy", decode_hint}, {"griddepcontrol", decode_hint}, {"setmaxnreg", decode_hint},
-          {"pmevent", decode_hint}};
+          {"pmevent", decode_hint},      {"discard", decode_hint}};
 }
 
 }  // namespace cubin::emulator
