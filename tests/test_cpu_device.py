@@ -131,7 +131,8 @@ def test_lanes_meet_again_after_a_loop_over_volatile_data(run_on_cpu):
 
 
 def test_the_first_faulty_block_is_reported(run_on_cpu):
-    body = "for (volatile int k = 0; k < (blockIdx.x == 20 ? 100000 : 2000); k = k + 1) {} if (blockIdx.x >= 20) y[-1] = 0;"
+    body = "for (volatile int k = 0; k < (blockIdx.x == 20 ? 100000 : 2000); k = k + 1) {}"
+    body += "if (blockIdx.x >= 20) y[-1] = 0;"
     run_on_cpu(kernel("int* y", body, OUT, grid=64)).expect(1, "block [20, 0, 0], thread [0, 0, 0]")
 
 

@@ -1,4 +1,4 @@
-"""Each device must give the answers that were recorded on an H200: bit for bit, unless the instruction is approximate."""
+"""Each device must give the answers recorded on an H200: bit for bit, unless the instruction is approximate."""
 
 import math
 import struct
@@ -28,7 +28,8 @@ def disagreements(form, got, want):
     for index in (index for index in range(len(want)) if got[index] != want[index]):
         operands = [column[index % THREADS] for column in harness.operands_of(form)]
         if not (form.tolerance and is_close(form, operands, got[index], want[index])):
-            yield f"({', '.join(map(hex, operands))}) gives %d{index // THREADS} = {got[index]:#x}, not {want[index]:#x}"
+            given = ", ".join(map(hex, operands))
+            yield f"({given}) gives %d{index // THREADS} = {got[index]:#x}, not {want[index]:#x}"
 
 
 @pytest.mark.parametrize("family", FAMILIES)

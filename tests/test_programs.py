@@ -27,7 +27,8 @@ EXPECTED = {
         "heap": "x[i] + 1",
         "vectors": "x[i ^ 3]",
         "wide_arithmetic": "(x[i] << 100) // (3 + x[0]) % 1000003",
-        "library_maths": "floor(0.5 + 1000 * (sin(x[i] * 1e6) + x[i] ** 0.25 + erf(x[i] / 50) + log(1 + x[i]) + x[i] * 1e9 % 7))",
+        "library_maths": "floor(0.5 + 1000 * (sin(x[i] * 1e6) + x[i] ** 0.25 + erf(x[i] / 50) "
+        "+ log(1 + x[i]) + x[i] * 1e9 % 7))",
         "early_exit": "x[i // 64 * 64 + 19 - i % 64] if i % 64 < 20 else -1",
         "named_barriers": "x[i & ~32]",
         "shared_lock": f"sum(x[k] for k in {BLOCK})",
@@ -141,7 +142,8 @@ def test_triton(run, name):
 
 
 def test_printf(run):
-    body = r"""printf("%d|%5.2f|%-4s|%llx|%c|%%|%+.1e|%hu|%04d\n", -t - 1, 3.14159f, "ab", 1ull << 40, 'z', 1e10, (short)7, 42);"""
+    body = r"""printf("%d|%5.2f|%-4s|%llx|%c|%%|%+.1e|%hu|%04d\n",
+                      -t - 1, 3.14159f, "ab", 1ull << 40, 'z', 1e10, (short)7, 42);"""
     assert (
         run(kernel("", body, {}, block=1)).expect(0).cases[0]["output"]
         == "-1| 3.14|ab  |10000000000|z|%|+1.0e+10|7|0042\n"

@@ -1,6 +1,7 @@
 """usage: run.py BUILD_DIR
 
-Times whole processes, each beside its peer, taking turns so that both meet the same load. Exits 1 if a target is missed.
+Times whole processes, each beside its peer, taking turns so that both meet the same load.
+Exits 1 if a target is missed.
 """
 
 import json
@@ -83,9 +84,8 @@ def main(build, scratch):
     print("Peak memory, with 16 KiB of shared memory in each block")
     for blocks in (100, 100_000):
         launch = {"kernel": "reverse", "grid": blocks, "block": 256, "shared": 16384, "args": [None, None, {"i32": 0}]}
-        print(
-            f"  {f'{blocks} blocks':<40}{peak_mebibytes(run_command('grid.json', {'module': str(ptx), 'launches': [launch]})):6.0f} MiB"
-        )
+        peak = peak_mebibytes(run_command("grid.json", {"module": str(ptx), "launches": [launch]}))
+        print(f"  {f'{blocks} blocks':<40}{peak:6.0f} MiB")
     return 0 if max(medians) <= TARGET * medians[0] else 1
 
 

@@ -281,7 +281,8 @@ def memory():
             yield Form(f"{fill} ld{suffix}.v2.{t} {{%d0, %d1}}, [%{space}+8];", (kind, kind), ("b64", "b64"))
     vector = "st.global.v2.f32 [%global], {%a0, %a1}; red.global.add.v2.f32 [%global], {%a2, %a3};"
     yield Form(f"{vector} ld.global.v2.f32 {{%d0, %d1}}, [%global];", ("f32",) * 2, ("f32",) * 4)
-    copy = "st.global.v2.b64 [%global], {%a0, %a1}; membar.gl; shr.u32 %a2, %a2, 1; cp.async.cg.shared.global [%shared], [%global], 16, %a2;"
+    copy = "st.global.v2.b64 [%global], {%a0, %a1}; membar.gl; shr.u32 %a2, %a2, 1;"
+    copy += " cp.async.cg.shared.global [%shared], [%global], 16, %a2;"
     yield Form(
         f"{copy} cp.async.wait_all; ld.shared.v2.b64 {{%d0, %d1}}, [%shared];", ("b64",) * 2, ("b64", "b64", "lane")
     )
@@ -303,7 +304,8 @@ def collective():
             yield Form(f"{setup} match.all.sync.{t} %d0|%d2, %a1, {members};", ("b32", "b32", "pred"), (t, t))
         for name in ("add.s32", "min.s32", "max.s32", "min.u32", "max.u32", "and.b32", "or.b32", "xor.b32"):
             yield Form(f"{setup} redux.sync.{name} %d0, %a0, {members};", ("b32", "b32"), ("b32",))
-    sides = "@%a1 bra THEN; shfl.sync.bfly.b32 %d0, %a0, 5, 31, -1; bra END; THEN: shfl.sync.bfly.b32 %d1, %a2, 3, 31, -1; END:"
+    sides = "@%a1 bra THEN; shfl.sync.bfly.b32 %d0, %a0, 5, 31, -1; bra END;"
+    sides += " THEN: shfl.sync.bfly.b32 %d1, %a2, 3, 31, -1; END:"
     yield Form(sides, ("b32", "b32"), ("b32", "pred", "b32"))
     yield Form("@%a0 bra END; activemask.b32 %d0; END: activemask.b32 %d1;", ("b32", "b32"), ("pred",))
     yield Form("elect.sync %d0|%d1, -1;", ("b32", "pred"), ())

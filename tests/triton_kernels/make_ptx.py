@@ -1,4 +1,4 @@
-"""Rebuilds the PTX in this folder. It was made with Triton 3.6, for sm_80 so that products use mma.sync and not wgmma."""
+"""Rebuilds the PTX in this folder, which is from Triton 3.6. It is for sm_80, so that products use no wgmma."""
 
 import os
 from pathlib import Path

@@ -138,7 +138,7 @@ Handler general_conversion(const Recipe& recipe) {
     return lanewise([](From bits, Recipe how) { return static_cast<To>(convert(how, bits)); });
   };
   const auto from = [&](auto source) {
-    return size_of(recipe.to) == 8 ? between(source, u64()) : between(source, u32());
+    return std::array{between(source, u32()), between(source, u64())}.at(size_of(recipe.to) / 8);
   };
   return size_of(recipe.from) == 8 ? from(u64()) : from(u32());
 }

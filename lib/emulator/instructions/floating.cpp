@@ -43,7 +43,7 @@ void emit_arithmetic(Decoder& decoder, const Type& type, Handler handler, std::s
 template <typename Pick>
 void decode_arithmetic(Decoder& decoder, std::size_t count, const Pick& pick, std::optional<PlaneIndex> extra = {}) {
   const Type type = decoder.take_type();
-  emit_arithmetic(decoder, type, type.size == 4 ? pick(float()) : pick(double()), count, extra);
+  emit_arithmetic(decoder, type, std::array{pick(float()), pick(double())}.at(type.size / 8), count, extra);
 }
 
 template <typename Operation>

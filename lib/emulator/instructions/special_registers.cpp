@@ -104,7 +104,6 @@ void read_register(Warp& warp, const Step& step, Mask lanes) {
   Query query{warp, warp.block().launch(), 0, step.mode % 3};
   Plane* const result = warp.planes(step.operands[0]);
   if (entry.kind == scalar || entry.kind == vector) {
-    // Other lanes may be waiting with a value of their own in this temporary.
     const u64 value = entry.read(query);
     for_each_lane(lanes, [&](unsigned lane) { set_lane(result, lane, value); });
     return;
