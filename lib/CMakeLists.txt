@@ -76,7 +76,7 @@ cubin_add_module(plan
   USES compiler data device spec)
 
 cubin_add_module(runner
-  SOURCES explain.cpp host_data.cpp kernel_output.cpp message.cpp result.cpp session.cpp supervisor.cpp trial.cpp
+  SOURCES case_runner.cpp explain.cpp host_data.cpp kernel_output.cpp message.cpp result.cpp supervisor.cpp trial.cpp
           verdict.cpp
   USES plan)
 

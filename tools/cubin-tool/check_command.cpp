@@ -1,6 +1,6 @@
 #include "check_command.hpp"
 
-#include "runner/session.hpp"
+#include "runner/case_runner.hpp"
 
 namespace cubin::tool {
 
@@ -14,9 +14,9 @@ ExitCode execute(const CheckCommand& command) {
     action.command.insert(action.command.end(), {"--arch", name});
   }
 
-  runner::Session session;
+  runner::CaseRunner cases;
   action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {
-    return session.check(spec, chosen, architectures, watchdog);
+    return cases.check(spec, chosen, architectures, watchdog);
   };
   return run_suite(command.suite, action);
 }

@@ -1,6 +1,6 @@
 #include "run_command.hpp"
 
-#include "runner/session.hpp"
+#include "runner/case_runner.hpp"
 
 namespace cubin::tool {
 
@@ -15,9 +15,9 @@ ExitCode execute(const RunCommand& command) {
     action.command.emplace_back("--races");
   }
 
-  runner::Session session;
+  runner::CaseRunner cases;
   action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {
-    return session.run(spec, chosen, selection, watchdog);
+    return cases.run(spec, chosen, selection, watchdog);
   };
   return run_suite(command.suite, action);
 }

@@ -1,4 +1,4 @@
-#include "runner/session.hpp"
+#include "runner/case_runner.hpp"
 
 #include "plan/planner.hpp"
 #include "runner/trial.hpp"
@@ -87,7 +87,7 @@ std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::C
 
 }  // namespace
 
-device::Device& Session::opened(const device::Selection& selection) {
+device::Device& CaseRunner::opened(const device::Selection& selection) {
   if (!device_ && !device_error_) {
     try {
       device_ = device::open_device(selection);
@@ -100,8 +100,8 @@ device::Device& Session::opened(const device::Selection& selection) {
   return *device_;
 }
 
-plan::Plan Session::planned(const spec::Spec& spec, const spec::Case& chosen, const plan::Target& target,
-                            Watchdog& watchdog) {
+plan::Plan CaseRunner::planned(const spec::Spec& spec, const spec::Case& chosen, const plan::Target& target,
+                               Watchdog& watchdog) {
   Result too_slow;
   too_slow.add_problem({FindingKind::invalid, formatted("{}: compiling took more than {} s, which is the limit",
                                                         spec.path, kCompileSeconds)});
@@ -111,8 +111,8 @@ plan::Plan Session::planned(const spec::Spec& spec, const spec::Case& chosen, co
   return plan;
 }
 
-Result Session::run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection,
-                    Watchdog& watchdog) {
+Result CaseRunner::run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection,
+                       Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
     device::Device& device = opened(selection);
     const device::Properties& properties = device.properties();
@@ -127,8 +127,8 @@ Result Session::run(const spec::Spec& spec, const spec::Case& chosen, const devi
   });
 }
 
-Result Session::check(const spec::Spec& spec, const spec::Case& chosen,
-                      std::span<const image::Architecture> architectures, Watchdog& watchdog) {
+Result CaseRunner::check(const spec::Spec& spec, const spec::Case& chosen,
+                         std::span<const image::Architecture> architectures, Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
     const std::vector<plan::Target> targets = targets_to_check(spec, chosen, architectures);
     result.device = joined(targets, ",", [](const plan::Target& target) { return target.device.id; });

@@ -8,7 +8,7 @@
 namespace cubin::runner {
 
 /// Neither function throws: whatever goes wrong is in the result.
-class Session {
+class CaseRunner {
  public:
   /// The device is opened by the first call, and any later call must name the same one.
   Result run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection, Watchdog& watchdog);
