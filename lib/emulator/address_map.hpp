@@ -15,6 +15,8 @@ inline constexpr std::uint64_t kParameterBase = 0x3000'0000;
 inline constexpr std::uint64_t kConstantBase = 0x4000'0000;
 inline constexpr std::uint64_t kLowWindowSize = 0x1000'0000;  ///< Of each of the four above.
 
+constexpr bool is_function_address(std::uint64_t address) { return address - kFunctionBase < kLowWindowSize; }
+
 inline constexpr std::uint64_t kSharedWindow = 0x7e00'0000'0000;
 inline constexpr std::uint64_t kSharedWindowSize = std::uint64_t{1} << 32;
 inline constexpr std::uint64_t kGlobalBase = 0x7f00'0000'0000;

@@ -113,8 +113,7 @@ std::optional<Symbol> FunctionBuilder::find_symbol(std::size_t scope, std::strin
   const ptx::Variable* const variable = body_.find_variable(scope, name);
   if (variable == nullptr) {
     const std::optional<Symbol> symbol = program_.find_module_symbol(name);
-    const bool is_function =
-        symbol && symbol->space == Space::generic && symbol->address - kFunctionBase < kLowWindowSize;
+    const bool is_function = symbol && symbol->space == Space::generic && is_function_address(symbol->address);
     if (is_function && !program_.module().function_at(symbol->address).is_kernel) callees.insert(symbol->address);
     return symbol;
   }

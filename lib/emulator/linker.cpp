@@ -85,7 +85,7 @@ class Linker {
       for (const ptx::Statement& statement : ptx::parse_body(function).statements) {
         if (statement.opcode != "mov" || statement.operands.size() != 2) continue;
         const std::uint64_t address = module.address_of(statement.operands[1].name).value_or(0);
-        if (address - kFunctionBase < kLowWindowSize) addresses.push_back(address);
+        if (is_function_address(address)) addresses.push_back(address);
       }
     }
     return addresses;
@@ -137,8 +137,7 @@ class Linker {
 
 Program link_kernel(const Module& module, std::string_view name) {
   const std::uint64_t address = module.address_of(name).value_or(0);
-  if (address - kFunctionBase >= kLowWindowSize || !module.function_at(address).is_kernel)
-    refuse("there is no kernel {}", name);
+  if (!is_function_address(address) || !module.function_at(address).is_kernel) refuse("there is no kernel {}", name);
   return Linker(module).link(address);
 }
 

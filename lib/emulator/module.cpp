@@ -35,7 +35,7 @@ void Module::initialize(const ptx::Variable& variable, std::uint8_t* data) {
     if (!value.symbol.empty()) {
       // An undefined one, such as __cxa_pure_virtual, is null: using it is a fault, and having it is not.
       const std::uint64_t address = address_of(value.symbol).value_or(0);
-      if (address - kFunctionBase < kLowWindowSize) functions_in_variables_.push_back(address);
+      if (is_function_address(address)) functions_in_variables_.push_back(address);
       bits += address;
     }
     if (value.mask != 0) bits = (bits & value.mask) >> std::countr_zero(value.mask);
