@@ -1,12 +1,17 @@
 # Each module uses only those above it.
 
 cubin_add_module(support
-  SOURCES bytes.cpp descriptor.cpp format.cpp input_file.cpp output_file.cpp parallel.cpp shared_library.cpp
+  SOURCES bytes.cpp depfile.cpp descriptor.cpp format.cpp glob.cpp input_file.cpp output_file.cpp parallel.cpp
+          shared_library.cpp
   LINKS Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(cubin_support PUBLIC fmt::fmt-header-only)
 
 cubin_add_module(numeric
   SOURCES integer.cpp layout.cpp number.cpp type_names.cpp
+  USES support)
+
+cubin_add_module(container
+  SOURCES architecture.cpp archive.cpp cubin_file.cpp elf_file.cpp fatbin.cpp stored_image.cpp
   USES support)
 
 cubin_add_module(launcher
@@ -30,13 +35,14 @@ cubin_add_module(ptx
   USES support)
 
 cubin_add_module(image
-  SOURCES architecture.cpp compression.cpp cubin.cpp fatbin.cpp image.cpp nv_info.cpp ptx_contents.cpp signature.cpp
-  USES numeric ptx
+  SOURCES compression.cpp cubin_contents.cpp host_file.cpp image.cpp nv_info.cpp ptx_contents.cpp signature.cpp
+  USES container numeric ptx
   LINKS cubin_llvm cubin_lz4 cubin_zstd)
 
 cubin_add_module(embed
-  SOURCES blob.cpp header_writer.cpp object_writer.cpp target.cpp
-  USES support
+  SOURCES bin2c_writer.cpp blob.cpp elf_object.cpp literals.cpp object_writer.cpp placement.cpp source_writer.cpp
+          target.cpp
+  USES container
   LINKS cubin_llvm_headers)
 target_compile_definitions(cubin_embed PRIVATE CUBIN_HOST_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
 
@@ -72,7 +78,7 @@ cubin_add_module(device
   LINKS cubin_cuda_headers)
 
 cubin_add_module(plan
-  SOURCES arguments.cpp buffers.cpp launch_config.cpp modules.cpp planner.cpp scope.cpp
+  SOURCES arguments.cpp buffers.cpp launch_config.cpp module.cpp module_cache.cpp planner.cpp scope.cpp
   USES compiler data device spec)
 
 cubin_add_module(runner
@@ -81,7 +87,8 @@ cubin_add_module(runner
   USES plan)
 
 cubin_add_module(report
-  SOURCES console_reporter.cpp json_reporter.cpp terminal.cpp
+  SOURCES console_reporter.cpp inventory_json.cpp inventory_text.cpp json_reporter.cpp json_text.cpp table.cpp
+          terminal.cpp
   USES runner
   LINKS nlohmann_json::nlohmann_json)
 

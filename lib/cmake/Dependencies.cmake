@@ -19,7 +19,7 @@ add_library(cubin_llvm_headers INTERFACE)
 target_include_directories(cubin_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 
 add_library(cubin_llvm INTERFACE)
-target_link_libraries(cubin_llvm INTERFACE cubin_llvm_headers LLVMObject LLVMDemangle LLVMSupport)
+target_link_libraries(cubin_llvm INTERFACE cubin_llvm_headers LLVMDemangle LLVMSupport)
 
 # LLVMSupport refers to terminfo, for colours that the tool never asks it for.
 find_library(CUBIN_TERMINFO_LIBRARY libtinfo.a)

@@ -1,6 +1,8 @@
 #include "embed/blob.hpp"
 
-#include <filesystem>
+#include <unistd.h>
+
+#include <limits>
 #include <unordered_map>
 
 #include "support/error.hpp"
@@ -8,8 +10,6 @@
 
 namespace cubin::embed {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_keyword(std::string_view name) {
   constexpr std::string_view kKeywords =
@@ -23,42 +23,107 @@ bool is_keyword(std::string_view name) {
   return kKeywords.find(formatted(" {} ", name)) != std::string_view::npos;
 }
 
-std::string default_name(const std::string& path) {
-  std::string name = fs::path(path).filename().string();
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return !is_identifier_part(c); }, '_');
-  return is_identifier(name) && !is_keyword(name) ? name : "_" + name;
+std::string default_name(const std::string& path, Scheme scheme) {
+  const std::string name = underscored(path.substr(path.rfind('/') + 1));
+  return scheme != Scheme::plain || (is_identifier(name) && !is_keyword(name)) ? name : "_" + name;
 }
 
-Blob open_blob(const std::string& argument) {
+Blob open_blob(const std::string& argument, const Naming& naming) {
   const std::size_t equals = argument.find('=');
-  std::error_code missing;
-  if (equals == std::string::npos || fs::exists(argument, missing)) {  // As in out/sm=90/kernels.cubin.
-    return {default_name(argument), InputFile(argument)};
+  if (equals == std::string::npos || ::access(argument.c_str(), F_OK) == 0) {  // As in out/sm=90/kernels.cubin.
+    return Blob::named(InputFile(argument), default_name(argument, naming.scheme), naming.scheme, naming.size_type);
   }
   const std::string name = argument.substr(0, equals);
-  if (!is_identifier(name)) {
+  const bool stands_alone = naming.scheme == Scheme::plain;  // The others put a prefix before it.
+  if (name.empty() || !is_identifier(stands_alone ? name : "_" + name)) {
     refuse("{}: there is no such file, and `{}` is not a C identifier to name one with", argument, name);
   }
-  if (is_keyword(name)) refuse("{}: `{}` is a keyword of C or C++; choose another name", argument, name);
-  return {name, InputFile(argument.substr(equals + 1))};
+  if (stands_alone && is_keyword(name))
+    refuse("{}: `{}` is a keyword of C or C++; choose another name", argument, name);
+  return Blob::named(InputFile(argument.substr(equals + 1)), name, naming.scheme, naming.size_type);
+}
+
+/// All at once, so that two symbols may trade names.
+void rename_symbols(std::span<Blob> blobs, std::span<const std::string> renames) {
+  if (renames.empty()) return;
+  std::unordered_map<std::string, Symbol*> by_old_name;
+  for (Blob& blob : blobs) {
+    for (Symbol* symbol : blob.symbols()) by_old_name.emplace(symbol->name, symbol);
+  }
+  for (const std::string& rename : renames) {
+    const std::size_t equals = rename.find('=');
+    if (equals == std::string::npos) refuse("--rename {}: write OLD=NEW", rename);
+    const std::string old_name = rename.substr(0, equals);
+    const std::string new_name = rename.substr(equals + 1);
+    const auto found = by_old_name.find(old_name);
+    if (found == by_old_name.end()) {
+      refuse("--rename {}: there is no symbol `{}`; those of {} are {}", rename, old_name, blobs.front().file.path(),
+             joined(blobs.front().symbols(), ", ", [](const Symbol* symbol) { return symbol->name; }));
+    }
+    if (found->second == nullptr) refuse("--rename {}: `{}` is renamed twice", rename, old_name);
+    if (!is_identifier(new_name)) refuse("--rename {}: `{}` is not a C identifier", rename, new_name);
+    if (is_keyword(new_name)) refuse("--rename {}: `{}` is a keyword of C or C++", rename, new_name);
+    std::exchange(found->second, nullptr)->name = new_name;
+  }
+}
+
+template <typename Pointer>
+std::vector<Pointer> present(std::vector<Pointer> symbols) {
+  std::erase_if(symbols, [](Pointer symbol) { return symbol->name.empty(); });
+  return symbols;
 }
 
 }  // namespace
 
-std::vector<Blob> open_blobs(std::span<const std::string> arguments) {
+Blob Blob::named(InputFile file, const std::string& name, Scheme scheme, std::optional<SizeType> size_type) {
+  std::string stem = name;
+  if (scheme == Scheme::objcopy) {
+    stem = "_binary_" + name;
+    size_type = size_type.value_or(SizeType::absolute);
+  } else if (scheme == Scheme::tvm_ffi) {
+    stem = "__tvm_ffi__cubin_" + name;
+    size_type = size_type.value_or(SizeType::none);
+  }
+  if (size_type == SizeType::u32 && file.bytes().size() > std::numeric_limits<std::uint32_t>::max()) {
+    refuse("{}: its size, {} bytes, does not fit in a u32", file.path(), file.bytes().size());
+  }
+  return {std::move(file),
+          {scheme == Scheme::objcopy ? stem + "_start" : stem},
+          {stem + "_end"},
+          {size_type == SizeType::none ? "" : stem + "_size"},
+          size_type.value_or(SizeType::u64)};
+}
+
+std::vector<Symbol*> Blob::symbols() { return present<Symbol*>({&start, &end, &size}); }
+
+std::vector<const Symbol*> Blob::symbols() const { return present<const Symbol*>({&start, &end, &size}); }
+
+std::vector<Blob> open_blobs(std::span<const std::string> arguments, const Naming& naming) {
   std::vector<Blob> blobs;
-  std::unordered_map<std::string, std::size_t> definers;
-  for (const std::string& argument : arguments) {
-    const Blob& blob = blobs.emplace_back(open_blob(argument));
-    for (const std::string& symbol : {blob.name, blob.end_name(), blob.size_name()}) {
-      const auto [entry, is_new] = definers.emplace(symbol, blobs.size() - 1);
+  blobs.reserve(arguments.size());
+  for (const std::string& argument : arguments) blobs.push_back(open_blob(argument, naming));
+  rename_symbols(blobs, naming.renames);
+  check_distinct(blobs);
+  return blobs;
+}
+
+std::string underscored(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return !is_identifier_part(c); }, '_');
+  return text;
+}
+
+void check_distinct(std::span<const Blob> blobs) {
+  std::unordered_map<std::string_view, const Blob*> definers;
+  for (const Blob& blob : blobs) {
+    for (const Symbol* symbol : blob.symbols()) {
+      const auto [entry, is_new] = definers.emplace(symbol->name, &blob);
       if (is_new) continue;
-      refuse("{} and {} would both define `{}`; name one of them with NAME=FILE", blobs[entry->second].file.path(),
-             blob.file.path(), symbol);
+      if (entry->second == &blob) refuse("{}: two of its symbols would be named `{}`", blob.file.path(), symbol->name);
+      refuse("{} and {} would both define `{}`; name one of them with NAME=FILE", entry->second->file.path(),
+             blob.file.path(), symbol->name);
     }
   }
-  return blobs;
 }
 
 }  // namespace cubin::embed

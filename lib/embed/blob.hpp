@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -7,20 +8,50 @@
 
 namespace cubin::embed {
 
-/// Every blob starts on this boundary, and a NUL follows it: the driver reads PTX up to one.
-inline constexpr std::uint64_t kAlignment = 16;
+enum class Scheme : std::uint8_t { plain, objcopy, tvm_ffi };
 
-/// A file, and the name that programs will know it by.
-struct Blob {
-  std::string name;
-  InputFile file;
+/// What the size symbol is: a variable, or like objcopy's a symbol whose address is the size.
+enum class SizeType : std::uint8_t { u64, u32, absolute, none };
 
-  [[nodiscard]] std::string end_name() const { return name + "_end"; }
-  [[nodiscard]] std::string size_name() const { return name + "_size"; }
+enum class Binding : std::uint8_t { global, weak, local };
+
+struct Symbol {
+  std::string name;  ///< Empty if the symbol is left out.
+  Binding binding = Binding::global;
 };
 
-/// Opens each `FILE` or `NAME=FILE`. The name defaults to the file's, as an identifier. Refuses a name that C and C++
+/// A file, and the symbols that programs will know it by. A NUL follows its bytes: the driver reads PTX up to one.
+struct Blob {
+  InputFile file;
+  Symbol start;
+  Symbol end;
+  Symbol size;
+  SizeType size_type = SizeType::u64;
+
+  /// `name` is what the scheme builds the symbols from. The size's type defaults to the scheme's.
+  static Blob named(InputFile file, const std::string& name, Scheme scheme, std::optional<SizeType> size_type = {});
+
+  [[nodiscard]] std::uint64_t byte_count() const { return file.bytes().size(); }
+
+  /// Those that are not left out.
+  [[nodiscard]] std::vector<Symbol*> symbols();
+  [[nodiscard]] std::vector<const Symbol*> symbols() const;
+};
+
+struct Naming {
+  Scheme scheme = Scheme::plain;
+  std::optional<SizeType> size_type{};
+  std::vector<std::string> renames{};  ///< Each is OLD=NEW.
+};
+
+/// Opens each `FILE` or `NAME=FILE`. The name defaults to the file's, as an identifier. Refuses a symbol that C and C++
 /// cannot use, and symbols that would collide.
-std::vector<Blob> open_blobs(std::span<const std::string> arguments);
+std::vector<Blob> open_blobs(std::span<const std::string> arguments, const Naming& naming);
+
+/// With every byte that is no letter or digit made an underscore.
+std::string underscored(std::string text);
+
+/// Refuses two symbols with one name.
+void check_distinct(std::span<const Blob> blobs);
 
 }  // namespace cubin::embed

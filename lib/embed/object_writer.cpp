@@ -1,160 +1,206 @@
-// Each blob gets a section of its own, so that --gc-sections can drop an unused one:
-//
-//   .rodata.NAME:  NAME_size (8 bytes), padding, NAME: the file, NAME_end: a NUL
-//
-// The size is a variable, not an absolute symbol, which a position-independent program would relocate. The symbols are
-// hidden, so two shared libraries that embed the same name each keep their own. Nothing refers to anything, so there
-// are no relocations, and the data goes straight from the input's mapping to the output.
+// Each blob gets a section of its own, which holds the file and a NUL. The sizes are variables in one more section, and
+// not absolute symbols, which a position-independent program would relocate. Nothing refers to anything, so there are
+// no relocations, and the data goes straight from file to file.
 #include "embed/object_writer.hpp"
 
-#include <llvm/BinaryFormat/ELF.h>
+#include <array>
+#include <unordered_map>
 
+#include "container/archive.hpp"
+#include "embed/elf_object.hpp"
 #include "support/error.hpp"
 
 namespace cubin::embed {
 namespace {
 
-namespace elf = llvm::ELF;
+using container::ElfFile;
 
-class StringTable {
+/// The numbers of the undefined symbols that blobs are to define.
+using References = std::unordered_map<std::string_view, std::vector<std::size_t>>;
+
+/// Code reaches data within 2 GiB, and the rest of the program needs some of that.
+bool is_beyond_reach(std::span<const Blob> blobs) {
+  constexpr std::uint64_t kReach = (std::uint64_t{2048} - 128) << 20;
+  std::uint64_t total = 0;
+  for (const Blob& blob : blobs) total += blob.byte_count();
+  return total > kReach;
+}
+
+Elf64_Shdr section_header(std::uint32_t type, std::uint64_t flags, std::uint64_t alignment) {
+  Elf64_Shdr header{};
+  header.sh_type = type;
+  header.sh_flags = flags;
+  header.sh_addralign = alignment;
+  return header;
+}
+
+class BlobAdder {
  public:
-  std::uint32_t add(std::string_view text) {
-    const auto offset = static_cast<std::uint32_t>(bytes_.size());
-    append(bytes_, as_bytes(text));
-    bytes_.push_back(0);
-    return offset;
-  }
+  /// With `references`, every symbol is local.
+  BlobAdder(ElfObject& object, const Placement& placement, const References* references)
+      : object_(object), placement_(placement), references_(references) {}
 
-  [[nodiscard]] ByteView bytes() const { return bytes_; }
-
- private:
-  Bytes bytes_{0};
-};
-
-struct Section {
-  elf::Elf64_Shdr header{};
-  Bytes head;     // Made here.
-  ByteView body;  // Borrowed. Zeros follow it, up to sh_size.
-};
-
-class ObjectWriter {
- public:
-  explicit ObjectWriter(const Target& target) : target_(target) {}
-
-  void add_blob(const Blob& blob) {
-    const std::uint64_t size = blob.file.bytes().size();
-    Section& section = add_section(".rodata." + blob.name, elf::SHT_PROGBITS, elf::SHF_ALLOC, kAlignment);
-    append(section.head, bytes_of(size));
-    section.head.resize(kAlignment);
-    section.body = blob.file.bytes();
-    section.header.sh_size = kAlignment + size + 1;
-    add_symbol(blob.name, kAlignment, size);
-    add_symbol(blob.end_name(), kAlignment + size, 1);
-    add_symbol(blob.size_name(), 0, sizeof size);
-  }
-
-  void write(OutputFile& out) {
-    add_notes();
-    add_tables();
-    std::uint64_t end = sizeof(elf::Elf64_Ehdr);
-    for (Section& section : std::span(sections_).subspan(1)) {
-      elf::Elf64_Shdr& header = section.header;
-      header.sh_size = std::max(header.sh_size, section.head.size() + section.body.size());
-      header.sh_offset = align_up(end, header.sh_addralign);
-      end = header.sh_offset + header.sh_size;
+  void add(std::span<const Blob> blobs, std::uint16_t machine) {
+    std::vector<const Blob*> order;
+    for (const Blob& blob : blobs) order.push_back(&blob);
+    // Linkers put x86-64's large sections after all else. With the largest last, the others' starts stay in reach.
+    const bool is_large = machine == EM_X86_64 && is_beyond_reach(blobs);
+    if (is_large) {
+      std::stable_sort(order.begin(), order.end(),
+                       [](const Blob* a, const Blob* b) { return a->byte_count() < b->byte_count(); });
     }
-    const elf::Elf64_Ehdr header = file_header(align_up(end, alignof(elf::Elf64_Shdr)));
-
-    out.write(bytes_of(header));
-    for (const Section& section : sections_) {
-      out.pad_to(section.header.sh_offset);
-      out.write(section.head);
-      out.write(section.body);
-    }
-    out.pad_to(header.e_shoff);
-    for (const Section& section : sections_) out.write(bytes_of(section.header));
+    for (const Blob* blob : order) add_data(*blob, is_large);
+    add_size_variables(blobs);
   }
 
  private:
-  Section& add_section(std::string_view name, std::uint32_t type, std::uint64_t flags, std::uint64_t alignment) {
-    Section& section = sections_.emplace_back();
-    section.header.sh_name = names_.add(name);
-    section.header.sh_type = type;
-    section.header.sh_flags = flags;
-    section.header.sh_addralign = alignment;
-    return section;
+  void add_data(const Blob& blob, bool is_large) {
+    constexpr std::uint64_t kLargeFlag = 0x10000000;  // SHF_X86_64_LARGE
+    std::string name = placement_.section;
+    if (name.empty()) {
+      name = formatted(".{}{}.{}", is_large ? "l" : "", placement_.is_writable ? "data" : "rodata",
+                       blob.start.name.empty() ? "blob" : blob.start.name);
+    }
+    const std::uint64_t flags =
+        (placement_.is_loaded ? SHF_ALLOC : 0) | (placement_.is_writable ? SHF_WRITE : 0) | (is_large ? kLargeFlag : 0);
+    const std::uint64_t size = blob.byte_count();
+    Elf64_Shdr header = section_header(SHT_PROGBITS, flags, placement_.alignment);
+    header.sh_size = size + 1;
+    const std::uint32_t section = object_.add_section(name, header, blob.file);
+    define(blob.start, section, 0, size);
+    define(blob.end, section, size, 1);
+    if (blob.size_type == SizeType::absolute) define(blob.size, 0, size, 0);
   }
 
-  /// In the section that was added last.
-  void add_symbol(std::string_view name, std::uint64_t offset, std::uint64_t size) {
-    elf::Elf64_Sym symbol{};
-    symbol.st_name = names_.add(name);
-    symbol.setBindingAndType(elf::STB_GLOBAL, elf::STT_OBJECT);
-    symbol.st_other = elf::STV_HIDDEN;
-    symbol.st_shndx = last_section_index();
-    symbol.st_value = offset;
-    symbol.st_size = size;
-    append(symbols_, bytes_of(symbol));
+  void add_size_variables(std::span<const Blob> blobs) {
+    std::vector<const Blob*> sized;
+    Bytes sizes;  // Little-endian, so a u32 is the first half of a u64.
+    for (const Blob& blob : blobs) {
+      if (blob.size_type != SizeType::u64 && blob.size_type != SizeType::u32) continue;
+      sized.push_back(&blob);
+      append(sizes, bytes_of(blob.byte_count()));
+    }
+    if (sized.empty()) return;
+    const std::uint32_t section = object_.add_section(".rodata", section_header(SHT_PROGBITS, SHF_ALLOC, 8), sizes);
+    for (std::size_t index = 0; index < sized.size(); ++index) {
+      define(sized[index]->size, section, 8 * index, sized[index]->size_type == SizeType::u32 ? 4 : 8);
+    }
   }
 
-  void add_notes() {
-    add_section(".note.GNU-stack", elf::SHT_PROGBITS, 0, 1);  // Without it, linkers make the stack executable.
-    if (target_.feature_property == 0) return;
-    const std::array<std::uint32_t, 4> property{target_.feature_property, sizeof target_.features, target_.features, 0};
-    const std::array<char, 4> owner{"GNU"};
-    Bytes& note = add_section(".note.gnu.property", elf::SHT_NOTE, elf::SHF_ALLOC, 8).head;
-    append(note, bytes_of(elf::Elf64_Nhdr{sizeof owner, sizeof property, elf::NT_GNU_PROPERTY_TYPE_0}));
-    append(note, bytes_of(owner));
-    append(note, bytes_of(property));
+  /// Section 0 makes it absolute.
+  void define(const Symbol& symbol, std::uint32_t section, std::uint64_t value, std::uint64_t size) {
+    constexpr std::array<std::uint8_t, 3> kBindings{STB_GLOBAL, STB_WEAK, STB_LOCAL};
+    constexpr std::array<std::uint8_t, 3> kVisibilities{STV_HIDDEN, STV_PROTECTED, STV_DEFAULT};
+    if (symbol.name.empty()) return;
+    const Binding binding = references_ != nullptr ? Binding::local : symbol.binding;
+    ElfObject::Symbol defined{.section = section};
+    defined.entry.st_info =
+        ELF64_ST_INFO(kBindings.at(static_cast<std::size_t>(binding)), section != 0 ? STT_OBJECT : STT_NOTYPE);
+    if (binding != Binding::local)
+      defined.entry.st_other = kVisibilities.at(static_cast<std::size_t>(placement_.visibility));
+    defined.entry.st_shndx = SHN_ABS;
+    defined.entry.st_value = value;
+    defined.entry.st_size = size;
+    if (references_ == nullptr || !references_->contains(symbol.name)) return object_.add_symbol(symbol.name, defined);
+    for (const std::size_t number : references_->at(symbol.name)) object_.replace_symbol(number, defined);
   }
 
-  /// One string table serves symbols and sections, and comes last.
-  void add_tables() {
-    Section& table = add_section(".symtab", elf::SHT_SYMTAB, 0, alignof(elf::Elf64_Sym));
-    table.body = symbols_;
-    table.header.sh_entsize = sizeof(elf::Elf64_Sym);
-    table.header.sh_info = 1;  // The first symbol that is not local.
-    table.header.sh_link = last_section_index() + 1U;
-    Section& strings = add_section(".strtab", elf::SHT_STRTAB, 0, 1);
-    strings.body = names_.bytes();
-  }
-
-  [[nodiscard]] std::uint16_t last_section_index() const { return static_cast<std::uint16_t>(sections_.size() - 1); }
-
-  [[nodiscard]] elf::Elf64_Ehdr file_header(std::uint64_t section_table_offset) const {
-    elf::Elf64_Ehdr header{};
-    std::copy_n(elf::ElfMagic, 4, header.e_ident);
-    header.e_ident[elf::EI_CLASS] = elf::ELFCLASS64;
-    header.e_ident[elf::EI_DATA] = elf::ELFDATA2LSB;
-    header.e_ident[elf::EI_VERSION] = elf::EV_CURRENT;
-    header.e_type = elf::ET_REL;
-    header.e_machine = target_.machine;
-    header.e_version = elf::EV_CURRENT;
-    header.e_flags = target_.flags;
-    header.e_ehsize = sizeof header;
-    header.e_shoff = section_table_offset;
-    header.e_shentsize = sizeof(elf::Elf64_Shdr);
-    header.e_shnum = static_cast<std::uint16_t>(sections_.size());
-    header.e_shstrndx = last_section_index();
-    return header;
-  }
-
-  Target target_;
-  StringTable names_;
-  // Both tables start with a null entry.
-  std::vector<Section> sections_ = std::vector<Section>(1);
-  Bytes symbols_ = Bytes(sizeof(elf::Elf64_Sym));
+  ElfObject& object_;
+  const Placement& placement_;
+  const References* references_;
 };
+
+void add_notes(ElfObject& object, const Target& target) {
+  // Without this one, linkers make the stack executable.
+  object.add_section(".note.GNU-stack", section_header(SHT_PROGBITS, 0, 1));
+  if (target.feature_property == 0) return;
+  const std::array<std::uint32_t, 4> property{target.feature_property, sizeof target.features, target.features, 0};
+  const std::array<char, 4> owner{"GNU"};
+  Bytes note;
+  append(note, bytes_of(Elf64_Nhdr{sizeof owner, sizeof property, NT_GNU_PROPERTY_TYPE_0}));
+  append(note, bytes_of(owner));
+  append(note, bytes_of(property));
+  object.add_section(".note.gnu.property", section_header(SHT_NOTE, SHF_ALLOC, 8), note);
+}
+
+ElfFile open_mergeable(ByteView bytes, const std::optional<Target>& target) {
+  constexpr const char* kLto =
+      "this is an LTO object, whose code is made only at the link; compile it with -fno-lto, or link a separate object";
+  if (as_text(bytes).starts_with("BC\xc0\xde") || as_text(bytes).starts_with("\xde\xc0\x17\x0b")) refuse("{}", kLto);
+  if (container::is_archive(bytes)) refuse("this is an archive; merge into one of its objects");
+  if (!container::is_elf(bytes)) refuse("this is not an ELF object");
+  ElfFile file(bytes);
+  if (file.header().e_type != ET_REL || !is_known_machine(file.header().e_machine) || file.header().e_phnum != 0) {
+    refuse("this is not a relocatable object for {}, such as `cc -c` makes", kProcessorNames);
+  }
+  if (target && target->machine != file.header().e_machine)
+    refuse("this object is for another processor than --target");
+  for (const container::ElfSection& section : file.sections()) {
+    if (section.name.starts_with(".gnu.lto_") || section.name == ".llvm.lto") refuse("{}", kLto);
+  }
+  return file;
+}
+
+/// Refuses a blob that the object has already, or does not ask for: either would link, and run the wrong bytes.
+References find_references(const ElfFile& file, std::span<const Blob> blobs) {
+  References references;
+  std::unordered_map<std::string_view, bool> is_defined;
+  for (const container::ElfSection& section : file.sections()) {
+    if (section.header.sh_type != SHT_SYMTAB) continue;
+    const std::vector<container::ElfSymbol> symbols = file.symbols(section);
+    for (std::size_t number = 1; number < symbols.size(); ++number) {
+      const auto& [entry, name, index] = symbols[number];
+      if (entry.st_shndx == SHN_UNDEF) references[name].push_back(number);
+      is_defined[name] |= entry.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(entry.st_info) != STT_FILE;
+    }
+  }
+  for (const Blob& blob : blobs) {
+    bool is_wanted = false;
+    for (const Symbol* symbol : blob.symbols()) {
+      if (is_defined[symbol->name]) {
+        refuse("it defines `{}` already; merge {} into the object as the compiler made it", symbol->name,
+               blob.file.path());
+      }
+      is_wanted |= references.contains(symbol->name);
+    }
+    if (!is_wanted) {
+      refuse(
+          "it does not refer to `{}`, so nothing could use {}; check the name, and that the code that uses it is not "
+          "optimised away",
+          blob.start.name, blob.file.path());
+    }
+  }
+  return references;
+}
 
 }  // namespace
 
-void write_object(std::span<const Blob> blobs, const Target& target, OutputFile& out) {
-  constexpr std::size_t kMaxBlobs = 65000;  // Section indexes have 16 bits, and the last few are reserved.
-  if (blobs.size() > kMaxBlobs)
-    refuse("one object holds at most {} inputs, but {} were given", kMaxBlobs, blobs.size());
-  ObjectWriter writer(target);
-  for (const Blob& blob : blobs) writer.add_blob(blob);
-  writer.write(out);
+void write_object(std::span<const Blob> blobs, const Placement& placement, const Target& target, OutputFile& out) {
+  ElfObject object(target.machine, target.flags);
+  BlobAdder(object, placement, nullptr).add(blobs, target.machine);
+  add_notes(object, target);
+  object.finish();
+  object.write(out);
+}
+
+void write_merged(std::span<const Blob> blobs, const Placement& placement, const InputFile& host,
+                  const std::optional<Target>& target, OutputFile& out) {
+  const ElfObject merged = in_context(host.path(), [&] {
+    const ElfFile file = open_mergeable(host.bytes(), target);
+    const References references = find_references(file, blobs);
+    ElfObject object(file);
+    BlobAdder(object, placement, &references).add(blobs, file.header().e_machine);
+    object.finish();
+    return object;
+  });
+  merged.write(out);
+}
+
+std::optional<std::string> advice_on_size(std::span<const Blob> blobs) {
+  if (!is_beyond_reach(blobs)) return std::nullopt;
+  return "the data is near or above 2 GiB, beyond the reach of ordinary code. On x86-64, link with ld.bfd, gold or lld "
+         "17 "
+         "and later, and compile the code that refers to it with -mcmodel=medium; elsewhere it needs -mcmodel=large";
 }
 
 }  // namespace cubin::embed

@@ -1,12 +1,20 @@
 #pragma once
 
 #include "embed/blob.hpp"
+#include "embed/placement.hpp"
 #include "embed/target.hpp"
 #include "support/output_file.hpp"
 
 namespace cubin::embed {
 
-/// Writes a relocatable ELF object that defines NAME, NAME_end and NAME_size for each blob, read-only and hidden.
-void write_object(std::span<const Blob> blobs, const Target& target, OutputFile& out);
+/// Writes a relocatable ELF object that defines the blobs' symbols.
+void write_object(std::span<const Blob> blobs, const Placement& placement, const Target& target, OutputFile& out);
+
+/// Writes `host`, an object that refers to each blob, with the blobs added and their symbols local to it.
+void write_merged(std::span<const Blob> blobs, const Placement& placement, const InputFile& host,
+                  const std::optional<Target>& target, OutputFile& out);
+
+/// What a program must do to link this much data, or nothing if it is not too much for the usual 32-bit offsets.
+std::optional<std::string> advice_on_size(std::span<const Blob> blobs);
 
 }  // namespace cubin::embed

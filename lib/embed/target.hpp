@@ -5,6 +5,8 @@
 
 namespace cubin::embed {
 
+inline constexpr std::string_view kProcessorNames = "x86_64, aarch64, ppc64le or riscv64";
+
 /// What a linker wants to see in an object for one processor. All are 64-bit and little-endian.
 struct Target {
   std::uint16_t machine = 0;
@@ -20,5 +22,7 @@ Target host_target();
 
 /// From a triple such as aarch64-linux-gnu, or its first part.
 Target parse_target(std::string_view triple);
+
+bool is_known_machine(std::uint16_t machine);
 
 }  // namespace cubin::embed

@@ -1,10 +1,24 @@
 #pragma once
 
+#include <cstdlib>
+#include <memory>
+
 #include "image/image.hpp"
 
 namespace cubin::image {
 
-/// Undoes LZ4 or zstd. Refuses data that does not come to exactly `size` bytes, and a `size` above 1 GiB.
-Bytes decompress(Compression compression, ByteView stored, std::uint64_t size);
+/// An image's bytes with LZ4 or zstd undone, or the file's own if it is not compressed.
+class Decompressed {
+ public:
+  /// Refuses data that does not come to exactly the size that it claims, and a size above 1 GiB.
+  explicit Decompressed(const Image& image);
+
+  [[nodiscard]] ByteView bytes() const { return bytes_; }
+
+ private:
+  // Not a vector, which would first fill it: with zeros, and with pages for a size that may be a lie.
+  std::unique_ptr<void, decltype(&std::free)> storage_{nullptr, &std::free};
+  ByteView bytes_;
+};
 
 }  // namespace cubin::image

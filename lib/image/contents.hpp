@@ -51,6 +51,8 @@ struct Global {
   std::uint64_t size = 0;
 };
 
+inline std::string_view name_of(Global::Space space) { return space == Global::Space::global ? "global" : "constant"; }
+
 struct Contents {
   std::vector<Kernel> kernels;
   std::vector<Global> globals;

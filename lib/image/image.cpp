@@ -1,11 +1,12 @@
 #include "image/image.hpp"
 
 #include <algorithm>
-#include <tuple>
 
+#include "container/cubin_file.hpp"
+#include "container/fatbin.hpp"
 #include "image/compression.hpp"
-#include "image/cubin.hpp"
-#include "image/fatbin.hpp"
+#include "image/cubin_contents.hpp"
+#include "image/host_file.hpp"
 #include "image/ptx_contents.hpp"
 #include "image/signature.hpp"
 #include "ptx/parser.hpp"
@@ -14,78 +15,57 @@
 namespace cubin::image {
 namespace {
 
-/// PTX is stored with padding, or at least a terminator.
-std::string_view ptx_text(ByteView bytes) {
-  const std::string_view text = as_text(bytes);
-  return text.substr(0, text.find('\0'));
-}
-
-Image bare_image(Kind kind, Architecture architecture, ByteView file) {
-  return {kind, architecture, file, Compression::none, file.size(), file};
-}
-
-Contents read_decompressed(Kind kind, ByteView bytes) {
-  switch (kind) {
-    case Kind::cubin: return read_cubin(bytes);
-    case Kind::ptx: return contents_of(ptx::parse_module(ptx_text(bytes)));
-    case Kind::lto: break;
-  }
-  unsupported("LTO IR cannot be read or launched; link it first");
+Contents read_unsorted(const Image& image) {
+  if (image.kind == Kind::lto) unsupported("LTO IR cannot be read or launched; link it first");
+  const Decompressed plain(image);
+  return image.kind == Kind::cubin ? read_cubin(plain.bytes()) : read_ptx(plain.bytes());
 }
 
 }  // namespace
 
-bool is_gpu_code(ByteView file) { return is_cubin(file) || is_fatbin(file) || ptx::looks_like_ptx(as_text(file)); }
+bool is_gpu_code(ByteView file) {
+  return container::is_cubin(file) || container::is_fatbin(file) || ptx::looks_like_ptx(as_text(file));
+}
 
-std::vector<Image> list_images(ByteView file) {
-  if (is_fatbin(file)) return list_fatbin_images(file);
-  if (is_cubin(file)) return {bare_image(Kind::cubin, validate_cubin(file), file)};
-  if (ptx::looks_like_ptx(as_text(file))) {
-    const std::string_view target = ptx::parse_module(ptx_text(file)).target;
-    const std::optional<Architecture> architecture = Architecture::parse(target);
-    if (!architecture) refuse("the PTX has an unknown target, `{}`", target);
-    return {bare_image(Kind::ptx, *architecture, file)};
-  }
+void visit_images(ByteView file, const container::ImageVisitor& visit) {
+  if (container::is_fatbin(file)) return container::visit_fatbins(file, visit);
+  if (container::is_cubin(file)) return visit(Image::bare(Kind::cubin, container::cubin_at(file).architecture, file));
+  if (ptx::looks_like_ptx(as_text(file))) return visit(ptx_at(file));
   if (file.empty()) refuse("the file is empty");
-  if (as_text(file).starts_with("\177ELF"))
-    refuse("this is an ELF file, but not a cubin; build it with nvcc -cubin or -fatbin");
+  if (is_host_file(file)) refuse("this is host code, not a cubin; build it with nvcc -cubin or -fatbin");
   refuse("this is not a cubin, a fatbin or PTX");
 }
 
-const Image* choose_image(std::span<const Image> images, unsigned sm) {
-  const auto runs = [sm](const Image& image) {
-    if (image.kind == Kind::cubin) return image.architecture.machine_code_runs_on(sm);
-    return image.kind == Kind::ptx && image.architecture.ptx_runs_on(sm);
-  };
-  const auto merit = [](const Image& image) {
-    return std::tuple(image.kind == Kind::cubin, image.architecture.sm, image.architecture.suffix);
-  };
-  const Image* best = nullptr;
-  for (const Image& image : images) {
-    if (runs(image) && (best == nullptr || merit(image) > merit(*best))) best = &image;
+std::vector<Image> list_images(ByteView file) {
+  std::vector<Image> images;
+  if (is_host_file(file)) {
+    images = list_host_images(file);
+    if (images.empty()) refuse("this is host code, and it holds no cubin, fatbin or PTX");
+  } else {
+    visit_images(file, [&](const Image& image) { images.push_back(image); });
   }
-  return best;
+  return images;
+}
+
+std::string describe_with_place(const Image& image) {
+  if (image.member.empty() && image.section.empty()) return describe(image);
+  if (image.member.empty() || image.section.empty()) {
+    return formatted("{} in {}{}", describe(image), image.member, image.section);
+  }
+  return formatted("{} in {}({})", describe(image), image.member, image.section);
 }
 
 Contents read_contents(const Image& image) {
-  Contents contents = in_context(describe(image), [&] {
-    if (image.compression == Compression::none) return read_decompressed(image.kind, image.stored);
-    return read_decompressed(image.kind, decompress(image.compression, image.stored, image.size));
-  });
-  for (Kernel& kernel : contents.kernels) add_mangled_types(kernel);
+  Contents contents = in_context(describe_with_place(image), [&] { return read_unsorted(image); });
   std::sort(contents.kernels.begin(), contents.kernels.end(),
             [](const Kernel& a, const Kernel& b) { return a.symbol < b.symbol; });
   return contents;
 }
 
-std::string read_ptx(const Image& image) {
-  if (image.compression == Compression::none) return std::string(ptx_text(image.stored));
-  return std::string(ptx_text(decompress(image.compression, image.stored, image.size)));
-}
-
-std::string describe(const Image& image) {
-  constexpr std::array kKindNames{"cubin", "PTX", "LTO IR"};
-  return formatted("{} {}", image.architecture.text(), kKindNames.at(static_cast<std::size_t>(image.kind)));
+Bytes unpack(const Image& image) {
+  const Decompressed plain = in_context(describe_with_place(image), [&] { return Decompressed(image); });
+  const ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
+  return {bytes.begin(), bytes.end()};
 }
 
 }  // namespace cubin::image

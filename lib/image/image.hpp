@@ -1,44 +1,39 @@
 // The way in to GPU code files: list a file's images, choose one, read it. Nothing in a file is trusted.
 #pragma once
 
-#include <span>
-
-#include "image/architecture.hpp"
+#include "container/stored_image.hpp"
 #include "image/contents.hpp"
-#include "support/bytes.hpp"
 
 namespace cubin::image {
 
-enum class Kind : std::uint8_t { cubin, ptx, lto };
-enum class Compression : std::uint8_t { none, lz4, zstd };
+using container::Architecture;
+using container::choose_image;
+using container::Compression;
+using container::describe;
+using container::describe_all;
+using container::Image;
+using container::Kind;
 
-/// Code for one architecture. It views the file's bytes, which must outlive it.
-struct Image {
-  Kind kind = Kind::cubin;
-  Architecture architecture;
-  ByteView stored;  ///< As it lies in the file.
-  Compression compression = Compression::none;
-  std::uint64_t size = 0;  ///< Decompressed.
-  ByteView container;      ///< What a driver is given to load it: the fatbin around it, or else the image itself.
-};
+/// Where a host file built with -rdc keeps its device code as it was before linking.
+inline constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 
-/// Whether the bytes start like a file that list_images reads.
+/// Whether the bytes start like a cubin, a fatbin or PTX: what a driver loads.
 bool is_gpu_code(ByteView file);
 
-/// The images of a cubin, a fatbin (or several in a row) or PTX, told by content. Refuses a truncated or unknown
-/// file, but decompresses nothing.
+/// Visits the images of a cubin, a fatbin (or several in a row) or PTX, told by content. Refuses a truncated or
+/// unknown file, but decompresses nothing.
+void visit_images(ByteView file, const container::ImageVisitor& visit);
+
+/// The same for any module input, so for host files too. Refuses one that holds no GPU code.
 std::vector<Image> list_images(ByteView file);
 
-/// The image that a driver would run on a GPU of `sm`: machine code before PTX, then the closest. Null if none fits.
-const Image* choose_image(std::span<const Image> images, unsigned sm);
+/// "sm_90 cubin", or in a host file "sm_90 cubin in a.o(.nv_fatbin)".
+std::string describe_with_place(const Image& image);
 
 /// Kernels, sorted by symbol, and variables.
 Contents read_contents(const Image& image);
 
-/// The text of a PTX image, decompressed.
-std::string read_ptx(const Image& image);
-
-/// "sm_90 cubin"
-std::string describe(const Image& image);
+/// The image as a file of its own: decompressed and, if it is PTX, without the NULs after it.
+Bytes unpack(const Image& image);
 
 }  // namespace cubin::image

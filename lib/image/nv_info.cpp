@@ -1,20 +1,15 @@
 #include "image/nv_info.hpp"
 
-#include <map>
+#include <algorithm>
 
+#include "container/cubin_file.hpp"
 #include "support/error.hpp"
 
 namespace cubin::image {
 namespace {
 
-struct RecordHeader {
-  std::uint8_t format;
-  std::uint8_t attribute;
-  std::uint16_t value;
-};
-
-constexpr std::uint8_t kFormatByte = 2;
-constexpr std::uint8_t kFormatPayload = 4;  // `value` is the length of what follows.
+using container::InfoRecord;
+using container::read_info_records;
 
 enum Attribute : std::uint8_t {
   kLaunchBounds = 0x05,
@@ -57,31 +52,13 @@ Parameter parameter_of(std::uint8_t attribute, const ParameterRecord& record) {
 
 }  // namespace
 
-std::vector<InfoRecord> read_info_records(ByteView section) {
-  std::vector<InfoRecord> records;
-  for (std::uint64_t offset = 0; offset < section.size();) {
-    const auto header = read_at<RecordHeader>(section, offset, "an attribute");
-    offset += sizeof header;
-    InfoRecord record{header.attribute, header.value, {}};
-    if (header.format == kFormatByte) record.value &= 0xff;
-    if (header.format == kFormatPayload) record.payload = slice(section, offset, header.value, "an attribute's value");
-    offset += record.payload.size();
-    records.push_back(record);
-  }
-  return records;
-}
-
 void apply_kernel_info(ByteView section, Kernel& kernel) {
-  std::map<std::uint16_t, Parameter> by_ordinal;
+  std::vector<std::pair<ParameterRecord, std::uint8_t>> parameters;  // Each with its attribute.
   LaunchConstraints& constraints = kernel.constraints;
   for (const InfoRecord& record : read_info_records(section)) {
     switch (record.attribute) {
       case kParameter:
-      case kLargeParameter: {
-        const auto parameter = payload_as<ParameterRecord>(record);
-        by_ordinal[parameter.ordinal] = parameter_of(record.attribute, parameter);
-        break;
-      }
+      case kLargeParameter: parameters.emplace_back(payload_as<ParameterRecord>(record), record.attribute); break;
       case kLaunchBounds: constraints.max_block = payload_as<Extent>(record); break;
       case kRequiredBlock: constraints.required_block = payload_as<Extent>(record); break;
       case kClusterSize: constraints.required_cluster = payload_as<Extent>(record); break;
@@ -91,9 +68,13 @@ void apply_kernel_info(ByteView section, Kernel& kernel) {
       default: break;
     }
   }
-  for (auto& [ordinal, parameter] : by_ordinal) {
-    if (ordinal != kernel.parameters.size()) refuse("damaged: parameter {} is missing", kernel.parameters.size() + 1);
-    kernel.parameters.push_back(std::move(parameter));
+  std::sort(parameters.begin(), parameters.end(),
+            [](const auto& a, const auto& b) { return a.first.ordinal < b.first.ordinal; });
+  kernel.parameters.reserve(parameters.size());
+  for (const auto& [parameter, attribute] : parameters) {
+    if (parameter.ordinal != kernel.parameters.size())
+      refuse("damaged: parameter {} is missing", kernel.parameters.size() + 1);
+    kernel.parameters.push_back(parameter_of(attribute, parameter));
   }
 }
 

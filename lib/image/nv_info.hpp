@@ -1,18 +1,10 @@
-// The attribute records of a cubin's .nv.info and .nv.compat sections.
+// What the attributes in a cubin's .nv.info sections mean.
 #pragma once
 
 #include "image/contents.hpp"
 #include "support/bytes.hpp"
 
 namespace cubin::image {
-
-struct InfoRecord {
-  std::uint8_t attribute = 0;
-  std::uint16_t value = 0;  ///< Of a record without a payload.
-  ByteView payload;
-};
-
-std::vector<InfoRecord> read_info_records(ByteView section);
 
 /// Fills in the parameters and launch constraints from the kernel's own section, `.nv.info.<symbol>`.
 void apply_kernel_info(ByteView section, Kernel& kernel);

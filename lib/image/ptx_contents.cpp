@@ -4,7 +4,8 @@
 #include <unordered_set>
 
 #include "numeric/type_names.hpp"
-#include "support/bytes.hpp"
+#include "ptx/parser.hpp"
+#include "support/error.hpp"
 
 namespace cubin::image {
 namespace {
@@ -73,7 +74,21 @@ class SharedMemoryCounter {
 
 }  // namespace
 
-Contents contents_of(const ptx::Module& module) {
+std::string_view ptx_text(ByteView bytes) {
+  const std::string_view text = as_text(bytes);
+  return text.substr(0, text.find('\0'));
+}
+
+Image ptx_at(ByteView bytes) {
+  const std::string_view text = ptx_text(bytes);
+  const std::string_view target = ptx::parse_module(text).target;
+  const std::optional<Architecture> architecture = Architecture::parse(target);
+  if (!architecture) refuse("the PTX has an unknown target, `{}`", target);
+  return Image::bare(Kind::ptx, *architecture, as_bytes(text));
+}
+
+Contents read_ptx(ByteView bytes) {
+  const ptx::Module module = ptx::parse_module(ptx_text(bytes));
   Contents contents;
   const SharedMemoryCounter shared(module);
   for (const ptx::Function& function : module.functions) {

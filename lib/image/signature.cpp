@@ -161,6 +161,10 @@ void add_types_from(const Kernel& same_kernel, Kernel& kernel) {
   }
 }
 
+bool may_mean(std::string_view wanted, const Signature& actual) {
+  return match(parse_signature(wanted), actual) != Match::none;
+}
+
 std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted) {
   for (const Kernel& kernel : kernels) {
     if (kernel.symbol == wanted) return {&kernel};

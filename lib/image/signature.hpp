@@ -29,6 +29,9 @@ void add_mangled_types(Kernel& kernel);
 /// code has only sizes.
 void add_types_from(const Kernel& same_kernel, Kernel& kernel);
 
+/// Whether `wanted`, a C++ name as find_kernels takes it, fits at all.
+bool may_mean(std::string_view wanted, const Signature& actual);
+
 /// The kernels that `wanted` may mean. It is a symbol, or a C++ name that may leave out the parameters, the template
 /// arguments and the namespace. Only the closest matches are returned.
 std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted);

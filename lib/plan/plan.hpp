@@ -66,6 +66,7 @@ struct Plan {
   std::vector<std::size_t> fill_order;  ///< Each buffer comes after those that its init reads.
   std::vector<Launch> launches;
   std::vector<expr::Expression> assertions;
+  std::vector<std::string> doubts;  ///< Warnings that a kernel's name fits more than the one that is launched.
 };
 
 }  // namespace cubin::plan

@@ -51,14 +51,19 @@ class Planner {
     }
   }
 
+  [[nodiscard]] const FoundKernel& kernel_of(std::size_t launch) const {
+    return *in_context(spec_.launches[launch].kernel.where.text(),
+                       [&] { return &launch_modules_[launch]->find_kernel(kernel_names_[launch]); });
+  }
+
   void plan_launches() {
     std::vector<std::pair<const image::Kernel*, LaunchRequest>> requests;
     for (std::size_t index = 0; index < spec_.launches.size(); ++index) {
       const spec::Launch& given = spec_.launches[index];
-      const Module& module = *launch_modules_[index];
-      const image::Kernel& kernel =
-          *in_context(given.kernel.where.text(), [&] { return &module.find_kernel(kernel_names_[index]); });
-      Launch launch{given.where, symbol_in(module, kernel.symbol), image::demangle(kernel.symbol).name};
+      const auto& [kernel, part, doubt] = kernel_of(index);
+      if (!doubt.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), doubt) == 0)
+        plan_.doubts.push_back(doubt);
+      Launch launch{given.where, symbol_in(*part, kernel.symbol), image::demangle(kernel.symbol).name};
       launch.arguments = plan_arguments(given, kernel, launch.label, scope_);
       requests.emplace_back(&kernel, request_launch(given, kernel, launch.label, scope_));
       if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
@@ -73,24 +78,33 @@ class Planner {
     }
   }
 
-  /// The variable in each module that is launched and has one of this name, or else in the default module.
+  /// Those that launches use. A spec without launches may still look at the default module's variables.
+  [[nodiscard]] std::vector<const Part*> parts_in_use() const {
+    std::vector<const Part*> parts;
+    for (std::size_t index = 0; index < spec_.launches.size(); ++index) parts.push_back(kernel_of(index).part);
+    if (!parts.empty() || !default_module_) return parts;
+    for (const Part& part : default_module_->parts()) {
+      if (part.obstacle.empty()) parts.push_back(&part);
+    }
+    return parts;
+  }
+
+  /// The variable in each part in use that has one of this name.
   std::vector<Symbol> find_variables(const spec::Text& symbol, const numeric::Layout& layout) {
     const std::string name = scope_.text(symbol);
-    std::vector<std::shared_ptr<const Module>> modules = launch_modules_;
-    if (default_module_ && modules.empty()) modules.push_back(default_module_);
     std::vector<Symbol> found;
     std::set<std::string> known;
-    for (const auto& module : modules) {
-      for (const image::Global& global : module->contents.globals) {
+    for (const Part* part : parts_in_use()) {
+      for (const image::Global& global : part->globals) {
         if (!global.symbol.starts_with('$')) known.insert(image::demangle(global.symbol).name);
       }
-      const image::Global* const variable = module->find_variable(name);
+      const image::Global* const variable = part->find_variable(name);
       if (variable == nullptr) continue;
       if (variable->size != layout.size_in_bytes()) {
         refuse_at(symbol.where, "the variable {} has {}, but buffer {} has {}", name, counted(variable->size, "byte"),
                   layout.name, layout.size_in_bytes());
       }
-      const Symbol located = symbol_in(*module, variable->symbol);
+      const Symbol located = symbol_in(*part, variable->symbol);
       if (std::find(found.begin(), found.end(), located) == found.end()) found.push_back(located);
     }
     if (found.empty())
@@ -118,8 +132,8 @@ class Planner {
       plan_.buffers.emplace_back(buffer).variable = variable;
   }
 
-  Symbol symbol_in(const Module& module, const std::string& name) {
-    const std::shared_ptr<const Code>& code = module.code_by_symbol.at(name);
+  Symbol symbol_in(const Part& part, const std::string& name) {
+    const std::shared_ptr<const Code>& code = part.code;
     const auto index =
         static_cast<std::size_t>(std::find(plan_.code.begin(), plan_.code.end(), code) - plan_.code.begin());
     if (index == plan_.code.size()) plan_.code.push_back(code);

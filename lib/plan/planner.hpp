@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/modules.hpp"
+#include "plan/module_cache.hpp"
 
 namespace cubin::plan {
 

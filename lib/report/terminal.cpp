@@ -33,12 +33,12 @@ void Terminal::write(std::string_view text) const {
 }
 
 std::string printable(std::string_view text) {
+  const auto is_control = [](char c) {
+    return (static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t') || c == 0x7f;
+  };
+  if (std::none_of(text.begin(), text.end(), is_control)) return std::string(text);
   std::string result;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_control = (byte < ' ' && c != '\n' && c != '\t') || byte == 0x7f;
-    result += is_control ? formatted("\\x{:02x}", byte) : std::string(1, c);
-  }
+  for (const char c : text) result += is_control(c) ? formatted("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
   return result;
 }
 

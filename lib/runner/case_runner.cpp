@@ -23,9 +23,10 @@ Result catching_errors(Watchdog& watchdog, const Work& work) {
   return result;
 }
 
-void record(Verdict verdict, Result& result) {
+void record(const plan::Plan& plan, Verdict verdict, Result& result) {
   for (Finding& problem : verdict.problems) result.add_problem(std::move(problem));
   result.warnings = std::move(verdict.warnings);
+  for (const std::string& doubt : plan.doubts) result.warnings.push_back({FindingKind::ambiguous, doubt});
 }
 
 /// An element is unwritten only if it kept its poison in every trial.
@@ -56,7 +57,7 @@ void run_plan(const plan::Plan& plan, device::Device& device, Watchdog& watchdog
       if (!verdict.problems.empty()) break;
     }
   }
-  record(std::move(verdict), result);
+  record(plan, std::move(verdict), result);
 }
 
 /// Expressions may use addresses, so buffers get ones that a device might have given.
@@ -68,7 +69,7 @@ void rehearse(const plan::Plan& plan, Result& result) {
     next += align_up(plan.buffers[index].layout.size_in_bytes(), kGuardBytes) + 2 * kGuardBytes;
   }
   host.prepare();
-  record(judge(host), result);
+  record(plan, judge(host), result);
 }
 
 std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::Case& chosen,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/selection.hpp"
-#include "plan/modules.hpp"
+#include "plan/module_cache.hpp"
 #include "runner/watchdog.hpp"
 
 namespace cubin::runner {

@@ -23,8 +23,9 @@ enum class FindingKind : std::uint8_t {
   deadlock,
   invalid,
   unsupported,
-  vacuous,  ///< A warning, unless warnings fail.
-  skipped,  ///< Where skips fail.
+  vacuous,    ///< A warning, unless warnings fail.
+  skipped,    ///< Where skips fail.
+  ambiguous,  ///< A warning too.
 };
 
 /// As reports spell them.

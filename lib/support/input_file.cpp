@@ -4,23 +4,25 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "support/descriptor.hpp"
 #include "support/error.hpp"
 
 namespace cubin {
 namespace {
 
-constexpr std::size_t kReadStep = std::size_t{64} << 10;
+constexpr std::size_t kSmallBytes = std::size_t{64} << 10;  // Quicker to read than to map.
+constexpr std::size_t kLargeBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 30;
 
-Bytes read_to_end(const Descriptor& file) {
+Bytes read_to_end(const Descriptor& file, std::size_t expected_size) {
   Bytes contents;
-  Bytes step(kReadStep);
-  while (const std::size_t count = file.read(step)) {
-    if (contents.size() + count > kMaxStreamBytes) refuse("a pipe may hold at most 1 GiB; save it to a file first");
-    append(contents, ByteView(step).first(count));
+  for (std::size_t step = expected_size + 1;; step = kSmallBytes) {
+    const std::size_t filled = contents.size();
+    if (filled > kMaxStreamBytes) refuse("a pipe may hold at most 1 GiB; save it to a file first");
+    contents.resize(filled + step);
+    const std::size_t count = file.read(std::span(contents).subspan(filled));
+    contents.resize(filled + count);
+    if (count < step) return contents;
   }
-  return contents;
 }
 
 }  // namespace
@@ -32,23 +34,30 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
 InputFile::InputFile(std::string name, Bytes contents) : path_(std::move(name)) { adopt(std::move(contents)); }
 
 void InputFile::load() {
-  const Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (!file.is_open() || ::fstat(file.number(), &status) != 0) refuse("cannot open: {}", errno_text());
   if (S_ISDIR(status.st_mode)) refuse("this is a directory, not a file");
   if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) refuse("this is neither a regular file nor a pipe");
 
   const auto size = static_cast<std::size_t>(status.st_size);
-  void* const mapped = size > kReadStep ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0) : MAP_FAILED;
-  if (mapped == MAP_FAILED) return adopt(read_to_end(file));
+  void* const mapped =
+      size > kSmallBytes ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0) : MAP_FAILED;
+  if (mapped == MAP_FAILED) return adopt(read_to_end(file, size));
   storage_ = std::shared_ptr<void>(mapped, [size](void* start) { ::munmap(start, size); });
   bytes_ = {static_cast<const std::uint8_t*>(mapped), size};
+  is_mapped_ = true;
+  if (size >= kLargeBytes) descriptor_ = std::make_shared<const Descriptor>(std::move(file));
 }
 
 void InputFile::adopt(Bytes contents) {
   auto owned = std::make_shared<const Bytes>(std::move(contents));
   bytes_ = *owned;
   storage_ = std::move(owned);
+}
+
+void InputFile::release_pages() const {
+  if (is_mapped_) ::madvise(const_cast<std::uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
 }
 
 }  // namespace cubin

@@ -4,10 +4,11 @@
 #include <string>
 
 #include "support/bytes.hpp"
+#include "support/descriptor.hpp"
 
 namespace cubin {
 
-/// The whole contents of a regular file or a pipe. Copies share them. The bytes are aligned for any ELF structure.
+/// The whole contents of a regular file or a pipe. Copies share them.
 class InputFile {
  public:
   /// Errors name the path.
@@ -20,13 +21,21 @@ class InputFile {
   [[nodiscard]] ByteView bytes() const { return bytes_; }
   [[nodiscard]] std::string_view text() const { return as_text(bytes_); }
 
+  /// Only a large file stays open, so that there may be more inputs than descriptors. Otherwise null.
+  [[nodiscard]] const Descriptor* descriptor() const { return descriptor_.get(); }
+
+  /// Gives back the memory of what has been read so far. The bytes stay valid, and are read again when needed.
+  void release_pages() const;
+
  private:
   void load();
   void adopt(Bytes contents);
 
   std::string path_;
   std::shared_ptr<const void> storage_;
+  std::shared_ptr<const Descriptor> descriptor_;
   ByteView bytes_;
+  bool is_mapped_ = false;
 };
 
 }  // namespace cubin

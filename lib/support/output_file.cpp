@@ -1,6 +1,7 @@
 #include "support/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -43,7 +44,8 @@ std::string create_beside(const fs::path& destination, const Create& create) {
 }  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-  in_context(path_, [this] { open(); });
+  if (path_.empty()) refuse("the path of an output is empty");
+  in_context(name(), [this] { open(); });
 }
 
 OutputFile::~OutputFile() {
@@ -77,7 +79,29 @@ void OutputFile::write(ByteView bytes) {
   size_ += bytes.size();
   if (pending_.size() + bytes.size() > kBufferBytes) flush();
   if (bytes.size() <= kBufferBytes) return append(pending_, bytes);
-  in_context(path_, [&] { file_.write(bytes); });
+  in_context(name(), [&] { file_.write(bytes); });
+}
+
+void OutputFile::copy(const InputFile& input) {
+  constexpr std::size_t kPieceBytes = std::size_t{4} << 20;
+  ByteView rest = input.bytes();
+  if (const Descriptor* const source = input.descriptor()) {
+    // The kernel copies without mapping, or shares the blocks. Where it cannot, plain writes go on, and tell of errors.
+    flush();
+    off64_t offset = 0;
+    ssize_t count = 0;
+    while (!rest.empty() &&
+           (count = ::copy_file_range(source->number(), &offset, file_.number(), nullptr, rest.size(), 0)) > 0) {
+      rest = rest.subspan(static_cast<std::size_t>(count));
+      size_ += static_cast<std::uint64_t>(count);
+    }
+  }
+  while (!rest.empty()) {
+    const ByteView piece = rest.first(std::min(rest.size(), kPieceBytes));
+    write(piece);
+    rest = rest.subspan(piece.size());
+    input.release_pages();
+  }
 }
 
 void OutputFile::pad_to(std::uint64_t size) {
@@ -85,14 +109,14 @@ void OutputFile::pad_to(std::uint64_t size) {
 }
 
 void OutputFile::flush() {
-  in_context(path_, [this] { file_.write(pending_); });
+  in_context(name(), [this] { file_.write(pending_); });
   pending_.clear();
 }
 
 void OutputFile::finish() {
   if (!file_.is_open()) return;
   flush();
-  in_context(path_, [this] {
+  in_context(name(), [this] {
     if (!destination_.empty() && temporary_.empty()) {
       const std::string nameless = formatted("/proc/self/fd/{}", file_.number());
       temporary_ = create_beside(destination_, [&](const char* name) {
@@ -108,6 +132,35 @@ void OutputFile::commit() {
   if (temporary_.empty()) return;
   if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) refuse("{}: cannot replace: {}", path_, errno_text());
   temporary_.clear();
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code missing;
+  return fs::equivalent(a, b, missing) ||
+         fs::absolute(a, missing).lexically_normal() == fs::absolute(b, missing).lexically_normal();
+}
+
+void check_outputs(const std::vector<std::string>& outputs, std::span<const std::string> inputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    if (output->empty()) continue;
+    for (auto other = outputs.begin(); other != output; ++other) {
+      if (!other->empty() && is_same_file(*output, *other)) refuse("{}: this is named as both outputs", *output);
+    }
+    struct stat replaced {};
+    if (::stat(output->c_str(), &replaced) != 0 || !S_ISREG(replaced.st_mode)) continue;
+    for (const std::string& input : inputs) {
+      struct stat read {};
+      if (::stat(input.c_str(), &read) == 0 && read.st_dev == replaced.st_dev && read.st_ino == replaced.st_ino) {
+        refuse("{}: this is an input, and would be overwritten", *output);
+      }
+    }
+  }
+}
+
+void make_directories(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) refuse("{}: cannot make the directory: {}", path, error.message());
 }
 
 }  // namespace cubin

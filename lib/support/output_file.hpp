@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "support/bytes.hpp"
-#include "support/descriptor.hpp"
+#include "support/input_file.hpp"
 
 namespace cubin {
 
@@ -16,8 +15,16 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// Whether it will be a regular file, and is not written directly.
+  [[nodiscard]] bool is_replacing() const { return !destination_.empty(); }
+
   void write(ByteView bytes);
   void write(std::string_view text) { write(as_bytes(text)); }
+
+  /// Appends a whole file, in little memory whatever its size.
+  void copy(const InputFile& input);
 
   /// Writes zeros until the file is `size` bytes long.
   void pad_to(std::uint64_t size);
@@ -27,6 +34,7 @@ class OutputFile {
   void commit();
 
  private:
+  [[nodiscard]] std::string_view name() const { return path_ == "-" ? std::string_view("standard output") : path_; }
   void open();
   void flush();
 
@@ -37,5 +45,14 @@ class OutputFile {
   Bytes pending_;
   std::uint64_t size_ = 0;
 };
+
+/// Whether two paths lead to one file, or would once it is made.
+bool is_same_file(const std::string& a, const std::string& b);
+
+/// Refuses an output that would replace an input or another output. Empty paths are ignored.
+void check_outputs(const std::vector<std::string>& outputs, std::span<const std::string> inputs);
+
+/// Makes the directory and those above it, unless they are there.
+void make_directories(const std::string& path);
 
 }  // namespace cubin

@@ -1,9 +1,13 @@
-// Character classes that do not depend on the locale, as <cctype>'s do.
+// Small jobs on text. None depends on the locale, as <cctype>'s do.
 #pragma once
 
 #include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cubin {
 
@@ -21,6 +25,31 @@ constexpr std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
+}
+
+/// The whole text as an unsigned number in C's decimal, 0x or leading-zero notation.
+inline std::optional<std::uint64_t> parse_c_integer(std::string_view text) {
+  int base = text.starts_with('0') ? 8 : 10;
+  if (text.starts_with("0x") || text.starts_with("0X")) {
+    base = 16;
+    text.remove_prefix(2);
+  }
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+/// The pieces between separators, empty ones too.
+inline std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces(1);
+  for (const char c : text) {
+    if (c == separator) {
+      pieces.emplace_back();
+    } else {
+      pieces.back() += c;
+    }
+  }
+  return pieces;
 }
 
 inline std::string lowercase(std::string_view text) {

@@ -13,11 +13,18 @@ namespace cubin::image {
 namespace {
 
 constexpr std::array kSamples{"basic.sm_90.cubin", "basic.cuda12.sm_90.cubin", "basic.sm_100a.cubin",
-                              "basic.fatbin",      "basic.lz4.fatbin",         "basic.ptx"};
+                              "basic.fatbin",      "basic.lz4.fatbin",         "basic.ptx",
+                              "basic.host.o"};
 
 InputFile sample(const std::string& name) { return InputFile("cases/images/" + name); }
 
-Contents read_first(ByteView file) { return read_contents(list_images(file).front()); }
+Contents read_typed(const Image& image) {
+  Contents contents = read_contents(image);
+  for (Kernel& kernel : contents.kernels) add_mangled_types(kernel);
+  return contents;
+}
+
+Contents read_first(ByteView file) { return read_typed(list_images(file).front()); }
 
 const Kernel& kernel_named(const Contents& contents, std::string_view name) {
   const std::vector<const Kernel*> found = find_kernels(contents.kernels, name);
@@ -38,7 +45,7 @@ compiler::Output compile_attributes(const std::string& architecture) {
 /// Whether all of the file can be read. Anything but a clean refusal fails the test.
 bool is_readable(ByteView file) {
   try {
-    for (const Image& image : list_images(file)) read_contents(image);
+    for (const Image& image : list_images(file)) read_typed(image);
     return true;
   } catch (const Error&) {
     return false;
@@ -64,7 +71,7 @@ TEST_CASE("every image of one source has the same kernels") {
     const InputFile file = sample(name);
     for (const Image& image : list_images(file.bytes())) {
       INFO(name, ": ", describe(image));
-      const Contents contents = read_contents(image);
+      const Contents contents = read_typed(image);
       CHECK(contents.kernels.size() == 6);
       CHECK(sizes_of(kernel_named(contents, "add_one")) == "8@0 8@8 8@16");
       CHECK(sizes_of(kernel_named(contents, "nothing")).empty());

@@ -3,10 +3,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "diagnostic/suggestion.hpp"
-#include "report/terminal.hpp"
-#include "support/error.hpp"
-
 namespace cubin::tool {
 namespace {
 
@@ -17,111 +13,182 @@ constexpr const char* kExitCodes = R"(Exit codes:
   3   this machine cannot do it: no GPU, no image for it, beyond its limits
   77  every case was skipped)";
 
-CLI::App* add_embed(CLI::App& app, EmbedCommand& command) {
-  CLI::App* const embed = app.add_subcommand("embed", "Put cubins, fatbins or PTX into an object or a header");
-  embed->add_option("inputs", command.inputs, "NAME defaults to the file's name: kernels.cubin gives kernels_cubin")
-      ->type_name("[NAME=]FILE")
+/// An option that may be repeated, and takes one value each time.
+CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<std::string>& values, const std::string& type,
+                      const std::string& help) {
+  return app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void describe_command(CLI::App& app, EmbedCommand& command) {
+  const auto add = [&](const std::string& name, std::string& value, const std::string& type, const std::string& help) {
+    return app.add_option(name, value, help)->type_name(type);
+  };
+  app.add_option("inputs", command.inputs, "NAME defaults to the file's name: kernels.cubin gives kernels_cubin")
+      ->type_name("[NAME=]FILE");
+  add("-o,--output,--output-obj", command.output, "FILE", "An object (.o), a header (.h, .hpp) or source (.c, .cpp)")
       ->required();
-  embed->add_option("-o,--output", command.output, "An object (.o) or a header (.h, .hpp)")
-      ->type_name("FILE")
-      ->required();
-  embed->add_option("--format", command.format, "Instead of the output's extension")->type_name("object|header");
-  embed->add_option("--declarations", command.declarations, "Also write the header that declares the object's symbols")
-      ->type_name("FILE");
-  embed->add_option("--target", command.target, "x86_64, aarch64, ppc64le or riscv64; default: this machine")
-      ->type_name("TRIPLE");
-  embed->add_flag("--raw", command.raw, "Embed any bytes; otherwise a truncated or unknown image is refused");
-  embed->footer(R"(Each input defines NAME[] (16-byte aligned, with a NUL after it), NAME_end and NAME_size.
+  add("--format", command.format, "object|header|source", "Instead of the output's extension");
+  add("--declarations", command.declarations, "FILE", "Also write the header that declares the symbols");
+  add("--depfile", command.depfile, "FILE", "Also write the output's dependencies, for Make and Ninja");
+  add("--target", command.target, "TRIPLE", "x86_64, aarch64, ppc64le or riscv64; default: this machine");
+  add("--section", command.section, "NAME", "Default: a read-only section for each input");
+  add("--align", command.alignment, "BYTES", "Default: 16");
+  add("--visibility", command.visibility, "hidden|protected|default", "Of the symbols; hidden unless given");
+  add("--style", command.style, "string|bytes|embed", "String literals (default), a byte list, or C23's #embed");
+  add("--symbols", command.symbols, "plain|objcopy|tvm-ffi",
+      "NAME (default), _binary_NAME_start or __tvm_ffi__cubin_NAME");
+  add_list(app, "--rename", command.renames, "OLD=NEW", "Give one symbol another name");
+  add("--size-type", command.size_type, "u64|u32|absolute|none", "What the size symbol is");
+  add("--merge,--input-obj", command.merge, "OBJECT", "Add the data to this object, as symbols local to it");
+  add_list(app, "--require-kernel", command.requirements.kernels, "NAME",
+           "Exit with 1 unless an input has this kernel");
+  add_list(app, "--require-arch", command.requirements.architectures, "sm_90",
+           "Exit with 1 unless every input has an image built for it");
+  CLI::Option* const cubin =
+      add("--cubin", command.tvm_cubin, "FILE", "With --name: an input, as tvm-ffi's embed_cubin takes it");
+  cubin->needs(add("--name", command.tvm_name, "NAME", "As in TVM_FFI_EMBED_CUBIN(NAME)")->needs(cubin));
+  app.add_flag("--raw", command.raw, "Embed any bytes; otherwise a truncated or unknown image is refused");
+  app.add_flag("-v,--verbose", command.verbose, "Say what was embedded");
+  app.footer(R"(Each input defines NAME[] (with a NUL after it), NAME_end and NAME_size. @FILE reads more arguments.
 
 Example:
   cubin-tool embed kernels.fatbin -o kernels.o --declarations kernels.h)");
-  return embed;
+}
+
+void add_image_filter(CLI::App& app, ImageFilter& filter) {
+  app.add_option("file", filter.path, "A cubin, a fatbin, PTX, or a host object, archive, library or program")
+      ->type_name("FILE")
+      ->required();
+  add_list(app, "--arch", filter.architectures, "sm_90", "Only images built for this architecture");
+  add_list(app, "--kernel", filter.kernels, "GLOB", "Only images with such a kernel; * and ? are wildcards");
+}
+
+void describe_command(CLI::App& app, InspectCommand& command) {
+  add_image_filter(app, command.filter);
+  app.add_flag("--images", command.images_only, "List the images alone");
+  app.add_flag("--json", command.json, "Print JSON");
+  app.footer("Example:\n  cubin-tool inspect libmodel.so --arch sm_90 --kernel '*gemm*'");
+}
+
+void describe_command(CLI::App& app, ExtractCommand& command) {
+  add_image_filter(app, command.filter);
+  app.add_option("-o,--output", command.directory, "Made if it is missing")->type_name("DIR")->required();
+  app.footer("Example:\n  cubin-tool extract libmodel.so -o images --arch sm_90");
 }
 
 void add_suite_options(CLI::App& command, SuiteOptions& suite) {
   command.add_option("specs", suite.paths, "Spec files, or directories to search for them")
       ->type_name("SPEC|DIR")
       ->required();
-  command.add_option("--set", suite.settings, "Replace a variable, or a swept name's values")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
+  add_list(command, "--set", suite.settings, "NAME=VALUE", "Replace a variable, or a swept name's values");
   command.add_option("--seed", suite.seed, "Replace the seed of the random data")->type_name("N");
   command.add_option("--timeout", suite.timeout, "Replace the seconds that a case may take")->type_name("S");
   command.add_option("--module", suite.module, "Replace the default module")->type_name("FILE");
-  command.add_option("--filter", suite.filters, "Only cases whose name matches; * and ? are wildcards")
-      ->type_name("GLOB")
-      ->allow_extra_args(false);
+  add_list(command, "--filter", suite.filters, "GLOB", "Only cases whose name matches; * and ? are wildcards");
   command.add_flag("--list", suite.list, "List the cases, one a line, and stop");
   command.add_flag("--strict", suite.strict, "Warnings fail");
   command.add_option("--json", suite.json, "Also write a JSON report; - is standard output")->type_name("FILE");
 }
 
-CLI::App* add_run(CLI::App& app, RunCommand& command) {
-  CLI::App* const run = app.add_subcommand("run", "Launch the kernels of JSON specs, and check the results");
-  add_suite_options(*run, command.suite);
-  run->add_option("--device", command.device, "Default: the first GPU, or the CPU where there is no driver")
+void describe_command(CLI::App& app, RunCommand& command) {
+  add_suite_options(app, command.suite);
+  app.add_option("--device", command.device, "Default: the first GPU, or the CPU where there is no driver")
       ->type_name("auto|cuda[:N]|cpu")
       ->envname("CUBIN_TOOL_DEVICE");
-  run->add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
-  run->add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
-  run->footer(
-      formatted("{}\n\nExample:\n  cubin-tool run add_one.json --set n=1000000 --json report.json", kExitCodes));
-  return run;
+  app.add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
+  app.add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
+  app.footer(formatted("{}\n\nExample:\n  cubin-tool run add_one.json --set n=1000000 --json report.json", kExitCodes));
 }
 
-CLI::App* add_check(CLI::App& app, CheckCommand& command) {
-  CLI::App* const check = app.add_subcommand("check", "Make every check of a spec that needs no launch, and no GPU");
-  add_suite_options(*check, command.suite);
-  check->add_option("--arch", command.architectures, "Also check that an image exists for it, and fits its limits")
-      ->type_name("sm_90")
-      ->allow_extra_args(false);
-  check->footer("Example:\n  cubin-tool check specs/ --arch sm_80 --arch sm_90");
-  return check;
+void describe_command(CLI::App& app, CheckCommand& command) {
+  add_suite_options(app, command.suite);
+  add_list(app, "--arch", command.architectures, "sm_90",
+           "Also check that an image exists for it, and fits its limits");
+  app.footer("Example:\n  cubin-tool check specs/ --arch sm_80 --arch sm_90");
 }
 
-/// CLI11 would only say that a subcommand is required.
-void check_command_name(CLI::App& app, const std::string& word) {
-  std::vector<std::string> names;
-  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
-  if (word.starts_with('-') || std::find(names.begin(), names.end(), word) != names.end()) return;
-  refuse("there is no command `{}`{}", word, suggestion(word, names, "commands"));
+/// A command's entry in the table below. `arguments` are those after its name.
+struct Entry {
+  const char* name;
+  const char* summary;
+  Command (*parse)(const Entry& entry, const std::string& program, const Arguments& arguments);
+};
+
+template <typename Chosen>
+Command parse(const Entry& entry, const std::string& program, const Arguments& arguments) {
+  Chosen command;
+  if constexpr (requires { command.suite; }) command.suite.program = program;
+  Arguments words = arguments;
+  if constexpr (requires { command.response_files; }) words = expand_response_files(words, command.response_files);
+
+  CLI::App app(entry.summary, formatted("cubin-tool {}", entry.name));
+  describe_command(app, command);
+  try {
+    std::reverse(words.begin(), words.end());  // As CLI11 takes them.
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    return PrintCommand{app.help()};
+  } catch (const CLI::ParseError& error) {
+    refuse("{}; see `cubin-tool {} --help`", error.what(), entry.name);
+  }
+  return command;
+}
+
+/// For the commands that stand in for another tool, and so have its syntax.
+template <auto kParse>
+Command parse_drop_in(const Entry& /*entry*/, const std::string& /*program*/, const Arguments& arguments) {
+  return std::visit([](auto command) { return Command(std::move(command)); }, kParse(arguments));
+}
+
+constexpr auto kCommands = std::to_array<Entry>({
+    {"run", "Launch the kernels of JSON specs, and check the results", parse<RunCommand>},
+    {"check", "Make every check of a spec that needs no launch, and no GPU", parse<CheckCommand>},
+    {"embed", "Put cubins, fatbins or PTX into an object, a header or source", parse<EmbedCommand>},
+    {"inspect", "List the images, kernels and variables in a file", parse<InspectCommand>},
+    {"extract", "Write out the images in a file, decompressed", parse<ExtractCommand>},
+    {"bin2c", "Stand in for the CUDA Toolkit's bin2c", parse_drop_in<parse_bin2c>},
+    {"objcopy", "Stand in for objcopy -I binary", parse_drop_in<parse_objcopy>},
+});
+
+std::string overview() {
+  return formatted(
+      R"(Embeds GPU code in programs, and tests kernels from JSON specs.
+Usage: cubin-tool COMMAND [OPTIONS]
+
+Commands:
+{}
+Options:
+  -h,--help  Print this, or after a command its own help
+  --version  Print the version
+
+Example:
+  cubin-tool run add_one.json
+)",
+      joined(kCommands, "", [](const Entry& entry) { return formatted("  {:<9}{}\n", entry.name, entry.summary); }));
+}
+
+/// A link may have a cross toolchain's prefix too, as in aarch64-linux-gnu-objcopy.
+std::optional<std::string> drop_in_named(const std::string& program) {
+  const std::string name = program.substr(program.find_last_of("/-") + 1);
+  return name == "bin2c" || name == "objcopy" ? std::optional(name) : std::nullopt;
 }
 
 }  // namespace
 
-ExitCode execute(const PrintCommand& command) {
-  report::Terminal(stdout).write(command.text);
-  return ExitCode::success;
-}
+Command parse_command_line(Arguments arguments) {
+  const std::string program = arguments.empty() ? "cubin-tool" : arguments.front();
+  if (const std::optional<std::string> name = drop_in_named(program)) arguments.insert(arguments.begin() + 1, *name);
+  if (arguments.size() < 2) refuse("no command was given\n\n{}", overview());
 
-Command parse_command_line(int argc, char** argv) {
-  CLI::App app("Embeds GPU code in programs, and tests kernels from JSON specs.", "cubin-tool");
-  app.set_version_flag("--version", "cubin-tool " CUBIN_VERSION);
-  app.require_subcommand(1);
-  app.footer("Example:\n  cubin-tool run add_one.json");
-  EmbedCommand embed;
-  RunCommand run;
-  CheckCommand check;
-  const CLI::App* const embed_parser = add_embed(app, embed);
-  const CLI::App* const run_parser = add_run(app, run);
-  add_check(app, check);
-
-  if (argc < 2) refuse("no command was given\n\n{}", app.help());
-  check_command_name(app, argv[1]);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::CallForHelp&) {
-    return PrintCommand{app.help()};
-  } catch (const CLI::CallForVersion& version) {
-    return PrintCommand{formatted("{}\n", version.what())};
-  } catch (const CLI::ParseError& error) {
-    const auto commands = app.get_subcommands();
-    refuse("{}; see `cubin-tool {}--help`", error.what(), commands.empty() ? "" : commands.front()->get_name() + " ");
+  const std::string& word = arguments[1];
+  if (word == "-h" || word == "--help") return PrintCommand{overview()};
+  if (word == "--version") return PrintCommand{"cubin-tool " CUBIN_VERSION "\n"};
+  std::vector<std::string> names;
+  for (const Entry& entry : kCommands) {
+    if (word == entry.name) return entry.parse(entry, program, {arguments.begin() + 2, arguments.end()});
+    names.emplace_back(entry.name);
   }
-  run.suite.program = check.suite.program = argv[0];
-  if (embed_parser->parsed()) return embed;
-  if (run_parser->parsed()) return run;
-  return check;
+  refuse("there is no command `{}`{}", word, suggestion(word, names, "commands"));
 }
 
 }  // namespace cubin::tool

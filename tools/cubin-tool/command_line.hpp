@@ -2,21 +2,22 @@
 
 #include <variant>
 
+#include "arguments.hpp"
+#include "bin2c_command.hpp"
 #include "check_command.hpp"
 #include "embed_command.hpp"
+#include "extract_command.hpp"
+#include "inspect_command.hpp"
+#include "objcopy_command.hpp"
+#include "print_command.hpp"
 #include "run_command.hpp"
 
 namespace cubin::tool {
 
-/// --help or --version.
-struct PrintCommand {
-  std::string text;
-};
+using Command = std::variant<PrintCommand, EmbedCommand, Bin2cCommand, ObjcopyCommand, InspectCommand, ExtractCommand,
+                             RunCommand, CheckCommand>;
 
-ExitCode execute(const PrintCommand& command);
-
-using Command = std::variant<PrintCommand, EmbedCommand, RunCommand, CheckCommand>;
-
-Command parse_command_line(int argc, char** argv);
+/// The first argument is the program's name. Called as bin2c or objcopy, it takes their arguments.
+Command parse_command_line(Arguments arguments);
 
 }  // namespace cubin::tool

@@ -1,82 +1,150 @@
 #include "embed_command.hpp"
 
 #include <filesystem>
+#include <list>
 
-#include "embed/header_writer.hpp"
+#include "arguments.hpp"
 #include "embed/object_writer.hpp"
-#include "image/image.hpp"
-#include "support/error.hpp"
+#include "embed/source_writer.hpp"
+#include "messages.hpp"
+#include "report/terminal.hpp"
+#include "support/depfile.hpp"
 
 namespace cubin::tool {
 namespace {
 
-namespace fs = std::filesystem;
+using embed::Blob;
 
-enum class Format : std::uint8_t { object, header };
+enum class Format : std::uint8_t { object, header, source };
+
+/// The options, understood.
+struct Request {
+  Format format = Format::object;
+  embed::Style style = embed::Style::string;
+  embed::Placement placement;
+  embed::Naming naming;
+  std::optional<embed::Target> target;
+  std::vector<std::string> inputs;
+};
 
 Format format_of(const EmbedCommand& command) {
-  if (command.format == "object") return Format::object;
-  if (command.format == "header") return Format::header;
-  if (!command.format.empty()) refuse("--format is object or header, not `{}`", command.format);
-  const std::string extension = fs::path(command.output).extension();
-  if (extension == ".o") return Format::object;
-  if (extension == ".h" || extension == ".hpp" || extension == ".cuh") return Format::header;
-  refuse("{}: the extension names no format; use .o, .h or .hpp, or give --format", command.output);
+  using enum Format;
+  if (!command.format.empty()) {
+    return choice_of<Format>("--format", command.format, {{"object", object}, {"header", header}, {"source", source}});
+  }
+  const std::string extension = std::filesystem::path(command.output).extension();
+  if (extension == ".h" || extension == ".hpp" || extension == ".hh" || extension == ".cuh") return header;
+  if (extension == ".c" || extension == ".cpp" || extension == ".cc" || extension == ".cu") return source;
+  if (extension == ".o" || !command.merge.empty()) return object;
+  refuse("{}: the extension names no format; use .o, .h, .hpp, .c or .cpp, or give --format", command.output);
 }
 
-void check_image(const InputFile& file) {
-  try {
-    image::list_images(file.bytes());
-  } catch (const Error& error) {
-    refuse("{}: {} (--raw embeds any bytes)", file.path(), error.what());
+embed::Placement placement_of(const EmbedCommand& command) {
+  using enum embed::Visibility;
+  embed::Placement placement{.section = command.section};
+  if (!command.section.empty()) in_context("--section", [&] { embed::check_section_name(command.section); });
+  if (!command.alignment.empty()) {
+    placement.alignment = in_context("--align", [&] { return embed::parse_alignment(command.alignment); });
+  }
+  if (!command.visibility.empty()) {
+    placement.visibility = choice_of<embed::Visibility>(
+        "--visibility", command.visibility, {{"hidden", hidden}, {"protected", protect}, {"default", by_default}});
+  }
+  return placement;
+}
+
+embed::Naming naming_of(const EmbedCommand& command) {
+  using enum embed::Scheme;
+  using enum embed::SizeType;
+  embed::Naming naming{.scheme = command.tvm_cubin.empty() ? plain : tvm_ffi, .renames = command.renames};
+  if (!command.symbols.empty()) {
+    naming.scheme = choice_of<embed::Scheme>("--symbols", command.symbols,
+                                             {{"plain", plain}, {"objcopy", objcopy}, {"tvm-ffi", tvm_ffi}});
+  }
+  if (!command.size_type.empty()) {
+    naming.size_type = choice_of<embed::SizeType>("--size-type", command.size_type,
+                                                  {{"u64", u64}, {"u32", u32}, {"absolute", absolute}, {"none", none}});
+  }
+  return naming;
+}
+
+void check_combination(const EmbedCommand& command, const Request& request) {
+  if (request.inputs.empty()) refuse("there is no input to embed; see `cubin-tool embed --help`");
+  if (!command.declarations.empty() && request.format == Format::header) {
+    refuse("--declarations goes with an object or a source file; a header declares its own symbols");
+  }
+  if (!command.style.empty() && request.format == Format::object) refuse("--style goes with a header or a source file");
+  if (!command.merge.empty() && request.format != Format::object) refuse("--merge writes an object, not C");
+  if (request.placement.visibility != embed::Visibility::hidden &&
+      (request.format == Format::header || !command.merge.empty())) {
+    refuse("--visibility {}: the symbols of a header or a merged object are local to it", command.visibility);
   }
 }
 
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code missing;
-  return fs::equivalent(a, b, missing) ||
-         fs::absolute(a, missing).lexically_normal() == fs::absolute(b, missing).lexically_normal();
+Request understand(const EmbedCommand& command) {
+  using Style = embed::Style;
+  Request request{.format = format_of(command),
+                  .placement = placement_of(command),
+                  .naming = naming_of(command),
+                  .target = {},
+                  .inputs = command.inputs};
+  if (!command.style.empty()) {
+    request.style = choice_of<Style>("--style", command.style,
+                                     {{"string", Style::string}, {"bytes", Style::bytes}, {"embed", Style::embed}});
+  }
+  if (!command.target.empty() && request.format == Format::object) request.target = embed::parse_target(command.target);
+  if (!command.tvm_cubin.empty()) request.inputs.push_back(formatted("{}={}", command.tvm_name, command.tvm_cubin));
+  check_combination(command, request);
+  return request;
 }
 
-void check_not_an_input(const std::string& output, std::span<const embed::Blob> blobs) {
-  std::error_code missing;
-  if (!fs::is_regular_file(output, missing)) return;
-  for (const embed::Blob& blob : blobs) {
-    if (fs::equivalent(output, blob.file.path(), missing))
-      refuse("{}: this is an input, and would be overwritten", output);
+/// The object to merge into is left out if it is also the output: that is how one merges in place.
+std::vector<std::string> prerequisites_of(const EmbedCommand& command, std::span<const Blob> blobs) {
+  std::vector<std::string> paths;
+  for (const Blob& blob : blobs) paths.push_back(blob.file.path());
+  if (!command.merge.empty() && !is_same_file(command.merge, command.output)) paths.push_back(command.merge);
+  paths.insert(paths.end(), command.response_files.begin(), command.response_files.end());
+  return paths;
+}
+
+void write_output(const EmbedCommand& command, const Request& request, std::span<const Blob> blobs, OutputFile& out) {
+  if (request.format == Format::header) return write_header(blobs, request.placement, request.style, out);
+  if (request.format == Format::source) return write_source(blobs, request.placement, request.style, out);
+  if (command.merge.empty()) {
+    write_object(blobs, request.placement, request.target ? *request.target : embed::host_target(), out);
+  } else {
+    write_merged(blobs, request.placement, InputFile(command.merge), request.target, out);
   }
+  if (const auto advice = embed::advice_on_size(blobs)) print_warning(formatted("{}: {}", command.output, *advice));
 }
 
 }  // namespace
 
 ExitCode execute(const EmbedCommand& command) {
-  const Format format = format_of(command);
-  const bool declares = !command.declarations.empty();
-  if (declares && format != Format::object)
-    refuse("--declarations goes with an object; a header declares its own symbols");
-  if (declares && is_same_file(command.output, command.declarations))
-    refuse("{}: this is named as both outputs", command.output);
+  const Request request = understand(command);
+  const std::vector<Blob> blobs = embed::open_blobs(request.inputs, request.naming);
+  const std::vector<std::string> prerequisites = prerequisites_of(command, blobs);
+  check_outputs({command.output, command.declarations, command.depfile}, prerequisites);
+  if (!command.raw) check_images(blobs);
+  if (const std::vector<std::string> unmet = unmet_requirements(blobs, command.requirements); !unmet.empty()) {
+    for (const std::string& message : unmet) print_error(message);
+    return ExitCode::check_failed;
+  }
 
-  const std::vector<embed::Blob> blobs = embed::open_blobs(command.inputs);
-  for (const embed::Blob& blob : blobs) {
-    if (!command.raw) check_image(blob.file);
-  }
-  check_not_an_input(command.output, blobs);
-  check_not_an_input(command.declarations, blobs);
+  // The main output is replaced last, so that a build which stops in between still finds it out of date.
+  std::list<OutputFile> outputs;
+  write_output(command, request, blobs, outputs.emplace_front(command.output));
+  if (!command.declarations.empty())
+    write_declarations(blobs, request.placement, outputs.emplace_front(command.declarations));
+  if (!command.depfile.empty())
+    outputs.emplace_front(command.depfile).write(dependency_rule(command.output, prerequisites));
+  for (OutputFile& output : outputs) output.finish();
+  for (OutputFile& output : outputs) output.commit();
 
-  OutputFile output(command.output);
-  if (format == Format::object) {
-    write_object(blobs, command.target.empty() ? embed::host_target() : embed::parse_target(command.target), output);
-  } else {
-    write_header(blobs, output);
+  for (const Blob& blob : std::span(blobs).first(command.verbose ? blobs.size() : 0)) {
+    report::Terminal(stderr).write(report::printable(
+        formatted("{}: {} as {}\n", blob.file.path(), counted(blob.byte_count(), "byte"), blob.start.name)));
   }
-  output.finish();
-  if (declares) {
-    OutputFile declarations(command.declarations);
-    write_declarations(blobs, declarations);
-    declarations.commit();
-  }
-  output.commit();
   return ExitCode::success;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cubin/error.hpp"
+
 namespace cubin::tool {
 
 /// Scripts depend on these numbers.
@@ -10,5 +12,9 @@ enum class ExitCode : int {
   unsupported = 3,  ///< This machine cannot do it.
   all_skipped = 77,
 };
+
+inline ExitCode exit_code_for(const Error& error) {
+  return error.kind() == ErrorKind::invalid ? ExitCode::invalid : ExitCode::unsupported;
+}
 
 }  // namespace cubin::tool

@@ -1,11 +1,10 @@
 #include "jobs.hpp"
 
-#include <fnmatch.h>
-
 #include <filesystem>
 #include <set>
 
 #include "spec/read_spec.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace cubin::tool {
@@ -104,13 +103,8 @@ class Overrides {
   std::optional<fs::path> module_path_;
 };
 
-/// Case names are full of brackets, so only * and ? are special.
 bool matches_any(const std::vector<std::string>& globs, const std::string& name) {
-  return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
-    std::string pattern;
-    for (const char c : glob) pattern += c == '[' || c == '\\' ? std::string{'\\', c} : std::string(1, c);
-    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  });
+  return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) { return matches_glob(glob, name); });
 }
 
 }  // namespace

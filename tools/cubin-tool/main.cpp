@@ -1,28 +1,21 @@
-#include <cstdio>
-
 #include "command_line.hpp"
-#include "report/terminal.hpp"
-#include "support/error.hpp"
+#include "messages.hpp"
 
 namespace cubin::tool {
 namespace {
 
-ExitCode fail(ExitCode code, std::string_view message) {
-  const std::string label = report::Terminal(stderr).painted("cubin-tool: error:", report::Colour::red);
-  std::fputs(formatted("{} {}\n", label, report::printable(message)).c_str(), stderr);
-  return code;
-}
-
 ExitCode run_tool(int argc, char** argv) {
   try {
-    return std::visit([](const auto& command) { return execute(command); }, parse_command_line(argc, argv));
+    return std::visit([](const auto& command) { return execute(command); }, parse_command_line({argv, argv + argc}));
   } catch (const Error& error) {
-    return fail(error.kind() == ErrorKind::invalid ? ExitCode::invalid : ExitCode::unsupported, error.what());
+    print_error(error.what());
+    return exit_code_for(error);
   } catch (const std::bad_alloc&) {
-    return fail(ExitCode::unsupported, "out of memory");
+    print_error("out of memory");
   } catch (const std::exception& error) {
-    return fail(ExitCode::unsupported, formatted("internal error: {}", error.what()));
+    print_error(formatted("internal error: {}", error.what()));
   }
+  return ExitCode::unsupported;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "image/image.hpp"
+#include "image/host_file.hpp"
 #include "jobs.hpp"
 #include "report/console_reporter.hpp"
 #include "report/json_reporter.hpp"
@@ -37,7 +37,8 @@ void check_report_path(const std::string& path) {
   const spec::FileContents contents = spec::classify(file);
   const bool is_unfinished_spec =
       contents == spec::FileContents::not_json && file.text().find("\"launches\"") != std::string_view::npos;
-  if (contents == spec::FileContents::spec || is_unfinished_spec || image::is_gpu_code(file.bytes())) {
+  if (contents == spec::FileContents::spec || is_unfinished_spec || image::is_gpu_code(file.bytes()) ||
+      image::is_host_file(file.bytes())) {
     refuse("--json {}: this is a spec or a module, and the report would overwrite it", path);
   }
 }

@@ -56,7 +56,7 @@ class CpuKernel final : public Kernel {
 class CpuModule final : public Module {
  public:
   CpuModule(Machine& machine, const image::Image& image)
-      : machine_(machine), module_(image::read_ptx(image), machine.memory) {}
+      : machine_(machine), module_(std::string(as_text(image::unpack(image))), machine.memory) {}
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
     return std::make_unique<CpuKernel>(machine_, module_, symbol);

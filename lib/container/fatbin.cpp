@@ -1,15 +1,11 @@
 // A fatbin is a 16-byte header and then entries, each a header of its own length and a payload. NVIDIA does not
 // document the layout; the fields below are those that the output of CUDA 12 and 13 shows.
-#include "image/fatbin.hpp"
-
-#include <algorithm>
+#include "container/fatbin.hpp"
 
 #include "support/error.hpp"
 
-namespace cubin::image {
+namespace cubin::container {
 namespace {
-
-constexpr std::uint32_t kMagic = 0xba55ed50;
 
 struct FatbinHeader {
   std::uint32_t magic;
@@ -38,6 +34,7 @@ static_assert(sizeof(FatbinHeader) == 16 && sizeof(EntryHeader) == 64);
 
 constexpr std::uint64_t kFlagLz4 = 0x2000;
 constexpr std::uint64_t kFlagZstd = 0x8000;
+constexpr std::uint64_t kFlagObfuscated = 0x10000;
 constexpr std::uint64_t kFlagSpecific = 0x100000;
 constexpr std::uint64_t kFlagFamily = 0x200000;
 
@@ -59,40 +56,42 @@ Image image_of(Kind kind, const EntryHeader& entry, ByteView payload, ByteView f
     image.stored = slice(payload, 0, entry.compressed_size, "a fatbin entry's compressed data");
     image.size = entry.decompressed_size;
   }
+  if ((entry.flags & kFlagObfuscated) != 0) image.compression = Compression::obfuscated;
   return image;
 }
 
-/// Adds the images of the fatbin that starts at `start`, and returns where it ends.
-std::uint64_t list_one(ByteView file, std::uint64_t start, std::vector<Image>& images) {
-  const auto header = read_at<FatbinHeader>(file, start, "the fatbin header");
-  if (header.magic != kMagic) refuse("damaged: what follows the fatbin, at offset {}, is not another one", start);
+}  // namespace
+
+bool is_fatbin(ByteView bytes) { return as_text(bytes).starts_with(kFatbinMagic); }
+
+std::uint64_t visit_fatbin(ByteView bytes, std::uint64_t start, const ImageVisitor& visit) {
+  const auto header = read_at<FatbinHeader>(bytes, start, "the fatbin header");
+  if (!is_fatbin(bytes.subspan(start))) refuse("damaged: a fatbin should start at offset {}, but none does", start);
   if (header.version != 1) unsupported("fatbin version {} is not known; version 1 is", header.version);
   if (header.header_size < sizeof header) refuse("damaged: the fatbin header at offset {} is too short", start);
 
-  const ByteView entries = slice(file, start + header.header_size, header.entries_size, "the fatbin's image list");
-  const ByteView fatbin = file.subspan(start, header.header_size + entries.size());
+  const ByteView entries = slice(bytes, start + header.header_size, header.entries_size, "the fatbin's image list");
+  const ByteView fatbin = bytes.subspan(start, header.header_size + entries.size());
   for (std::uint64_t offset = header.header_size; offset < fatbin.size();) {
     const auto entry = read_at<EntryHeader>(fatbin, offset, "a fatbin entry's header");
     if (entry.header_size < sizeof entry) refuse("damaged: the fatbin entry at offset {} is too short", start + offset);
     const ByteView payload = slice(fatbin, offset + entry.header_size, entry.payload_size, "a fatbin entry's image");
-    if (const std::optional<Kind> kind = kind_of(entry)) images.push_back(image_of(*kind, entry, payload, fatbin));
+    if (const std::optional<Kind> kind = kind_of(entry)) visit(image_of(*kind, entry, payload, fatbin));
     offset += entry.header_size + payload.size();
   }
   return start + fatbin.size();
 }
 
-}  // namespace
-
-bool is_fatbin(ByteView bytes) { return as_text(bytes).starts_with(as_text(bytes_of(kMagic))); }
-
-std::vector<Image> list_fatbin_images(ByteView bytes) {
-  std::vector<Image> images;
-  for (std::uint64_t offset = 0; offset < bytes.size();) {
-    offset = list_one(bytes, offset, images);
-    while (offset < bytes.size() && bytes[offset] == 0) ++offset;
+void visit_fatbins(ByteView file, const ImageVisitor& visit) {
+  bool has_image = false;
+  for (std::uint64_t offset = 0; offset < file.size();) {
+    offset = visit_fatbin(file, offset, [&](const Image& image) {
+      has_image = true;
+      visit(image);
+    });
+    while (offset < file.size() && file[offset] == 0) ++offset;
   }
-  if (images.empty()) refuse("the fatbin holds no image");
-  return images;
+  if (!has_image) refuse("the fatbin holds no image");
 }
 
-}  // namespace cubin::image
+}  // namespace cubin::container

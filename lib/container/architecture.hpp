@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace cubin::image {
+namespace cubin::container {
 
 /// An NVIDIA compute capability, such as sm_90a.
 struct Architecture {
@@ -32,4 +32,4 @@ struct Architecture {
   friend bool operator==(const Architecture&, const Architecture&) = default;
 };
 
-}  // namespace cubin::image
+}  // namespace cubin::container

@@ -1,10 +1,10 @@
-#include "image/architecture.hpp"
+#include "container/architecture.hpp"
 
 #include <charconv>
 
 #include "support/format.hpp"
 
-namespace cubin::image {
+namespace cubin::container {
 
 std::optional<Architecture> Architecture::parse(std::string_view text) {
   for (const std::string_view prefix : {"sm_", "compute_"}) {
@@ -35,4 +35,4 @@ bool Architecture::ptx_runs_on(unsigned device_sm) const {
   return suffix == Suffix::none ? device_sm >= sm : machine_code_runs_on(device_sm);
 }
 
-}  // namespace cubin::image
+}  // namespace cubin::container

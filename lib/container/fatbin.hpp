@@ -1,0 +1,17 @@
+#pragma once
+
+#include "container/stored_image.hpp"
+
+namespace cubin::container {
+
+inline constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
+
+bool is_fatbin(ByteView bytes);
+
+/// Visits the images of the fatbin that starts at `start`, and returns where it ends.
+std::uint64_t visit_fatbin(ByteView bytes, std::uint64_t start, const ImageVisitor& visit);
+
+/// Visits the images of a file that is one fatbin, or several in a row as a linker leaves them.
+void visit_fatbins(ByteView file, const ImageVisitor& visit);
+
+}  // namespace cubin::container

@@ -1,0 +1,102 @@
+#include "image/cubin_contents.hpp"
+
+#include <unordered_map>
+
+#include "container/cubin_file.hpp"
+#include "image/nv_info.hpp"
+#include "support/error.hpp"
+
+namespace cubin::image {
+namespace {
+
+using container::ElfSection;
+using container::ElfSymbol;
+
+constexpr std::uint8_t kKernelMark = 0x10;          // In st_other.
+constexpr std::uint8_t kRelocatableObject = 13;     // The symbol type of a variable under -rdc.
+constexpr std::uint64_t kMercuryFlag = 0x10000000;  // From sm_100 on: sections that repeat others in another encoding.
+constexpr std::uint64_t kReservedSharedBytes = 1024;  // From sm_90 on, in the size of a linked kernel's shared section.
+
+/// The sections that are named after a function.
+struct FunctionSections {
+  const ElfSection* info = nullptr;
+  const ElfSection* text = nullptr;
+  const ElfSection* shared = nullptr;
+};
+
+class CubinReader {
+ public:
+  explicit CubinReader(ByteView bytes)
+      : file_(container::open_cubin(bytes)),
+        reserves_shared_(file_.header().e_type == ET_EXEC && container::architecture_of(file_).sm >= 90) {
+    for (const ElfSection& section : file_.sections()) {
+      if ((section.header.sh_flags & kMercuryFlag) != 0) continue;
+      const auto note = [&](std::string_view prefix, const ElfSection* FunctionSections::*slot) {
+        if (section.name.starts_with(prefix)) functions_[section.name.substr(prefix.size())].*slot = &section;
+      };
+      note(".nv.info.", &FunctionSections::info);
+      note(".text.", &FunctionSections::text);
+      note(".nv.shared.", &FunctionSections::shared);
+    }
+  }
+
+  [[nodiscard]] Contents contents() const {
+    const ElfSection* const table = file_.find(".symtab");
+    if (table == nullptr) refuse("damaged: it has no symbol table");
+    const std::vector<ElfSymbol> symbols = file_.symbols(*table);
+    const ElfSection* const info = file_.find(".nv.info");
+    const std::vector<FunctionResources> resources =
+        read_function_resources(info != nullptr ? file_.data_of(*info) : ByteView(), symbols.size());
+
+    Contents contents;
+    for (std::size_t index = 0; index < symbols.size(); ++index) {
+      const ElfSymbol& symbol = symbols[index];
+      if (symbol.entry.st_shndx == SHN_UNDEF) continue;
+      if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_FUNC && (symbol.entry.st_other & kKernelMark) != 0) {
+        contents.kernels.push_back(in_context(symbol.name, [&] { return read_kernel(symbol.name, resources[index]); }));
+      } else if (const auto space = space_of_variable(symbol)) {
+        contents.globals.push_back({std::string(symbol.name), *space, symbol.entry.st_size});
+      }
+    }
+    return contents;
+  }
+
+ private:
+  [[nodiscard]] Kernel read_kernel(std::string_view name, const FunctionResources& resources) const {
+    const auto found = functions_.find(name);
+    if (found == functions_.end() || found->second.info == nullptr) {
+      refuse("damaged: nothing describes this kernel's parameters");
+    }
+    const auto& [info, text, shared] = found->second;
+    Kernel kernel;
+    kernel.symbol = name;
+    kernel.registers = resources.registers;
+    kernel.stack = resources.stack;
+    apply_kernel_info(file_.data_of(*info), kernel);
+    if (text != nullptr && !kernel.registers) kernel.registers = text->header.sh_info >> 24;
+    if (shared != nullptr) kernel.static_shared = shared->header.sh_size;
+    if (reserves_shared_) kernel.static_shared -= std::min(kernel.static_shared, kReservedSharedBytes);
+    return kernel;
+  }
+
+  [[nodiscard]] std::optional<Global::Space> space_of_variable(const ElfSymbol& symbol) const {
+    const unsigned type = ELF64_ST_TYPE(symbol.entry.st_info);
+    if ((type != STT_OBJECT && type != kRelocatableObject) || symbol.section >= file_.sections().size()) {
+      return std::nullopt;
+    }
+    const std::string_view section = file_.sections()[symbol.section].name;
+    if (section == ".nv.constant3") return Global::Space::constant;
+    if (section == ".nv.global" || section == ".nv.global.init") return Global::Space::global;
+    return std::nullopt;
+  }
+
+  container::ElfFile file_;
+  bool reserves_shared_;
+  std::unordered_map<std::string_view, FunctionSections> functions_;
+};
+
+}  // namespace
+
+Contents read_cubin(ByteView bytes) { return CubinReader(bytes).contents(); }
+
+}  // namespace cubin::image

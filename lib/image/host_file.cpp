@@ -1,0 +1,176 @@
+// nvcc puts fatbins into .nv_fatbin and, with -rdc, __nv_relfatbin. Those sections hold nothing else, so anything wrong
+// in them is damage. But libraries also keep GPU code among their other data, as do programs built with `embed`, bin2c
+// or objcopy, and stripping leaves no symbol for it. So every other data section is searched for the signatures of
+// fatbins, cubins and PTX, and what then reads as a whole image is one.
+#include "image/host_file.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "container/archive.hpp"
+#include "container/cubin_file.hpp"
+#include "container/fatbin.hpp"
+#include "image/ptx_contents.hpp"
+#include "ptx/parser.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cubin::image {
+namespace {
+
+constexpr std::string_view kPtxSignature = ".version";
+constexpr std::array<std::string_view, 3> kSignatures{container::kFatbinMagic, ELFMAG, kPtxSignature};
+
+bool is_text(char c) { return static_cast<unsigned char>(c) >= ' ' || is_space(c); }
+
+/// Finds the signatures in a section in order. It looks only a little ahead, so that the pages of a large image, which
+/// the caller skips, are never read.
+class SignatureFinder {
+ public:
+  explicit SignatureFinder(ByteView data) : text_(as_text(data)) {}
+
+  /// The first at or after `from`, which must not decrease between calls. The section's size if there is none.
+  std::size_t next(std::size_t from) {
+    for (; from < text_.size(); from = window_end_) {
+      if (from >= window_end_) search_window(from);
+      const auto found = std::lower_bound(found_.begin(), found_.end(), from);
+      if (found != found_.end()) return *found;
+    }
+    return text_.size();
+  }
+
+ private:
+  void search_window(std::size_t from) {
+    constexpr std::size_t kWindow = 16384;
+    window_end_ = std::min(text_.size(), from + kWindow);
+    found_.clear();
+    for (const std::string_view signature : kSignatures) {
+      const std::string_view window = text_.substr(0, window_end_ + signature.size() - 1);
+      for (std::size_t at = from; (at = find_in(window, signature, at)) < window_end_; ++at) found_.push_back(at);
+    }
+    std::sort(found_.begin(), found_.end());
+  }
+
+  /// memmem skips ahead, where string_view::find stops at every copy of the first byte.
+  static std::size_t find_in(std::string_view text, std::string_view signature, std::size_t from) {
+    const void* const found = ::memmem(text.data() + from, text.size() - from, signature.data(), signature.size());
+    return found != nullptr ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data()) : text.npos;
+  }
+
+  std::string_view text_;
+  std::size_t window_end_ = 0;
+  std::vector<std::size_t> found_;
+};
+
+/// Collects the images of one section.
+class SectionReader {
+ public:
+  SectionReader(ByteView data, std::vector<Image>& images) : data_(data), images_(images) {}
+
+  void read_all() {
+    for (std::size_t at = 0; at < data_.size();) at = data_[at] == 0 ? at + 1 : read_at(at);
+  }
+
+  void search() {
+    SignatureFinder signatures(data_);
+    for (std::size_t at = 0; (at = signatures.next(at)) < data_.size();) at = try_at(at);
+  }
+
+ private:
+  /// Returns where the image ends.
+  std::size_t read_at(std::size_t start) {
+    const ByteView rest = data_.subspan(start);
+    if (container::is_cubin(rest)) return start + images_.emplace_back(container::cubin_at(rest)).stored.size();
+    if (ptx::looks_like_ptx(as_text(rest))) return start + images_.emplace_back(ptx_at(rest)).stored.size();
+    return container::visit_fatbin(data_, start, [this](const Image& image) { images_.push_back(image); });
+  }
+
+  /// Returns where the search goes on. Code that only mentions a signature holds one too.
+  std::size_t try_at(std::size_t signature) {
+    const std::size_t count = images_.size();
+    const ByteView rest = data_.subspan(signature);
+    const bool is_ptx = as_text(rest).starts_with(kPtxSignature);
+    if (container::is_elf(rest) && !container::is_cubin(rest)) return signature + 1;
+    try {
+      searched_ = is_ptx ? read_ptx_around(signature) : read_at(signature);
+      return searched_;
+    } catch (const Error&) {
+      images_.resize(count);
+      // Skipping the rest of a text keeps one that repeats the signature from being read again and again.
+      searched_ = is_ptx ? end_of_text(signature) : signature + 1;
+      return searched_;
+    }
+  }
+
+  [[nodiscard]] std::size_t end_of_text(std::size_t from) const {
+    const std::string_view text = as_text(data_);
+    return static_cast<std::size_t>(std::find_if_not(text.begin() + from, text.end(), is_text) - text.begin());
+  }
+
+  /// PTX starts with the comments before its `.version`, and ends with the text.
+  std::size_t read_ptx_around(std::size_t version) {
+    const std::string_view text = as_text(data_).substr(0, end_of_text(version));
+    std::size_t start = version;
+    while (start > searched_ && is_text(text[start - 1])) --start;
+    // What comes before it may happen to end in printable bytes.
+    for (const std::size_t guess : {start, text.find("//", start), text.find("/*", start), version}) {
+      if (guess > version || !ptx::looks_like_ptx(text.substr(guess))) continue;
+      return guess + images_.emplace_back(ptx_at(as_bytes(text.substr(guess)))).stored.size();
+    }
+    return text.size();
+  }
+
+  ByteView data_;
+  std::vector<Image>& images_;
+  std::size_t searched_ = 0;
+};
+
+bool may_hold_images(const container::ElfSection& section) {
+  return section.header.sh_type == SHT_PROGBITS && (section.header.sh_flags & (SHF_EXECINSTR | SHF_COMPRESSED)) == 0 &&
+         !section.name.starts_with(".debug") && !section.name.starts_with(".eh_frame");
+}
+
+void add_elf_images(ByteView bytes, std::vector<Image>& images) {
+  const container::ElfFile file(bytes);
+  static_cast<void>(file.length());
+  if (file.sections().empty()) return SectionReader(bytes, images).search();  // Stripped of its section table.
+  for (const container::ElfSection& section : file.sections()) {
+    if (!may_hold_images(section)) continue;
+    const std::size_t first = images.size();
+    SectionReader reader(file.data_of(section), images);
+    if (section.name == ".nv_fatbin" || section.name == kRelocatableSection) {
+      in_context(section.name, [&] { reader.read_all(); });
+    } else {
+      reader.search();
+    }
+    for (Image& image : std::span(images).subspan(first)) image.section = section.name;
+  }
+}
+
+}  // namespace
+
+bool is_host_file(ByteView file) {
+  return container::is_archive(file) || (container::is_elf(file) && !container::is_cubin(file));
+}
+
+std::vector<Image> list_host_images(ByteView file) {
+  std::vector<Image> images;
+  if (!container::is_archive(file)) {
+    add_elf_images(file, images);
+    return images;
+  }
+  for (const container::ArchiveMember& member : container::list_members(file)) {
+    const std::size_t first = images.size();
+    in_context(member.name, [&] {
+      if (is_gpu_code(member.bytes)) {
+        visit_images(member.bytes, [&](const Image& image) { images.push_back(image); });
+      } else if (container::is_elf(member.bytes)) {
+        add_elf_images(member.bytes, images);
+      }
+    });
+    for (Image& image : std::span(images).subspan(first)) image.member = member.name;
+  }
+  return images;
+}
+
+}  // namespace cubin::image

@@ -1,0 +1,178 @@
+#include "plan/module.hpp"
+
+#include <utility>
+
+#include "diagnostic/suggestion.hpp"
+#include "image/signature.hpp"
+#include "support/parallel.hpp"
+
+namespace cubin::plan {
+namespace {
+
+using image::Image;
+
+const Image* first_of_kind(std::span<const Image> images, image::Kind kind) {
+  const auto found =
+      std::find_if(images.begin(), images.end(), [kind](const Image& image) { return image.kind == kind; });
+  return found != images.end() ? &*found : nullptr;
+}
+
+std::string why_none_runs(std::span<const Image> images, const device::Properties& device) {
+  if (device.runs_only_ptx) {
+    return formatted(
+        "{0} runs PTX for sm_{1} or earlier, but the module has only {2}; give it the source, or add -gencode "
+        "arch=compute_{1},code=compute_{1} to a fatbin",
+        device.name, device.sm, image::describe_all(images));
+  }
+  return formatted("no image runs on sm_{0}: it has {1}; build it with -arch=sm_{0}", device.sm,
+                   image::describe_all(images));
+}
+
+const Image* choose_for(const device::Properties& device, std::span<const Image> alternatives) {
+  if (!device.runs_only_ptx) return image::choose_image(alternatives, device.sm);
+  const Image* best = nullptr;
+  for (const Image& image : alternatives) {
+    const bool runs = image.kind == image::Kind::ptx && image.architecture.ptx_runs_on(device.sm);
+    if (runs && (best == nullptr || is_preferred(image, *best))) best = &image;
+  }
+  return best;
+}
+
+/// Makes a part of each fatbin's best image, and of each image that is in none. Those that the device runs come first.
+std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> images, const Target& target) {
+  std::vector<Part> matching;
+  std::vector<Part> others;
+  while (!images.empty()) {
+    const auto end = std::find_if(images.begin(), images.end(), [&](const Image& image) {
+      return image.container.data() != images.front().container.data();
+    });
+    const std::span<const Image> alternatives(images.begin(), end);
+    images = images.subspan(alternatives.size());
+
+    const Image* const ptx = first_of_kind(alternatives, image::Kind::ptx);
+    const Image* const match = choose_for(target.device, alternatives);
+    const Image* chosen = match != nullptr ? match : first_of_kind(alternatives, image::Kind::cubin);
+    if (match == nullptr && ptx != nullptr) chosen = ptx;
+    if (chosen == nullptr) continue;
+
+    Part part{std::make_shared<const Code>(Code{file, *chosen})};
+    if (ptx != nullptr && chosen->kind == image::Kind::cubin) part.ptx = {file, *ptx};
+    if (match == nullptr && target.needs_matching_image) part.obstacle = why_none_runs(alternatives, target.device);
+    (match != nullptr ? matching : others).push_back(std::move(part));
+  }
+  std::stable_sort(matching.begin(), matching.end(), [](const Part& a, const Part& b) {
+    const auto is_linked = [](const Part& part) { return part.code->image.section != image::kRelocatableSection; };
+    return is_linked(a) != is_linked(b) ? is_linked(a) : is_preferred(a.code->image, b.code->image);
+  });
+  matching.insert(matching.end(), others.begin(), others.end());
+  return matching;
+}
+
+/// A line for each, but not for all of a library's thousands.
+std::string listing(std::span<const image::Kernel* const> kernels) {
+  constexpr std::size_t kMaxListed = 20;
+  const std::string lines =
+      joined(kernels.first(std::min(kernels.size(), kMaxListed)), "",
+             [](const image::Kernel* kernel) { return "\n  " + image::demangle(kernel->symbol).text(); });
+  return kernels.size() > kMaxListed ? formatted("{}\n  and {} more", lines, kernels.size() - kMaxListed) : lines;
+}
+
+image::Kernel with_types(image::Kernel kernel, const Part& part) {
+  image::add_mangled_types(kernel);
+  if (!part.ptx) return kernel;
+  for (const image::Kernel& same : image::read_contents(part.ptx->image).kernels) {
+    if (same.symbol == kernel.symbol) image::add_types_from(same, kernel);
+  }
+  return kernel;
+}
+
+}  // namespace
+
+const image::Global* Part::find_variable(const std::string& wanted) const {
+  const auto found = std::find_if(globals.begin(), globals.end(), [&](const image::Global& global) {
+    return global.symbol == wanted || image::demangle(global.symbol).name == wanted;
+  });
+  return found != globals.end() ? &*found : nullptr;
+}
+
+Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, std::string> instantiations)
+    : name_(std::move(name)), parts_(std::move(parts)), instantiations_(std::move(instantiations)) {
+  std::vector<image::Contents> contents(parts_.size());
+  parallel_for(parts_.size(), 1, [&](std::uint64_t index, std::uint64_t) {
+    contents[index] = image::read_contents(parts_[index].code->image);
+  });
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    parts_[index].globals = std::move(contents[index].globals);
+    for (image::Kernel& kernel : contents[index].kernels) {
+      std::vector<std::size_t>& holders = parts_by_kernel_[kernel.symbol];
+      holders.push_back(index);
+      if (holders.size() == 1) kernels_.push_back(std::move(kernel));
+    }
+  }
+}
+
+Module Module::from_images(const InputFile& file, const Target& target) {
+  const std::vector<Image> images = image::list_images(file.bytes());
+  std::vector<Part> parts = choose_parts(file, images, target);
+  if (parts.empty() || !parts.front().obstacle.empty()) unsupported("{}", why_none_runs(images, target.device));
+  return {file.path(), std::move(parts)};
+}
+
+const FoundKernel& Module::find_kernel(const std::string& wanted) const {
+  if (const auto known = found_.find(wanted); known != found_.end()) return known->second;
+  const image::Kernel& kernel = only_match(wanted);
+  const Part& part = parts_[parts_by_kernel_.at(kernel.symbol).front()];
+  if (!part.obstacle.empty()) unsupported("{}: for `{}`, {}", name_, wanted, part.obstacle);
+  FoundKernel found{in_context(name_, [&] { return with_types(kernel, part); }), &part, doubt_about(kernel)};
+  return found_.emplace(wanted, std::move(found)).first->second;
+}
+
+const image::Kernel& Module::only_match(const std::string& wanted) const {
+  const auto instantiation = instantiations_.find(template_name(wanted).value_or(""));
+  const std::vector<const image::Kernel*> found =
+      image::find_kernels(kernels_, instantiation != instantiations_.end() ? instantiation->second : wanted);
+  if (found.size() == 1) return *found.front();
+
+  if (found.size() > 1) {
+    refuse("`{}` matches {} kernels of {}; write one of them in full:{}", wanted, found.size(), name_, listing(found));
+  }
+  if (kernels_.empty()) {
+    refuse("{0} has no kernel `{1}`, nor any other; a template needs its arguments, as in {1}<float>", name_, wanted);
+  }
+  std::vector<std::string> names;
+  std::vector<const image::Kernel*> all;
+  for (const image::Kernel& kernel : kernels_) {
+    names.push_back(image::demangle(kernel.symbol).name);
+    all.push_back(&kernel);
+  }
+  const std::optional<std::string> closest = closest_name(wanted, names);
+  refuse("{} has no kernel `{}`{} It has:{}", name_, wanted,
+         closest ? formatted("; did you mean `{}`?", *closest) : ".", listing(all));
+}
+
+/// Two static kernels, or two embedded versions of one, share a symbol. So do the copies of a template in each
+/// translation unit that uses it, but those are the same kernel.
+std::string Module::doubt_about(const image::Kernel& kernel) const {
+  const std::vector<std::size_t>& holders = parts_by_kernel_.at(kernel.symbol);
+  const Image& used = parts_[holders.front()].code->image;
+  const auto rivals = std::count_if(holders.begin() + 1, holders.end(), [&](std::size_t index) {
+    const Image& other = parts_[index].code->image;
+    return other.kind == used.kind && other.architecture == used.architecture &&
+           (other.section == image::kRelocatableSection) == (used.section == image::kRelocatableSection) &&
+           as_text(other.stored) != as_text(used.stored);
+  });
+  const std::string name = image::demangle(kernel.symbol).name;
+  if (rivals == 0 || name.ends_with('>')) return "";
+  return formatted(
+      "{} different images of {} have a kernel {}, and the first is used ({}); `cubin-tool extract` separates them",
+      rivals + 1, name_, name, image::describe_with_place(used));
+}
+
+std::optional<std::string> template_name(const std::string& kernel_name) {
+  const image::Signature signature = image::parse_signature(kernel_name);
+  if (!signature.name.ends_with('>')) return std::nullopt;
+  if (!signature.parameters) return signature.name;
+  return formatted("static_cast<void (*)({})>(&{})", joined(*signature.parameters, ", "), signature.name);
+}
+
+}  // namespace cubin::plan

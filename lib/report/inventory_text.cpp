@@ -1,0 +1,79 @@
+#include "image/signature.hpp"
+#include "report/inventory.hpp"
+#include "report/table.hpp"
+#include "report/terminal.hpp"
+#include "support/format.hpp"
+
+namespace cubin::report {
+namespace {
+
+constexpr Table::Alignment kRight = Table::Alignment::right;
+
+std::string number_or_blank(std::optional<std::uint32_t> number) { return number ? std::to_string(*number) : ""; }
+
+std::string extent_text(const image::Extent& extent) {
+  if (extent[1] == 1 && extent[2] == 1) return std::to_string(extent[0]);
+  return joined(extent, "x");
+}
+
+std::string constraints_text(const image::LaunchConstraints& constraints) {
+  std::vector<std::string> parts;
+  if (const auto& block = constraints.required_block) parts.push_back("block " + extent_text(*block));
+  if (const auto& most = constraints.max_block) {
+    parts.push_back(formatted("block <= {}", std::uint64_t{(*most)[0]} * (*most)[1] * (*most)[2]));
+  }
+  if (const auto& cluster = constraints.required_cluster) {
+    parts.push_back("cluster " + extent_text(*cluster));
+  } else if (constraints.needs_cluster) {
+    parts.emplace_back("cluster");
+  }
+  return joined(parts, ", ");
+}
+
+/// The name of an `extern "C"` kernel has no types, so PTX's or else the sizes stand in for them.
+std::string signature_text(const image::Kernel& kernel) {
+  const image::Signature signature = image::demangle(kernel.symbol);
+  if (signature.parameters) return signature.text();
+  return formatted("{}({})", signature.name, joined(kernel.parameters, ", ", [](const image::Parameter& parameter) {
+                     return parameter.declared_type.empty() ? counted(parameter.size, "byte") : parameter.declared_type;
+                   }));
+}
+
+}  // namespace
+
+std::string images_as_text(std::span<const NumberedImage> images) {
+  Table table(
+      {{"Image", kRight}, {"Kind"}, {"Arch"}, {"Bytes", kRight}, {"Stored", kRight}, {"As"}, {"Section"}, {"Member"}});
+  for (const auto& [number, image] : images) {
+    const bool is_plain = image.compression == image::Compression::none;
+    table.add_row({std::to_string(number), std::string(name_of(image.kind)), image.architecture.text(),
+                   std::to_string(image.size), is_plain ? "" : std::to_string(image.stored.size()),
+                   std::string(is_plain ? "" : name_of(image.compression)), std::string(image.section),
+                   std::string(image.member)});
+  }
+  return table.text();
+}
+
+std::string contents_as_text(const NumberedImage& image, const image::Contents& contents) {
+  std::string text = formatted("Image {}: {}, {}\n", image.number, printable(image::describe_with_place(image.image)),
+                               counted(image.image.size, "byte"));
+  if (!contents.kernels.empty()) {
+    Table table({{"Registers", kRight}, {"Shared", kRight}, {"Stack", kRight}, {"Launch"}, {"Kernel"}});
+    for (const image::Kernel& kernel : contents.kernels) {
+      table.add_row({number_or_blank(kernel.registers), std::to_string(kernel.static_shared),
+                     number_or_blank(kernel.stack), constraints_text(kernel.constraints), signature_text(kernel)});
+    }
+    text += table.text("  ");
+  }
+  if (!contents.globals.empty()) {
+    Table table({{"Bytes", kRight}, {"Space"}, {"Variable"}});
+    for (const image::Global& global : contents.globals) {
+      table.add_row(
+          {std::to_string(global.size), std::string(name_of(global.space)), image::demangle(global.symbol).name});
+    }
+    text += table.text("  ");
+  }
+  return text;
+}
+
+}  // namespace cubin::report

@@ -1,0 +1,56 @@
+#include "extract_command.hpp"
+
+#include <filesystem>
+
+#include "messages.hpp"
+#include "report/terminal.hpp"
+#include "support/error.hpp"
+#include "support/output_file.hpp"
+#include "support/parallel.hpp"
+
+namespace cubin::tool {
+namespace {
+
+namespace fs = std::filesystem;
+using report::NumberedImage;
+
+/// "libcublas.3.sm_90.cubin". No part of it is text from inside the file.
+std::string file_name(const std::string& input, const NumberedImage& numbered) {
+  const auto& [number, image] = numbered;
+  const std::string name = fs::path(input).filename();
+  return formatted("{}.{}.{}.{}", name.substr(0, name.find('.', 1)), number, image.architecture.text(),
+                   image.kind == image::Kind::lto ? "ltoir" : name_of(image.kind));
+}
+
+void drop_unreadable(const std::string& input, std::vector<NumberedImage>& images) {
+  const std::size_t count = std::erase_if(images, [](const NumberedImage& numbered) {
+    return numbered.image.compression == image::Compression::obfuscated;
+  });
+  if (images.empty()) unsupported("{}: its LTO IR is stored in a form that only NVIDIA's tools read", input);
+  if (count != 0) {
+    print_warning(formatted("{}: left out {} of LTO IR, stored in a form that only NVIDIA's tools read", input,
+                            counted(count, "image")));
+  }
+}
+
+}  // namespace
+
+ExitCode execute(const ExtractCommand& command) {
+  const InputFile file(command.filter.path);
+  std::vector<NumberedImage> images = command.filter.choose(file, /*by_kernel=*/true);
+  drop_unreadable(file.path(), images);
+  make_directories(command.directory);
+
+  std::vector<std::string> paths(images.size());
+  parallel_for(images.size(), 1, [&](std::uint64_t index, std::uint64_t) {
+    const Bytes bytes = in_context(file.path(), [&] { return image::unpack(images[index].image); });
+    paths[index] = fs::path(command.directory) / file_name(file.path(), images[index]);
+    OutputFile out(paths[index]);
+    out.write(bytes);
+    out.commit();
+  });
+  report::Terminal(stdout).write(report::printable(joined(paths, "\n")) + "\n");
+  return ExitCode::success;
+}
+
+}  // namespace cubin::tool

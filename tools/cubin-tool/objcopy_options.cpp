@@ -1,0 +1,248 @@
+// Parsed with getopt_long, as GNU's objcopy does, so that the abbreviations in scripts (`--input binary`) work too.
+#include <getopt.h>
+
+#include <array>
+
+#include "objcopy_command.hpp"
+#include "support/text.hpp"
+
+namespace cubin::tool {
+namespace {
+
+constexpr const char* kHelp =
+    R"(Turns a file into an object with the symbols of `objcopy -I binary`, and does none of objcopy's other jobs.
+Usage: cubin-tool objcopy -I binary -O FORMAT [OPTIONS] INPUT OUTPUT
+
+Options:
+  -O,--output-target FORMAT            elf64-x86-64, elf64-littleaarch64, elf64-powerpcle, elf64-littleriscv, default
+  -B,--binary-architecture ARCH        Needed only with -O elf64-little
+  --rename-section .data=NAME[,FLAGS]  FLAGS without `readonly` make the data writable
+  --set-section-flags NAME=FLAGS
+  --set-section-alignment NAME=BYTES   NAME is the old name or the new; default: 16
+  --add-section .note.GNU-stack=/dev/null
+  --redefine-sym OLD=NEW, --redefine-syms FILE, --prefix-symbols PREFIX
+  -N,--strip-symbol NAME, -L,--localize-symbol NAME, -G,--keep-global-symbol NAME
+  -W,--weaken-symbol NAME, --weaken, -w,--wildcard
+  --new-symbol-visibility default|hidden|protected
+  @FILE                                Read more arguments
+
+Unlike objcopy's, the data is read-only and aligned, a NUL follows it, and the stack stays non-executable.
+
+Example:
+  cubin-tool objcopy -I binary -O elf64-x86-64 kernels.cubin kernels.o
+)";
+
+enum LongOption : int {
+  kAddSection = 256,
+  kPrefixSymbols,
+  kRedefineSymbol,
+  kRedefineSymbols,
+  kRenameSection,
+  kSetAlignment,
+  kSetFlags,
+  kVisibility,
+  kWeakenAll,
+};
+
+constexpr const char* kShortOptions = "-:B:DG:I:L:N:O:W:ghVvw";  // In order, and with errors left to the caller.
+constexpr auto kOptions = std::to_array<option>({
+    {"add-section", required_argument, nullptr, kAddSection},
+    {"binary-architecture", required_argument, nullptr, 'B'},
+    {"enable-deterministic-archives", no_argument, nullptr, 'D'},
+    {"help", no_argument, nullptr, 'h'},
+    {"input-format", required_argument, nullptr, 'I'},
+    {"input-target", required_argument, nullptr, 'I'},
+    {"keep-global-symbol", required_argument, nullptr, 'G'},
+    {"localize-symbol", required_argument, nullptr, 'L'},
+    {"new-symbol-visibility", required_argument, nullptr, kVisibility},
+    {"output-format", required_argument, nullptr, 'O'},
+    {"output-target", required_argument, nullptr, 'O'},
+    {"prefix-symbols", required_argument, nullptr, kPrefixSymbols},
+    {"redefine-sym", required_argument, nullptr, kRedefineSymbol},
+    {"redefine-syms", required_argument, nullptr, kRedefineSymbols},
+    {"rename-section", required_argument, nullptr, kRenameSection},
+    {"set-section-alignment", required_argument, nullptr, kSetAlignment},
+    {"set-section-flags", required_argument, nullptr, kSetFlags},
+    {"strip-debug", no_argument, nullptr, 'g'},
+    {"strip-symbol", required_argument, nullptr, 'N'},
+    {"verbose", no_argument, nullptr, 'v'},
+    {"version", no_argument, nullptr, 'V'},
+    {"weaken", no_argument, nullptr, kWeakenAll},
+    {"weaken-symbol", required_argument, nullptr, 'W'},
+    {"wildcard", no_argument, nullptr, 'w'},
+    {},
+});
+
+constexpr std::string_view kOldSection = ".data";
+constexpr std::string_view kStackNote = ".note.GNU-stack";
+constexpr std::string_view kOnlyJob = "this stands in only for `objcopy -I binary -O elf64-... INPUT OUTPUT`";
+
+std::pair<std::string, std::string> split_assignment(std::string_view option, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size())
+    refuse("{} {}: write NAME=VALUE", option, text);
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+embed::Target target_of(const std::string& format, const std::string& architecture) {
+  if (format.empty()) refuse("-O is missing; {}", kOnlyJob);
+  if (format == "default") return embed::host_target();
+  if (format == "elf64-x86-64") return embed::parse_target("x86_64");
+  if (format == "elf64-littleaarch64" || format == "elf64-aarch64") return embed::parse_target("aarch64");
+  if (format == "elf64-powerpcle") return embed::parse_target("ppc64le");
+  if (format == "elf64-littleriscv") return embed::parse_target("riscv64");
+  if (format != "elf64-little")
+    refuse("-O {} is not supported; the processor must be {}", format, embed::kProcessorNames);
+  const std::string family = architecture.substr(0, architecture.find(':'));
+  if (family.empty()) return embed::host_target();
+  return embed::parse_target(choice_of<const char*>(
+      "-B", family, {{"i386", "x86_64"}, {"aarch64", "aarch64"}, {"powerpc", "ppc64le"}, {"riscv", "riscv64"}}));
+}
+
+class Parser {
+ public:
+  /// Returns what to print instead, if the option asks for that.
+  std::optional<PrintCommand> apply(int code, const std::string& value) {
+    using enum ObjcopyCommand::Change;
+    switch (code) {
+      case 'h': return PrintCommand{kHelp};
+      case 'V': return PrintCommand{"objcopy (cubin-tool) " CUBIN_VERSION "\n"};
+      case 1: files_.push_back(value); break;
+      case 'I': input_format_ = value; break;
+      case 'O': output_format_ = value; break;
+      case 'B': architecture_ = value; break;
+      case 'G': command_.changes.emplace(keep_global, value); break;
+      case 'L': command_.changes.emplace(localize, value); break;
+      case 'N': command_.changes.emplace(strip, value); break;
+      case 'W': command_.changes.emplace(weaken, value); break;
+      case 'w': command_.has_wildcards = true; break;
+      case kWeakenAll: command_.weakens_all = true; break;
+      case kPrefixSymbols: command_.prefix = value; break;
+      case kRedefineSymbol: command_.new_names.insert(split_assignment("--redefine-sym", value)); break;
+      case kRedefineSymbols: read_new_names(value); break;
+      case kRenameSection: rename_section(value); break;
+      case kSetAlignment: alignments_.push_back(split_assignment("--set-section-alignment", value)); break;
+      case kSetFlags: flags_.push_back(split_assignment("--set-section-flags", value)); break;
+      case kVisibility: set_visibility(value); break;
+      case kAddSection:
+        if (split_assignment("--add-section", value).first != kStackNote)
+          refuse("--add-section {} is not supported; {}", value, kOnlyJob);
+        break;
+      default: break;  // Such as --strip-debug: there is nothing to strip.
+    }
+    return std::nullopt;
+  }
+
+  ObjcopyCommand finish() {
+    if (input_format_ != "binary") {
+      refuse("{}; {}", input_format_.empty() ? "-I binary is missing" : "-I " + input_format_ + " is not supported",
+             kOnlyJob);
+    }
+    command_.target = target_of(output_format_, architecture_);
+    if (files_.empty() || files_.size() > 2)
+      refuse("it takes an input and an output, but got {}", counted(files_.size(), "file"));
+    command_.input = files_.front();
+    command_.output = files_.back();  // Given one file, objcopy replaces it.
+    for (const auto& [section, bytes] : alignments_) {
+      if (is_data_section(section)) command_.placement.alignment = embed::parse_alignment(bytes);
+    }
+    for (const auto& [section, flags] : flags_) {
+      if (is_data_section(section)) set_flags(flags);
+    }
+    return command_;
+  }
+
+ private:
+  [[nodiscard]] bool is_data_section(const std::string& name) const {
+    if (name == kOldSection || name == "*" || name == command_.placement.section) return true;
+    if (name != kStackNote) refuse("there is no section {}; the data is in {}", name, kOldSection);
+    return false;
+  }
+
+  void rename_section(const std::string& text) {
+    const auto [old_name, rest] = split_assignment("--rename-section", text);
+    if (old_name != kOldSection)
+      refuse("--rename-section {}: there is no section {}; the data is in {}", text, old_name, kOldSection);
+    const std::size_t comma = rest.find(',');
+    std::string& name = command_.placement.section = rest.substr(0, comma);
+    embed::check_section_name(name);
+    command_.placement.is_writable = name.starts_with(kOldSection);
+    if (comma != std::string::npos) set_flags(rest.substr(comma + 1));
+  }
+
+  void set_flags(const std::string& text) {
+    embed::Placement& placement = command_.placement;
+    placement.is_writable = true;
+    placement.is_loaded = false;
+    for (const std::string& flag : split(lowercase(text), ',')) {
+      if (flag == "readonly" || flag == "rom") {
+        placement.is_writable = false;
+      } else if (flag == "alloc") {
+        placement.is_loaded = true;
+      } else if (flag != "load" && flag != "noload" && flag != "data" && flag != "contents") {
+        refuse("the section flag `{}` is not supported; {}", flag, kOnlyJob);
+      }
+    }
+  }
+
+  void set_visibility(const std::string& word) {
+    using enum embed::Visibility;
+    command_.placement.visibility = choice_of<embed::Visibility>(
+        "--new-symbol-visibility", word, {{"hidden", hidden}, {"protected", protect}, {"default", by_default}});
+  }
+
+  /// Lines of "OLD NEW", with `#` for comments.
+  void read_new_names(const std::string& path) {
+    for (const std::string& line : split(InputFile(path).text(), '\n')) {
+      const std::string_view pair = trimmed(std::string_view(line).substr(0, line.find('#')));
+      const std::size_t space = pair.find_first_of(" \t");
+      if (pair.empty()) continue;
+      if (space == std::string_view::npos) refuse("{}: `{}` has no new name after it", path, pair);
+      command_.new_names.emplace(pair.substr(0, space), trimmed(pair.substr(space)));
+    }
+  }
+
+  // Like objcopy's, the symbols are exported. Unlike those, one library's cannot replace another's.
+  ObjcopyCommand command_ = [] {
+    ObjcopyCommand command;
+    command.placement.visibility = embed::Visibility::protect;
+    return command;
+  }();
+  std::vector<std::string> files_;
+  std::string input_format_;
+  std::string output_format_;
+  std::string architecture_;
+  std::vector<std::pair<std::string, std::string>> alignments_;
+  std::vector<std::pair<std::string, std::string>> flags_;
+};
+
+std::variant<PrintCommand, ObjcopyCommand> parse_words(Arguments words) {
+  words.insert(words.begin(), "objcopy");
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  const int count = static_cast<int>(argv.size());
+  argv.push_back(nullptr);
+
+  Parser parser;
+  for (int code = 0; (code = ::getopt_long(count, argv.data(), kShortOptions, kOptions.data(), nullptr)) != -1;) {
+    const std::string& word = words[static_cast<std::size_t>(optind) - 1];
+    if (code == ':') refuse("{} needs a value", word);
+    if (code == '?') {
+      refuse("{} is not supported; {}", optopt > 0 && optopt < kAddSection ? formatted("-{:c}", optopt) : word,
+             kOnlyJob);
+    }
+    if (std::optional<PrintCommand> print = parser.apply(code, optarg != nullptr ? optarg : "")) return *print;
+  }
+  for (const std::string& file : std::span(words).subspan(static_cast<std::size_t>(optind)))
+    parser.apply(1, file);  // After `--`.
+  return parser.finish();
+}
+
+}  // namespace
+
+std::variant<PrintCommand, ObjcopyCommand> parse_objcopy(const Arguments& arguments) {
+  std::vector<std::string> response_files;
+  return in_context("objcopy", [&] { return parse_words(expand_response_files(arguments, response_files)); });
+}
+
+}  // namespace cubin::tool
