@@ -3,6 +3,8 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 TEST_FLAGS ?=
+# Which benchmarks; all by default.
+BENCH ?=
 # The system's interpreter is the one that sees the system's python3-pytest.
 PYTHON ?= /usr/bin/python3
 
@@ -10,6 +12,7 @@ CUDA_ROOT = $(shell tools/setup/find-cuda.sh "$(BUILD)")
 GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(if $(shell command -v ninja),-G Ninja))
 CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING -DCUDAToolkit_ROOT="$(CUDA_ROOT)" $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel "$$(nproc)"
+WITH_TOOLS = PATH="$(CUDA_ROOT)/bin:$$PATH:$(abspath $(BUILD))/peers/cuda/bin"
 
 .PHONY: all setup demo test bench lint format clean setup-test
 .NOTPARALLEL:
@@ -25,6 +28,7 @@ setup:
 setup-test:
 	@tools/setup/install-packages.sh build test
 	@tools/setup/install-cuda.sh "$(BUILD)"
+	@PYTHON="$(PYTHON)" tools/setup/install-peers.sh "$(BUILD)"
 
 demo: setup all
 	@PATH="$(CUDA_ROOT)/bin:$$PATH" samples/demo.sh "$(BUILD)"
@@ -32,10 +36,10 @@ demo: setup all
 test: setup-test
 	@$(CONFIGURE) -DCUBIN_BUILD_TESTS=ON -DCUBIN_TEST_PYTHON="$(PYTHON)"
 	@$(COMPILE)
-	@PATH="$(CUDA_ROOT)/bin:$$PATH" $(PYTHON) -m pytest tests --build-dir="$(BUILD)" $(TEST_FLAGS)
+	@$(WITH_TOOLS) $(PYTHON) -m pytest tests --numprocesses=auto --maxprocesses=8 --build-dir="$(BUILD)" $(TEST_FLAGS)
 
-bench: setup all
-	@PATH="$(CUDA_ROOT)/bin:$$PATH" $(PYTHON) tests/benchmark/run.py "$(BUILD)"
+bench: setup-test all
+	@$(WITH_TOOLS) $(PYTHON) tests/benchmark/run.py "$(BUILD)" $(BENCH)
 
 # Needs the build of `make test`, for its compile commands and generated headers.
 lint:

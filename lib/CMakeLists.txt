@@ -31,7 +31,7 @@ cubin_add_module(diagnostic
   LINKS cubin_llvm)
 
 cubin_add_module(ptx
-  SOURCES body.cpp constants.cpp declarations.cpp lexer.cpp parser.cpp syntax.cpp
+  SOURCES body.cpp body_summary.cpp constants.cpp declarations.cpp lexer.cpp parser.cpp syntax.cpp
   USES support)
 
 cubin_add_module(image

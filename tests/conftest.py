@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pytest
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
 CASES = TESTS / "cases"
+IMAGES = CASES / "images"
 
 
 def pytest_addoption(parser):
@@ -87,6 +89,18 @@ class Tool:
             contents = json.dumps(contents, indent=1)
         path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
         return path
+
+    def shell(self, *command, **options):
+        """Runs another program there, which must succeed in silence, and returns its output."""
+        done = self.attempt(*command, **options)
+        assert (done.returncode, done.stderr.decode()) == (0, "")
+        return done.stdout
+
+    def attempt(self, *command, **options):
+        command = list(map(str, command))
+        if not shutil.which(command[0]) and "/" not in command[0]:
+            pytest.skip(f"needs {command[0]}")
+        return subprocess.run(command, cwd=self.directory, capture_output=True, check=False, **options)
 
     def reported(self, command, spec, *options):
         """`spec` is a path, or else what to write into spec.json."""

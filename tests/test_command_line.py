@@ -16,9 +16,12 @@ FAILING = add_one(**{"assert": "n < 0"})
 UNSUPPORTED = add_one(launch={"shared": 10**6})
 
 
-@pytest.mark.parametrize("command", [[], ["embed"], ["run"], ["check"]])
-def test_help_has_an_example(tool, command):
-    assert "Example:\n  cubin-tool " + "".join(command) in tool(*command, "--help").expect(0).stdout
+def test_each_command_has_help_with_an_example(tool):
+    overview = tool("--help").expect(0, "Example:\n  cubin-tool ").stdout
+    commands = re.findall(r"^  (\w+)  ", overview, re.MULTILINE)
+    assert {"run", "embed", "objcopy"} <= set(commands)
+    for command in commands:
+        assert f"Example:\n  cubin-tool {command}" in tool(command, "--help").expect(0).stdout
 
 
 @pytest.mark.parametrize(

@@ -51,12 +51,6 @@ class SignatureFinder {
     std::sort(found_.begin(), found_.end());
   }
 
-  /// memmem skips ahead, where string_view::find stops at every copy of the first byte.
-  static std::size_t find_in(std::string_view text, std::string_view signature, std::size_t from) {
-    const void* const found = ::memmem(text.data() + from, text.size() - from, signature.data(), signature.size());
-    return found != nullptr ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data()) : text.npos;
-  }
-
   std::string_view text_;
   std::size_t window_end_ = 0;
   std::vector<std::size_t> found_;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "numeric/type_names.hpp"
+#include "ptx/body_summary.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
 
@@ -40,36 +41,50 @@ std::vector<Parameter> parameters_of(const ptx::Function& function) {
 class SharedMemoryCounter {
  public:
   explicit SharedMemoryCounter(const ptx::Module& module) {
-    for (const ptx::Function& function : module.functions) {
-      if (function.body && !function.is_kernel) functions_.emplace(function.name, &function);
-    }
     for (const ptx::Variable& variable : module.variables) {
-      if (variable.space == ptx::Space::shared) variables_.emplace(variable.name, &variable);
+      if (variable.space == ptx::Space::shared && variable.size() != 0) variables_.emplace(variable.name, &variable);
+    }
+    has_any_outside_kernels_ = !variables_.empty();
+    for (const ptx::Function& function : module.functions) {
+      if (!function.body || function.is_kernel) continue;
+      const Function& added =
+          functions_[function.name] = {*function.body, ptx::shared_variables_in(*function.body), {}};
+      has_any_outside_kernels_ |= !added.variables.empty();
     }
   }
 
-  [[nodiscard]] std::uint64_t count(const ptx::Function& kernel) const {
+  [[nodiscard]] std::uint64_t count(const ptx::Excerpt& kernel_body) {
     std::uint64_t total = 0;
     const auto add = [&](const ptx::Variable& variable) {
       if (variable.size() != 0) total = align_up(total, variable.alignment) + variable.size();
     };
+    Function kernel{kernel_body, ptx::shared_variables_in(kernel_body), {}};
     std::unordered_set<std::string_view> seen;
-    for (std::vector<const ptx::Function*> pending{&kernel}; !pending.empty();) {
-      const ptx::Function& function = *pending.back();
+    for (std::vector<Function*> pending{&kernel}; !pending.empty();) {
+      Function& function = *pending.back();
       pending.pop_back();
-      for (const ptx::Variable& variable : function.shared_variables) add(variable);
-      for (const std::string_view name : function.mentioned) {
+      for (const ptx::Variable& variable : function.variables) add(variable);
+      if (!has_any_outside_kernels_) break;  // The usual case, which spares reading every instruction.
+      if (!function.names) function.names = ptx::names_in(function.body);
+      for (const std::string_view name : *function.names) {
         if (!seen.insert(name).second) continue;
         if (const auto found = variables_.find(name); found != variables_.end()) add(*found->second);
-        if (const auto found = functions_.find(name); found != functions_.end()) pending.push_back(found->second);
+        if (const auto found = functions_.find(name); found != functions_.end()) pending.push_back(&found->second);
       }
     }
     return total;
   }
 
  private:
-  std::unordered_map<std::string_view, const ptx::Function*> functions_;
+  struct Function {
+    ptx::Excerpt body;
+    std::vector<ptx::Variable> variables;
+    std::optional<std::vector<std::string_view>> names;
+  };
+
+  std::unordered_map<std::string_view, Function> functions_;
   std::unordered_map<std::string_view, const ptx::Variable*> variables_;
+  bool has_any_outside_kernels_ = false;
 };
 
 }  // namespace
@@ -90,7 +105,7 @@ Image ptx_at(ByteView bytes) {
 Contents read_ptx(ByteView bytes) {
   const ptx::Module module = ptx::parse_module(ptx_text(bytes));
   Contents contents;
-  const SharedMemoryCounter shared(module);
+  SharedMemoryCounter shared(module);
   for (const ptx::Function& function : module.functions) {
     if (!function.is_kernel || !function.body) continue;
     const ptx::LaunchDirectives& directives = function.directives;
@@ -99,7 +114,7 @@ Contents read_ptx(ByteView bytes) {
     kernel.parameters = parameters_of(function);
     kernel.constraints = {directives.maxntid,        directives.reqntid,         directives.reqnctapercluster,
                           directives.maxclusterrank, directives.explicitcluster, directives.blocksareclusters};
-    kernel.static_shared = shared.count(function);
+    kernel.static_shared = shared.count(*function.body);
   }
   for (const ptx::Variable& variable : module.variables) {
     if (variable.is_extern || (variable.space != ptx::Space::global && variable.space != ptx::Space::constant))

@@ -59,6 +59,39 @@ std::uint64_t Lexer::expect_integer() {
   return value;
 }
 
+Excerpt Lexer::take_block() {
+  const Token open = next_;
+  if (open.text != "{") expected("`{`");
+  for (std::size_t depth = 1; depth != 0;) {
+    skip_plain_text();
+    scan();
+    if (at_end()) expected("`}`");
+    if (next_.text == "{") ++depth;
+    if (next_.text == "}") --depth;
+  }
+  const std::string_view text(open.text.data(), rest_.data());
+  scan();
+  return {text, open.line};
+}
+
+/// Stops at a brace, or at what may start a comment or a string, since those can hide one.
+void Lexer::skip_plain_text() {
+  // Compilers turn a loop of fixed length without an early exit into vector instructions.
+  constexpr std::size_t kStride = 32;
+  const auto stops = [](char c) { return (c == '{') | (c == '}') | (c == '/') | (c == '"') | (c == '#'); };
+  for (; rest_.size() >= kStride; rest_.remove_prefix(kStride)) {
+    std::uint8_t stop_count = 0;
+    std::uint8_t line_count = 0;
+    for (std::size_t at = 0; at < kStride; ++at) {
+      stop_count += stops(rest_[at]);
+      line_count += rest_[at] == '\n';
+    }
+    if (stop_count != 0) break;
+    line_ += line_count;
+  }
+  for (; !rest_.empty() && stops(rest_.front()) == 0; rest_.remove_prefix(1)) line_ += rest_.front() == '\n';
+}
+
 void Lexer::skip_line() {
   for (const std::uint32_t line = next_.line; !at_end() && next_.line == line;) scan();
 }

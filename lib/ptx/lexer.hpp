@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "ptx/syntax.hpp"
+
 namespace cubin::ptx {
 
 enum class TokenKind : std::uint8_t {
@@ -41,6 +43,9 @@ class Lexer {
   /// Takes an integer literal in any of PTX's bases.
   std::uint64_t expect_integer();
 
+  /// Takes `{`, and all up to its `}`. Function bodies are nearly all of a module, so this makes no tokens of them.
+  Excerpt take_block();
+
   /// Takes the rest of the next token's line, for the directives that end without a semicolon.
   void skip_line();
 
@@ -50,6 +55,7 @@ class Lexer {
  private:
   void scan();
   void skip_space_and_comments();
+  void skip_plain_text();
   [[nodiscard]] std::size_t length_of_word() const;
   [[nodiscard]] std::size_t length_of_number() const;
   [[nodiscard]] std::size_t length_of_string() const;

@@ -1,6 +1,5 @@
 #include "ptx/parser.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "ptx/declarations.hpp"
@@ -39,7 +38,7 @@ class Parser {
       if (lexer_.expect_integer() != 64) refuse("this is 32-bit PTX, which CUDA no longer runs");
     } else if (lexer_.accept(".section")) {
       while (lexer_.peek().text != "{") lexer_.take();
-      skip_group(lexer_, "{", "}");
+      lexer_.take_block();
     } else if (lexer_.accept(".pragma") || lexer_.accept(".alias")) {
       skip_statement(lexer_);
     } else {
@@ -70,7 +69,7 @@ class Parser {
     function.name = lexer_.expect(TokenKind::word, "a function's name").text;
     function.parameters = parse_parameters();
     while (lexer_.peek().kind == TokenKind::directive) parse_function_directive(function.directives);
-    if (!lexer_.accept(";")) parse_body(function);
+    if (!lexer_.accept(";")) function.body = lexer_.take_block();
     module_.functions.push_back(std::move(function));
   }
 
@@ -99,29 +98,6 @@ class Parser {
     if (name == ".maxclusterrank") directives.maxclusterrank = extent[0];
     if (name == ".explicitcluster") directives.explicitcluster = true;
     if (name == ".blocksareclusters") directives.blocksareclusters = true;
-  }
-
-  void parse_body(Function& function) {
-    const Token open = lexer_.peek();
-    lexer_.expect("{");
-    Token token = open;
-    for (std::size_t depth = 1; depth != 0;) {
-      // After a word, `.shared` is an instruction's modifier that was written with a space.
-      if (lexer_.peek().text == ".shared" && token.kind != TokenKind::word && token.kind != TokenKind::directive) {
-        parse_variables(lexer_, function.shared_variables, false);
-        continue;
-      }
-      token = lexer_.take();
-      if (token.text == "{") ++depth;
-      if (token.text == "}") --depth;
-      if (token.kind == TokenKind::word && token.text.find_first_of("%.") == std::string_view::npos) {
-        function.mentioned.push_back(token.text);
-      }
-    }
-    function.body = excerpt_between(open, token);
-    std::vector<std::string_view>& words = function.mentioned;
-    std::sort(words.begin(), words.end());
-    words.erase(std::unique(words.begin(), words.end()), words.end());
   }
 
   Lexer lexer_;

@@ -63,9 +63,7 @@ struct Function {
   std::vector<Variable> parameters;
   LaunchDirectives directives;
 
-  std::optional<Excerpt> body;              ///< With its braces. Empty for a prototype.
-  std::vector<Variable> shared_variables;   ///< Declared in the body.
-  std::vector<std::string_view> mentioned;  ///< Sorted: the body's words that may name a variable or a function.
+  std::optional<Excerpt> body;  ///< With its braces. Empty for a prototype.
 };
 
 struct Module {

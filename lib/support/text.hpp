@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,13 @@ constexpr std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
+}
+
+/// string_view::find, but quick on long text: memmem skips ahead, where that stops at every copy of the first byte.
+inline std::size_t find_in(std::string_view text, std::string_view wanted, std::size_t from) {
+  const void* const found = ::memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
+  return found != nullptr ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data())
+                          : std::string_view::npos;
 }
 
 /// The whole text as an unsigned number in C's decimal, 0x or leading-zero notation.

@@ -1,0 +1,54 @@
+#include "ptx/body_summary.hpp"
+
+#include <algorithm>
+
+#include "ptx/declarations.hpp"
+#include "support/text.hpp"
+
+namespace cubin::ptx {
+namespace {
+
+constexpr std::string_view kShared = ".shared";
+
+/// The last `.shared` that is not joined to an opcode, or null. Declarations come early, so few tokens are needed.
+const char* last_possible_declaration(std::string_view body) {
+  const char* last = nullptr;
+  for (std::size_t at = 1; (at = find_in(body, kShared, at)) != std::string_view::npos; ++at) {
+    if (!is_identifier_part(body[at - 1])) last = &body[at];
+  }
+  return last;
+}
+
+}  // namespace
+
+std::vector<Variable> shared_variables_in(const Excerpt& body) {
+  std::vector<Variable> variables;
+  const char* const last = last_possible_declaration(body.text);
+  if (last == nullptr) return variables;
+  Lexer lexer(body.text, body.line);
+  for (TokenKind previous = TokenKind::symbol; lexer.peek().text.data() <= last;) {
+    // After a word, `.shared` is an instruction's modifier that was written with a space.
+    if (lexer.peek().text == kShared && previous != TokenKind::word && previous != TokenKind::directive) {
+      parse_variables(lexer, variables, false);
+    } else {
+      previous = lexer.take().kind;
+    }
+  }
+  return variables;
+}
+
+std::vector<std::string_view> names_in(const Excerpt& body) {
+  std::vector<std::string_view> names;
+  for (Lexer lexer(body.text, body.line); !lexer.at_end();) {
+    const Token token = lexer.take();
+    if (token.kind == TokenKind::word && !token.text.starts_with('%') &&
+        token.text.find('.') == std::string_view::npos) {
+      names.push_back(token.text);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+}  // namespace cubin::ptx

@@ -1,0 +1,25 @@
+#!/bin/sh
+# usage: install-peers.sh BUILD_DIR
+# Fetches the tools that tests and benchmarks compare with into BUILD_DIR/peers. Whatever needs one that cannot be had
+# is reported as skipped.
+set -eu
+mkdir -p "$1/peers"
+peers=$(cd "$1/peers" && pwd)
+
+install_cuobjdump() {
+  for installer in micromamba mamba conda; do
+    command -v $installer >/dev/null || continue
+    $installer create --yes --quiet --prefix "$peers/cuda" --override-channels --channel conda-forge cuda-cuobjdump
+    return
+  done
+  return 1
+}
+
+install_tvm_ffi() {
+  "${PYTHON:-python3}" -m venv "$peers/python" &&
+    "$peers/python/bin/pip" install --quiet --no-deps --target "$peers/tvm" 'apache-tvm-ffi==0.1.*'
+}
+
+command -v cuobjdump >/dev/null || [ -x "$peers/cuda/bin/cuobjdump" ] || install_cuobjdump ||
+  echo "cuobjdump could not be installed from conda-forge." >&2
+[ -d "$peers/tvm/tvm_ffi" ] || install_tvm_ffi || echo "apache-tvm-ffi could not be installed from PyPI." >&2
