@@ -138,7 +138,7 @@ def test_a_large_fatbin_is_checked_and_copied_in_little_memory(tool, output):
     large = tool.write("large.fatbin", FATBIN.read_bytes()[:8] + struct.pack("<Q", len(entries)) + entries)
     assert peak_mebibytes(tool, "embed", large, "-o", output, "--format", "object") < 32
     if output == "large.o":
-        assert (tool.directory / output).read_bytes()[4096 : 4096 + large.stat().st_size] == large.read_bytes()
+        assert (tool.directory / output).read_bytes()[65536:].startswith(large.read_bytes())
     shutil.rmtree(tool.directory)
 
 

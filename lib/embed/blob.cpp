@@ -28,10 +28,11 @@ std::string default_name(const std::string& path, Scheme scheme) {
   return scheme != Scheme::plain || (is_identifier(name) && !is_keyword(name)) ? name : "_" + name;
 }
 
-Blob open_blob(const std::string& argument, const Naming& naming) {
+Blob open_blob(const std::string& argument, const Naming& naming, std::size_t mapped_above) {
   const std::size_t equals = argument.find('=');
   if (equals == std::string::npos || ::access(argument.c_str(), F_OK) == 0) {  // As in out/sm=90/kernels.cubin.
-    return Blob::named(InputFile(argument), default_name(argument, naming.scheme), naming.scheme, naming.size_type);
+    return Blob::named(InputFile(argument, mapped_above), default_name(argument, naming.scheme), naming.scheme,
+                       naming.size_type);
   }
   const std::string name = argument.substr(0, equals);
   const bool stands_alone = naming.scheme == Scheme::plain;  // The others put a prefix before it.
@@ -40,7 +41,7 @@ Blob open_blob(const std::string& argument, const Naming& naming) {
   }
   if (stands_alone && is_keyword(name))
     refuse("{}: `{}` is a keyword of C or C++; choose another name", argument, name);
-  return Blob::named(InputFile(argument.substr(equals + 1)), name, naming.scheme, naming.size_type);
+  return Blob::named(InputFile(argument.substr(equals + 1), mapped_above), name, naming.scheme, naming.size_type);
 }
 
 /// All at once, so that two symbols may trade names.
@@ -101,7 +102,10 @@ std::vector<const Symbol*> Blob::symbols() const { return present<const Symbol*>
 std::vector<Blob> open_blobs(std::span<const std::string> arguments, const Naming& naming) {
   std::vector<Blob> blobs;
   blobs.reserve(arguments.size());
-  for (const std::string& argument : arguments) blobs.push_back(open_blob(argument, naming));
+  for (const std::string& argument : arguments) {
+    // Mapping spares fresh memory for each input, which costs more than writing them. A process has 65,530 mappings.
+    blobs.push_back(open_blob(argument, naming, blobs.size() < 50'000 ? 4096 : std::size_t{16} << 20));
+  }
   rename_symbols(blobs, naming.renames);
   check_distinct(blobs);
   return blobs;
@@ -111,6 +115,12 @@ std::string underscored(std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](char c) { return !is_identifier_part(c); }, '_');
   return text;
+}
+
+std::uint64_t total_bytes(std::span<const Blob> blobs) {
+  std::uint64_t total = 0;
+  for (const Blob& blob : blobs) total += blob.byte_count();
+  return total;
 }
 
 void check_distinct(std::span<const Blob> blobs) {

@@ -51,6 +51,8 @@ std::vector<Blob> open_blobs(std::span<const std::string> arguments, const Namin
 /// With every byte that is no letter or digit made an underscore.
 std::string underscored(std::string text);
 
+std::uint64_t total_bytes(std::span<const Blob> blobs);
+
 /// Refuses two symbols with one name.
 void check_distinct(std::span<const Blob> blobs);
 

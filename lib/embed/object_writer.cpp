@@ -21,9 +21,7 @@ using References = std::unordered_map<std::string_view, std::vector<std::size_t>
 /// Code reaches data within 2 GiB, and the rest of the program needs some of that.
 bool is_beyond_reach(std::span<const Blob> blobs) {
   constexpr std::uint64_t kReach = (std::uint64_t{2048} - 128) << 20;
-  std::uint64_t total = 0;
-  for (const Blob& blob : blobs) total += blob.byte_count();
-  return total > kReach;
+  return total_bytes(blobs) > kReach;
 }
 
 Elf64_Shdr section_header(std::uint32_t type, std::uint64_t flags, std::uint64_t alignment) {

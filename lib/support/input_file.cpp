@@ -9,13 +9,12 @@
 namespace cubin {
 namespace {
 
-constexpr std::size_t kSmallBytes = std::size_t{64} << 10;  // Quicker to read than to map.
 constexpr std::size_t kLargeBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 30;
 
 Bytes read_to_end(const Descriptor& file, std::size_t expected_size) {
   Bytes contents;
-  for (std::size_t step = expected_size + 1;; step = kSmallBytes) {
+  for (std::size_t step = expected_size + 1;; step = InputFile::kSmallBytes) {
     const std::size_t filled = contents.size();
     if (filled > kMaxStreamBytes) refuse("a pipe may hold at most 1 GiB; save it to a file first");
     contents.resize(filled + step);
@@ -27,13 +26,13 @@ Bytes read_to_end(const Descriptor& file, std::size_t expected_size) {
 
 }  // namespace
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
-  in_context(path_, [this] { load(); });
+InputFile::InputFile(std::string path, std::size_t mapped_above) : path_(std::move(path)) {
+  in_context(path_, [&] { load(mapped_above); });
 }
 
 InputFile::InputFile(std::string name, Bytes contents) : path_(std::move(name)) { adopt(std::move(contents)); }
 
-void InputFile::load() {
+void InputFile::load(std::size_t mapped_above) {
   Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (!file.is_open() || ::fstat(file.number(), &status) != 0) refuse("cannot open: {}", errno_text());
@@ -42,7 +41,7 @@ void InputFile::load() {
 
   const auto size = static_cast<std::size_t>(status.st_size);
   void* const mapped =
-      size > kSmallBytes ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0) : MAP_FAILED;
+      size > mapped_above ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0) : MAP_FAILED;
   if (mapped == MAP_FAILED) return adopt(read_to_end(file, size));
   storage_ = std::shared_ptr<void>(mapped, [size](void* start) { ::munmap(start, size); });
   bytes_ = {static_cast<const std::uint8_t*>(mapped), size};
@@ -57,7 +56,8 @@ void InputFile::adopt(Bytes contents) {
 }
 
 void InputFile::release_pages() const {
-  if (is_mapped_) ::madvise(const_cast<std::uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
+  if (is_mapped_ && bytes_.size() > kSmallBytes)
+    ::madvise(const_cast<std::uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
 }
 
 }  // namespace cubin

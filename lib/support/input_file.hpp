@@ -11,8 +11,11 @@ namespace cubin {
 /// The whole contents of a regular file or a pipe. Copies share them.
 class InputFile {
  public:
+  /// A file up to this size is read, and so is safe from whatever rewrites it meanwhile. Larger ones are mapped.
+  static constexpr std::size_t kSmallBytes = std::size_t{64} << 10;
+
   /// Errors name the path.
-  explicit InputFile(std::string path);
+  explicit InputFile(std::string path, std::size_t mapped_above = kSmallBytes);
 
   /// Contents that were made in memory; `name` stands for the path in messages.
   InputFile(std::string name, Bytes contents);
@@ -28,7 +31,7 @@ class InputFile {
   void release_pages() const;
 
  private:
-  void load();
+  void load(std::size_t mapped_above);
   void adopt(Bytes contents);
 
   std::string path_;

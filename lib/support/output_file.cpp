@@ -88,6 +88,8 @@ void OutputFile::copy(const InputFile& input) {
   if (const Descriptor* const source = input.descriptor()) {
     // The kernel copies without mapping, or shares the blocks. Where it cannot, plain writes go on, and tell of errors.
     flush();
+    // Only a hint: blocks that are allocated at once are quicker to fill.
+    if (is_replacing()) ::fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), std::ssize(rest));
     off64_t offset = 0;
     ssize_t count = 0;
     while (!rest.empty() &&

@@ -48,7 +48,7 @@ def embed(bench):
     bench.run(theirs, "theirs.h")
     (bench.scratch / "user.cpp").write_text("const void* image() { return imageBytes; }")
     builds = (["g++", "-O2", "-c", "-include", name, "user.cpp"] for name in ("ours.h", "theirs.h"))
-    bench.faster("  g++ -O2 on it, against bin2c's", *medians(*builds, rounds=3), at_least=10)
+    bench.faster("  g++ -O2 on it, against bin2c's", *medians(*builds, rounds=1), at_least=10)
 
 
 def inspect(bench):

@@ -9,11 +9,14 @@
 #include "messages.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
+#include "support/parallel.hpp"
 
 namespace cubin::tool {
 namespace {
 
 using embed::Blob;
+
+constexpr std::uint64_t kWorthAThreadBytes = std::uint64_t{1} << 20;
 
 enum class Format : std::uint8_t { object, header, source };
 
@@ -125,7 +128,6 @@ ExitCode execute(const EmbedCommand& command) {
   const std::vector<Blob> blobs = embed::open_blobs(request.inputs, request.naming);
   const std::vector<std::string> prerequisites = prerequisites_of(command, blobs);
   check_outputs({command.output, command.declarations, command.depfile}, prerequisites);
-  if (!command.raw) check_images(blobs);
   if (const std::vector<std::string> unmet = unmet_requirements(blobs, command.requirements); !unmet.empty()) {
     for (const std::string& message : unmet) print_error(message);
     return ExitCode::check_failed;
@@ -133,7 +135,18 @@ ExitCode execute(const EmbedCommand& command) {
 
   // The main output is replaced last, so that a build which stops in between still finds it out of date.
   std::list<OutputFile> outputs;
-  write_output(command, request, blobs, outputs.emplace_front(command.output));
+  OutputFile& out = outputs.emplace_front(command.output);
+  const auto check = [&] {
+    if (!command.raw) check_images(blobs);
+  };
+  const auto write = [&] { write_output(command, request, blobs, out); };
+  // A file shows only once it is committed, so its inputs can be checked while it is written.
+  if (out.is_replacing() && embed::total_bytes(blobs) > kWorthAThreadBytes) {
+    parallel_for(2, 1, [&](std::uint64_t job, std::uint64_t) { job == 0 ? check() : write(); });
+  } else {
+    check();
+    write();
+  }
   if (!command.declarations.empty())
     write_declarations(blobs, request.placement, outputs.emplace_front(command.declarations));
   if (!command.depfile.empty())
