@@ -3,6 +3,7 @@ project(cubin VERSION 0.1.0 LANGUAGES C CXX) # LLVM's package configuration need
 
 option(CUBIN_WERROR "Treat compiler warnings as errors" OFF)
 option(CUBIN_BUILD_TESTS "Build the tests" OFF)
+option(CUBIN_INSTALL "Install the tool, the libraries and the package" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -14,10 +15,19 @@ endif()
 
 include(lib/cmake/Dependencies.cmake)
 include(lib/cmake/Modules.cmake)
+include(lib/cmake/CubinFunctions.cmake)
 
 # Object files go under modules/, so that build/lib holds only what ships.
 add_subdirectory(lib modules)
 add_subdirectory(tools/cubin-tool)
+
+get_property(public_libraries GLOBAL PROPERTY CUBIN_PUBLIC_LIBRARIES)
+add_custom_target(cubin_shipped)
+add_dependencies(cubin_shipped cubin-tool ${public_libraries})
+
+if(CUBIN_INSTALL)
+  include(lib/cmake/Install.cmake)
+endif()
 if(CUBIN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,6 +1,7 @@
 # Shortcuts for the CMake build. Pass options to CMake with CMAKE_FLAGS, and to pytest with TEST_FLAGS.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 TEST_FLAGS ?=
 # Which benchmarks; all by default.
@@ -14,12 +15,15 @@ CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING -DCUDATool
 COMPILE = cmake --build "$(BUILD)" --parallel "$$(nproc)"
 WITH_TOOLS = PATH="$(CUDA_ROOT)/bin:$$PATH:$(abspath $(BUILD))/peers/cuda/bin"
 
-.PHONY: all setup demo test bench lint format clean setup-test
+.PHONY: all install setup demo test bench lint format clean setup-test test-programs
 .NOTPARALLEL:
 
 all:
 	@$(CONFIGURE) || { echo "If packages are missing, \`make setup\` installs them." >&2; exit 1; }
-	@$(COMPILE) --target cubin-tool cubin_launcher_shared
+	@$(COMPILE) --target cubin_shipped
+
+install: all
+	@cmake --install "$(BUILD)" --prefix "$(PREFIX)" --strip
 
 setup:
 	@tools/setup/install-packages.sh build
@@ -33,12 +37,14 @@ setup-test:
 demo: setup all
 	@PATH="$(CUDA_ROOT)/bin:$$PATH" samples/demo.sh "$(BUILD)"
 
-test: setup-test
+test-programs: setup-test
 	@$(CONFIGURE) -DCUBIN_BUILD_TESTS=ON -DCUBIN_TEST_PYTHON="$(PYTHON)"
 	@$(COMPILE)
+
+test: test-programs
 	@$(WITH_TOOLS) $(PYTHON) -m pytest tests --numprocesses=auto --maxprocesses=8 --build-dir="$(BUILD)" $(TEST_FLAGS)
 
-bench: setup-test all
+bench: test-programs
 	@$(WITH_TOOLS) $(PYTHON) tests/benchmark/run.py "$(BUILD)" $(BENCH)
 
 # Needs the build of `make test`, for its compile commands and generated headers.

@@ -14,25 +14,28 @@ cubin_add_module(container
   SOURCES architecture.cpp archive.cpp cubin_file.cpp elf_file.cpp fatbin.cpp stored_image.cpp
   USES support)
 
+cubin_add_module(ptx
+  SOURCES body.cpp body_summary.cpp constants.cpp declarations.cpp lexer.cpp parser.cpp syntax.cpp
+  USES support)
+
 cubin_add_module(launcher
-  SOURCES driver.cpp kernel.cpp module.cpp
-  USES support
+  SOURCES context.cpp driver.cpp driver_backend.cpp image_check.cpp kernel.cpp kernel_names.cpp kernel_on_device.cpp
+          kernel_state.cpp library.cpp module.cpp
+  USES container ptx
   LINKS cubin_cuda_headers)
 
 cubin_add_module(compiler
-  SOURCES compiler.cpp nvrtc_library.cpp standard_headers.cpp
+  SOURCES cache.cpp compiler.cpp fingerprint.cpp include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp
+          standard_headers.cpp
   USES support
-  LINKS cubin_cuda_headers)
-target_compile_definitions(cubin_compiler PRIVATE CUBIN_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  LINKS cubin_cuda_headers cubin_xxhash_headers)
+target_compile_definitions(cubin_compiler PRIVATE
+  CUBIN_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}" CUBIN_VERSION="${PROJECT_VERSION}")
 
 cubin_add_module(diagnostic
   SOURCES suggestion.cpp
   USES support
   LINKS cubin_llvm)
-
-cubin_add_module(ptx
-  SOURCES body.cpp body_summary.cpp constants.cpp declarations.cpp lexer.cpp parser.cpp syntax.cpp
-  USES support)
 
 cubin_add_module(image
   SOURCES compression.cpp cubin_contents.cpp host_file.cpp image.cpp nv_info.cpp ptx_contents.cpp signature.cpp
@@ -92,17 +95,24 @@ cubin_add_module(report
   USES runner
   LINKS nlohmann_json::nlohmann_json)
 
-# What applications link: the launcher's objects once more, as a shared library that exports only its public header.
-add_library(cubin_launcher_shared SHARED $<TARGET_OBJECTS:cubin_launcher>)
-add_library(cubin::launcher ALIAS cubin_launcher_shared)
-target_link_libraries(cubin_launcher_shared PRIVATE cubin_support)
-target_include_directories(cubin_launcher_shared INTERFACE launcher/include support/include)
-target_compile_features(cubin_launcher_shared INTERFACE cxx_std_17)
-target_link_options(cubin_launcher_shared PRIVATE
-  LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/launcher/exports.map)
-set_target_properties(cubin_launcher_shared PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/lib
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/launcher/exports.map
-  LINKER_LANGUAGE CXX
-  OUTPUT_NAME cubin_launcher
-  SOVERSION 1)
+# What applications link.
+cubin_add_public_library(launcher MODULES launcher container ptx support SHARED_SOURCES launcher/old_symbols.cpp)
+cubin_add_public_library(compiler MODULES compiler support)
+
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  add_library(cubin_launcher_runtime OBJECT launcher/runtime_backend.cpp)
+  cubin_configure_target(cubin_launcher_runtime)
+  target_include_directories(cubin_launcher_runtime PRIVATE launcher/include support/include)
+  target_link_libraries(cubin_launcher_runtime PRIVATE cubin_cuda_headers)
+
+  cubin_add_public_library(launcher_runtime MODULES launcher_runtime)
+  foreach(kind shared static)
+    target_link_libraries(cubin_launcher_runtime_${kind} PUBLIC cubin_launcher_${kind})
+    target_compile_definitions(cubin_launcher_runtime_${kind} INTERFACE CUBIN_LAUNCHER_RUNTIME)
+  endforeach()
+  # The shared library has a runtime of its own, as NVIDIA's libraries do. The static one uses the program's.
+  target_link_libraries(cubin_launcher_runtime_shared PRIVATE CUDA::cudart_static)
+  target_link_libraries(cubin_launcher_runtime_static PRIVATE CUDA::cudart_static)
+else()
+  message(STATUS "cubin::launcher_runtime is not built: it needs CUDA 12.8 or later")
+endif()

@@ -17,10 +17,11 @@ show_if_possible() {
 }
 
 echo "== Embed a kernel in a program"
-show nvcc -fatbin -arch=sm_75 samples/kernels/add_one.cu -o "$out/add_one.fatbin"
-show cubin-tool embed "$out/add_one.fatbin" -o "$out/add_one.o" --declarations "$out/add_one.h"
-show nvcc samples/embed/main.cpp "$out/add_one.o" -o "$out/add_one" -I"$out" -Ilib/launcher/include \
+show nvcc -fatbin -arch=sm_75 samples/kernels/add_one.cu -o "$out/kernels.fatbin"
+show cubin-tool embed kernels="$out/kernels.fatbin" -o "$out/kernels.o" --declarations "$out/kernels.h"
+show nvcc samples/launch/object/main.cpp "$out/kernels.o" -o "$out/add_one" -I"$out" -Ilib/launcher/include \
   -Ilib/support/include -L"$build/lib" -lcubin_launcher -Xlinker -rpath="$build/lib"
+show cubin-tool inspect "$out/add_one"
 show_if_possible "$out/add_one"
 
 printf '\n== Test kernels from specs\n'

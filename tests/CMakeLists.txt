@@ -1,6 +1,7 @@
 # Builds the programs and images that the tests need. pytest runs all tests, the C++ ones included.
 
 find_package(doctest CONFIG REQUIRED)
+find_path(CUBIN_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(CUBIN_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_program(CUBIN_TEST_PYTHON python3 REQUIRED)
 
@@ -12,7 +13,7 @@ function(cubin_add_test_program name)
   add_executable(${name} ${program_SOURCES})
   cubin_configure_target(${name})
   target_compile_options(${name} PRIVATE -O0) # They compile in half the time, and the work is in the libraries.
-  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(${name} SYSTEM PRIVATE ${CUBIN_DLPACK_INCLUDE_DIR} ${CUBIN_RANDOM123_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE ${program_LINKS})
 endfunction()
 
@@ -24,27 +25,46 @@ target_link_libraries(cubin_test_main PUBLIC doctest::doctest)
 cubin_add_test_program(unit-tests
   SOURCES unit/image_test.cpp unit/numeric_test.cpp unit/runner_test.cpp
   LINKS cubin_test_main cubin_runner cubin_cuda_headers)
-target_include_directories(unit-tests SYSTEM PRIVATE ${CUBIN_RANDOM123_INCLUDE_DIR})
 
 cubin_add_test_program(evaluate-expressions SOURCES helpers/evaluate_expressions.cpp LINKS cubin_expr)
 
 cubin_add_test_program(run-kernels SOURCES helpers/run_kernels.cpp LINKS cubin_device)
 
-# These two use only what an application has: the public header, the shared library, and an embedded image.
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/add_one)
-add_custom_command(
-  OUTPUT ${embedded}.o ${embedded}.h
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=sm_75 ${cubin_SOURCE_DIR}/samples/kernels/add_one.cu
-          -o ${embedded}.fatbin
-  COMMAND cubin::tool embed ${embedded}.fatbin -o ${embedded}.o --declarations ${embedded}.h
-  DEPENDS cubin::tool ${cubin_SOURCE_DIR}/samples/kernels/add_one.cu
-  VERBATIM)
-cubin_add_test_program(embed-sample
-  SOURCES ../samples/embed/main.cpp ${embedded}.o ${embedded}.h
-  LINKS cubin::launcher CUDA::cudart_static)
+# The rest use only what an application has: the public headers, the shared libraries and the CMake functions.
+set(both_launchers cubin::launcher $<TARGET_NAME_IF_EXISTS:cubin::launcher_runtime>)
+
 cubin_add_test_program(launcher-tests
   SOURCES unit/launcher_test.cpp
-  LINKS cubin_test_main cubin::launcher CUDA::cudart_static)
+  LINKS cubin_test_main ${both_launchers} CUDA::cudart_static)
+cubin_add_fatbin(test_kernels SOURCE kernels/launcher.cu ARCHITECTURES 75-virtual 90 OPTIONS -std=c++17)
+cubin_embed(launcher-tests NAME test_kernels IMAGE test_kernels)
+
+cubin_add_test_program(launch-benchmark SOURCES benchmark/launch.cpp LINKS ${both_launchers} cubin_cuda_headers)
+target_compile_options(launch-benchmark PRIVATE -O2)
+
+foreach(age new old)
+  add_library(${age}_driver SHARED fake_driver/fake_driver.cpp fake_driver/unused_functions.cpp)
+  cubin_configure_target(${age}_driver)
+  target_include_directories(${age}_driver PRIVATE $<TARGET_PROPERTY:cubin::launcher,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${age}_driver PRIVATE cubin_cuda_headers)
+  set_target_properties(${age}_driver PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${age}_driver OUTPUT_NAME cuda SOVERSION 1)
+endforeach()
+target_compile_definitions(old_driver PRIVATE CUBIN_OLD_DRIVER)
+cubin_add_test_program(launcher-logic-tests
+  SOURCES unit/launcher_logic_test.cpp
+  LINKS cubin_test_main cubin::launcher new_driver)
+
+# The samples' find_package finds the targets of this build, as under FetchContent.
+file(TOUCH ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/cubin-config.cmake)
+block()
+  set(CMAKE_CXX_STANDARD 17)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  string(APPEND CMAKE_CXX_FLAGS " -Wall -Wextra")
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ${CUBIN_WERROR})
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_subdirectory(../samples/launch samples)
+endblock()
 
 add_test(NAME all
   COMMAND ${CUBIN_TEST_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR} --build-dir=${cubin_BINARY_DIR})

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -113,6 +114,12 @@ class Tool:
 
     def check(self, spec, *options):
         return self.reported("check", spec, *options)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """The user's own cache of compiled code is neither read nor filled."""
+    os.environ["CUBIN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,9 @@ import pytest
 
 STRICT = ["-Wall", "-Wextra", "-pedantic-errors", "-Werror"]
 LINKERS = [
-    pytest.param(f"-fuse-ld={name}", id=name, marks=pytest.mark.skipif(not shutil.which(f"ld.{name}"), reason=f"needs ld.{name}"))
+    pytest.param(
+        f"-fuse-ld={name}", id=name, marks=pytest.mark.skipif(not shutil.which(f"ld.{name}"), reason=f"needs ld.{name}")
+    )
     for name in ("bfd", "gold", "lld")
 ]
 

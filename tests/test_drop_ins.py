@@ -80,6 +80,7 @@ def test_bin2c_reports_a_full_disk(tool):
         f"{X86} -w -N *_size --localize-symbol _binary_* -L !*_start",
         f"{X86} --prefix-symbols=my_ --weaken",
         f"{X86} -G {START} -W {START}",
+        f"{X86} --strip-unneeded -x -p -R .comment --section-alignment 4096",
         "@options",
     ],
 )
@@ -103,6 +104,8 @@ def test_objcopy_gives_the_same_symbols(tool, options):
         ("--rename-section .data=.gpu --set-section-alignment .data=256", ".gpu", "A", 256),
         ("--set-section-alignment .gpu=256 --rename-section .data=.gpu,alloc,load,data", ".gpu", "WA", 256),
         ("--rename-section .data=.gpu,CONTENTS,READONLY", ".gpu", "", 16),
+        ("--rename-section .data=.rodata,contents,readonly", ".rodata", "A", 16),
+        ("--rename-section .data=.ldata", ".ldata", "WAl", 16),
         ("--set-section-flags .data=alloc,load", f".data.{START}", "WA", 16),
     ],
 )
@@ -131,11 +134,17 @@ def test_objcopys_libraries_keep_their_own_data_and_can_be_loaded(tool, linker):
     for name in "ab":
         tool.write(INPUT, name * 3)
         tool("objcopy", *X86.split(), INPUT, "data.o").expect(0)
-        tool.write("get.c", f"extern char {START}[], {END}[];\nint get_{name}() {{ return {END} - {START} == 3 ? {START}[0] : 0; }}")
+        tool.write(
+            "get.c",
+            f"extern char {START}[], {END}[];\nint get_{name}() {{ return {END} - {START} == 3 ? {START}[0] : 0; }}",
+        )
         tool.shell("gcc", "-shared", "-fPIC", linker, "get.c", "data.o", "-o", f"lib{name}.so")
         assert not has_executable_stack(tool, f"lib{name}.so")
-    tool.write("main.c", f"""#include <dlfcn.h>\n#include <stdio.h>\nint get_a(), get_b();
-        int main() {{ printf("%c%c%s", get_a(), get_b(), (char*)dlsym(dlopen("./libb.so", RTLD_NOW), "{START}")); }}""")
+    tool.write(
+        "main.c",
+        f"""#include <dlfcn.h>\n#include <stdio.h>\nint get_a(), get_b();
+        int main() {{ printf("%c%c%s", get_a(), get_b(), (char*)dlsym(dlopen("./libb.so", RTLD_NOW), "{START}")); }}""",
+    )
     tool.shell("gcc", "main.c", "./liba.so", "./libb.so", "-o", "main")
     assert tool.shell("./main") == b"abbbb"
 

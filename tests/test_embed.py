@@ -5,7 +5,6 @@ import resource
 import shutil
 import signal
 import struct
-import subprocess
 
 import pytest
 from conftest import CASES, IMAGES, TESTS
@@ -84,6 +83,22 @@ def test_two_libraries_that_embed_one_name_keep_their_own(tool, linker):
     assert tool.shell("./main") == b"ab"
 
 
+@pytest.mark.parametrize("linker", LINKERS)
+def test_a_program_can_use_exported_data(tool, linker):
+    tool("embed", f"data={CUBIN}", "-o", "data.o", "--declarations", "data.h", "--visibility", "default").expect(0)
+    tool.shell("gcc", "-shared", linker, "data.o", "-o", "libdata.so")
+    tool.shell("gcc", linker, tool.write("dump.c", DUMP), "./libdata.so", "-o", "dump")
+    assert tool.shell("./dump") == CUBIN.read_bytes()
+
+
+def test_a_fatbin_with_a_ruined_image_is_refused(tool):
+    tool("embed", tool.write("bad", FATBIN.read_bytes().replace(b"\x7fELF", bytes(4), 1)), "-o", "a.o").expect(
+        2, "damaged"
+    )
+    tool.write("bad", FATBIN.read_bytes()[:-300] + bytes(300))
+    tool("embed", "bad", "-o", "a.o", "--require-arch", "sm_75").expect(2, "zstd data is damaged")
+
+
 def test_the_linker_can_drop_an_unused_input(tool):
     unused = tool.write("unused", "a recognisable text")
     tool("embed", "--raw", f"data={CUBIN}", unused, "-o", "data.o", "--declarations", "data.h").expect(0)
@@ -121,7 +136,9 @@ def test_more_inputs_than_a_section_index_holds(tool, linker):
     tool("embed", "--raw", "@inputs", "-o", "all.o").expect(0)
     picked = [0, 65_271, 65_279, 65_283, 65_537, count - 1]
     uses = "".join(f"extern const char n{index}[]; putchar(n{index}[0]);" for index in picked)
-    tool.write("main.c", f"#include <stdio.h>\nint main() {{ {uses} extern long n65999_size; return n65999_size - 1; }}")
+    tool.write(
+        "main.c", f"#include <stdio.h>\nint main() {{ {uses} extern long n65999_size; return n65999_size - 1; }}"
+    )
     tool.shell("gcc", linker, "main.c", "all.o", "-o", "main")
     assert tool.shell("./main").decode() == "".join(str(index % 10) for index in picked)
 
@@ -153,7 +170,10 @@ def test_more_than_2_gib_links(tool):
     try:
         tool("embed", "--raw", "huge", "-o", "huge.c").expect(2, "huge: compilers cannot read 2 GiB")
         tool("embed", "--raw", "huge", "small", "-o", "huge.o", "--declarations", "huge.h").expect(0, "-mcmodel=medium")
-        tool.write("main.c", '#include "huge.h"\nint main() { return huge[huge_size - 1] + huge_end[-1] + small[0] != 2 * 90 + 115; }')
+        tool.write(
+            "main.c",
+            '#include "huge.h"\nint main() { return huge[huge_size - 1] + huge_end[-1] + small[0] != 2 * 90 + 115; }',
+        )
         tool.shell("gcc", "-mcmodel=medium", "-Wl,--build-id=none", "main.c", "huge.o", "-o", "main")
         tool.shell("./main")
     finally:
@@ -268,8 +288,3 @@ def test_a_failed_write_leaves_the_old_output(tool, size):
     tool("embed", "--raw", "data", "-o", "old.o", preexec_fn=limit_file_size).expect(2, "old.o: cannot write")
     assert old.read_text() == "old"
     assert sorted(os.listdir(tool.directory)) == ["data", "old.o"]
-
-
-@pytest.mark.gpu
-def test_the_sample_launches_its_embedded_kernel(build_dir):
-    assert b"add_one(1, 2, 3) = 2, 3, 4" in subprocess.check_output([build_dir / "tests" / "bin" / "embed-sample"])

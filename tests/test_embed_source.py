@@ -15,11 +15,7 @@ COMPILERS = {
     "clang++-19": ["clang++-19", *CXX11],
     "nvcc": ["nvcc", "-x", "cu", "-Werror", "all-warnings", "-Xcompiler", "-Wall,-Werror"],
 }
-STYLES = [
-    (style, name)
-    for name in COMPILERS
-    for style in (["embed"] if name.endswith("19") else ["string", "bytes"])
-]
+STYLES = [(style, name) for name in COMPILERS for style in (["embed"] if name.endswith("19") else ["string", "bytes"])]
 
 
 def build_and_dump(tool, compiler, output, contents, *options):
@@ -50,7 +46,9 @@ def test_source_links_with_each_linker(tool, linker):
     assert build_and_dump(tool, ["gcc", "-O2", "-fPIE", "-pie", linker], "data.c", b"abc") == b"abc"
 
 
-@pytest.mark.parametrize("compiler", [["gcc", "-flto"], ["clang", "-flto", "-fuse-ld=lld"]], ids=["gcc", "clang"])
+@pytest.mark.parametrize(
+    "compiler", [["gcc", "-flto=2", "-flto-partition=max"], ["clang", "-flto", "-fuse-ld=lld"]], ids=["gcc", "clang"]
+)
 def test_source_survives_link_time_optimisation(tool, compiler):
     assert build_and_dump(tool, [*compiler, "-O2"], "data.c", b"abc") == b"abc"
 

@@ -55,7 +55,9 @@ def units(tmp_path_factory):
 
     def build(number, output, *options):
         names = [f"-DNUMBER={number}", f"-DNAMED(x)=x##{number}"]
-        subprocess.run(["nvcc", "-c", "-Xcompiler=-fPIC", *names, *options, "unit.cu", "-o", output], cwd=directory, check=True)
+        subprocess.run(
+            ["nvcc", "-c", "-Xcompiler=-fPIC", *names, *options, "unit.cu", "-o", output], cwd=directory, check=True
+        )
 
     build(1, "first.o", "-arch=sm_90")
     build(2, "second_with_a_long_name.o", "-arch=sm_90")
@@ -63,7 +65,9 @@ def units(tmp_path_factory):
     build(1, "relocatable.o", "-arch=sm_90", "-rdc=true")
     for archive, members in {"both.a": "second_with_a_long_name.o", "mixed.a": "sm_80.o"}.items():
         subprocess.run(["ar", "rc", archive, "first.o", members], cwd=directory, check=True)
-    subprocess.run(["nvcc", "-shared", "first.o", "second_with_a_long_name.o", "-o", "both.so"], cwd=directory, check=True)
+    subprocess.run(
+        ["nvcc", "-shared", "first.o", "second_with_a_long_name.o", "-o", "both.so"], cwd=directory, check=True
+    )
     return directory
 
 
@@ -75,10 +79,19 @@ def unit_spec(module, kernel, expect, **buffers):
 def test_json_describes_kernels_and_variables(tool):
     tool.shell("nvcc", "-cubin", "-arch=sm_90a", CASES.parent / "kernels" / "attributes.cu", "-o", "a.cubin")
     [image] = images_of(tool, "a.cubin")
-    assert (image["kind"], image["arch"], image["size"]) == ("cubin", "sm_90a", (tool.directory / "a.cubin").stat().st_size)
+    assert (image["kind"], image["arch"], image["size"]) == (
+        "cubin",
+        "sm_90a",
+        (tool.directory / "a.cubin").stat().st_size,
+    )
     kernels = {kernel["demangled"].partition("(")[0]: kernel for kernel in image["kernels"]}
     assert kernels["mixed"]["shared"] == 400
-    assert [(each["offset"], each["size"]) for each in kernels["mixed"]["params"]] == [(0, 1), (16, 48), (64, 8), (72, 8)]
+    assert [(each["offset"], each["size"]) for each in kernels["mixed"]["params"]] == [
+        (0, 1),
+        (16, 48),
+        (64, 8),
+        (72, 8),
+    ]
     assert kernels["clustered"]["cluster"] == [2, 3, 1]
     assert kernels["ops::fill<float, 4u>"]["name"].startswith("_ZN3ops4fill")
     assert {"name": "taps", "space": "constant", "size": 12} in image["globals"]
@@ -92,7 +105,10 @@ def test_text_is_a_table_of_signatures(tool):
         "          8       0      0                ops::scale(float*, float)\n"
         "          8       0      0  block <= 128  narrow(8 bytes)\n"
     )
-    assert tool("inspect", CUBIN, "--images").expect(0).stdout == "Image  Kind   Arch   Bytes\n    1  cubin  sm_90  11984\n"
+    assert (
+        tool("inspect", CUBIN, "--images").expect(0).stdout
+        == "Image  Kind   Arch   Bytes\n    1  cubin  sm_90  11984\n"
+    )
 
 
 def test_filters(tool):
@@ -124,7 +140,7 @@ def test_extract_decompresses(tool):
         [cubin, ptx] = extracted(tool, source, "--arch", "sm_90", "--arch", "sm_75")
         assert cubin == CUBIN.read_bytes()
         assert b"\0" not in ptx
-        assert listing(tool, "out/deep/basic.4.sm_75.ptx") == ["ptx sm_75"]
+        assert listing(tool, f"out/deep/{source.stem}.4.sm_75.ptx") == ["ptx sm_75"]
 
 
 def test_a_damaged_image_does_not_hide_the_others(tool):
@@ -146,10 +162,13 @@ def test_embedded_images_come_back_from_a_stripped_program(tool, output):
     tool.check(add_one(module="main"), "--arch", "sm_80", "--arch", "sm_120").expect(0)
 
 
-def test_ptx_that_objcopy_left_without_a_terminator_is_found(tool):
-    tool.write("data", b"text before" + PTX.read_bytes())
+def test_images_with_nothing_between_them_are_told_apart(tool):
+    images = [PTX.read_bytes(), PTX.read_bytes(), CUBIN.read_bytes(), PTX.read_bytes()]
+    header = b".version 8.0\n.target sm_80\n.address_size 64\n\0"
+    tool.write("data", header + b"text before" + b"".join(images) + FATBIN.read_bytes() + images[0] + b"text after")
     tool.shell("objcopy", "-I", "binary", "-O", "default", "data", "data.o")
-    assert extracted(tool, "data.o") == [PTX.read_bytes()]
+    found = extracted(tool, "data.o")
+    assert (len(found), found[:4], found[-1]) == (9, images, images[0])
 
 
 def test_archives_name_their_members(tool, units):

@@ -33,7 +33,7 @@ int main() {
   fputs(table[2], stdout);
 }
 """
-USER = 'extern const char data[];\nint get(void) { return data[0]; }\n'
+USER = "extern const char data[];\nint get(void) { return data[0]; }\n"
 
 
 @pytest.mark.parametrize("linker", LINKERS)
@@ -76,7 +76,9 @@ def test_two_objects_merged_with_one_name_keep_their_own(tool):
 @pytest.mark.parametrize("sections", [65_270, 66_000], ids=["crossing", "past"])
 def test_merging_at_the_limit_of_a_section_index(tool, sections):
     filler = "".join(f'.section .rodata.{index},"a"\ns{index}: .byte 7\n' for index in range(sections))
-    tool.shell("gcc", "-c", tool.write("filler.s", filler + '.section .note.GNU-stack,""\n'), tool.write("user.c", USER))
+    tool.shell(
+        "gcc", "-c", tool.write("filler.s", filler + '.section .note.GNU-stack,""\n'), tool.write("user.c", USER)
+    )
     tool.shell("ld", "-r", "filler.o", "user.o", "-o", "many.o")
     tool("embed", "--raw", f"data={tool.write('data', 'A')}", "--merge", "many.o", "-o", "merged.o").expect(0)
     tool.shell("gcc", tool.write("main.c", "int get(); int main() { return get() != 'A'; }"), "merged.o", "-o", "main")
@@ -127,14 +129,19 @@ def test_tvm_ffis_flags_serve_code_that_uses_its_headers(tool, build_dir):
     headers = build_dir / "peers" / "tvm" / "tvm_ffi" / "include"
     if not headers.is_dir() or not shutil.which("nvcc"):
         pytest.skip("needs apache-tvm-ffi and the CUDA Toolkit")
-    tool.write("user.cpp", """
+    tool.write(
+        "user.cpp",
+        """
         #include <tvm/ffi/extra/cuda/cubin_launcher.h>
         TVM_FFI_EMBED_CUBIN(my_kernels);
         void* load() { static auto kernel = TVM_FFI_EMBED_CUBIN_GET_KERNEL(my_kernels, "add_one"); return &kernel; }
-    """)
+    """,
+    )
     cuda_headers = next(Path(shutil.which("nvcc")).resolve().parent.parent.glob("**/cuda_runtime.h")).parent
     tool.shell("g++", "-std=c++17", "-fPIC", "-c", "user.cpp", f"-I{headers}", f"-I{cuda_headers}")
-    tool("embed", "--output-obj", "new.o", "--input-obj", "user.o", "--cubin", FATBIN, "--name", "my_kernels").expect(0)
-    tool.shell("g++", "-shared", "new.o", "-o", "user.so")
+    tool("embed", "--output-obj", "a/new.o", "--input-obj", "user.o", "--cubin", FATBIN, "--name", "my_kernels").expect(
+        0
+    )
+    tool.shell("g++", "-shared", "a/new.o", "-o", "user.so")
     assert b"__tvm_ffi__cubin" not in tool.shell("nm", "-D", "user.so")
     assert "add_one" in tool("inspect", "user.so").expect(0).stdout

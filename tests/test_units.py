@@ -1,16 +1,26 @@
 """Runs each doctest case of the C++ test programs as a test of its own."""
 
+import os
 import re
 import subprocess
 
 import pytest
 from conftest import TESTS
 
-PROGRAMS = {"unit-tests": [], "launcher-tests": [pytest.mark.gpu]}
+PROGRAMS = {"unit-tests": [], "launcher-tests": [pytest.mark.gpu], "launcher-logic-tests": []}
+
+
+def environment_for(program, case=""):
+    if program.name != "launcher-logic-tests":
+        return None
+    return {
+        **os.environ,
+        "LD_LIBRARY_PATH": str(program.with_name("old_driver" if "old driver" in case else "new_driver")),
+    }
 
 
 def cases_of(program):
-    listing = subprocess.run([program, "--list-test-cases"], capture_output=True, text=True, check=True).stdout
+    listing = subprocess.check_output([program, "--list-test-cases"], text=True, env=environment_for(program))
     names = [line for line in listing.splitlines() if not line.startswith(("[doctest]", "==="))]
     assert names, f"{program} lists no test"
     return names
@@ -19,15 +29,23 @@ def cases_of(program):
 def pytest_generate_tests(metafunc):
     directory = metafunc.config.getoption("--build-dir").resolve() / "tests" / "bin"
     parameters = [
-        pytest.param(directory / name, number, marks=marks, id=case)
+        pytest.param(directory / name, number, case, marks=marks, id=case)
         for name, marks in PROGRAMS.items()
         for number, case in enumerate(cases_of(directory / name), start=1)
     ]
-    metafunc.parametrize(("program", "number"), parameters)
+    metafunc.parametrize(("program", "number", "case"), parameters)
 
 
-def test_unit(program, number):
+def test_unit(program, number, case):
     command = [program, f"--first={number}", f"--last={number}"]
-    done = subprocess.run(command, cwd=TESTS, capture_output=True, text=True, errors="replace", check=False)
+    done = subprocess.run(
+        command,
+        cwd=TESTS,
+        env=environment_for(program, case),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"assertions: +[1-9]", done.stdout)

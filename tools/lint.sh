@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: lint.sh BUILD_DIR [--fix-format]
-# Runs clang-format and clang-tidy on all C++, and ruff on all Python. Any finding is an error.
+# Runs clang-format and clang-tidy on all C++, ruff on all Python, and mypy on the samples. Any finding is an error.
 set -eu
 build=$1
 
@@ -9,10 +9,11 @@ cpp_files() {
 }
 
 ruff=$build/lint-tools/bin/ruff
-if [ ! -x "$ruff" ]; then
-  echo "Installing ruff into $build/lint-tools"
+mypy=$build/lint-tools/bin/mypy
+if [ ! -x "$ruff" ] || [ ! -x "$mypy" ]; then
+  echo "Installing ruff and mypy into $build/lint-tools"
   "${PYTHON:-python3}" -m venv "$build/lint-tools"
-  "$build/lint-tools/bin/pip" install --quiet 'ruff==0.14.*'
+  "$build/lint-tools/bin/pip" install --quiet 'ruff==0.14.*' 'mypy==1.*'
 fi
 
 if [ "${2:-}" = --fix-format ]; then
@@ -20,10 +21,12 @@ if [ "${2:-}" = --fix-format ]; then
   exec "$ruff" format --quiet .
 fi
 
-echo "clang-format and ruff"
+echo "clang-format, ruff and mypy"
 cpp_files | xargs -0 clang-format --dry-run --Werror
 "$ruff" format --quiet --check .
 "$ruff" check --quiet .
+# PyTorch and Triton are too large to install for their types.
+"$mypy" --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir "$build/mypy" samples
 
 echo "clang-tidy"
 # Largest first, so that no core is left with a long file at the end. Headers are checked where they are included.

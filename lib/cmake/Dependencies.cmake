@@ -35,3 +35,7 @@ foreach(name lz4 zstd)
   target_include_directories(cubin_${name} SYSTEM INTERFACE ${CUBIN_${upper}_INCLUDE_DIR})
   target_link_libraries(cubin_${name} INTERFACE ${CUBIN_${upper}_LIBRARY})
 endforeach()
+
+find_path(CUBIN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+add_library(cubin_xxhash_headers INTERFACE)
+target_include_directories(cubin_xxhash_headers SYSTEM INTERFACE ${CUBIN_XXHASH_INCLUDE_DIR})

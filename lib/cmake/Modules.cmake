@@ -31,3 +31,39 @@ function(cubin_add_module folder)
     target_include_directories(cubin_${folder} PUBLIC ${folder}/include)
   endif()
 endfunction()
+
+# cubin_add_public_library(<name> MODULES <folder>... [SHARED_SOURCES <file>...])
+#
+# Makes cubin::<name> and cubin::<name>_static from the objects of those modules. The shared one exports only what its
+# public header marks.
+function(cubin_add_public_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "MODULES;SHARED_SOURCES")
+  list(TRANSFORM library_MODULES REPLACE ".+" "$<TARGET_OBJECTS:cubin_\\0>" OUTPUT_VARIABLE objects)
+  add_library(cubin_${name}_shared SHARED ${objects} ${library_SHARED_SOURCES})
+  add_library(cubin_${name}_static STATIC ${objects})
+  add_library(cubin::${name} ALIAS cubin_${name}_shared)
+  add_library(cubin::${name}_static ALIAS cubin_${name}_static)
+
+  foreach(target cubin_${name}_shared cubin_${name}_static)
+    cubin_configure_target(${target})
+    target_compile_features(${target} INTERFACE cxx_std_17)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    foreach(folder IN LISTS library_MODULES)
+      if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include)
+        target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include>)
+      endif()
+    endforeach()
+    set_target_properties(${target} PROPERTIES
+      ARCHIVE_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/lib
+      LIBRARY_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/lib
+      LINKER_LANGUAGE CXX
+      OUTPUT_NAME cubin_${name})
+    set_property(GLOBAL APPEND PROPERTY CUBIN_PUBLIC_LIBRARIES ${target})
+  endforeach()
+
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  target_link_options(cubin_${name}_shared PRIVATE LINKER:--gc-sections LINKER:--version-script=${exports})
+  set_target_properties(cubin_${name}_shared PROPERTIES
+    BUILD_RPATH_USE_ORIGIN ON EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN LINK_DEPENDS ${exports} SOVERSION 1)
+  set_target_properties(cubin_${name}_static PROPERTIES EXPORT_NAME ${name}_static)
+endfunction()

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <filesystem>
 
+#include "support/environment.hpp"
 #include "support/format.hpp"
 #include "support/shared_library.hpp"
 
@@ -13,18 +13,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string environment(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool exists(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(path, unreadable);
 }
 
 std::vector<std::string> candidates() {
-  if (const std::string chosen = environment("CUBIN_NVRTC"); !chosen.empty()) return {chosen};
+  if (const std::string chosen = environment("CUBIN_NVRTC").value_or(""); !chosen.empty()) return {chosen};
 
   const std::vector<std::string> names{"libnvrtc.so.13", "libnvrtc.so.12"};
   std::vector<std::string> paths;
@@ -38,20 +33,20 @@ std::vector<std::string> candidates() {
     add_directory(root / "lib64");
     add_directory(root / "lib");
   };
-  add_toolkit(environment("CUDA_HOME"));
-  add_toolkit(environment("CUDA_PATH"));
+  add_toolkit(environment("CUDA_HOME").value_or(""));
+  add_toolkit(environment("CUDA_PATH").value_or(""));
   add_directory(CUBIN_TOOLKIT_LIBRARY_DIR);
   paths.insert(paths.end(), names.begin(), names.end());
-  add_toolkit(environment("CONDA_PREFIX"));
+  add_toolkit(environment("CONDA_PREFIX").value_or(""));
   add_toolkit("/usr/local/cuda");
   return paths;
 }
 
 /// NVRTC asks the loader for its second half by bare name, which fails when its directory is not on the search path.
-void preload_builtins(const SharedLibrary& library, const fs::path& directory) {
+void preload_builtins(const Nvrtc& api, const fs::path& directory) {
   int major = 0;
   int minor = 0;
-  library.require<decltype(&nvrtcVersion)>("nvrtcVersion")(&major, &minor);
+  api.nvrtcVersion(&major, &minor);
   ::dlopen((directory / formatted("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
@@ -66,6 +61,15 @@ std::vector<std::string> find_headers(const fs::path& library_directory) {
   return {};
 }
 
+Installation installation_at(const std::string& path) {
+  std::error_code unreadable;
+  const fs::path real_path = fs::canonical(path, unreadable);
+  return {path,
+          formatted("{} {} {}", real_path.string(), fs::file_size(real_path, unreadable),
+                    fs::last_write_time(real_path, unreadable).time_since_epoch().count()),
+          find_headers(real_path.parent_path())};
+}
+
 Nvrtc load() {
   const SharedLibrary library(candidates(),
                               "compiling CUDA source needs NVRTC, which could not be loaded; install the CUDA Toolkit, "
@@ -74,11 +78,9 @@ Nvrtc load() {
 #define CUBIN_REQUIRE(function) api.function = library.require<decltype(api.function)>(#function);
   CUBIN_NVRTC_FUNCTIONS(CUBIN_REQUIRE)
 #undef CUBIN_REQUIRE
-  api.path = library.path();
+  api.installation = installation_at(library.path());
   std::error_code unreadable;
-  const fs::path directory = fs::canonical(api.path, unreadable).parent_path();
-  preload_builtins(library, directory);
-  api.include_directories = find_headers(directory);
+  preload_builtins(api, fs::canonical(library.path(), unreadable).parent_path());
   return api;
 }
 
@@ -87,6 +89,12 @@ Nvrtc load() {
 const Nvrtc& nvrtc() {
   static const Nvrtc api = load();
   return api;
+}
+
+Installation expected_nvrtc() {
+  const std::string first = candidates().front();
+  return first.find('/') != std::string::npos && compiler::exists(first) ? installation_at(first)
+                                                                         : nvrtc().installation;
 }
 
 }  // namespace cubin::compiler

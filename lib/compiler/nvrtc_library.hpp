@@ -20,9 +20,17 @@
   X(nvrtcGetPTXSize)             \
   X(nvrtcGetProgramLog)          \
   X(nvrtcGetProgramLogSize)      \
-  X(nvrtcGetSupportedArchs)
+  X(nvrtcGetSupportedArchs)      \
+  X(nvrtcVersion)
 
 namespace cubin::compiler {
+
+/// A copy of NVRTC, as far as can be told without loading it.
+struct Installation {
+  std::string path;
+  std::string identity;                          ///< Changes when the library is replaced.
+  std::vector<std::string> include_directories;  ///< Empty if it was installed without the headers.
+};
 
 struct Nvrtc {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.
@@ -30,12 +38,13 @@ struct Nvrtc {
   CUBIN_NVRTC_FUNCTIONS(CUBIN_DECLARE)
 #undef CUBIN_DECLARE
 
-  std::string path;
-  std::vector<std::string> include_directories;  ///< Empty if NVRTC was installed without the headers.
+  Installation installation;
 };
 
-/// Loaded on first use: from CUBIN_NVRTC alone if that is set; otherwise from CUDA_HOME or CUDA_PATH, the toolkit that
-/// this was built with, the loader's search path, the active conda environment or /usr/local/cuda, in that order.
+/// Loaded on first use, from where nvrtc_info() says.
 const Nvrtc& nvrtc();
+
+/// The one that nvrtc() will most likely load. Loading takes longer than using cached code does.
+Installation expected_nvrtc();
 
 }  // namespace cubin::compiler

@@ -16,9 +16,22 @@ std::string_view string_at(ByteView table, std::uint32_t offset) {
 
 bool is_elf(ByteView bytes) { return as_text(bytes).starts_with(ELFMAG); }
 
+bool is_elf64_little_endian(ByteView bytes) {
+  return is_elf(bytes) && bytes.size() > EI_DATA && bytes[EI_CLASS] == ELFCLASS64 && bytes[EI_DATA] == ELFDATA2LSB;
+}
+
+bool is_lto_object(ByteView bytes) {
+  if (as_text(bytes).starts_with("BC\xc0\xde") || as_text(bytes).starts_with("\xde\xc0\x17\x0b")) return true;
+  if (!is_elf64_little_endian(bytes)) return false;
+  const ElfFile file(bytes);
+  return std::any_of(file.sections().begin(), file.sections().end(), [](const ElfSection& section) {
+    return section.name.starts_with(".gnu.lto_") || section.name == ".llvm.lto";
+  });
+}
+
 ElfFile::ElfFile(ByteView bytes) : bytes_(bytes), header_(read_at<Elf64_Ehdr>(bytes, 0, "the ELF header")) {
   if (!is_elf(bytes)) refuse("this is not an ELF file");
-  if (header_.e_ident[EI_CLASS] != ELFCLASS64 || header_.e_ident[EI_DATA] != ELFDATA2LSB) {
+  if (!is_elf64_little_endian(bytes)) {
     refuse("this ELF file is 32-bit or big-endian, which CUDA does not support");
   }
   if (header_.e_shoff != 0) read_sections();

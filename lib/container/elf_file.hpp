@@ -20,6 +20,12 @@ struct ElfSymbol {
 
 bool is_elf(ByteView bytes);
 
+/// Whether it is also of the one kind that ElfFile reads.
+bool is_elf64_little_endian(ByteView bytes);
+
+/// Whether this is what gcc or clang make with -flto, in place of machine code or beside it.
+bool is_lto_object(ByteView bytes);
+
 /// Views bytes that must outlive it. They may start at any address, as they do in archives and in data sections.
 /// Every offset is checked before it is followed.
 class ElfFile {

@@ -7,6 +7,8 @@
 namespace cubin::container {
 namespace {
 
+constexpr std::string_view kMagic = "\x50\xed\x55\xba";
+
 struct FatbinHeader {
   std::uint32_t magic;
   std::uint16_t version;
@@ -62,7 +64,7 @@ Image image_of(Kind kind, const EntryHeader& entry, ByteView payload, ByteView f
 
 }  // namespace
 
-bool is_fatbin(ByteView bytes) { return as_text(bytes).starts_with(kFatbinMagic); }
+bool is_fatbin(ByteView bytes) { return as_text(bytes).starts_with(kMagic); }
 
 std::uint64_t visit_fatbin(ByteView bytes, std::uint64_t start, const ImageVisitor& visit) {
   const auto header = read_at<FatbinHeader>(bytes, start, "the fatbin header");

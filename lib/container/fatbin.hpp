@@ -4,8 +4,6 @@
 
 namespace cubin::container {
 
-inline constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
-
 bool is_fatbin(ByteView bytes);
 
 /// Visits the images of the fatbin that starts at `start`, and returns where it ends.

@@ -9,6 +9,8 @@
 
 namespace cubin::device {
 
+constexpr const char* kNoHip = "this release has no hip device";
+
 Selection Selection::parse(std::string_view text) {
   const std::size_t colon = text.find(':');
   Selection selection{lowercase(text.substr(0, colon))};
@@ -22,11 +24,29 @@ Selection Selection::parse(std::string_view text) {
   return selection;
 }
 
+std::vector<Listing> list_devices() {
+  std::vector<Listing> devices;
+  try {
+    for (int ordinal = 0; ordinal < device_count(); ++ordinal) {
+      const DeviceInfo gpu = device_info(ordinal);
+      devices.push_back({formatted("cuda:{}", ordinal), "", gpu.name, gpu.architecture(), gpu.multiprocessors,
+                         gpu.max_shared_bytes, gpu.memory_bytes});
+    }
+  } catch (const Error& error) {
+    devices.push_back({"cuda", error.what()});
+  }
+  devices.push_back({"hip", kNoHip});
+  const Properties cpu = reference_properties();
+  devices.push_back({"cpu", "", "Runs PTX on this machine's processor", formatted("sm_{}", cpu.sm), cpu.multiprocessors,
+                     cpu.max_shared_bytes});
+  return devices;
+}
+
 std::unique_ptr<Device> open_device(const Selection& selection) {
   if (selection.kind == "cpu") return open_cpu_device(selection.finds_races);
   // A driver that is there but does not work is an error: on a GPU machine, a quiet change of device would hide it.
   if (selection.kind == "auto" && !has_cuda_driver()) return open_cpu_device(false, "no NVIDIA driver is installed");
-  if (selection.kind == "hip") unsupported("this release has no hip device");
+  if (selection.kind == "hip") unsupported("{}", kNoHip);
   return open_cuda_device(selection.ordinal);
 }
 

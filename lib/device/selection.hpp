@@ -13,6 +13,20 @@ struct Selection {
   static Selection parse(std::string_view text);
 };
 
+/// A device of this machine, or a kind that it lacks.
+struct Listing {
+  std::string id;
+  std::string obstacle{};  ///< Why it cannot be used. If this is not empty, the rest is.
+  std::string name{};
+  std::string architecture{};
+  unsigned multiprocessors = 0;
+  std::uint64_t max_shared_bytes = 0;
+  std::optional<std::uint64_t> memory_bytes{};
+};
+
+/// Opens none of them.
+std::vector<Listing> list_devices();
+
 /// If the device is not there, throws `unsupported` and says what is missing.
 std::unique_ptr<Device> open_device(const Selection& selection);
 

@@ -33,6 +33,8 @@ struct Blob {
 
   [[nodiscard]] std::uint64_t byte_count() const { return file.bytes().size(); }
 
+  [[nodiscard]] bool has_size_variable() const { return size_type == SizeType::u64 || size_type == SizeType::u32; }
+
   /// Those that are not left out.
   [[nodiscard]] std::vector<Symbol*> symbols();
   [[nodiscard]] std::vector<const Symbol*> symbols() const;

@@ -47,7 +47,8 @@ class BlobAdder {
       std::stable_sort(order.begin(), order.end(),
                        [](const Blob* a, const Blob* b) { return a->byte_count() < b->byte_count(); });
     }
-    for (const Blob* blob : order) add_data(*blob, is_large);
+    const bool is_named_large = placement_.section.starts_with(".lrodata") || placement_.section.starts_with(".ldata");
+    for (const Blob* blob : order) add_data(*blob, is_large || (machine == EM_X86_64 && is_named_large));
     add_size_variables(blobs);
   }
 
@@ -65,7 +66,8 @@ class BlobAdder {
     Elf64_Shdr header = section_header(SHT_PROGBITS, flags, placement_.alignment);
     header.sh_size = size + 1;
     const std::uint32_t section = object_.add_section(name, header, blob.file);
-    define(blob.start, section, 0, size);
+    // A program may get a copy of an exported array, as long as the symbol says. That must have the NUL.
+    define(blob.start, section, 0, placement_.visibility == Visibility::by_default ? size + 1 : size);
     define(blob.end, section, size, 1);
     if (blob.size_type == SizeType::absolute) define(blob.size, 0, size, 0);
   }
@@ -74,7 +76,7 @@ class BlobAdder {
     std::vector<const Blob*> sized;
     Bytes sizes;  // Little-endian, so a u32 is the first half of a u64.
     for (const Blob& blob : blobs) {
-      if (blob.size_type != SizeType::u64 && blob.size_type != SizeType::u32) continue;
+      if (!blob.has_size_variable()) continue;
       sized.push_back(&blob);
       append(sizes, bytes_of(blob.byte_count()));
     }
@@ -122,9 +124,11 @@ void add_notes(ElfObject& object, const Target& target) {
 }
 
 ElfFile open_mergeable(ByteView bytes, const std::optional<Target>& target) {
-  constexpr const char* kLto =
-      "this is an LTO object, whose code is made only at the link; compile it with -fno-lto, or link a separate object";
-  if (as_text(bytes).starts_with("BC\xc0\xde") || as_text(bytes).starts_with("\xde\xc0\x17\x0b")) refuse("{}", kLto);
+  if (container::is_lto_object(bytes)) {
+    refuse(
+        "this is an LTO object, whose code is made only at the link; compile it with -fno-lto, or link a separate "
+        "object");
+  }
   if (container::is_archive(bytes)) refuse("this is an archive; merge into one of its objects");
   if (!container::is_elf(bytes)) refuse("this is not an ELF object");
   ElfFile file(bytes);
@@ -133,9 +137,6 @@ ElfFile open_mergeable(ByteView bytes, const std::optional<Target>& target) {
   }
   if (target && target->machine != file.header().e_machine)
     refuse("this object is for another processor than --target");
-  for (const container::ElfSection& section : file.sections()) {
-    if (section.name.starts_with(".gnu.lto_") || section.name == ".llvm.lto") refuse("{}", kLto);
-  }
   return file;
 }
 
@@ -196,9 +197,8 @@ void write_merged(std::span<const Blob> blobs, const Placement& placement, const
 
 std::optional<std::string> advice_on_size(std::span<const Blob> blobs) {
   if (!is_beyond_reach(blobs)) return std::nullopt;
-  return "the data is near or above 2 GiB, beyond the reach of ordinary code. On x86-64, link with ld.bfd, gold or lld "
-         "17 "
-         "and later, and compile the code that refers to it with -mcmodel=medium; elsewhere it needs -mcmodel=large";
+  return "the data is near or above 2 GiB, beyond the reach of ordinary code. On x86-64, compile the code that refers "
+         "to it with -mcmodel=medium, and link with bfd, gold or lld 17 and later; elsewhere it needs -mcmodel=large";
 }
 
 }  // namespace cubin::embed

@@ -39,10 +39,14 @@ std::string_view name_of(Visibility visibility) {
 
 std::string_view size_type_name(const Blob& blob) { return blob.size_type == SizeType::u32 ? "uint32_t" : "uint64_t"; }
 
-void declare(const Blob& blob, Visibility visibility, OutputFile& out) {
+void declare(const Blob& blob, Visibility visibility, bool computes_end, OutputFile& out) {
   const std::string attribute = formatted("__attribute__((visibility(\"{}\")))", name_of(visibility));
   out.write(formatted("\nextern const unsigned char {}[] {};\n", blob.start.name, attribute));
-  out.write(formatted("extern const unsigned char {}[] {};\n", blob.end.name, attribute));
+  if (computes_end && blob.has_size_variable()) {
+    out.write(formatted("#define {} ({} + {})\n", blob.end.name, blob.start.name, blob.size.name));
+  } else {
+    out.write(formatted("extern const unsigned char {}[] {};\n", blob.end.name, attribute));
+  }
   if (blob.size_type == SizeType::absolute) {
     out.write(formatted("extern const unsigned char {}[]; /* Its address is the size, but not under PIE. */\n",
                         blob.size.name));
@@ -111,9 +115,13 @@ void define_in_assembly(const Symbol& symbol, const std::string& value, Visibili
 
 }  // namespace
 
-void write_declarations(std::span<const Blob> blobs, const Placement& placement, OutputFile& out) {
+void write_declarations(std::span<const Blob> blobs, const Placement& placement, bool is_for_source, OutputFile& out) {
+  // Outside its own library, a protected symbol is an ordinary one. A program may get a copy of each such symbol, which
+  // parts the end from its array; so may gcc's link-time optimisation, where assembly defines the end.
+  const bool is_exported = placement.visibility != Visibility::hidden;
+  const Visibility visibility = is_exported ? Visibility::by_default : Visibility::hidden;
   out.write(formatted("{}{}{}{}", kBanner, kOnce, kIncludes, kOpenLinkage));
-  for (const Blob& blob : blobs) declare(blob, placement.visibility, out);
+  for (const Blob& blob : blobs) declare(blob, visibility, /*computes_end=*/is_exported || is_for_source, out);
   out.write(kCloseLinkage);
 }
 
@@ -138,9 +146,9 @@ void write_source(std::span<const Blob> blobs, const Placement& placement, Style
   out.write(kOpenLinkage);
   for (const Blob& blob : blobs) {
     const std::uint64_t size = blob.byte_count();
-    declare(blob, placement.visibility, out);
+    declare(blob, placement.visibility, /*computes_end=*/false, out);
     define_array(blob, "used", placement, style, out);  // Link-time optimisation does not see the assembler's use.
-    if (blob.size_type == SizeType::u64 || blob.size_type == SizeType::u32) {
+    if (blob.has_size_variable()) {
       out.write(formatted("const {} {} = {};\n", size_type_name(blob), blob.size.name, size));
     }
     out.write("#ifndef __CUDA_ARCH__\n");

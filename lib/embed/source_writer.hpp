@@ -14,7 +14,7 @@ enum class Style : std::uint8_t {
 };
 
 /// A header that declares the symbols which an object or a source file defines.
-void write_declarations(std::span<const Blob> blobs, const Placement& placement, OutputFile& out);
+void write_declarations(std::span<const Blob> blobs, const Placement& placement, bool is_for_source, OutputFile& out);
 
 /// A header that holds the data, with internal linkage so that several files may include it.
 void write_header(std::span<const Blob> blobs, const Placement& placement, Style style, OutputFile& out);

@@ -19,9 +19,10 @@ namespace cubin::image {
 namespace {
 
 constexpr std::string_view kPtxSignature = ".version";
-constexpr std::array<std::string_view, 3> kSignatures{container::kFatbinMagic, ELFMAG, kPtxSignature};
+constexpr std::string_view kFatbinSignature{"\x50\xed\x55\xba\x01\x00", 6};  // With its version.
+constexpr std::array<std::string_view, 3> kSignatures{kFatbinSignature, ELFMAG, kPtxSignature};
 
-bool is_text(char c) { return static_cast<unsigned char>(c) >= ' ' || is_space(c); }
+bool is_text(char c) { return (static_cast<unsigned char>(c) >= ' ' && c != 0x7f) || is_space(c); }
 
 /// Finds the signatures in a section in order. It looks only a little ahead, so that the pages of a large image, which
 /// the caller skips, are never read.
@@ -67,7 +68,7 @@ class SectionReader {
 
   void search() {
     SignatureFinder signatures(data_);
-    for (std::size_t at = 0; (at = signatures.next(at)) < data_.size();) at = try_at(at);
+    for (std::size_t at = 0; (at = signatures.next(at)) < data_.size();) at = searched_ = try_at(at);
   }
 
  private:
@@ -81,42 +82,50 @@ class SectionReader {
 
   /// Returns where the search goes on. Code that only mentions a signature holds one too.
   std::size_t try_at(std::size_t signature) {
-    const std::size_t count = images_.size();
     const ByteView rest = data_.subspan(signature);
-    const bool is_ptx = as_text(rest).starts_with(kPtxSignature);
+    if (as_text(rest).starts_with(kPtxSignature)) return try_ptx_around(signature);
     if (container::is_elf(rest) && !container::is_cubin(rest)) return signature + 1;
+    const std::size_t count = images_.size();
     try {
-      searched_ = is_ptx ? read_ptx_around(signature) : read_at(signature);
-      return searched_;
+      return read_at(signature);
     } catch (const Error&) {
+      // What was walked is not searched again, or nested false starts would take quadratic time.
+      const ByteView walked = images_.size() > count ? images_.back().stored : rest.first(1);
       images_.resize(count);
-      // Skipping the rest of a text keeps one that repeats the signature from being read again and again.
-      searched_ = is_ptx ? end_of_text(signature) : signature + 1;
-      return searched_;
+      return static_cast<std::size_t>(walked.data() - data_.data()) + walked.size();
     }
   }
 
-  [[nodiscard]] std::size_t end_of_text(std::size_t from) const {
+  /// PTX starts with the comments before its `.version`. Without a NUL after it, it ends with its last declaration.
+  std::size_t try_ptx_around(std::size_t version) {
     const std::string_view text = as_text(data_);
-    return static_cast<std::size_t>(std::find_if_not(text.begin() + from, text.end(), is_text) - text.begin());
-  }
+    if (text_end_ <= version) {
+      text_end_ =
+          static_cast<std::size_t>(std::find_if_not(text.begin() + version, text.end(), is_text) - text.begin());
+    }
+    const std::size_t length = ptx::length_of_module(text.substr(version, text_end_ - version));
+    if (length == 0) return version + 1;
 
-  /// PTX starts with the comments before its `.version`, and ends with the text.
-  std::size_t read_ptx_around(std::size_t version) {
-    const std::string_view text = as_text(data_).substr(0, end_of_text(version));
     std::size_t start = version;
     while (start > searched_ && is_text(text[start - 1])) --start;
+    const std::string_view module = text.substr(0, version + length);
     // What comes before it may happen to end in printable bytes.
-    for (const std::size_t guess : {start, text.find("//", start), text.find("/*", start), version}) {
-      if (guess > version || !ptx::looks_like_ptx(text.substr(guess))) continue;
-      return guess + images_.emplace_back(ptx_at(as_bytes(text.substr(guess)))).stored.size();
+    for (const std::size_t guess : {start, module.find("//", start), module.find("/*", start), version}) {
+      if (guess > version || !ptx::looks_like_ptx(module.substr(guess))) continue;
+      try {
+        images_.push_back(ptx_at(as_bytes(module.substr(guess))));
+        break;
+      } catch (const Error&) {
+        // A template with a placeholder for its target, for one, is not an image.
+      }
     }
-    return text.size();
+    return module.size();
   }
 
   ByteView data_;
   std::vector<Image>& images_;
   std::size_t searched_ = 0;
+  std::size_t text_end_ = 0;
 };
 
 bool may_hold_images(const container::ElfSection& section) {
@@ -158,7 +167,7 @@ std::vector<Image> list_host_images(ByteView file) {
     in_context(member.name, [&] {
       if (is_gpu_code(member.bytes)) {
         visit_images(member.bytes, [&](const Image& image) { images.push_back(image); });
-      } else if (container::is_elf(member.bytes)) {
+      } else if (container::is_elf64_little_endian(member.bytes)) {
         add_elf_images(member.bytes, images);
       }
     });

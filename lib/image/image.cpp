@@ -38,12 +38,12 @@ void visit_images(ByteView file, const container::ImageVisitor& visit) {
 
 std::vector<Image> list_images(ByteView file) {
   std::vector<Image> images;
-  if (is_host_file(file)) {
-    images = list_host_images(file);
-    if (images.empty()) refuse("this is host code, and it holds no cubin, fatbin or PTX");
-  } else {
-    visit_images(file, [&](const Image& image) { images.push_back(image); });
-  }
+  if (is_host_file(file)) images = list_host_images(file);
+  if (!images.empty()) return images;
+  if (!is_gpu_code(file) && container::is_lto_object(file))
+    refuse("this is an LTO object, whose data is made only at the link; give the linked file");
+  if (is_host_file(file)) refuse("this is host code, and it holds no cubin, fatbin or PTX");
+  visit_images(file, [&](const Image& image) { images.push_back(image); });
   return images;
 }
 
@@ -63,9 +63,12 @@ Contents read_contents(const Image& image) {
 }
 
 Bytes unpack(const Image& image) {
-  const Decompressed plain = in_context(describe_with_place(image), [&] { return Decompressed(image); });
-  const ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
-  return {bytes.begin(), bytes.end()};
+  return in_context(describe_with_place(image), [&] {
+    const Decompressed plain(image);
+    if (image.kind == Kind::cubin) container::open_cubin(plain.bytes());
+    const ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
+    return Bytes(bytes.begin(), bytes.end());
+  });
 }
 
 }  // namespace cubin::image

@@ -1,6 +1,5 @@
 #include "launcher/driver.hpp"
 
-#include "cubin/launcher.hpp"
 #include "support/format.hpp"
 #include "support/shared_library.hpp"
 
@@ -27,18 +26,6 @@ ErrorKind kind_of(CUresult result) {
   }
 }
 
-CudaError make_error(const Driver& api, CUresult result, std::string_view failed_action, std::string_view details) {
-  const char* name = nullptr;
-  const char* text = nullptr;
-  api.cuGetErrorName(result, &name);
-  api.cuGetErrorString(result, &text);
-  const auto code = static_cast<int>(result);
-  return {kind_of(result),
-          formatted("{}: {} ({}): {}{}{}", failed_action, name != nullptr ? name : "CUDA error", code,
-                    text != nullptr ? text : "no description", details.empty() ? "" : "\n", details),
-          code};
-}
-
 Driver load_driver() {
   const SharedLibrary library({kDriverLibrary}, "no NVIDIA driver is installed, or it cannot be loaded:");
   Driver api;
@@ -49,7 +36,7 @@ Driver load_driver() {
 #undef CUBIN_REQUIRE
 #undef CUBIN_FIND
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
-    throw make_error(api, result, "the NVIDIA driver is installed but cannot start", {});
+    throw cuda_error(result, words_of(api, result), "the NVIDIA driver is installed but cannot start");
   }
   return api;
 }
@@ -61,31 +48,19 @@ const Driver& driver() {
   return api;
 }
 
-void throw_cuda_error(CUresult result, std::string_view failed_action, std::string_view details) {
-  throw make_error(driver(), result, failed_action, details);
+ErrorWords words_of(const Driver& api, CUresult result) {
+  ErrorWords words;
+  api.cuGetErrorName(result, &words.name);
+  api.cuGetErrorString(result, &words.text);
+  return words;
 }
 
-CUdevice use_primary_context(int ordinal) {
-  const std::string failed_action = formatted("cannot use GPU {}", ordinal);
-  CUdevice device = 0;
-  CUcontext context = nullptr;
-  check(driver().cuDeviceGet(&device, ordinal), failed_action);
-  // Never released: the last release would destroy every allocation that the caller has made since.
-  check(driver().cuDevicePrimaryCtxRetain(&context, device), failed_action);
-  check(driver().cuCtxSetCurrent(context), failed_action);
-  return device;
-}
-
-void ensure_context() {
-  CUcontext context = nullptr;
-  check(driver().cuCtxGetCurrent(&context), "cannot get the current context");
-  if (context == nullptr) use_primary_context(0);
-}
-
-int device_attribute(CUdevice device, CUdevice_attribute attribute) {
-  int value = 0;
-  check(driver().cuDeviceGetAttribute(&value, attribute, device), "cannot query the GPU");
-  return value;
+CudaError cuda_error(CUresult result, ErrorWords words, std::string_view failed_action, std::string_view details) {
+  const auto code = static_cast<int>(result);
+  return {kind_of(result),
+          formatted("{}: {} ({}): {}{}{}", failed_action, words.name != nullptr ? words.name : "CUDA error", code,
+                    words.text != nullptr ? words.text : "no description", details.empty() ? "" : "\n", details),
+          code};
 }
 
 }  // namespace cubin::detail

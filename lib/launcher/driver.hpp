@@ -5,40 +5,51 @@
 
 #include <string_view>
 
+#include "launcher/backend.hpp"
+
 // Every driver since CUDA 12.0 has these.
-#define CUBIN_DRIVER_FUNCTIONS(X) \
-  X(cuCtxGetCurrent)              \
-  X(cuCtxGetDevice)               \
-  X(cuCtxSetCurrent)              \
-  X(cuDeviceGet)                  \
-  X(cuDeviceGetAttribute)         \
-  X(cuDeviceGetCount)             \
-  X(cuDeviceGetName)              \
-  X(cuDevicePrimaryCtxRetain)     \
-  X(cuGetErrorName)               \
-  X(cuGetErrorString)             \
-  X(cuInit)                       \
-  X(cuKernelGetAttribute)         \
-  X(cuKernelGetFunction)          \
-  X(cuKernelSetAttribute)         \
-  X(cuLaunchKernel)               \
-  X(cuLaunchKernelEx)             \
-  X(cuLibraryGetGlobal)           \
-  X(cuLibraryGetKernel)           \
-  X(cuLibraryLoadData)            \
-  X(cuLibraryUnload)              \
-  X(cuMemAlloc)                   \
-  X(cuMemAllocHost)               \
-  X(cuMemFree)                    \
-  X(cuMemFreeHost)                \
-  X(cuMemGetInfo)                 \
-  X(cuMemcpy)                     \
-  X(cuStreamCreate)               \
-  X(cuStreamDestroy)              \
+#define CUBIN_DRIVER_FUNCTIONS(X)                \
+  X(cuCtxGetCurrent)                             \
+  X(cuCtxGetDevice)                              \
+  X(cuCtxSetCurrent)                             \
+  X(cuDeviceGet)                                 \
+  X(cuDeviceGetAttribute)                        \
+  X(cuDeviceGetCount)                            \
+  X(cuDeviceGetName)                             \
+  X(cuDevicePrimaryCtxRelease)                   \
+  X(cuDevicePrimaryCtxRetain)                    \
+  X(cuDeviceTotalMem)                            \
+  X(cuGetErrorName)                              \
+  X(cuGetErrorString)                            \
+  X(cuInit)                                      \
+  X(cuKernelGetAttribute)                        \
+  X(cuKernelGetFunction)                         \
+  X(cuKernelSetAttribute)                        \
+  X(cuLaunchKernel)                              \
+  X(cuLaunchKernelEx)                            \
+  X(cuLibraryGetGlobal)                          \
+  X(cuLibraryGetKernel)                          \
+  X(cuLibraryLoadData)                           \
+  X(cuLibraryUnload)                             \
+  X(cuMemAlloc)                                  \
+  X(cuMemAllocHost)                              \
+  X(cuMemFree)                                   \
+  X(cuMemFreeHost)                               \
+  X(cuMemGetInfo)                                \
+  X(cuMemcpy)                                    \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuOccupancyMaxActiveClusters)                \
+  X(cuStreamCreate)                              \
+  X(cuStreamDestroy)                             \
+  X(cuStreamGetCtx)                              \
   X(cuStreamSynchronize)
 
 // These are null under an older driver.
-#define CUBIN_OPTIONAL_DRIVER_FUNCTIONS(X) X(cuKernelGetParamInfo)
+#define CUBIN_OPTIONAL_DRIVER_FUNCTIONS(X) \
+  X(cuKernelGetName)                       \
+  X(cuKernelGetParamInfo)                  \
+  X(cuLibraryEnumerateKernels)             \
+  X(cuLibraryGetKernelCount)
 
 namespace cubin::detail {
 
@@ -55,19 +66,13 @@ struct Driver {
 /// The initialised driver. Throws if there is none, or if it sees no GPU.
 const Driver& driver();
 
-/// Throws a CudaError that reads "`failed_action`: NAME (number): text", and then any `details`.
-[[noreturn]] void throw_cuda_error(CUresult result, std::string_view failed_action, std::string_view details = {});
+ErrorWords words_of(const Driver& api, CUresult result);
+
+/// It reads "`failed_action`: NAME (number): text", and then any `details`.
+CudaError cuda_error(CUresult result, ErrorWords words, std::string_view failed_action, std::string_view details = {});
 
 inline void check(CUresult result, std::string_view failed_action) {
-  if (result != CUDA_SUCCESS) throw_cuda_error(result, failed_action);
+  if (result != CUDA_SUCCESS) throw cuda_error(result, words_of(driver(), result), failed_action);
 }
-
-/// Makes the GPU's primary context, which the CUDA runtime also uses, the calling thread's current one.
-CUdevice use_primary_context(int ordinal);
-
-/// Gives the calling thread the first GPU's context, unless it has one.
-void ensure_context();
-
-int device_attribute(CUdevice device, CUdevice_attribute attribute);
 
 }  // namespace cubin::detail

@@ -1,46 +1,44 @@
-// The state behind Module and Kernel.
 #pragma once
 
-#include <array>
-#include <memory>
-#include <mutex>
-#include <string>
-#include <vector>
+#include <map>
 
-#include "launcher/driver.hpp"
-#include "support/bytes.hpp"
+#include "container/stored_image.hpp"
+#include "launcher/kernel_state.hpp"
 
 namespace cubin::detail {
 
-/// Owns a CUlibrary.
+/// What is behind a Module: a loaded CUlibrary, and those of its kernels that have been asked for.
 class Library {
  public:
-  explicit Library(ByteView image);
+  /// `name` is what messages call it.
+  Library(ByteView image, std::string name, Api api);
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
   ~Library();
 
+  [[nodiscard]] const Backend& backend() const { return backend_; }
   [[nodiscard]] CUlibrary handle() const { return handle_; }
 
-  /// Throws a CudaError with the PTX compiler's log. The driver loads lazily, so any call may be the one that compiles.
-  [[noreturn]] void fail(CUresult result, std::string_view failed_action) const;
+  KernelState& kernel(const std::string& name);
+  [[nodiscard]] std::vector<std::string> kernel_symbols() const;
+  [[nodiscard]] Global global(const std::string& symbol) const;
+
+  /// Throws a CudaError. The driver loads lazily, so any call may be the one that finds no image for the GPU, or
+  /// compiles PTX: the message tells of those too.
+  [[noreturn]] void fail(CUresult result, std::string_view failed_action, std::string_view details = {}) const;
 
  private:
-  // The driver keeps pointers to all of these for as long as it may compile.
-  std::array<char, 4096> log_{};
-  std::array<CUjit_option, 2> options_{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  std::array<void*, 2> option_values_{};
+  [[nodiscard]] std::string symbol_for(const std::string& name) const;
+  [[nodiscard]] std::string architecture_mismatch() const;
 
+  std::vector<container::Image> images_;  // Only their kinds and architectures outlive the constructor.
+  const Backend& backend_;
+  std::string name_;
+  JitLog log_;
   CUlibrary handle_ = nullptr;
-};
 
-struct KernelState {
-  std::shared_ptr<const Library> library;
-  std::string name;
-  CUkernel handle = nullptr;
-
-  std::once_flag parameters_queried;
-  std::vector<std::size_t> parameter_sizes;
+  std::mutex kernels_lock_;
+  std::map<std::string, KernelState> kernels_;  // By the name that was asked for.
 };
 
 }  // namespace cubin::detail

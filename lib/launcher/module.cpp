@@ -1,54 +1,41 @@
 #include "cubin/launcher.hpp"
 #include "launcher/library.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
+#include "support/input_file.hpp"
 
 namespace cubin {
 
-using detail::driver;
+Module::Module(const void* image, std::size_t size, Api api)
+    : Module(std::make_shared<detail::Library>(ByteView(static_cast<const std::uint8_t*>(image), size), "the module",
+                                               api)) {}
 
-detail::Library::Library(ByteView image) {
-  if (image.empty()) refuse("cannot load the module: it is empty");
-  Bytes terminated(image.size() + 1);  // The driver takes no length, and reads PTX up to a NUL.
-  std::copy(image.begin(), image.end(), terminated.begin());
-
-  option_values_ = {log_.data(), reinterpret_cast<void*>(log_.size() - 1)};  // NOLINT(performance-no-int-to-ptr)
-  const CUresult result =
-      driver().cuLibraryLoadData(&handle_, terminated.data(), options_.data(), option_values_.data(),
-                                 static_cast<unsigned>(options_.size()), nullptr, nullptr, 0);
-  if (result != CUDA_SUCCESS) fail(result, "cannot load the module");
+Module Module::from_file(const std::string& path, Api api) {
+  return Module(std::make_shared<detail::Library>(InputFile(path).bytes(), path, api));
 }
 
-// This fails only after a fault or while the process exits, and then there is nothing left to unload.
-detail::Library::~Library() { driver().cuLibraryUnload(handle_); }
-
-void detail::Library::fail(CUresult result, std::string_view failed_action) const {
-  throw_cuda_error(result, failed_action, trimmed(log_.data()));
+detail::Library& Module::library() const {
+  if (!library_) refuse("the module cannot be used: it was moved from");
+  return *library_;
 }
 
-Module::Module(const void* image, std::size_t size)
-    : library_(std::make_shared<detail::Library>(ByteView(static_cast<const std::uint8_t*>(image), size))) {}
+// The kernel's state belongs to the library, so the pointer to it shares the ownership of that.
+Kernel Module::kernel(const std::string& name) const { return Kernel({library_, &library().kernel(name)}); }
 
-Kernel Module::kernel(const std::string& symbol) const {
-  if (!library_) refuse("cannot find kernel {}: the module was moved from", symbol);
-  auto state = std::make_shared<detail::KernelState>();
-  state->library = library_;
-  state->name = symbol;
-  const CUresult result = driver().cuLibraryGetKernel(&state->handle, library_->handle(), symbol.c_str());
-  if (result != CUDA_SUCCESS) library_->fail(result, formatted("cannot find kernel {}", symbol));
-  return Kernel(std::move(state));
-}
+std::vector<std::string> Module::kernel_symbols() const { return library().kernel_symbols(); }
 
-Global Module::global(const std::string& symbol) const {
-  if (!library_) refuse("cannot find variable {}: the module was moved from", symbol);
-  detail::ensure_context();
-  CUdeviceptr address = 0;
-  std::size_t size = 0;
-  const CUresult result = driver().cuLibraryGetGlobal(&address, &size, library_->handle(), symbol.c_str());
-  if (result != CUDA_SUCCESS) library_->fail(result, formatted("cannot find variable {}", symbol));
-  return {address, size};
-}
+Global Module::global(const std::string& symbol) const { return library().global(symbol); }
 
 CUlib_st* Module::handle() const noexcept { return library_ ? library_->handle() : nullptr; }
+
+const Module& EmbeddedModule::get() const {
+  if (const Module* const loaded = module_.load(std::memory_order_acquire)) return *loaded;
+  const std::scoped_lock lock(loading_);
+  if (module_.load() == nullptr) {
+    const std::ptrdiff_t size = static_cast<const char*>(end_) - static_cast<const char*>(start_);
+    if (size < 0) refuse("cannot load the module: its end comes before its start");
+    module_ = new Module(start_, static_cast<std::size_t>(size), api_);
+  }
+  return *module_;
+}
 
 }  // namespace cubin

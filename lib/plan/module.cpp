@@ -79,9 +79,10 @@ std::string listing(std::span<const image::Kernel* const> kernels) {
 
 image::Kernel with_types(image::Kernel kernel, const Part& part) {
   if (part.ptx) {
-  for (const image::Kernel& same : image::read_contents(part.ptx->image).kernels) {
-    if (same.symbol == kernel.symbol) image::add_types_from(same, kernel);
-  }}
+    for (const image::Kernel& same : image::read_contents(part.ptx->image).kernels) {
+      if (same.symbol == kernel.symbol) image::add_types_from(same, kernel);
+    }
+  }
   image::add_mangled_types(kernel);
   return kernel;
 }

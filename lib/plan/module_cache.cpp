@@ -57,6 +57,13 @@ compiler::Request request_for(const spec::Module& module, std::span<const std::s
   return request;
 }
 
+std::vector<std::string> key_of(const compiler::Request& request) {
+  std::vector<std::string> key{request.source, request.name, request.architecture,
+                               joined(request.name_expressions, "\n")};
+  key.insert(key.end(), request.options.begin(), request.options.end());
+  return key;
+}
+
 /// Failures are kept too: a sweep should not compile the same broken source a thousand times.
 template <typename Cache, typename Key, typename Make>
 std::shared_ptr<const Module> cached(Cache& cache, const Key& key, const Make& make) {
@@ -97,7 +104,7 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, std:
     request.source = module.path ? std::string(file_at(path).text()) : module.code.value();
     const fs::path directory = module.path ? fs::path(path).parent_path() : scope.spec_directory();
     request.options.push_back("-I" + (directory.empty() ? "." : directory.string()));
-    return cached(from_source_, request, [&] { return module_from_source(request, target); });
+    return cached(from_source_, key_of(request), [&] { return module_from_source(request, target); });
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/compiler.hpp"
+#include "cubin/compiler.hpp"
 #include "plan/module.hpp"
 #include "plan/scope.hpp"
 
@@ -20,7 +20,7 @@ class ModuleCache {
 
   std::map<std::string, InputFile> files_;
   std::map<std::tuple<std::string, unsigned, bool>, Outcome> from_images_;
-  std::map<compiler::Request, Outcome> from_source_;
+  std::map<std::vector<std::string>, Outcome> from_source_;  // By all the texts of a request.
 };
 
 }  // namespace cubin::plan

@@ -102,6 +102,7 @@ void Lexer::expected(std::string_view what) const {
 }
 
 void Lexer::scan() {
+  end_of_taken_ = rest_.data();
   skip_space_and_comments();
   if (rest_.empty()) {
     next_ = {TokenKind::end, rest_, line_};

@@ -31,6 +31,9 @@ class Lexer {
   [[nodiscard]] const Token& peek() const { return next_; }
   [[nodiscard]] bool at_end() const { return next_.kind == TokenKind::end; }
 
+  /// Where the token before the next one ends.
+  [[nodiscard]] const char* end_of_taken() const { return end_of_taken_; }
+
   /// Refuses to pass the end, which is how a truncated file shows.
   Token take();
 
@@ -63,6 +66,7 @@ class Lexer {
   std::string_view rest_;
   std::uint32_t line_;
   Token next_;
+  const char* end_of_taken_ = nullptr;
 };
 
 }  // namespace cubin::ptx

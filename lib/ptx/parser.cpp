@@ -12,10 +12,16 @@ class Parser {
  public:
   explicit Parser(std::string_view text) : lexer_(text) {}
 
+  /// Where the last whole statement ends, once something has been declared.
+  [[nodiscard]] const char* end_of_whole() const { return end_of_whole_; }
+
   Module parse() {
     lexer_.expect(".version");
     module_.version = lexer_.expect(TokenKind::number, "a version number").text;
-    while (!lexer_.at_end()) parse_top_level();
+    while (!lexer_.at_end()) {
+      parse_top_level();
+      if (!module_.functions.empty() || !module_.variables.empty()) end_of_whole_ = lexer_.end_of_taken();
+    }
     if (module_.target.empty()) refuse("truncated or damaged: the PTX has no `.target` that names an architecture");
     return std::move(module_);
   }
@@ -102,6 +108,7 @@ class Parser {
 
   Lexer lexer_;
   Module module_;
+  const char* end_of_whole_ = nullptr;
 };
 
 }  // namespace
@@ -111,6 +118,18 @@ bool looks_like_ptx(std::string_view text) {
     return Lexer(text).peek().text == ".version";
   } catch (const Error&) {
     return false;
+  }
+}
+
+std::size_t length_of_module(std::string_view text) {
+  Parser parser(text);
+  try {
+    parser.parse();
+    return parser.end_of_whole() != nullptr ? text.size() : 0;
+  } catch (const Error&) {
+    if (parser.end_of_whole() == nullptr) return 0;
+    const auto length = static_cast<std::size_t>(parser.end_of_whole() - text.data());
+    return std::min(text.find_first_not_of("\r\n", length), text.size());
   }
 }
 

@@ -136,6 +136,11 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
+void commit_all(std::list<OutputFile>& outputs) {
+  for (OutputFile& output : outputs) output.finish();
+  for (OutputFile& output : outputs) output.commit();
+}
+
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code missing;
   return fs::equivalent(a, b, missing) ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <string>
 
 #include "support/input_file.hpp"
@@ -45,6 +46,9 @@ class OutputFile {
   Bytes pending_;
   std::uint64_t size_ = 0;
 };
+
+/// Replaces no destination until all are written, and then each in order.
+void commit_all(std::list<OutputFile>& outputs);
 
 /// Whether two paths lead to one file, or would once it is made.
 bool is_same_file(const std::string& a, const std::string& b);

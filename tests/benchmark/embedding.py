@@ -29,14 +29,20 @@ def embed(bench):
 
     write_fatbin(bench.scratch / "large.fatbin", 256)
     large = [*command, "large.fatbin", "-o", "out.o"]
-    bench.as_long("A 256 MiB fatbin to an object, against cp", *medians(large, ["cp", "large.fatbin", "out"]), at_most=1.25)
+    bench.as_long(
+        "A 256 MiB fatbin to an object, against cp", *medians(large, ["cp", "large.fatbin", "out"]), at_most=1.25
+    )
     bench.hold("  its peak memory", bench.peak_mebibytes(large), "MiB", at_most=32)
 
     names = [f"k{index}.cubin" for index in range(1000)]
     for name in names:
         (bench.scratch / name).write_bytes(CUBIN.read_bytes())
     loop = ["sh", "-c", f'for name in k*.cubin; do {" ".join(OBJCOPY)} "$name" "out.$name.o"; done']
-    bench.faster("1,000 cubins, against a loop of objcopy", *medians([*command, *names, "-o", "out.o"], loop, rounds=5), at_least=50)
+    bench.faster(
+        "1,000 cubins, against a loop of objcopy",
+        *medians([*command, *names, "-o", "out.o"], loop, rounds=5),
+        at_least=50,
+    )
 
     need("bin2c")
     write_fatbin(bench.scratch / "k.fatbin", 8)

@@ -1,5 +1,6 @@
 """Timing, and holding figures against their targets."""
 
+import json
 import os
 import shutil
 import statistics
@@ -35,6 +36,12 @@ class Bench:
         with open(self.scratch / output, "wb") as stdout:
             subprocess.run(list(map(str, command)), cwd=self.scratch, stdout=stdout, check=True, **options)
 
+    def need_gpu(self):
+        gpu = json.loads(subprocess.check_output([self.tool, "devices", "--json"]))["devices"][0]
+        if not gpu["available"]:
+            raise SkippedError("needs an NVIDIA GPU")
+        print(f"  On {gpu['name']}")
+
     def medians(self, works, rounds=11, before=lambda: None):
         """Seconds for each work, which is a command or a function. `before` runs before each, untimed."""
 
@@ -58,11 +65,15 @@ class Bench:
     def hold(self, label, figure, unit, detail="", *, at_least=None, at_most=None):
         is_met = (at_least is None or figure >= at_least) and (at_most is None or figure <= at_most)
         self.missed += not is_met
-        target = f"at least {at_least}" if at_least else f"at most {at_most}" if at_most else "no target"
+        target = f"at least {at_least}" if at_least else f"at most {at_most}" if at_most is not None else "no target"
         print(f"  {label:<52}{figure:8.2f} {unit:<10}{detail:<28}{target}{'' if is_met else ': MISSED'}", flush=True)
 
     def faster(self, label, ours, theirs, at_least):
-        self.hold(label, theirs / ours, "x as fast", f"{1000 * ours:.1f} against {1000 * theirs:.1f} ms", at_least=at_least)
+        self.hold(
+            label, theirs / ours, "x as fast", f"{1000 * ours:.1f} against {1000 * theirs:.1f} ms", at_least=at_least
+        )
 
     def as_long(self, label, ours, theirs, at_most):
-        self.hold(label, ours / theirs, "x as long", f"{1000 * ours:.1f} against {1000 * theirs:.1f} ms", at_most=at_most)
+        self.hold(
+            label, ours / theirs, "x as long", f"{1000 * ours:.1f} against {1000 * theirs:.1f} ms", at_most=at_most
+        )

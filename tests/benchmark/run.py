@@ -4,15 +4,17 @@ Times whole processes, each beside its peer, taking turns so that both meet the 
 Exits 1 if a target is missed.
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import cpu_device
 import embedding
+import launching
 from measure import Bench, SkippedError
 
-BENCHMARKS = {"embed": embedding.embed, "inspect": embedding.inspect, "cpu": cpu_device.run}
+BENCHMARKS = {"embed": embedding.embed, "inspect": embedding.inspect, "cpu": cpu_device.run, "launch": launching.run}
 
 
 def main(build, names):
@@ -22,6 +24,7 @@ def main(build, names):
     for name in names or BENCHMARKS:
         print(f"\n== {name}")
         with tempfile.TemporaryDirectory(dir=build) as scratch:
+            os.environ["CUBIN_CACHE_DIR"] = f"{scratch}/cache"
             bench = Bench(build, Path(scratch))
             try:
                 BENCHMARKS[name](bench)

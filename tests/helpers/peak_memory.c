@@ -1,6 +1,6 @@
 // usage: peak_memory FILE COMMAND...
-// Writes the command's peak resident kibibytes to FILE. A child's peak starts at the size of the process that forked it,
-// so Python cannot measure a small one itself.
+// Writes the command's peak resident kibibytes to FILE. A child's peak starts at the size of the process that forked
+// it, so Python cannot measure a small one itself.
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

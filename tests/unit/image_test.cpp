@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "compiler/compiler.hpp"
+#include "cubin/compiler.hpp"
 #include "image/signature.hpp"
 #include "support/error.hpp"
 #include "support/input_file.hpp"

@@ -1,5 +1,6 @@
 add_executable(cubin-tool
-  arguments.cpp bin2c_command.cpp check_command.cpp command_line.cpp embed_checks.cpp embed_command.cpp
+  arguments.cpp bin2c_command.cpp check_command.cpp command_line.cpp compile_command.cpp devices_command.cpp
+  embed_checks.cpp embed_command.cpp
   extract_command.cpp image_filter.cpp inspect_command.cpp jobs.cpp main.cpp messages.cpp objcopy_command.cpp
   objcopy_options.cpp run_command.cpp suite.cpp)
 add_executable(cubin::tool ALIAS cubin-tool)
@@ -9,4 +10,4 @@ target_link_libraries(cubin-tool PRIVATE cubin_embed cubin_report cubin_llvm CLI
 
 # With only the C library left to load, it starts in a millisecond or two and can be copied to another machine.
 target_link_options(cubin-tool PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
-set_target_properties(cubin-tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/bin)
+set_target_properties(cubin-tool PROPERTIES EXPORT_NAME tool RUNTIME_OUTPUT_DIRECTORY ${cubin_BINARY_DIR}/bin)

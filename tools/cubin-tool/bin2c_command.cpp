@@ -110,7 +110,7 @@ class Parser {
   }
 
   void add_padding(const std::string& text) {
-    const std::optional<std::uint64_t> byte = parse_c_integer(text);
+    const std::optional<std::uint64_t> byte = parse_c_integer(trimmed(text));
     if (!byte || *byte > 255) refuse("bin2c: --padd takes bytes from 0 to 255, not `{}`", text);
     format_.padding.push_back(static_cast<std::uint8_t>(*byte));
   }

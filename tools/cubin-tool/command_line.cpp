@@ -76,6 +76,27 @@ void describe_command(CLI::App& app, ExtractCommand& command) {
   app.footer("Example:\n  cubin-tool extract libmodel.so -o images --arch sm_90");
 }
 
+void describe_command(CLI::App& app, CompileCommand& command) {
+  app.add_option("source", command.source, "Device code, without main or <<<...>>>")->type_name("FILE")->required();
+  app.add_option("-o,--output", command.output, "A .cubin or .ptx; - prints PTX")->type_name("FILE")->required();
+  app.add_option("--arch", command.architecture, "Default: the first GPU's. With it, no GPU is needed")
+      ->type_name("sm_90");
+  add_list(app, "-D", command.definitions, "NAME[=VALUE]", "Define a macro");
+  add_list(app, "-I", command.include_directories, "DIR", "Search it for headers");
+  add_list(app, "--instantiate", command.instantiations, "NAME", "Compile a kernel template, and print its symbol");
+  add_list(app, "--option", command.options, "OPTION", "Pass to NVRTC, as in --option=--use_fast_math");
+  app.add_option("--depfile", command.depfile, "Also write the output's dependencies, for Make and Ninja")
+      ->type_name("FILE");
+  app.add_flag("--no-cache", command.no_cache, "Neither read nor write the cache");
+  app.add_flag("-v,--verbose", command.verbose, "Say whether the cache had it");
+  app.footer("Example:\n  cubin-tool compile scale.cu -o scale.cubin --arch sm_90 --instantiate 'scale<float>'");
+}
+
+void describe_command(CLI::App& app, DevicesCommand& command) {
+  app.add_flag("--json", command.json, "Print JSON");
+  app.footer("Example:\n  cubin-tool devices");
+}
+
 void add_suite_options(CLI::App& command, SuiteOptions& suite) {
   command.add_option("specs", suite.paths, "Spec files, or directories to search for them")
       ->type_name("SPEC|DIR")
@@ -146,6 +167,8 @@ constexpr auto kCommands = std::to_array<Entry>({
     {"embed", "Put cubins, fatbins or PTX into an object, a header or source", parse<EmbedCommand>},
     {"inspect", "List the images, kernels and variables in a file", parse<InspectCommand>},
     {"extract", "Write out the images in a file, decompressed", parse<ExtractCommand>},
+    {"compile", "Compile CUDA source to a cubin or PTX, with NVRTC", parse<CompileCommand>},
+    {"devices", "List what can run kernels here, and why the rest cannot", parse<DevicesCommand>},
     {"bin2c", "Stand in for the CUDA Toolkit's bin2c", parse_drop_in<parse_bin2c>},
     {"objcopy", "Stand in for objcopy -I binary", parse_drop_in<parse_objcopy>},
 });

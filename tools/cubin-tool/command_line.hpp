@@ -5,6 +5,8 @@
 #include "arguments.hpp"
 #include "bin2c_command.hpp"
 #include "check_command.hpp"
+#include "compile_command.hpp"
+#include "devices_command.hpp"
 #include "embed_command.hpp"
 #include "extract_command.hpp"
 #include "inspect_command.hpp"
@@ -15,7 +17,7 @@
 namespace cubin::tool {
 
 using Command = std::variant<PrintCommand, EmbedCommand, Bin2cCommand, ObjcopyCommand, InspectCommand, ExtractCommand,
-                             RunCommand, CheckCommand>;
+                             CompileCommand, DevicesCommand, RunCommand, CheckCommand>;
 
 /// The first argument is the program's name. Called as bin2c or objcopy, it takes their arguments.
 Command parse_command_line(Arguments arguments);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "container/cubin_file.hpp"
 #include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
 #include "image_filter.hpp"
@@ -21,7 +22,13 @@ void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> w
                          std::vector<std::string>& unmet) {
   const std::vector<Image> images = images_of(blob);
   for (const ArchitectureFilter& filter : wanted) {
-    if (std::any_of(images.begin(), images.end(), [&](const Image& image) { return filter.accepts(image); })) continue;
+    const auto found =
+        std::find_if(images.begin(), images.end(), [&](const Image& image) { return filter.accepts(image); });
+    if (found != images.end()) {
+      if (found->kind != image::Kind::lto)
+        in_context(blob.file.path(), [&] { image::unpack(*found); });  // It must be sound.
+      continue;
+    }
     unmet.push_back(formatted("{}: there is no image for {}; it has {}", blob.file.path(), filter.text(),
                               image::describe_all(images)));
   }
@@ -48,9 +55,9 @@ void check_kernels(std::span<const Blob> blobs, std::span<const std::string> wan
   const std::vector<image::Kernel> kernels = kernels_of(blobs, filter);
   for (const std::string& name : wanted) {
     if (!image::find_kernels(kernels, name).empty()) continue;
-    std::vector<std::string> names;
-    names.reserve(kernels.size());
-    for (const image::Kernel& kernel : kernels) names.push_back(image::demangle(kernel.symbol).name);
+    std::set<std::string> distinct;
+    for (const image::Kernel& kernel : kernels) distinct.insert(image::demangle(kernel.symbol).name);
+    const std::vector<std::string> names(distinct.begin(), distinct.end());
     const bool is_helpful = names.size() <= kMaxListed || closest_name(name, names);
     unmet.push_back(formatted(
         "{}: there is no kernel `{}`{}{}", blobs.size() == 1 ? blobs.front().file.path() : "in the inputs", name,
@@ -66,6 +73,8 @@ void check_images(std::span<const Blob> blobs) {
     std::uint64_t passed = 0;
     try {
       image::visit_images(blob.file.bytes(), [&](const Image& image) {
+        const bool is_plain_cubin = image.kind == image::Kind::cubin && image.compression == image::Compression::none;
+        if (is_plain_cubin && !container::is_cubin(image.stored)) refuse("damaged: its {} is not one", describe(image));
         passed += image.stored.size();
         if (passed >= kReleaseBytes && std::exchange(passed, 0) != 0) blob.file.release_pages();
       });

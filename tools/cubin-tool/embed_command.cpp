@@ -133,6 +133,9 @@ ExitCode execute(const EmbedCommand& command) {
     return ExitCode::check_failed;
   }
 
+  const std::filesystem::path directory = std::filesystem::path(command.output).parent_path();
+  if (!command.tvm_cubin.empty() && !directory.empty()) make_directories(directory);  // As tvm-ffi's own tool does.
+
   // The main output is replaced last, so that a build which stops in between still finds it out of date.
   std::list<OutputFile> outputs;
   OutputFile& out = outputs.emplace_front(command.output);
@@ -141,18 +144,18 @@ ExitCode execute(const EmbedCommand& command) {
   };
   const auto write = [&] { write_output(command, request, blobs, out); };
   // A file shows only once it is committed, so its inputs can be checked while it is written.
-  if (out.is_replacing() && embed::total_bytes(blobs) > kWorthAThreadBytes) {
+  if (out.is_replacing() && embed::total_bytes(blobs) / blobs.size() > kWorthAThreadBytes) {
     parallel_for(2, 1, [&](std::uint64_t job, std::uint64_t) { job == 0 ? check() : write(); });
   } else {
     check();
     write();
   }
   if (!command.declarations.empty())
-    write_declarations(blobs, request.placement, outputs.emplace_front(command.declarations));
+    write_declarations(blobs, request.placement, request.format == Format::source,
+                       outputs.emplace_front(command.declarations));
   if (!command.depfile.empty())
     outputs.emplace_front(command.depfile).write(dependency_rule(command.output, prerequisites));
-  for (OutputFile& output : outputs) output.finish();
-  for (OutputFile& output : outputs) output.commit();
+  commit_all(outputs);
 
   for (const Blob& blob : std::span(blobs).first(command.verbose ? blobs.size() : 0)) {
     report::Terminal(stderr).write(report::printable(

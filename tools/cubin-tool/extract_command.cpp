@@ -18,8 +18,8 @@ using report::NumberedImage;
 std::string file_name(const std::string& input, const NumberedImage& numbered) {
   const auto& [number, image] = numbered;
   const std::string name = fs::path(input).filename();
-  return formatted("{}.{}.{}.{}", name.substr(0, name.find('.', 1)), number, image.architecture.text(),
-                   image.kind == image::Kind::lto ? "ltoir" : name_of(image.kind));
+  return formatted("{}.{}.{}.{}", name.substr(0, std::min(name.find(".so."), name.rfind('.'))), number,
+                   image.architecture.text(), image.kind == image::Kind::lto ? "ltoir" : name_of(image.kind));
 }
 
 void drop_unreadable(const std::string& input, std::vector<NumberedImage>& images) {

@@ -35,7 +35,7 @@ void apply_changes(const ObjcopyCommand& command, embed::Symbol& symbol) {
   if (asks(Change::localize) || (command.changes.contains(Change::keep_global) && !asks(Change::keep_global))) {
     symbol.binding = embed::Binding::local;
   }
-  if (asks(Change::strip)) symbol.name.clear();
+  if (asks(Change::strip) && !asks(Change::keep)) symbol.name.clear();
 }
 
 /// objcopy says nothing, and the link fails later. The usual cause is a path that is not spelled as the script expects.

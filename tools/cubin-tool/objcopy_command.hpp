@@ -13,7 +13,7 @@ namespace cubin::tool {
 
 /// `objcopy -I binary`.
 struct ObjcopyCommand {
-  enum class Change : std::uint8_t { strip, localize, weaken, keep_global };
+  enum class Change : std::uint8_t { strip, keep, localize, weaken, keep_global };
 
   std::string input;
   std::string output;

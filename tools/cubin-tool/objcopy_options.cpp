@@ -1,4 +1,5 @@
 // Parsed with getopt_long, as GNU's objcopy does, so that the abbreviations in scripts (`--input binary`) work too.
+#include <fnmatch.h>
 #include <getopt.h>
 
 #include <array>
@@ -34,6 +35,7 @@ Example:
 
 enum LongOption : int {
   kAddSection = 256,
+  kNoEffect,
   kPrefixSymbols,
   kRedefineSymbol,
   kRedefineSymbols,
@@ -44,27 +46,37 @@ enum LongOption : int {
   kWeakenAll,
 };
 
-constexpr const char* kShortOptions = "-:B:DG:I:L:N:O:W:ghVvw";  // In order, and with errors left to the caller.
+constexpr const char* kShortOptions =
+    "-:B:DF:G:I:K:L:N:O:R:W:ghpVvwXx";  // In order, and with errors left to the caller.
 constexpr auto kOptions = std::to_array<option>({
     {"add-section", required_argument, nullptr, kAddSection},
     {"binary-architecture", required_argument, nullptr, 'B'},
+    {"discard-all", no_argument, nullptr, kNoEffect},
+    {"discard-locals", no_argument, nullptr, kNoEffect},
     {"enable-deterministic-archives", no_argument, nullptr, 'D'},
+    {"globalize-symbol", required_argument, nullptr, kNoEffect},
     {"help", no_argument, nullptr, 'h'},
     {"input-format", required_argument, nullptr, 'I'},
     {"input-target", required_argument, nullptr, 'I'},
     {"keep-global-symbol", required_argument, nullptr, 'G'},
+    {"keep-symbol", required_argument, nullptr, 'K'},
     {"localize-symbol", required_argument, nullptr, 'L'},
     {"new-symbol-visibility", required_argument, nullptr, kVisibility},
     {"output-format", required_argument, nullptr, 'O'},
     {"output-target", required_argument, nullptr, 'O'},
     {"prefix-symbols", required_argument, nullptr, kPrefixSymbols},
+    {"preserve-dates", no_argument, nullptr, kNoEffect},
     {"redefine-sym", required_argument, nullptr, kRedefineSymbol},
     {"redefine-syms", required_argument, nullptr, kRedefineSymbols},
+    {"remove-section", required_argument, nullptr, 'R'},
     {"rename-section", required_argument, nullptr, kRenameSection},
+    {"section-alignment", required_argument, nullptr, kNoEffect},  // Only for Windows.
     {"set-section-alignment", required_argument, nullptr, kSetAlignment},
     {"set-section-flags", required_argument, nullptr, kSetFlags},
     {"strip-debug", no_argument, nullptr, 'g'},
     {"strip-symbol", required_argument, nullptr, 'N'},
+    {"strip-unneeded", no_argument, nullptr, kNoEffect},
+    {"target", required_argument, nullptr, 'F'},
     {"verbose", no_argument, nullptr, 'v'},
     {"version", no_argument, nullptr, 'V'},
     {"weaken", no_argument, nullptr, kWeakenAll},
@@ -109,7 +121,12 @@ class Parser {
       case 'V': return PrintCommand{"objcopy (cubin-tool) " CUBIN_VERSION "\n"};
       case 1: files_.push_back(value); break;
       case 'I': input_format_ = value; break;
+      case 'F':
       case 'O': output_format_ = value; break;
+      case 'K': command_.changes.emplace(keep, value); break;
+      case 'R':
+        if (::fnmatch(value.c_str(), ".data", 0) == 0) refuse("-R {} would remove the data", value);
+        break;
       case 'B': architecture_ = value; break;
       case 'G': command_.changes.emplace(keep_global, value); break;
       case 'L': command_.changes.emplace(localize, value); break;
@@ -166,20 +183,23 @@ class Parser {
     const std::size_t comma = rest.find(',');
     std::string& name = command_.placement.section = rest.substr(0, comma);
     embed::check_section_name(name);
-    command_.placement.is_writable = name.starts_with(kOldSection);
+    command_.placement.is_writable = name.starts_with(kOldSection) || name.starts_with(".ldata");
     if (comma != std::string::npos) set_flags(rest.substr(comma + 1));
   }
 
   void set_flags(const std::string& text) {
     embed::Placement& placement = command_.placement;
     placement.is_writable = true;
-    placement.is_loaded = false;
+    // A linker puts these among the program's own data, so objcopy makes them loaded whatever the flags say.
+    placement.is_loaded = placement.section.empty();
+    for (const char* name : {".data", ".rodata", ".ldata", ".lrodata"})
+      placement.is_loaded |= placement.section.starts_with(name);
     for (const std::string& flag : split(lowercase(text), ',')) {
       if (flag == "readonly" || flag == "rom") {
         placement.is_writable = false;
       } else if (flag == "alloc") {
         placement.is_loaded = true;
-      } else if (flag != "load" && flag != "noload" && flag != "data" && flag != "contents") {
+      } else if (flag != "load" && flag != "noload" && flag != "data" && flag != "contents" && flag != "share") {
         refuse("the section flag `{}` is not supported; {}", flag, kOnlyJob);
       }
     }

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "launcher/driver.hpp"
+#include "launcher/context.hpp"
 #include "support/error.hpp"
 #include "support/shared_library.hpp"
 
@@ -12,22 +12,17 @@ namespace {
 using detail::check;
 using detail::driver;
 
-Properties query_properties(CUdevice device, int ordinal) {
-  const auto attribute = [device](CUdevice_attribute which) {
-    return static_cast<std::uint32_t>(detail::device_attribute(device, which));
-  };
-  std::array<char, 256> name{};
-  check(driver().cuDeviceGetName(name.data(), static_cast<int>(name.size()), device), "cannot query the GPU");
-  const std::uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  const unsigned sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+Properties query_properties(int ordinal) {
+  const auto attribute = [ordinal](CUdevice_attribute which) { return detail::device_attribute(ordinal, which); };
+  const DeviceInfo gpu = device_info(ordinal);
+  const std::uint32_t multiprocessors = gpu.multiprocessors;
   return {.kind = "cuda",
           .id = formatted("cuda:{}", ordinal),
-          .name = name.data(),
-          .description = formatted("{}, sm_{}", name.data(), sm),
-          .sm = sm,
+          .name = gpu.name,
+          .description = formatted("{}, {}", gpu.name, gpu.architecture()),
+          .sm = gpu.sm,
           .multiprocessors = multiprocessors,
-          .max_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .max_shared_bytes = gpu.max_shared_bytes,
           .has_clusters = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
           .max_resident_threads = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           .max_resident_blocks = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)};
@@ -104,7 +99,8 @@ class CudaModule final : public Module {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal) : properties_(query_properties(detail::use_primary_context(ordinal), ordinal)) {
+  explicit CudaDevice(int ordinal) : properties_(query_properties(ordinal)) {
+    detail::use_primary_context(ordinal);
     // Copies go to the legacy stream, with which a default stream is ordered.
     check(driver().cuStreamCreate(&stream_, CU_STREAM_DEFAULT), "cannot create a stream");
   }
@@ -151,10 +147,6 @@ bool has_cuda_driver() { return SharedLibrary::is_installed(detail::kDriverLibra
 std::unique_ptr<Device> open_cuda_device(int ordinal) {
   // One stream needs one hardware queue, and the driver starts sooner when it need not make eight.
   ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", /*replace=*/0);
-  int count = 0;
-  check(driver().cuDeviceGetCount(&count), "cannot count the GPUs");
-  if (ordinal >= count)
-    unsupported("there is no cuda:{}: the driver sees {}", ordinal, counted(static_cast<std::uint64_t>(count), "GPU"));
   return std::make_unique<CudaDevice>(ordinal);
 }
 

@@ -1,0 +1,33 @@
+# The installed tree names no absolute path, so it can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/cubin)
+
+install(TARGETS cubin-tool ${public_libraries} EXPORT cubin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY lib/compiler/include/ lib/launcher/include/ lib/support/include/ TYPE INCLUDE)
+install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/cubin-tool)
+
+install(EXPORT cubin NAMESPACE cubin:: FILE cubin-targets.cmake DESTINATION ${package_directory})
+# Later releases keep every earlier one's interface.
+write_basic_package_version_file(cubin-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(
+  FILES lib/cmake/cubin-config.cmake lib/cmake/CubinFunctions.cmake lib/cmake/embedded.h.in
+        ${cubin_BINARY_DIR}/cubin-config-version.cmake
+  DESTINATION ${package_directory})
+
+function(cubin_install_pkg_config name library description)
+  cmake_parse_arguments(PARSE_ARGV 3 pc "" "CFLAGS;REQUIRES;PRIVATE_LIBS" "")
+  foreach(directory BINDIR INCLUDEDIR LIBDIR)
+    file(RELATIVE_PATH ${directory} ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_${directory}})
+  endforeach()
+  configure_file(lib/cmake/cubin.pc.in ${name}.pc @ONLY)
+  install(FILES ${cubin_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+cubin_install_pkg_config(cubin launcher "Loads GPU code and launches its kernels")
+cubin_install_pkg_config(cubin-compiler compiler "Compiles CUDA source with NVRTC, through a cache")
+if(TARGET cubin_launcher_runtime)
+  cubin_install_pkg_config(cubin-runtime launcher_runtime "The launcher on the CUDA runtime API"
+    CFLAGS -DCUBIN_LAUNCHER_RUNTIME REQUIRES cubin PRIVATE_LIBS "-lcudart_static -lrt")
+endif()

@@ -1,0 +1,153 @@
+// NVRTC does not tell which files it read, so they are found here, by following every include whatever `#if` it stands
+// under, into every directory that has a file of that name. That is more than the compiler reads and never less, so the
+// key changes when a header is edited, removed, or newly hides another. Contents count, and times do not.
+#include "compiler/fingerprint.hpp"
+
+#include <sys/stat.h>
+
+#include <deque>
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "compiler/hash.hpp"
+#include "compiler/include_scanner.hpp"
+#include "compiler/standard_headers.hpp"
+#include "support/error.hpp"
+#include "support/input_file.hpp"
+#include "support/text.hpp"
+
+namespace cubin::compiler {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Every value given to an option, in any of NVRTC's spellings: -Ia, -I=a, -I a, --include-path=a.
+std::vector<std::string> values_of(const std::vector<std::string>& options, std::string_view short_form,
+                                   std::string_view long_form) {
+  std::vector<std::string> values;
+  for (std::size_t index = 0; index < options.size(); ++index) {
+    std::string_view rest = trimmed(options[index]);
+    if (!rest.starts_with(long_form) && !rest.starts_with(short_form)) continue;
+    rest = trimmed(rest.substr(rest.starts_with(long_form) ? long_form.size() : short_form.size()));
+    if (rest.starts_with('=')) rest.remove_prefix(1);
+    if (rest.empty() && index + 1 < options.size()) rest = options[++index];
+    if (rest.size() > 1 && rest.starts_with('"') && rest.ends_with('"')) rest = rest.substr(1, rest.size() - 2);
+    values.emplace_back(rest);
+  }
+  return values;
+}
+
+class Walker {
+ public:
+  Walker(const Request& request, const Installation& compiler, Hash& hash)
+      : request_(request),
+        toolkit_(compiler.include_directories),
+        directories_(values_of(request.options, "-I", "--include-path")),
+        hash_(hash) {
+    directories_.push_back(fs::path(request.name).parent_path());
+    directories_.insert(directories_.end(), toolkit_.begin(), toolkit_.end());
+  }
+
+  Fingerprint walk() {
+    for (const std::string& name : values_of(request_.options, "-include", "--pre-include"))
+      pending_.push_back({name, ""});
+    for (const std::string& definition : values_of(request_.options, "-D", "--define-macro")) {
+      note_macro_value(definition.substr(definition.find('=') + 1), macro_values_);
+    }
+    scan(request_.source, fs::path(request_.name).parent_path(), false);
+    for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front());
+    return std::move(result_);
+  }
+
+ private:
+  struct Pending {
+    std::string name;
+    std::optional<std::string> beside;  // The including file's directory, for a quoted name.
+  };
+
+  void scan(std::string_view text, const std::string& directory, bool is_trusted) {
+    const Includes includes = scan_includes(text);
+    for (const Include& include : includes.named) {
+      pending_.push_back({include.name, include.is_quoted ? std::optional(directory) : std::nullopt});
+    }
+    if (is_trusted) return;
+    macro_values_.insert(macro_values_.end(), includes.macro_values.begin(), includes.macro_values.end());
+    result_.is_complete &=
+        !includes.has_computed && text.find("__TIME") == text.npos && text.find("__DATE__") == text.npos;
+    if (result_.is_complete) return;
+    // Nothing will be cached, but a depfile should still have the files that the macros most likely name.
+    for (std::string& name : std::exchange(macro_values_, {})) pending_.push_back({std::move(name), directory});
+  }
+
+  void follow(const Pending& include) {
+    if (include.beside) visit_file(fs::path(*include.beside) / include.name);
+    if (!seen_names_.insert(include.name).second) return;
+    for (const std::string& directory : directories_) visit_file(fs::path(directory) / include.name);
+    for (const Header& header : standard_headers()) {
+      if (header.name == include.name) scan(header.text, "", true);
+    }
+    if (const auto given = request_.headers.find(include.name); given != request_.headers.end()) {
+      scan(given->second, fs::path(include.name).parent_path(), false);
+    }
+  }
+
+  void visit_file(const fs::path& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    // A quoted name is sought beside the path as it was reached, so a file counts once for each directory.
+    struct stat directory {};
+    ::stat(path.has_parent_path() ? path.parent_path().c_str() : ".", &directory);
+    hash_.add(path.native());
+    if (!seen_files_.emplace(status.st_dev, status.st_ino, directory.st_ino).second) return;
+    try {
+      const InputFile file(path);
+      hash_.add(file.text());
+      result_.files.push_back(path);
+      const auto holds_it = [&](const std::string& root) { return path.native().starts_with(root + "/"); };
+      scan(file.text(), path.parent_path(), std::any_of(toolkit_.begin(), toolkit_.end(), holds_it));
+    } catch (const Error&) {
+      result_.is_complete = false;  // If the compiler needs it, it says so.
+    }
+  }
+
+  const Request& request_;
+  const std::vector<std::string>& toolkit_;
+  std::vector<std::string> directories_;
+  Hash& hash_;
+  std::deque<Pending> pending_;
+  std::vector<std::string> macro_values_;
+  std::set<std::string> seen_names_;
+  std::set<std::tuple<dev_t, ino_t, ino_t>> seen_files_;
+  Fingerprint result_;
+};
+
+void add_request(const Request& request, Hash& hash) {
+  hash.add(request.source)
+      .add(request.name)
+      .add(request.architecture)
+      .add_all(request.options)
+      .add_all(request.name_expressions);
+  for (const auto& [name, text] : request.headers) hash.add(name).add(text);
+  const bool keeps_lines =
+      request.keeps_lines || std::any_of(request.options.begin(), request.options.end(), [](const std::string& option) {
+        return option == "-G" || option.find("line") != std::string::npos || option.find("debug") != std::string::npos;
+      });
+  std::error_code unknown;
+  hash.add(keeps_lines ? "lines in " + fs::current_path(unknown).string() : "");  // They hold absolute paths.
+  hash.add(request.keeps_lines ? "marked" : "");
+}
+
+}  // namespace
+
+Fingerprint fingerprint_of(const Request& request, const Installation& compiler) {
+  Hash hash;
+  hash.add(CUBIN_VERSION).add(compiler.identity);
+  for (const Header& header : standard_headers()) hash.add(header.text);
+  add_request(request, hash);
+  Fingerprint fingerprint = Walker(request, compiler, hash).walk();
+  fingerprint.key = hash.hexadecimal();
+  return fingerprint;
+}
+
+}  // namespace cubin::compiler

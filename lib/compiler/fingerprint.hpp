@@ -1,0 +1,17 @@
+// Everything that a compilation depends on, as one key.
+#pragma once
+
+#include "compiler/nvrtc_library.hpp"
+#include "cubin/compiler.hpp"
+
+namespace cubin::compiler {
+
+struct Fingerprint {
+  std::string key;                 ///< In hexadecimal.
+  std::vector<std::string> files;  ///< That the source may include.
+  bool is_complete = true;         ///< False if it may depend on more, as with `#include MACRO`.
+};
+
+Fingerprint fingerprint_of(const Request& request, const Installation& compiler);
+
+}  // namespace cubin::compiler

@@ -1,0 +1,90 @@
+#include "compiler/include_scanner.hpp"
+
+#include "support/text.hpp"
+
+namespace cubin::compiler {
+namespace {
+
+/// Without the backslashes and line ends that continue a line, which may stand anywhere.
+std::string spliced(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  for (std::size_t at = 0; (at = text.find('\\')) != std::string_view::npos;) {
+    const std::size_t next = std::min(text.find_first_not_of(" \t\r", at + 1), text.size());
+    const bool continues = next < text.size() && text[next] == '\n';
+    result.append(text.substr(0, continues ? at : at + 1));
+    text.remove_prefix(continues ? next + 1 : at + 1);
+  }
+  return result.append(text);
+}
+
+/// Within a line, but for comments, which may span several.
+void skip_blanks(std::string_view& text) {
+  for (;;) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\f\v"), text.size()));
+    const std::size_t close = text.starts_with("/*") ? text.find("*/", 2) : std::string_view::npos;
+    if (close == std::string_view::npos) return;
+    text.remove_prefix(close + 2);
+  }
+}
+
+std::string_view take_word(std::string_view& text) {
+  skip_blanks(text);
+  const std::string_view word(text.begin(), std::find_if_not(text.begin(), text.end(), is_identifier_part));
+  text.remove_prefix(word.size());
+  skip_blanks(text);
+  return word;
+}
+
+std::optional<Include> name_at(std::string_view text) {
+  if (!text.starts_with('"') && !text.starts_with('<')) return std::nullopt;
+  const std::size_t end = text.find_first_of(text.front() == '"' ? "\"\n" : ">\n", 1);
+  if (end == std::string_view::npos || text[end] == '\n') return std::nullopt;
+  return Include{std::string(text.substr(1, end - 1)), text.front() == '"'};
+}
+
+/// Whether `before` ends in a `//` comment, whose prose may well say "#include this".
+bool ends_in_comment(std::string_view before) {
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  return line.find("//") != std::string_view::npos && line.find("*/") == std::string_view::npos;
+}
+
+}  // namespace
+
+void note_macro_value(std::string_view value, std::vector<std::string>& names) {
+  if (std::optional<Include> include = name_at(value)) names.push_back(std::move(include->name));
+}
+
+Includes scan_includes(std::string_view raw_text) {
+  const std::string whole = spliced(raw_text);
+  const std::string_view text = whole;
+  Includes includes;
+  const auto add = [&](std::size_t start, std::string_view operand) {
+    if (std::optional<Include> include = name_at(operand)) {
+      includes.named.push_back(std::move(*include));
+    } else if (!ends_in_comment(text.substr(0, start))) {
+      includes.has_computed = true;
+    }
+  };
+
+  for (const std::string_view sign : {"#", "%:"}) {
+    for (std::size_t at = 0; (at = text.find(sign, at)) != std::string_view::npos; ++at) {
+      std::string_view rest = text.substr(at + sign.size());
+      const std::string_view directive = take_word(rest);
+      if (directive == "include" || directive == "include_next" || directive == "import" || directive == "embed")
+        add(at, rest);
+      if (directive == "define" && !take_word(rest).empty()) note_macro_value(rest, includes.macro_values);
+    }
+  }
+  for (std::size_t at = 0; (at = find_in(text, "__has_include", at)) != std::string_view::npos; ++at) {
+    std::string_view rest = text.substr(at);
+    take_word(rest);
+    if (!rest.starts_with('(')) continue;  // As in `#ifdef __has_include`.
+    rest.remove_prefix(1);
+    skip_blanks(rest);
+    add(at, rest);
+  }
+  return includes;
+}
+
+}  // namespace cubin::compiler

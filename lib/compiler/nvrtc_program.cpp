@@ -1,0 +1,163 @@
+#include "compiler/nvrtc_program.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+#include "compiler/nvrtc_library.hpp"
+#include "compiler/standard_headers.hpp"
+#include "support/bytes.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cubin::compiler {
+namespace {
+
+void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS)
+    unsupported("{} failed: {}", nvrtc().installation.path, nvrtc().nvrtcGetErrorString(result));
+}
+
+/// One compilation.
+class Program {
+ public:
+  Program(const Request& request, const std::vector<std::string>& options) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const auto& [name, text] : request.headers) {
+      names.push_back(name.c_str());
+      texts.push_back(text.c_str());
+    }
+    for (const Header& header : standard_headers()) {
+      if (request.headers.contains(header.name)) continue;
+      names.push_back(header.name.c_str());
+      texts.push_back(header.text.c_str());
+    }
+    nvrtcProgram created = nullptr;
+    check(nvrtc().nvrtcCreateProgram(&created, request.source.c_str(), request.name.c_str(),
+                                     static_cast<int>(names.size()), texts.data(), names.data()));
+    handle_.reset(created);
+    for (const std::string& name : request.name_expressions)
+      check(nvrtc().nvrtcAddNameExpression(created, name.c_str()));
+
+    std::vector<const char*> arguments(options.size());
+    std::transform(options.begin(), options.end(), arguments.begin(), [](const auto& text) { return text.c_str(); });
+    result_ = nvrtc().nvrtcCompileProgram(created, static_cast<int>(arguments.size()), arguments.data());
+  }
+
+  [[nodiscard]] nvrtcResult result() const { return result_; }
+  [[nodiscard]] std::string log() const { return text(nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog); }
+  [[nodiscard]] std::string ptx() const { return text(nvrtc().nvrtcGetPTXSize, nvrtc().nvrtcGetPTX); }
+  [[nodiscard]] Bytes cubin() const { return fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN); }
+
+  [[nodiscard]] std::string symbol_of(const std::string& name_expression) const {
+    const char* symbol = nullptr;
+    check(nvrtc().nvrtcGetLoweredName(handle_.get(), name_expression.c_str(), &symbol));
+    return symbol;
+  }
+
+ private:
+  using GetSize = decltype(Nvrtc::nvrtcGetPTXSize);
+  using GetData = decltype(Nvrtc::nvrtcGetPTX);
+
+  struct Destroy {
+    void operator()(nvrtcProgram program) const { nvrtc().nvrtcDestroyProgram(&program); }
+  };
+
+  [[nodiscard]] Bytes fetch(GetSize get_size, GetData get_data) const {
+    std::size_t size = 0;
+    check(get_size(handle_.get(), &size));
+    Bytes data(size);
+    if (size != 0) check(get_data(handle_.get(), reinterpret_cast<char*>(data.data())));
+    return data;
+  }
+
+  [[nodiscard]] std::string text(GetSize get_size, GetData get_data) const {
+    const Bytes data = fetch(get_size, get_data);
+    return {data.begin(), std::find(data.begin(), data.end(), 0)};
+  }
+
+  std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, Destroy> handle_;
+  nvrtcResult result_ = NVRTC_SUCCESS;
+};
+
+/// For a GPU that this NVRTC does not know, the newest PTX before it: the driver finishes the job.
+std::string target_for(const std::string& architecture) {
+  const std::vector<int> known = nvrtc_info().architectures;
+  int sm = 0;
+  std::from_chars(architecture.data() + architecture.find('_') + 1, architecture.data() + architecture.size(), sm);
+  if (sm == 0) refuse("`{}` is not an architecture such as sm_90", architecture);
+  const auto after = std::upper_bound(known.begin(), known.end(), sm);
+  if (after == known.begin()) {
+    unsupported("{} cannot compile for {}; it knows sm_{}", nvrtc().installation.path, architecture,
+                joined(known, ", sm_"));
+  }
+  return *std::prev(after) == sm ? architecture : formatted("compute_{}", *std::prev(after));
+}
+
+std::vector<std::string> options_for(const Request& request) {
+  std::vector<std::string> options = request.options;
+  const auto is_given = [&](std::string_view short_form, std::string_view long_form) {
+    return std::any_of(options.begin(), options.end(), [&](const std::string& option) {
+      return option.starts_with(short_form) || option.starts_with(long_form);
+    });
+  };
+  // NVRTC always optimises, and refuses the flag that nvcc users type from habit.
+  std::erase_if(options, [](const std::string& option) { return option == "-O2" || option == "-O3"; });
+  if (!is_given("-arch", "--gpu-architecture")) options.push_back("-arch=" + target_for(request.architecture));
+  if (!is_given("-default-device", "--device-as-default-execution-space")) options.emplace_back("-default-device");
+  if (request.keeps_lines && !is_given("-lineinfo", "--generate-line-info") && !is_given("-G", "--device-debug"))
+    options.emplace_back("-lineinfo");
+  if (!is_given("-device-int128", "--device-int128")) options.emplace_back("-device-int128");
+  // NVRTC's own cache would start the driver, which takes longer than most compilations.
+  if (nvrtc_info().version >= "13" && !is_given("-no-cache", "--no-cache")) options.emplace_back("--no-cache");
+  for (const std::string& directory : nvrtc().installation.include_directories) options.push_back("-I" + directory);
+  return options;
+}
+
+Program compile_with_prelude(const Request& request) {
+  std::vector<std::string> options = options_for(request);
+  options.push_back(formatted("--pre-include={}", kPreludeName));
+  Program program(request, options);
+  // Source written for NVRTC often defines int64_t itself, and may pick another type than the prelude does.
+  if (program.result() == NVRTC_SUCCESS || program.log().find(kPreludeName) == std::string::npos) return program;
+  options.pop_back();
+  return {request, options};
+}
+
+}  // namespace
+
+CompilerInfo nvrtc_info() {
+  int major = 0;
+  int minor = 0;
+  int count = 0;
+  check(nvrtc().nvrtcVersion(&major, &minor));
+  check(nvrtc().nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> architectures(static_cast<std::size_t>(count));
+  check(nvrtc().nvrtcGetSupportedArchs(architectures.data()));
+  return {nvrtc().installation.path, formatted("{}.{}", major, minor), architectures};
+}
+
+Output compile_with_nvrtc(const Request& request) {
+  const Program program = compile_with_prelude(request);
+  if (program.result() == NVRTC_ERROR_COMPILATION || program.result() == NVRTC_ERROR_INVALID_OPTION) {
+    const std::string log = program.log();
+    if (nvrtc().installation.include_directories.empty() &&
+        log.find("could not open source file") != std::string::npos) {
+      unsupported("the CUDA headers are not installed beside {}; set CUDA_HOME to a full toolkit:\n{}",
+                  nvrtc().installation.path, trimmed(log));
+    }
+    if (log.starts_with("__nv_name_map(")) {  // NVRTC's name for the list of name expressions.
+      refuse("{} has no such kernel template; it is named with its namespace and all its arguments:\n{}", request.name,
+             trimmed(log));
+    }
+    refuse("{} does not compile:\n{}", request.name, trimmed(log));
+  }
+  check(program.result());
+
+  Output output{program.cubin(), program.ptx(), {}, std::string(trimmed(program.log())), {}};
+  for (const std::string& name : request.name_expressions) output.symbols[name] = program.symbol_of(name);
+  return output;
+}
+
+}  // namespace cubin::compiler

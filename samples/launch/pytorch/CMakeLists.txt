@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(sample_pytorch CXX)
+
+find_package(cubin CONFIG REQUIRED)
+
+# Static, and without the CUDA runtime or PyTorch's headers: the result is one file that works with any PyTorch.
+add_library(sample_pytorch MODULE add_one.cpp)
+cubin_add_fatbin(pytorch_kernels SOURCE ../../kernels/add_one.cu)
+cubin_embed(sample_pytorch NAME kernels IMAGE pytorch_kernels)
+target_link_libraries(sample_pytorch PRIVATE cubin::launcher_static)

@@ -1,0 +1,96 @@
+#include "compile_command.hpp"
+
+#include <filesystem>
+#include <list>
+
+#include "cubin/compiler.hpp"
+#include "cubin/launcher.hpp"
+#include "image/image.hpp"
+#include "report/terminal.hpp"
+#include "support/depfile.hpp"
+#include "support/error.hpp"
+#include "support/output_file.hpp"
+
+namespace cubin::tool {
+namespace {
+
+bool writes_ptx(const CompileCommand& command) {
+  const std::string extension = std::filesystem::path(command.output).extension();
+  if (extension == ".hsaco" || command.architecture.starts_with("gfx"))
+    unsupported("this release cannot compile for AMD GPUs");
+  if (extension == ".ptx" || command.output == "-") return true;
+  if (extension != ".cubin") refuse("{}: the extension names no format; use .cubin or .ptx", command.output);
+  if (command.architecture.starts_with("compute_"))
+    refuse("--arch {} has no machine code; write .ptx, or name an sm_", command.architecture);
+  return false;
+}
+
+image::Architecture architecture_for(const CompileCommand& command) {
+  if (command.architecture.empty() || command.architecture == "native") {
+    return {in_context("without --arch, the first GPU's is used", [] { return device_info(0).sm; })};
+  }
+  const std::optional<image::Architecture> architecture = image::Architecture::parse(command.architecture);
+  if (!architecture) refuse("--arch: `{}` is not an architecture such as sm_90", command.architecture);
+  return *architecture;
+}
+
+compiler::Request request_for(const CompileCommand& command, const image::Architecture& architecture, bool is_ptx) {
+  compiler::Request request;
+  request.architecture = is_ptx ? "compute_" + architecture.text().substr(3) : architecture.text();
+  for (const std::string& definition : command.definitions) request.options.push_back("-D" + definition);
+  for (const std::string& directory : command.include_directories) request.options.push_back("-I" + directory);
+  for (const std::string& option : command.options) {
+    if (option.starts_with("-arch") || option.starts_with("--gpu-architecture"))
+      refuse("--option {}: use --arch", option);
+    request.options.push_back(option);
+  }
+  request.name_expressions = command.instantiations;
+  if (command.no_cache) request.cache_directory = "";
+  return request;
+}
+
+/// For a GPU that it does not know, the library falls back on older PTX. A file must be what was asked for.
+void check_result(const compiler::Output& output, const image::Architecture& architecture) {
+  if (output.image().empty()) refuse("with these options, NVRTC makes neither a cubin nor PTX");
+  if (image::list_images(as_bytes(output.image())).front().architecture.sm == architecture.sm) return;
+  const compiler::CompilerInfo nvrtc = compiler::nvrtc_info();
+  unsupported("{} cannot compile for {}; it knows sm_{}", nvrtc.path, architecture.text(),
+              joined(nvrtc.architectures, ", sm_"));
+}
+
+}  // namespace
+
+ExitCode execute(const CompileCommand& command) {
+  const bool is_ptx = writes_ptx(command);
+  const InputFile source(command.source);
+  if (image::is_gpu_code(source.bytes()) || source.text().find('\0') != std::string_view::npos) {
+    refuse("{}: this is not CUDA source", command.source);
+  }
+  const image::Architecture architecture = architecture_for(command);
+  compiler::Request request = request_for(command, architecture, is_ptx);
+  request.source = source.text();
+  request.name = command.source;
+  const compiler::Output output = compiler::compile(request);
+  check_result(output, architecture);
+
+  std::vector<std::string> prerequisites{command.source};
+  prerequisites.insert(prerequisites.end(), output.included_files.begin(), output.included_files.end());
+  check_outputs({command.output, command.depfile}, prerequisites);
+  std::list<OutputFile> outputs;
+  outputs.emplace_front(command.output).write(output.image());
+  if (!command.depfile.empty())
+    outputs.emplace_front(command.depfile).write(dependency_rule(command.output, prerequisites));
+  commit_all(outputs);
+
+  const report::Terminal messages(stderr);
+  if (!output.log.empty()) messages.write(report::printable(output.log) + "\n");
+  if (command.verbose)
+    messages.write(formatted("{} for {}\n", output.is_from_cache ? "From the cache" : "Compiled", architecture.text()));
+  for (const std::string& name : command.instantiations) {
+    report::Terminal(command.output == "-" ? stderr : stdout)
+        .write(report::printable(formatted("{} {}\n", output.symbols.at(name), name)));
+  }
+  return ExitCode::success;
+}
+
+}  // namespace cubin::tool

@@ -1,0 +1,84 @@
+#include "devices_command.hpp"
+
+#include "cubin/compiler.hpp"
+#include "device/selection.hpp"
+#include "report/json_text.hpp"
+#include "report/table.hpp"
+#include "report/terminal.hpp"
+#include "support/format.hpp"
+
+namespace cubin::tool {
+namespace {
+
+using device::Listing;
+using report::JsonObject;
+
+struct Compiler {
+  std::string name;
+  compiler::CompilerInfo info{};
+  std::string obstacle{};
+};
+
+std::vector<Compiler> list_compilers() {
+  Compiler nvrtc{"nvrtc"};
+  try {
+    nvrtc.info = compiler::nvrtc_info();
+  } catch (const Error& error) {
+    nvrtc.obstacle = error.what();
+  }
+  return {nvrtc};
+}
+
+std::string architecture_name(int sm) { return formatted("sm_{}", sm); }
+
+JsonObject device_as_json(const Listing& device) {
+  JsonObject json;
+  json.add("id", device.id).add("available", device.obstacle.empty());
+  if (!device.obstacle.empty()) return json.add("reason", device.obstacle);
+  json.add("name", device.name).add("arch", device.architecture).add("multiprocessors", device.multiprocessors);
+  return json.add("max_shared", device.max_shared_bytes).add("memory", device.memory_bytes);
+}
+
+JsonObject compiler_as_json(const Compiler& compiler) {
+  JsonObject json;
+  json.add("name", compiler.name).add("available", compiler.obstacle.empty());
+  if (!compiler.obstacle.empty()) return json.add("reason", compiler.obstacle);
+  return json.add("version", compiler.info.version)
+      .add("path", compiler.info.path)
+      .add_list("archs", compiler.info.architectures, architecture_name);
+}
+
+std::string as_text(const std::vector<Listing>& devices, const std::vector<Compiler>& compilers) {
+  constexpr auto kRight = report::Table::Alignment::right;
+  report::Table table({{"Device"}, {"Arch"}, {"Multiprocessors", kRight}, {"Memory", kRight}, {"Name"}});
+  std::string notes;
+  for (const Listing& device : devices) {
+    if (device.obstacle.empty()) {
+      table.add_row({device.id, device.architecture, std::to_string(device.multiprocessors),
+                     device.memory_bytes ? formatted("{} MiB", *device.memory_bytes >> 20) : "", device.name});
+    } else {
+      notes += formatted("{} is not available: {}\n", device.id, device.obstacle);
+    }
+  }
+  for (const auto& [name, info, obstacle] : compilers) {
+    notes += !obstacle.empty() ? formatted("{} is not available: {}\n", name, obstacle)
+                               : formatted("{} {} compiles for sm_{} to sm_{}: {}\n", name, info.version,
+                                           info.architectures.front(), info.architectures.back(), info.path);
+  }
+  return formatted("{}\n{}", table.text(), report::printable(notes));
+}
+
+}  // namespace
+
+ExitCode execute(const DevicesCommand& command) {
+  const std::vector<Listing> devices = device::list_devices();
+  const std::vector<Compiler> compilers = list_compilers();
+  JsonObject json;
+  json.add("version", 1)
+      .add_list("devices", devices, device_as_json)
+      .add_list("compilers", compilers, compiler_as_json);
+  report::Terminal(stdout).write(command.json ? json.text() + "\n" : as_text(devices, compilers));
+  return ExitCode::success;
+}
+
+}  // namespace cubin::tool
