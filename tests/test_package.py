@@ -271,3 +271,13 @@ def test_the_triton_sample(tool, build_dir):
 def test_the_pytorch_sample(tool, build_dir):
     library = build_dir / "tests" / "bin" / "libsample_pytorch.so"
     check_sample(tool, "cuda", sys.executable, SAMPLES / "pytorch" / "add_one.py", library)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("sample", ["object", "header", "nvrtc"])
+def test_compute_sanitizer_has_no_complaint(tool, build_dir, sample):
+    done = tool.attempt("compute-sanitizer", build_dir / "tests" / "bin" / f"sample_{sample}")
+    if b"Device not supported" in done.stdout:
+        pytest.skip("compute-sanitizer does not work on this machine")
+    assert RESULT in done.stdout
+    assert b"ERROR SUMMARY: 0 errors" in done.stdout

@@ -9,11 +9,10 @@ namespace cubin::container {
 namespace {
 
 constexpr std::uint8_t kFirstWideFlagsAbi = 8;
-constexpr std::uint8_t kCompatSpecific = 9;  // In .nv.compat.
 
 struct RecordHeader {
   std::uint8_t format;
-  std::uint8_t attribute;
+  InfoAttribute attribute;
   std::uint16_t value;
 };
 
@@ -42,7 +41,7 @@ Architecture architecture_of(const ElfFile& cubin) {
   bool is_specific = (flags & (has_wide_flags ? 0x8 : 0x800)) != 0;
   if (const ElfSection* const compatibility = cubin.find(".nv.compat")) {
     for (const InfoRecord& record : read_info_records(cubin.data_of(*compatibility))) {
-      if (record.attribute == kCompatSpecific) is_specific |= record.value == 1;
+      if (record.attribute == InfoAttribute::kArchitectureSpecific) is_specific |= record.value == 1;
     }
   }
   return {(has_wide_flags ? flags >> 8 : flags) & 0xff,

@@ -16,9 +16,24 @@ Architecture architecture_of(const ElfFile& cubin);
 /// The cubin that `bytes` start with, without what follows it.
 Image cubin_at(ByteView bytes);
 
+/// Those that are understood.
+enum class InfoAttribute : std::uint8_t {
+  kLaunchBounds = 0x05,
+  kArchitectureSpecific = 0x09,  // In .nv.compat.
+  kRequiredBlock = 0x10,
+  kStackWithCallees = 0x12,
+  kParameter = 0x17,
+  kRegisters = 0x2f,
+  kClusterSize = 0x3d,
+  kExplicitCluster = 0x3e,
+  kMaxClusterRank = 0x3f,
+  kLargeParameter = 0x45,  // Replaces kParameter once the parameters total more than 4352 bytes.
+  kBlocksAreClusters = 0x5b,
+};
+
 /// An attribute in a cubin's .nv.info or .nv.compat sections.
 struct InfoRecord {
-  std::uint8_t attribute = 0;
+  InfoAttribute attribute{};
   std::uint16_t value = 0;  ///< Of a record without a payload.
   ByteView payload;
 };

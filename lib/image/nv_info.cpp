@@ -8,21 +8,10 @@
 namespace cubin::image {
 namespace {
 
+using enum container::InfoAttribute;
+using container::InfoAttribute;
 using container::InfoRecord;
 using container::read_info_records;
-
-enum Attribute : std::uint8_t {
-  kLaunchBounds = 0x05,
-  kRequiredBlock = 0x10,
-  kStackWithCallees = 0x12,
-  kParameter = 0x17,
-  kRegisters = 0x2f,
-  kClusterSize = 0x3d,
-  kExplicitCluster = 0x3e,
-  kMaxClusterRank = 0x3f,
-  kLargeParameter = 0x45,  // Replaces kParameter once the parameters total more than 4352 bytes.
-  kBlocksAreClusters = 0x5b,
-};
 
 struct ParameterRecord {
   std::uint32_t index;
@@ -43,7 +32,7 @@ T payload_as(const InfoRecord& record) {
 
 /// The offset is taken as it is: alignment counts from the start of the constant bank, which each architecture puts
 /// elsewhere, so it cannot be recomputed.
-Parameter parameter_of(std::uint8_t attribute, const ParameterRecord& record) {
+Parameter parameter_of(InfoAttribute attribute, const ParameterRecord& record) {
   const bool is_large = attribute == kLargeParameter;
   const std::uint32_t size = is_large ? record.packed & 0xffff : record.packed >> 18;
   const std::uint32_t pointee_space = (record.packed >> (is_large ? 24 : 8)) & 15;  // 0 unless the PTX said `.ptr`.
@@ -53,7 +42,7 @@ Parameter parameter_of(std::uint8_t attribute, const ParameterRecord& record) {
 }  // namespace
 
 void apply_kernel_info(ByteView section, Kernel& kernel) {
-  std::vector<std::pair<ParameterRecord, std::uint8_t>> parameters;  // Each with its attribute.
+  std::vector<std::pair<ParameterRecord, InfoAttribute>> parameters;  // Each with its attribute.
   LaunchConstraints& constraints = kernel.constraints;
   for (const InfoRecord& record : read_info_records(section)) {
     switch (record.attribute) {

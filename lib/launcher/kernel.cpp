@@ -37,10 +37,11 @@ Occupancy Kernel::occupancy(const LaunchConfig& config) const {
 
 unsigned Kernel::best_block_size(unsigned shared_bytes) const {
   constexpr unsigned kWarpSize = 32;
-  const unsigned limit = attributes().max_block_threads;
+  const KernelAttributes limits = attributes();
+  if (limits.required_block) return static_cast<unsigned>(limits.required_block->volume());
   unsigned best_size = 0;
   unsigned best_threads = 0;
-  for (unsigned size = limit; size != 0; size = (size - 1) / kWarpSize * kWarpSize) {
+  for (unsigned size = limits.max_block_threads; size != 0; size = (size - 1) / kWarpSize * kWarpSize) {
     const unsigned threads = size * occupancy({1, size, shared_bytes}).blocks_per_multiprocessor;
     if (threads <= best_threads) continue;
     best_size = size;

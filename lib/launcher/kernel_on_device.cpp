@@ -35,6 +35,7 @@ KernelOnDevice::KernelOnDevice(const KernelState& kernel, CUdevice device)
   attributes_.max_dynamic_shared_bytes =
       device_.max_shared_bytes - std::min(device_.max_shared_bytes, attributes_.static_shared_bytes);
   attributes_.max_block_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  attributes_.required_block = kernel.hints().required_block;
   attributes_.sm = attribute(CU_FUNC_ATTRIBUTE_BINARY_VERSION);
   if (const unsigned width = has_clusters_ ? attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) : 0; width != 0) {
     attributes_.required_cluster = Dim3(width, attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
@@ -127,14 +128,16 @@ std::string KernelOnDevice::explain_shape(const LaunchConfig& config) const {
   if (has_zero(grid) || has_zero(block)) return "No size may be 0; skip the launch when there is no work.";
   if (!fits(grid, kMaxGrid)) return formatted("A grid may be at most {}.", text_of(kMaxGrid));
   if (!fits(block, kMaxBlock)) return formatted("A block may be at most {}.", text_of(kMaxBlock));
+  if (const auto& required = attributes_.required_block; required && block != *required) {
+    return formatted("It was compiled for a block of exactly {}.", text_of(*required));
+  }
   if (block.volume() > attributes_.max_block_threads) {
     return formatted("A block of this kernel may have at most {} threads, with its launch bounds and {} registers.",
                      attributes_.max_block_threads, attributes_.registers);
   }
   const std::optional<Dim3> cluster = cluster_of(config);
   if (!cluster) return "";
-  if (const auto& required = attributes_.required_cluster;
-      required && !(fits(*cluster, *required) && fits(*required, *cluster))) {
+  if (const auto& required = attributes_.required_cluster; required && *cluster != *required) {
     return formatted("It was compiled for a cluster of {}, not {}.", text_of(*required), text_of(*cluster));
   }
   if (has_zero(*cluster) || grid.x % cluster->x != 0 || grid.y % cluster->y != 0 || grid.z % cluster->z != 0) {

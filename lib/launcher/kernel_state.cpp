@@ -10,8 +10,8 @@
 
 namespace cubin::detail {
 
-KernelState::KernelState(const Library& library, std::string symbol, CUkernel handle)
-    : library_(library), backend_(library.backend()), symbol_(std::move(symbol)), handle_(handle) {}
+KernelState::KernelState(const Library& library, std::string symbol, CUkernel handle, const KernelHints& hints)
+    : library_(library), backend_(library.backend()), symbol_(std::move(symbol)), handle_(handle), hints_(hints) {}
 
 void KernelState::check(CUresult result, std::string_view verb) const {
   if (result != CUDA_SUCCESS) library_.fail(result, formatted("cannot {} kernel {}", verb, readable_name(symbol_)));
@@ -23,12 +23,13 @@ CUfunction KernelState::load() const {
   return function;
 }
 
-/// The driver tells the number of parameters only by refusing the index after the last.
+/// Without a hint, the driver tells the number of parameters by refusing the index after the last.
 const KernelState::Sizes& KernelState::query_parameters() {
   const std::scoped_lock lock(lock_);
   if (knows_parameters_ || driver().cuKernelGetParamInfo == nullptr) return parameter_sizes_;
+  ensure_context();
   std::vector<std::size_t> sizes;
-  for (;;) {
+  while (sizes.size() != hints_.parameter_count) {
     std::size_t offset = 0;
     std::size_t size = 0;
     const CUresult result = driver().cuKernelGetParamInfo(handle_, sizes.size(), &offset, &size);

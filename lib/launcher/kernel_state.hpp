@@ -3,6 +3,7 @@
 #include <forward_list>
 
 #include "launcher/backend.hpp"
+#include "launcher/kernel_hints.hpp"
 #include "launcher/kernel_on_device.hpp"
 
 namespace cubin::detail {
@@ -12,10 +13,12 @@ class KernelState {
  public:
   using Sizes = std::optional<std::vector<std::size_t>>;
 
-  KernelState(const Library& library, std::string symbol, CUkernel handle);
+  KernelState(const Library& library, std::string symbol, CUkernel handle, const KernelHints& hints);
 
   [[nodiscard]] const std::string& symbol() const { return symbol_; }
   [[nodiscard]] CUkernel handle() const { return handle_; }
+
+  [[nodiscard]] const KernelHints& hints() const { return hints_; }
 
   const Sizes& parameter_sizes() {
     return knows_parameters_.load(std::memory_order_acquire) ? parameter_sizes_ : query_parameters();
@@ -41,6 +44,7 @@ class KernelState {
   const Backend& backend_;
   std::string symbol_;
   CUkernel handle_;
+  KernelHints hints_;
 
   std::atomic<bool> launches_plainly_ = false;  // It has been launched, and needs no opt-in of its own.
   std::atomic<bool> knows_parameters_ = false;

@@ -24,7 +24,7 @@ bool needs_copy(ByteView image) {
 }  // namespace
 
 Library::Library(ByteView image, std::string name, Api api)
-    : images_(checked_images(image, name)), backend_(api()), name_(std::move(name)) {
+    : images_(checked_images(image, name)), hints_(read_hints(images_)), backend_(api()), name_(std::move(name)) {
   Bytes copy;
   if (needs_copy(image)) {
     copy.resize(image.size() + 1);
@@ -48,7 +48,7 @@ KernelState& Library::kernel(const std::string& name) {
     fail(result, "cannot find kernel " + name,
          symbols.empty() ? "" : formatted("The kernels of {} are:{}", name_, listing_of(symbols)));
   }
-  return kernels_.try_emplace(name, *this, symbol, kernel).first->second;
+  return kernels_.try_emplace(name, *this, symbol, kernel, hints_[symbol]).first->second;
 }
 
 /// The list comes before the lookup, because compute-sanitizer reports every call that fails.

@@ -32,6 +32,7 @@ class Library {
   [[nodiscard]] std::string architecture_mismatch() const;
 
   std::vector<container::Image> images_;  // Only their kinds and architectures outlive the constructor.
+  std::unordered_map<std::string, KernelHints> hints_;
   const Backend& backend_;
   std::string name_;
   JitLog log_;

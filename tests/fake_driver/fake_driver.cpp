@@ -150,6 +150,7 @@ CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned count, CUlibrary 
 }
 
 CUresult cuKernelGetParamInfo(CUkernel, size_t index, size_t* offset, size_t* size) {
+  if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   *offset = 8 * index;
   return index < 2 ? give(size, index == 0 ? 8 : 4) : CUDA_ERROR_INVALID_VALUE;
 }

@@ -234,6 +234,8 @@ TEST_CASE("mistakes in a launch are named") {
   CHECK_SAYS(bounded.launch({1, 65}), "at most 64 threads");
   CHECK_SAYS(bounded.launch({0, 1}), "No size may be 0");
   CHECK_SAYS(bounded.launch({(1LL << 32) + 1, 1}), "A grid may be at most");
+  const Kernel fixed = load("triton/scaled_sum.ptx", cubin::driver_api).kernel("scaled_sum");
+  CHECK_SAYS(fixed.launch({1, 64}, nullptr, nullptr, nullptr, 0.F, 0, nullptr, nullptr), "exactly [128, 1, 1]");
   CHECK(cudaDeviceSynchronize() == cudaSuccess);
 }
 

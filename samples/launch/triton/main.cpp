@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   return run_sample([&](const GpuArray& x) {
     const cubin::Kernel kernel = cubin::Module::from_file(argv[1]).kernel("add_one");
     const cubin::LaunchConfig config{(x.size() + kElementsPerProgram - 1) / kElementsPerProgram,
-                                     kernel.attributes().max_block_threads,  // Triton fixes it.
+                                     kernel.best_block_size(),  // Triton fixes it.
                                      static_cast<unsigned>(std::strtoul(argv[2], nullptr, 10))};
     // Triton 3.6 appends two pointers to scratch memory, which this kernel does not use. With a release that appends
     // fewer, the launch is refused, and says how many arguments it takes.

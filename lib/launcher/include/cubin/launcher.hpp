@@ -79,6 +79,9 @@ struct Dim3 {
 
   [[nodiscard]] constexpr std::uint64_t volume() const { return std::uint64_t{x} * y * z; }
 
+  friend constexpr bool operator==(const Dim3& a, const Dim3& b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
+  friend constexpr bool operator!=(const Dim3& a, const Dim3& b) { return !(a == b); }
+
  private:
   template <typename Integer>
   static constexpr unsigned fitted(Integer size) {
@@ -112,6 +115,7 @@ struct KernelAttributes {
   unsigned max_dynamic_shared_bytes = 0;  ///< With the opt-in.
   unsigned max_block_threads = 0;         ///< As its registers and launch bounds allow.
   unsigned sm = 0;                        ///< The architecture of its machine code, such as 90.
+  std::optional<Dim3> required_block{};   ///< Such as Triton sets. Unknown for a compressed image.
   std::optional<Dim3> required_cluster{};
 };
 
