@@ -1,8 +1,8 @@
 # Each module uses only those above it.
 
 cubin_add_module(support
-  SOURCES bytes.cpp depfile.cpp descriptor.cpp format.cpp glob.cpp input_file.cpp output_file.cpp parallel.cpp
-          shared_library.cpp
+  SOURCES bytes.cpp depfile.cpp descriptor.cpp format.cpp glob.cpp input_file.cpp interruption.cpp output_file.cpp
+          parallel.cpp shared_library.cpp
   LINKS Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(cubin_support PUBLIC fmt::fmt-header-only)
 
@@ -25,8 +25,8 @@ cubin_add_module(launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(compiler
-  SOURCES cache.cpp compiler.cpp fingerprint.cpp include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp
-          standard_headers.cpp
+  SOURCES cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp include_scanner.cpp nvrtc_library.cpp
+          nvrtc_program.cpp standard_headers.cpp
   USES support
   LINKS cubin_cuda_headers cubin_xxhash_headers)
 target_compile_definitions(cubin_compiler PRIVATE
@@ -67,33 +67,39 @@ cubin_add_module(expr
 target_compile_options(cubin_expr PRIVATE -fopenmp-simd -funroll-loops) # Only the pragma; no OpenMP runtime.
 
 cubin_add_module(data
-  SOURCES compare.cpp element_set.cpp fill.cpp source.cpp
-  USES expr)
+  SOURCES array_file.cpp compare.cpp element_set.cpp fill.cpp npy.cpp safetensors.cpp source.cpp
+  USES expr
+  LINKS nlohmann_json::nlohmann_json)
 
 cubin_add_module(spec
-  SOURCES cases.cpp fields.cpp json.cpp read_buffer.cpp read_launch.cpp read_spec.cpp strict_text.cpp
+  SOURCES cases.cpp fields.cpp json.cpp read_buffer.cpp read_launch.cpp read_spec.cpp strict_text.cpp triton.cpp
   USES expr
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
 cubin_add_module(device
-  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp properties.cpp selection.cpp
+  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/tensor_map.cpp properties.cpp selection.cpp
   USES emulator launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(plan
-  SOURCES arguments.cpp buffers.cpp launch_config.cpp module.cpp module_cache.cpp planner.cpp scope.cpp
+  SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp module.cpp module_cache.cpp planner.cpp scope.cpp
+          tensor_map.cpp triton_launch.cpp
   USES compiler data device spec)
 
 cubin_add_module(runner
-  SOURCES case_runner.cpp explain.cpp host_data.cpp kernel_output.cpp message.cpp result.cpp supervisor.cpp trial.cpp
-          verdict.cpp
+  SOURCES case_runner.cpp explain.cpp host_data.cpp kernel_output.cpp message.cpp plan_runner.cpp result.cpp
+          supervisor.cpp trial.cpp verdict.cpp worker.cpp
   USES plan)
 
 cubin_add_module(report
-  SOURCES console_reporter.cpp inventory_json.cpp inventory_text.cpp json_reporter.cpp json_text.cpp table.cpp
-          terminal.cpp
+  SOURCES console_reporter.cpp inventory_json.cpp inventory_text.cpp json_reporter.cpp json_text.cpp junit_reporter.cpp
+          progress.cpp table.cpp terminal.cpp
   USES runner
-  LINKS nlohmann_json::nlohmann_json)
+  LINKS cubin_llvm nlohmann_json::nlohmann_json)
+
+cubin_add_module(starter
+  SOURCES declaration.cpp roles.cpp starter_spec.cpp
+  USES report)
 
 # What applications link.
 cubin_add_public_library(launcher MODULES launcher container ptx support SHARED_SOURCES launcher/old_symbols.cpp)

@@ -53,5 +53,9 @@ def test_samples_pass(run):
     assert len(run(ROOT / "samples" / "specs", "--strict").expect(0).cases) >= 9
 
 
+def test_the_failing_sample_says_why(run):
+    run(ROOT / "samples" / "failing").expect(1, "232 of 1000 elements of y were never written: the last 232")
+
+
 def test_samples_check(tool):
-    tool.check(ROOT / "samples" / "specs", "--strict", "--arch", "sm_80").expect(0)
+    tool.check(ROOT / "samples" / "specs", "--strict", "--arch", "sm_90").expect(0)

@@ -40,8 +40,17 @@ def test_templates_warnings_and_dependencies(tool):
     for _ in range(2):
         outcome = tool("compile", "src/k.cu", "-o", "k.cubin", *options).expect(0, '"unused" was declared')
         assert outcome.stdout == "_Z4fillIfEvPT_ fill<float>\n"
-        assert (tool.directory / "k.d").read_text() == "k.cubin: src/k.cu \\\n  src/a.h \\\n  inc\\ dir/b.h\n"
+        assert (
+            tool.directory / "k.d"
+        ).read_text() == "k.cubin: src/k.cu \\\n  src/a.h \\\n  inc\\ dir/b.h\nsrc/a.h:\ninc\\ dir/b.h:\n"
     tool("inspect", "k.cubin").expect(0, "sm_90a cubin", "fill<float>(float*)")
+
+
+def test_cmath_and_complex_go_together(tool):
+    body = "__global__ void k(std::complex<float>* z, float* x) { *x = std::abs(std::exp(*z)) + std::sqrt(*x) + NAN; using std::log; *z = log(*z); }"
+    for first, second in (("cmath", "complex"), ("complex", "cmath")):
+        tool.write("k.cu", f"#include <{first}>\n#include <{second}>\n{body}")
+        assert tool("compile", "k.cu", "-o", "k.ptx", "--arch", "sm_80").expect(0).text == ""
 
 
 @pytest.mark.parametrize(

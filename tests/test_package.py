@@ -123,7 +123,7 @@ def test_a_change_rebuilds_exactly_what_it_must(tool, prefix, generator):
         "CXX",
         """
         add_executable(app main.cpp)
-        cubin_add_fatbin(image SOURCE k.cu INCLUDE_DIRECTORIES "my include" DEFINITIONS NAME=store)
+        cubin_add_fatbin(image SOURCE k.cu INCLUDE_DIRECTORIES "my include" DEFINITIONS NAME=store PAIR=1,2 $<$<CONFIG:None>:A>)
         cubin_embed(app NAME kernels IMAGE image REQUIRE_KERNELS store)
         target_link_libraries(app PRIVATE cubin::launcher)
     """,
@@ -139,6 +139,11 @@ def test_a_change_rebuilds_exactly_what_it_must(tool, prefix, generator):
     assert "2222" in embedded_ptx()
     main.touch()
     assert build() == {"Building", "Linking"}
+    header.unlink()
+    tool.write(
+        "a project/k.cu", 'extern "C" __global__ void NAME() { int two[] = {PAIR}; static_assert(sizeof two == 8); }'
+    )
+    assert build() == {"Compiling", "Embedding", "Linking"}
     assert build() == set()
 
 

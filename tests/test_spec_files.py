@@ -182,7 +182,12 @@ def schema():
 def test_the_schema_accepts_good_specs_and_rejects_bad_ones(schema):
     validator = pytest.importorskip("jsonschema").Draft202012Validator
     validator.check_schema(schema)
-    for path in [*ROOT.glob("samples/specs/*.json"), *CASES.glob("pass/*.json"), *CASES.glob("fail/*.json")]:
+    for path in [
+        *ROOT.glob("samples/specs/*.json"),
+        *ROOT.glob("samples/failing/*.json"),
+        *CASES.glob("pass/*.json"),
+        *CASES.glob("fail/*.json"),
+    ]:
         if path.stem != "as_typed":  # It has comments.
             validator(schema).validate(json.loads(path.read_text()))
     for name in ("unknown_key", "bare_number"):
@@ -196,6 +201,8 @@ def test_the_schema_accepts_good_specs_and_rejects_bad_ones(schema):
         ("buffer", add_one(x={"zzzzzzzz": 1})),
         ("launch", add_one(launch={"zzzzzzzz": 1})),
         ("tolerance", add_one(y={"tolerance": {"zzzzzzzz": 1}})),
+        ("file", add_one(x={"init": {"file": "a", "zzzzzzzz": 1}})),
+        ("tensorMap", add_one(launch={"args": [{"tensor_map": {"zzzzzzzz": 1}}]})),
         ("moduleObject", add_one(module={"zzzzzzzz": 1})),
     ],
 )

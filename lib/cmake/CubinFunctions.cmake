@@ -73,6 +73,16 @@ function(_cubin_architecture_flags result kind architectures)
   set(${result} "${flags}" PARENT_SCOPE)
 endfunction()
 
+# A generator expression may give any number of values. In a plain one, nvcc would take a comma to separate two.
+function(_cubin_append_flag list_name flag value)
+  if(value MATCHES "\\$<")
+    set(text "$<$<NOT:$<STREQUAL:${value},>>:${flag}$<JOIN:${value},$<SEMICOLON>${flag}>>")
+  else()
+    string(REPLACE "," "\\," text "${flag}${value}")
+  endif()
+  set(${list_name} ${${list_name}} "${text}" PARENT_SCOPE)
+endfunction()
+
 function(_cubin_add_image kind target)
   cmake_parse_arguments(PARSE_ARGV 2 image "" "SOURCE" "ARCHITECTURES;DEFINITIONS;DEPENDS;INCLUDE_DIRECTORIES;OPTIONS")
   _cubin_check_arguments(cubin_add_${kind} image SOURCE)
@@ -84,19 +94,20 @@ function(_cubin_add_image kind target)
   endif()
   _cubin_find_nvcc(nvcc)
   _cubin_architecture_flags(flags ${kind} "${image_ARCHITECTURES}")
-  separate_arguments(user_flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS}")
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+  separate_arguments(user_flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS} ${CMAKE_CUDA_FLAGS_${build_type}}")
   list(APPEND flags ${user_flags})
   if(CMAKE_CUDA_STANDARD)
     list(APPEND flags -std=c++${CMAKE_CUDA_STANDARD})
   endif()
   foreach(definition IN LISTS image_DEFINITIONS)
-    list(APPEND flags "-D${definition}")
+    _cubin_append_flag(flags -D "${definition}")
   endforeach()
   foreach(directory IN LISTS image_INCLUDE_DIRECTORIES)
     if(NOT directory MATCHES "^\\$<")
       cmake_path(ABSOLUTE_PATH directory)
     endif()
-    list(APPEND flags "$<$<NOT:$<STREQUAL:${directory},>>:-I$<JOIN:${directory},$<SEMICOLON>-I>>")
+    _cubin_append_flag(flags -I "${directory}")
   endforeach()
 
   cmake_path(ABSOLUTE_PATH image_SOURCE)
@@ -104,8 +115,13 @@ function(_cubin_add_image kind target)
   set(output "${directory}/${target}.${kind}")
   # nvcc does not escape spaces in a depfile's target, so that is named from the build directory.
   cmake_path(RELATIVE_PATH output BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" OUTPUT_VARIABLE rule_target)
+  if(CMAKE_GENERATOR MATCHES "Makefiles")
+    # CMake adds each depfile to the earlier ones, so a header that is gone would keep the image out of date for ever.
+    set(forget_headers COMMAND ${CMAKE_COMMAND} -E rm -f CMakeFiles/${target}.dir/compiler_depend.internal)
+  endif()
   add_custom_command(
     OUTPUT "${output}"
+    ${forget_headers}
     COMMAND ${CMAKE_COMMAND} -E make_directory "${directory}"
     COMMAND ${nvcc} -${kind} -x cu ${flags} ${image_OPTIONS} "${image_SOURCE}" -o "${output}"
             -MD -MF "${output}.d" -MT "${rule_target}"
@@ -144,7 +160,7 @@ function(cubin_embed target)
       message(FATAL_ERROR "cubin_embed: ${embed_IMAGE} was not made by cubin_add_cubin, _fatbin or _ptx")
     endif()
     set(producer ${embed_IMAGE})
-  elseif(embed_FILE MATCHES "\\$<TARGET_(OBJECTS|FILE):([^>]+)>")
+  elseif(embed_FILE MATCHES "\\$<TARGET_(OBJECTS|FILE|PROPERTY):([^>,]+)[>,]")
     set(producer ${CMAKE_MATCH_2})
   elseif(NOT embed_FILE MATCHES "^\\$<" AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${embed_FILE}")
     cmake_path(ABSOLUTE_PATH embed_FILE)

@@ -47,7 +47,7 @@ function(cubin_add_public_library name)
   foreach(target cubin_${name}_shared cubin_${name}_static)
     cubin_configure_target(${target})
     target_compile_features(${target} INTERFACE cxx_std_17)
-    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_libraries(${target} PRIVATE pthread ${CMAKE_DL_LIBS}) # Not a target that users would have to find.
     foreach(folder IN LISTS library_MODULES)
       if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include)
         target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include>)

@@ -4,12 +4,9 @@ if(CMAKE_VERSION VERSION_LESS 3.20)
   return()
 endif()
 
-# The tool needs neither of these, and only the static launcher_runtime needs the toolkit.
-if(CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED)
-  find_package(Threads QUIET)
-  if(NOT TARGET CUDA::cudart_static)
-    find_package(CUDAToolkit QUIET)
-  endif()
+# Only the static launcher_runtime needs it, and it can be sought only with one of these languages.
+if((CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED) AND NOT TARGET CUDA::cudart_static)
+  find_package(CUDAToolkit QUIET)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/cubin-targets.cmake)

@@ -106,6 +106,10 @@ std::optional<Output> Cache::find(const std::string& key) const {
 void Cache::store(const std::string& key, const Output& output) const {
   try {
     const fs::path path = path_of(key);
+    if (!fs::exists(directory_)) {
+      make_directories(directory_);
+      fs::permissions(directory_, fs::perms::owner_all);  // Whoever can write to it decides what code runs.
+    }
     make_directories(path.parent_path());
     const std::string contents = encode(output);
     OutputFile file(path);

@@ -38,6 +38,10 @@ std::vector<std::string> values_of(const std::vector<std::string>& options, std:
   return values;
 }
 
+bool tells_time(std::string_view text) {
+  return text.find("__TIME") != text.npos || text.find("__DATE__") != text.npos;
+}
+
 class Walker {
  public:
   Walker(const Request& request, const Installation& compiler, Hash& hash)
@@ -50,6 +54,10 @@ class Walker {
   }
 
   Fingerprint walk() {
+    for (const std::string& option : request_.options) {
+      result_.is_complete &=
+          !tells_time(option) && option.find("-options-file") == option.npos && option.find("-optf") == option.npos;
+    }
     for (const std::string& name : values_of(request_.options, "-include", "--pre-include"))
       pending_.push_back({name, ""});
     for (const std::string& definition : values_of(request_.options, "-D", "--define-macro")) {
@@ -73,8 +81,7 @@ class Walker {
     }
     if (is_trusted) return;
     macro_values_.insert(macro_values_.end(), includes.macro_values.begin(), includes.macro_values.end());
-    result_.is_complete &=
-        !includes.has_computed && text.find("__TIME") == text.npos && text.find("__DATE__") == text.npos;
+    result_.is_complete &= !includes.has_computed && !tells_time(text);
     if (result_.is_complete) return;
     // Nothing will be cached, but a depfile should still have the files that the macros most likely name.
     for (std::string& name : std::exchange(macro_values_, {})) pending_.push_back({std::move(name), directory});

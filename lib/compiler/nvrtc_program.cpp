@@ -4,6 +4,7 @@
 #include <charconv>
 #include <memory>
 
+#include "compiler/hip_headers.hpp"
 #include "compiler/nvrtc_library.hpp"
 #include "compiler/standard_headers.hpp"
 #include "support/bytes.hpp"
@@ -109,6 +110,7 @@ std::vector<std::string> options_for(const Request& request) {
   if (request.keeps_lines && !is_given("-lineinfo", "--generate-line-info") && !is_given("-G", "--device-debug"))
     options.emplace_back("-lineinfo");
   if (!is_given("-device-int128", "--device-int128")) options.emplace_back("-device-int128");
+  if (lowercase(request.name).ends_with(".hip")) options.push_back(formatted("--pre-include={}", kHipRuntimeName));
   // NVRTC's own cache would start the driver, which takes longer than most compilations.
   if (nvrtc_info().version >= "13" && !is_given("-no-cache", "--no-cache")) options.emplace_back("--no-cache");
   for (const std::string& directory : nvrtc().installation.include_directories) options.push_back("-I" + directory);

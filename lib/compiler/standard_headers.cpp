@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "compiler/hip_headers.hpp"
 #include "support/format.hpp"
 
 namespace cubin::compiler {
@@ -72,6 +73,7 @@ std::string math_header() {
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #endif
 #ifndef NAN
+#define CUBIN_DEFINED_NAN
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
 #endif
 #ifndef HUGE_VAL
@@ -96,8 +98,25 @@ std::string math_header() {
 )";
 }
 
+/// <cmath> names the built-in functions in std, which hides the overloads that a using-directive brings. So they are
+/// reached through templates, which lose to any better match.
+std::string complex_header() {
+  const Names overloaded{"abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh",
+                         "exp", "log",  "log10", "pow",  "sin",   "sinh", "sqrt",  "tan", "tanh"};
+  const auto declaration = [](const char* name) {
+    return formatted(
+        "template <class... A> __device__ auto {0}(const A&... a) -> decltype(::cuda::std::{0}(a...)) {{ return "
+        "::cuda::std::{0}(a...); }}\n",
+        name);
+  };
+  return "#ifdef CUBIN_DEFINED_NAN\n#undef CUBIN_DEFINED_NAN\n#undef INFINITY\n#undef NAN\n#endif\n" +
+         cpp_header("complex") +
+         formatted("#include <math.h>\nnamespace std {{\n{}}}\n", joined(overloaded, "", declaration));
+}
+
 std::vector<Header> make_headers() {
-  std::vector<Header> headers{{kPreludeName, kPrelude}};
+  std::vector<Header> headers = hip_headers();
+  headers.push_back({kPreludeName, kPrelude});
   const auto add_c = [&](std::string_view stem, const std::string& text) {
     headers.push_back({formatted("{}.h", stem), text});
     headers.push_back({formatted("c{}", stem), formatted("#include <{}.h>\n", stem)});
@@ -112,10 +131,11 @@ std::vector<Header> make_headers() {
   add_c("stdio", c_header("", {"printf", "size_t"}));
   add_c("stdlib", c_header("", {"abs", "malloc", "free", "size_t"}));
   add_c("string", c_header("", {"memcpy", "memset", "size_t"}));
-  for (const char* name : {"array", "atomic", "bit", "complex", "concepts", "functional", "iterator", "limits",
-                           "numbers", "numeric", "optional", "span", "tuple", "type_traits", "utility", "variant"}) {
+  for (const char* name : {"array", "atomic", "bit", "concepts", "functional", "iterator", "limits", "numbers",
+                           "numeric", "optional", "span", "tuple", "type_traits", "utility", "variant"}) {
     headers.push_back({name, cpp_header(name)});
   }
+  headers.push_back({"complex", complex_header()});
   // libcu++ has the algorithms before it has a public <algorithm>.
   headers.push_back({"algorithm", formatted("#if __has_include(<cuda/std/algorithm>)\n{}#else\n{}#endif\n",
                                             cpp_header("algorithm"), cpp_header("__algorithm_"))});

@@ -2,8 +2,6 @@
 // is "/OFFSET" into the member "//" (GNU), or "#1/LENGTH" and the start of the member's own bytes (BSD).
 #include "container/archive.hpp"
 
-#include <charconv>
-
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -18,11 +16,9 @@ constexpr std::size_t kSizeOffset = 48;
 constexpr std::size_t kSizeDigits = 10;
 
 std::uint64_t decimal(std::string_view field) {
-  field = trimmed(field);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  if (error != std::errc() || end != field.data() + field.size()) refuse("damaged: a member's header has a bad number");
-  return value;
+  const std::optional<std::uint64_t> value = parse_unsigned(trimmed(field));
+  if (!value) refuse("damaged: a member's header has a bad number");
+  return *value;
 }
 
 ArchiveMember member_of(std::string_view name, ByteView bytes, std::string_view long_names) {

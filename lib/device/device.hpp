@@ -26,6 +26,16 @@ struct Allocation {
   MemoryKind kind = MemoryKind::device;
 };
 
+/// How the tensor memory accelerator (TMA) sees a row-major buffer.
+struct TensorMap {
+  static constexpr std::size_t kEncodedSize = 128;
+
+  numeric::ElementType type{};
+  std::vector<std::uint64_t> shape;
+  std::vector<std::uint32_t> box;  ///< What one copy moves, in the order of the shape.
+  unsigned swizzle_bytes = 0;
+};
+
 /// Objects that a device hands out must not outlive it.
 class Resource {
  public:
@@ -61,6 +71,9 @@ class Device : public Resource {
 
   virtual std::unique_ptr<Memory> allocate(const Allocation& wanted) = 0;
   virtual std::unique_ptr<Module> load(const image::Image& image) = 0;
+
+  /// As a kernel takes it. Only for a device whose properties say that it has them.
+  virtual Bytes encode(const TensorMap& map, Address buffer) = 0;
 
   // Copies are ordered with launches, and the host's bytes are free to reuse on return.
   virtual void upload(Address destination, ByteView source) = 0;

@@ -27,7 +27,8 @@ Properties architecture_properties(unsigned sm) {
           .sm = sm,
           .multiprocessors = kMultiprocessors,
           .max_shared_bytes = max_shared_kibibytes(sm) * 1024,
-          .has_clusters = sm >= 90};
+          .has_clusters = sm >= 90,
+          .has_tensor_maps = sm >= 90};
 }
 
 Properties reference_properties() {

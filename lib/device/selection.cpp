@@ -16,11 +16,13 @@ Selection Selection::parse(std::string_view text) {
   Selection selection{lowercase(text.substr(0, colon))};
   const bool is_gpu = selection.kind == "cuda" || selection.kind == "hip";
   bool is_valid = is_gpu || selection.kind == "auto" || selection.kind == "cpu";
-  if (colon != std::string_view::npos) {
+  if (colon != std::string_view::npos && lowercase(text.substr(colon + 1)) == "all") {
+    is_valid = selection.means_all = is_gpu;
+  } else if (colon != std::string_view::npos) {
     const auto [end, error] = std::from_chars(text.data() + colon + 1, text.data() + text.size(), selection.ordinal);
     is_valid = is_gpu && error == std::errc() && end == text.data() + text.size() && selection.ordinal >= 0;
   }
-  if (!is_valid) refuse("`{}` is not a device; write auto, cpu, cuda or cuda:N", text);
+  if (!is_valid) refuse("`{}` is not a device; write auto, cpu, cuda, cuda:N or cuda:all", text);
   return selection;
 }
 

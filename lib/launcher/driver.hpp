@@ -42,7 +42,8 @@
   X(cuStreamCreate)                              \
   X(cuStreamDestroy)                             \
   X(cuStreamGetCtx)                              \
-  X(cuStreamSynchronize)
+  X(cuStreamSynchronize)                         \
+  X(cuTensorMapEncodeTiled)
 
 // These are null under an older driver.
 #define CUBIN_OPTIONAL_DRIVER_FUNCTIONS(X) \

@@ -38,6 +38,7 @@ std::string_view check_ptx(std::string_view text) {
 
 std::vector<Image> check_image(ByteView bytes) {
   constexpr std::string_view kFatbinWrapper = "\xb1\x43\x62\x46";
+  constexpr std::size_t kWrapperSize = 24;
   constexpr std::string_view kTileIr = "\177TileIR";
   const std::string_view text = as_text(bytes).substr(0, as_text(bytes).find('\0'));
   std::vector<Image> images;
@@ -53,7 +54,7 @@ std::vector<Image> check_image(ByteView bytes) {
     refuse("it is empty");
   } else if ((container::is_elf(bytes) && bytes.size() >= sizeof(Elf64_Ehdr)) || container::is_archive(bytes)) {
     refuse("this is host code; `cubin-tool extract` writes out the GPU code in it");
-  } else if (!text.starts_with(kFatbinWrapper) && !text.starts_with(kTileIr)) {
+  } else if (bytes.size() < kWrapperSize || (!text.starts_with(kFatbinWrapper) && !text.starts_with(kTileIr))) {
     refuse("this is not a cubin, a fatbin or PTX, or only the start of one");
   }
   return images;

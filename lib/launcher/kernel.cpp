@@ -10,8 +10,8 @@ using detail::StreamScope;
 
 void Kernel::launch_unchecked(const LaunchConfig& config, void** arguments) const { state_->launch(config, arguments); }
 
-void Kernel::check_arguments(const std::size_t* sizes, std::size_t count) const {
-  const detail::KernelState::Sizes& wanted = state_->parameter_sizes();
+void Kernel::check_arguments(const std::size_t* sizes, std::size_t count, CUstream_st* stream) const {
+  const detail::KernelState::Sizes& wanted = state_->parameter_sizes(stream);
   if (!wanted) return;
   if (count != wanted->size()) {
     refuse("{} takes {}, but got {}", detail::readable_name(name()), counted(wanted->size(), "argument"), count);
@@ -52,7 +52,9 @@ unsigned Kernel::best_block_size(unsigned shared_bytes) const {
   return best_size;
 }
 
-const std::optional<std::vector<std::size_t>>& Kernel::parameter_sizes() const { return state_->parameter_sizes(); }
+const std::optional<std::vector<std::size_t>>& Kernel::parameter_sizes() const {
+  return state_->parameter_sizes(nullptr);
+}
 
 const std::string& Kernel::name() const noexcept { return state_->symbol(); }
 

@@ -16,7 +16,7 @@ void merge(HintsBySymbol& all, std::string_view symbol, std::size_t parameter_co
       extent ? std::optional(Dim3((*extent)[0], (*extent)[1], (*extent)[2])) : std::nullopt;
   KernelHints& hints = all.try_emplace(std::string(symbol), KernelHints{parameter_count, block}).first->second;
   hints.parameter_count = std::max(*hints.parameter_count, parameter_count);
-  if (hints.required_block != block) hints.required_block.reset();
+  if (hints.required_block && !(block && is_same(*hints.required_block, *block))) hints.required_block.reset();
 }
 
 void add_from_cubin(ByteView bytes, HintsBySymbol& all) {

@@ -9,6 +9,8 @@
 
 namespace cubin::detail {
 
+inline bool is_same(const Dim3& a, const Dim3& b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
+
 struct KernelHints {
   std::optional<std::size_t> parameter_count;  ///< The most that any image gives it.
   std::optional<Dim3> required_block;          ///< If all images agree.

@@ -128,7 +128,7 @@ std::string KernelOnDevice::explain_shape(const LaunchConfig& config) const {
   if (has_zero(grid) || has_zero(block)) return "No size may be 0; skip the launch when there is no work.";
   if (!fits(grid, kMaxGrid)) return formatted("A grid may be at most {}.", text_of(kMaxGrid));
   if (!fits(block, kMaxBlock)) return formatted("A block may be at most {}.", text_of(kMaxBlock));
-  if (const auto& required = attributes_.required_block; required && block != *required) {
+  if (const auto& required = attributes_.required_block; required && !is_same(block, *required)) {
     return formatted("It was compiled for a block of exactly {}.", text_of(*required));
   }
   if (block.volume() > attributes_.max_block_threads) {
@@ -137,7 +137,7 @@ std::string KernelOnDevice::explain_shape(const LaunchConfig& config) const {
   }
   const std::optional<Dim3> cluster = cluster_of(config);
   if (!cluster) return "";
-  if (const auto& required = attributes_.required_cluster; required && *cluster != *required) {
+  if (const auto& required = attributes_.required_cluster; required && !is_same(*cluster, *required)) {
     return formatted("It was compiled for a cluster of {}, not {}.", text_of(*required), text_of(*cluster));
   }
   if (has_zero(*cluster) || grid.x % cluster->x != 0 || grid.y % cluster->y != 0 || grid.z % cluster->z != 0) {

@@ -24,10 +24,10 @@ CUfunction KernelState::load() const {
 }
 
 /// Without a hint, the driver tells the number of parameters by refusing the index after the last.
-const KernelState::Sizes& KernelState::query_parameters() {
+const KernelState::Sizes& KernelState::query_parameters(CUstream stream) {
   const std::scoped_lock lock(lock_);
   if (knows_parameters_ || driver().cuKernelGetParamInfo == nullptr) return parameter_sizes_;
-  ensure_context();
+  const StreamScope scope(stream);
   std::vector<std::size_t> sizes;
   while (sizes.size() != hints_.parameter_count) {
     std::size_t offset = 0;
@@ -60,10 +60,10 @@ void KernelState::launch(const LaunchConfig& config, void** arguments) {
   // The thread has no context yet, or the runtime was given another GPU's stream. Neither reached the stream.
   if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE)
     return launch_with_care(config, arguments);
+  std::optional<StreamScope> scope;
   std::string details;
   try {
-    const StreamScope scope(config.stream);
-    details = on(scope.device()).explain_refusal(config);
+    details = on(scope.emplace(config.stream).device()).explain_refusal(config);
   } catch (const Error&) {
     // After a fault every call fails, and the first failure is the one to report.
   }

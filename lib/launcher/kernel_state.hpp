@@ -20,8 +20,9 @@ class KernelState {
 
   [[nodiscard]] const KernelHints& hints() const { return hints_; }
 
-  const Sizes& parameter_sizes() {
-    return knows_parameters_.load(std::memory_order_acquire) ? parameter_sizes_ : query_parameters();
+  /// The first call asks the stream's GPU.
+  const Sizes& parameter_sizes(CUstream stream) {
+    return knows_parameters_.load(std::memory_order_acquire) ? parameter_sizes_ : query_parameters(stream);
   }
 
   void launch(const LaunchConfig& config, void** arguments);
@@ -36,7 +37,7 @@ class KernelState {
   void check(CUresult result, std::string_view verb) const;
 
  private:
-  const Sizes& query_parameters();
+  const Sizes& query_parameters(CUstream stream);
   void launch_with_care(const LaunchConfig& config, void** arguments);
   [[noreturn]] void fail_launch(CUresult result, const LaunchConfig& config, std::string_view details) const;
 

@@ -104,7 +104,8 @@ std::string Library::architecture_mismatch() const {
 }
 
 void Library::fail(CUresult result, std::string_view failed_action, std::string_view details) const {
-  const std::string mismatch = architecture_mismatch();
+  // An error with a cause of its own, such as a misspelt name among kernels that could be listed, is not about that.
+  const std::string mismatch = details.empty() ? architecture_mismatch() : "";
   std::vector<std::string_view> parts{details, mismatch, trimmed(log_.text.data())};
   std::erase(parts, "");
   const CudaError error = cuda_error(result, backend_.words_for(result), failed_action, joined(parts, "\n"));

@@ -18,4 +18,8 @@ void construct_base_module(Module* module, const void* image, std::size_t size) 
   construct_module(module, image, size);
 }
 
+void Kernel::check_arguments(const std::size_t* sizes, std::size_t count) const {
+  check_arguments(sizes, count, nullptr);
+}
+
 }  // namespace cubin

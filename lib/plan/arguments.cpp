@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "diagnostic/suggestion.hpp"
+#include "plan/tensor_map.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::plan {
@@ -49,6 +50,7 @@ class Packer {
                               [&](const Given::Pointer& value) { return pack_pointer(value, given.where, parameter); },
                               [&](const Given::Numbers& value) { return pack_numbers(value, given.where); },
                               [&](const Given::Struct& value) { return pack_struct(value); },
+                              [&](const Given::TensorMap& value) { return pack_tensor_map(value, given.where); },
                               [](const Bytes& value) {
                                 return Packed{Packed::Form::raw, "raw bytes", {value, {}}};
                               },
@@ -81,8 +83,8 @@ class Packer {
     return alignment;
   }
 
-  Packed pack_pointer(const spec::Argument::Pointer& given, const Location& where, const Parameter* parameter) {
-    const std::string name = scope_.text({given.buffer, where});
+  std::size_t find_buffer(const std::string& given, const Location& where, const Parameter* parameter) {
+    const std::string name = scope_.text({given, where});
     std::vector<std::string> known;
     for (const expr::BufferSymbol& buffer : scope_.buffers()) known.push_back(buffer.layout.name);
     const auto index = static_cast<std::size_t>(std::find(known.begin(), known.end(), name) - known.begin());
@@ -91,8 +93,23 @@ class Packer {
                 spelling_for(parameter, formatted("\"{}\"", name)));
     }
     if (index == known.size()) refuse_at(where, "there is no buffer `{}`{}", name, suggestion(name, known, "buffers"));
+    return index;
+  }
 
+  Packed pack_tensor_map(const spec::Argument::TensorMap& given, const Location& where) {
+    constexpr std::uint64_t kAlignment = 64;
+    const std::size_t index = find_buffer(given.buffer, where, nullptr);
+    device::TensorMap map = plan_tensor_map(given, scope_.buffers()[index].layout, where, scope_);
+    return {Packed::Form::aggregate,
+            "a tensor map",
+            {Bytes(device::TensorMap::kEncodedSize), {{0, index, 0, std::move(map)}}},
+            kAlignment};
+  }
+
+  Packed pack_pointer(const spec::Argument::Pointer& given, const Location& where, const Parameter* parameter) {
+    const std::size_t index = find_buffer(given.buffer, where, parameter);
     const numeric::Layout& layout = scope_.buffers()[index].layout;
+    const std::string& name = layout.name;
     const std::uint64_t offset =
         given.offset ? scope_.count(*given.offset, "an offset into " + name, 0, layout.count) : 0;
     return pointer("the pointer " + name, {{0, index, offset * size_of(layout.type)}});

@@ -1,5 +1,6 @@
 #include "plan/buffers.hpp"
 
+#include "plan/data_files.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::plan {
@@ -7,20 +8,51 @@ namespace {
 
 using numeric::Layout;
 
-Layout plan_layout(const spec::Buffer& buffer, Scope& scope) {
-  const numeric::NamedType type = scope.type(buffer.type);
+/// A buffer's files, which are opened first because they may give its type and shape.
+struct Files {
+  std::optional<DataFile> init;
+  std::optional<DataFile> expect;
+
+  /// The first that says what it holds.
+  [[nodiscard]] const data::Array* array() const {
+    for (const std::optional<DataFile>* file : {&init, &expect}) {
+      if (*file && (*file)->array()) return &*(*file)->array();
+    }
+    return nullptr;
+  }
+};
+
+std::optional<DataFile> open_file(const std::optional<spec::Values>& values, Scope& scope) {
+  const auto* const file = values ? std::get_if<spec::FileValues>(&values->value) : nullptr;
+  return file != nullptr ? std::optional<DataFile>(std::in_place, *file, scope) : std::nullopt;
+}
+
+numeric::NamedType plan_type(const spec::Buffer& buffer, const data::Array* array, Scope& scope) {
+  if (buffer.type) return scope.type(*buffer.type);
+  if (array == nullptr || !array->type)
+    refuse_at(buffer.where, "buffer {} needs a type, since its file does not tell", buffer.name);
+  return *array->type;
+}
+
+Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array, Scope& scope) {
+  if (!buffer.shape && array == nullptr)
+    refuse_at(buffer.where, "buffer {} needs a shape, since its file does not tell", buffer.name);
+  const Location& where = buffer.shape ? buffer.shape->where : buffer.where;
   Layout layout{buffer.name, type.element, {}, 1};
-  for (const spec::Formula& size : buffer.shape.value) layout.shape.push_back(scope.count(size, "a shape's size"));
+  if (buffer.shape) {
+    for (const spec::Formula& size : buffer.shape->value) layout.shape.push_back(scope.count(size, "a shape's size"));
+  } else {
+    layout.shape = array->shape;
+  }
   if (type.is_complex) layout.shape.push_back(2);
   if (layout.shape.size() > numeric::kMaxAxes) {
-    refuse_at(buffer.shape.where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(),
-              numeric::kMaxAxes);
+    refuse_at(where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(), numeric::kMaxAxes);
   }
   const std::uint64_t max_count = numeric::low_bits(63) / size_of(layout.type);
   if (std::find(layout.shape.begin(), layout.shape.end(), 0) != layout.shape.end()) layout.count = 0;
   for (const std::uint64_t size : layout.shape) {
     if (__builtin_mul_overflow(layout.count, size, &layout.count) || layout.count > max_count) {
-      refuse_at(buffer.shape.where, "{} would take 2^63 bytes or more, which is the limit", buffer.name);
+      refuse_at(where, "{} would take 2^63 bytes or more, which is the limit", buffer.name);
     }
   }
   return layout;
@@ -36,15 +68,16 @@ bool fits(const spec::ValueList& list, const Layout& layout) {
 
 class SourcePlanner {
  public:
-  SourcePlanner(Scope& scope, std::size_t buffer, std::uint64_t seed)
-      : scope_(scope), buffer_(buffer), layout_(scope.buffers()[buffer].layout), seed_(seed) {}
+  SourcePlanner(Scope& scope, std::size_t buffer, bool is_complex, std::uint64_t seed)
+      : scope_(scope), buffer_(buffer), layout_(scope.buffers()[buffer].layout), is_complex_(is_complex), seed_(seed) {}
 
-  [[nodiscard]] data::Source plan(const spec::Values& values, expr::Stage stage) const {
+  [[nodiscard]] data::Source plan(const spec::Values& values, const std::optional<DataFile>& file,
+                                  expr::Stage stage) const {
     return std::visit(
         Overloaded{[&](const spec::Formula& formula) -> data::Source { return scope_.bind(formula, stage, buffer_); },
                    [&](const spec::ValueList& list) -> data::Source { return plan_list(list, stage, values.where); },
                    [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
-                   [&](const spec::FileValues& file) -> data::Source { return plan_file(file); }},
+                   [&](const spec::FileValues&) -> data::Source { return file->contents_for(layout_, is_complex_); }},
         values.value);
   }
 
@@ -70,19 +103,10 @@ class SourcePlanner {
             })};
   }
 
-  [[nodiscard]] InputFile plan_file(const spec::FileValues& values) const {
-    const std::string path = scope_.path(values.path);
-    InputFile file = in_context(values.path.where.text(), [&] { return InputFile(path); });
-    if (file.bytes().size() != layout_.size_in_bytes()) {
-      refuse_at(values.path.where, "{} has {}, but {} needs {}: {} of {}", path, counted(file.bytes().size(), "byte"),
-                layout_.name, layout_.size_in_bytes(), counted(layout_.count, "element"), name_of(layout_.type));
-    }
-    return file;
-  }
-
   Scope& scope_;
   std::size_t buffer_;
   const Layout& layout_;
+  bool is_complex_;
   std::uint64_t seed_;
 };
 
@@ -106,23 +130,29 @@ std::optional<std::size_t> awaited_by(const Buffer& buffer, const std::vector<bo
 }  // namespace
 
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
-  for (const spec::Buffer& buffer : spec.buffers)
-    scope.add_buffer({plan_layout(buffer, scope), !buffer.init && !buffer.symbol});
+  std::vector<Buffer> buffers;
+  std::vector<Files> files;
+  for (const spec::Buffer& given : spec.buffers) {
+    const data::Array* const array =
+        files.emplace_back(Files{open_file(given.init, scope), open_file(given.expect, scope)}).array();
+    const numeric::NamedType type = plan_type(given, array, scope);
+    buffers.push_back({plan_layout(given, type, array, scope), given.where,
+                       given.is_pinned ? device::MemoryKind::pinned : device::MemoryKind::device});
+    buffers.back().is_complex = type.is_complex;
+    scope.add_buffer({buffers.back().layout, !given.init && !given.symbol});
+  }
   const std::uint64_t seed = spec.seed ? scope.count(*spec.seed, "seed") : 0;
 
-  std::vector<Buffer> buffers;
-  for (const spec::Buffer& given : spec.buffers) {
-    const std::size_t index = buffers.size();
-    const SourcePlanner sources(scope, index, seed);
-    Buffer buffer{scope.buffers()[index].layout, given.where,
-                  given.is_pinned ? device::MemoryKind::pinned : device::MemoryKind::device};
-    if (given.init) buffer.init = sources.plan(*given.init, expr::Stage::filling);
-    if (given.expect) buffer.expect = sources.plan(*given.expect, expr::Stage::checking);
+  for (std::size_t index = 0; index < buffers.size(); ++index) {
+    const spec::Buffer& given = spec.buffers[index];
+    Buffer& buffer = buffers[index];
+    const SourcePlanner sources(scope, index, buffer.is_complex, seed);
+    if (given.init) buffer.init = sources.plan(*given.init, files[index].init, expr::Stage::filling);
+    if (given.expect) buffer.expect = sources.plan(*given.expect, files[index].expect, expr::Stage::checking);
     if (given.where_expected) buffer.expect_where = scope.bind(*given.where_expected, expr::Stage::checking, index);
     buffer.tolerance =
         given.tolerance ? plan_tolerance(*given.tolerance, scope) : default_tolerance(buffer.layout.type);
     buffer.is_mutable = given.is_mutable;
-    buffers.push_back(std::move(buffer));
   }
   return buffers;
 }

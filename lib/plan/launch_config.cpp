@@ -31,14 +31,33 @@ std::uint64_t volume(const Sizes& sizes) {
 
 std::string show(const Sizes& sizes) { return formatted("[{}]", joined(sizes, ", ")); }
 
+const Location& place_of_block(const spec::Launch& launch) { return launch.block ? launch.block->where : launch.where; }
+
+/// What the launch says must agree with the metadata, which supplies the rest.
+void apply_triton(const spec::TritonLaunch& triton, const spec::Launch& launch, LaunchRequest& request) {
+  const Sizes block{triton.block_threads, 1, 1};
+  if (launch.block && request.block != block)
+    refuse_at(launch.block->where, "by {}, the block is {}; leave it out", triton.path, show(block));
+  if (launch.cluster && request.cluster != triton.cluster)
+    refuse_at(launch.cluster->where, "by {}, the cluster is {}; leave it out", triton.path, show(triton.cluster));
+  if (launch.shared && request.shared_bytes < triton.shared_bytes)
+    refuse_at(launch.shared->where(), "by {}, the kernel needs {} bytes of shared memory; leave it out", triton.path,
+              triton.shared_bytes);
+  request.block = block;
+  request.shared_bytes = std::max(request.shared_bytes, triton.shared_bytes);
+  if (volume(triton.cluster) != 1) request.cluster = triton.cluster;
+  if (!launch.cooperative) request.cooperative = triton.cooperative;
+  if (!launch.dependent) request.dependent = triton.dependent;
+}
+
 void check_block(const LaunchRequest& request, const spec::Launch& launch, const image::LaunchConstraints& constraints,
                  const std::string& label) {
   if (constraints.required_block && request.block != widened(*constraints.required_block)) {
-    refuse_at(launch.block.where, "{} was compiled for a block of exactly {}, but this one is {}", label,
+    refuse_at(place_of_block(launch), "{} was compiled for a block of exactly {}, but this one is {}", label,
               show(widened(*constraints.required_block)), show(request.block));
   }
   if (constraints.max_block && volume(request.block) > volume(widened(*constraints.max_block))) {
-    refuse_at(launch.block.where, "the launch bounds of {} allow {} a block, but this one has {}", label,
+    refuse_at(place_of_block(launch), "the launch bounds of {} allow {} a block, but this one has {}", label,
               counted(volume(widened(*constraints.max_block)), "thread"), volume(request.block));
   }
 }
@@ -67,11 +86,11 @@ void check_cluster(const LaunchRequest& request, const spec::Launch& launch,
   }
 }
 
-void check_axes(const Sizes& sizes, const image::Extent& limits, const spec::Extent& extent, std::string_view what,
+void check_axes(const Sizes& sizes, const image::Extent& limits, const Location& where, std::string_view what,
                 const device::Properties& device) {
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     if (sizes[axis] <= limits[axis]) continue;
-    unsupported_at(extent.where, "the {} {} is too large: {} allows {}", what, show(sizes), device.name,
+    unsupported_at(where, "the {} {} is too large: {} allows {}", what, show(sizes), device.name,
                    show(widened(limits)));
   }
 }
@@ -80,12 +99,12 @@ void check_block_resources(const LaunchRequest& request, const spec::Launch& lau
                            const std::string& label, const device::Properties& device) {
   const std::uint64_t threads = volume(request.block);
   if (threads > device.max_block_threads) {
-    unsupported_at(launch.block.where, "the block has {} threads, but {} allows {}", threads, device.name,
+    unsupported_at(place_of_block(launch), "the block has {} threads, but {} allows {}", threads, device.name,
                    device.max_block_threads);
   }
   // Registers are handed out to whole warps, eight a thread at a time.
   if (kernel.registers && align_up(threads, 32) * align_up(*kernel.registers, 8) > device.max_block_registers) {
-    unsupported_at(launch.block.where,
+    unsupported_at(place_of_block(launch),
                    "{} uses {} registers a thread, so {} threads need more than the {} that {} has for a block", label,
                    *kernel.registers, threads, device.max_block_registers, device.name);
   }
@@ -113,10 +132,10 @@ void check_residency(const LaunchRequest& request, const spec::Launch& launch, c
 }  // namespace
 
 LaunchRequest request_launch(const spec::Launch& launch, const image::Kernel& kernel, const std::string& label,
-                             Scope& scope) {
+                             const std::optional<spec::TritonLaunch>& triton, Scope& scope) {
   LaunchRequest request;
   request.grid = evaluate(launch.grid, "grid", scope);
-  request.block = evaluate(launch.block, "block", scope);
+  if (launch.block) request.block = evaluate(*launch.block, "block", scope);
   if (kernel.constraints.required_cluster) request.cluster = widened(*kernel.constraints.required_cluster);
   if (launch.cluster) request.cluster = evaluate(*launch.cluster, "cluster", scope);
   if (launch.shared) request.shared_bytes = scope.count(*launch.shared, "shared");
@@ -127,6 +146,7 @@ LaunchRequest request_launch(const spec::Launch& launch, const image::Kernel& ke
     request.priority =
         static_cast<int>(scope.integer(*launch.priority, "priority", Limits::min(), Limits::max()).wrapped());
   }
+  if (triton) apply_triton(*triton, launch, request);
   check_block(request, launch, kernel.constraints, label);
   check_cluster(request, launch, kernel.constraints, label);
   return request;
@@ -135,8 +155,8 @@ LaunchRequest request_launch(const spec::Launch& launch, const image::Kernel& ke
 LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch, const image::Kernel& kernel,
                         const std::string& label, const device::Properties& device) {
   check_block_resources(request, launch, kernel, label, device);
-  check_axes(request.block, device.max_block, launch.block, "block", device);
-  check_axes(request.grid, device.max_grid, launch.grid, "grid", device);
+  check_axes(request.block, device.max_block, place_of_block(launch), "block", device);
+  check_axes(request.grid, device.max_grid, launch.grid.where, "grid", device);
   check_residency(request, launch, device);
 
   LaunchConfig config{narrowed(request.grid), narrowed(request.block), static_cast<unsigned>(request.shared_bytes)};

@@ -2,6 +2,7 @@
 
 #include "plan/plan.hpp"
 #include "plan/scope.hpp"
+#include "spec/triton.hpp"
 
 namespace cubin::plan {
 
@@ -20,7 +21,7 @@ struct LaunchRequest {
 
 /// Evaluates the launch, and refuses what the kernel forbids on any device. `label` names the kernel.
 LaunchRequest request_launch(const spec::Launch& launch, const image::Kernel& kernel, const std::string& label,
-                             Scope& scope);
+                             const std::optional<spec::TritonLaunch>& triton, Scope& scope);
 
 /// Throws `unsupported` for what is beyond the device's limits.
 LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch, const image::Kernel& kernel,

@@ -5,6 +5,7 @@
 #include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -141,14 +142,18 @@ const image::Kernel& Module::only_match(const std::string& wanted) const {
     refuse("{0} has no kernel `{1}`, nor any other; a template needs its arguments, as in {1}<float>", name_, wanted);
   }
   std::vector<std::string> names;
-  std::vector<const image::Kernel*> all;
-  for (const image::Kernel& kernel : kernels_) {
-    names.push_back(image::demangle(kernel.symbol).name);
-    all.push_back(&kernel);
-  }
+  names.reserve(kernels_.size());
+  for (const image::Kernel& kernel : kernels_) names.push_back(image::demangle(kernel.symbol).name);
   const std::optional<std::string> closest = closest_name(wanted, names);
   refuse("{} has no kernel `{}`{} It has:{}", name_, wanted,
-         closest ? formatted("; did you mean `{}`?", *closest) : ".", listing(all));
+         closest ? formatted("; did you mean `{}`?", *closest) : ".", kernel_listing());
+}
+
+std::string Module::kernel_listing() const {
+  std::vector<const image::Kernel*> all;
+  all.reserve(kernels_.size());
+  for (const image::Kernel& kernel : kernels_) all.push_back(&kernel);
+  return listing(all);
 }
 
 /// Two static kernels, or two embedded versions of one, share a symbol. So do the copies of a template in each
@@ -167,6 +172,12 @@ std::string Module::doubt_about(const image::Kernel& kernel) const {
   return formatted(
       "{} different images of {} have a kernel {}, and the first is used ({}); `cubin-tool extract` separates them",
       rivals + 1, name_, name, image::describe_with_place(used));
+}
+
+bool is_source(const InputFile& file) {
+  const std::string path = lowercase(file.path());
+  return (path.ends_with(".cu") || path.ends_with(".cuh") || path.ends_with(".hip")) &&
+         !image::is_gpu_code(file.bytes());
 }
 
 std::optional<std::string> template_name(const std::string& kernel_name) {

@@ -40,6 +40,11 @@ class Module {
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
 
+  [[nodiscard]] const std::vector<image::Kernel>& kernels() const { return kernels_; }
+
+  /// A line for each of the first kernels.
+  [[nodiscard]] std::string kernel_listing() const;
+
   /// Refuses a name that matches no kernel, or several, and lists the candidates.
   [[nodiscard]] const FoundKernel& find_kernel(const std::string& wanted) const;
 
@@ -54,6 +59,9 @@ class Module {
   std::map<std::string, std::vector<std::size_t>> parts_by_kernel_;
   mutable std::map<std::string, FoundKernel> found_;  // Each case of a sweep asks again.
 };
+
+/// By its extension, unless its contents are GPU code.
+bool is_source(const InputFile& file);
 
 /// What to instantiate, for a kernel name with template arguments. A parameter list picks among overloads.
 std::optional<std::string> template_name(const std::string& kernel_name);

@@ -1,7 +1,5 @@
 #include "plan/module_cache.hpp"
 
-#include "support/text.hpp"
-
 namespace cubin::plan {
 namespace {
 
@@ -25,41 +23,40 @@ Module module_from_source(const compiler::Request& request, const Target& target
   });
 }
 
-bool is_source(const InputFile& file) {
-  const std::string extension = lowercase(fs::path(file.path()).extension().string());
-  if (image::is_gpu_code(file.bytes())) return false;
-  if (extension == ".hip") unsupported("{}: this release cannot compile HIP source", file.path());
-  return extension == ".cu" || extension == ".cuh";
-}
-
-compiler::Request request_for(const spec::Module& module, std::span<const std::string> kernel_names, Scope& scope,
-                              const device::Properties& device) {
-  compiler::Request request;
-  // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
-  request.architecture =
-      formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", device.sm, device.sm >= 90 ? "a" : "");
-  request.keeps_lines = device.runs_only_ptx;
+std::vector<std::string> options_of(const spec::Module& module, Scope& scope) {
+  std::vector<std::string> options;
   for (const spec::Text& given : module.options) {
     const std::string option = scope.text(given);
-    request.options.push_back(option.starts_with("-I") && option.size() > 2
-                                  ? "-I" + (scope.spec_directory() / option.substr(2)).string()
-                                  : option);
+    options.push_back(option.starts_with("-I") && option.size() > 2
+                          ? "-I" + (scope.spec_directory() / option.substr(2)).string()
+                          : option);
   }
-  for (const auto& [name, value] : module.defines)
-    request.options.push_back(formatted("-D{}={}", name, scope.text(value)));
-  for (const spec::Text& directory : module.include) request.options.push_back("-I" + scope.path(directory));
-  for (const std::string& kernel : kernel_names) {
-    if (auto name = template_name(kernel)) request.name_expressions.push_back(std::move(*name));
-  }
-  std::vector<std::string>& names = request.name_expressions;
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return request;
+  for (const auto& [name, value] : module.defines) options.push_back(formatted("-D{}={}", name, scope.text(value)));
+  for (const spec::Text& directory : module.include) options.push_back("-I" + scope.path(directory));
+  return options;
 }
 
-std::vector<std::string> key_of(const compiler::Request& request) {
-  std::vector<std::string> key{request.source, request.name, request.architecture,
-                               joined(request.name_expressions, "\n")};
+/// The default module has the kernels of all its launches, so that they share its variables.
+std::vector<std::string> kernels_launched_from(const spec::Module& module, const spec::Spec& spec, Scope& scope) {
+  std::vector<std::string> names;
+  for (const spec::Launch& launch : spec.launches) {
+    if (&module == (launch.module ? &*launch.module : &*spec.module)) names.push_back(scope.text(launch.kernel));
+  }
+  return names;
+}
+
+/// A launch may name a template without its arguments, and mean the one instance that another launch asks for.
+bool relies_on_one_instance(const std::vector<std::string>& kernels) {
+  return std::any_of(kernels.begin(), kernels.end(), [&](const std::string& bare) {
+    return std::any_of(kernels.begin(), kernels.end(),
+                       [&](const std::string& full) { return full.find(bare + "<") != std::string::npos; });
+  });
+}
+
+/// The name expressions come first. A file's path stands for its text.
+std::vector<std::string> key_of(const compiler::Request& request, const spec::Module& module) {
+  std::vector<std::string> key{joined(request.name_expressions, "\n"), request.name, module.code.value_or(""),
+                               request.architecture};
   key.insert(key.end(), request.options.begin(), request.options.end());
   return key;
 }
@@ -88,24 +85,88 @@ const InputFile& ModuleCache::file_at(const std::string& path) {
   return files_.try_emplace(unresolved ? path : real_path.string(), path).first->second;
 }
 
-std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, std::span<const std::string> kernel_names,
-                                                Scope& scope, const Target& target) {
-  const std::string given_path = module.path ? scope.path(*module.path) : "";
-  compiler::Request request = request_for(module, kernel_names, scope, target.device);
-  return in_context(module.where.text(), [&] {
-    const std::string path = module.path ? file_at(given_path).path() : "";
-    if (module.path && !is_source(file_at(path))) {
-      if (!request.options.empty())
-        refuse("options, defines and include are for source, but {} is not a .cu file", path);
-      return cached(from_images_, std::tuple(path, target.device.sm, target.needs_matching_image),
-                    [&] { return in_context(path, [&] { return Module::from_images(file_at(path), target); }); });
+/// All but the source's text.
+compiler::Request ModuleCache::request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope,
+                                           const Target& target) {
+  const device::Properties& device = target.device;
+  compiler::Request request;
+  request.name = module.path ? file_at(scope.path(*module.path)).path() : "<code>";
+  // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
+  request.architecture =
+      formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", device.sm, device.sm >= 90 ? "a" : "");
+  request.keeps_lines = device.runs_only_ptx;
+  request.options = options_of(module, scope);
+  const fs::path directory = module.path ? fs::path(request.name).parent_path() : scope.spec_directory();
+  request.options.push_back("-I" + (directory.empty() ? "." : directory.string()));
+
+  std::set<std::string> templates;
+  for (const std::string& kernel : kernels_launched_from(module, spec, scope)) {
+    if (auto name = template_name(kernel)) templates.insert(std::move(*name));
+  }
+  request.name_expressions.assign(templates.begin(), templates.end());
+  return request;
+}
+
+ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, const Subject& subject,
+                                                 const Target& target) {
+  constexpr std::size_t kMaxInstances = 64;  // Every case loads the whole module, and one compilation has a time limit.
+  Batches batches;
+  std::map<Key, std::shared_ptr<std::set<std::string>>> filling;  // By all of a request but its name expressions.
+  for (const spec::Case* sibling : subject.siblings) {
+    try {
+      Scope scope(subject.spec, *sibling, target.device);
+      const compiler::Request request = request_for(module, subject.spec, scope, target);
+      const Key key = key_of(request, module);
+      if (batches.contains(key) || relies_on_one_instance(kernels_launched_from(module, subject.spec, scope))) continue;
+      std::shared_ptr<std::set<std::string>>& batch = filling[Key(key.begin() + 1, key.end())];
+      if (!batch || batch->size() >= kMaxInstances) batch = std::make_shared<std::set<std::string>>();
+      batch->insert(request.name_expressions.begin(), request.name_expressions.end());
+      batches.emplace(key, batch);
+    } catch (const Error&) {
+      // That case will report it.
     }
-    request.name = module.path ? path : "<code>";
-    request.source = module.path ? std::string(file_at(path).text()) : module.code.value();
-    const fs::path directory = module.path ? fs::path(path).parent_path() : scope.spec_directory();
-    request.options.push_back("-I" + (directory.empty() ? "." : directory.string()));
-    return cached(from_source_, key_of(request), [&] { return module_from_source(request, target); });
+  }
+  return batches;
+}
+
+std::shared_ptr<const Module> ModuleCache::compile(compiler::Request request, const spec::Module& module,
+                                                   const Target& target) {
+  return cached(from_source_, key_of(request, module), [&] {
+    request.source = module.path ? std::string(file_at(request.name).text()) : module.code.value();
+    return module_from_source(request, target);
   });
+}
+
+std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, const Subject& subject, Scope& scope,
+                                                const Target& target) {
+  if (module.path) {
+    const std::string path = scope.path(*module.path);
+    const InputFile& file = *in_context(module.where.text(), [&] { return &file_at(path); });
+    if (!is_source(file)) {
+      if (!options_of(module, scope).empty())
+        refuse_at(module.where, "options, defines and include are for source, but {} is not a .cu or .hip file",
+                  file.path());
+      return in_context(formatted("{}: {}", module.where.text(), file.path()), [&] {
+        return cached(from_images_, std::tuple(file.path(), target.device.sm, target.needs_matching_image),
+                      [&] { return Module::from_images(file, target); });
+      });
+    }
+  }
+  const compiler::Request request = request_for(module, subject.spec, scope, target);
+  if (!request.name_expressions.empty()) {
+    const auto [entry, is_new] = batches_.try_emplace({&module, target.device.sm});
+    if (is_new) entry->second = batch_siblings(module, subject, target);
+    if (const auto batch = entry->second.find(key_of(request, module)); batch != entry->second.end()) {
+      compiler::Request together = request;
+      together.name_expressions.assign(batch->second->begin(), batch->second->end());
+      try {
+        return compile(together, module, target);
+      } catch (const Error&) {
+        // The instance that does not compile may be another case's.
+      }
+    }
+  }
+  return in_context(module.where.text(), [&] { return compile(request, module, target); });
 }
 
 }  // namespace cubin::plan

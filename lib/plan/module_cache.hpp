@@ -1,26 +1,44 @@
 #pragma once
 
+#include <set>
+
 #include "cubin/compiler.hpp"
 #include "plan/module.hpp"
 #include "plan/scope.hpp"
 
 namespace cubin::plan {
 
+/// A spec, one of its cases, and all of its cases that this run will do.
+struct Subject {
+  const spec::Spec& spec;
+  const spec::Case& chosen;
+  std::span<const spec::Case* const> siblings{};
+};
+
 /// Reads or compiles each module once, however many cases use it.
 class ModuleCache {
  public:
-  /// From source, those of `kernel_names` that have template arguments are instantiated.
-  std::shared_ptr<const Module> load(const spec::Module& module, std::span<const std::string> kernel_names,
-                                     Scope& scope, const Target& target);
+  /// `module` is the spec's, or one of its launches'. From source, the templates that its launches name are
+  /// instantiated: in one compilation with those of the sibling cases, if that succeeds.
+  std::shared_ptr<const Module> load(const spec::Module& module, const Subject& subject, Scope& scope,
+                                     const Target& target);
 
  private:
   using Outcome = std::variant<std::shared_ptr<const Module>, Error>;
+  using Key = std::vector<std::string>;  // All the texts of a request.
+
+  /// The name expressions to compile together, by the key of each request among them.
+  using Batches = std::map<Key, std::shared_ptr<const std::set<std::string>>>;
 
   const InputFile& file_at(const std::string& path);
+  compiler::Request request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope, const Target& target);
+  Batches batch_siblings(const spec::Module& module, const Subject& subject, const Target& target);
+  std::shared_ptr<const Module> compile(compiler::Request request, const spec::Module& module, const Target& target);
 
   std::map<std::string, InputFile> files_;
   std::map<std::tuple<std::string, unsigned, bool>, Outcome> from_images_;
-  std::map<std::vector<std::string>, Outcome> from_source_;  // By all the texts of a request.
+  std::map<Key, Outcome> from_source_;
+  std::map<std::pair<const spec::Module*, unsigned>, Batches> batches_;  // For each architecture.
 };
 
 }  // namespace cubin::plan

@@ -34,6 +34,8 @@ struct Buffer {
   std::optional<expr::Expression> expect_where{};
   numeric::Tolerance tolerance{};
   bool is_mutable = false;
+  bool is_complex = false;  ///< Its last axis is the real and the imaginary part.
+  bool is_named = true;     ///< False for one that the spec does not list, such as Triton's scratch memory.
 
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
 };
@@ -44,6 +46,7 @@ struct Argument {
     std::uint64_t position = 0;  ///< In `bytes`.
     std::size_t buffer = 0;
     std::uint64_t byte_offset = 0;
+    std::optional<device::TensorMap> map{};  ///< If there is one, its encoding stands there in place of the address.
   };
 
   Bytes bytes;

@@ -6,15 +6,19 @@
 #include "image/signature.hpp"
 #include "plan/arguments.hpp"
 #include "plan/buffers.hpp"
-#include "plan/launch_config.hpp"
+#include "plan/triton_launch.hpp"
 
 namespace cubin::plan {
 namespace {
 
 class Planner {
  public:
-  Planner(const spec::Spec& spec, const spec::Case& chosen, const Target& target, ModuleCache& cache)
-      : spec_(spec), target_(target), cache_(cache), scope_(spec, chosen, target.device) {}
+  Planner(const Subject& subject, const Target& target, ModuleCache& cache)
+      : subject_(subject),
+        spec_(subject.spec),
+        target_(target),
+        cache_(cache),
+        scope_(spec_, subject.chosen, target.device) {}
 
   Plan make() {
     plan_.timeout = scope_.timeout();
@@ -34,20 +38,16 @@ class Planner {
   }
 
  private:
-  /// The default module is compiled once, with the templates of all its launches, so that they share its variables.
   void load_modules() {
-    std::vector<std::string> default_kernels;
     for (const spec::Launch& launch : spec_.launches) {
       kernel_names_.push_back(scope_.text(launch.kernel));
       if (!launch.module && !spec_.module)
         refuse_at(launch.where, "this launch has no module, and the spec has no default one");
-      if (!launch.module) default_kernels.push_back(kernel_names_.back());
     }
-    if (spec_.module) default_module_ = cache_.load(*spec_.module, default_kernels, scope_, target_);
-    for (std::size_t index = 0; index < spec_.launches.size(); ++index) {
-      const std::optional<spec::Module>& own = spec_.launches[index].module;
-      launch_modules_.push_back(own ? cache_.load(*own, std::span(&kernel_names_[index], 1), scope_, target_)
-                                    : default_module_);
+    if (spec_.module) default_module_ = cache_.load(*spec_.module, subject_, scope_, target_);
+    for (const spec::Launch& launch : spec_.launches) {
+      launch_modules_.push_back(launch.module ? cache_.load(*launch.module, subject_, scope_, target_)
+                                              : default_module_);
     }
   }
 
@@ -56,25 +56,51 @@ class Planner {
                        [&] { return &launch_modules_[launch]->find_kernel(kernel_names_[launch]); });
   }
 
+  /// What is known of a launch before it is held against the device.
+  struct Draft {
+    LaunchRequest request;
+    std::optional<spec::TritonLaunch> triton;
+  };
+
+  /// A mistake in the spec is told before anything that only this device lacks, whichever launch it is in.
   void plan_launches() {
-    std::vector<std::pair<const image::Kernel*, LaunchRequest>> requests;
-    for (std::size_t index = 0; index < spec_.launches.size(); ++index) {
-      const spec::Launch& given = spec_.launches[index];
-      const auto& [kernel, part, doubt] = kernel_of(index);
-      if (!doubt.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), doubt) == 0)
-        plan_.doubts.push_back(doubt);
-      Launch launch{given.where, symbol_in(*part, kernel.symbol), image::demangle(kernel.symbol).name};
-      launch.arguments = plan_arguments(given, kernel, launch.label, scope_);
-      requests.emplace_back(&kernel, request_launch(given, kernel, launch.label, scope_));
-      if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
-      if (given.flops) scope_.non_negative(*given.flops, "flops");
-      if (given.bytes) scope_.non_negative(*given.bytes, "bytes");
-      plan_.launches.push_back(std::move(launch));
-    }
-    for (std::size_t index = 0; index < requests.size(); ++index) {
-      const auto& [kernel, request] = requests[index];
+    std::vector<Draft> drafts;
+    for (std::size_t index = 0; index < spec_.launches.size(); ++index) drafts.push_back(draft_launch(index));
+    for (std::size_t index = 0; index < drafts.size(); ++index) {
+      const auto& [request, triton] = drafts[index];
       Launch& launch = plan_.launches[index];
-      launch.config = fit_launch(request, spec_.launches[index], *kernel, launch.label, target_.device);
+      launch.config = fit_launch(request, spec_.launches[index], kernel_of(index).kernel, launch.label, target_.device);
+      if (triton) add_scratch(*triton, launch.config.grid.volume(), launch, plan_.buffers);
+      check_tensor_maps(launch);
+    }
+  }
+
+  Draft draft_launch(std::size_t index) {
+    const spec::Launch& given = spec_.launches[index];
+    const auto& [kernel, part, doubt] = kernel_of(index);
+    if (!doubt.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), doubt) == 0)
+      plan_.doubts.push_back(doubt);
+    const std::optional<spec::TritonLaunch> triton =
+        triton_launch_for(given.module ? *given.module : *spec_.module, kernel, scope_);
+
+    Launch launch{given.where, symbol_in(*part, kernel.symbol), image::demangle(kernel.symbol).name};
+    launch.arguments =
+        plan_arguments(given, triton ? without_hidden_parameters(kernel, *triton) : kernel, launch.label, scope_);
+    Draft draft{request_launch(given, kernel, launch.label, triton, scope_), triton};
+    if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
+    if (given.flops) scope_.non_negative(*given.flops, "flops");
+    if (given.bytes) scope_.non_negative(*given.bytes, "bytes");
+    plan_.launches.push_back(std::move(launch));
+    return draft;
+  }
+
+  void check_tensor_maps(const Launch& launch) const {
+    for (const Argument& argument : launch.arguments) {
+      for (const Argument::Pointer& pointer : argument.pointers) {
+        if (!pointer.map || target_.device.has_tensor_maps) continue;
+        unsupported_at(launch.where, "{} has no TMA, which a tensor_map needs; that takes a GPU of sm_90 or later",
+                       target_.device.name);
+      }
     }
   }
 
@@ -128,8 +154,11 @@ class Planner {
         refuse_at(symbol.where, "buffer {} is this variable already", other.layout.name);
     }
     plan_.buffers[index].variable = variables.front();
-    for (const Symbol& variable : std::span(variables).subspan(1))
-      plan_.buffers.emplace_back(buffer).variable = variable;
+    for (const Symbol& variable : std::span(variables).subspan(1)) {
+      Buffer& copy = plan_.buffers.emplace_back(buffer);
+      copy.variable = variable;
+      copy.is_named = false;
+    }
   }
 
   Symbol symbol_in(const Part& part, const std::string& name) {
@@ -140,6 +169,7 @@ class Planner {
     return {index, name};
   }
 
+  const Subject& subject_;
   const spec::Spec& spec_;
   const Target& target_;
   ModuleCache& cache_;
@@ -153,8 +183,8 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const spec::Spec& spec, const spec::Case& chosen, const Target& target, ModuleCache& modules) {
-  return Planner(spec, chosen, target, modules).make();
+Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules) {
+  return Planner(subject, target, modules).make();
 }
 
 std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,

@@ -6,7 +6,7 @@ namespace cubin::plan {
 
 /// Makes every check that needs no data. What is wrong with the spec is thrown as `invalid`, before what is merely
 /// beyond the device's limits is thrown as `unsupported`.
-Plan make_plan(const spec::Spec& spec, const spec::Case& chosen, const Target& target, ModuleCache& modules);
+Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules);
 
 /// The architecture that the case's `requires` names, if any.
 std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,

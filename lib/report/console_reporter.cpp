@@ -32,7 +32,7 @@ void ConsoleReporter::add(const Result& result) {
   tally_.add(result.status);
   warnings_ += result.warnings.size();
   std::string text;
-  if (!result.device_name.empty() && std::exchange(device_, result.device) != result.device) {
+  if (!result.device_name.empty() && devices_.insert(result.device).second) {
     text += printable(formatted("Running on {} ({})\n", result.device, result.device_name));
   }
   if (std::exchange(spec_, result.spec) != result.spec) text += printable(result.spec) + "\n";
@@ -80,7 +80,7 @@ void ConsoleReporter::write_diagnostics(const Result& result) {
   }
 }
 
-void ConsoleReporter::finish() {
+void ConsoleReporter::finish(std::size_t unfinished) {
   std::vector<std::string> parts;
   const auto add_part = [&](Status status, std::string_view word, Colour colour) {
     if (const std::size_t count = tally_.count(status))
@@ -92,6 +92,9 @@ void ConsoleReporter::finish() {
   add_part(Status::unsupported, "unsupported", Colour::red);
   add_part(Status::skip, "skipped", Colour::yellow);
   if (warnings_ != 0) parts.push_back(out_.painted(counted(warnings_, "warning"), Colour::yellow));
+  if (unfinished != 0)
+    parts.push_back(out_.painted(formatted("stopped with {} left", counted(unfinished, "case")), Colour::red));
+  if (parts.empty()) parts.emplace_back("This shard has no case");
   out_.write(formatted("\n{}{}\n", joined(parts, ", "), options_.launches ? "" : " (nothing was launched)"));
 }
 

@@ -21,7 +21,7 @@ class ConsoleReporter final : public Reporter {
   explicit ConsoleReporter(Options options) : options_(std::move(options)), out_(options_.stream), errors_(stderr) {}
 
   void add(const runner::Result& result) override;
-  void finish() override;
+  void finish(std::size_t unfinished) override;
 
  private:
   [[nodiscard]] std::string status_line(const runner::Result& result) const;
@@ -33,7 +33,7 @@ class ConsoleReporter final : public Reporter {
   Terminal errors_;
   Tally tally_;
   std::size_t warnings_ = 0;
-  std::string device_;
+  std::set<std::string> devices_;
   std::string spec_;
   std::set<std::string> diagnostics_;
 };

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "report/json_text.hpp"
+#include "support/format.hpp"
 
 namespace cubin::report {
 namespace {
@@ -33,8 +34,8 @@ void JsonReporter::add(const runner::Result& result) {
   file_.write(json.text());
 }
 
-void JsonReporter::finish() {
-  file_.write("\n]}\n");
+void JsonReporter::finish(std::size_t unfinished) {
+  file_.write(unfinished == 0 ? "\n]}\n" : formatted("\n], \"unfinished\": {}}}\n", unfinished));
   file_.commit();
 }
 

@@ -12,7 +12,7 @@ class JsonReporter final : public Reporter {
   explicit JsonReporter(std::string path);
 
   void add(const runner::Result& result) override;
-  void finish() override;
+  void finish(std::size_t unfinished) override;
 
  private:
   OutputFile file_;

@@ -5,6 +5,10 @@
 
 namespace cubin::report {
 
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 void JsonObject::put_key(std::string_view key) {
   if (text_.size() > 1) text_ += ',';
   put(key);
@@ -15,7 +19,7 @@ void JsonObject::put(std::string_view text) {
   if (std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; })) {
     text_.append(1, '"').append(text) += '"';
   } else {
-    text_ += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    text_ += json_string(text);
   }
 }
 

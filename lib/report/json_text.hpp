@@ -11,6 +11,9 @@
 
 namespace cubin::report {
 
+/// In quotes. Bytes that are not UTF-8 are replaced.
+std::string json_string(std::string_view text);
+
 /// An object on one line, with its keys in the order that they were added.
 class JsonObject {
  public:
@@ -38,7 +41,7 @@ class JsonObject {
 
  private:
   void put_key(std::string_view key);
-  void put(std::string_view text);  ///< Bytes that are not UTF-8 are replaced.
+  void put(std::string_view text);
   void put(double number);
   void put(const JsonObject& object) { text_.append(object.text_) += '}'; }
 

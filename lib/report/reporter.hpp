@@ -10,7 +10,9 @@ class Reporter {
   virtual ~Reporter() = default;
 
   virtual void add(const runner::Result& result) = 0;
-  virtual void finish() = 0;
+
+  /// `unfinished` counts the cases that have no result, because the run was cut short.
+  virtual void finish(std::size_t unfinished) = 0;
 };
 
 }  // namespace cubin::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 
 #include "runner/result.hpp"
 
@@ -11,6 +12,8 @@ class Tally {
  public:
   void add(runner::Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
   [[nodiscard]] std::size_t count(runner::Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
+
+  [[nodiscard]] std::size_t total() const { return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}); }
 
  private:
   std::array<std::size_t, 5> counts_{};

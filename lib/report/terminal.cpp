@@ -2,25 +2,17 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "support/descriptor.hpp"
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace cubin::report {
-namespace {
 
-bool wants_colour(std::FILE* stream) {
-  const char* const no_colour = std::getenv("NO_COLOR");
-  const char* const terminal = std::getenv("TERM");
-  return ::isatty(::fileno(stream)) != 0 && (no_colour == nullptr || *no_colour == '\0') &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
+bool is_interactive(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0 && environment("TERM") != "dumb"; }
 
-}  // namespace
-
-Terminal::Terminal(std::FILE* stream) : stream_(stream), has_colour_(wants_colour(stream)) {}
+Terminal::Terminal(std::FILE* stream)
+    : stream_(stream), has_colour_(is_interactive(stream) && environment("NO_COLOR").value_or("").empty()) {}
 
 std::string Terminal::painted(std::string_view text, Colour colour) const {
   return has_colour_ ? formatted("\033[1;{}m{}\033[0m", 31 + static_cast<int>(colour), text) : std::string(text);

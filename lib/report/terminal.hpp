@@ -9,6 +9,9 @@ namespace cubin::report {
 
 enum class Colour : std::uint8_t { red, green, yellow };
 
+/// Whether it is a terminal that understands escape sequences.
+bool is_interactive(std::FILE* stream);
+
 /// Standard output or standard error, for people.
 class Terminal {
  public:

@@ -3,7 +3,7 @@
 
 #include "device/selection.hpp"
 #include "plan/module_cache.hpp"
-#include "runner/watchdog.hpp"
+#include "runner/plan_runner.hpp"
 
 namespace cubin::runner {
 
@@ -11,15 +11,15 @@ namespace cubin::runner {
 class CaseRunner {
  public:
   /// The device is opened by the first call, and any later call must name the same one.
-  Result run(const spec::Spec& spec, const spec::Case& chosen, const device::Selection& selection, Watchdog& watchdog);
+  Result run(const plan::Subject& subject, const device::Selection& selection, const RunOptions& options,
+             Watchdog& watchdog);
 
   /// Does all that run() does but launch. With `architectures`, an image must exist for each and fit its limits.
-  Result check(const spec::Spec& spec, const spec::Case& chosen, std::span<const image::Architecture> architectures,
-               Watchdog& watchdog);
+  Result check(const plan::Subject& subject, std::span<const image::Architecture> architectures, Watchdog& watchdog);
 
  private:
   device::Device& opened(const device::Selection& selection);
-  plan::Plan planned(const spec::Spec& spec, const spec::Case& chosen, const plan::Target& target, Watchdog& watchdog);
+  plan::Plan planned(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog);
 
   std::unique_ptr<device::Device> device_;
   std::optional<Error> device_error_;

@@ -124,6 +124,17 @@ Finding explain_overrun(const Layout& layout, const Guard& guard, const ElementS
           layout.name, changed.count()};
 }
 
+Finding explain_nondeterminism(const Layout& layout, ByteView first_run, ByteView this_run, const ElementSet& changed) {
+  const auto line = [&](std::uint64_t index) {
+    return formatted("{} is {}, and was {}", layout.element_name(index), value_at(layout, this_run, index),
+                     value_at(layout, first_run, index));
+  };
+  return {FindingKind::nondeterministic,
+          headline(layout, changed, layout.count, {"differs from the first run", "differ from the first run"}) +
+              detail_lines(changed, line),
+          layout.name, changed.count()};
+}
+
 Finding explain_loose_tolerance(const plan::Buffer& buffer, std::string_view what_would_pass) {
   return {FindingKind::vacuous,
           formatted("the tolerance of {} ({}) is so loose that {} would pass", buffer.layout.name,

@@ -1,4 +1,4 @@
-// What a worker tells its supervisor, over a pipe. Both ends are the same program, so the encoding is private.
+// What a worker tells its supervisor, over a socket. Both ends are the same program, so the encoding is private.
 #pragma once
 
 #include <optional>

@@ -26,6 +26,7 @@ enum class FindingKind : std::uint8_t {
   vacuous,    ///< A warning, unless warnings fail.
   skipped,    ///< Where skips fail.
   ambiguous,  ///< A warning too.
+  nondeterministic,
 };
 
 /// As reports spell them.

@@ -1,156 +1,98 @@
 #include "runner/supervisor.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cmath>
-#include <csignal>
-#include <cstdio>
-#include <cstring>
+#include <map>
 
-#include "runner/kernel_output.hpp"
-#include "runner/message.hpp"
-#include "support/deadline.hpp"
-#include "support/error.hpp"
+#include "cubin/launcher.hpp"
 
 namespace cubin::runner {
 namespace {
 
-using Work = std::function<Result(std::size_t, Watchdog&)>;
-
-bool spoils_process(const Result& result) { return result.has_problem(FindingKind::fault); }
-
-class RemoteWatchdog final : public Watchdog {
+class Supervisor {
  public:
-  RemoteWatchdog(const Descriptor& pipe, const KernelOutput& output) : pipe_(pipe), output_(output) {}
+  Supervisor(const Supervision& supervision, const Interruption& interruption)
+      : supervision_(supervision),
+        interruption_(interruption),
+        lanes_(std::min<std::size_t>(supervision.lane_count, supervision.case_count)) {}
 
-  void arm(double seconds, const Result& if_expired) override {
-    send(pipe_, {Message::Kind::arm, seconds, if_expired});
+  void run() {
+    while (reported_ < supervision_.case_count && !interruption_.has_happened()) {
+      assign_cases();  // First, so that the workers do not wait for the reports.
+      report_in_order();
+      if (reported_ == supervision_.case_count) break;
+      wait();
+    }
+    for (auto& [index, result] : finished_) supervision_.on_result(index, std::move(result));
   }
-  void disarm() override { send(pipe_, {Message::Kind::disarm}); }
-  std::string take_output() override { return output_.take(); }
 
  private:
-  const Descriptor& pipe_;
-  const KernelOutput& output_;
-};
-
-/// The worker's whole life. It leaves by _exit: the destructors and exit handlers that it inherited are not its own.
-[[noreturn]] void serve(std::size_t first, std::size_t count, const Work& work, const Descriptor& pipe,
-                        const KernelOutput& output) noexcept {
-  output.capture();
-  RemoteWatchdog watchdog(pipe, output);
-  for (std::size_t index = first; index < count; ++index) {
-    const auto start = std::chrono::steady_clock::now();
-    Result result = work(index, watchdog);
-    result.output += output.take();
-    result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    send(pipe, {Message::Kind::done, 0, result});
-    if (spoils_process(result)) break;
-  }
-  ::_exit(0);
-}
-
-/// The supervisor's handle on a worker, which does the cases from `first` on.
-class Worker {
- public:
-  Worker(std::size_t first, std::size_t count, const Work& work) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) unsupported("cannot start a worker process: {}", errno_text());
-    pipe_ = Descriptor(ends[0]);
-    const Descriptor worker_end(ends[1]);
-    const pid_t supervisor = ::getpid();
-    std::fflush(nullptr);  // Or the worker would inherit the pending text, and print it again.
-    pid_ = ::fork();
-    if (pid_ < 0) unsupported("cannot start a worker process: {}", errno_text());
-    if (pid_ > 0) return;
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (::getppid() != supervisor) ::_exit(1);  // It died before the line above.
-    serve(first, count, work, worker_end, output_);
-  }
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker() { stop(); }
-
-  [[nodiscard]] bool is_stopped() const { return pid_ == 0; }
-
-  Result next_result() {
-    std::optional<Message> armed;
-    std::optional<Deadline> deadline;
-    for (;;) {
-      if (deadline && !has_message_before(*deadline)) {
-        stop();
-        armed->result.seconds = deadline->allowance();
-        return with_last_output(std::move(armed->result));
-      }
-      std::optional<Message> message = receive(pipe_);
-      if (!message)
-        return with_last_output(crash_result(stop(), armed && armed->result.has_problem(FindingKind::timeout)));
-      if (message->kind == Message::Kind::done) return std::move(message->result);
-      deadline = message->kind == Message::Kind::arm ? std::optional(Deadline(message->seconds)) : std::nullopt;
-      armed = std::move(message);
+  void assign_cases() {
+    for (unsigned lane = 0; lane < lanes_.size() && assigned_ < supervision_.case_count; ++lane) {
+      std::optional<Worker>& worker = lanes_[lane];
+      if (worker && worker->current_case()) continue;
+      if (!worker || worker->is_stopped()) worker.emplace(lane, supervision_.work);
+      worker->start(assigned_++);
     }
   }
 
- private:
-  [[nodiscard]] bool has_message_before(const Deadline& deadline) const {
+  void report_in_order() {
+    while (auto entry = finished_.extract(reported_)) supervision_.on_result(reported_++, std::move(entry.mapped()));
+    if (reported_ < supervision_.case_count && std::exchange(awaited_, reported_) != reported_)
+      supervision_.on_wait(reported_);
+  }
+
+  /// Until a worker has something to say, or runs out of time.
+  void wait() {
     constexpr double kLongestPoll = 3600;
-    pollfd request{pipe_.number(), POLLIN, 0};
-    do {
-      const double milliseconds = std::ceil(1000 * std::min(deadline.seconds_left(), kLongestPoll));
-      if (::poll(&request, 1, static_cast<int>(milliseconds)) > 0) return true;
-    } while (!deadline.has_passed());
-    return false;
-  }
-
-  /// Returns the wait status. A worker that is already dying keeps its own.
-  int stop() {
-    int status = 0;
-    if (pid_ <= 0) return status;
-    ::kill(pid_, SIGKILL);
-    while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+    std::vector<pollfd> requests{{interruption_.descriptor(), POLLIN, 0}};
+    double seconds = kLongestPoll;
+    for (const std::optional<Worker>& worker : lanes_) {
+      const bool is_busy = worker->current_case().has_value();
+      requests.push_back({is_busy ? worker->descriptor() : -1, POLLIN, 0});
+      if (is_busy) seconds = std::min(seconds, worker->seconds_left());
     }
-    pid_ = 0;
-    return status;
+    if (::poll(requests.data(), requests.size(), static_cast<int>(std::ceil(1000 * std::max(seconds, 0.0)))) < 0)
+      return;
+
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+      Worker& worker = *lanes_[lane];
+      const std::optional<std::size_t> index = worker.current_case();
+      if (!index) continue;
+      std::optional<Result> result = requests[lane + 1].revents != 0 ? worker.take_message() : worker.check_deadline();
+      if (result) finished_.emplace(*index, std::move(*result));
+    }
   }
 
-  /// Only a crash during a launch is laid at the kernel's door.
-  static Result crash_result(int status, bool was_launching) {
-    std::string cause = formatted("exited with status {}", WEXITSTATUS(status));
-    if (WIFSIGNALED(status))
-      cause = formatted("was ended by signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) cause += "; it may have run out of memory";
-    Result result;
-    result.add_problem(
-        {was_launching ? FindingKind::fault : FindingKind::unsupported, "the process that ran this case " + cause});
-    return result;
-  }
-
-  [[nodiscard]] Result with_last_output(Result result) const {
-    result.output += output_.take();
-    return result;
-  }
-
-  KernelOutput output_;
-  Descriptor pipe_;
-  pid_t pid_ = 0;
+  const Supervision& supervision_;
+  const Interruption& interruption_;
+  std::vector<std::optional<Worker>> lanes_;
+  std::map<std::size_t, Result> finished_;  // But not reported yet.
+  std::size_t assigned_ = 0;
+  std::size_t reported_ = 0;
+  std::optional<std::size_t> awaited_;
 };
 
 }  // namespace
 
-void supervise(std::size_t count, const Work& work, const std::function<void(std::size_t, Result)>& report) {
-  std::optional<Worker> worker;
-  for (std::size_t index = 0; index < count; ++index) {
-    if (!worker) worker.emplace(index, count, work);
-    Result result = worker->next_result();
-    const bool needs_new_worker = worker->is_stopped() || spoils_process(result);
-    report(index, std::move(result));
-    if (needs_new_worker) worker.reset();
+void supervise(const Supervision& supervision, const Interruption& interruption) {
+  Supervisor(supervision, interruption).run();
+}
+
+unsigned count_gpus() {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    try {
+      ::_exit(device_count());
+    } catch (const Error&) {
+      ::_exit(0);
+    }
   }
+  int status = 0;
+  return child > 0 && ::waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
 }  // namespace cubin::runner

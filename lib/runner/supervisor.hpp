@@ -1,16 +1,26 @@
 // After an illegal address, no context in the process works again; and a hung kernel ends only with its process. So
-// cases run in a worker process, which is kept from case to case and replaced after a fault, a timeout or a crash.
+// cases run in worker processes, each kept from case to case and replaced after a fault, a timeout or a crash.
 #pragma once
 
-#include <functional>
-
-#include "runner/watchdog.hpp"
+#include "runner/worker.hpp"
+#include "support/interruption.hpp"
 
 namespace cubin::runner {
 
-/// Calls `work` in a forked worker for each index below `count`, in order, and `report` here with each result.
+struct Supervision {
+  std::size_t case_count = 0;
+  unsigned lane_count = 1;  ///< How many workers run at once.
+  Work work{};              ///< Called in a worker.
+
+  std::function<void(std::size_t index)> on_wait{};  ///< This case is the next to be reported, and is running.
+  std::function<void(std::size_t index, Result)> on_result{};  ///< In the order of the indexes.
+};
+
+/// Returns once every case is reported or, after an interruption, those that had finished. No worker is left.
 /// This process must have one thread, and must not have started the GPU driver.
-void supervise(std::size_t count, const std::function<Result(std::size_t, Watchdog&)>& work,
-               const std::function<void(std::size_t, Result)>& report);
+void supervise(const Supervision& supervision, const Interruption& interruption);
+
+/// Asks the driver in a process of its own, so that this one can still fork workers. 0 if there is none.
+unsigned count_gpus();
 
 }  // namespace cubin::runner

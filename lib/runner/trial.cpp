@@ -95,7 +95,9 @@ class Trial {
     for (plan::Argument& argument : arguments) {
       for (const plan::Argument::Pointer& pointer : argument.pointers) {
         const device::Address address = host_[pointer.buffer].address + pointer.byte_offset;
-        std::memcpy(&argument.bytes[pointer.position], &address, sizeof address);
+        const Bytes bytes = pointer.map ? device_.encode(*pointer.map, address)
+                                        : Bytes(bytes_of(address).begin(), bytes_of(address).end());
+        std::memcpy(&argument.bytes[pointer.position], bytes.data(), bytes.size());
       }
       pointers.push_back(argument.bytes.data());
     }

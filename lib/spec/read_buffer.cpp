@@ -10,12 +10,7 @@ using Kind = Json::Kind;
 
 FileValues read_file_values(const Json& value) {
   const Fields fields(value, "a file reference", {"file", "tensor"});
-  Text path = fields.required("file", read_text);
-  const std::string lower = lowercase(path.value);
-  if (lower.ends_with(".npy") || lower.ends_with(".safetensors") || fields.find("tensor") != nullptr) {
-    unsupported_at(path.where, "this release reads raw data files only, not .npy or safetensors");
-  }
-  return {std::move(path)};
+  return {fields.required("file", read_text), fields.optional("tensor", read_text)};
 }
 
 RandomValues read_random_values(const Json& value) {
@@ -34,7 +29,8 @@ RandomValues read_random_values(const Json& value) {
 Values read_values(const Json& value, std::string_view key) {
   if (value.kind == Kind::list) return {read_value_list(value, key), value.where};
   if (value.kind != Kind::object) return {read_formula(value, key), value.where};
-  if (key == "expect" || value.find("file") != nullptr) return {read_file_values(value), value.where};
+  if (key == "expect" || value.find("file") != nullptr || value.find("tensor") != nullptr)
+    return {read_file_values(value), value.where};
   return {read_random_values(value), value.where};
 }
 
@@ -61,8 +57,12 @@ Buffer read_buffer(const Located<std::string>& name, const Json& value) {
   buffer.where = name.where;
   buffer.init = fields.optional("init", read_values);
   buffer.expect = fields.optional("expect", read_values);
-  buffer.type = fields.required("type", read_text);
-  buffer.shape = fields.required("shape", read_formulas);
+  const auto is_file = [](const std::optional<Values>& values) {
+    return values && std::holds_alternative<FileValues>(values->value);
+  };
+  const bool has_file = is_file(buffer.init) || is_file(buffer.expect);
+  buffer.type = has_file ? fields.optional("type", read_text) : fields.required("type", read_text);
+  buffer.shape = has_file ? fields.optional("shape", read_formulas) : fields.required("shape", read_formulas);
   buffer.where_expected = fields.optional("where", read_formula);
   buffer.tolerance = fields.optional("tolerance", read_tolerance);
   buffer.symbol = fields.optional("symbol", read_text);

@@ -58,7 +58,7 @@ Argument::Numbers read_short_numbers(const Json& value) {
     refuse_at(value.where, R"(this argument has no value; a scalar looks like {{"i32": 1}})");
   if (!numeric::parse_type(key->value) && key->value.find("${") == std::string::npos) {
     std::vector<std::string> known = numeric::type_names();
-    known.insert(known.end(), {"buffer", "type", "struct", "bytes"});
+    known.insert(known.end(), {"buffer", "type", "struct", "bytes", "tensor_map"});
     refuse_at(key->where, "unknown key `{}` in an argument{}", key->value, suggestion(key->value, known, "keys"));
   }
   const Fields fields(value, "an argument", {key->value, "align"});
@@ -66,8 +66,12 @@ Argument::Numbers read_short_numbers(const Json& value) {
 }
 
 decltype(Argument::value) read_argument_object(const Json& value) {
-  if (const Json* const map = value.find("tensor_map"))
-    unsupported_at(map->where, "this release cannot make TMA descriptors");
+  if (value.find("tensor_map") != nullptr) {
+    const Fields fields(Fields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"),
+                        "a tensor map", {"buffer", "box", "swizzle"});
+    return Argument::TensorMap{fields.required("buffer", read_text).value, fields.required("box", read_formulas),
+                               fields.optional("swizzle", read_formula)};
+  }
   if (value.find("buffer") != nullptr || value.find("offset") != nullptr) {
     const Fields fields(value, "a pointer argument", {"buffer", "offset", "align"});
     return Argument::Pointer{fields.required("buffer", read_text).value, fields.optional("offset", read_formula)};
@@ -107,32 +111,30 @@ Extent read_extent(const Json& value, std::string_view key) {
 Module read_module(const Json& value, std::string_view key) {
   if (value.kind == Kind::string) return {.where = value.where, .path = read_text(value, key)};
   if (value.kind != Kind::object) refuse_form(value, key, "a path, or an object with path or code");
-  if (const Json* const triton = value.find("triton")) {
-    unsupported_at(
-        triton->where,
-        "this release cannot read Triton's metadata; give block, shared and the hidden arguments (null) in the launch");
-  }
-  const Fields fields(value, "a module", {"path", "code", "options", "defines", "include"});
+  const Fields fields(value, "a module", {"path", "code", "options", "defines", "include", "triton"});
   Module module{value.where,
                 fields.optional("path", read_text),
                 fields.optional("code", read_code),
                 fields.optional("options", read_texts).value_or(std::vector<Text>()),
                 fields.optional("defines", read_defines).value_or(std::map<std::string, Text>()),
-                fields.optional("include", read_texts).value_or(std::vector<Text>())};
+                fields.optional("include", read_texts).value_or(std::vector<Text>()),
+                fields.optional("triton", read_text)};
   if (module.path.has_value() == module.code.has_value()) refuse_at(value.where, "a module has either path or code");
   return module;
 }
 
-Launch read_launch(const Json& value) {
+Launch read_launch(const Json& value, const std::optional<Module>& default_module) {
   const Fields fields(value, "a launch",
                       {"kernel", "module", "grid", "block", "cluster", "shared", "cooperative", "dependent", "priority",
                        "repeat", "flops", "bytes", "args"});
   const Json* const arguments = fields.find("args");
+  std::optional<Module> module = fields.optional("module", read_module);
+  const bool is_triton = module ? module->triton.has_value() : default_module && default_module->triton;
   return {.where = value.where,
           .kernel = fields.required("kernel", read_text),
-          .module = fields.optional("module", read_module),
+          .module = std::move(module),
           .grid = fields.required("grid", read_extent),
-          .block = fields.required("block", read_extent),
+          .block = is_triton ? fields.optional("block", read_extent) : fields.required("block", read_extent),
           .cluster = fields.optional("cluster", read_extent),
           .shared = fields.optional("shared", read_formula),
           .cooperative = fields.optional("cooperative", read_formula),

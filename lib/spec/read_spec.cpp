@@ -133,7 +133,7 @@ Spec read_spec(const InputFile& file) {
   spec.requirements = fields.optional("requires", read_requirements).value_or(Requirements());
   read_named_things(fields, spec);
   if (const Json* const launches = fields.find("launches")) {
-    for (const Json& launch : as_list(*launches, "launches")) spec.launches.push_back(read_launch(launch));
+    for (const Json& launch : as_list(*launches, "launches")) spec.launches.push_back(read_launch(launch, spec.module));
   }
   if (const Json* const assertions = fields.find("assert"))
     spec.assertions = read_formulas(*assertions, "assert").value;

@@ -24,6 +24,7 @@ struct Module {
   std::vector<Text> options{};
   std::map<std::string, Text> defines{};
   std::vector<Text> include{};
+  std::optional<Text> triton{};  ///< The path of its metadata.
 };
 
 struct ValueList {
@@ -41,6 +42,7 @@ struct RandomValues {
 
 struct FileValues {
   Text path;
+  std::optional<Text> tensor;
 };
 
 using Values = Located<std::variant<Formula, ValueList, RandomValues, FileValues>>;
@@ -55,8 +57,8 @@ struct Tolerance {
 struct Buffer {
   std::string name;
   Location where;
-  Text type;
-  Located<std::vector<Formula>> shape;
+  std::optional<Text> type;  ///< Like the shape, it may be left to a file.
+  std::optional<Located<std::vector<Formula>>> shape;
   std::optional<Values> init;
   std::optional<Values> expect;
   std::optional<Formula> where_expected;
@@ -80,13 +82,18 @@ struct Argument {
   struct Struct {
     std::vector<Argument> fields;
   };
+  struct TensorMap {
+    std::string buffer;
+    Located<std::vector<Formula>> box;
+    std::optional<Formula> swizzle;
+  };
   /// Always refused, but only the kernel's signature can tell which type to suggest.
   struct Untyped {
     std::string spelling;  ///< As JSON.
   };
 
   Location where;
-  std::variant<Null, Pointer, Numbers, Struct, Bytes, Untyped> value;
+  std::variant<Null, Pointer, Numbers, Struct, Bytes, TensorMap, Untyped> value;
   std::optional<Formula> align{};
 };
 
@@ -98,7 +105,7 @@ struct Launch {
   Text kernel;
   std::optional<Module> module;
   Extent grid;
-  Extent block;
+  std::optional<Extent> block;  ///< Triton's metadata may supply it.
   std::optional<Extent> cluster;
   std::optional<Formula> shared;
   std::optional<Formula> cooperative;

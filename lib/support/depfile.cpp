@@ -22,4 +22,8 @@ std::string dependency_rule(const std::string& target, std::span<const std::stri
   return formatted("{}: {}\n", escaped(target), joined(prerequisites, " \\\n  ", escaped));
 }
 
+std::string rules_for_headers(std::span<const std::string> headers) {
+  return joined(headers, "", [](const std::string& header) { return escaped(header) + ":\n"; });
+}
+
 }  // namespace cubin

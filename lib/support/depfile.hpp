@@ -8,4 +8,7 @@ namespace cubin {
 /// A rule for Make and Ninja that says what `target` is made from.
 std::string dependency_rule(const std::string& target, std::span<const std::string> prerequisites);
 
+/// An empty rule for each, so that Make goes on after one is renamed or removed.
+std::string rules_for_headers(std::span<const std::string> headers);
+
 }  // namespace cubin

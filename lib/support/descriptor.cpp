@@ -19,7 +19,7 @@ std::size_t Descriptor::read(std::span<std::uint8_t> into) const {
   std::size_t filled = 0;
   while (filled < into.size()) {
     const ssize_t count = ::read(number_, into.data() + filled, into.size() - filled);
-    if (count == 0) break;
+    if (count == 0 || (count < 0 && errno == ECONNRESET)) break;  // The latter is a socket whose other end died.
     if (count < 0 && errno != EINTR) refuse("cannot read: {}", errno_text());
     if (count > 0) filled += static_cast<std::size_t>(count);
   }

@@ -55,6 +55,14 @@ void InputFile::adopt(Bytes contents) {
   storage_ = std::move(owned);
 }
 
+InputFile InputFile::part(ByteView bytes) const {
+  InputFile part = *this;
+  part.bytes_ = bytes;
+  part.descriptor_.reset();
+  part.is_mapped_ = false;
+  return part;
+}
+
 void InputFile::release_pages() const {
   if (is_mapped_ && bytes_.size() > kSmallBytes)
     ::madvise(const_cast<std::uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);

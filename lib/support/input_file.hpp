@@ -24,6 +24,9 @@ class InputFile {
   [[nodiscard]] ByteView bytes() const { return bytes_; }
   [[nodiscard]] std::string_view text() const { return as_text(bytes_); }
 
+  /// The same file, as if it held only `bytes`, which must lie in it.
+  [[nodiscard]] InputFile part(ByteView bytes) const;
+
   /// Only a large file stays open, so that there may be more inputs than descriptors. Otherwise null.
   [[nodiscard]] const Descriptor* descriptor() const { return descriptor_.get(); }
 

@@ -35,16 +35,17 @@ inline std::size_t find_in(std::string_view text, std::string_view wanted, std::
                           : std::string_view::npos;
 }
 
-/// The whole text as an unsigned number in C's decimal, 0x or leading-zero notation.
-inline std::optional<std::uint64_t> parse_c_integer(std::string_view text) {
-  int base = text.starts_with('0') ? 8 : 10;
-  if (text.starts_with("0x") || text.starts_with("0X")) {
-    base = 16;
-    text.remove_prefix(2);
-  }
+/// The whole text as an unsigned number.
+inline std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10) {
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+/// The same in C's notation: hexadecimal after 0x, and octal after 0.
+inline std::optional<std::uint64_t> parse_c_integer(std::string_view text) {
+  if (text.starts_with("0x") || text.starts_with("0X")) return parse_unsigned(text.substr(2), 16);
+  return parse_unsigned(text, text.starts_with('0') ? 8 : 10);
 }
 
 /// The pieces between separators, empty ones too.

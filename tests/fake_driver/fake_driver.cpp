@@ -61,6 +61,8 @@ std::string take_driver_log() { return std::exchange(driver_log, ""); }
 
 CUstream_st* stream_on(int device) { return &streams.at(device); }
 
+bool has_context() { return current != nullptr; }
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the toolkit's names are in another style.
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
@@ -72,6 +74,7 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return give(bytes, 1 << 30)
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) { return give(context, &contexts.at(device)); }
 CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current); }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, stream_on(current->device)); }
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) { return give(context, stream->context); }
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   return give(function, reinterpret_cast<CUfunction>(kernel));

@@ -10,3 +10,5 @@ struct CUstream_st;
 __attribute__((visibility("default"))) std::string take_driver_log();
 
 __attribute__((visibility("default"))) CUstream_st* stream_on(int device);
+
+__attribute__((visibility("default"))) bool has_context();

@@ -43,15 +43,14 @@ TEST_CASE("an image that is cut off never reaches the driver") {
 }
 
 TEST_CASE("an embedded module is loaded once, on first use") {
-  const std::string image = contents_of("basic.fatbin");
-  {
-    const cubin::EmbeddedModule module(image.data(), image.data() + image.size());
-    CHECK(take_driver_log().empty());
-    std::array<std::thread, 8> threads;
-    for (std::thread& thread : threads) thread = std::thread([&] { static_cast<void>(module.kernel("k")); });
-    for (std::thread& thread : threads) thread.join();
-  }
-  CHECK(take_driver_log() == "load\nunload\n");
+  static const std::string image = contents_of("basic.fatbin");
+  static const cubin::EmbeddedModule module(image.data(), image.data() + image.size());
+  static_assert(std::is_trivially_destructible_v<cubin::EmbeddedModule>, "or another global could outlive it");
+  CHECK(take_driver_log().empty());
+  std::array<std::thread, 8> threads;
+  for (std::thread& thread : threads) thread = std::thread([] { static_cast<void>(module.kernel("k")); });
+  for (std::thread& thread : threads) thread.join();
+  CHECK(take_driver_log() == "load\n");
 }
 
 TEST_CASE("the code stays loaded while a kernel of it lives") {
@@ -95,6 +94,11 @@ TEST_CASE("each GPU gets its own opt-in, once, by guard or by stream") {
   CHECK(take_driver_log() == "launch on 0\nlaunch on 1\n");
   CHECK(cubin::current_device() == 0);
   CHECK_SAYS(cubin::DeviceGuard(2), "there is no cuda:2");
+}
+
+TEST_CASE("a launch on another GPU's stream leaves a thread without a context") {
+  fresh_kernel().launch({.stream = stream_on(1)}, nullptr, 0);
+  CHECK_FALSE(has_context());
 }
 
 TEST_CASE("what a GPU lacks is named") {

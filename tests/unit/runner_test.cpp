@@ -4,18 +4,69 @@
 #include <csignal>
 
 #include "data/element_set.hpp"
+#include "device/selection.hpp"
+#include "plan/planner.hpp"
 #include "runner/kernel_output.hpp"
+#include "runner/plan_runner.hpp"
 #include "runner/supervisor.hpp"
+#include "spec/read_spec.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
 namespace cubin::runner {
 namespace {
 
-std::vector<Result> supervised(std::size_t count, const std::function<Result(std::size_t, Watchdog&)>& work) {
+std::vector<Result> supervised(std::size_t count, const std::function<Result(std::size_t, Watchdog&)>& work,
+                               unsigned lanes = 1) {
   std::vector<Result> results;
-  supervise(count, work, [&](std::size_t /*index*/, Result result) { results.push_back(std::move(result)); });
+  supervise(
+      {count, lanes, [&](std::size_t index, unsigned /*lane*/, Watchdog& watchdog) { return work(index, watchdog); },
+       [](std::size_t /*index*/) {},
+       [&](std::size_t /*index*/, Result result) { results.push_back(std::move(result)); }},
+      Interruption());
   return results;
+}
+
+/// The CPU device, but from its third run on, the first float that a kernel wrote is off by one unit in the last place.
+class FlakyDevice final : public device::Device {
+ public:
+  [[nodiscard]] const device::Properties& properties() const override { return cpu_->properties(); }
+  std::unique_ptr<device::Memory> allocate(const device::Allocation& wanted) override { return cpu_->allocate(wanted); }
+  Bytes encode(const device::TensorMap& map, device::Address buffer) override { return cpu_->encode(map, buffer); }
+  void upload(device::Address destination, ByteView source) override { cpu_->upload(destination, source); }
+  void synchronize() override { cpu_->synchronize(); }
+
+  std::unique_ptr<device::Module> load(const image::Image& image) override {
+    ++runs_;
+    return cpu_->load(image);
+  }
+
+  void download(std::span<std::uint8_t> destination, device::Address source) override {
+    cpu_->download(destination, source);
+    if (runs_ >= 3) destination[0] ^= 1;
+  }
+
+ private:
+  std::unique_ptr<device::Device> cpu_ = device::open_device({"cpu"});
+  int runs_ = 0;
+};
+
+Result run_flaky(const std::string& tolerance, const RunOptions& options) {
+  const std::string text = R"({"module": "images/basic.ptx",
+      "buffers": {"y": {"type": "f32", "shape": 32, "init": 1, "expect": 2, "tolerance": )" +
+                           tolerance + R"(}},
+      "launches": [{"kernel": "add_one", "grid": 1, "block": 32, "args": ["y", "y", {"i64": 32}]}]})";
+  return supervised(
+             1,
+             [&](std::size_t /*index*/, Watchdog& watchdog) {
+               const spec::Spec spec = spec::read_spec(InputFile("cases/flaky.json", Bytes(text.begin(), text.end())));
+               FlakyDevice device;
+               plan::ModuleCache modules;
+               Result result;
+               run_plan(plan::make_plan({spec, {}}, {device.properties()}, modules), options, device, watchdog, result);
+               return result;
+             })
+      .at(0);
 }
 
 Result with_problem(FindingKind kind) {
@@ -60,6 +111,32 @@ TEST_CASE("a hang or a crash costs one case, and keeps its output") {
   CHECK(results.at(1).has_problem(FindingKind::fault));
   CHECK(results.at(2).status == Status::pass);
   CHECK(joined(results, "|", [](const Result& result) { return result.output; }) == "case 0\n|case 1\n|case 2\n");
+}
+
+TEST_CASE("with several lanes, a hang holds up no other case, and results keep their order") {
+  const std::vector<Result> results = supervised(
+      4,
+      [](std::size_t index, Watchdog& watchdog) {
+        watchdog.arm(index == 0 ? 0.3 : 60, with_problem(FindingKind::timeout));
+        if (index == 0) ::sleep(60);
+        Result result;
+        result.name = std::to_string(index);
+        return result;
+      },
+      2);
+  CHECK(results.at(0).has_problem(FindingKind::timeout));
+  CHECK(joined(results, "", [](const Result& result) { return result.name; }) == "123");
+}
+
+TEST_CASE("repeating finds a result that is only sometimes wrong, or only sometimes the same") {
+  CHECK(run_flaky(R"("exact")", {.runs = 2}).status == Status::pass);
+  CHECK(run_flaky(R"("exact")", {.runs = 5})
+            .problems.at(0)
+            .message.ends_with("this was run 3 of 5; those before it passed"));
+  CHECK(run_flaky(R"({"ulp": 1})", {.runs = 5}).status == Status::pass);
+  const Finding finding = run_flaky(R"({"ulp": 1})", {.runs = 5, .demands_same_bits = true}).problems.at(0);
+  CHECK(finding.kind == FindingKind::nondeterministic);
+  CHECK(finding.message.find("y[0] is 2.0000002, and was 2") != std::string::npos);
 }
 
 TEST_CASE("kernel output is capped, and assertions are folded and never dropped") {

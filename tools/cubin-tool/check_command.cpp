@@ -15,8 +15,8 @@ ExitCode execute(const CheckCommand& command) {
   }
 
   runner::CaseRunner cases;
-  action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {
-    return cases.check(spec, chosen, architectures, watchdog);
+  action.work = [&](const Job& /*job*/, const plan::Subject& subject, unsigned /*lane*/, runner::Watchdog& watchdog) {
+    return cases.check(subject, architectures, watchdog);
   };
   return run_suite(command.suite, action);
 }

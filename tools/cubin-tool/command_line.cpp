@@ -97,6 +97,18 @@ void describe_command(CLI::App& app, DevicesCommand& command) {
   app.footer("Example:\n  cubin-tool devices");
 }
 
+void describe_command(CLI::App& app, InitCommand& command) {
+  app.add_option("module", command.request.module, "Any module: an image, a host file, or source")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--kernel", command.request.kernel, "Needed if there are several")->type_name("NAME");
+  app.add_option("--triton", command.request.triton, "Triton's metadata; default: the .json beside the module")
+      ->type_name("FILE");
+  app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
+  app.add_flag("--force", command.force, "Replace an existing file");
+  app.footer("Example:\n  cubin-tool init kernels.cu --kernel add_one -o add_one.json");
+}
+
 void add_suite_options(CLI::App& command, SuiteOptions& suite) {
   command.add_option("specs", suite.paths, "Spec files, or directories to search for them")
       ->type_name("SPEC|DIR")
@@ -106,16 +118,21 @@ void add_suite_options(CLI::App& command, SuiteOptions& suite) {
   command.add_option("--timeout", suite.timeout, "Replace the seconds that a case may take")->type_name("S");
   command.add_option("--module", suite.module, "Replace the default module")->type_name("FILE");
   add_list(command, "--filter", suite.filters, "GLOB", "Only cases whose name matches; * and ? are wildcards");
+  command.add_option("--shard", suite.shard, "Only the Kth of N disjoint parts of the cases, from 1")->type_name("K/N");
   command.add_flag("--list", suite.list, "List the cases, one a line, and stop");
   command.add_flag("--strict", suite.strict, "Warnings fail");
   command.add_option("--json", suite.json, "Also write a JSON report; - is standard output")->type_name("FILE");
+  command.add_option("--junit", suite.junit, "Also write a JUnit report")->type_name("FILE");
 }
 
 void describe_command(CLI::App& app, RunCommand& command) {
   add_suite_options(app, command.suite);
   app.add_option("--device", command.device, "Default: the first GPU, or the CPU where there is no driver")
-      ->type_name("auto|cuda[:N]|cpu")
+      ->type_name("auto|cuda[:N|:all]|cpu")
       ->envname("CUBIN_TOOL_DEVICE");
+  app.add_option("--repeat", command.repeat, "Run each case this many times")->type_name("N");
+  app.add_flag("--deterministic", command.deterministic, "Every run must give the same bits; at least two are made");
+  app.add_option("--dump", command.dump, "Write each buffer's final contents to DIR/CASE/BUFFER.npy")->type_name("DIR");
   app.add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
   app.add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
   app.footer(formatted("{}\n\nExample:\n  cubin-tool run add_one.json --set n=1000000 --json report.json", kExitCodes));
@@ -164,6 +181,7 @@ Command parse_drop_in(const Entry& /*entry*/, const std::string& /*program*/, co
 constexpr auto kCommands = std::to_array<Entry>({
     {"run", "Launch the kernels of JSON specs, and check the results", parse<RunCommand>},
     {"check", "Make every check of a spec that needs no launch, and no GPU", parse<CheckCommand>},
+    {"init", "Write a spec to start from, by a kernel's signature", parse<InitCommand>},
     {"embed", "Put cubins, fatbins or PTX into an object, a header or source", parse<EmbedCommand>},
     {"inspect", "List the images, kernels and variables in a file", parse<InspectCommand>},
     {"extract", "Write out the images in a file, decompressed", parse<ExtractCommand>},

@@ -9,6 +9,7 @@
 #include "devices_command.hpp"
 #include "embed_command.hpp"
 #include "extract_command.hpp"
+#include "init_command.hpp"
 #include "inspect_command.hpp"
 #include "objcopy_command.hpp"
 #include "print_command.hpp"
@@ -17,7 +18,7 @@
 namespace cubin::tool {
 
 using Command = std::variant<PrintCommand, EmbedCommand, Bin2cCommand, ObjcopyCommand, InspectCommand, ExtractCommand,
-                             CompileCommand, DevicesCommand, RunCommand, CheckCommand>;
+                             CompileCommand, DevicesCommand, InitCommand, RunCommand, CheckCommand>;
 
 /// The first argument is the program's name. Called as bin2c or objcopy, it takes their arguments.
 Command parse_command_line(Arguments arguments);

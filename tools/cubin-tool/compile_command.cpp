@@ -31,6 +31,11 @@ image::Architecture architecture_for(const CompileCommand& command) {
   }
   const std::optional<image::Architecture> architecture = image::Architecture::parse(command.architecture);
   if (!architecture) refuse("--arch: `{}` is not an architecture such as sm_90", command.architecture);
+  using Suffix = image::Architecture::Suffix;
+  if (architecture->suffix != Suffix::none &&
+      architecture->sm < (architecture->suffix == Suffix::specific ? 90 : 100)) {
+    refuse("--arch: there is no {}; the `a` variants start at sm_90, and the `f` ones at sm_100", command.architecture);
+  }
   return *architecture;
 }
 
@@ -79,7 +84,8 @@ ExitCode execute(const CompileCommand& command) {
   std::list<OutputFile> outputs;
   outputs.emplace_front(command.output).write(output.image());
   if (!command.depfile.empty())
-    outputs.emplace_front(command.depfile).write(dependency_rule(command.output, prerequisites));
+    outputs.emplace_front(command.depfile)
+        .write(dependency_rule(command.output, prerequisites) + rules_for_headers(output.included_files));
   commit_all(outputs);
 
   const report::Terminal messages(stderr);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "spec/read_spec.hpp"
+#include "spec/triton.hpp"
 #include "support/glob.hpp"
 #include "support/text.hpp"
 
@@ -85,10 +86,15 @@ class Overrides {
   }
 
  private:
-  /// Another version of the source needs the same defines; an image has no use for them.
+  /// Another version of the source needs the same defines; an image has no use for them. Another build of a Triton
+  /// kernel has metadata of its own, if that is beside it.
   void replace_module(spec::Spec& spec) const {
     const Location where = Location::whole("--module");
-    spec::Module module = spec.module && module_path_->extension() == ".cu" ? *spec.module : spec::Module();
+    const bool is_source = module_path_->extension() == ".cu" || module_path_->extension() == ".hip";
+    spec::Module module = spec.module && is_source ? *spec.module : spec::Module();
+    module.triton = spec.module ? spec.module->triton : std::nullopt;
+    if (const auto beside = module.triton ? spec::triton_metadata_beside(*module_path_) : std::nullopt)
+      module.triton = {*beside, where};
     module.where = where;
     module.path = {module_path_->string(), where};
     module.code.reset();
@@ -105,6 +111,35 @@ class Overrides {
 
 bool matches_any(const std::vector<std::string>& globs, const std::string& name) {
   return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) { return matches_glob(glob, name); });
+}
+
+void give_file_names(std::vector<Job>& jobs) {
+  constexpr std::size_t kMaxLength = 160;
+  const auto is_unsafe = [](char c) {
+    return !is_identifier_part(c) && std::string_view("=,+-.").find(c) == std::string_view::npos;
+  };
+  std::map<std::string, std::size_t> uses;  // In lower case, as some file systems compare names.
+  for (Job& job : jobs) {
+    std::string name = job.chosen.name.substr(0, kMaxLength);
+    if (name.size() > 1 && name.ends_with(']')) name.pop_back();
+    std::replace_if(name.begin(), name.end(), is_unsafe, '_');
+    if (name.empty() || !is_identifier_part(name.front())) name.insert(name.begin(), '_');
+    const std::size_t count = ++uses[lowercase(name)];
+    job.file_name = count == 1 ? name : formatted("{}~{}", name, count);
+  }
+}
+
+/// Dealt out in turn, since the cases of a sweep tend to grow.
+void keep_shard(const std::string& shard, std::vector<Job>& jobs) {
+  const std::vector<std::string> parts = split(shard, '/');
+  const std::uint64_t number = parse_unsigned(parts.front()).value_or(0);
+  const std::uint64_t count = parse_unsigned(parts.back()).value_or(0);
+  if (parts.size() != 2 || number < 1 || number > count) refuse("--shard {}: write K/N, with K from 1 to N", shard);
+  std::vector<Job> kept;
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    if (index % count == number - 1) kept.push_back(std::move(jobs[index]));
+  }
+  jobs = std::move(kept);
 }
 
 }  // namespace
@@ -128,6 +163,8 @@ std::vector<Job> collect_jobs(const SuiteOptions& options) {
   }
   if (all_were_read) overrides.check_all_used();
   if (jobs.empty()) refuse("no case matches --filter {}; --list shows the names", joined(options.filters, " or "));
+  give_file_names(jobs);
+  if (options.shard) keep_shard(*options.shard, jobs);
   return jobs;
 }
 

@@ -12,9 +12,10 @@ struct Job {
   spec::Case chosen;
   std::shared_ptr<const spec::Spec> spec;  ///< Null if there is an error.
   std::optional<Error> error;
+  std::string file_name{};  ///< The case's name, made safe for a file, and distinct among those of all shards.
 };
 
-/// Refuses options that would leave nothing to do.
+/// Refuses options that would leave nothing to do. Only a shard may be empty.
 std::vector<Job> collect_jobs(const SuiteOptions& options);
 
 }  // namespace cubin::tool

@@ -1,23 +1,49 @@
 #include "run_command.hpp"
 
 #include "runner/case_runner.hpp"
+#include "support/output_file.hpp"
+#include "support/text.hpp"
 
 namespace cubin::tool {
+namespace {
+
+device::Selection selection_of(const RunCommand& command) {
+  const auto selection = device::Selection::parse(command.device);
+  if (!command.races) return selection;
+  if (selection.kind != "auto" && selection.kind != "cpu") refuse("--races needs --device cpu");
+  return {.kind = "cpu", .finds_races = true};
+}
+
+runner::RunOptions options_of(const RunCommand& command) {
+  runner::RunOptions options{.demands_same_bits = command.deterministic};
+  if (command.repeat) options.runs = parse_unsigned(*command.repeat).value_or(0);
+  if (options.runs == 0) refuse("--repeat takes a count of 1 or more, not `{}`", *command.repeat);
+  if (command.deterministic) options.runs = std::max<std::uint64_t>(options.runs, 2);
+  return options;
+}
+
+std::vector<std::string> repeating_words(const RunCommand& command) {
+  std::vector<std::string> words{"run"};
+  if (command.device != "auto") words.insert(words.end(), {"--device", command.device});
+  if (command.repeat) words.insert(words.end(), {"--repeat", *command.repeat});
+  if (command.deterministic) words.emplace_back("--deterministic");
+  if (command.races) words.emplace_back("--races");
+  return words;
+}
+
+}  // namespace
 
 ExitCode execute(const RunCommand& command) {
-  auto selection = device::Selection::parse(command.device);
-  SuiteAction action{.command = {"run"}, .launches = true};
-  if (command.device != "auto") action.command.insert(action.command.end(), {"--device", command.device});
-
-  if (command.races) {
-    if (selection.kind != "auto" && selection.kind != "cpu") refuse("--races needs --device cpu");
-    selection = {.kind = "cpu", .finds_races = true};
-    action.command.emplace_back("--races");
-  }
+  device::Selection selection = selection_of(command);
+  runner::RunOptions options = options_of(command);
+  if (command.dump && !command.suite.list) make_directories(*command.dump);
 
   runner::CaseRunner cases;
-  action.work = [&](const spec::Spec& spec, const spec::Case& chosen, runner::Watchdog& watchdog) {
-    return cases.run(spec, chosen, selection, watchdog);
+  SuiteAction action{.command = repeating_words(command), .launches = true, .uses_all_gpus = selection.means_all};
+  action.work = [&](const Job& job, const plan::Subject& subject, unsigned lane, runner::Watchdog& watchdog) {
+    if (selection.means_all) selection.ordinal = static_cast<int>(lane);
+    if (command.dump) options.dump_directory = formatted("{}/{}", *command.dump, job.file_name);
+    return cases.run(subject, selection, options, watchdog);
   };
   return run_suite(command.suite, action);
 }

@@ -7,6 +7,9 @@ namespace cubin::tool {
 struct RunCommand {
   SuiteOptions suite;
   std::string device = "auto";
+  std::optional<std::string> repeat;
+  std::optional<std::string> dump;
+  bool deterministic = false;
   bool races = false;
 };
 

@@ -4,16 +4,17 @@
 #include <functional>
 
 #include "exit_code.hpp"
+#include "jobs.hpp"
+#include "plan/module_cache.hpp"
 #include "runner/watchdog.hpp"
-#include "spec/cases.hpp"
-#include "suite_options.hpp"
 
 namespace cubin::tool {
 
 struct SuiteAction {
   std::vector<std::string> command;  ///< The command's name and its own options, for repeating a case.
   bool launches = false;
-  std::function<runner::Result(const spec::Spec&, const spec::Case&, runner::Watchdog&)> work{};
+  bool uses_all_gpus = false;  ///< Then each has a lane of its own. Otherwise there is only lane 0.
+  std::function<runner::Result(const Job&, const plan::Subject&, unsigned lane, runner::Watchdog&)> work{};
 };
 
 ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action);

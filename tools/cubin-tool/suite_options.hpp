@@ -15,7 +15,9 @@ struct SuiteOptions {
   std::optional<std::string> timeout;
   std::optional<std::string> module;
   std::vector<std::string> filters;
+  std::optional<std::string> shard;
   std::optional<std::string> json;
+  std::optional<std::string> junit;
   bool list = false;
   bool strict = false;
   bool no_skips = false;

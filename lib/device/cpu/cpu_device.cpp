@@ -84,6 +84,7 @@ class CpuDevice final : public Device {
     properties_.runs_only_ptx = true;
     properties_.checks_bounds = true;
     properties_.has_clusters = false;
+    properties_.has_tensor_maps = false;
   }
 
   [[nodiscard]] const Properties& properties() const override { return properties_; }
@@ -96,6 +97,8 @@ class CpuDevice final : public Device {
     machine_.launches = 0;
     return std::make_unique<CpuModule>(machine_, image);
   }
+
+  Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("the CPU device has no TMA"); }
 
   void upload(Address destination, ByteView source) override {
     std::copy(source.begin(), source.end(), machine_.memory.host_view(destination, source.size()).begin());

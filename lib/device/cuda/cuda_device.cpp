@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "device/cuda/tensor_map.hpp"
 #include "launcher/context.hpp"
 #include "support/error.hpp"
 #include "support/shared_library.hpp"
@@ -24,6 +25,7 @@ Properties query_properties(int ordinal) {
           .multiprocessors = multiprocessors,
           .max_shared_bytes = gpu.max_shared_bytes,
           .has_clusters = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
+          .has_tensor_maps = gpu.sm >= 90,
           .max_resident_threads = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           .max_resident_blocks = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)};
 }
@@ -116,6 +118,8 @@ class CudaDevice final : public Device {
   std::unique_ptr<Module> load(const image::Image& image) override {
     return std::make_unique<CudaModule>(image, stream_);
   }
+
+  Bytes encode(const TensorMap& map, Address buffer) override { return encode_cuda_tensor_map(map, buffer); }
 
   void upload(Address destination, ByteView source) override {
     if (!source.empty())

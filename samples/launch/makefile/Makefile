@@ -12,6 +12,6 @@ kernels.o kernels.h &: kernels.fatbin
 	$(CUBIN_TOOL) embed kernels=$< -o kernels.o --declarations kernels.h --require-kernel add_one
 
 kernels.fatbin: $(HERE)../../kernels/add_one.cu
-	$(NVCC) -fatbin -arch=sm_75 $< -o $@ -MD -MF kernels.d
+	$(NVCC) -fatbin -arch=sm_75 $< -o $@ -MD -MP -MF kernels.d
 
 -include kernels.d

@@ -28,6 +28,7 @@ struct CUctx_st;
 struct CUkern_st;
 struct CUlib_st;
 struct CUstream_st;
+struct dim3;
 
 namespace cubin {
 
@@ -73,14 +74,11 @@ struct Dim3 {
             typename = std::enable_if_t<std::is_integral_v<X> && std::is_integral_v<Y> && std::is_integral_v<Z>>>
   constexpr Dim3(X x_size, Y y_size = 1, Z z_size = 1) : x(fitted(x_size)), y(fitted(y_size)), z(fitted(z_size)) {}
 
-  template <typename Other, typename = decltype(Other::z)>
-  constexpr Dim3(const Other& other) : Dim3(other.x, other.y, other.z) {}
+  template <typename Cuda, typename = std::enable_if_t<std::is_same_v<Cuda, ::dim3>>>
+  constexpr Dim3(const Cuda& sizes) : x(sizes.x), y(sizes.y), z(sizes.z) {}
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] constexpr std::uint64_t volume() const { return std::uint64_t{x} * y * z; }
-
-  friend constexpr bool operator==(const Dim3& a, const Dim3& b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
-  friend constexpr bool operator!=(const Dim3& a, const Dim3& b) { return !(a == b); }
 
  private:
   template <typename Integer>
@@ -181,12 +179,13 @@ class CUBIN_API Kernel {
   void launch_converted(const LaunchConfig& config, Arguments&&... arguments) const {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): for a pointer argument, the pointer's size is meant.
     const std::array<std::size_t, sizeof...(Arguments)> sizes{sizeof(Arguments)...};
-    check_arguments(sizes.data(), sizes.size());
+    check_arguments(sizes.data(), sizes.size(), config.stream);
     std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(std::addressof(arguments))...};
     launch_unchecked(config, pointers.data());
   }
 
-  void check_arguments(const std::size_t* sizes, std::size_t count) const;
+  void check_arguments(const std::size_t* sizes, std::size_t count, CUstream_st* stream) const;
+  void check_arguments(const std::size_t* sizes, std::size_t count) const;  // Programs built earlier call this.
 
   std::shared_ptr<detail::KernelState> state_;
 };
@@ -225,7 +224,7 @@ class CUBIN_API Module {
 };
 
 /// A Module of bytes in the program itself, loaded once, when it is first used. As a global it is ready before any
-/// constructor runs, and does not touch the driver until then.
+/// constructor runs. It is never unloaded, so destructors may use it too.
 class CUBIN_API EmbeddedModule {
  public:
   /// For NAME and NAME_end, from `cubin-tool embed` or objcopy.
@@ -241,7 +240,6 @@ class CUBIN_API EmbeddedModule {
 
   EmbeddedModule(const EmbeddedModule&) = delete;
   EmbeddedModule& operator=(const EmbeddedModule&) = delete;
-  ~EmbeddedModule() { delete module_.load(); }
 
   /// If loading fails, the next use tries again.
   [[nodiscard]] const Module& get() const;

@@ -1,0 +1,49 @@
+#include "plan/triton_launch.hpp"
+
+namespace cubin::plan {
+
+std::optional<spec::TritonLaunch> triton_launch_for(const spec::Module& module, const image::Kernel& kernel,
+                                                    Scope& scope) {
+  if (!module.triton) return std::nullopt;
+  const std::string path = scope.path(*module.triton);
+  const Location& where = module.triton->where;
+  spec::TritonLaunch triton = in_context(where.text(), [&] { return spec::read_triton_metadata(InputFile(path)); });
+  if (!triton.kernel.empty() && triton.kernel != kernel.symbol) {
+    refuse_at(where, "{} describes the kernel {}, not {}", path, triton.kernel, kernel.symbol);
+  }
+  const std::size_t hidden = triton.scratch.size();
+  const auto is_pointer_sized = [](const image::Parameter& parameter) {
+    return parameter.size == sizeof(device::Address);
+  };
+  if (kernel.parameters.size() < hidden ||
+      !std::all_of(kernel.parameters.rbegin(), kernel.parameters.rbegin() + std::ssize(triton.scratch),
+                   is_pointer_sized)) {
+    refuse_at(where, "by {}, the kernel ends in {}, but it does not; they are from different builds", path,
+              counted(hidden, "hidden pointer"));
+  }
+  return triton;
+}
+
+image::Kernel without_hidden_parameters(image::Kernel kernel, const spec::TritonLaunch& triton) {
+  kernel.parameters.resize(kernel.parameters.size() - triton.scratch.size());
+  return kernel;
+}
+
+void add_scratch(const spec::TritonLaunch& triton, std::uint64_t blocks, Launch& launch, std::vector<Buffer>& buffers) {
+  constexpr std::uint64_t kBufferAlignment = 256;
+  for (const auto& [name, bytes_per_block, alignment] : triton.scratch) {
+    Argument& argument = launch.arguments.emplace_back(Argument{Bytes(sizeof(device::Address)), {}});
+    if (bytes_per_block == 0) continue;
+    std::int64_t size = 0;
+    if (__builtin_mul_overflow(blocks, bytes_per_block, &size) || alignment > kBufferAlignment) {
+      unsupported_at(launch.where, "{} asks for {} bytes of {} a block, aligned to {}, which cannot be had",
+                     triton.path, bytes_per_block, name, alignment);
+    }
+    const std::uint64_t count = align_up(static_cast<std::uint64_t>(size), 4) / 4;
+    argument.pointers.push_back({0, buffers.size(), 0});
+    buffers.push_back({{name, numeric::ElementType::u32, {count}, count}, launch.where});
+    buffers.back().is_named = false;
+  }
+}
+
+}  // namespace cubin::plan

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "report/reporter.hpp"
+#include "report/tally.hpp"
+#include "support/output_file.hpp"
+
+namespace cubin::report {
+
+/// Writes JUnit's XML, with a suite for each spec. The file is opened at once, but appears only when finished.
+class JunitReporter final : public Reporter {
+ public:
+  explicit JunitReporter(std::string path) : file_(std::move(path)) {}
+
+  void add(const runner::Result& result) override;
+  void finish(std::size_t unfinished) override;
+
+ private:
+  /// The counts come first in the XML, so its text is kept until they are known.
+  struct Group {
+    std::string name;
+    Tally tally{};
+    double seconds = 0;
+    std::string text{};
+
+    [[nodiscard]] std::string attributes() const;
+  };
+
+  OutputFile file_;
+  Group all_{"cubin-tool"};
+  std::vector<Group> suites_;
+};
+
+}  // namespace cubin::report

@@ -1,0 +1,112 @@
+#include "runner/plan_runner.hpp"
+
+#include "data/array_file.hpp"
+#include "runner/explain.hpp"
+#include "runner/trial.hpp"
+#include "runner/verdict.hpp"
+
+namespace cubin::runner {
+namespace {
+
+/// The verdict of one run, and the trial that it is about: the one that failed, or else the first.
+struct Judged {
+  Verdict verdict;
+  HostData data;
+};
+
+void record(const plan::Plan& plan, Verdict verdict, Result& result) {
+  for (Finding& problem : verdict.problems) result.add_problem(std::move(problem));
+  result.warnings = std::move(verdict.warnings);
+  for (const std::string& doubt : plan.doubts) result.warnings.push_back({FindingKind::ambiguous, doubt});
+}
+
+/// An element is unwritten only if it kept its poison in every trial.
+void agree_on_unwritten(std::vector<HostData>& trials) {
+  for (std::size_t buffer = 0; buffer < trials.front().size(); ++buffer) {
+    data::Flags flags = trials.front()[buffer].unwritten;
+    for (const HostData& trial : trials) {
+      if (trial[buffer].unwritten.empty()) flags.clear();
+      for (std::size_t index = 0; index < flags.size(); ++index) flags[index] &= trial[buffer].unwritten[index];
+    }
+    for (HostData& trial : trials) trial[buffer].unwritten = flags;
+  }
+}
+
+Judged run_once(const plan::Plan& plan, device::Device& device, Watchdog& watchdog, Result& result) {
+  std::vector<HostData> trials;
+  result.output.clear();  // An earlier run's would say the same again.
+  trials.push_back(run_trial(plan, 0, device, watchdog, result));
+  result.output = watchdog.take_output();
+  Verdict verdict = judge(trials.front());
+  if (verdict.trials_needed > 1) {
+    for (unsigned number = 1; number < verdict.trials_needed; ++number) {
+      trials.push_back(run_trial(plan, number, device, watchdog, result));
+      watchdog.take_output();
+    }
+    agree_on_unwritten(trials);
+    for (HostData& trial : trials) {
+      verdict = judge(trial);
+      if (!verdict.problems.empty()) return {std::move(verdict), std::move(trial)};
+    }
+  }
+  return {std::move(verdict), std::move(trials.front())};
+}
+
+/// An input is left out: it is known to be unchanged, but may hold addresses that differ from run to run.
+void compare_runs(const HostData& first, Judged& later) {
+  for (std::size_t index = 0; index < first.size(); ++index) {
+    const plan::Buffer& buffer = first.plan().buffers[index];
+    if (!buffer.is_named || (buffer.init && !buffer.expect && !buffer.is_mutable)) continue;
+    const Bytes& before = first[index].final.value();
+    const Bytes& now = later.data[index].final.value();
+    const data::ElementSet changed = data::find_changes(buffer.layout, before, now);
+    if (changed.count() != 0)
+      later.verdict.problems.push_back(explain_nondeterminism(buffer.layout, before, now, changed));
+  }
+}
+
+void dump(const HostData& data, const std::string& directory) {
+  make_directories(directory);
+  for (std::size_t index = 0; index < data.size(); ++index) {
+    const plan::Buffer& buffer = data.plan().buffers[index];
+    if (!buffer.is_named) continue;
+    OutputFile file(formatted("{}/{}.npy", directory, buffer.layout.name));
+    data::write_npy(buffer.layout, buffer.is_complex, data[index].final.value(), file);
+    file.commit();
+  }
+}
+
+}  // namespace
+
+void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device& device, Watchdog& watchdog,
+              Result& result) {
+  std::optional<HostData> first;
+  for (std::uint64_t run = 1;; ++run) {
+    Judged judged = run_once(plan, device, watchdog, result);
+    std::vector<Finding>& problems = judged.verdict.problems;
+    if (first && problems.empty()) compare_runs(*first, judged);
+    if (problems.empty() && run < options.runs) {
+      if (options.demands_same_bits && !first) first.emplace(std::move(judged.data));
+      continue;
+    }
+    if (!problems.empty() && run > 1)
+      problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
+    record(plan, std::move(judged.verdict), result);
+    if (!options.dump_directory.empty()) dump(judged.data, options.dump_directory);
+    return;
+  }
+}
+
+// Expressions may use addresses, so buffers get ones that a device might have given.
+void rehearse(const plan::Plan& plan, Result& result) {
+  HostData host(plan);
+  device::Address next = 0x7f00'0000'0000;
+  for (std::size_t index = 0; index < host.size(); ++index) {
+    host[index].address = next;
+    next += align_up(plan.buffers[index].layout.size_in_bytes(), kGuardBytes) + 2 * kGuardBytes;
+  }
+  host.prepare();
+  record(plan, judge(host), result);
+}
+
+}  // namespace cubin::runner

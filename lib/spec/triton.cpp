@@ -1,0 +1,66 @@
+#include "spec/triton.hpp"
+
+#include <filesystem>
+
+#include "spec/fields.hpp"
+
+namespace cubin::spec {
+namespace {
+
+std::uint64_t read_count(const Json& value, std::string_view key) {
+  const std::optional<numeric::Integer> whole =
+      value.kind == Json::Kind::number ? numeric::to_whole(value.number) : std::nullopt;
+  if (!whole || *whole < 0 || *whole > 0x7fffffff) refuse_form(value, key, "a count");
+  return whole->wrapped();
+}
+
+/// Releases differ in which keys they write, and write null for some that they do not use.
+const Json* given(const Json& root, std::string_view key) {
+  const Json* const value = root.find(key);
+  return value != nullptr && value->kind != Json::Kind::null ? value : nullptr;
+}
+
+}  // namespace
+
+TritonLaunch read_triton_metadata(const InputFile& file) {
+  const Json root = parse_json(file);
+  if (given(root, "num_warps") == nullptr || given(root, "shared") == nullptr) {
+    refuse_at(root.where, "this is not Triton's metadata: it lacks num_warps or shared");
+  }
+  const auto count = [&](const std::string& key, std::uint64_t otherwise) {
+    const Json* const value = given(root, key);
+    return value != nullptr ? read_count(*value, key) : otherwise;
+  };
+  const auto flag = [&](std::string_view key) {
+    return given(root, key) != nullptr && read_boolean(*root.find(key), key);
+  };
+
+  TritonLaunch launch{.path = file.path(),
+                      .kernel = given(root, "name") != nullptr ? read_text(*root.find("name"), "name").value : "",
+                      .block_threads = count("num_warps", 0) * count("warp_size", 32),
+                      .shared_bytes = count("shared", 0),
+                      .cluster = {count("num_ctas", 1), 1, 1},
+                      .cooperative = flag("launch_cooperative_grid"),
+                      .dependent = flag("launch_pdl")};
+  if (const Json* const sizes = given(root, "cluster_dims")) {
+    if (as_list(*sizes, "cluster_dims").size() != 3) refuse_form(*sizes, "cluster_dims", "three counts");
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      launch.cluster.at(axis) = read_count(sizes->items[axis], "cluster_dims");
+  }
+  if (launch.block_threads == 0) refuse_at(root.where, "the metadata gives a block of no threads");
+  for (const std::string name : {"global_scratch", "profile_scratch"}) {
+    if (root.find(name + "_size") != nullptr)
+      launch.scratch.push_back({name, count(name + "_size", 0), count(name + "_align", 1)});
+  }
+  return launch;
+}
+
+std::optional<std::string> triton_metadata_beside(const std::string& image_path) {
+  try {
+    return read_triton_metadata(InputFile(std::filesystem::path(image_path).replace_extension(".json"))).path;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace cubin::spec

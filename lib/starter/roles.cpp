@@ -1,0 +1,118 @@
+#include "starter/roles.hpp"
+
+#include <bit>
+#include <set>
+
+#include "expr/formula.hpp"
+#include "support/text.hpp"
+
+namespace cubin::starter {
+namespace {
+
+using image::ParameterKind;
+using numeric::ElementType;
+
+/// A C++ type, taken apart.
+struct Spelled {
+  std::string base;  ///< Without qualifiers.
+  int pointer_depth = 0;
+  bool is_const = false;  ///< What it points to.
+};
+
+Spelled take_apart(std::string_view type) {
+  Spelled spelled{"", static_cast<int>(std::count(type.begin(), type.end(), '*'))};
+  std::vector<std::string> words;
+  for (std::string& word : split(type.substr(0, type.find('*')), ' ')) {
+    spelled.is_const |= word == "const";
+    if (!word.empty() && word != "const" && word != "volatile" && word != "__grid_constant__")
+      words.push_back(std::move(word));
+  }
+  spelled.base = joined(words, " ");
+  return spelled;
+}
+
+/// Sets the type and the width from a scalar's or a vector's name, if it is one.
+bool set_type(std::string_view name, Role& role) {
+  if (name.ends_with("complex<float>") || name.ends_with("FloatComplex")) name = "c64";
+  if (name.ends_with("complex<double>") || name.ends_with("DoubleComplex")) name = "c128";
+  std::optional<numeric::NamedType> type = numeric::parse_type(name);
+  if (!type && name.size() > 1 && name.back() >= '1' && name.back() <= '4') {
+    const std::string_view stem = name.substr(0, name.size() - 1);
+    type = numeric::parse_type(stem.starts_with('u') && stem != "uint" ? formatted("unsigned {}", stem.substr(1))
+                                                                       : std::string(stem));
+    if (type) role.width = static_cast<unsigned>(name.back() - '0');
+  }
+  if (type) role.type = *type;
+  return type.has_value();
+}
+
+Role pointer_role(const Spelled& spelled) {
+  Role role{.kind = spelled.is_const ? Role::Kind::input : Role::Kind::output, .name = ""};
+  if (spelled.pointer_depth == 0) role.kind = Role::Kind::in_or_out;
+  if (spelled.pointer_depth > 1) {
+    role.type = {ElementType::u64};
+  } else if (spelled.pointer_depth == 0 || !set_type(spelled.base, role)) {
+    role.type = {ElementType::f32};
+    role.is_guessed = true;
+  }
+  return role;
+}
+
+Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
+  Role role{.kind = Role::Kind::value, .name = ""};
+  const auto fits = [&] {
+    return size_of(role.type.element) * role.width * (role.type.is_complex ? 2 : 1) == parameter.size;
+  };
+  if (spelled.base.starts_with("CUtensorMap"))
+    return {.kind = Role::Kind::tensor_map, .name = "", .type = {ElementType::f32}, .is_guessed = true};
+  if (parameter.float_type) return {.kind = Role::Kind::value, .name = "", .type = {*parameter.float_type}};
+  if (set_type(spelled.base, role) && fits()) return role;
+  if (parameter.size > 8 || !std::has_single_bit(parameter.size)) return {.name = "", .is_guessed = true};
+  return {.kind = Role::Kind::value,
+          .name = "",
+          .type = *numeric::parse_type(formatted("i{}", 8 * parameter.size)),
+          .is_guessed = parameter.kind == ParameterKind::unknown};
+}
+
+void give_names(std::vector<Role>& roles, const std::vector<DeclaredParameter>& declared) {
+  constexpr std::array kStems{"in", "out", "buffer", "tensor", "value", "value"};
+  std::set<std::string> taken;
+  for (std::size_t index = 0; index < roles.size(); ++index) {
+    Role& role = roles[index];
+    const bool is_named = !declared.empty() && is_identifier(declared[index].name);
+    role.name =
+        is_named ? declared[index].name : formatted("{}{}", kStems.at(static_cast<std::size_t>(role.kind)), index + 1);
+    if (role.name == "in") role.name = "input";
+    while (expr::is_reserved(role.name) || !taken.insert(role.name).second) role.name += '_';
+  }
+}
+
+}  // namespace
+
+std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<DeclaredParameter>& declared,
+                              const std::vector<bool>& addresses) {
+  const std::size_t count = kernel.parameters.size();
+  std::vector<Role> roles;
+  for (std::size_t index = 0; index < count; ++index) {
+    const image::Parameter& parameter = kernel.parameters[index];
+    // The mangled name has templates and typedefs resolved, so it goes before the source.
+    const bool is_mangled = !parameter.declared_type.empty() && !parameter.declared_type.starts_with('.');
+    const Spelled spelled =
+        take_apart(is_mangled ? parameter.declared_type : (declared.empty() ? "" : declared[index].type));
+    const bool may_be_pointer =
+        parameter.size == 8 && parameter.kind != ParameterKind::integer && parameter.kind != ParameterKind::floating;
+
+    bool is_pointer = parameter.kind == ParameterKind::pointer || spelled.pointer_depth != 0;
+    if (!is_pointer && spelled.base.empty()) {
+      // With nothing to go on: the last of three or more 8-byte parameters is more often a count.
+      const bool is_last_of_many = index + 1 == count && index >= 2 && roles.back().kind == Role::Kind::in_or_out;
+      is_pointer = index < addresses.size() ? addresses[index] : !is_last_of_many;
+    }
+    roles.push_back(is_pointer && may_be_pointer ? pointer_role(spelled) : value_role(parameter, spelled));
+    roles.back().size = parameter.size;
+  }
+  give_names(roles, declared);
+  return roles;
+}
+
+}  // namespace cubin::starter

@@ -1,0 +1,25 @@
+// What each of a kernel's parameters most likely is.
+#pragma once
+
+#include "image/contents.hpp"
+#include "numeric/type_names.hpp"
+#include "starter/declaration.hpp"
+
+namespace cubin::starter {
+
+struct Role {
+  enum class Kind : std::uint8_t { input, output, in_or_out, tensor_map, value, opaque };
+
+  Kind kind = Kind::opaque;
+  std::string name;
+  numeric::NamedType type{};  ///< Of the value, or of the buffer's elements.
+  unsigned width = 1;         ///< 4 for a float4, or a pointer to one.
+  std::uint64_t size = 0;
+  bool is_guessed = false;
+};
+
+/// `declared` and `addresses` may be empty. The names are distinct, and can be used in a spec.
+std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<DeclaredParameter>& declared,
+                              const std::vector<bool>& addresses);
+
+}  // namespace cubin::starter

@@ -1,0 +1,84 @@
+#include "suite_reports.hpp"
+
+#include <filesystem>
+
+#include "image/host_file.hpp"
+#include "report/console_reporter.hpp"
+#include "report/json_reporter.hpp"
+#include "report/junit_reporter.hpp"
+#include "spec/read_spec.hpp"
+
+namespace cubin::tool {
+namespace {
+
+/// The options that can change a case's result.
+std::vector<std::string> repeat_command(const SuiteOptions& options, const SuiteAction& action) {
+  std::vector<std::string> words{options.program};
+  words.insert(words.end(), action.command.begin(), action.command.end());
+  for (const std::string& setting : options.settings) words.insert(words.end(), {"--set", setting});
+  if (options.seed) words.insert(words.end(), {"--seed", *options.seed});
+  if (options.timeout) words.insert(words.end(), {"--timeout", *options.timeout});
+  if (options.module) words.insert(words.end(), {"--module", *options.module});
+  if (options.strict) words.emplace_back("--strict");
+  if (options.no_skips) words.emplace_back("--no-skips");
+  return words;
+}
+
+bool is_standard_output(const std::optional<std::string>& path) { return path == "-" || path == "/dev/stdout"; }
+
+/// `--json a.json b.json` is an easy slip for one who takes --json for a flag.
+const std::string& checked_report_path(std::string_view option, const std::string& path) {
+  if (path.empty()) refuse("{}: the path is empty", option);
+  std::error_code missing;
+  if (is_standard_output(path) || !std::filesystem::is_regular_file(path, missing)) return path;
+  const InputFile file(path);
+  const spec::FileContents contents = spec::classify(file);
+  const bool is_unfinished_spec = contents == spec::FileContents::not_json && !file.text().starts_with("<?xml") &&
+                                  file.text().find("\"launches\"") != std::string_view::npos;
+  if (contents == spec::FileContents::spec || is_unfinished_spec || image::is_gpu_code(file.bytes()) ||
+      image::is_host_file(file.bytes())) {
+    refuse("{} {}: this is a spec or a module, and the report would overwrite it", option, path);
+  }
+  return path;
+}
+
+}  // namespace
+
+SuiteReports::SuiteReports(const SuiteOptions& options, const SuiteAction& action, std::size_t case_count)
+    : progress_(case_count), unfinished_(case_count) {
+  if (is_standard_output(options.json) && is_standard_output(options.junit))
+    refuse("only one report can go to standard output");
+  if (options.json && options.junit) check_outputs({*options.json, *options.junit}, {});
+  const bool stdout_is_taken = is_standard_output(options.json) || is_standard_output(options.junit);
+  reporters_.push_back(std::make_unique<report::ConsoleReporter>(report::ConsoleReporter::Options{
+      stdout_is_taken ? stderr : stdout, action.launches, repeat_command(options, action)}));
+  if (options.json)
+    reporters_.push_back(std::make_unique<report::JsonReporter>(checked_report_path("--json", *options.json)));
+  if (options.junit)
+    reporters_.push_back(std::make_unique<report::JunitReporter>(checked_report_path("--junit", *options.junit)));
+}
+
+template <typename Step>
+void SuiteReports::for_each_report(const Step& step) {
+  progress_.clear();
+  for (std::unique_ptr<report::Reporter>& reporter : reporters_) {
+    try {
+      if (reporter) step(*reporter);
+    } catch (const Error&) {
+      if (!error_) error_ = std::current_exception();
+      reporter.reset();
+    }
+  }
+}
+
+void SuiteReports::add(const runner::Result& result) {
+  --unfinished_;
+  for_each_report([&](report::Reporter& reporter) { reporter.add(result); });
+}
+
+void SuiteReports::finish() {
+  for_each_report([this](report::Reporter& reporter) { reporter.finish(unfinished_); });
+  if (error_) std::rethrow_exception(error_);
+}
+
+}  // namespace cubin::tool

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+
+#include "report/progress.hpp"
+#include "report/reporter.hpp"
+#include "suite.hpp"
+
+namespace cubin::tool {
+
+/// All the places that a run's results go to. If one fails, as standard output does under `| head`, the others still
+/// get what has finished.
+class SuiteReports {
+ public:
+  SuiteReports(const SuiteOptions& options, const SuiteAction& action, std::size_t case_count);
+
+  void show_running(std::size_t index, std::string_view name) { progress_.show(index, name); }
+  void add(const runner::Result& result);
+
+  /// Throws the first error of any report.
+  void finish();
+
+ private:
+  template <typename Step>
+  void for_each_report(const Step& step);
+
+  std::vector<std::unique_ptr<report::Reporter>> reporters_;
+  report::Progress progress_;
+  std::size_t unfinished_;
+  std::exception_ptr error_;
+};
+
+}  // namespace cubin::tool
