@@ -48,7 +48,7 @@ foreach(age new old)
   target_include_directories(${age}_driver PRIVATE $<TARGET_PROPERTY:cubin::launcher,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${age}_driver PRIVATE cubin_cuda_headers)
   set_target_properties(${age}_driver PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${age}_driver OUTPUT_NAME cuda SOVERSION 1)
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${age}_driver OUTPUT_NAME cuda SOVERSION 1 UNITY_BUILD OFF)
 endforeach()
 target_compile_definitions(old_driver PRIVATE CUBIN_OLD_DRIVER)
 cubin_add_test_program(launcher-logic-tests

@@ -47,7 +47,11 @@ def test_templates_warnings_and_dependencies(tool):
 
 
 def test_cmath_and_complex_go_together(tool):
-    body = "__global__ void k(std::complex<float>* z, float* x) { *x = std::abs(std::exp(*z)) + std::sqrt(*x) + NAN; using std::log; *z = log(*z); }"
+    body = """__global__ void k(std::complex<float>* z, float* x) {
+        *x = std::abs(std::exp(*z)) + std::sqrt(*x) + NAN;
+        using std::log;
+        *z = log(*z);
+    }"""
     for first, second in (("cmath", "complex"), ("complex", "cmath")):
         tool.write("k.cu", f"#include <{first}>\n#include <{second}>\n{body}")
         assert tool("compile", "k.cu", "-o", "k.ptx", "--arch", "sm_80").expect(0).text == ""

@@ -73,7 +73,7 @@ def test_bin2c_reports_a_full_disk(tool):
     [
         X86,
         "--input binary --output elf64-x86-64 --binary-architecture i386:x86-64",
-        "-Ibinary -Odefault --add-section .note.GNU-stack=/dev/null --set-section-flags .note.GNU-stack=noload,readonly",
+        "-Ibinary -Odefault --add-section .note.GNU-stack=/dev/null --set-section-flags .note.GNU-stack=noload",
         f"{X86} --rename-section .data=.rodata,alloc,load,readonly,data,contents --set-section-alignment .data=64",
         f"{X86} --redefine-sym {START}=k --redefine-sym={END}=k_end --strip-symbol {SIZE}",
         f"{X86} --redefine-syms names -L k_end",

@@ -123,7 +123,8 @@ def test_a_change_rebuilds_exactly_what_it_must(tool, prefix, generator):
         "CXX",
         """
         add_executable(app main.cpp)
-        cubin_add_fatbin(image SOURCE k.cu INCLUDE_DIRECTORIES "my include" DEFINITIONS NAME=store PAIR=1,2 $<$<CONFIG:None>:A>)
+        cubin_add_fatbin(image SOURCE k.cu INCLUDE_DIRECTORIES "my include"
+                         DEFINITIONS NAME=store PAIR=1,2 $<$<CONFIG:None>:A>)
         cubin_embed(app NAME kernels IMAGE image REQUIRE_KERNELS store)
         target_link_libraries(app PRIVATE cubin::launcher)
     """,
@@ -175,7 +176,9 @@ def test_every_library_links_and_files_embed_from_anywhere(tool, prefix, gpu):
         #include "kernels.h"
         const cubin::EmbeddedModule module(kernels, kernels_end);
         int main() try {
-          if (cubin::compiler::compile({"#include <a.h>", "k.cu", "sm_80", {}, {}, {{"a.h", "__global__ void k() {}"}}}).cubin.empty()) return 1;
+          cubin::compiler::Request request{"#include <a.h>", "k.cu", "sm_80"};
+          request.headers["a.h"] = "__global__ void k() {}";
+          if (cubin::compiler::compile(request).cubin.empty()) return 1;
           module.kernel("nothing").launch({});
           (void)module.kernel("absent");
         } catch (const cubin::Error& error) { std::puts(error.what()); }

@@ -29,6 +29,8 @@ cpp_files | xargs -0 clang-format --dry-run --Werror
 "$mypy" --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir "$build/mypy" samples
 
 echo "clang-tidy"
-# Largest first, so that no core is left with a long file at the end. Headers are checked where they are included.
-find lib samples tests tools -name '*.cpp' -printf '%s %p\n' | sort -rn | cut -d' ' -f2- |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics
+# All that the build compiles, as it does: a unity build's batches take a third of the time that their files would.
+# Headers are checked where they are included.
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet --config-file=.clang-tidy -p "$build" \
+    --extra-arg=-fno-caret-diagnostics

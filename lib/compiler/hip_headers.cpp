@@ -47,7 +47,7 @@ std::string runtime_header() {
   return text;
 }
 
-std::string complex_header() {
+std::string hip_complex_header() {
   std::string text = "#pragma once\n#include <cuComplex.h>\n";
   for (const char* name : {"Complex", "FloatComplex", "DoubleComplex"})
     text += formatted("typedef cu{0} hip{0};\n#define make_hip{0} make_cu{0}\n", name);
@@ -63,7 +63,7 @@ std::vector<Header> hip_headers() {
   return {{kHipRuntimeName, runtime_header()},
           {"hip/hip_bf16.h", kBfloat16},
           {"hip/hip_bfloat16.h", "#include <hip/hip_bf16.h>\n"},
-          {"hip/hip_complex.h", complex_header()},
+          {"hip/hip_complex.h", hip_complex_header()},
           {"hip/hip_cooperative_groups.h", "#include <cooperative_groups.h>\n"},
           {"hip/hip_fp16.h", "#include <cuda_fp16.h>\n"},
           {"hip/hip_runtime_api.h", ""},

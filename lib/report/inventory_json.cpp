@@ -5,7 +5,7 @@
 namespace cubin::report {
 namespace {
 
-JsonObject to_json(const image::Kernel& kernel) {
+JsonObject kernel_as_json(const image::Kernel& kernel) {
   JsonObject json;
   json.add("name", kernel.symbol).add("demangled", image::demangle(kernel.symbol).text());
   json.add("registers", kernel.registers).add("shared", kernel.static_shared).add("stack", kernel.stack);
@@ -33,7 +33,7 @@ std::string image_as_json(const NumberedImage& image, const image::Contents* con
   if (!stored.section.empty()) json.add("section", stored.section);
   if (!stored.member.empty()) json.add("member", stored.member);
   if (contents != nullptr) {
-    json.add_list("kernels", contents->kernels, to_json);
+    json.add_list("kernels", contents->kernels, kernel_as_json);
     json.add_list("globals", contents->globals, [](const image::Global& global) {
       return JsonObject().add("name", global.symbol).add("space", name_of(global.space)).add("size", global.size);
     });

@@ -8,7 +8,7 @@
 namespace cubin::report {
 namespace {
 
-JsonObject to_json(const runner::Finding& finding) {
+JsonObject finding_as_json(const runner::Finding& finding) {
   JsonObject json;
   json.add("kind", name_of(finding.kind));
   if (!finding.buffer.empty()) json.add("buffer", finding.buffer);
@@ -26,7 +26,7 @@ void JsonReporter::add(const runner::Result& result) {
       .add("spec", result.spec)
       .add("device", result.device)
       .add("status", name_of(result.status));
-  json.add_list("problems", result.problems, to_json).add_list("warnings", result.warnings, to_json);
+  json.add_list("problems", result.problems, finding_as_json).add_list("warnings", result.warnings, finding_as_json);
   if (!result.skip_reason.empty()) json.add("reason", result.skip_reason);
   if (!result.output.empty()) json.add("output", result.output);
   json.add("seconds", std::round(result.seconds * 1e6) / 1e6);

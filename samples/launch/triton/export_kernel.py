@@ -13,7 +13,7 @@ from triton.compiler import ASTSource
 
 
 @triton.jit
-def add_one(values: tl.tensor, count: tl.tensor, BLOCK: tl.constexpr) -> None:  # noqa: N803
+def add_one(values: tl.tensor, count: tl.tensor, BLOCK: tl.constexpr) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(values + at, tl.load(values + at, mask=at < count) + 1, mask=at < count)
 
