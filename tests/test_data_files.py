@@ -160,3 +160,10 @@ def test_dump_holds_what_failed_under_safe_and_distinct_names(tool, run):
     assert np.load(tool.directory / "dump" / names[0] / "y.npy").tolist() == [1, 2, 3]
     x, y = (np.load(tool.directory / "dump" / names[1] / f"{name}.npy") for name in "xy")
     assert np.array_equal(y, x + np.float32(1))
+
+
+def test_dump_leaves_no_stale_file_and_replaces_no_input(tool, run):
+    run(add_one(), "--dump", "dump").expect(0)
+    run(add_one(y={"expect": {"file": "dump/spec/y.npy"}}), "--dump", "dump").expect(2, "would be overwritten")
+    run(add_one(launch={"args": [None, "y", {"i64": 1}]}), "--dump", "dump").expect(1)
+    assert list((tool.directory / "dump" / "spec").iterdir()) == []

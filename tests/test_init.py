@@ -87,6 +87,27 @@ def test_templates_and_overloads_keep_the_name_that_finds_them(tool):
     )
 
 
+def test_defines_shared_memory_and_constants(tool):
+    tool.write("inc/scale.h", "__constant__ float scale;")
+    tool.write("k.cu", """#include <scale.h>
+        __global__ void k(float* out, unsigned seed, int n) {
+          extern __shared__ float tile[];
+          *out = tile[TILE] * scale;
+        }""")
+    spec = starter(tool, "k.cu", "-DTILE=4", "-I", "inc")
+    assert spec["module"] == {"path": "../../k.cu", "defines": {"TILE": "4"}, "include": ["../../inc"]}
+    assert (spec["vars"], spec["launches"][0]["shared"]) == ({"n": 1024, "seed": 32}, 16384)
+    assert "__constant__ scale" in spec["description"]
+
+
+def test_tritons_metadata_is_never_replaced(tool):
+    for name in ("scaled_sum.ptx", "scaled_sum.json"):
+        tool.write(name, (IMAGES / "triton" / name).read_bytes())
+    tool("init", "scaled_sum.ptx", "-o", "scaled_sum.json", "--force").expect(2, "would be overwritten")
+    tool.write("spec.json", tool("init", "scaled_sum.ptx").stdout)
+    tool("check", "spec.json", "--json", "scaled_sum.json").expect(2, "would overwrite")
+
+
 def test_refusals(tool):
     tool("init", FATBIN).expect(2, "6 kernels; choose one with --kernel", "\n  add_one")
     tool("init", FATBIN, "--kernel", "add_on").expect(2, "did you mean `add_one`")

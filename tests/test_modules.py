@@ -55,6 +55,11 @@ def test_tritons_scratch_memory_is_allocated_for_each_block(tool, run, bytes_per
     assert run(spec).kinds == kinds
 
 
+def test_forgetting_tritons_metadata_is_pointed_out(tool):
+    spec = {**scaled_sum(tool, {"block": 128}), "module": str(TRITON / "scaled_sum.ptx")}
+    tool.check(spec).expect(2, "takes 7 arguments", 'metadata as "triton"')
+
+
 def test_another_build_of_a_triton_kernel_brings_its_own_metadata(tool):
     spec = scaled_sum(tool, name="stale")
     tool.check(spec).expect(2)
@@ -67,7 +72,9 @@ def test_hip_source_runs_with_hips_own_names(tool, run):
         """
         #include <hip/hip_bf16.h>
         #include <hip/hip_complex.h>
+        #include <hip/hip_cooperative_groups.h>
         #include <hip/hip_fp16.h>
+        #include <type_traits>
         __global__ void k(float* out) {
           HIP_DYNAMIC_SHARED(__half, halves)
           halves[hipThreadIdx_x] = __float2half(__lane_id());
@@ -108,6 +115,14 @@ def test_a_sweep_over_template_arguments_compiles_once(tool, device):
 
 def test_an_instance_that_does_not_compile_costs_only_its_case(run):
     assert [case["status"] for case in run(swept_template([1, 100, 2])).cases] == ["pass", "invalid", "pass"]
+
+
+def test_a_case_does_not_see_its_siblings_instances(tool):
+    spec = swept_template([1])
+    spec["module"]["code"] += "template <int> __global__ void other() {}"
+    spec["sweep"] = {"n": [1], "name": ["k<1>", "k"]}
+    spec["launches"] = [{**spec["launches"][0], "kernel": "${name}"}, {"kernel": "other<0>", "grid": 1, "block": 1}]
+    assert [case["status"] for case in tool.check(spec).cases] == ["pass", "invalid"]
 
 
 def copy_tile(shape=(24, 96), **keys):

@@ -163,7 +163,8 @@ def test_an_interrupted_run_keeps_its_finished_cases_and_leaves_no_process(tool,
         os.killpg(process.pid, 0)
     report = json.loads((tool.directory / "out.json").read_text())
     assert ([case["status"] for case in report["cases"]], report["unfinished"]) == (["pass", "pass"], 2)
-    assert ElementTree.parse(tool.directory / "out.xml").getroot().get("tests") == "2"
+    suites = ElementTree.parse(tool.directory / "out.xml").getroot()
+    assert [(suite.get("tests"), suite.get("errors")) for suite in suites] == [("2", "0"), ("1", "1")]
 
 
 def test_a_worker_dies_with_a_supervisor_that_is_killed(tool):

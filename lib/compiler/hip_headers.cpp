@@ -17,8 +17,9 @@ constexpr const char* kRuntime = R"(#pragma once
 #define __shfl_up(...) __shfl_up_sync(0xffffffffu, __VA_ARGS__)
 #define __shfl_down(...) __shfl_down_sync(0xffffffffu, __VA_ARGS__)
 #define __shfl_xor(...) __shfl_xor_sync(0xffffffffu, __VA_ARGS__)
-#define __all(predicate) __all_sync(0xffffffffu, predicate)
-#define __any(predicate) __any_sync(0xffffffffu, predicate)
+// Not macros, because libcu++ has types of these names.
+__device__ inline int __all(int predicate) { return __all_sync(0xffffffffu, predicate); }
+__device__ inline int __any(int predicate) { return __any_sync(0xffffffffu, predicate); }
 #define __ballot(predicate) static_cast<unsigned long long>(__ballot_sync(0xffffffffu, predicate))
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd

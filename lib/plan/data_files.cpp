@@ -17,7 +17,7 @@ DataFile::DataFile(const spec::FileValues& values, Scope& scope)
   const std::optional<std::string> tensor = values.tensor ? std::optional(scope.text(*values.tensor)) : std::nullopt;
   const std::string path = lowercase(file_.path());
   in_context(formatted("{}: {}", where_.text(), file_.path()), [&] {
-    if (path.ends_with(".npy")) {
+    if (path.ends_with(".npy") || path.ends_with(".npz")) {
       if (tensor) refuse(R"(a .npy file has one array, so it takes no "tensor")");
       array_ = data::read_npy(file_);
     } else if (path.ends_with(".safetensors") || tensor) {

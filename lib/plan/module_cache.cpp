@@ -1,5 +1,7 @@
 #include "plan/module_cache.hpp"
 
+#include "image/signature.hpp"
+
 namespace cubin::plan {
 namespace {
 
@@ -45,11 +47,12 @@ std::vector<std::string> kernels_launched_from(const spec::Module& module, const
   return names;
 }
 
-/// A launch may name a template without its arguments, and mean the one instance that another launch asks for.
-bool relies_on_one_instance(const std::vector<std::string>& kernels) {
-  return std::any_of(kernels.begin(), kernels.end(), [&](const std::string& bare) {
-    return std::any_of(kernels.begin(), kernels.end(),
-                       [&](const std::string& full) { return full.find(bare + "<") != std::string::npos; });
+/// Whether one of the kernels may be a template named without its arguments. Which instances there are then decides what
+/// it means.
+bool depends_on_instances(const std::vector<std::string>& kernels, const std::set<std::string>& templates) {
+  return std::any_of(kernels.begin(), kernels.end(), [&](const std::string& kernel) {
+    const std::string start = image::parse_signature(kernel).name + "<";
+    return std::any_of(templates.begin(), templates.end(), [&](const std::string& stem) { return stem.ends_with(start); });
   });
 }
 
@@ -110,21 +113,34 @@ compiler::Request ModuleCache::request_for(const spec::Module& module, const spe
 ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, const Subject& subject,
                                                  const Target& target) {
   constexpr std::size_t kMaxInstances = 64;  // Every case loads the whole module, and one compilation has a time limit.
-  Batches batches;
-  std::map<Key, std::shared_ptr<std::set<std::string>>> filling;  // By all of a request but its name expressions.
+  struct Sibling {
+    compiler::Request request;
+    std::vector<std::string> kernels;
+  };
+  std::map<Key, Sibling> distinct;
+  std::set<std::string> templates;  // Each up to its `<`.
   for (const spec::Case* sibling : subject.siblings) {
     try {
       Scope scope(subject.spec, *sibling, target.device);
       const compiler::Request request = request_for(module, subject.spec, scope, target);
-      const Key key = key_of(request, module);
-      if (batches.contains(key) || relies_on_one_instance(kernels_launched_from(module, subject.spec, scope))) continue;
-      std::shared_ptr<std::set<std::string>>& batch = filling[Key(key.begin() + 1, key.end())];
-      if (!batch || batch->size() >= kMaxInstances) batch = std::make_shared<std::set<std::string>>();
-      batch->insert(request.name_expressions.begin(), request.name_expressions.end());
-      batches.emplace(key, batch);
+      std::vector<std::string>& kernels = distinct.try_emplace(key_of(request, module), Sibling{request, {}}).first->second.kernels;
+      for (const std::string& kernel : kernels_launched_from(module, subject.spec, scope)) {
+        if (std::find(kernels.begin(), kernels.end(), kernel) == kernels.end()) kernels.push_back(kernel);
+        if (template_name(kernel)) templates.insert(kernel.substr(0, kernel.find('<') + 1));
+      }
     } catch (const Error&) {
       // That case will report it.
     }
+  }
+
+  Batches batches;
+  std::map<Key, std::shared_ptr<std::set<std::string>>> filling;  // By all of a request but its name expressions.
+  for (const auto& [key, sibling] : distinct) {
+    if (depends_on_instances(sibling.kernels, templates)) continue;
+    std::shared_ptr<std::set<std::string>>& batch = filling[Key(key.begin() + 1, key.end())];
+    if (!batch || batch->size() >= kMaxInstances) batch = std::make_shared<std::set<std::string>>();
+    batch->insert(sibling.request.name_expressions.begin(), sibling.request.name_expressions.end());
+    batches.emplace(key, batch);
   }
   return batches;
 }

@@ -83,6 +83,10 @@ class Planner {
     const std::optional<spec::TritonLaunch> triton =
         triton_launch_for(given.module ? *given.module : *spec_.module, kernel, scope_);
 
+    const std::size_t missing = kernel.parameters.size() - given.arguments.value.size();
+    if (!triton && (missing == 1 || missing == 2) && spec::triton_metadata_beside(part->code->file.path())) {
+      refuse_at(given.arguments.where, R"({} takes {}, but the launch gives {}; for Triton's hidden ones, name its metadata as "triton")", kernel.symbol, counted(kernel.parameters.size(), "argument"), given.arguments.value.size());
+    }
     Launch launch{given.where, symbol_in(*part, kernel.symbol), image::demangle(kernel.symbol).name};
     launch.arguments =
         plan_arguments(given, triton ? without_hidden_parameters(kernel, *triton) : kernel, launch.label, scope_);

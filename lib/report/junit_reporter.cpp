@@ -82,9 +82,14 @@ void JunitReporter::add(const Result& result) {
 }
 
 void JunitReporter::finish(std::size_t unfinished) {
+  if (unfinished != 0) {  // Or a run that hung until it was stopped would look green.
+    Result rest;
+    rest.name = "the remaining cases";
+    rest.spec = all_.name;
+    rest.add_problem({runner::FindingKind::unsupported, formatted("the run was stopped with {} left", counted(unfinished, "case"))});
+    add(rest);
+  }
   file_.write(formatted("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n", all_.attributes()));
-  if (unfinished != 0)
-    file_.write(formatted("  <!-- The run was cut short, with {} left. -->\n", counted(unfinished, "case")));
   for (const Group& suite : suites_)
     file_.write(formatted("  <testsuite {}>\n{}  </testsuite>\n", suite.attributes(), suite.text));
   file_.write("</testsuites>\n");

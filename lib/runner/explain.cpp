@@ -51,8 +51,12 @@ std::string tolerance_advice(const numeric::Tolerance& given, const numeric::Tol
 }
 
 /// Poison is NaN or huge, and so is most of what is computed from it.
-bool looks_like_poison(numeric::ElementType type, std::uint64_t bits) {
-  if (!is_float(type) || size_of(type) == 1) return false;
+bool looks_like_poison(numeric::ElementType type, std::uint64_t bits, std::uint64_t wanted_bits) {
+  if (!is_float(type)) {
+    const auto magnitude = [type](std::uint64_t of) { return numeric::decode_integer(type, of).magnitude(); };
+    return size_of(type) >= 4 && magnitude(bits) > top_bit(type) / 16 && magnitude(wanted_bits) < top_bit(type) / 4096;
+  }
+  if (size_of(type) == 1) return false;
   return !(std::fabs(decode_float(type, bits)) < decode_float(type, largest_finite(type)) / 1024);
 }
 
@@ -71,8 +75,9 @@ Finding explain_mismatch(const plan::Buffer& buffer, const HostBuffer& host, con
       headline(layout, wrong, comparison.expected_count, {"is wrong", "are wrong"}) + detail_lines(wrong, line);
   if (wrong.count() > 1) message += "\nworst: " + line(comparison.worst_index);
   const std::uint64_t worst_bits = load_element(layout.type, actual.data(), comparison.worst_index);
-  if (looks_like_poison(layout.type, worst_bits)) {
-    message += "\nsuch values can come from poison: a read past a buffer's end, or of a buffer that has no init";
+  if (looks_like_poison(layout.type, worst_bits, load_element(layout.type, expectation.values.data(), comparison.worst_index))) {
+    message += "\nsuch values can come from poison: a read past a buffer's end, or of memory that nothing has set";
+    if (buffer.is_poisoned()) message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
   } else if (is_float(layout.type) && !comparison.worst.is_hopeless && std::isfinite(comparison.needed.atol)) {
     message += "\n" + tolerance_advice(expectation.tolerance, comparison.needed);
   }

@@ -65,12 +65,29 @@ void compare_runs(const HostData& first, Judged& later) {
   }
 }
 
+std::string dump_path(const std::string& directory, const plan::Buffer& buffer) { return formatted("{}/{}.npy", directory, buffer.layout.name); }
+
+/// A case that ends in a fault dumps nothing, and an earlier run's files must not pass for its own. And were it to replace
+/// a file that it expects, a wrong kernel would pass from then on.
+void clear_dump(const plan::Plan& plan, const std::string& directory) {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  for (const plan::Buffer& buffer : plan.buffers) {
+    if (buffer.is_named) outputs.push_back(dump_path(directory, buffer));
+    for (const std::optional<data::Source>* source : {&buffer.init, &buffer.expect}) {
+      if (const auto* const file = *source ? std::get_if<InputFile>(&**source) : nullptr) inputs.push_back(file->path());
+    }
+  }
+  in_context("--dump", [&] { check_outputs(outputs, inputs); });
+  for (const std::string& path : outputs) std::remove(path.c_str());
+}
+
 void dump(const HostData& data, const std::string& directory) {
   make_directories(directory);
   for (std::size_t index = 0; index < data.size(); ++index) {
     const plan::Buffer& buffer = data.plan().buffers[index];
     if (!buffer.is_named) continue;
-    OutputFile file(formatted("{}/{}.npy", directory, buffer.layout.name));
+    OutputFile file(dump_path(directory, buffer));
     data::write_npy(buffer.layout, buffer.is_complex, data[index].final.value(), file);
     file.commit();
   }
@@ -80,7 +97,8 @@ void dump(const HostData& data, const std::string& directory) {
 
 void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device& device, Watchdog& watchdog,
               Result& result) {
-  std::optional<HostData> first;
+  if (!options.dump_directory.empty()) clear_dump(plan, options.dump_directory);
+ std::optional<HostData> first;
   for (std::uint64_t run = 1;; ++run) {
     Judged judged = run_once(plan, device, watchdog, result);
     std::vector<Finding>& problems = judged.verdict.problems;

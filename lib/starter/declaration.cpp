@@ -4,6 +4,7 @@
 
 #include "image/signature.hpp"
 #include "numeric/type_names.hpp"
+#include "ptx/body_summary.hpp"
 #include "ptx/lexer.hpp"
 #include "ptx/parser.hpp"
 #include "support/text.hpp"
@@ -49,6 +50,28 @@ std::string_view bracketed(std::string_view text) {
   return "";
 }
 
+/// A compiler loads a pointer from its parameter, and converts that very register to a global address.
+std::vector<bool> find_addresses(const ptx::Function& kernel) {
+  std::vector<bool> addresses(kernel.parameters.size());
+  std::map<std::string_view, std::size_t> origins;  // The parameter that each name or register holds.
+  for (std::size_t index = 0; index < addresses.size(); ++index) origins[kernel.parameters[index].name] = index;
+
+  for (ptx::Lexer lexer(kernel.body->text); !lexer.at_end();) {
+    const std::string_view opcode = lexer.take().text;
+    const bool converts = opcode.starts_with("cvta.to.global");
+    if (!converts && !opcode.starts_with("ld.param")) continue;
+    const std::string_view destination = lexer.take().text;
+    lexer.accept(",");
+    lexer.accept("[");
+    const auto origin = origins.find(lexer.take().text);
+    if (origin == origins.end()) continue;
+    if (converts) addresses[origin->second] = true;
+    origins[destination] = origin->second;
+  }
+  if (std::find(addresses.begin(), addresses.end(), true) == addresses.end()) addresses.clear();
+  return addresses;
+}
+
 }  // namespace
 
 std::vector<DeclaredParameter> parameters_in_source(std::string_view source, std::string_view name, std::size_t count) {
@@ -69,29 +92,20 @@ std::vector<DeclaredParameter> parameters_in_source(std::string_view source, std
   return {};
 }
 
-// A compiler loads a pointer from its parameter, and converts that very register to a global address.
-std::vector<bool> addresses_in_ptx(std::string_view ptx, std::string_view symbol) {
-  for (const ptx::Function& function : ptx::parse_module(ptx).functions) {
+Usage usage_in_ptx(std::string_view ptx, std::string_view symbol) {
+  const ptx::Module module = ptx::parse_module(ptx);
+  Usage usage;
+  for (const ptx::Function& function : module.functions) {
     if (function.name != symbol || !function.body) continue;
-    std::vector<bool> addresses(function.parameters.size());
-    std::map<std::string_view, std::size_t> origins;  // The parameter that each name or register holds.
-    for (std::size_t index = 0; index < addresses.size(); ++index) origins[function.parameters[index].name] = index;
-
-    for (ptx::Lexer lexer(function.body->text); !lexer.at_end();) {
-      const std::string_view opcode = lexer.take().text;
-      const bool converts = opcode.starts_with("cvta.to.global");
-      if (!converts && !opcode.starts_with("ld.param")) continue;
-      const std::string_view destination = lexer.take().text;
-      lexer.accept(",");
-      lexer.accept("[");
-      const auto origin = origins.find(lexer.take().text);
-      if (origin == origins.end()) continue;
-      if (converts) addresses[origin->second] = true;
-      origins[destination] = origin->second;
+    usage.addresses = find_addresses(function);
+    const std::vector<std::string_view> names = ptx::names_in(*function.body);
+    for (const ptx::Variable& variable : module.variables) {
+      if (!std::binary_search(names.begin(), names.end(), variable.name)) continue;
+      usage.uses_dynamic_shared |= variable.space == ptx::Space::shared && variable.size() == 0;
+      if (variable.space == ptx::Space::constant && variable.initializer.text.empty()) usage.constants.emplace_back(variable.name);
     }
-    if (std::find(addresses.begin(), addresses.end(), true) != addresses.end()) return addresses;
   }
-  return {};
+  return usage;
 }
 
 }  // namespace cubin::starter

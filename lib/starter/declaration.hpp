@@ -15,7 +15,12 @@ struct DeclaredParameter {
 /// The parameters of the first `__global__` function of this name that has `count` of them. Empty if none is found.
 std::vector<DeclaredParameter> parameters_in_source(std::string_view source, std::string_view name, std::size_t count);
 
-/// For each parameter, whether the kernel uses it as an address. Empty if the PTX does not show that for any.
-std::vector<bool> addresses_in_ptx(std::string_view ptx, std::string_view symbol);
+struct Usage {
+  std::vector<bool> addresses;  ///< For each parameter, whether it is used as one. Empty if none is seen to be.
+  bool uses_dynamic_shared = false;
+  std::vector<std::string> constants;  ///< Those that it reads and that have no initial value.
+};
+
+Usage usage_in_ptx(std::string_view ptx, std::string_view symbol);
 
 }  // namespace cubin::starter

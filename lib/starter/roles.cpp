@@ -89,6 +89,21 @@ void give_names(std::vector<Role>& roles, const std::vector<DeclaredParameter>& 
 
 }  // namespace
 
+Role* find_count(std::vector<Role>& roles) {
+  const auto named = [&](std::initializer_list<std::string_view> names) -> Role* {
+    const auto found = std::find_if(roles.begin(), roles.end(), [&](const Role& role) {
+      return role.may_be_size() && std::find(names.begin(), names.end(), lowercase(role.name)) != names.end();
+    });
+    return found != roles.end() ? &*found : nullptr;
+  };
+  if (named({"m", "k"}) != nullptr) return nullptr;  // Then n is a side of a matrix.
+  if (Role* const count = named({"n", "count", "size", "len", "length", "numel", "num_elements", "n_elements"})) return count;
+  // A lone integer without a name most likely is.
+  const auto is_size = [](const Role& role) { return role.may_be_size(); };
+  const auto first = std::find_if(roles.begin(), roles.end(), is_size);
+  return std::count_if(roles.begin(), roles.end(), is_size) == 1 && first->name.starts_with("value") ? &*first : nullptr;
+}
+
 std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<DeclaredParameter>& declared,
                               const std::vector<bool>& addresses) {
   const std::size_t count = kernel.parameters.size();

@@ -16,7 +16,12 @@ struct Role {
   unsigned width = 1;         ///< 4 for a float4, or a pointer to one.
   std::uint64_t size = 0;
   bool is_guessed = false;
+
+  [[nodiscard]] bool may_be_size() const { return kind == Kind::value && !is_float(type.element) && size_of(type.element) >= 4 && width == 1; }
 };
+
+/// The parameter that is the number of elements, if one seems to be.
+Role* find_count(std::vector<Role>& roles);
 
 /// `declared` and `addresses` may be empty. The names are distinct, and can be used in a spec.
 std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<DeclaredParameter>& declared,

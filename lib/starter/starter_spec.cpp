@@ -28,6 +28,8 @@ struct Subject {
   std::string name;  ///< The shortest that finds it.
   std::optional<spec::TritonLaunch> triton;
   std::vector<Role> roles;
+ bool uses_dynamic_shared = false;
+ std::vector<std::string> constants{};
 };
 
 std::string shortest_name(const plan::Module& module, const std::string& symbol,
@@ -48,13 +50,22 @@ std::string declared_name(const std::string& symbol) {
   return name.substr(name.rfind(':') + 1);
 }
 
+std::map<std::string, std::string> defines_of(const Request& request) {
+  std::map<std::string, std::string> defines;
+  for (const std::string& definition : request.definitions) {
+    const std::size_t equals = definition.find('=');
+    defines[definition.substr(0, equals)] = equals == std::string::npos ? "1" : definition.substr(equals + 1);
+  }
+  return defines;
+}
+
 Subject find_subject(const Request& request) {
   const Location where = Location::whole("init");
   spec::Spec spec;
   spec.module = {.where = where, .path = spec::Text{without_variables(request.module), where}};
-  if (const auto triton = request.triton ? request.triton : spec::triton_metadata_beside(request.module)) {
-    spec.module->triton = {without_variables(*triton), where};
-  }
+  if (request.triton) spec.module->triton = {without_variables(*request.triton), where};
+  for (const auto& [name, value] : defines_of(request)) spec.module->defines[name] = {without_variables(value), where};
+  for (const std::string& directory : request.include_directories) spec.module->include.push_back({without_variables(directory), where});
   if (request.kernel) spec.launches.emplace_back().kernel = {*request.kernel, where};
   const spec::Case only;
   const plan::Target target{device::reference_properties(), /*needs_matching_image=*/false};
@@ -76,32 +87,25 @@ Subject find_subject(const Request& request) {
 
   const InputFile file(request.module);
   const image::Image& typed = found.part->ptx ? found.part->ptx->image : found.part->code->image;
-  subject.roles =
-      guess_roles(subject.kernel,
-                  parameters_in_source(plan::is_source(file) ? file.text() : "", declared_name(found.kernel.symbol),
-                                       subject.kernel.parameters.size()),
-                  typed.kind == image::Kind::ptx ? addresses_in_ptx(as_text(image::unpack(typed)), found.kernel.symbol)
-                                                 : std::vector<bool>());
+  const Bytes ptx = typed.kind == image::Kind::ptx ? image::unpack(typed) : Bytes();
+  const Usage usage = ptx.empty() ? Usage() : usage_in_ptx(as_text(ptx), found.kernel.symbol);
+  const std::string_view source = plan::is_source(file) ? file.text() : "";
+  subject.roles = guess_roles(subject.kernel, parameters_in_source(source, declared_name(found.kernel.symbol), subject.kernel.parameters.size()), usage.addresses);
+  subject.uses_dynamic_shared = usage.uses_dynamic_shared;
+  for (const std::string& symbol : usage.constants) subject.constants.push_back(image::demangle(symbol).name);
   return subject;
 }
 
 class Writer {
  public:
   explicit Writer(Subject subject) : subject_(std::move(subject)) {
-    // A lone integer is most likely the number of elements. Several are more likely the sides of matrices.
-    std::vector<Role*> integers;
-    for (Role& role : subject_.roles) {
-      if (role.kind == Kind::value && !is_float(role.type.element) && size_of(role.type.element) >= 4 &&
-          role.width == 1)
-        integers.push_back(&role);
-    }
+    Role* const count = find_count(subject_.roles);
     const auto is_taken = [this](const Role& role) { return role.name == count_; };
-    if (integers.size() == 1 && !integers.front()->name.starts_with("value")) {
-      count_ = integers.front()->name;
+    if (count != nullptr && !count->name.starts_with("value")) {
+      count_ = count->name;
     } else {
-      while (std::any_of(subject_.roles.begin(), subject_.roles.end(), is_taken))
-        count_ = count_ == "n" ? "elements" : count_ + '_';
-      if (integers.size() == 1) integers.front()->name = count_;
+      while (std::any_of(subject_.roles.begin(), subject_.roles.end(), is_taken)) count_ = count_ == "n" ? "elements" : count_ + '_';
+      if (count != nullptr) count->name = count_;
     }
     variables_.push_back(formatted(R"("{}": 1024)", count_));
     for (const Role& role : subject_.roles) arguments_.push_back(argument_for(role));
@@ -112,8 +116,12 @@ class Writer {
       const fs::path absolute = fs::weakly_canonical(fs::absolute(path).parent_path()) / fs::path(path).filename();
       return in_json(absolute.lexically_proximate(fs::weakly_canonical(fs::absolute(request.directory))).string());
     };
-    std::string module = relative(request.module);
-    if (subject_.triton) module = formatted(R"({{"path": {}, "triton": {}}})", module, relative(subject_.triton->path));
+    std::string extras;
+    const auto define = [](const auto& entry) { return formatted("{}: {}", report::json_string(entry.first), in_json(entry.second)); };
+    if (subject_.triton) extras += formatted(R"(, "triton": {})", relative(subject_.triton->path));
+    if (!request.definitions.empty()) extras += formatted(R"(, "defines": {{{}}})", joined(defines_of(request), ", ", define));
+    if (!request.include_directories.empty()) extras += formatted(R"(, "include": [{}])", joined(request.include_directories, ", ", relative));
+    const std::string module = extras.empty() ? relative(request.module) : formatted(R"({{"path": {}{}}})", relative(request.module), extras);
     return formatted(R"({{
   "description": {},
   "module": {},
@@ -140,8 +148,8 @@ class Writer {
     if (role.kind == Kind::value) {
       if (role.type.is_complex) return formatted(R"({{"{}": [1, 0]}})", type);
       if (role.width > 1) return formatted(R"({{"{}": [{}]}})", type, joined(std::vector(role.width, 1), ", "));
-      const bool is_size = !is_float(role.type.element) && size_of(role.type.element) >= 4;
-      if (role.name != count_) variables_.push_back(formatted(R"("{}": {})", role.name, is_size ? 32 : 1));
+      
+      if (role.name != count_) variables_.push_back(formatted(R"("{}": {})", role.name, role.may_be_size() ? 32 : 1));
       return formatted(R"({{"{}": "{}"}})", type, role.name);
     }
     std::string shape = role.width > 1 ? formatted(R"(["{}", {}])", count_, role.width) : in_json(count_);
@@ -179,7 +187,8 @@ class Writer {
     std::vector<std::string> keys{R"("grid": )" + grid};
     if (subject_.triton) return keys;
     keys.push_back(R"("block": )" + list(block));
-    if (constraints.needs_cluster && !constraints.required_cluster) keys.emplace_back(R"("cluster": 1)");
+    if (subject_.uses_dynamic_shared) keys.emplace_back(R"("shared": 16384)");
+ if (constraints.needs_cluster && !constraints.required_cluster) keys.emplace_back(R"("cluster": 1)");
     return keys;
   }
 
@@ -190,9 +199,10 @@ class Writer {
       if (input == nullptr && (role.kind == Kind::input || role.kind == Kind::in_or_out)) input = &role;
       if (role.is_guessed) guessed.push_back(role.kind == Kind::opaque ? "the raw bytes" : role.name);
     }
-    return formatted("To do: set the sizes, and give each output an expect such as '{} + 1'.{}",
+    return formatted("To do: set the sizes, and give each output an expect such as '{} + 1'.{}{}",
                      input != nullptr ? input->name + "[i]" : "i",
-                     guessed.empty() ? "" : formatted(" The types of {} are guesses.", joined(guessed, ", ")));
+                     guessed.empty() ? "" : formatted(" The types of {} are guesses.", joined(guessed, ", ")),
+ subject_.constants.empty() ? "" : formatted(" It reads the __constant__ {}; a buffer with symbol sets that.", joined(subject_.constants, ", ")));
   }
 
   Subject subject_;

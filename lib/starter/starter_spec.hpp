@@ -8,7 +8,9 @@ namespace cubin::starter {
 struct Request {
   std::string module;
   std::optional<std::string> kernel;  ///< Needed if the module has several.
-  std::optional<std::string> triton;  ///< The default is the metadata beside the module, if there is any.
+  std::optional<std::string> triton;  ///< The path of its metadata.
+  std::vector<std::string> definitions;  ///< NAME or NAME=VALUE, for source.
+  std::vector<std::string> include_directories;
   std::string directory;              ///< Where the spec will be; its paths are relative to that.
 };
 

@@ -104,7 +104,9 @@ void describe_command(CLI::App& app, InitCommand& command) {
   app.add_option("--kernel", command.request.kernel, "Needed if there are several")->type_name("NAME");
   app.add_option("--triton", command.request.triton, "Triton's metadata; default: the .json beside the module")
       ->type_name("FILE");
-  app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
+  add_list(app, "-D", command.request.definitions, "NAME[=VALUE]", "Define a macro for source");
+add_list(app, "-I", command.request.include_directories, "DIR", "Search it for headers");
+app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
   app.add_flag("--force", command.force, "Replace an existing file");
   app.footer("Example:\n  cubin-tool init kernels.cu --kernel add_one -o add_one.json");
 }

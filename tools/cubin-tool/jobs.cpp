@@ -92,7 +92,7 @@ class Overrides {
     const Location where = Location::whole("--module");
     const bool is_source = module_path_->extension() == ".cu" || module_path_->extension() == ".hip";
     spec::Module module = spec.module && is_source ? *spec.module : spec::Module();
-    module.triton = spec.module ? spec.module->triton : std::nullopt;
+    module.triton = spec.module && !is_source ? spec.module->triton : std::nullopt;
     if (const auto beside = module.triton ? spec::triton_metadata_beside(*module_path_) : std::nullopt)
       module.triton = {*beside, where};
     module.where = where;
