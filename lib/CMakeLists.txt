@@ -81,7 +81,8 @@ cubin_add_module(spec
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
 cubin_add_module(device
-  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/tensor_map.cpp properties.cpp selection.cpp
+  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp properties.cpp
+          selection.cpp
   USES emulator launcher
   LINKS cubin_cuda_headers)
 
@@ -92,12 +93,12 @@ cubin_add_module(plan
 
 cubin_add_module(runner
   SOURCES case_runner.cpp explain.cpp host_data.cpp kernel_output.cpp message.cpp plan_runner.cpp result.cpp
-          supervisor.cpp trial.cpp verdict.cpp worker.cpp
+          samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp worker.cpp
   USES plan)
 
 cubin_add_module(report
-  SOURCES console_reporter.cpp inventory_json.cpp inventory_text.cpp json_reporter.cpp json_text.cpp junit_reporter.cpp
-          progress.cpp table.cpp terminal.cpp
+  SOURCES baseline.cpp console_reporter.cpp inventory_json.cpp inventory_text.cpp json_reporter.cpp json_text.cpp
+          junit_reporter.cpp progress.cpp table.cpp terminal.cpp timing_table.cpp
   USES runner
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 

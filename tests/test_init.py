@@ -89,11 +89,14 @@ def test_templates_and_overloads_keep_the_name_that_finds_them(tool):
 
 def test_defines_shared_memory_and_constants(tool):
     tool.write("inc/scale.h", "__constant__ float scale;")
-    tool.write("k.cu", """#include <scale.h>
+    tool.write(
+        "k.cu",
+        """#include <scale.h>
         __global__ void k(float* out, unsigned seed, int n) {
           extern __shared__ float tile[];
           *out = tile[TILE] * scale;
-        }""")
+        }""",
+    )
     spec = starter(tool, "k.cu", "-DTILE=4", "-I", "inc")
     assert spec["module"] == {"path": "../../k.cu", "defines": {"TILE": "4"}, "include": ["../../inc"]}
     assert (spec["vars"], spec["launches"][0]["shared"]) == ({"n": 1024, "seed": 32}, 16384)

@@ -214,4 +214,6 @@ def test_dependent_and_prioritised_launches(run):
 
 
 def test_a_forgotten_init_of_an_accumulator_is_pointed_out(run):
-    run(kernel("int* bins", "bins[t] += 3;", {"bins": buffer("i32", expect=3)})).expect(1, "poison", 'give it "init": 0')
+    run(kernel("int* bins", "bins[t] += 3;", {"bins": buffer("i32", expect=3)})).expect(
+        1, "poison", 'give it "init": 0'
+    )

@@ -9,11 +9,10 @@
 
 #include "cubin/launcher.hpp"
 #include "device/properties.hpp"
+#include "device/stopwatch.hpp"
 #include "image/image.hpp"
 
 namespace cubin::device {
-
-using Address = std::uint64_t;
 
 enum class MemoryKind : std::uint8_t { device, pinned };
 
@@ -34,15 +33,6 @@ struct TensorMap {
   std::vector<std::uint64_t> shape;
   std::vector<std::uint32_t> box;  ///< What one copy moves, in the order of the shape.
   unsigned swizzle_bytes = 0;
-};
-
-/// Objects that a device hands out must not outlive it.
-class Resource {
- public:
-  Resource() = default;
-  Resource(const Resource&) = delete;
-  Resource& operator=(const Resource&) = delete;
-  virtual ~Resource() = default;
 };
 
 class Memory : public Resource {
@@ -78,6 +68,9 @@ class Device : public Resource {
   // Copies are ordered with launches, and the host's bytes are free to reuse on return.
   virtual void upload(Address destination, ByteView source) = 0;
   virtual void download(std::span<std::uint8_t> destination, Address source) = 0;
+
+  /// Only a GPU has one.
+  virtual std::unique_ptr<Stopwatch> stopwatch() = 0;
 
   /// Waits for all launches. Whatever they printed is on the process's standard output and error by then.
   virtual void synchronize() = 0;

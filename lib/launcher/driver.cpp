@@ -35,6 +35,7 @@ Driver load_driver() {
   CUBIN_OPTIONAL_DRIVER_FUNCTIONS(CUBIN_FIND)
 #undef CUBIN_REQUIRE
 #undef CUBIN_FIND
+  api.elapsed_time = library.find<decltype(api.elapsed_time)>("cuEventElapsedTime");
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
     throw cuda_error(result, words_of(api, result), "the NVIDIA driver is installed but cannot start");
   }

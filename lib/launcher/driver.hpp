@@ -19,8 +19,15 @@
   X(cuDevicePrimaryCtxRelease)                   \
   X(cuDevicePrimaryCtxRetain)                    \
   X(cuDeviceTotalMem)                            \
+  X(cuEventCreate)                               \
+  X(cuEventDestroy)                              \
+  X(cuEventRecordWithFlags)                      \
   X(cuGetErrorName)                              \
   X(cuGetErrorString)                            \
+  X(cuGraphDestroy)                              \
+  X(cuGraphExecDestroy)                          \
+  X(cuGraphInstantiateWithFlags)                 \
+  X(cuGraphLaunch)                               \
   X(cuInit)                                      \
   X(cuKernelGetAttribute)                        \
   X(cuKernelGetFunction)                         \
@@ -37,10 +44,14 @@
   X(cuMemFreeHost)                               \
   X(cuMemGetInfo)                                \
   X(cuMemcpy)                                    \
+  X(cuMemcpyAsync)                               \
+  X(cuMemsetD32Async)                            \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
   X(cuOccupancyMaxActiveClusters)                \
+  X(cuStreamBeginCapture)                        \
   X(cuStreamCreate)                              \
   X(cuStreamDestroy)                             \
+  X(cuStreamEndCapture)                          \
   X(cuStreamGetCtx)                              \
   X(cuStreamSynchronize)                         \
   X(cuTensorMapEncodeTiled)
@@ -62,6 +73,9 @@ struct Driver {
   CUBIN_DRIVER_FUNCTIONS(CUBIN_DECLARE)
   CUBIN_OPTIONAL_DRIVER_FUNCTIONS(CUBIN_DECLARE)
 #undef CUBIN_DECLARE
+
+  /// The first cuEventElapsedTime. CUDA 13's header gives that name to one that drivers before 12.8 lack.
+  CUresult (*elapsed_time)(float*, CUevent, CUevent) = nullptr;
 };
 
 /// The initialised driver. Throws if there is none, or if it sees no GPU.

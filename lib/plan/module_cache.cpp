@@ -47,12 +47,13 @@ std::vector<std::string> kernels_launched_from(const spec::Module& module, const
   return names;
 }
 
-/// Whether one of the kernels may be a template named without its arguments. Which instances there are then decides what
-/// it means.
+/// Whether one of the kernels may be a template named without its arguments. Which instances there are then decides
+/// what it means.
 bool depends_on_instances(const std::vector<std::string>& kernels, const std::set<std::string>& templates) {
   return std::any_of(kernels.begin(), kernels.end(), [&](const std::string& kernel) {
     const std::string start = image::parse_signature(kernel).name + "<";
-    return std::any_of(templates.begin(), templates.end(), [&](const std::string& stem) { return stem.ends_with(start); });
+    return std::any_of(templates.begin(), templates.end(),
+                       [&](const std::string& stem) { return stem.ends_with(start); });
   });
 }
 
@@ -123,7 +124,8 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
     try {
       Scope scope(subject.spec, *sibling, target.device);
       const compiler::Request request = request_for(module, subject.spec, scope, target);
-      std::vector<std::string>& kernels = distinct.try_emplace(key_of(request, module), Sibling{request, {}}).first->second.kernels;
+      std::vector<std::string>& kernels =
+          distinct.try_emplace(key_of(request, module), Sibling{request, {}}).first->second.kernels;
       for (const std::string& kernel : kernels_launched_from(module, subject.spec, scope)) {
         if (std::find(kernels.begin(), kernels.end(), kernel) == kernels.end()) kernels.push_back(kernel);
         if (template_name(kernel)) templates.insert(kernel.substr(0, kernel.find('<') + 1));

@@ -60,6 +60,8 @@ struct Launch {
   LaunchConfig config{};
   std::uint64_t repeat = 1;
   std::vector<Argument> arguments{};
+  double flops = 0;  ///< The work of one launch, where the spec tells.
+  double bytes = 0;
 };
 
 struct Plan {

@@ -85,15 +85,17 @@ class Planner {
 
     const std::size_t missing = kernel.parameters.size() - given.arguments.value.size();
     if (!triton && (missing == 1 || missing == 2) && spec::triton_metadata_beside(part->code->file.path())) {
-      refuse_at(given.arguments.where, R"({} takes {}, but the launch gives {}; for Triton's hidden ones, name its metadata as "triton")", kernel.symbol, counted(kernel.parameters.size(), "argument"), given.arguments.value.size());
+      refuse_at(given.arguments.where,
+                R"({} takes {}, but the launch gives {}; for Triton's hidden ones, name its metadata as "triton")",
+                kernel.symbol, counted(kernel.parameters.size(), "argument"), given.arguments.value.size());
     }
     Launch launch{given.where, symbol_in(*part, kernel.symbol), image::demangle(kernel.symbol).name};
     launch.arguments =
         plan_arguments(given, triton ? without_hidden_parameters(kernel, *triton) : kernel, launch.label, scope_);
     Draft draft{request_launch(given, kernel, launch.label, triton, scope_), triton};
     if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
-    if (given.flops) scope_.non_negative(*given.flops, "flops");
-    if (given.bytes) scope_.non_negative(*given.bytes, "bytes");
+    if (given.flops) launch.flops = scope_.non_negative(*given.flops, "flops");
+    if (given.bytes) launch.bytes = scope_.non_negative(*given.bytes, "bytes");
     plan_.launches.push_back(std::move(launch));
     return draft;
   }

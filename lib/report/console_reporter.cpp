@@ -30,6 +30,7 @@ std::string labelled(std::string_view label, std::string_view text) {
 
 void ConsoleReporter::add(const Result& result) {
   tally_.add(result.status);
+  timings_.add(result);
   warnings_ += result.warnings.size();
   std::string text;
   if (!result.device_name.empty() && devices_.insert(result.device).second) {
@@ -81,6 +82,7 @@ void ConsoleReporter::write_diagnostics(const Result& result) {
 }
 
 void ConsoleReporter::finish(std::size_t unfinished) {
+  if (const std::string table = timings_.text(); !table.empty()) out_.write("\n" + table);
   std::vector<std::string> parts;
   const auto add_part = [&](Status status, std::string_view word, Colour colour) {
     if (const std::size_t count = tally_.count(status))

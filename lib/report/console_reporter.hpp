@@ -5,6 +5,7 @@
 #include "report/reporter.hpp"
 #include "report/tally.hpp"
 #include "report/terminal.hpp"
+#include "report/timing_table.hpp"
 
 namespace cubin::report {
 
@@ -32,6 +33,7 @@ class ConsoleReporter final : public Reporter {
   Terminal out_;
   Terminal errors_;
   Tally tally_;
+  TimingTable timings_;
   std::size_t warnings_ = 0;
   std::set<std::string> devices_;
   std::string spec_;

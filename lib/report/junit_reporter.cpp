@@ -86,7 +86,8 @@ void JunitReporter::finish(std::size_t unfinished) {
     Result rest;
     rest.name = "the remaining cases";
     rest.spec = all_.name;
-    rest.add_problem({runner::FindingKind::unsupported, formatted("the run was stopped with {} left", counted(unfinished, "case"))});
+    rest.add_problem(
+        {runner::FindingKind::unsupported, formatted("the run was stopped with {} left", counted(unfinished, "case"))});
     add(rest);
   }
   file_.write(formatted("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n", all_.attributes()));

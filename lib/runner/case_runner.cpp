@@ -1,6 +1,7 @@
 #include "runner/case_runner.hpp"
 
 #include "plan/planner.hpp"
+#include "runner/timer.hpp"
 
 namespace cubin::runner {
 namespace {
@@ -60,19 +61,44 @@ plan::Plan CaseRunner::planned(const plan::Subject& subject, const plan::Target&
   return plan;
 }
 
+std::optional<plan::Plan> CaseRunner::planned_for_device(const plan::Subject& subject,
+                                                         const device::Selection& selection, Watchdog& watchdog,
+                                                         Result& result) {
+  const device::Properties& properties = opened(selection).properties();
+  result.device = properties.id;
+  result.device_name = properties.description;
+  if (std::optional<std::string> reason = plan::unmet_requirement(subject.spec, subject.chosen, properties)) {
+    result.status = Status::skip;
+    result.skip_reason = std::move(*reason);
+    return std::nullopt;
+  }
+  return planned(subject, {properties}, watchdog);
+}
+
 Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection, const RunOptions& options,
                        Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
-    device::Device& device = opened(selection);
-    const device::Properties& properties = device.properties();
-    result.device = properties.id;
-    result.device_name = properties.description;
-    if (std::optional<std::string> reason = plan::unmet_requirement(subject.spec, subject.chosen, properties)) {
-      result.status = Status::skip;
-      result.skip_reason = std::move(*reason);
-      return;
+    if (const auto plan = planned_for_device(subject, selection, watchdog, result))
+      run_plan(*plan, options, *device_, watchdog, result);
+  });
+}
+
+Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* rival, const device::Selection& selection,
+                         Watchdog& watchdog) {
+  return catching_errors(watchdog, [&](Result& result) {
+    const std::optional<plan::Plan> plan = planned_for_device(subject, selection, watchdog, result);
+    if (plan) run_plan(*plan, {}, *device_, watchdog, result);
+    std::optional<plan::Plan> rival_plan;
+    if (result.status == Status::pass && rival != nullptr) {
+      constexpr const char* kRival = "with the other module";
+      in_context(kRival, [&] {
+        rival_plan = planned({*rival, subject.chosen, subject.siblings}, {device_->properties()}, watchdog);
+        run_plan(*rival_plan, {}, *device_, watchdog, result);
+      });
+      for (Finding& problem : result.problems) problem.message = formatted("{}: {}", kRival, problem.message);
     }
-    run_plan(planned(subject, {properties}, watchdog), options, device, watchdog, result);
+    if (result.status == Status::pass)
+      time_plan(*plan, rival_plan ? &*rival_plan : nullptr, *device_, watchdog, result);
   });
 }
 

@@ -75,7 +75,8 @@ Finding explain_mismatch(const plan::Buffer& buffer, const HostBuffer& host, con
       headline(layout, wrong, comparison.expected_count, {"is wrong", "are wrong"}) + detail_lines(wrong, line);
   if (wrong.count() > 1) message += "\nworst: " + line(comparison.worst_index);
   const std::uint64_t worst_bits = load_element(layout.type, actual.data(), comparison.worst_index);
-  if (looks_like_poison(layout.type, worst_bits, load_element(layout.type, expectation.values.data(), comparison.worst_index))) {
+  if (looks_like_poison(layout.type, worst_bits,
+                        load_element(layout.type, expectation.values.data(), comparison.worst_index))) {
     message += "\nsuch values can come from poison: a read past a buffer's end, or of memory that nothing has set";
     if (buffer.is_poisoned()) message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
   } else if (is_float(layout.type) && !comparison.worst.is_hopeless && std::isfinite(comparison.needed.atol)) {

@@ -9,11 +9,18 @@ void transfer(Archive& archive, Message& message) {
   Result& result = message.result;
   archive(message.kind, message.seconds, result.name, result.spec, result.device, result.device_name, result.status,
           result.skip_reason, result.output, result.seconds);
-  for (std::vector<Finding>* findings : {&result.problems, &result.warnings}) {
-    std::size_t count = findings->size();
+  const auto sized = [&](auto& items) -> auto& {
+    std::size_t count = items.size();
     archive(count);
-    findings->resize(count);
-    for (Finding& finding : *findings) archive(finding.kind, finding.message, finding.buffer, finding.count);
+    items.resize(count);
+    return items;
+  };
+  for (std::vector<Finding>* findings : {&result.problems, &result.warnings}) {
+    for (Finding& finding : sized(*findings)) archive(finding.kind, finding.message, finding.buffer, finding.count);
+  }
+  for (Timing& timing : sized(result.timings)) {
+    archive(timing.kernel, timing.own, timing.rival, timing.baseline, timing.flops, timing.bytes,
+            timing.peak_bandwidth);
   }
 }
 

@@ -32,6 +32,13 @@ void agree_on_unwritten(std::vector<HostData>& trials) {
   }
 }
 
+HostData run_trial(const plan::Plan& plan, unsigned number, device::Device& device, Watchdog& watchdog,
+                   const Result& so_far) {
+  Trial trial(plan, number, device);
+  trial.launch_all(watchdog, so_far);
+  return std::move(trial).collect();
+}
+
 Judged run_once(const plan::Plan& plan, device::Device& device, Watchdog& watchdog, Result& result) {
   std::vector<HostData> trials;
   result.output.clear();  // An earlier run's would say the same again.
@@ -65,17 +72,20 @@ void compare_runs(const HostData& first, Judged& later) {
   }
 }
 
-std::string dump_path(const std::string& directory, const plan::Buffer& buffer) { return formatted("{}/{}.npy", directory, buffer.layout.name); }
+std::string dump_path(const std::string& directory, const plan::Buffer& buffer) {
+  return formatted("{}/{}.npy", directory, buffer.layout.name);
+}
 
-/// A case that ends in a fault dumps nothing, and an earlier run's files must not pass for its own. And were it to replace
-/// a file that it expects, a wrong kernel would pass from then on.
+/// A case that ends in a fault dumps nothing, and an earlier run's files must not pass for its own. And were it to
+/// replace a file that it expects, a wrong kernel would pass from then on.
 void clear_dump(const plan::Plan& plan, const std::string& directory) {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   for (const plan::Buffer& buffer : plan.buffers) {
     if (buffer.is_named) outputs.push_back(dump_path(directory, buffer));
     for (const std::optional<data::Source>* source : {&buffer.init, &buffer.expect}) {
-      if (const auto* const file = *source ? std::get_if<InputFile>(&**source) : nullptr) inputs.push_back(file->path());
+      if (const auto* const file = *source ? std::get_if<InputFile>(&**source) : nullptr)
+        inputs.push_back(file->path());
     }
   }
   in_context("--dump", [&] { check_outputs(outputs, inputs); });
@@ -98,7 +108,7 @@ void dump(const HostData& data, const std::string& directory) {
 void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device& device, Watchdog& watchdog,
               Result& result) {
   if (!options.dump_directory.empty()) clear_dump(plan, options.dump_directory);
- std::optional<HostData> first;
+  std::optional<HostData> first;
   for (std::uint64_t run = 1;; ++run) {
     Judged judged = run_once(plan, device, watchdog, result);
     std::vector<Finding>& problems = judged.verdict.problems;

@@ -13,9 +13,9 @@ std::string_view name_of(Status status) {
 }
 
 std::string_view name_of(FindingKind kind) {
-  constexpr std::array kNames{"mismatch",    "unwritten", "overrun", "modified",  "assert",
-                              "fault",       "timeout",   "race",    "deadlock",  "invalid",
-                              "unsupported", "vacuous",   "skipped", "ambiguous", "nondeterministic"};
+  constexpr std::array kNames{"mismatch", "unwritten", "overrun",          "modified", "assert",      "fault",
+                              "timeout",  "race",      "deadlock",         "invalid",  "unsupported", "vacuous",
+                              "skipped",  "ambiguous", "nondeterministic", "slower",   "baseline"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

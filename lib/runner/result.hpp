@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,8 @@ enum class FindingKind : std::uint8_t {
   skipped,    ///< Where skips fail.
   ambiguous,  ///< A warning too.
   nondeterministic,
+  slower,
+  baseline,  ///< A warning that a timing could not be compared.
 };
 
 /// As reports spell them.
@@ -41,6 +44,30 @@ struct Finding {
   std::uint64_t count = 0;  ///< Of the buffer's elements.
 };
 
+/// Medians, and their spread as a share of them.
+struct Figures {
+  double cold_us = 0;
+  double hot_us = 0;
+  double noise = 0;
+};
+
+/// What stands for the kernel in the timing of all of a case's launches.
+inline constexpr const char* kWholeSequence = "(all)";
+
+struct Timing {
+  std::string kernel;
+  Figures own{};
+  std::optional<Figures> rival{};
+  std::optional<Figures> baseline{};
+  double flops = 0;  ///< 0 where the spec does not tell.
+  double bytes = 0;
+  double peak_bandwidth = 0;
+
+  /// With a cold cache, since only then does every byte come from memory.
+  [[nodiscard]] double per_second(double work) const { return own.cold_us > 0 ? 1e6 * work / own.cold_us : 0; }
+  [[nodiscard]] double share_of_peak() const { return peak_bandwidth > 0 ? per_second(bytes) / peak_bandwidth : 0; }
+};
+
 /// What became of one case.
 struct Result {
   std::string name;
@@ -53,6 +80,7 @@ struct Result {
   std::string skip_reason;
   std::string output;  ///< What the kernels printed.
   double seconds = 0;
+  std::vector<Timing> timings;
 
   /// Sets the status too.
   void add_problem(Finding problem);

@@ -102,7 +102,8 @@ Usage usage_in_ptx(std::string_view ptx, std::string_view symbol) {
     for (const ptx::Variable& variable : module.variables) {
       if (!std::binary_search(names.begin(), names.end(), variable.name)) continue;
       usage.uses_dynamic_shared |= variable.space == ptx::Space::shared && variable.size() == 0;
-      if (variable.space == ptx::Space::constant && variable.initializer.text.empty()) usage.constants.emplace_back(variable.name);
+      if (variable.space == ptx::Space::constant && variable.initializer.text.empty())
+        usage.constants.emplace_back(variable.name);
     }
   }
   return usage;

@@ -97,11 +97,13 @@ Role* find_count(std::vector<Role>& roles) {
     return found != roles.end() ? &*found : nullptr;
   };
   if (named({"m", "k"}) != nullptr) return nullptr;  // Then n is a side of a matrix.
-  if (Role* const count = named({"n", "count", "size", "len", "length", "numel", "num_elements", "n_elements"})) return count;
+  if (Role* const count = named({"n", "count", "size", "len", "length", "numel", "num_elements", "n_elements"}))
+    return count;
   // A lone integer without a name most likely is.
   const auto is_size = [](const Role& role) { return role.may_be_size(); };
   const auto first = std::find_if(roles.begin(), roles.end(), is_size);
-  return std::count_if(roles.begin(), roles.end(), is_size) == 1 && first->name.starts_with("value") ? &*first : nullptr;
+  return std::count_if(roles.begin(), roles.end(), is_size) == 1 && first->name.starts_with("value") ? &*first
+                                                                                                     : nullptr;
 }
 
 std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<DeclaredParameter>& declared,

@@ -17,7 +17,9 @@ struct Role {
   std::uint64_t size = 0;
   bool is_guessed = false;
 
-  [[nodiscard]] bool may_be_size() const { return kind == Kind::value && !is_float(type.element) && size_of(type.element) >= 4 && width == 1; }
+  [[nodiscard]] bool may_be_size() const {
+    return kind == Kind::value && !is_float(type.element) && size_of(type.element) >= 4 && width == 1;
+  }
 };
 
 /// The parameter that is the number of elements, if one seems to be.

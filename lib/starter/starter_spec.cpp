@@ -28,8 +28,8 @@ struct Subject {
   std::string name;  ///< The shortest that finds it.
   std::optional<spec::TritonLaunch> triton;
   std::vector<Role> roles;
- bool uses_dynamic_shared = false;
- std::vector<std::string> constants{};
+  bool uses_dynamic_shared = false;
+  std::vector<std::string> constants{};
 };
 
 std::string shortest_name(const plan::Module& module, const std::string& symbol,
@@ -65,7 +65,8 @@ Subject find_subject(const Request& request) {
   spec.module = {.where = where, .path = spec::Text{without_variables(request.module), where}};
   if (request.triton) spec.module->triton = {without_variables(*request.triton), where};
   for (const auto& [name, value] : defines_of(request)) spec.module->defines[name] = {without_variables(value), where};
-  for (const std::string& directory : request.include_directories) spec.module->include.push_back({without_variables(directory), where});
+  for (const std::string& directory : request.include_directories)
+    spec.module->include.push_back({without_variables(directory), where});
   if (request.kernel) spec.launches.emplace_back().kernel = {*request.kernel, where};
   const spec::Case only;
   const plan::Target target{device::reference_properties(), /*needs_matching_image=*/false};
@@ -90,7 +91,10 @@ Subject find_subject(const Request& request) {
   const Bytes ptx = typed.kind == image::Kind::ptx ? image::unpack(typed) : Bytes();
   const Usage usage = ptx.empty() ? Usage() : usage_in_ptx(as_text(ptx), found.kernel.symbol);
   const std::string_view source = plan::is_source(file) ? file.text() : "";
-  subject.roles = guess_roles(subject.kernel, parameters_in_source(source, declared_name(found.kernel.symbol), subject.kernel.parameters.size()), usage.addresses);
+  subject.roles =
+      guess_roles(subject.kernel,
+                  parameters_in_source(source, declared_name(found.kernel.symbol), subject.kernel.parameters.size()),
+                  usage.addresses);
   subject.uses_dynamic_shared = usage.uses_dynamic_shared;
   for (const std::string& symbol : usage.constants) subject.constants.push_back(image::demangle(symbol).name);
   return subject;
@@ -104,7 +108,8 @@ class Writer {
     if (count != nullptr && !count->name.starts_with("value")) {
       count_ = count->name;
     } else {
-      while (std::any_of(subject_.roles.begin(), subject_.roles.end(), is_taken)) count_ = count_ == "n" ? "elements" : count_ + '_';
+      while (std::any_of(subject_.roles.begin(), subject_.roles.end(), is_taken))
+        count_ = count_ == "n" ? "elements" : count_ + '_';
       if (count != nullptr) count->name = count_;
     }
     variables_.push_back(formatted(R"("{}": 1024)", count_));
@@ -117,11 +122,16 @@ class Writer {
       return in_json(absolute.lexically_proximate(fs::weakly_canonical(fs::absolute(request.directory))).string());
     };
     std::string extras;
-    const auto define = [](const auto& entry) { return formatted("{}: {}", report::json_string(entry.first), in_json(entry.second)); };
+    const auto define = [](const auto& entry) {
+      return formatted("{}: {}", report::json_string(entry.first), in_json(entry.second));
+    };
     if (subject_.triton) extras += formatted(R"(, "triton": {})", relative(subject_.triton->path));
-    if (!request.definitions.empty()) extras += formatted(R"(, "defines": {{{}}})", joined(defines_of(request), ", ", define));
-    if (!request.include_directories.empty()) extras += formatted(R"(, "include": [{}])", joined(request.include_directories, ", ", relative));
-    const std::string module = extras.empty() ? relative(request.module) : formatted(R"({{"path": {}{}}})", relative(request.module), extras);
+    if (!request.definitions.empty())
+      extras += formatted(R"(, "defines": {{{}}})", joined(defines_of(request), ", ", define));
+    if (!request.include_directories.empty())
+      extras += formatted(R"(, "include": [{}])", joined(request.include_directories, ", ", relative));
+    const std::string module =
+        extras.empty() ? relative(request.module) : formatted(R"({{"path": {}{}}})", relative(request.module), extras);
     return formatted(R"({{
   "description": {},
   "module": {},
@@ -148,7 +158,7 @@ class Writer {
     if (role.kind == Kind::value) {
       if (role.type.is_complex) return formatted(R"({{"{}": [1, 0]}})", type);
       if (role.width > 1) return formatted(R"({{"{}": [{}]}})", type, joined(std::vector(role.width, 1), ", "));
-      
+
       if (role.name != count_) variables_.push_back(formatted(R"("{}": {})", role.name, role.may_be_size() ? 32 : 1));
       return formatted(R"({{"{}": "{}"}})", type, role.name);
     }
@@ -188,7 +198,7 @@ class Writer {
     if (subject_.triton) return keys;
     keys.push_back(R"("block": )" + list(block));
     if (subject_.uses_dynamic_shared) keys.emplace_back(R"("shared": 16384)");
- if (constraints.needs_cluster && !constraints.required_cluster) keys.emplace_back(R"("cluster": 1)");
+    if (constraints.needs_cluster && !constraints.required_cluster) keys.emplace_back(R"("cluster": 1)");
     return keys;
   }
 
@@ -202,7 +212,10 @@ class Writer {
     return formatted("To do: set the sizes, and give each output an expect such as '{} + 1'.{}{}",
                      input != nullptr ? input->name + "[i]" : "i",
                      guessed.empty() ? "" : formatted(" The types of {} are guesses.", joined(guessed, ", ")),
- subject_.constants.empty() ? "" : formatted(" It reads the __constant__ {}; a buffer with symbol sets that.", joined(subject_.constants, ", ")));
+                     subject_.constants.empty()
+                         ? ""
+                         : formatted(" It reads the __constant__ {}; a buffer with symbol sets that.",
+                                     joined(subject_.constants, ", ")));
   }
 
   Subject subject_;

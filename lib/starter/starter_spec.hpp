@@ -2,16 +2,17 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace cubin::starter {
 
 struct Request {
   std::string module;
-  std::optional<std::string> kernel;  ///< Needed if the module has several.
-  std::optional<std::string> triton;  ///< The path of its metadata.
+  std::optional<std::string> kernel;     ///< Needed if the module has several.
+  std::optional<std::string> triton;     ///< The path of its metadata.
   std::vector<std::string> definitions;  ///< NAME or NAME=VALUE, for source.
   std::vector<std::string> include_directories;
-  std::string directory;              ///< Where the spec will be; its paths are relative to that.
+  std::string directory;  ///< Where the spec will be; its paths are relative to that.
 };
 
 /// A spec that launches the kernel as its signature suggests, and expects nothing yet.

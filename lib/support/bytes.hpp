@@ -41,7 +41,7 @@ template <typename T>
 T read_at(ByteView bytes, std::uint64_t offset, std::string_view what) {
   static_assert(std::is_trivially_copyable_v<T>);
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof(T), what).data(), sizeof(T));
+  std::memcpy(static_cast<void*>(&value), slice(bytes, offset, sizeof(T), what).data(), sizeof(T));
   return value;
 }
 

@@ -12,9 +12,17 @@ from pathlib import Path
 import cpu_device
 import embedding
 import launching
+import on_gpu
 from measure import Bench, SkippedError
 
-BENCHMARKS = {"embed": embedding.embed, "inspect": embedding.inspect, "cpu": cpu_device.run, "launch": launching.run}
+BENCHMARKS = {
+    "embed": embedding.embed,
+    "inspect": embedding.inspect,
+    "cpu": cpu_device.run,
+    "launch": launching.run,
+    "run": on_gpu.run,
+    "timing": on_gpu.timing,
+}
 
 
 def main(build, names):

@@ -38,7 +38,7 @@ bool has_clusters() { return cubin::device_info().sm >= 90; }
 template <typename T>
 class Cell {
  public:
-  explicit Cell(T value = {}) {
+  explicit Cell(const T& value = {}) {
     REQUIRE(cudaMalloc(&pointer_, sizeof value) == cudaSuccess);
     REQUIRE(cudaMemcpy(pointer_, &value, sizeof value, cudaMemcpyHostToDevice) == cudaSuccess);
     REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
@@ -119,8 +119,8 @@ TEST_CASE("kernels are found by their C++ names, and variables by their symbols"
   const cubin::Global total = module.global("total");
   CHECK(total.size == sizeof(float));
   const float ten = 10;
-  REQUIRE(cudaMemcpy(reinterpret_cast<void*>(total.address), &ten, 4, cudaMemcpyHostToDevice) ==
-          cudaSuccess);  // NOLINT(performance-no-int-to-ptr)
+  void* const variable = reinterpret_cast<void*>(total.address);  // NOLINT(performance-no-int-to-ptr)
+  REQUIRE(cudaMemcpy(variable, &ten, 4, cudaMemcpyHostToDevice) == cudaSuccess);
   module.kernel("add_total").launch({}, cell.pointer());
   module.kernel("ops::add<float, 3>").launch({}, cell.pointer());
   CHECK(cell.value() == 14);

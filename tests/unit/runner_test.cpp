@@ -34,6 +34,7 @@ class FlakyDevice final : public device::Device {
   std::unique_ptr<device::Memory> allocate(const device::Allocation& wanted) override { return cpu_->allocate(wanted); }
   Bytes encode(const device::TensorMap& map, device::Address buffer) override { return cpu_->encode(map, buffer); }
   void upload(device::Address destination, ByteView source) override { cpu_->upload(destination, source); }
+  std::unique_ptr<device::Stopwatch> stopwatch() override { return cpu_->stopwatch(); }
   void synchronize() override { cpu_->synchronize(); }
 
   std::unique_ptr<device::Module> load(const image::Image& image) override {

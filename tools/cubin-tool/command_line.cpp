@@ -105,8 +105,8 @@ void describe_command(CLI::App& app, InitCommand& command) {
   app.add_option("--triton", command.request.triton, "Triton's metadata; default: the .json beside the module")
       ->type_name("FILE");
   add_list(app, "-D", command.request.definitions, "NAME[=VALUE]", "Define a macro for source");
-add_list(app, "-I", command.request.include_directories, "DIR", "Search it for headers");
-app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
+  add_list(app, "-I", command.request.include_directories, "DIR", "Search it for headers");
+  app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
   app.add_flag("--force", command.force, "Replace an existing file");
   app.footer("Example:\n  cubin-tool init kernels.cu --kernel add_one -o add_one.json");
 }
@@ -147,6 +147,19 @@ void describe_command(CLI::App& app, CheckCommand& command) {
   app.footer("Example:\n  cubin-tool check specs/ --arch sm_80 --arch sm_90");
 }
 
+void describe_command(CLI::App& app, BenchCommand& command) {
+  add_suite_options(app, command.suite);
+  app.add_option("--device", command.device, "Default: the first GPU")
+      ->type_name("cuda[:N]")
+      ->envname("CUBIN_TOOL_DEVICE");
+  app.add_option("--against", command.against, "Also check and time this in place of the default module, taking turns")
+      ->type_name("MODULE");
+  app.add_option("--baseline", command.baseline, "Fail if slower than in this earlier report")->type_name("FILE");
+  app.add_option("--threshold", command.threshold, "How much slower is allowed; default: 5%")->type_name("PERCENT");
+  app.add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
+  app.footer("Example:\n  cubin-tool bench matmul.json --against matmul_v2.cu");
+}
+
 /// A command's entry in the table below. `arguments` are those after its name.
 struct Entry {
   const char* name;
@@ -183,6 +196,7 @@ Command parse_drop_in(const Entry& /*entry*/, const std::string& /*program*/, co
 constexpr auto kCommands = std::to_array<Entry>({
     {"run", "Launch the kernels of JSON specs, and check the results", parse<RunCommand>},
     {"check", "Make every check of a spec that needs no launch, and no GPU", parse<CheckCommand>},
+    {"bench", "Check specs on a GPU, and then time their launches", parse<BenchCommand>},
     {"init", "Write a spec to start from, by a kernel's signature", parse<InitCommand>},
     {"embed", "Put cubins, fatbins or PTX into an object, a header or source", parse<EmbedCommand>},
     {"inspect", "List the images, kernels and variables in a file", parse<InspectCommand>},

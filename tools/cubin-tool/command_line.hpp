@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "arguments.hpp"
+#include "bench_command.hpp"
 #include "bin2c_command.hpp"
 #include "check_command.hpp"
 #include "compile_command.hpp"
@@ -18,7 +19,7 @@
 namespace cubin::tool {
 
 using Command = std::variant<PrintCommand, EmbedCommand, Bin2cCommand, ObjcopyCommand, InspectCommand, ExtractCommand,
-                             CompileCommand, DevicesCommand, InitCommand, RunCommand, CheckCommand>;
+                             CompileCommand, DevicesCommand, InitCommand, RunCommand, CheckCommand, BenchCommand>;
 
 /// The first argument is the program's name. Called as bin2c or objcopy, it takes their arguments.
 Command parse_command_line(Arguments arguments);

@@ -19,7 +19,7 @@ ExitCode execute(const InitCommand& command) {
       !command.force) {
     refuse("{}: this file exists; --force replaces it", command.output);
   }
- request.directory = out.is_replacing() ? fs::absolute(command.output).parent_path() : fs::current_path();
+  request.directory = out.is_replacing() ? fs::absolute(command.output).parent_path() : fs::current_path();
   out.write(starter::starter_spec(request));
   out.commit();
   return ExitCode::success;

@@ -62,8 +62,7 @@ class Overrides {
     }
     if (options.seed) seed_ = spec::Formula::parse(*options.seed, Location::whole("--seed"));
     if (options.timeout) timeout_ = spec::Formula::parse(*options.timeout, Location::whole("--timeout"));
-    if (options.module && options.module->empty()) refuse("--module: the path is empty");
-    if (options.module) module_path_ = fs::absolute(*options.module);  // It is not relative to the spec.
+    module_path_ = options.module;
   }
 
   void apply(spec::Spec& spec) {
@@ -73,9 +72,8 @@ class Overrides {
     }
     if (seed_) spec.seed = seed_;
     if (timeout_) spec.timeout = timeout_;
-    if (module_path_) replace_module(spec);
-    uses_default_module_ |= std::any_of(spec.launches.begin(), spec.launches.end(),
-                                        [](const spec::Launch& launch) { return !launch.module; });
+    if (module_path_) replace_default_module(spec, *module_path_, "--module");
+    uses_default_module_ |= uses_default_module(spec);
   }
 
   void check_all_used() const {
@@ -86,27 +84,12 @@ class Overrides {
   }
 
  private:
-  /// Another version of the source needs the same defines; an image has no use for them. Another build of a Triton
-  /// kernel has metadata of its own, if that is beside it.
-  void replace_module(spec::Spec& spec) const {
-    const Location where = Location::whole("--module");
-    const bool is_source = module_path_->extension() == ".cu" || module_path_->extension() == ".hip";
-    spec::Module module = spec.module && is_source ? *spec.module : spec::Module();
-    module.triton = spec.module && !is_source ? spec.module->triton : std::nullopt;
-    if (const auto beside = module.triton ? spec::triton_metadata_beside(*module_path_) : std::nullopt)
-      module.triton = {*beside, where};
-    module.where = where;
-    module.path = {module_path_->string(), where};
-    module.code.reset();
-    spec.module = std::move(module);
-  }
-
   std::map<std::string, std::string> settings_;
   std::set<std::string> used_;
   bool uses_default_module_ = false;
   std::optional<spec::Formula> seed_;
   std::optional<spec::Formula> timeout_;
-  std::optional<fs::path> module_path_;
+  std::optional<std::string> module_path_;
 };
 
 bool matches_any(const std::vector<std::string>& globs, const std::string& name) {
@@ -143,6 +126,28 @@ void keep_shard(const std::string& shard, std::vector<Job>& jobs) {
 }
 
 }  // namespace
+
+bool uses_default_module(const spec::Spec& spec) {
+  return std::any_of(spec.launches.begin(), spec.launches.end(),
+                     [](const spec::Launch& launch) { return !launch.module; });
+}
+
+// Another version of the source needs the same defines; an image has no use for them. Another build of a Triton kernel
+// has metadata of its own, if that is beside it.
+void replace_default_module(spec::Spec& spec, const std::string& given_path, const std::string& option) {
+  if (given_path.empty()) refuse("{}: the path is empty", option);
+  const fs::path path = fs::absolute(given_path);  // It is not relative to the spec.
+  const Location where = Location::whole(option);
+  const bool is_source = path.extension() == ".cu" || path.extension() == ".hip";
+  spec::Module module = spec.module && is_source ? *spec.module : spec::Module();
+  module.triton = spec.module && !is_source ? spec.module->triton : std::nullopt;
+  if (const auto beside = module.triton ? spec::triton_metadata_beside(path) : std::nullopt)
+    module.triton = {*beside, where};
+  module.where = where;
+  module.path = {path.string(), where};
+  module.code.reset();
+  spec.module = std::move(module);
+}
 
 std::vector<Job> collect_jobs(const SuiteOptions& options) {
   Overrides overrides(options);

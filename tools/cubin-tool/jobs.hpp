@@ -15,6 +15,11 @@ struct Job {
   std::string file_name{};  ///< The case's name, made safe for a file, and distinct among those of all shards.
 };
 
+bool uses_default_module(const spec::Spec& spec);
+
+/// `option` is what messages blame for the new one.
+void replace_default_module(spec::Spec& spec, const std::string& given_path, const std::string& option);
+
 /// Refuses options that would leave nothing to do. Only a shard may be empty.
 std::vector<Job> collect_jobs(const SuiteOptions& options);
 

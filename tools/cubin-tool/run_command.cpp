@@ -8,7 +8,7 @@ namespace cubin::tool {
 namespace {
 
 device::Selection selection_of(const RunCommand& command) {
-  const auto selection = device::Selection::parse(command.device);
+  auto selection = device::Selection::parse(command.device);
   if (!command.races) return selection;
   if (selection.kind != "auto" && selection.kind != "cpu") refuse("--races needs --device cpu");
   return {.kind = "cpu", .finds_races = true};

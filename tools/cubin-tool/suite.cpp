@@ -41,6 +41,7 @@ ExitCode list_cases(const std::vector<Job>& jobs) {
 ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   const std::vector<Job> jobs = collect_jobs(options);
   if (options.list) return list_cases(jobs);
+  if (action.prepare) action.prepare(jobs);
   std::map<const spec::Spec*, std::vector<const spec::Case*>> siblings;
   for (const Job& job : jobs) siblings[job.spec.get()].push_back(&job.chosen);
   SuiteReports reports(options, action, jobs.size());
@@ -58,6 +59,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   supervision.on_result = [&](std::size_t index, Result result) {
     result.name = jobs[index].chosen.name;
     result.spec = jobs[index].path;
+    if (action.judge) action.judge(result);
     apply_strictness(options, result);
     tally.add(result.status);
     reports.add(result);

@@ -1,4 +1,4 @@
-// What `run` and `check` share: finding cases, doing each in a worker, reporting, and the exit code.
+// What `run`, `check` and `bench` share: finding cases, doing each in a worker, reporting, and the exit code.
 #pragma once
 
 #include <functional>
@@ -15,6 +15,10 @@ struct SuiteAction {
   bool launches = false;
   bool uses_all_gpus = false;  ///< Then each has a lane of its own. Otherwise there is only lane 0.
   std::function<runner::Result(const Job&, const plan::Subject&, unsigned lane, runner::Watchdog&)> work{};
+
+  // These two may be empty, and are called in this process.
+  std::function<void(const std::vector<Job>&)> prepare{};  ///< Before any work.
+  std::function<void(runner::Result&)> judge{};            ///< Before a result is reported.
 };
 
 ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action);

@@ -37,9 +37,10 @@ const std::string& checked_report_path(std::string_view option, const std::strin
   const spec::FileContents contents = spec::classify(file);
   const bool is_unfinished_spec = contents == spec::FileContents::not_json && !file.text().starts_with("<?xml") &&
                                   file.text().find("\"launches\"") != std::string_view::npos;
-  const bool is_data = lowercase(path).ends_with(".npy") || lowercase(path).ends_with(".safetensors") || spec::triton_metadata_beside(path) == path;
-  if (is_data || plan::is_source(file) || contents == spec::FileContents::spec || is_unfinished_spec || image::is_gpu_code(file.bytes()) ||
-      image::is_host_file(file.bytes())) {
+  const bool is_data = lowercase(path).ends_with(".npy") || lowercase(path).ends_with(".safetensors") ||
+                       spec::triton_metadata_beside(path) == path;
+  if (is_data || plan::is_source(file) || contents == spec::FileContents::spec || is_unfinished_spec ||
+      image::is_gpu_code(file.bytes()) || image::is_host_file(file.bytes())) {
     refuse("{} {}: this is a spec, a module or data, and the report would overwrite it", option, path);
   }
   return path;

@@ -108,6 +108,8 @@ class CpuDevice final : public Device {
     std::copy_n(machine_.memory.host_view(source, destination.size()).begin(), destination.size(), destination.begin());
   }
 
+  std::unique_ptr<Stopwatch> stopwatch() override { unsupported("the CPU device cannot time kernels"); }
+
   void synchronize() override {}
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "device/cuda/cuda_stopwatch.hpp"
 #include "device/cuda/tensor_map.hpp"
 #include "launcher/context.hpp"
 #include "support/error.hpp"
@@ -70,7 +71,7 @@ class PinnedMemory final : public Memory {
 
 class CudaKernel final : public Kernel {
  public:
-  CudaKernel(cubin::Kernel kernel, CUstream stream) : kernel_(std::move(kernel)), stream_(stream) { kernel_.preload(); }
+  CudaKernel(const cubin::Kernel& kernel, CUstream stream) : kernel_(kernel), stream_(stream) { kernel_.preload(); }
 
   void launch(LaunchConfig config, std::span<void*> arguments) override {
     config.stream = stream_;
@@ -111,6 +112,8 @@ class CudaDevice final : public Device {
   [[nodiscard]] const Properties& properties() const override { return properties_; }
 
   std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
+    // The driver carves small allocations from a block, and unmaps that with its last one. This keeps it between cases.
+    if (!keepsake_) keepsake_.emplace(Allocation{.name = "", .size = 1});
     if (wanted.kind == MemoryKind::pinned) return std::make_unique<PinnedMemory>(wanted);
     return std::make_unique<DeviceMemory>(wanted);
   }
@@ -131,6 +134,8 @@ class CudaDevice final : public Device {
     check(driver().cuMemcpy(unified(destination.data()), source, destination.size()), "cannot copy from the GPU");
   }
 
+  std::unique_ptr<Stopwatch> stopwatch() override { return make_cuda_stopwatch(*this, current_device(), stream_); }
+
   void synchronize() override {
     try {
       check(driver().cuStreamSynchronize(stream_), "the GPU stopped it");
@@ -142,6 +147,7 @@ class CudaDevice final : public Device {
  private:
   Properties properties_;
   CUstream stream_ = nullptr;
+  std::optional<DeviceMemory> keepsake_;
 };
 
 }  // namespace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "runner/result.hpp"
+#include "support/input_file.hpp"
+
+namespace cubin::report {
+
+/// The timings in an earlier report of `bench`, for later ones to be held against.
+class Baseline {
+ public:
+  /// `threshold` is a share, such as 0.05.
+  Baseline(const InputFile& report, double threshold);
+
+  [[nodiscard]] bool has_case(const std::string& spec, const std::string& name) const;
+
+  /// Adds a problem for each timing that is slower by more than the threshold and more than the noise, and a warning
+  /// for one that has nothing to be compared with.
+  void judge(runner::Result& result) const;
+
+ private:
+  struct Case {
+    std::string device_name;
+    std::vector<runner::Timing> timings;
+  };
+
+  std::string path_;
+  double threshold_;
+  std::map<std::pair<std::string, std::string>, Case> cases_;  // By spec and name.
+};
+
+}  // namespace cubin::report

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "report/table.hpp"
+#include "runner/result.hpp"
+
+namespace cubin::report {
+
+/// What `bench` prints: a row for each timing of each case.
+class TimingTable {
+ public:
+  TimingTable();
+
+  void add(const runner::Result& result);
+
+  /// Empty if there was no timing.
+  [[nodiscard]] std::string text() const { return is_empty_ ? "" : table_.text(); }
+
+ private:
+  Table table_;
+  bool is_empty_ = true;
+};
+
+}  // namespace cubin::report

@@ -1,0 +1,73 @@
+#include "bench_command.hpp"
+
+#include <charconv>
+
+#include "report/baseline.hpp"
+#include "runner/case_runner.hpp"
+
+namespace cubin::tool {
+namespace {
+
+device::Selection gpu_for(const BenchCommand& command) {
+  device::Selection selection = device::Selection::parse(command.device);
+  if (selection.kind == "cpu") unsupported("bench needs a GPU: times on the CPU device say nothing about one");
+  if (selection.means_all) refuse("bench times on one GPU, so that its figures can be compared; write cuda:N");
+  if (selection.kind == "auto") selection.kind = "cuda";
+  return selection;
+}
+
+double threshold_of(const BenchCommand& command) {
+  if (command.threshold && !command.baseline) refuse("--threshold goes with --baseline");
+  std::string text = command.threshold.value_or("5");
+  if (text.ends_with('%')) text.pop_back();
+  double percent = -1;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
+  if (end != text.data() + text.size() || !(percent >= 0))
+    refuse("--threshold takes a percentage such as 5%, not `{}`", *command.threshold);
+  return percent / 100;
+}
+
+std::vector<std::string> words_for_repeating(const BenchCommand& command) {
+  std::vector<std::string> words{"bench"};
+  if (command.device != "auto") words.insert(words.end(), {"--device", command.device});
+  if (command.against) words.insert(words.end(), {"--against", *command.against});
+  if (command.baseline) words.insert(words.end(), {"--baseline", *command.baseline});
+  if (command.threshold) words.insert(words.end(), {"--threshold", *command.threshold});
+  return words;
+}
+
+/// A gate that compares nothing would always pass. Specs are known by their paths as they were typed.
+void check_overlap(const report::Baseline& baseline, const std::string& path, const std::vector<Job>& jobs) {
+  const auto is_known = [&](const Job& job) { return job.error || baseline.has_case(job.path, job.chosen.name); };
+  if (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), is_known)) return;
+  refuse("{} has timings for none of these cases, such as {} of {}", path, jobs.front().chosen.name, jobs.front().path);
+}
+
+}  // namespace
+
+ExitCode execute(const BenchCommand& command) {
+  const device::Selection selection = gpu_for(command);
+  const double threshold = threshold_of(command);
+  std::optional<report::Baseline> baseline;
+  if (command.baseline) baseline.emplace(InputFile(*command.baseline), threshold);
+
+  runner::CaseRunner cases;
+  std::map<const spec::Spec*, spec::Spec> rivals;
+  SuiteAction action{.command = words_for_repeating(command), .launches = true};
+  action.prepare = [&](const std::vector<Job>& jobs) {
+    if (baseline) check_overlap(*baseline, *command.baseline, jobs);
+    for (const Job& job : jobs) {
+      if (!command.against || job.error || rivals.contains(job.spec.get())) continue;
+      if (!uses_default_module(*job.spec))
+        refuse("--against replaces the default module, which no launch of {} uses", job.path);
+      replace_default_module(rivals.emplace(job.spec.get(), *job.spec).first->second, *command.against, "--against");
+    }
+  };
+  action.work = [&](const Job& job, const plan::Subject& subject, unsigned /*lane*/, runner::Watchdog& watchdog) {
+    return cases.bench(subject, command.against ? &rivals.at(job.spec.get()) : nullptr, selection, watchdog);
+  };
+  if (baseline) action.judge = [&](runner::Result& result) { baseline->judge(result); };
+  return run_suite(command.suite, action);
+}
+
+}  // namespace cubin::tool
