@@ -19,8 +19,8 @@ enum class MemoryKind : std::uint8_t { device, pinned };
 struct Allocation {
   std::string name;  ///< For messages, as is the element size.
   std::uint64_t size = 0;
-  std::uint64_t margin =
-      0;  ///< Extra bytes on each side, for guards, unless the device checks bounds. A multiple of 256.
+  /// Extra bytes on each side, for guards, unless the device checks bounds. A multiple of 256.
+  std::uint64_t margin = 0;
   unsigned element_size = 1;
   MemoryKind kind = MemoryKind::device;
 };
