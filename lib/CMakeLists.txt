@@ -91,10 +91,26 @@ cubin_add_module(plan
           tensor_map.cpp triton_launch.cpp
   USES compiler data device spec)
 
+# The headers that generated kernels build on become one string, in the order in which they include each other.
+set(prelude "")
+foreach(header numeric/portable.hpp numeric/element_type.hpp numeric/rounding.hpp numeric/random.hpp numeric/poison.hpp
+               numeric/tolerance.hpp offload/signs.hpp offload/evaluation.cuh offload/passes.cuh)
+  file(READ ${header} text)
+  string(REGEX REPLACE "#pragma once|#include \"[^\n]*" "" text "${text}")
+  string(APPEND prelude "${text}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+endforeach()
+configure_file(offload/prelude.cpp.in prelude.cpp @ONLY)
+
+cubin_add_module(offload
+  SOURCES cost.cpp device_data.cpp program.cpp translator.cpp
+  USES plan)
+target_sources(cubin_offload PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)
+
 cubin_add_module(runner
   SOURCES case_runner.cpp explain.cpp host_data.cpp kernel_output.cpp message.cpp plan_runner.cpp result.cpp
           samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp worker.cpp
-  USES plan)
+  USES offload)
 
 cubin_add_module(report
   SOURCES baseline.cpp console_reporter.cpp inventory_json.cpp inventory_text.cpp json_reporter.cpp json_text.cpp

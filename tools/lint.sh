@@ -5,7 +5,7 @@ set -eu
 build=$1
 
 cpp_files() {
-  find lib samples tests tools -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.c' \) -print0
+  find lib samples tests tools -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.c' \) -print0
 }
 
 ruff=$build/lint-tools/bin/ruff

@@ -46,6 +46,8 @@ void JsonReporter::add(const runner::Result& result) {
   json.add_list("problems", result.problems, finding_as_json).add_list("warnings", result.warnings, finding_as_json);
   if (!result.skip_reason.empty()) json.add("reason", result.skip_reason);
   if (!result.output.empty()) json.add("output", result.output);
+  if (result.filled_on_device) json.add("filled_on_device", true);
+  if (result.checked_on_device) json.add("checked_on_device", true);
   if (!result.timings.empty())
     json.add("device_name", result.device_name).add_list("timings", result.timings, timing_as_json);
   json.add("seconds", std::round(result.seconds * 1e6) / 1e6);

@@ -53,13 +53,19 @@ void HostData::prepare() {
   }
 }
 
-void HostData::poison(unsigned trial, bool with_guards) {
+void HostData::poison(unsigned trial) {
+  for (std::size_t index = 0; index < size(); ++index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.is_poisoned())
+      buffers_[index].initial = data::fill_poison({buffer.layout.type, index, trial}, buffer.layout.count);
+  }
+}
+
+void HostData::make_guards(unsigned trial) {
   for (std::size_t index = 0; index < size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     if (buffer.variable) continue;  // Its neighbours are the module's other variables.
     const numeric::Poison poison{buffer.layout.type, index, trial};
-    if (buffer.is_poisoned()) buffers_[index].initial = data::fill_poison(poison, buffer.layout.count);
-    if (!with_guards) continue;
     const std::uint64_t guard_count = kGuardBytes / size_of(buffer.layout.type);
     for (const auto first : {-static_cast<std::int64_t>(guard_count), static_cast<std::int64_t>(buffer.layout.count)}) {
       buffers_[index].guards.push_back({first, data::fill_guard(poison, first, guard_count), {}});

@@ -22,6 +22,7 @@ struct HostBuffer {
   std::vector<Guard> guards;
   data::Flags unwritten;  ///< Of a poisoned buffer. Empty if no element is.
   std::optional<data::Expectation> expectation;
+  bool is_cleared = false;  ///< The device found nothing in its contents, so the host has only its guards.
 };
 
 class HostData {
@@ -37,8 +38,9 @@ class HostData {
   /// is launched. The addresses must be set.
   void prepare();
 
-  /// Fills the buffers that have no init, and the guards if they are wanted.
-  void poison(unsigned trial, bool with_guards);
+  /// Fills the buffers that have no init.
+  void poison(unsigned trial);
+  void make_guards(unsigned trial);
 
   /// Computes what one buffer should hold, from the contents that are known by now.
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;

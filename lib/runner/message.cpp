@@ -7,8 +7,9 @@ namespace {
 template <typename Archive>
 void transfer(Archive& archive, Message& message) {
   Result& result = message.result;
-  archive(message.kind, message.seconds, result.name, result.spec, result.device, result.device_name, result.status,
-          result.skip_reason, result.output, result.seconds);
+  archive(message.kind, message.seconds, result.name, result.spec, result.device, result.device_name,
+          result.filled_on_device, result.checked_on_device, result.status, result.skip_reason, result.output,
+          result.seconds);
   const auto sized = [&](auto& items) -> auto& {
     std::size_t count = items.size();
     archive(count);

@@ -32,22 +32,30 @@ void agree_on_unwritten(std::vector<HostData>& trials) {
   }
 }
 
-HostData run_trial(const plan::Plan& plan, unsigned number, device::Device& device, Watchdog& watchdog,
-                   const Result& so_far) {
-  Trial trial(plan, number, device);
+/// What all the trials of a case share.
+struct Setting {
+  const plan::Plan& plan;
+  device::Device& device;
+  std::optional<offload::Program> program;
+  bool needs_contents;
+};
+
+HostData run_trial(const Setting& setting, unsigned number, Watchdog& watchdog, Result& so_far) {
+  Trial trial(setting.plan, number, setting.device, setting.program ? &*setting.program : nullptr);
+  so_far.filled_on_device = trial.is_filled_on_device();
   trial.launch_all(watchdog, so_far);
-  return std::move(trial).collect();
+  return std::move(trial).collect(setting.needs_contents);
 }
 
-Judged run_once(const plan::Plan& plan, device::Device& device, Watchdog& watchdog, Result& result) {
+Judged run_once(const Setting& setting, Watchdog& watchdog, Result& result) {
   std::vector<HostData> trials;
   result.output.clear();  // An earlier run's would say the same again.
-  trials.push_back(run_trial(plan, 0, device, watchdog, result));
+  trials.push_back(run_trial(setting, 0, watchdog, result));
   result.output = watchdog.take_output();
   Verdict verdict = judge(trials.front());
   if (verdict.trials_needed > 1) {
     for (unsigned number = 1; number < verdict.trials_needed; ++number) {
-      trials.push_back(run_trial(plan, number, device, watchdog, result));
+      trials.push_back(run_trial(setting, number, watchdog, result));
       watchdog.take_output();
     }
     agree_on_unwritten(trials);
@@ -108,9 +116,11 @@ void dump(const HostData& data, const std::string& directory) {
 void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device& device, Watchdog& watchdog,
               Result& result) {
   if (!options.dump_directory.empty()) clear_dump(plan, options.dump_directory);
+  const Setting setting{plan, device, offload::make_program(plan, device.properties()),
+                        /*needs_contents=*/options.demands_same_bits || !options.dump_directory.empty()};
   std::optional<HostData> first;
   for (std::uint64_t run = 1;; ++run) {
-    Judged judged = run_once(plan, device, watchdog, result);
+    Judged judged = run_once(setting, watchdog, result);
     std::vector<Finding>& problems = judged.verdict.problems;
     if (first && problems.empty()) compare_runs(*first, judged);
     if (problems.empty() && run < options.runs) {
@@ -119,6 +129,7 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device&
     }
     if (!problems.empty() && run > 1)
       problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
+    result.checked_on_device = judged.data.size() != 0 && judged.data[0].is_cleared;
     record(plan, std::move(judged.verdict), result);
     if (!options.dump_directory.empty()) dump(judged.data, options.dump_directory);
     return;

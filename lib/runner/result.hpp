@@ -74,6 +74,8 @@ struct Result {
   std::string spec;         ///< Its path.
   std::string device;       ///< "cuda:0", or the architecture that it was checked for. Empty if it got to neither.
   std::string device_name;  ///< Of a real device.
+  bool filled_on_device = false;
+  bool checked_on_device = false;
   Status status = Status::pass;
   std::vector<Finding> problems;
   std::vector<Finding> warnings;

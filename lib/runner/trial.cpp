@@ -5,15 +5,15 @@
 namespace cubin::runner {
 
 // Buffers are placed before any data is made: that takes time, and expressions may use the addresses.
-Trial::Trial(const plan::Plan& plan, unsigned number, device::Device& device)
-    : plan_(plan), device_(device), host_(plan) {
+Trial::Trial(const plan::Plan& plan, unsigned number, device::Device& device, const offload::Program* program)
+    : plan_(plan), number_(number), device_(device), host_(plan) {
   load_modules();
   for (std::size_t index = 0; index < host_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     in_context(formatted("{}: buffer {}", buffer.where.text(), buffer.layout.name),
                [&] { place(buffer, host_[index]); });
   }
-  fill(number);
+  fill(program);
   for (const plan::Launch& launch : plan_.launches) {
     arguments_.push_back(in_context(launch.where.text(), [&] { return with_addresses(launch.arguments); }));
   }
@@ -42,11 +42,21 @@ void Trial::place(const plan::Buffer& buffer, HostBuffer& host) {
   host.address = allocations_.back()->address();
 }
 
-void Trial::fill(unsigned number) {
+void Trial::prepare_on_host() {
   host_.prepare();
-  host_.poison(number, !device_.properties().checks_bounds);
+  host_.poison(number_);
+}
+
+void Trial::fill(const offload::Program* program) {
+  if (program != nullptr) {
+    std::vector<device::Address> addresses(host_.size());
+    for (std::size_t index = 0; index < host_.size(); ++index) addresses[index] = host_[index].address;
+    device_data_ = offload::DeviceData::fill(*program, plan_, number_, addresses, device_);
+  }
+  if (!device_data_) prepare_on_host();
+  if (!device_.properties().checks_bounds) host_.make_guards(number_);
   for (std::size_t index = 0; index < host_.size(); ++index) {
-    device_.upload(host_[index].address, host_[index].initial.value());
+    if (!device_data_) device_.upload(host_[index].address, host_[index].initial.value());
     for (const Guard& guard : host_[index].guards) device_.upload(address_of(index, guard), guard.initial);
   }
 }
@@ -101,12 +111,16 @@ Bytes Trial::contents_of(std::size_t buffer) const {
   return download(host_[buffer].address, plan_.buffers[buffer].layout.size_in_bytes());
 }
 
-HostData Trial::collect() && {
+HostData Trial::collect(bool needs_contents) && {
+  const bool is_cleared = device_data_ && !needs_contents && device_data_->is_clear();
+  if (device_data_ && !is_cleared) prepare_on_host();
   for (std::size_t index = 0; index < host_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     HostBuffer& host = host_[index];
-    host.final = contents_of(index);
     for (Guard& guard : host.guards) guard.final = download(address_of(index, guard), kGuardBytes);
+    host.is_cleared = is_cleared;
+    if (is_cleared) continue;
+    host.final = contents_of(index);
     if (buffer.is_poisoned()) host.unwritten = data::find_unchanged(buffer.layout, host.initial.value(), *host.final);
   }
   return std::move(host_);

@@ -31,7 +31,7 @@ class Judge {
   }
 
  private:
-  void check_buffer(std::size_t index) {
+  void check_contents(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     const HostBuffer& host = host_[index];
     if (host.expectation) {
@@ -44,7 +44,13 @@ class Judge {
     } else if (buffer.init && !buffer.is_mutable) {
       check_untouched(buffer, host, nullptr);
     }
-    if (host.final) check_guards(buffer, host);
+  }
+
+  void check_buffer(std::size_t index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    const HostBuffer& host = host_[index];
+    if (!host.is_cleared) check_contents(index);
+    if (host.final || host.is_cleared) check_guards(buffer, host);
     // So few elements may all have a flavour that the kernel's bug is blind to, as a max is to NaN.
     constexpr std::uint64_t kEnoughForAllFlavours = 32;
     if (buffer.is_poisoned() && buffer.layout.count < kEnoughForAllFlavours)

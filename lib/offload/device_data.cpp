@@ -1,0 +1,86 @@
+#include "offload/device_data.hpp"
+
+#include "offload/signs.hpp"
+#include "offload/words.hpp"
+
+namespace cubin::offload {
+
+DeviceData::DeviceData(const Program& program, const plan::Plan& plan, device::Device& device)
+    : program_(program),
+      plan_(plan),
+      device_(device),
+      module_(device.load(program.code.image)),
+      copies_(plan.buffers.size()) {}
+
+std::unique_ptr<DeviceData> DeviceData::fill(const Program& program, const plan::Plan& plan, unsigned trial,
+                                             std::span<const device::Address> addresses, device::Device& device) {
+  std::unique_ptr<DeviceData> data;
+  try {
+    data = std::make_unique<DeviceData>(program, plan, device);
+    data->allocate_copies();
+  } catch (const Error& error) {  // A compiler that is newer than the driver, or no room for the copies.
+    if (error.kind() == ErrorKind::fault) throw;
+    return nullptr;
+  }
+  data->upload_words(trial, addresses);
+  for (const std::size_t index : plan.fill_order) {
+    if (plan.buffers[index].init) data->launch("fill", index);
+  }
+  for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
+    if (plan.buffers[index].is_poisoned()) data->launch("fill", index);
+  }
+  return data->has_no_signs() ? std::move(data) : nullptr;
+}
+
+bool DeviceData::is_clear() {
+  for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
+    if (program_.buffers[index].has_check) launch("check", index);
+  }
+  return has_no_signs();
+}
+
+void DeviceData::allocate_copies() {
+  for (std::size_t index = 0; index < copies_.size(); ++index) {
+    const numeric::Layout& layout = plan_.buffers[index].layout;
+    if (program_.buffers[index].needs_copy && layout.count != 0)
+      copies_[index] = device_.allocate({layout.name, layout.size_in_bytes()});
+  }
+}
+
+void DeviceData::upload_words(unsigned trial, std::span<const device::Address> addresses) {
+  constexpr double kLongestSeconds = 1e9;  // Its nanoseconds fit a word.
+  std::vector<std::uint64_t> words = program_.words;
+  words[Words::kTrial] = trial;
+  words[Words::kNanoseconds] = static_cast<std::uint64_t>(std::min(plan_.timeout, kLongestSeconds) * 1e9);
+  for (std::size_t index = 0; index < addresses.size(); ++index) {
+    words[Words::address_slot(index)] = addresses[index];
+    words[Words::initial_slot(index)] = copies_[index] ? copies_[index]->address() : addresses[index];
+  }
+  device_.upload(module_->address_of("words"),
+                 {reinterpret_cast<const std::uint8_t*>(words.data()), words.size() * sizeof(std::uint64_t)});
+}
+
+void DeviceData::launch(const char* job, std::size_t buffer) {
+  constexpr unsigned kThreads = 256;
+  constexpr std::uint64_t kBlocksPerMultiprocessor = 16;
+  const std::uint64_t needed = plan_.buffers[buffer].layout.count / kThreads / program_.buffers[buffer].run + 1;
+  const auto blocks =
+      static_cast<unsigned>(std::min(needed, kBlocksPerMultiprocessor * device_.properties().multiprocessors));
+  kernels_.emplace_back(module_->kernel(formatted("{}{}", job, buffer)))->launch({blocks, kThreads}, {});
+}
+
+bool DeviceData::has_no_signs() {
+  std::vector<unsigned> all(plan_.buffers.size());
+  device_.synchronize();
+  device_.download({reinterpret_cast<std::uint8_t*>(all.data()), all.size() * sizeof(unsigned)},
+                   module_->address_of("signs"));
+  return std::none_of(all.begin(), all.end(), [](unsigned signs) {
+    const auto passes_by_tolerance = [signs](unsigned fails, unsigned differs) {
+      return (signs & (fails | differs)) == differs;
+    };
+    return (signs & kDoubt) != 0 || passes_by_tolerance(kZerosFail, kZerosDiffer) ||
+           passes_by_tolerance(kInitialFails, kInitialDiffers);
+  });
+}
+
+}  // namespace cubin::offload

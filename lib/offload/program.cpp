@@ -1,0 +1,133 @@
+#include "offload/program.hpp"
+
+#include <cstdlib>
+
+#include "cubin/compiler.hpp"
+#include "offload/cost.hpp"
+#include "offload/translator.hpp"
+#include "support/overloaded.hpp"
+
+namespace cubin::offload {
+namespace {
+
+class SourceWriter {
+ public:
+  explicit SourceWriter(const plan::Plan& plan)
+      : plan_(plan), words_(plan.buffers.size()), buffers_(plan.buffers.size()) {
+    if (!plan.assertions.empty()) throw Untranslatable();
+    for (std::size_t index = 0; index < buffers_.size(); ++index) write_kernels(index);
+  }
+
+  [[nodiscard]] std::string source() const {
+    return formatted(R"({}
+extern "C" {{
+__constant__ std::uint64_t words[{}];
+__device__ unsigned signs[{}];
+}}
+namespace cubin::offload {{
+{}}}
+)",
+                     kPrelude, words_.values().size(), buffers_.size(), text_);
+  }
+
+  Program with(plan::Code code) && { return {std::move(code), words_.values(), std::move(buffers_)}; }
+
+ private:
+  void write_kernels(std::size_t index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.variable || buffer.expect_where) throw Untranslatable();
+    buffers_[index].run = 4;  // One block of random bits.
+    const std::string initial = buffer.init ? source_of(*buffer.init, index, "Initial")
+                                            : formatted("PoisonSource{{{}}}", poison_code(plan_, index));
+    const std::string expected = buffer.expect ? source_of(*buffer.expect, index, "Expected") : "";
+    const std::string array =
+        formatted("Array{{{}, {}, {}, {}}}", code_of(buffer.layout.type), Words::at(Words::address_slot(index)),
+                  words_.add(buffer.layout.count), buffers_[index].run);
+
+    write_kernel("fill", index, formatted("fill({}, {}, {})", array, Words::at(Words::initial_slot(index)), initial));
+    buffers_[index].has_check = buffer.expect || (buffer.init && !buffer.is_mutable);
+    if (buffer.expect) {
+      const numeric::Tolerance& given = buffer.tolerance;
+      write_kernel("check", index,
+                   formatted("check_expected<{}>({}, {}, {}, Tolerance{})", buffer.is_poisoned(), array, initial,
+                             expected, braced(given.rtol, given.atol, given.ulps)));
+    } else if (buffers_[index].has_check) {
+      write_kernel("check", index, formatted("check_untouched({}, {})", array, initial));
+    }
+  }
+
+  void write_kernel(const char* job, std::size_t index, const std::string& pass) {
+    text_ += formatted("extern \"C\" __global__ void {0}{1}() {{ report(&signs[{1}], {2}); }}\n", job, index, pass);
+  }
+
+  template <typename... Values>
+  std::string braced(Values... values) {
+    const std::vector<std::string> fields{words_.add(values)...};
+    return formatted("{{{}}}", joined(fields, ", "));
+  }
+
+  /// Code that makes a source of elements.
+  std::string source_of(const data::Source& source, std::size_t index, const char* role) {
+    if (const auto* const random = std::get_if<data::Random>(&source)) return random_source(*random, index);
+    const auto* const expression = std::get_if<expr::Expression>(&source);
+    if (expression == nullptr) throw Untranslatable();
+    for (const std::size_t read : expression->initial_reads)
+      buffers_[read].needs_copy = plan_.buffers[read].expect || plan_.buffers[read].is_mutable;
+    // In a loop, neighbouring threads should read neighbouring elements.
+    if (expression->local_count > expr::kFirstLoopSlot) buffers_[index].run = 1;
+    const std::string name = formatted("{}{}", role, index);
+    text_ += translate(*expression, name, plan_, words_);
+    return name + "()";
+  }
+
+  std::string random_source(const data::Random& random, std::size_t index) {
+    const std::string distribution = std::visit(
+        Overloaded{[&](const numeric::UniformIntegers& it) { return "UniformIntegers" + braced(it.first, it.extent); },
+                   [&](const numeric::UniformFloats& it) {
+                     return "UniformFloats" + braced(it.low, it.high, it.first, it.last);
+                   },
+                   [&](const numeric::NormalFloats& it) { return "NormalFloats" + braced(it.mean, it.deviation); }},
+        random.distribution);
+    return formatted("RandomSource({}, RandomStream{}, {})", code_of(plan_.buffers[index].layout.type),
+                     braced(random.stream.seed, random.stream.name_hash), distribution);
+  }
+
+  const plan::Plan& plan_;
+  Words words_;
+  std::vector<Program::Buffer> buffers_;
+  std::string text_;
+};
+
+plan::Code compile(std::string source, const device::Properties& device) {
+  constexpr const char* kName = "<data kernels>";
+  compiler::Output output = compiler::compile({std::move(source),
+                                               kName,
+                                               formatted("sm_{}", device.sm),
+                                               {"-std=c++17", "--fmad=false", "--device-int128", "-w"}});
+  const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
+  const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
+  return {file, image::list_images(file.bytes()).front()};
+}
+
+}  // namespace
+
+std::optional<Program> make_program(const plan::Plan& plan, const device::Properties& device) {
+  const char* const setting = std::getenv("CUBIN_TOOL_DATA");
+  const std::string_view place = setting != nullptr && *setting != 0 ? setting : "auto";
+  if (place != "auto" && place != "host" && place != "device")
+    refuse("CUBIN_TOOL_DATA is `{}`, but must be auto, host or device", place);
+  const bool is_wanted = place == "auto" ? device.kind != "cpu" && is_quicker_on_gpu(plan) : place == "device";
+  if (!is_wanted || plan.buffers.empty()) return std::nullopt;
+  try {
+    SourceWriter writer(plan);
+    plan::Code code = compile(writer.source(), device);
+    return std::move(writer).with(std::move(code));
+  } catch (const Untranslatable&) {
+    return std::nullopt;
+  } catch (const Error&) {
+    if (place == "device") throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace cubin::offload

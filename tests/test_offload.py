@@ -1,0 +1,190 @@
+"""Data that the device makes and checks: each case is forced down both paths, which must agree."""
+
+import pytest
+from specs import add_one, buffer, kernel
+
+INTEGERS = ["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64"]
+FLOATS = ["e4m3", "e5m2", "f16", "bf16", "f32", "f64"]
+
+
+@pytest.fixture
+def both_ways(run, monkeypatch):
+    """Gives the outcome of the device's path, and which of ("filled", "checked") the device did."""
+
+    def findings(outcome):
+        return outcome.code, outcome.stderr, [(case["problems"], case["warnings"]) for case in outcome.cases]
+
+    def run_both(spec, *options):
+        monkeypatch.setenv("CUBIN_TOOL_DATA", "host")
+        on_host = run(spec, *options)
+        assert not any("filled_on_device" in case for case in on_host.cases)
+        monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
+        on_device = run(spec, *options)
+        assert findings(on_device) == findings(on_host)
+        return on_device, [job for job in ("filled", "checked") if f"{job}_on_device" in on_device.cases[0]]
+
+    return run_both
+
+
+def inputs(buffers):
+    """With --dump the host holds what the device made against its own data, and any other bit is `modified`."""
+    return kernel("", "", buffers, args=[])
+
+
+def test_every_generator_gives_the_hosts_bits(both_ways):
+    buffers = {"flags": buffer("bool", 1001, init={"uniform": [0, 2]})}
+    for name in INTEGERS:
+        bits = int(name[1:])
+        low = -(2 ** (bits - 1)) if name[0] == "i" else 0
+        buffers[f"all_{name}"] = buffer(name, 1001, init={"uniform": [str(low), str(low + 2**bits)]})
+    for name in FLOATS:
+        buffers[f"uniform_{name}"] = buffer(name, 1001, init={"uniform": [-3, 7]})
+        buffers[f"normal_{name}"] = buffer(name, 1001, init={"normal": [1, 5]})
+        buffers[f"rounded_{name}"] = buffer(name, 1001, init="(i - 500) * (i - 500) * (i - 500) / 777")
+    outcome, jobs = both_ways(inputs(buffers), "--dump", "dump")
+    assert (outcome.code, jobs) == (0, ["filled"])
+    assert both_ways(inputs(buffers))[1] == ["filled", "checked"]
+
+
+@pytest.mark.parametrize("name", ["bool", *INTEGERS, *FLOATS])
+def test_poison_is_the_hosts(both_ways, name):
+    outcome, jobs = both_ways(inputs({"y": buffer(name, 333, expect=1)}))
+    assert (outcome.kinds, jobs) == (["unwritten"], ["filled"])
+
+
+EXPRESSIONS = [
+    "a[i] + b[i] * 3 - i",
+    "a[i] // (b[i] or 7) + 1000 * (a[i] % (b[i] or -7))",
+    "(a[i] & b[i]) + (a[i] | 5) + (a[i] ^ ~b[i]) + (a[i] << i % 9) + (a[i] >> i % 9)",
+    "a[i] / (b[i] or 3) + abs(a[i]) + -b[i]",
+    "x[i] * x[i] + x[i] / 3 - sqrt(abs(x[i]))",
+    "floor(x[i]) + 100 * ceil(x[i]) + 10000 * int(x[i])",
+    "min(x[i], 0.5, a[i]) + max(a[i], b[i], 2)",
+    "min(sqrt(x[i]), 1) if isnan(sqrt(x[i])) or i % 2 else max(1, sqrt(-x[i]))",
+    "(a[i] < x[i] <= b[i]) + 2 * (a[i] == b[i]) + 4 * (sqrt(x[i]) != 1) + 8 * (not a[i]) + 16 * (a[i] >= 0)",
+    "i > 0 and x[i - 1]",
+    "u8(a[i] * 99) + i8(a[i] * 99) + u32(i * 2654435761) + i16(x[i] * 9999) + f16(x[i]) + bf16(a[i] * 99)",
+    "bits_f32(x[i]) + from_bits_f16(i * 37) + from_bits_bf16(-i - 16000)",
+    "m[i0, i1] * 2 + m[i] + i0 * 1000 + i1",
+    "sum(m[i0, k] * x[k] for k in range(i1))",
+    "sum(a[j] * k for j in range(i % 5, 0, -1) for k in range(j) if k != 1)",
+    "max(x[k] for k in range(i0 + 1)) + min(a[k] for k in range(i1 + 1))",
+    "all(a[k] < 5 for k in range(i1)) + 2 * any(x[k] > 8 for k in range(i1))",
+    "sum(max(m[j, k] for k in range(3)) for j in range(i0))",
+]
+
+
+def test_every_operation_gives_the_hosts_bits(both_ways):
+    small = {"uniform": [-9, 10]}
+    buffers = {name: buffer("i32", 260, init=small) for name in "ab"}
+    buffers |= {"x": buffer("f32", 260, init=small), "m": buffer("f64", [20, 13], init=small)}
+    buffers |= {f"e{number}": buffer("f64", [20, 13], init=text) for number, text in enumerate(EXPRESSIONS)}
+    outcome, jobs = both_ways(inputs(buffers), "--dump", "dump")
+    assert (outcome.code, jobs) == (0, ["filled"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        ("f64", "i * 4611686018427387904", 0),
+        ("f64", "9223372036854775807 + i", 0),
+        ("f64", "-9223372036854775807 - i", 0),
+        ("f64", "1 << i * 4", 0),
+        ("f32", "9007199791611905 + i", 0),
+        ("u64", "u64(-i)", 0),
+        ("f64", "int(i * 1e19)", 0),
+        ("f64", "exp(i)", 0),
+        ("i32", "1 // (i - 9)", 2),
+        ("i32", "1 % (i - 9)", 2),
+        ("f32", "1 / (i - 9)", 2),
+        ("i32", "1 >> i - 9", 2),
+        ("i32", "i / 2", 2),
+        ("u8", "i * 9", 2),
+        ("u32", "9 - i", 2),
+        ("bool", "i", 2),
+        ("f32", "x[i + 1]", 2),
+        ("f32", "x[i - 1]", 2),
+        ("f32", "from_bits_f16(i * 9999)", 2),
+        ("f32", "max(k for k in range(i))", 2),
+        ("f32", "sum(k for k in range(0, 9, i))", 2),
+    ],
+)
+def test_what_the_device_cannot_compute_is_left_to_the_host(both_ways, name, text, code):
+    outcome, jobs = both_ways(inputs({"x": buffer("f32", init=1), "y": buffer(name, init=text)}))
+    assert (outcome.code, jobs) == (code, [])
+
+
+def scaling(body, y=None, x=None):
+    buffers = {
+        "x": buffer("f32", 5001, **{"init": {"uniform": [1, 2]}, **(x or {})}),
+        "y": buffer("f32", 5001, **{"expect": "x[i] * 2", **(y or {})}),
+    }
+    return kernel("float* x, float* y", f"for (int i = t; i < 5001; i += 32) {{ {body} }}", buffers)
+
+
+IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "findings", "is_checked"),
+    [
+        (scaling("y[i] = x[i] * 2;"), [], True),
+        (scaling("y[i] = x[i] * 2.000001f;"), [], True),
+        (scaling("y[i] += x[i];", IN_PLACE), [], True),
+        (scaling("y[i] = x[i] * 2; x[i] = 0;", x={"mutable": True}), [], True),
+        (scaling("y[i] = x[i] = i;", {"expect": "final.x[i]"}, {"mutable": True}), [], True),
+        (scaling("y[i] = x[i] * (i == 5000 ? 2.001f : 2);"), ["mismatch"], False),
+        (scaling("if (i != 77) y[i] += x[i];", IN_PLACE), ["mismatch"], False),
+        (scaling("if (i != 4999) y[i] = x[i] * 2;"), ["unwritten"], False),
+        (scaling("if (i == 3) x[i] = 5; y[i] = x[i] * 2;"), ["modified", "mismatch"], False),
+        (scaling("y[i] = x[i] * 2; if (i == 3) x[i] = 5;"), ["modified"], False),
+        (scaling("y[i] = nanf(\"\");", {"expect": "sqrt(-x[i])"}), [], False),
+        (scaling("y[i] = x[i] * 1e-9f;", {"expect": "x[i] * 1e-9"}), ["vacuous"], False),
+        (scaling("", {"init": "x[i]", "expect": "y[i] + 1e-6"}), ["vacuous"], False),
+        (scaling("y[i] = x[i];", {"expect": "x[i + 1]"}), ["invalid"], False),
+    ],
+)
+def test_verdicts_and_messages_are_the_hosts(both_ways, spec, findings, is_checked):
+    outcome, jobs = both_ways(spec)
+    [case] = outcome.cases
+    assert [finding["kind"] for finding in case["problems"] + case["warnings"]] == findings
+    assert jobs == ["filled"] + ["checked"] * is_checked
+
+
+def test_reading_an_unwritten_result_is_not_cleared(both_ways):
+    buffers = {"x": buffer("i32"), "y": buffer("i32", expect="final.x[i]")}
+    outcome, jobs = both_ways(kernel("int* x, int* y", "if (t != 9) x[t] = t; y[t] = x[t];", buffers))
+    assert (outcome.kinds, jobs) == (["unwritten"], ["filled"])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("device", ["cuda"])
+def test_guards_are_checked_when_the_contents_are_cleared(both_ways):
+    outcome, jobs = both_ways(scaling("y[i] = x[i] * 2; y[5001] = 0;"))
+    assert (outcome.kinds, jobs) == (["overrun"], ["filled", "checked"])
+
+
+def test_an_endless_sum_ends_at_the_timeout(run, monkeypatch):
+    monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
+    spec = inputs({"y": buffer("f32", 1, init="sum(k % 3 for k in range(400000000))")})
+    run({**spec, "timeout": 0.2}).expect(2, "took more than the timeout")
+
+
+def test_an_unknown_place_is_refused(run, monkeypatch):
+    monkeypatch.setenv("CUBIN_TOOL_DATA", "gpu")
+    run(add_one()).expect(2, "CUBIN_TOOL_DATA is `gpu`, but must be auto, host or device")
+
+
+@pytest.mark.gpu
+def test_the_work_goes_where_it_is_quicker(run_on_gpu):
+    cases = run_on_gpu(add_one(vars=None, sweep={"n": [1000, 2**24]})).expect(0).cases
+    assert ["checked_on_device" in case for case in cases] == [False, True]
+
+
+@pytest.mark.gpu
+def test_more_than_2_to_the_32_elements_stay_on_the_gpu(run_on_gpu):
+    body = "for (size_t i = blockIdx.x * 256ull + t; i < n; i += gridDim.x * 256ull) y[i] = i % 61;"
+    buffers = {"y": buffer("u8", "n", expect="i % 61")}
+    top = {"vars": {"n": 2**32 + 999}}
+    spec = kernel("unsigned char* y, size_t n", body, buffers, ["y", {"u64": "n"}], top=top, grid=4096, block=256)
+    assert run_on_gpu(spec).expect(0).cases[0]["checked_on_device"]
