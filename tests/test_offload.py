@@ -122,6 +122,7 @@ def scaling(body, y=None, x=None):
     return kernel("float* x, float* y", f"for (int i = t; i < 5001; i += 32) {{ {body} }}", buffers)
 
 
+SUMMED = {"expect": "sum(x[i] for k in range(2))"}
 IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
 
 
@@ -134,6 +135,9 @@ IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
         (scaling("y[i] = x[i] * 2; x[i] = 0;", x={"mutable": True}), [], True),
         (scaling("y[i] = x[i] = i;", {"expect": "final.x[i]"}, {"mutable": True}), [], True),
         (scaling("y[i] = x[i] * (i == 5000 ? 2.001f : 2);"), ["mismatch"], False),
+        (scaling("y[i] = x[i] * (i == 9 ? 3 : 2);", SUMMED), ["mismatch"], False),
+        (scaling("x[i] = 5; y[i] = 10;", SUMMED), ["modified", "mismatch"], False),
+        (scaling("y[i] = 1;", {"expect": "sum(x[i + k] for k in range(2))"}), ["invalid"], False),
         (scaling("if (i != 77) y[i] += x[i];", IN_PLACE), ["mismatch"], False),
         (scaling("if (i != 4999) y[i] = x[i] * 2;"), ["unwritten"], False),
         (scaling("if (i == 3) x[i] = 5; y[i] = x[i] * 2;"), ["modified", "mismatch"], False),

@@ -4,6 +4,19 @@
 #include "offload/words.hpp"
 
 namespace cubin::offload {
+namespace {
+
+bool needs_host(unsigned signs) {
+  const auto passes_by_tolerance = [signs](unsigned fails, unsigned differs) {
+    return (signs & (fails | differs)) == differs;
+  };
+  return (signs & kDoubt) != 0 || passes_by_tolerance(kZerosFail, kZerosDiffer) ||
+         passes_by_tolerance(kInitialFails, kInitialDiffers);
+}
+
+bool are_clear(const std::vector<unsigned>& signs) { return std::none_of(signs.begin(), signs.end(), needs_host); }
+
+}  // namespace
 
 DeviceData::DeviceData(const Program& program, const plan::Plan& plan, device::Device& device)
     : program_(program),
@@ -29,14 +42,36 @@ std::unique_ptr<DeviceData> DeviceData::fill(const Program& program, const plan:
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
     if (plan.buffers[index].is_poisoned()) data->launch("fill", index);
   }
-  return data->has_no_signs() ? std::move(data) : nullptr;
+  return are_clear(data->take_signs()) ? std::move(data) : nullptr;
 }
 
 bool DeviceData::is_clear() {
   for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
     if (program_.buffers[index].has_check) launch("check", index);
   }
-  return has_no_signs();
+  const std::vector<unsigned> signs = take_signs();
+  has_intact_inputs_ = true;
+  for (std::size_t index = 0; index < signs.size(); ++index)
+    has_intact_inputs_ &= plan_.buffers[index].expect || signs[index] == 0;
+  return are_clear(signs);
+}
+
+std::optional<Bytes> DeviceData::expected_values(std::size_t buffer) {
+  const numeric::Layout& layout = plan_.buffers[buffer].layout;
+  if (!program_.buffers[buffer].shares_expected || !has_intact_inputs_) return std::nullopt;
+  std::unique_ptr<device::Memory> scratch;
+  try {
+    scratch = device_.allocate({layout.name, layout.size_in_bytes()});
+  } catch (const Error&) {
+    return std::nullopt;  // No room.
+  }
+  const device::Address address = scratch->address();
+  device_.upload(module_->address_of("words") + Words::kScratch * sizeof address, bytes_of(address));
+  launch("expected", buffer);
+  if (!are_clear(take_signs())) return std::nullopt;
+  Bytes values(layout.size_in_bytes());
+  device_.download(values, address);
+  return values;
 }
 
 void DeviceData::allocate_copies() {
@@ -69,18 +104,14 @@ void DeviceData::launch(const char* job, std::size_t buffer) {
   kernels_.emplace_back(module_->kernel(formatted("{}{}", job, buffer)))->launch({blocks, kThreads}, {});
 }
 
-bool DeviceData::has_no_signs() {
-  std::vector<unsigned> all(plan_.buffers.size());
+std::vector<unsigned> DeviceData::take_signs() {
+  std::vector<unsigned> signs(plan_.buffers.size());
+  const std::size_t size = signs.size() * sizeof(unsigned);
+  const device::Address address = module_->address_of("signs");
   device_.synchronize();
-  device_.download({reinterpret_cast<std::uint8_t*>(all.data()), all.size() * sizeof(unsigned)},
-                   module_->address_of("signs"));
-  return std::none_of(all.begin(), all.end(), [](unsigned signs) {
-    const auto passes_by_tolerance = [signs](unsigned fails, unsigned differs) {
-      return (signs & (fails | differs)) == differs;
-    };
-    return (signs & kDoubt) != 0 || passes_by_tolerance(kZerosFail, kZerosDiffer) ||
-           passes_by_tolerance(kInitialFails, kInitialDiffers);
-  });
+  device_.download({reinterpret_cast<std::uint8_t*>(signs.data()), size}, address);
+  device_.upload(address, Bytes(size));
+  return signs;
 }
 
 }  // namespace cubin::offload

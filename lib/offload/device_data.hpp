@@ -16,11 +16,14 @@ class DeviceData {
   /// After the launches: whether the host would find nothing in the buffers' contents to report or to try again.
   [[nodiscard]] bool is_clear();
 
+  /// After `is_clear` said no: what a buffer should hold, if that is costly to compute and the device is sure of it.
+  [[nodiscard]] std::optional<Bytes> expected_values(std::size_t buffer);
+
  private:
   void allocate_copies();
   void upload_words(unsigned trial, std::span<const device::Address> addresses);
   void launch(const char* job, std::size_t buffer);
-  bool has_no_signs();
+  std::vector<unsigned> take_signs();
 
   const Program& program_;
   const plan::Plan& plan_;
@@ -28,6 +31,7 @@ class DeviceData {
   std::unique_ptr<device::Module> module_;
   std::vector<std::unique_ptr<device::Kernel>> kernels_;
   std::vector<std::unique_ptr<device::Memory>> copies_;  // Null for a buffer that needs none.
+  bool has_intact_inputs_ = false;
 };
 
 }  // namespace cubin::offload

@@ -10,6 +10,8 @@
 namespace cubin::offload {
 namespace {
 
+bool has_loop(const expr::Expression& expression) { return expression.local_count > expr::kFirstLoopSlot; }
+
 class SourceWriter {
  public:
   explicit SourceWriter(const plan::Plan& plan)
@@ -40,9 +42,12 @@ namespace cubin::offload {{
     const std::string initial = buffer.init ? source_of(*buffer.init, index, "Initial")
                                             : formatted("PoisonSource{{{}}}", poison_code(plan_, index));
     const std::string expected = buffer.expect ? source_of(*buffer.expect, index, "Expected") : "";
-    const std::string array =
-        formatted("Array{{{}, {}, {}, {}}}", code_of(buffer.layout.type), Words::at(Words::address_slot(index)),
-                  words_.add(buffer.layout.count), buffers_[index].run);
+    const std::string count = words_.add(buffer.layout.count);
+    const auto array_at = [&](std::size_t slot) {
+      return formatted("Array{{{}, {}, {}, {}}}", code_of(buffer.layout.type), Words::at(slot), count,
+                       buffers_[index].run);
+    };
+    const std::string array = array_at(Words::address_slot(index));
 
     write_kernel("fill", index, formatted("fill({}, {}, {})", array, Words::at(Words::initial_slot(index)), initial));
     buffers_[index].has_check = buffer.expect || (buffer.init && !buffer.is_mutable);
@@ -53,6 +58,12 @@ namespace cubin::offload {{
                              expected, braced(given.rtol, given.atol, given.ulps)));
     } else if (buffers_[index].has_check) {
       write_kernel("check", index, formatted("check_untouched({}, {})", array, initial));
+    }
+    const auto* const expect = buffer.expect ? std::get_if<expr::Expression>(&*buffer.expect) : nullptr;
+    buffers_[index].shares_expected = expect != nullptr && has_loop(*expect) && !expect->reads_final;
+    if (buffers_[index].shares_expected) {
+      write_kernel("expected", index,
+                   formatted("fill({}, {}, {})", array_at(Words::kScratch), Words::at(Words::kScratch), expected));
     }
   }
 
@@ -74,7 +85,7 @@ namespace cubin::offload {{
     for (const std::size_t read : expression->initial_reads)
       buffers_[read].needs_copy = plan_.buffers[read].expect || plan_.buffers[read].is_mutable;
     // In a loop, neighbouring threads should read neighbouring elements.
-    if (expression->local_count > expr::kFirstLoopSlot) buffers_[index].run = 1;
+    if (has_loop(*expression)) buffers_[index].run = 1;
     const std::string name = formatted("{}{}", role, index);
     text_ += translate(*expression, name, plan_, words_);
     return name + "()";

@@ -15,10 +15,11 @@ struct Program {
   struct Buffer {
     bool needs_copy = false;  ///< The launches may change it, and an expression reads what it held before.
     bool has_check = false;
-    unsigned run = 1;  ///< How many neighbours a thread takes at a time.
+    bool shares_expected = false;  ///< Its expect has a loop, which the host is spared when it explains a failure.
+    unsigned run = 1;              ///< How many neighbours a thread takes at a time.
   };
 
-  plan::Code code;  ///< With `words`, `signs`, and kernels `fill<N>` and `check<N>` for buffer N.
+  plan::Code code;  ///< With `words`, `signs`, and kernels `fill<N>`, `check<N>` and `expected<N>` for buffer N.
   std::vector<std::uint64_t> words;
   std::vector<Buffer> buffers;
 };

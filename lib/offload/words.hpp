@@ -13,7 +13,8 @@ class Words {
   // The slots that are set for each trial.
   static constexpr std::size_t kTrial = 0;
   static constexpr std::size_t kNanoseconds = 1;  ///< For evaluating loops.
-  static constexpr std::size_t address_slot(std::size_t buffer) { return 2 + 2 * buffer; }
+  static constexpr std::size_t kScratch = 2;      ///< Where expected values are written, when the host asks for them.
+  static constexpr std::size_t address_slot(std::size_t buffer) { return 3 + 2 * buffer; }
   static constexpr std::size_t initial_slot(std::size_t buffer) { return address_slot(buffer) + 1; }
 
   explicit Words(std::size_t buffer_count) : values_(address_slot(buffer_count)) {}

@@ -47,6 +47,7 @@ void HostData::prepare() {
   }
   for (std::size_t index = 0; index < size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffers_[index].expectation) continue;  // The device computed it.
     if (buffer.expect && is_known(*buffer.expect) && (!buffer.expect_where || is_known(*buffer.expect_where))) {
       buffers_[index].expectation = expectation_of(index, deadline);
     }

@@ -113,7 +113,13 @@ Bytes Trial::contents_of(std::size_t buffer) const {
 
 HostData Trial::collect(bool needs_contents) && {
   const bool is_cleared = device_data_ && !needs_contents && device_data_->is_clear();
-  if (device_data_ && !is_cleared) prepare_on_host();
+  if (device_data_ && !is_cleared) {
+    for (std::size_t index = 0; index < host_.size(); ++index) {
+      if (std::optional<Bytes> values = device_data_->expected_values(index))
+        host_[index].expectation = {std::move(*values), std::nullopt, plan_.buffers[index].tolerance};
+    }
+    prepare_on_host();
+  }
   for (std::size_t index = 0; index < host_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     HostBuffer& host = host_[index];

@@ -2,9 +2,11 @@
 
 import importlib.util
 import json
+import sys
 
 from measure import CASES, ROOT, SkippedError, need
 
+HERE = ROOT / "tests" / "benchmark"
 FATBIN = CASES / "images" / "basic.fatbin"
 
 
@@ -15,25 +17,42 @@ def write_add_one(bench, name, sizes):
     return name
 
 
+def need_modules(*names):
+    if missing := [name for name in names if not importlib.util.find_spec(name)]:
+        raise SkippedError(f"needs {', '.join(missing)}")
+
+
 def run(bench):
     bench.need_gpu()
-    bench.run([need("nvcc"), "-cudart=none", ROOT / "tests" / "benchmark" / "floor.c", "-lcuda", "-o", "floor"])
+    bench.run([need("nvcc"), "-cudart=none", HERE / "floor.c", "-lcuda", "-o", "floor"])
     command = [bench.tool, "run", "--device", "cuda"]
-    works = [
-        [*command, write_add_one(bench, "one.json", [1000])],
-        [*command, write_add_one(bench, "many.json", list(range(500, 1000)))],
-    ]
-    floor, one, many = bench.medians([["./floor", FATBIN], *works])
-    bench.as_long("One small case, against the floor", one, floor, at_most=1)
-    bench.as_long("A sweep of 500 small cases", many, floor, at_most=2)
-    [large] = bench.medians([[*command, write_add_one(bench, "large.json", [2**28])]], rounds=1)
-    bench.as_long("One case of 2^28 elements", large, floor, at_most=1.25)
+    small = [*command, write_add_one(bench, "small.json", [1000])]
+    sweep = [*command, write_add_one(bench, "sweep.json", list(range(500, 1000)))]
+    large = [*command, write_add_one(bench, "large.json", [2**28])]
+    floor_command = ["./floor", FATBIN]
+    bench.run(floor_command)
+    [cold] = bench.medians([large], rounds=1)
+    floor, *times = bench.medians([floor_command, small, sweep, large])
+    bench.as_long("One small case, against the floor", times[0], floor, at_most=1)
+    bench.as_long("A sweep of 500 small cases", times[1], floor, at_most=2)
+    bench.as_long("One case of 2^28 elements", times[2], floor, at_most=1.25)
+    bench.as_long("  with an empty cache", cold, floor, at_most=None)
+    bench.hold("  more host memory", bench.peak_mebibytes(large) - bench.peak_mebibytes(small), "MiB", at_most=64)
+
+    need_modules("cupy", "torch")
+    peer = [sys.executable, HERE / "gpu_peers.py"]
+    bench.faster("  against CuPy", *bench.medians([large, [*peer, "add_one", FATBIN]], rounds=3), at_least=4)
+    bench.run([bench.tool, "compile", ROOT / "samples" / "kernels" / "matmul.cu", "-DTILE=16", "-o", "matmul.cubin"])
+    spec = json.loads((ROOT / "samples" / "specs" / "matmul.json").read_text())
+    spec |= {"module": "matmul.cubin", "sweep": [{"m": 4096, "n": 4096, "k": 4096, "tile": 16}]}
+    (bench.scratch / "matmul.json").write_text(json.dumps(spec))
+    times = bench.medians([[*command, "matmul.json"], [*peer, "matmul"]], rounds=3)
+    bench.faster("A 4096^3 matmul checked in full, against PyTorch", *times, at_least=1)
 
 
 def timing(bench):
     bench.need_gpu()
-    if not all(map(importlib.util.find_spec, ("cupy", "torch", "triton"))):
-        raise SkippedError("needs CuPy, PyTorch and Triton")
+    need_modules("cupy", "torch", "triton")
     import cupy
     from triton.testing import do_bench
 
