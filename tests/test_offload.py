@@ -1,5 +1,7 @@
 """Data that the device makes and checks: each case is forced down both paths, which must agree."""
 
+import struct
+
 import pytest
 from specs import add_one, buffer, kernel
 
@@ -123,6 +125,7 @@ def scaling(body, y=None, x=None):
 
 
 SUMMED = {"expect": "sum(x[i] for k in range(2))"}
+PARTLY = {"expect": "x[i - 1]", "where": "i % 3"}
 IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
 
 
@@ -138,11 +141,16 @@ IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
         (scaling("y[i] = x[i] * (i == 9 ? 3 : 2);", SUMMED), ["mismatch"], False),
         (scaling("x[i] = 5; y[i] = 10;", SUMMED), ["modified", "mismatch"], False),
         (scaling("y[i] = 1;", {"expect": "sum(x[i + k] for k in range(2))"}), ["invalid"], False),
+        (scaling("if (i % 3) y[i] = x[i - 1];", PARTLY), [], True),
+        (scaling("if (i % 3 || i == 9) y[i] = x[i - 1];", PARTLY), ["modified"], False),
+        (scaling("if (i % 3 == 1) y[i] = x[i - 1];", PARTLY), ["unwritten"], False),
+        (scaling("", {**PARTLY, "where": "i < 0"}), ["vacuous"], False),
+        (scaling("", {**PARTLY, "where": "x[i + 1] < 0"}), ["invalid"], False),
         (scaling("if (i != 77) y[i] += x[i];", IN_PLACE), ["mismatch"], False),
         (scaling("if (i != 4999) y[i] = x[i] * 2;"), ["unwritten"], False),
         (scaling("if (i == 3) x[i] = 5; y[i] = x[i] * 2;"), ["modified", "mismatch"], False),
         (scaling("y[i] = x[i] * 2; if (i == 3) x[i] = 5;"), ["modified"], False),
-        (scaling("y[i] = nanf(\"\");", {"expect": "sqrt(-x[i])"}), [], False),
+        (scaling('y[i] = nanf("");', {"expect": "sqrt(-x[i])"}), [], False),
         (scaling("y[i] = x[i] * 1e-9f;", {"expect": "x[i] * 1e-9"}), ["vacuous"], False),
         (scaling("", {"init": "x[i]", "expect": "y[i] + 1e-6"}), ["vacuous"], False),
         (scaling("y[i] = x[i];", {"expect": "x[i + 1]"}), ["invalid"], False),
@@ -153,6 +161,20 @@ def test_verdicts_and_messages_are_the_hosts(both_ways, spec, findings, is_check
     [case] = outcome.cases
     assert [finding["kind"] for finding in case["problems"] + case["warnings"]] == findings
     assert jobs == ["filled"] + ["checked"] * is_checked
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [("", []), ("y[5000] = 0;", ["mismatch"]), ("x[7] = 0;", ["modified"])],
+)
+def test_files_are_held_on_the_device(both_ways, tool, body, kinds):
+    tool.write("x.bin", struct.pack("5001f", *range(5001)))
+    tool.write("y.bin", struct.pack("5001f", *range(0, 10002, 2)))
+    spec = scaling(
+        f"y[i] = i * 2; if (i == 5000) {{ {body} }}", {"expect": {"file": "y.bin"}}, {"init": {"file": "x.bin"}}
+    )
+    outcome, jobs = both_ways(spec)
+    assert (outcome.kinds, jobs) == (kinds, ["filled"] + ["checked"] * (not kinds))
 
 
 def test_reading_an_unwritten_result_is_not_cleared(both_ways):
@@ -180,7 +202,8 @@ def test_an_unknown_place_is_refused(run, monkeypatch):
 
 
 @pytest.mark.gpu
-def test_the_work_goes_where_it_is_quicker(run_on_gpu):
+def test_the_work_goes_where_it_is_quicker(run_on_gpu, monkeypatch):
+    monkeypatch.setenv("CUBIN_TOOL_DATA", "auto")
     cases = run_on_gpu(add_one(vars=None, sweep={"n": [1000, 2**24]})).expect(0).cases
     assert ["checked_on_device" in case for case in cases] == [False, True]
 

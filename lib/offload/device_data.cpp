@@ -10,32 +10,32 @@ bool needs_host(unsigned signs) {
   const auto passes_by_tolerance = [signs](unsigned fails, unsigned differs) {
     return (signs & (fails | differs)) == differs;
   };
-  return (signs & kDoubt) != 0 || passes_by_tolerance(kZerosFail, kZerosDiffer) ||
+  const bool selects_nothing = (signs & (kCompared | kLeftOut)) == kLeftOut;
+  return (signs & kDoubt) != 0 || selects_nothing || passes_by_tolerance(kZerosFail, kZerosDiffer) ||
          passes_by_tolerance(kInitialFails, kInitialDiffers);
 }
 
 bool are_clear(const std::vector<unsigned>& signs) { return std::none_of(signs.begin(), signs.end(), needs_host); }
 
+const InputFile* file_in(const std::optional<data::Source>& source) {
+  return source ? std::get_if<InputFile>(&*source) : nullptr;
+}
+
 }  // namespace
 
 DeviceData::DeviceData(const Program& program, const plan::Plan& plan, device::Device& device)
-    : program_(program),
-      plan_(plan),
-      device_(device),
-      module_(device.load(program.code.image)),
-      copies_(plan.buffers.size()) {}
+    : program_(program), plan_(plan), device_(device), module_(device.load(program.code.image)) {}
 
 std::unique_ptr<DeviceData> DeviceData::fill(const Program& program, const plan::Plan& plan, unsigned trial,
                                              std::span<const device::Address> addresses, device::Device& device) {
   std::unique_ptr<DeviceData> data;
   try {
     data = std::make_unique<DeviceData>(program, plan, device);
-    data->allocate_copies();
+    data->upload_words(trial, addresses);
   } catch (const Error& error) {  // A compiler that is newer than the driver, or no room for the copies.
     if (error.kind() == ErrorKind::fault) throw;
     return nullptr;
   }
-  data->upload_words(trial, addresses);
   for (const std::size_t index : plan.fill_order) {
     if (plan.buffers[index].init) data->launch("fill", index);
   }
@@ -59,13 +59,13 @@ bool DeviceData::is_clear() {
 std::optional<Bytes> DeviceData::expected_values(std::size_t buffer) {
   const numeric::Layout& layout = plan_.buffers[buffer].layout;
   if (!program_.buffers[buffer].shares_expected || !has_intact_inputs_) return std::nullopt;
-  std::unique_ptr<device::Memory> scratch;
+  device::Address address = 0;
   try {
-    scratch = device_.allocate({layout.name, layout.size_in_bytes()});
+    address = allocate_like(layout, nullptr);
   } catch (const Error&) {
     return std::nullopt;  // No room.
   }
-  const device::Address address = scratch->address();
+
   device_.upload(module_->address_of("words") + Words::kScratch * sizeof address, bytes_of(address));
   launch("expected", buffer);
   if (!are_clear(take_signs())) return std::nullopt;
@@ -74,12 +74,12 @@ std::optional<Bytes> DeviceData::expected_values(std::size_t buffer) {
   return values;
 }
 
-void DeviceData::allocate_copies() {
-  for (std::size_t index = 0; index < copies_.size(); ++index) {
-    const numeric::Layout& layout = plan_.buffers[index].layout;
-    if (program_.buffers[index].needs_copy && layout.count != 0)
-      copies_[index] = device_.allocate({layout.name, layout.size_in_bytes()});
-  }
+device::Address DeviceData::allocate_like(const numeric::Layout& layout, const InputFile* contents) {
+  const device::Address address =
+      allocations_.emplace_back(device_.allocate({layout.name, std::max<std::uint64_t>(layout.size_in_bytes(), 1)}))
+          ->address();
+  if (contents != nullptr) device_.upload(address, contents->bytes());
+  return address;
 }
 
 void DeviceData::upload_words(unsigned trial, std::span<const device::Address> addresses) {
@@ -89,7 +89,12 @@ void DeviceData::upload_words(unsigned trial, std::span<const device::Address> a
   words[Words::kNanoseconds] = static_cast<std::uint64_t>(std::min(plan_.timeout, kLongestSeconds) * 1e9);
   for (std::size_t index = 0; index < addresses.size(); ++index) {
     words[Words::address_slot(index)] = addresses[index];
-    words[Words::initial_slot(index)] = copies_[index] ? copies_[index]->address() : addresses[index];
+    const plan::Buffer& buffer = plan_.buffers[index];
+    const InputFile* const initial = file_in(buffer.init);
+    const bool has_copy = initial != nullptr || program_.buffers[index].needs_copy;
+    words[Words::initial_slot(index)] = has_copy ? allocate_like(buffer.layout, initial) : addresses[index];
+    if (const InputFile* const expected = file_in(buffer.expect))
+      words[Words::expected_slot(index)] = allocate_like(buffer.layout, expected);
   }
   device_.upload(module_->address_of("words"),
                  {reinterpret_cast<const std::uint8_t*>(words.data()), words.size() * sizeof(std::uint64_t)});

@@ -20,8 +20,8 @@ class DeviceData {
   [[nodiscard]] std::optional<Bytes> expected_values(std::size_t buffer);
 
  private:
-  void allocate_copies();
   void upload_words(unsigned trial, std::span<const device::Address> addresses);
+  device::Address allocate_like(const numeric::Layout& layout, const InputFile* contents);
   void launch(const char* job, std::size_t buffer);
   std::vector<unsigned> take_signs();
 
@@ -30,7 +30,7 @@ class DeviceData {
   device::Device& device_;
   std::unique_ptr<device::Module> module_;
   std::vector<std::unique_ptr<device::Kernel>> kernels_;
-  std::vector<std::unique_ptr<device::Memory>> copies_;  // Null for a buffer that needs none.
+  std::vector<std::unique_ptr<device::Memory>> allocations_;
   bool has_intact_inputs_ = false;
 };
 

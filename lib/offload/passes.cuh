@@ -34,6 +34,20 @@ struct PoisonSource {
   bool doubt = false;
 };
 
+struct StoredSource {
+  __device__ Word at(Word index) const { return load(type, address, index); }
+
+  ElementType type;
+  Word address;
+  bool doubt = false;
+};
+
+struct Everywhere {
+  __device__ static Word at(Word /*index*/) { return 1; }
+
+  bool doubt = false;
+};
+
 template <typename Visit>
 __device__ unsigned visit_elements(const Array& array, Visit visit) {
   const Word stride = Word{gridDim.x} * blockDim.x * array.run;
@@ -67,11 +81,14 @@ __device__ unsigned check_untouched(const Array& array, Source source) {
   });
 }
 
-template <bool IsPoisoned, typename Initial, typename Expected>
-__device__ unsigned check_expected(const Array& array, Initial initial, Expected expected, Tolerance tolerance) {
+template <bool IsPoisoned, typename Initial, typename Expected, typename Where>
+__device__ unsigned check_expected(const Array& array, Initial initial, Expected expected, Where where,
+                                   Tolerance tolerance) {
   return visit_elements(array, [&](Word index) {
     const Word got = load(array.type, array.address, index);
     const Word before = initial.at(index);
+    if (where.at(index) == 0) return got == before && !initial.doubt && !where.doubt ? kLeftOut : kDoubt;
+
     const Word want = expected.at(index);
     const auto signs_of = [&](Word stand_in, unsigned fails, unsigned differs) {
       const Difference apart = difference(array.type, stand_in, want);
@@ -81,7 +98,7 @@ __device__ unsigned check_expected(const Array& array, Initial initial, Expected
     // Either of these may be the poison's doing, which takes more trials to tell.
     const bool is_suspect =
         (IsPoisoned && got == before) || (is_float(array.type) && is_nan(decode_float(array.type, want)));
-    return (is_right && !is_suspect && !initial.doubt && !expected.doubt ? 0 : kDoubt) |
+    return (is_right && !is_suspect && !initial.doubt && !expected.doubt && !where.doubt ? kCompared : kDoubt) |
            signs_of(0, kZerosFail, kZerosDiffer) | (IsPoisoned ? 0 : signs_of(before, kInitialFails, kInitialDiffers));
   });
 }

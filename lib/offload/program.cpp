@@ -37,11 +37,13 @@ namespace cubin::offload {{
  private:
   void write_kernels(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (buffer.variable || buffer.expect_where) throw Untranslatable();
+    if (buffer.variable) throw Untranslatable();
     buffers_[index].run = 4;  // One block of random bits.
-    const std::string initial = buffer.init ? source_of(*buffer.init, index, "Initial")
+    const std::string initial = buffer.init ? source_of(*buffer.init, index, Words::initial_slot(index))
                                             : formatted("PoisonSource{{{}}}", poison_code(plan_, index));
-    const std::string expected = buffer.expect ? source_of(*buffer.expect, index, "Expected") : "";
+    const std::string expected = buffer.expect ? source_of(*buffer.expect, index, Words::expected_slot(index)) : "";
+    const std::string where =
+        buffer.expect_where ? computed_source(*buffer.expect_where, Yield::truth) : "Everywhere()";
     const std::string count = words_.add(buffer.layout.count);
     const auto array_at = [&](std::size_t slot) {
       return formatted("Array{{{}, {}, {}, {}}}", code_of(buffer.layout.type), Words::at(slot), count,
@@ -54,13 +56,14 @@ namespace cubin::offload {{
     if (buffer.expect) {
       const numeric::Tolerance& given = buffer.tolerance;
       write_kernel("check", index,
-                   formatted("check_expected<{}>({}, {}, {}, Tolerance{})", buffer.is_poisoned(), array, initial,
-                             expected, braced(given.rtol, given.atol, given.ulps)));
+                   formatted("check_expected<{}>({}, {}, {}, {}, Tolerance{})", buffer.is_poisoned(), array, initial,
+                             expected, where, braced(given.rtol, given.atol, given.ulps)));
     } else if (buffers_[index].has_check) {
       write_kernel("check", index, formatted("check_untouched({}, {})", array, initial));
     }
     const auto* const expect = buffer.expect ? std::get_if<expr::Expression>(&*buffer.expect) : nullptr;
-    buffers_[index].shares_expected = expect != nullptr && has_loop(*expect) && !expect->reads_final;
+    buffers_[index].shares_expected =
+        expect != nullptr && has_loop(*expect) && !expect->reads_final && !buffer.expect_where;
     if (buffers_[index].shares_expected) {
       write_kernel("expected", index,
                    formatted("fill({}, {}, {})", array_at(Words::kScratch), Words::at(Words::kScratch), expected));
@@ -77,17 +80,26 @@ namespace cubin::offload {{
     return formatted("{{{}}}", joined(fields, ", "));
   }
 
-  /// Code that makes a source of elements.
-  std::string source_of(const data::Source& source, std::size_t index, const char* role) {
-    if (const auto* const random = std::get_if<data::Random>(&source)) return random_source(*random, index);
-    const auto* const expression = std::get_if<expr::Expression>(&source);
-    if (expression == nullptr) throw Untranslatable();
-    for (const std::size_t read : expression->initial_reads)
+  /// Code that makes a source of elements. A file's are at the address in `slot`.
+  std::string source_of(const data::Source& source, std::size_t index, std::size_t slot) {
+    return std::visit(
+        Overloaded{[&](const data::Random& random) { return random_source(random, index); },
+                   [&](const expr::Expression& expression) { return computed_source(expression, Yield::element); },
+                   [&](const InputFile&) {
+                     return formatted("StoredSource{{{}, {}}}", code_of(plan_.buffers[index].layout.type),
+                                      Words::at(slot));
+                   },
+                   [](const data::List&) -> std::string { throw Untranslatable(); }},
+        source);
+  }
+
+  std::string computed_source(const expr::Expression& expression, Yield yield) {
+    for (const std::size_t read : expression.initial_reads)
       buffers_[read].needs_copy = plan_.buffers[read].expect || plan_.buffers[read].is_mutable;
     // In a loop, neighbouring threads should read neighbouring elements.
-    if (has_loop(*expression)) buffers_[index].run = 1;
-    const std::string name = formatted("{}{}", role, index);
-    text_ += translate(*expression, name, plan_, words_);
+    if (has_loop(expression)) buffers_[expression.subject.value()].run = 1;
+    const std::string name = formatted("Computed{}", class_count_++);
+    text_ += translate(expression, yield, name, plan_, words_);
     return name + "()";
   }
 
@@ -107,6 +119,7 @@ namespace cubin::offload {{
   Words words_;
   std::vector<Program::Buffer> buffers_;
   std::string text_;
+  std::size_t class_count_ = 0;
 };
 
 plan::Code compile(std::string source, const device::Properties& device) {

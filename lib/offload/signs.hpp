@@ -11,4 +11,7 @@ inline constexpr unsigned kZerosDiffer = 4;
 inline constexpr unsigned kInitialFails = 8;
 inline constexpr unsigned kInitialDiffers = 16;
 
+inline constexpr unsigned kCompared = 32;
+inline constexpr unsigned kLeftOut = 64;  ///< By a `where`.
+
 }  // namespace cubin::offload

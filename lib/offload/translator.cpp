@@ -177,20 +177,22 @@ std::string axis_locals(const numeric::Layout& layout, Words& words) {
 
 }  // namespace
 
-std::string translate(const expr::Expression& expression, const std::string& name, const plan::Plan& plan,
+std::string translate(const expr::Expression& expression, Yield yield, const std::string& name, const plan::Plan& plan,
                       Words& words) {
   const numeric::Layout& layout = plan.buffers[expression.subject.value()].layout;
   const std::string axes = expression.uses_axes ? axis_locals(layout, words) : "";
+  const std::string value = Translator(plan, words).value(expression.root);
+  const std::string word =
+      yield == Yield::truth ? value + " != 0" : formatted("encode({}, {})", code_of(layout.type), value);
   return formatted(R"(struct {0} : Evaluation {{
   __device__ {0}() : Evaluation({1}) {{}}
   __device__ Word at(Word index) {{
     const Whole local{2} = index; {3}
-    return encode({4}, {5});
+    return {4};
   }}
 }};
 )",
-                   name, Words::at(Words::kNanoseconds), expr::kFlatIndexSlot, axes, code_of(layout.type),
-                   Translator(plan, words).value(expression.root));
+                   name, Words::at(Words::kNanoseconds), expr::kFlatIndexSlot, axes, word);
 }
 
 std::string code_of(numeric::ElementType type) { return formatted("ElementType({})", static_cast<int>(type)); }

@@ -11,8 +11,10 @@ namespace cubin::offload {
 /// Thrown for what a device would not compute bit for bit as the host does.
 struct Untranslatable : std::exception {};
 
-/// The definition of a class `name`, which is a source of the elements of the expression's subject.
-std::string translate(const expr::Expression& expression, const std::string& name, const plan::Plan& plan,
+enum class Yield : std::uint8_t { element, truth };
+
+/// The definition of a class `name`, which gives a word for each element of the expression's subject.
+std::string translate(const expr::Expression& expression, Yield yield, const std::string& name, const plan::Plan& plan,
                       Words& words);
 
 std::string code_of(numeric::ElementType type);

@@ -14,8 +14,9 @@ class Words {
   static constexpr std::size_t kTrial = 0;
   static constexpr std::size_t kNanoseconds = 1;  ///< For evaluating loops.
   static constexpr std::size_t kScratch = 2;      ///< Where expected values are written, when the host asks for them.
-  static constexpr std::size_t address_slot(std::size_t buffer) { return 3 + 2 * buffer; }
+  static constexpr std::size_t address_slot(std::size_t buffer) { return 3 + 3 * buffer; }
   static constexpr std::size_t initial_slot(std::size_t buffer) { return address_slot(buffer) + 1; }
+  static constexpr std::size_t expected_slot(std::size_t buffer) { return address_slot(buffer) + 2; }
 
   explicit Words(std::size_t buffer_count) : values_(address_slot(buffer_count)) {}
 
