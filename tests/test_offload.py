@@ -177,6 +177,21 @@ def test_files_are_held_on_the_device(both_ways, tool, body, kinds):
     assert (outcome.kinds, jobs) == (kinds, ["filled"] + ["checked"] * (not kinds))
 
 
+@pytest.mark.parametrize("sign", ["<", ">="])
+def test_a_cleared_trial_does_not_vouch_for_another(both_ways, sign):
+    """The kernel takes its length from poison, so it reads the unwritten s[1] in just one of the trials."""
+    buffers = {"u": buffer("i32", 1), "n": buffer("i32", 1), "s": buffer("i32", 4)}
+    buffers["y"] = buffer("i32", 4, expect="final.s[i]", where="i < final.n[0]")
+    body = f"if (t == 0) {{ *n = *u {sign} 0 ? 2 : 1; *s = 5; for (int i = 0; i < *n; ++i) y[i] = s[i]; }}"
+    assert both_ways(kernel("int* u, int* n, int* s, int* y", body, buffers))[0].kinds == ["unwritten"]
+
+
+def test_a_long_expression_is_compiled_and_a_huge_one_is_not(both_ways):
+    for terms, jobs in ((27, ["filled", "checked"]), (400, [])):
+        text = f"max({', '.join(f'x[(i + {shift}) % 32]' for shift in range(terms))})"
+        assert both_ways(inputs({"x": buffer("f32", init="i"), "y": buffer("f32", init=text)}))[1] == jobs
+
+
 def test_reading_an_unwritten_result_is_not_cleared(both_ways):
     buffers = {"x": buffer("i32"), "y": buffer("i32", expect="final.x[i]")}
     outcome, jobs = both_ways(kernel("int* x, int* y", "if (t != 9) x[t] = t; y[t] = x[t];", buffers))

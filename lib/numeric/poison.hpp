@@ -31,6 +31,13 @@ struct Poison {
     return poison_flavours(type) == 3 && trial == 0 ? with_flavour(index, kNan) : at(index);
   }
 
+  /// False for most bits that `at` never gives, and far cheaper.
+  [[nodiscard]] CUBIN_PORTABLE bool may_give(std::uint64_t bits) const {
+    const std::uint64_t top = top_bit(type);
+    if (!is_float(type)) return bits >= top / 2 && bits < top + top / 2;
+    return size_of(type) == 1 || (bits & (top - 1)) > largest_finite(type) - (std::uint64_t{1} << fraction_width(type));
+  }
+
  private:
   static constexpr unsigned kNan = 2;  // 0 is positive, and 1 negative.
 

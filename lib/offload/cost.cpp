@@ -8,6 +8,7 @@ namespace {
 // A step is one node of an expression for one element: roughly a nanosecond.
 constexpr double kStepsToMoveAnElement = 8;  // Generating, copying both ways, and comparing.
 constexpr double kStepsToLoadAProgram = 3e7;
+constexpr double kStepsToCompileANode = 3e6;
 constexpr double kGpuThreadSlowness = 20;  // So one long sum is the host's job.
 constexpr double kGpuThreads = 1e5;
 constexpr double kUsualIterations = 64;
@@ -25,6 +26,12 @@ double steps_of(const expr::Node& node) {
 
 }  // namespace
 
+std::size_t node_count(const expr::Node& node) {
+  std::size_t count = 1;
+  for (const expr::Node& operand : node.operands) count += node_count(operand);
+  return count;
+}
+
 bool is_quicker_on_gpu(const plan::Plan& plan) {
   double on_host = 0;
   double on_gpu = kStepsToLoadAProgram;
@@ -36,6 +43,7 @@ bool is_quicker_on_gpu(const plan::Plan& plan) {
       if (expression == nullptr) continue;
       const double steps = steps_of(expression->root);
       on_host += steps * (expression->uses_index ? count : 1);
+      on_gpu += kStepsToCompileANode * static_cast<double>(node_count(expression->root));
       on_gpu += steps * kGpuThreadSlowness * std::ceil(count / kGpuThreads);
     }
   }

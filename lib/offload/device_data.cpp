@@ -46,6 +46,7 @@ std::unique_ptr<DeviceData> DeviceData::fill(const Program& program, const plan:
 }
 
 bool DeviceData::is_clear() {
+  device_.upload(module_->address_of("start_time"), Bytes(sizeof(std::uint64_t)));
   for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
     if (program_.buffers[index].has_check) launch("check", index);
   }

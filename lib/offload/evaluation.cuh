@@ -29,10 +29,15 @@ __device__ void store(ElementType type, Word array, Word index, Word bits) {
   }
 }
 
+/// When a loop first read the clock, or 0. Shared, so that blocks which start late do not get the allowance anew.
+extern "C" {
+__device__ unsigned long long start_time;
+}
+
 /// One for each thread and source of elements.
 class Evaluation {
  public:
-  __device__ explicit Evaluation(Word nanoseconds) : deadline_(now() + nanoseconds) {}
+  __device__ explicit Evaluation(Word nanoseconds) : allowance_(nanoseconds) {}
 
   bool doubt = false;
 
@@ -145,20 +150,22 @@ class Evaluation {
   __device__ bool loop(Whole start, Whole stop, Whole step, Body body) {
     require(step != 0);
     for (Whole at = start; !doubt && (step < 0 ? at > stop : at < stop); at = add(at, step)) {
-      if (++steps_ % 1024 == 0) require(now() < deadline_);
+      if (++steps_ % 1024 == 0) require(elapsed() < Whole(allowance_));
       if (!body(at)) return false;
     }
     return true;
   }
 
  private:
-  __device__ static Word now() {
-    Word nanoseconds;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
-    return nanoseconds;
+  __device__ static Whole elapsed() {
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    Word start = *static_cast<volatile unsigned long long*>(&start_time);
+    if (start == 0) start = atomicCAS(&start_time, 0, now);
+    return start == 0 ? 0 : Whole(now - start);
   }
 
-  Word deadline_;
+  Word allowance_;
   unsigned steps_ = 0;
 };
 

@@ -8,11 +8,35 @@
 
 namespace cubin::offload {
 
+/// A thread takes `Run` neighbours at a time, in one access. The address is a multiple of 256.
+template <ElementType Type, typename Bits, unsigned Run>
 struct Array {
-  ElementType type;
+  static constexpr ElementType type = Type;
+  struct alignas(Run * sizeof(Bits)) Neighbours {
+    Bits bits[Run];
+  };
+
+  /// Gives `visit` each index with its element's bits, to read or else to set, and the thread's signs so far.
+  template <bool Writes, typename Visit>
+  __device__ unsigned visit_elements(Visit visit) const {
+    const Word thread = Word{blockIdx.x} * blockDim.x + threadIdx.x;
+    auto* const runs = reinterpret_cast<Neighbours*>(address);
+    unsigned signs = 0;
+    for (Word run = thread; run < count / Run && (signs & kDoubt) == 0; run += Word{gridDim.x} * blockDim.x) {
+      Neighbours neighbours;
+      if (!Writes) neighbours = runs[run];
+#pragma unroll
+      for (unsigned offset = 0; offset < Run; ++offset)
+        signs |= visit(run * Run + offset, neighbours.bits[offset], signs);
+      if (Writes) runs[run] = neighbours;
+    }
+    if (thread < count % Run)
+      signs |= visit(count - 1 - thread, reinterpret_cast<Bits*>(address)[count - 1 - thread], signs);
+    return signs;
+  }
+
   Word address;
   Word count;
-  unsigned run;  ///< How many neighbours a thread takes at a time.
 };
 
 template <typename Distribution>
@@ -48,58 +72,49 @@ struct Everywhere {
   bool doubt = false;
 };
 
-template <typename Visit>
-__device__ unsigned visit_elements(const Array& array, Visit visit) {
-  const Word stride = Word{gridDim.x} * blockDim.x * array.run;
-  unsigned signs = 0;
-  for (Word first = (Word{blockIdx.x} * blockDim.x + threadIdx.x) * array.run;
-       first < array.count && (signs & kDoubt) == 0; first += stride) {
-#pragma unroll
-    for (unsigned offset = 0; offset < array.run; ++offset) {
-      if (first + offset < array.count) signs |= visit(first + offset);
-    }
-  }
-  return signs;
-}
-
 /// `copy` is a second place for the same elements, or the array's own.
-template <typename Source>
-__device__ unsigned fill(const Array& array, Word copy, Source source) {
-  return visit_elements(array, [&](Word index) {
-    const Word bits = source.at(index);
-    store(array.type, array.address, index, bits);
-    if (copy != array.address) store(array.type, copy, index, bits);
+template <typename Array, typename Source>
+__device__ unsigned fill(Array array, Word copy, Source source) {
+  return array.template visit_elements<true>([&](Word index, auto& bits, unsigned) {
+    bits = source.at(index);
+    if (copy != array.address) store(Array::type, copy, index, bits);
     return source.doubt ? kDoubt : 0U;
   });
 }
 
-template <typename Source>
-__device__ unsigned check_untouched(const Array& array, Source source) {
-  return visit_elements(array, [&](Word index) {
-    const bool is_same = load(array.type, array.address, index) == source.at(index);
+template <typename Array, typename Source>
+__device__ unsigned check_untouched(Array array, Source source) {
+  return array.template visit_elements<false>([&](Word index, Word got, unsigned) {
+    const bool is_same = got == source.at(index);
     return is_same && !source.doubt ? 0U : kDoubt;
   });
 }
 
-template <bool IsPoisoned, typename Initial, typename Expected, typename Where>
-__device__ unsigned check_expected(const Array& array, Initial initial, Expected expected, Where where,
-                                   Tolerance tolerance) {
-  return visit_elements(array, [&](Word index) {
-    const Word got = load(array.type, array.address, index);
-    const Word before = initial.at(index);
-    if (where.at(index) == 0) return got == before && !initial.doubt && !where.doubt ? kLeftOut : kDoubt;
+template <bool IsPoisoned, typename Array, typename Initial, typename Expected, typename Where>
+__device__ unsigned check_expected(Array array, Initial initial, Expected expected, Where where, Tolerance tolerance) {
+  constexpr ElementType type = Array::type;
+  return array.template visit_elements<false>([&](Word index, Word got, unsigned so_far) {
+    const auto unless_in_doubt = [&](unsigned signs) {
+      return initial.doubt || expected.doubt || where.doubt ? kDoubt : signs;
+    };
+    if (where.at(index) == 0) return unless_in_doubt(got == initial.at(index) ? kLeftOut : kDoubt);
 
     const Word want = expected.at(index);
+    if (got != want && !is_within(difference(type, got, want), tolerance)) return kDoubt;
+    // Either of these may be the poison's doing, which takes more trials to tell.
+    if (is_float(type) && (want & (top_bit(type) - 1)) > largest_finite(type) && is_nan(decode_float(type, want)))
+      return kDoubt;
+    if (IsPoisoned && Poison{type}.may_give(got) && got == initial.at(index)) return kDoubt;
+
     const auto signs_of = [&](Word stand_in, unsigned fails, unsigned differs) {
-      const Difference apart = difference(array.type, stand_in, want);
+      const Difference apart = difference(type, stand_in, want);
       return (is_within(apart, tolerance) ? 0 : fails) | (apart.ulps != 0 ? differs : 0);
     };
-    const bool is_right = got == want || is_within(difference(array.type, got, want), tolerance);
-    // Either of these may be the poison's doing, which takes more trials to tell.
-    const bool is_suspect =
-        (IsPoisoned && got == before) || (is_float(array.type) && is_nan(decode_float(array.type, want)));
-    return (is_right && !is_suspect && !initial.doubt && !expected.doubt && !where.doubt ? kCompared : kDoubt) |
-           signs_of(0, kZerosFail, kZerosDiffer) | (IsPoisoned ? 0 : signs_of(before, kInitialFails, kInitialDiffers));
+    unsigned signs = kCompared;  // One element that fails settles each of these.
+    if ((so_far & kZerosFail) == 0) signs |= signs_of(0, kZerosFail, kZerosDiffer);
+    if (!IsPoisoned && (so_far & kInitialFails) == 0)
+      signs |= signs_of(initial.at(index), kInitialFails, kInitialDiffers);
+    return unless_in_doubt(signs);
   });
 }
 

@@ -46,8 +46,8 @@ namespace cubin::offload {{
         buffer.expect_where ? computed_source(*buffer.expect_where, Yield::truth) : "Everywhere()";
     const std::string count = words_.add(buffer.layout.count);
     const auto array_at = [&](std::size_t slot) {
-      return formatted("Array{{{}, {}, {}, {}}}", code_of(buffer.layout.type), Words::at(slot), count,
-                       buffers_[index].run);
+      return formatted("Array<{}, std::uint{}_t, {}>{{{}, {}}}", code_of(buffer.layout.type),
+                       width_of(buffer.layout.type), buffers_[index].run, Words::at(slot), count);
     };
     const std::string array = array_at(Words::address_slot(index));
 

@@ -19,7 +19,8 @@ struct Program {
     unsigned run = 1;              ///< How many neighbours a thread takes at a time.
   };
 
-  plan::Code code;  ///< With `words`, `signs`, and kernels `fill<N>`, `check<N>` and `expected<N>` for buffer N.
+  plan::Code
+      code;  ///< With `words`, `signs`, `start_time`, and kernels `fill<N>`, `check<N>` and `expected<N>` for buffer N.
   std::vector<std::uint64_t> words;
   std::vector<Buffer> buffers;
 };

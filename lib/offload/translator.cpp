@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "offload/cost.hpp"
+
 namespace cubin::offload {
 namespace {
 
@@ -180,19 +182,26 @@ std::string axis_locals(const numeric::Layout& layout, Words& words) {
 std::string translate(const expr::Expression& expression, Yield yield, const std::string& name, const plan::Plan& plan,
                       Words& words) {
   const numeric::Layout& layout = plan.buffers[expression.subject.value()].layout;
+  // Compile time grows faster than the code, and a pass has several calls.
+  constexpr std::size_t kMostNodesInline = 40;
+  constexpr std::size_t kMostNodes = 1000;
+  const std::size_t size = node_count(expression.root);
+  if (size > kMostNodes) throw Untranslatable();
+
   const std::string axes = expression.uses_axes ? axis_locals(layout, words) : "";
   const std::string value = Translator(plan, words).value(expression.root);
   const std::string word =
       yield == Yield::truth ? value + " != 0" : formatted("encode({}, {})", code_of(layout.type), value);
   return formatted(R"(struct {0} : Evaluation {{
   __device__ {0}() : Evaluation({1}) {{}}
-  __device__ Word at(Word index) {{
+  __device__ {5}Word at(Word index) {{
     const Whole local{2} = index; {3}
     return {4};
   }}
 }};
 )",
-                   name, Words::at(Words::kNanoseconds), expr::kFlatIndexSlot, axes, word);
+                   name, Words::at(Words::kNanoseconds), expr::kFlatIndexSlot, axes, word,
+                   size > kMostNodesInline ? "__noinline__ " : "");
 }
 
 std::string code_of(numeric::ElementType type) { return formatted("ElementType({})", static_cast<int>(type)); }

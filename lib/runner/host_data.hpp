@@ -22,7 +22,6 @@ struct HostBuffer {
   std::vector<Guard> guards;
   data::Flags unwritten;  ///< Of a poisoned buffer. Empty if no element is.
   std::optional<data::Expectation> expectation;
-  bool is_cleared = false;  ///< The device found nothing in its contents, so the host has only its guards.
 };
 
 class HostData {
@@ -33,6 +32,10 @@ class HostData {
   [[nodiscard]] HostBuffer& operator[](std::size_t index) { return buffers_[index]; }
   [[nodiscard]] const HostBuffer& operator[](std::size_t index) const { return buffers_[index]; }
   [[nodiscard]] std::size_t size() const { return buffers_.size(); }
+
+  /// The device found nothing in the contents, so the host has only the guards.
+  [[nodiscard]] bool is_cleared() const { return is_cleared_; }
+  void mark_cleared() { is_cleared_ = true; }
 
   /// Computes the inits and the expectations that do not read `final`, so that a wrong spec is refused before anything
   /// is launched. The addresses must be set.
@@ -54,6 +57,7 @@ class HostData {
 
   const plan::Plan& plan_;
   std::vector<HostBuffer> buffers_;
+  bool is_cleared_ = false;
 };
 
 }  // namespace cubin::runner

@@ -40,24 +40,38 @@ struct Setting {
   bool needs_contents;
 };
 
-HostData run_trial(const Setting& setting, unsigned number, Watchdog& watchdog, Result& so_far) {
+HostData run_trial(const Setting& setting, unsigned number, bool needs_contents, Watchdog& watchdog, Result& so_far) {
   Trial trial(setting.plan, number, setting.device, setting.program ? &*setting.program : nullptr);
   so_far.filled_on_device = trial.is_filled_on_device();
   trial.launch_all(watchdog, so_far);
-  return std::move(trial).collect(setting.needs_contents);
+  return std::move(trial).collect(needs_contents || setting.needs_contents);
+}
+
+/// The device does not say which of the elements that it had no need to read still hold poison. Another trial's verdict
+/// may turn on that, so those that it cleared are run again.
+std::vector<HostData> with_contents(std::vector<HostData> trials, const Setting& setting, Watchdog& watchdog,
+                                    Result& so_far) {
+  std::vector<HostData> whole;
+  for (unsigned number = 0; number < trials.size(); ++number) {
+    whole.push_back(trials[number].is_cleared() ? run_trial(setting, number, /*needs_contents=*/true, watchdog, so_far)
+                                                : std::move(trials[number]));
+  }
+  watchdog.take_output();
+  return whole;
 }
 
 Judged run_once(const Setting& setting, Watchdog& watchdog, Result& result) {
   std::vector<HostData> trials;
   result.output.clear();  // An earlier run's would say the same again.
-  trials.push_back(run_trial(setting, 0, watchdog, result));
+  trials.push_back(run_trial(setting, 0, /*needs_contents=*/false, watchdog, result));
   result.output = watchdog.take_output();
   Verdict verdict = judge(trials.front());
   if (verdict.trials_needed > 1) {
     for (unsigned number = 1; number < verdict.trials_needed; ++number) {
-      trials.push_back(run_trial(setting, number, watchdog, result));
+      trials.push_back(run_trial(setting, number, !trials.back().is_cleared(), watchdog, result));
       watchdog.take_output();
     }
+    if (!trials.back().is_cleared()) trials = with_contents(std::move(trials), setting, watchdog, result);
     agree_on_unwritten(trials);
     for (HostData& trial : trials) {
       verdict = judge(trial);
@@ -129,7 +143,7 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device&
     }
     if (!problems.empty() && run > 1)
       problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
-    result.checked_on_device = judged.data.size() != 0 && judged.data[0].is_cleared;
+    result.checked_on_device = judged.data.is_cleared();
     record(plan, std::move(judged.verdict), result);
     if (!options.dump_directory.empty()) dump(judged.data, options.dump_directory);
     return;

@@ -113,7 +113,9 @@ Bytes Trial::contents_of(std::size_t buffer) const {
 
 HostData Trial::collect(bool needs_contents) && {
   const bool is_cleared = device_data_ && !needs_contents && device_data_->is_clear();
-  if (device_data_ && !is_cleared) {
+  if (is_cleared) {
+    host_.mark_cleared();
+  } else if (device_data_) {
     for (std::size_t index = 0; index < host_.size(); ++index) {
       if (std::optional<Bytes> values = device_data_->expected_values(index))
         host_[index].expectation = {std::move(*values), std::nullopt, plan_.buffers[index].tolerance};
@@ -124,7 +126,6 @@ HostData Trial::collect(bool needs_contents) && {
     const plan::Buffer& buffer = plan_.buffers[index];
     HostBuffer& host = host_[index];
     for (Guard& guard : host.guards) guard.final = download(address_of(index, guard), kGuardBytes);
-    host.is_cleared = is_cleared;
     if (is_cleared) continue;
     host.final = contents_of(index);
     if (buffer.is_poisoned()) host.unwritten = data::find_unchanged(buffer.layout, host.initial.value(), *host.final);

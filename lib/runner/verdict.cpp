@@ -49,8 +49,8 @@ class Judge {
   void check_buffer(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     const HostBuffer& host = host_[index];
-    if (!host.is_cleared) check_contents(index);
-    if (host.final || host.is_cleared) check_guards(buffer, host);
+    if (!host_.is_cleared()) check_contents(index);
+    if (host.final || host_.is_cleared()) check_guards(buffer, host);
     // So few elements may all have a flavour that the kernel's bug is blind to, as a max is to NaN.
     constexpr std::uint64_t kEnoughForAllFlavours = 32;
     if (buffer.is_poisoned() && buffer.layout.count < kEnoughForAllFlavours)

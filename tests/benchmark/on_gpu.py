@@ -1,7 +1,9 @@
 """Whole runs on a GPU beside the least program that launches a kernel, and `bench` beside Triton's do_bench."""
 
+import csv
 import importlib.util
 import json
+import statistics
 import sys
 
 from measure import CASES, ROOT, SkippedError, need
@@ -48,6 +50,33 @@ def run(bench):
     (bench.scratch / "matmul.json").write_text(json.dumps(spec))
     times = bench.medians([[*command, "matmul.json"], [*peer, "matmul"]], rounds=3)
     bench.faster("A 4096^3 matmul checked in full, against PyTorch", *times, at_least=1)
+
+
+def data(bench):
+    """The kernels that make and check add_one's 2^28 elements, as Nsight Compute times them."""
+    bench.need_gpu()
+    need_modules("cupy")
+    import cupy
+    from cupyx.profiler import benchmark
+
+    size = 2**30
+    source, destination = cupy.zeros(size, "u1"), cupy.empty(size, "u1")
+    copy_rate = 2 * size / statistics.median(benchmark(cupy.copyto, (destination, source), n_repeat=20).gpu_times[0])
+    profiler = [need("ncu"), "--clock-control=none", "--target-processes=all", "--metrics=gpu__time_duration.sum"]
+    options = ["--csv", "--print-units=base", "--log-file=times.csv"]
+    bench.run([*profiler, *options, bench.tool, "run", write_add_one(bench, "spec.json", [size // 4])])
+    rows = csv.DictReader(line for line in (bench.scratch / "times.csv").read_text().splitlines() if line[:1] == '"')
+    nanoseconds = {row["Kernel Name"]: float(row["Metric Value"].replace(",", "")) for row in rows}
+    for kernel, label, moved in (
+        ("fill0", "Filling with uniform f32, against a copy", size),
+        ("fill1", "Filling with poison", size),
+        ("check0", "Checking that an input is unchanged", size),
+        ("check1", "Comparing with x[i] + 1", 2 * size),
+    ):
+        rate = moved / nanoseconds[kernel] * 1e9
+        bench.hold(
+            label, 100 * rate / copy_rate, "%", f"{rate / 1e9:.0f} against {copy_rate / 1e9:.0f} GB/s", at_least=70
+        )
 
 
 def timing(bench):

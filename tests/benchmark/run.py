@@ -21,6 +21,7 @@ BENCHMARKS = {
     "cpu": cpu_device.run,
     "launch": launching.run,
     "run": on_gpu.run,
+    "data": on_gpu.data,
     "timing": on_gpu.timing,
 }
 

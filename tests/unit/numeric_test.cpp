@@ -144,7 +144,7 @@ TEST_CASE("poison differs between trials and between buffers, and is never a sma
       for (std::uint64_t buffer = 0; buffer < 16; ++buffer) {
         const std::uint64_t bits = Poison{type, buffer}.at(index);
         const double value = is_float(type) ? decode_float(type, bits) : decode_integer(type, bits).to_double();
-        faults += !seen.insert(bits).second || std::fabs(value) < 2 ? 1 : 0;
+        faults += !seen.insert(bits).second || std::fabs(value) < 2 || !Poison{type}.may_give(bits) ? 1 : 0;
       }
     }
     CHECK_MESSAGE(faults == 0, name_of(type));
