@@ -48,13 +48,14 @@ HostData run_trial(const Setting& setting, unsigned number, bool needs_contents,
 }
 
 /// The device does not say which of the elements that it had no need to read still hold poison. Another trial's verdict
-/// may turn on that, so those that it cleared are run again.
+/// may turn on that, so those that it cleared are run again, unless their guards already show a problem.
 std::vector<HostData> with_contents(std::vector<HostData> trials, const Setting& setting, Watchdog& watchdog,
                                     Result& so_far) {
   std::vector<HostData> whole;
   for (unsigned number = 0; number < trials.size(); ++number) {
-    whole.push_back(trials[number].is_cleared() ? run_trial(setting, number, /*needs_contents=*/true, watchdog, so_far)
-                                                : std::move(trials[number]));
+    const bool runs_again = trials[number].is_cleared() && judge(trials[number]).problems.empty();
+    whole.push_back(runs_again ? run_trial(setting, number, /*needs_contents=*/true, watchdog, so_far)
+                               : std::move(trials[number]));
   }
   watchdog.take_output();
   return whole;
