@@ -71,7 +71,7 @@ cubin_add_module(expr
 target_compile_options(cubin_expr PRIVATE -fopenmp-simd -funroll-loops) # Only the pragma; no OpenMP runtime.
 
 cubin_add_module(data
-  SOURCES array_file.cpp compare.cpp element_set.cpp fill.cpp npy.cpp safetensors.cpp source.cpp
+  SOURCES array_file.cpp compare.cpp fill.cpp npy.cpp pattern.cpp safetensors.cpp source.cpp
   USES expr
   LINKS nlohmann_json::nlohmann_json)
 
@@ -81,8 +81,8 @@ cubin_add_module(spec
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
 cubin_add_module(device
-  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp properties.cpp
-          selection.cpp
+  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp memory_pool.cpp
+          properties.cpp selection.cpp transfer.cpp
   USES emulator launcher
   LINKS cubin_cuda_headers)
 
@@ -94,7 +94,9 @@ cubin_add_module(plan
 # The headers that generated kernels build on become one string, in the order in which they include each other.
 set(prelude "")
 foreach(header numeric/portable.hpp numeric/element_type.hpp numeric/rounding.hpp numeric/random.hpp numeric/poison.hpp
-               numeric/tolerance.hpp offload/signs.hpp offload/evaluation.cuh offload/passes.cuh)
+               numeric/tolerance.hpp numeric/double_double.hpp numeric/elementary.hpp numeric/summation.hpp
+               data/element_set.hpp data/survey.hpp offload/jobs.hpp offload/arithmetic.cuh offload/evaluation.cuh
+               offload/passes.cuh)
   file(READ ${header} text)
   string(REGEX REPLACE "#pragma once|#include \"[^\n]*" "" text "${text}")
   string(APPEND prelude "${text}")
@@ -103,13 +105,13 @@ endforeach()
 configure_file(offload/prelude.cpp.in prelude.cpp @ONLY)
 
 cubin_add_module(offload
-  SOURCES cost.cpp device_data.cpp program.cpp translator.cpp
+  SOURCES cost.cpp device_data.cpp kernels.cpp making.cpp program.cpp translator.cpp
   USES plan)
 target_sources(cubin_offload PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)
 
 cubin_add_module(runner
-  SOURCES case_runner.cpp explain.cpp host_data.cpp kernel_output.cpp message.cpp plan_runner.cpp result.cpp
-          samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp worker.cpp
+  SOURCES case_runner.cpp contestant.cpp explain.cpp host_data.cpp kernel_output.cpp leftovers.cpp message.cpp
+          plan_runner.cpp result.cpp samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp workbench.cpp worker.cpp
   USES offload)
 
 cubin_add_module(report

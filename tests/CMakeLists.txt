@@ -23,7 +23,7 @@ target_compile_options(cubin_test_main PRIVATE -O0)
 target_link_libraries(cubin_test_main PUBLIC doctest::doctest)
 
 cubin_add_test_program(unit-tests
-  SOURCES unit/image_test.cpp unit/numeric_test.cpp unit/runner_test.cpp unit/timing_test.cpp
+  SOURCES unit/elementary_test.cpp unit/image_test.cpp unit/numeric_test.cpp unit/runner_test.cpp unit/timing_test.cpp
   LINKS cubin_test_main cubin_report cubin_cuda_headers)
 
 cubin_add_test_program(evaluate-expressions SOURCES helpers/evaluate_expressions.cpp LINKS cubin_expr)

@@ -2,11 +2,13 @@
 
 import struct
 
+import numpy
 import pytest
 from specs import add_one, buffer, kernel
 
 INTEGERS = ["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64"]
 FLOATS = ["e4m3", "e5m2", "f16", "bf16", "f32", "f64"]
+ALL = ["filled", "checked"]
 
 
 @pytest.fixture
@@ -51,7 +53,7 @@ def test_every_generator_gives_the_hosts_bits(both_ways):
 @pytest.mark.parametrize("name", ["bool", *INTEGERS, *FLOATS])
 def test_poison_is_the_hosts(both_ways, name):
     outcome, jobs = both_ways(inputs({"y": buffer(name, 333, expect=1)}))
-    assert (outcome.kinds, jobs) == (["unwritten"], ["filled"])
+    assert (outcome.kinds, jobs) == (["unwritten"], ALL)
 
 
 EXPRESSIONS = [
@@ -73,6 +75,13 @@ EXPRESSIONS = [
     "max(x[k] for k in range(i0 + 1)) + min(a[k] for k in range(i1 + 1))",
     "all(a[k] < 5 for k in range(i1)) + 2 * any(x[k] > 8 for k in range(i1))",
     "sum(max(m[j, k] for k in range(3)) for j in range(i0))",
+    "exp(m[i] * 80) + exp2(m[i] * 120)",
+    "log(m[i]) if i % 2 else log2(m[i] * 1e-310)",
+    "sin(m[i] * 10.0 ** i1 / 99) if i0 % 2 else cos(m[i] / b[i])",
+    "tanh(m[i] * 3) if i % 2 else erf(m[i] / 1.3)",
+    "m[i] ** x[i] if i % 2 else m[i] ** a[i] + a[i] ** (i % 9)",
+    "m[i] // x[i] + m[i] % a[i]",
+    "address(m, i) - address(m)",
 ]
 
 
@@ -95,7 +104,9 @@ def test_every_operation_gives_the_hosts_bits(both_ways):
         ("f32", "9007199791611905 + i", 0),
         ("u64", "u64(-i)", 0),
         ("f64", "int(i * 1e19)", 0),
-        ("f64", "exp(i)", 0),
+        ("f64", "sin(i * 1e15)", 0),
+        ("f64", "3 ** (i * 2)", 0),
+        ("i32", "2 ** -i", 2),
         ("i32", "1 // (i - 9)", 2),
         ("i32", "1 % (i - 9)", 2),
         ("f32", "1 / (i - 9)", 2),
@@ -137,30 +148,100 @@ IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
         (scaling("y[i] += x[i];", IN_PLACE), [], True),
         (scaling("y[i] = x[i] * 2; x[i] = 0;", x={"mutable": True}), [], True),
         (scaling("y[i] = x[i] = i;", {"expect": "final.x[i]"}, {"mutable": True}), [], True),
-        (scaling("y[i] = x[i] * (i == 5000 ? 2.001f : 2);"), ["mismatch"], False),
-        (scaling("y[i] = x[i] * (i == 9 ? 3 : 2);", SUMMED), ["mismatch"], False),
-        (scaling("x[i] = 5; y[i] = 10;", SUMMED), ["modified", "mismatch"], False),
-        (scaling("y[i] = 1;", {"expect": "sum(x[i + k] for k in range(2))"}), ["invalid"], False),
+        (scaling("y[i] = x[i] * (i == 5000 ? 2.001f : 2);"), ["mismatch"], True),
+        (scaling("y[i] = x[i] * (i % 32 == 31 ? 2.001f : 2);"), ["mismatch"], True),
+        (scaling("y[i] = i > 4000 && i % 7 == 0 ? 1 / 0.0f : i % 3;"), ["mismatch"], True),
+        (scaling("y[i] += x[i] * 2;"), ["mismatch", "unwritten"], True),
+        (scaling("y[i] = x[i] * (i == 9 ? 3 : 2);", SUMMED), ["mismatch"], True),
+        (scaling("x[i] = 5; y[i] = 10;", SUMMED), ["modified", "mismatch"], True),
+        (scaling("y[i] = 1;", {"expect": "sum(x[i + k] for k in range(2))"}), ["invalid"], None),
         (scaling("if (i % 3) y[i] = x[i - 1];", PARTLY), [], True),
-        (scaling("if (i % 3 || i == 9) y[i] = x[i - 1];", PARTLY), ["modified"], False),
-        (scaling("if (i % 3 == 1) y[i] = x[i - 1];", PARTLY), ["unwritten"], False),
-        (scaling("", {**PARTLY, "where": "i < 0"}), ["vacuous"], False),
-        (scaling("", {**PARTLY, "where": "x[i + 1] < 0"}), ["invalid"], False),
-        (scaling("if (i != 77) y[i] += x[i];", IN_PLACE), ["mismatch"], False),
-        (scaling("if (i != 4999) y[i] = x[i] * 2;"), ["unwritten"], False),
-        (scaling("if (i == 3) x[i] = 5; y[i] = x[i] * 2;"), ["modified", "mismatch"], False),
-        (scaling("y[i] = x[i] * 2; if (i == 3) x[i] = 5;"), ["modified"], False),
-        (scaling('y[i] = nanf("");', {"expect": "sqrt(-x[i])"}), [], False),
-        (scaling("y[i] = x[i] * 1e-9f;", {"expect": "x[i] * 1e-9"}), ["vacuous"], False),
-        (scaling("", {"init": "x[i]", "expect": "y[i] + 1e-6"}), ["vacuous"], False),
-        (scaling("y[i] = x[i];", {"expect": "x[i + 1]"}), ["invalid"], False),
+        (scaling("if (i % 3 || i == 9) y[i] = x[i - 1];", PARTLY), ["modified"], True),
+        (scaling("if (i % 3 == 1) y[i] = x[i - 1];", PARTLY), ["unwritten"], True),
+        (scaling("", {**PARTLY, "where": "i < 0"}), ["vacuous"], True),
+        (scaling("", {**PARTLY, "where": "x[i + 1] < 0"}), ["invalid"], None),
+        (scaling("if (i != 77) y[i] += x[i];", IN_PLACE), ["mismatch"], True),
+        (scaling("if (i != 4999) y[i] = x[i] * 2;"), ["unwritten"], True),
+        (scaling("if (i == 3) x[i] = 5; y[i] = x[i] * 2;"), ["modified", "mismatch"], True),
+        (scaling("y[i] = x[i] * 2; if (i == 3) x[i] = 5;"), ["modified"], True),
+        (scaling('y[i] = nanf("");', {"expect": "sqrt(-x[i])"}), [], True),
+        (scaling("y[i] = x[i] * 1e-9f;", {"expect": "x[i] * 1e-9"}), ["vacuous"], True),
+        (scaling("", {"init": "x[i]", "expect": "y[i] + 1e-6"}), ["vacuous"], True),
+        (scaling("y[i] = x[i];", {"expect": "x[i + 1]"}), ["invalid"], None),
+        (scaling("y[i] = x[i];", {"expect": "final.x[i + 1]"}), ["invalid"], False),
     ],
 )
 def test_verdicts_and_messages_are_the_hosts(both_ways, spec, findings, is_checked):
     outcome, jobs = both_ways(spec)
     [case] = outcome.cases
     assert [finding["kind"] for finding in case["problems"] + case["warnings"]] == findings
-    assert jobs == ["filled"] + ["checked"] * is_checked
+    assert jobs == {True: ALL, False: ["filled"], None: []}[is_checked]
+
+
+def test_a_block_of_wrong_elements_is_located(both_ways):
+    buffers = {"y": buffer("i16", [90, 70], expect="i1")}
+    body = "for (int i = t; i < 6300; i += 32) y[i] = i / 70 >= 80 && i % 70 < 6 ? -i % 5 - 1 : i % 70;"
+    outcome, jobs = both_ways(kernel("short* y", body, buffers))
+    outcome.expect(1, "60 of 6300 elements of y are wrong: exactly y[80:90, 0:6]")
+    assert jobs == ALL
+
+
+@pytest.mark.parametrize(("limit", "kinds"), [(5001, []), (4990, ["unwritten"])])
+def test_a_result_that_equals_its_poison_is_written(both_ways, limit, kinds):
+    buffers = {"y": buffer("u8", 5001, expect=100)}
+    outcome, jobs = both_ways(kernel("unsigned char* y", f"for (int i = t; i < {limit}; i += 32) y[i] = 100;", buffers))
+    assert (outcome.kinds, jobs) == (kinds, ALL)
+
+
+LONG = [
+    "sum(x[k] for k in range(9000))",
+    "sum(x[k] * j for k in range(8999, 0, -2) for j in range(2) if k % 7)",
+    "sum(sum(x[k + j] for j in range(300)) for k in range(300))",
+    "max(x[k] for k in range(9000)) - min(x[k] for k in range(1, 9000)) + sum(k for k in range(9000))",
+]
+
+
+@pytest.mark.parametrize("count", [1, 40])
+def test_long_sums_give_the_hosts_bits(both_ways, count):
+    """One element is spread over all threads, and each of many has a thread of its own."""
+    buffers = {"x": buffer("f64", 9000, init={"normal": [0, 1]})}
+    buffers |= {f"e{number}": buffer("f64", count, init=f"{text} + i") for number, text in enumerate(LONG)}
+    outcome, jobs = both_ways(inputs(buffers), "--dump", "dump")
+    assert (outcome.code, jobs) == (0, ["filled"])
+
+
+@pytest.mark.parametrize(
+    ("assertion", "findings"),
+    [
+        ("all(final.y[k] < final.y[k + 1] for k in range(3999))", []),
+        ("all(final.y[k] != 3000 for k in range(9999))", ["assert"]),
+        ("any(final.y[k] == 3000 for k in range(10 ** 15))", []),
+        ("any(final.y[k] < 0 for k in range(5001))", ["unwritten"]),
+        ("sum(final.y[k] + final.y[k + 1] for k in range(5000)) > 0", ["unwritten"]),
+        ("max(sqrt(3000 - final.y[k]) for k in range(4000)) > 54", ["vacuous"]),
+        ("max(sqrt(final.y[k] - 3000) for k in range(4000))", ["assert"]),
+        ("x[0] > 2", ["assert"]),
+    ],
+)
+def test_assertions_are_weighed_on_the_device(both_ways, assertion, findings):
+    spec = scaling("if (i < 4000) y[i] = i;")
+    del spec["buffers"]["y"]["expect"]
+    outcome, jobs = both_ways({**spec, "assert": [assertion]})
+    [case] = outcome.cases
+    assert ([finding["kind"] for finding in case["problems"] + case["warnings"]], jobs) == (findings, ALL)
+
+
+@pytest.mark.parametrize(("factor", "kinds"), [(2, []), (3, ["mismatch"])])
+def test_lists_and_variables_are_on_the_device_too(both_ways, factor, kinds):
+    buffers = {
+        "x": buffer("i32", 3, symbol="x", init=[5, 6, 7]),
+        "y": buffer("i32", 3, symbol="y", expect=["y[0] + x[0] * 2", "y[1] + 12", "sum(x[k] for k in range(3)) - 1"]),
+    }
+    code = f"""__constant__ int x[3]; __device__ int y[3] = {{1, 2, 3}};
+        extern "C" __global__ void k() {{ y[threadIdx.x] += x[threadIdx.x] * {factor}; }}"""
+    spec = {"module": {"code": code}, "buffers": buffers, "launches": [{"kernel": "k", "grid": 1, "block": 3}]}
+    outcome, jobs = both_ways(spec)
+    assert (outcome.kinds, jobs) == (kinds, ALL)
 
 
 @pytest.mark.parametrize(
@@ -174,11 +255,11 @@ def test_files_are_held_on_the_device(both_ways, tool, body, kinds):
         f"y[i] = i * 2; if (i == 5000) {{ {body} }}", {"expect": {"file": "y.bin"}}, {"init": {"file": "x.bin"}}
     )
     outcome, jobs = both_ways(spec)
-    assert (outcome.kinds, jobs) == (kinds, ["filled"] + ["checked"] * (not kinds))
+    assert (outcome.kinds, jobs) == (kinds, ALL)
 
 
 @pytest.mark.parametrize("sign", ["<", ">="])
-def test_a_cleared_trial_does_not_vouch_for_another(both_ways, sign):
+def test_one_trial_does_not_vouch_for_another(both_ways, sign):
     """The kernel takes its length from poison, so it reads the unwritten s[1] in just one of the trials."""
     buffers = {"u": buffer("i32", 1), "n": buffer("i32", 1), "s": buffer("i32", 4)}
     buffers["y"] = buffer("i32", 4, expect="final.s[i]", where="i < final.n[0]")
@@ -192,23 +273,24 @@ def test_a_long_expression_is_compiled_and_a_huge_one_is_not(both_ways):
         assert both_ways(inputs({"x": buffer("f32", init="i"), "y": buffer("f32", init=text)}))[1] == jobs
 
 
-def test_reading_an_unwritten_result_is_not_cleared(both_ways):
+def test_reading_an_unwritten_result_is_found(both_ways):
     buffers = {"x": buffer("i32"), "y": buffer("i32", expect="final.x[i]")}
     outcome, jobs = both_ways(kernel("int* x, int* y", "if (t != 9) x[t] = t; y[t] = x[t];", buffers))
-    assert (outcome.kinds, jobs) == (["unwritten"], ["filled"])
+    assert (outcome.kinds, jobs) == (["unwritten"], ALL)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("device", ["cuda"])
-def test_guards_are_checked_when_the_contents_are_cleared(both_ways):
+def test_guards_are_checked_wherever_the_contents_are(both_ways):
     outcome, jobs = both_ways(scaling("y[i] = x[i] * 2; y[5001] = 0;"))
     assert (outcome.kinds, jobs) == (["overrun"], ["filled", "checked"])
 
 
-def test_an_endless_sum_ends_at_the_timeout(run, monkeypatch):
+@pytest.mark.gpu
+def test_a_long_sum_ends_at_the_timeout(run_on_gpu, monkeypatch):
     monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
-    spec = inputs({"y": buffer("f32", 1, init="sum(k % 3 for k in range(400000000))")})
-    run({**spec, "timeout": 0.2}).expect(2, "took more than the timeout")
+    spec = inputs({"y": buffer("f32", 1, init="sum(k % 3 for k in range(10 ** 11))")})
+    run_on_gpu({**spec, "timeout": 0.1}).expect(2, "took more than the timeout")
 
 
 def test_an_unknown_place_is_refused(run, monkeypatch):
@@ -224,9 +306,37 @@ def test_the_work_goes_where_it_is_quicker(run_on_gpu, monkeypatch):
 
 
 @pytest.mark.gpu
-def test_more_than_2_to_the_32_elements_stay_on_the_gpu(run_on_gpu):
-    body = "for (size_t i = blockIdx.x * 256ull + t; i < n; i += gridDim.x * 256ull) y[i] = i % 61;"
-    buffers = {"y": buffer("u8", "n", expect="i % 61")}
-    top = {"vars": {"n": 2**32 + 999}}
+@pytest.mark.parametrize("tail", [0, 3])
+def test_more_than_2_to_the_32_elements_stay_on_the_gpu(run_on_gpu, tail):
+    body = f"for (size_t i = blockIdx.x * 256ull + t; i < n - {tail}; i += gridDim.x * 256ull) y[i] = i % 251;"
+    buffers = {"y": buffer("u8", "n", expect="i % 251")}
+    top = {"vars": {"n": 2**32 + 999}, "assert": ["any(final.y[n - k] == 250 for k in range(4, n))"]}
     spec = kernel("unsigned char* y, size_t n", body, buffers, ["y", {"u64": "n"}], top=top, grid=4096, block=256)
+    outcome = run_on_gpu(spec)
+    outcome.expect(*((1, "never written: the last 3") if tail else (0,)))
+    assert outcome.cases[0]["checked_on_device"]
+
+
+@pytest.mark.gpu
+def test_a_large_file_is_streamed(run_on_gpu, tool):
+    values = numpy.random.default_rng(1).random(2**23 + 5, "f4")
+    numpy.save(tool.directory / "x.npy", values)
+    numpy.save(tool.directory / "y.npy", values + 1)
+    spec = add_one(vars={"n": values.size})
+    spec["buffers"]["x"]["init"] = {"file": "x.npy"}
+    spec["buffers"]["y"]["expect"] = {"file": "y.npy"}
     assert run_on_gpu(spec).expect(0).cases[0]["checked_on_device"]
+
+
+@pytest.mark.gpu
+def test_cases_share_no_state(run_on_gpu):
+    """Each would pass if it found the variable, or the output, as the case before it left them."""
+    code = """__device__ int calls;
+        extern "C" __global__ void k(int* y, int skips) { if (!skips) y[threadIdx.x] = 7 + calls; }
+        extern "C" __global__ void count() { ++calls; }"""
+    launches = [{"kernel": "k", "grid": 1, "block": 64, "args": ["y", {"i32": "skips"}]}]
+    launches.append({"kernel": "count", "grid": 1, "block": 1})
+    sweep = [{"skips": 0, "want": 7}, {"skips": 1, "want": 7}, {"skips": 0, "want": 8}]
+    buffers = {"y": buffer("i32", 64, expect="want")}
+    outcome = run_on_gpu({"module": {"code": code}, "sweep": sweep, "buffers": buffers, "launches": launches})
+    assert [case["status"] for case in outcome.cases] == ["pass", "fail", "fail"]

@@ -1,39 +1,85 @@
+// Shared with the device (see numeric/portable.hpp), which has no std::array.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "numeric/element_type.hpp"
 
-#include "numeric/layout.hpp"
-
+// NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace cubin::data {
 
-/// A summary of some of a buffer's elements, of fixed size however many there are. Their pattern often gives the bug
-/// away: a tail means a missing remainder loop, every 32nd a lane.
-class ElementSet {
- public:
-  static constexpr std::size_t kListed = 4;
+struct Axes {
+  std::uint64_t count = 0;
+  std::uint64_t sizes[numeric::kMaxAxes]{};
+};
 
-  explicit ElementSet(const numeric::Layout& layout) : layout_(&layout) {}
+/// An element, with its bits and those that it was held against.
+struct Sample {
+  std::uint64_t index = 0;
+  std::uint64_t got = 0;
+  std::uint64_t other = 0;
+};
 
-  /// In ascending order.
-  void add(std::uint64_t index);
+/// A summary of some of a buffer's elements, of fixed size however many there are, and whatever order they come in.
+struct ElementSet {
+  static constexpr std::uint64_t kListed = 4;
 
-  [[nodiscard]] std::uint64_t count() const { return count_; }
-  [[nodiscard]] const std::vector<std::uint64_t>& first_few() const { return first_few_; }
+  std::uint64_t count = 0;
+  Sample first_few[kListed]{};
+  std::uint64_t last = 0;
+  std::uint64_t step = 0;                  ///< The greatest common divisor of the gaps.
+  std::uint64_t low[numeric::kMaxAxes]{};  ///< The box around them, with both ends included.
+  std::uint64_t high[numeric::kMaxAxes]{};
 
-  /// Such as "the last 3", "one in every 32, from 31 on" or "all within y[5, :]". Empty if nothing stands out.
-  [[nodiscard]] std::string pattern() const;
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t listed() const { return count < kListed ? count : kListed; }
+
+  CUBIN_PORTABLE void add(const Axes& axes, const Sample& sample) {
+    std::uint64_t rest = sample.index;
+    for (std::uint64_t axis = axes.count; axis-- > 0;) {
+      const std::uint64_t coordinate = axis == 0 ? rest : rest % axes.sizes[axis];
+      if (axis != 0) rest /= axes.sizes[axis];
+      widen(axis, coordinate, coordinate);
+    }
+    reach(sample.index);
+    list(sample);
+  }
+
+  /// The two must have no element in common.
+  CUBIN_PORTABLE void merge(const ElementSet& other) {
+    if (other.count == 0) return;
+    for (std::uint64_t axis = 0; axis < numeric::kMaxAxes; ++axis) widen(axis, other.low[axis], other.high[axis]);
+    reach(other.last);
+    narrow_step(other.step);
+    for (std::uint64_t place = 0; place < other.listed(); ++place) list(other.first_few[place]);
+    count += other.count - other.listed();
+  }
 
  private:
-  [[nodiscard]] std::string bounding_box() const;
+  CUBIN_PORTABLE void widen(std::uint64_t axis, std::uint64_t from, std::uint64_t to) {
+    if (count == 0 || from < low[axis]) low[axis] = from;
+    if (to > high[axis]) high[axis] = to;
+  }
 
-  const numeric::Layout* layout_;
-  std::uint64_t count_ = 0;
-  std::vector<std::uint64_t> first_few_;
-  std::uint64_t last_ = 0;
-  std::uint64_t step_ = 0;  // The greatest common divisor of the gaps.
-  numeric::Coordinates low_{};
-  numeric::Coordinates high_{};
+  CUBIN_PORTABLE void reach(std::uint64_t index) {
+    if (count != 0) narrow_step(index > last ? index - last : last - index);
+    if (index > last) last = index;
+  }
+
+  CUBIN_PORTABLE void narrow_step(std::uint64_t gap) {
+    while (gap != 0 && step != 1) {
+      const std::uint64_t remainder = step % gap;
+      step = gap;
+      gap = remainder;
+    }
+  }
+
+  CUBIN_PORTABLE void list(const Sample& sample) {
+    std::uint64_t place = listed();
+    for (; place > 0 && first_few[place - 1].index > sample.index; --place) {
+      if (place < kListed) first_few[place] = first_few[place - 1];
+    }
+    if (place < kListed) first_few[place] = sample;
+    ++count;
+  }
 };
 
 }  // namespace cubin::data
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -10,9 +10,6 @@ namespace {
 using numeric::ElementType;
 using numeric::Layout;
 
-/// Enough work that starting a thread pays.
-constexpr std::uint64_t kCheapElementsPerPiece = 1 << 16;
-
 /// Each piece of the buffer gets its own `make_generator()`, which is then called with each index.
 template <typename MakeGenerator>
 Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const MakeGenerator& make_generator) {
@@ -27,9 +24,8 @@ Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const
 
 /// An element that runs a loop may cost as much as thousands that do not.
 std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
-  const bool has_loop = expression.local_count > expr::kFirstLoopSlot;
-  return has_loop ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
-                  : kCheapElementsPerPiece;
+  return expression.has_loop() ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
+                               : kCheapElementsPerPiece;
 }
 
 Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Flags* selected) {

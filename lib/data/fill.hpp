@@ -7,6 +7,9 @@
 
 namespace cubin::data {
 
+/// Enough work that starting a thread pays.
+inline constexpr std::uint64_t kCheapElementsPerPiece = 1 << 16;
+
 /// A byte for each element of a buffer: 1 where it is in the set.
 using Flags = Bytes;
 

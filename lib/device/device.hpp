@@ -16,6 +16,8 @@ namespace cubin::device {
 
 enum class MemoryKind : std::uint8_t { device, pinned };
 
+inline constexpr std::uint64_t kStagingBytes = std::uint64_t{16} << 20;
+
 struct Allocation {
   std::string name;  ///< For messages, as is the element size.
   std::uint64_t size = 0;
@@ -68,6 +70,10 @@ class Device : public Resource {
   // Copies are ordered with launches, and the host's bytes are free to reuse on return.
   virtual void upload(Address destination, ByteView source) = 0;
   virtual void download(std::span<std::uint8_t> destination, Address source) = 0;
+  virtual void copy(Address destination, Address source, std::uint64_t size) = 0;
+
+  /// kStagingBytes of host memory that copies are quickest to and from. Each call gives the same.
+  virtual std::span<std::uint8_t> staging() = 0;
 
   /// Only a GPU has one.
   virtual std::unique_ptr<Stopwatch> stopwatch() = 0;

@@ -26,9 +26,6 @@ class Stopwatch : public Resource {
 
   virtual std::unique_ptr<Recording> record(const Queueing& prepare, const Queueing& work) = 0;
 
-  /// Queues a copy within the device.
-  virtual void copy(Address destination, Address source, std::uint64_t size) = 0;
-
   /// In bytes a second, from the memory's clock and width.
   [[nodiscard]] virtual double peak_bandwidth() const = 0;
 };

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "numeric/elementary.hpp"
 #include "numeric/rounding.hpp"
+#include "numeric/summation.hpp"
 
 namespace cubin::expr {
 namespace {
@@ -108,8 +110,7 @@ const BatchEvaluator::Values& BatchEvaluator::evaluate(const Node& node, Values&
   } else if (node.op == Op::read_initial || node.op == Op::read_final) {
     read(node, scratch);
   } else if (node.op == Op::sum_over) {
-    scratch.fill(0);
-    accumulate(node.operands[0], scratch);
+    sum(node.operands[0], scratch);
   } else if (node.operands.size() == 1) {
     evaluate_unary(node, scratch);
   } else {
@@ -129,9 +130,7 @@ void BatchEvaluator::evaluate_unary(const Node& node, Values& result) {
     case Op::sqrt:
       return map_into(
           result, [](double a) { return std::sqrt(a); }, operand);
-    case Op::exp:
-      return map_into(
-          result, [](double a) { return std::exp(a); }, operand);
+    case Op::exp: return map_into(result, numeric::elementary::exp, operand);
     default:
       return map_into(
           result, [](double a) { return a + 0.0; }, operand);  // An integer has no -0.
@@ -195,27 +194,45 @@ void BatchEvaluator::read(const Node& node, Values& result) {
       *flat);
 }
 
+void BatchEvaluator::sum(const Node& loop, Values& total) {
+  const auto [start, stop, step] = range_of(loop);
+  const auto count = static_cast<std::uint64_t>(std::max<std::int64_t>(0, stop - start + step - 1) / step);
+  const auto stride = static_cast<std::int64_t>(std::min(count, numeric::run_length(count))) * step;
+  total.fill(0);
+  for (std::int64_t first = start; first < stop && !gave_up_; first += stride) {
+    Values part{};
+    accumulate(loop, {first, std::min(stop, first + stride), step}, part);
+    map_into(total, std::plus<>(), total, part);
+    if (loop.type == Type::integer) require_small(total);
+  }
+}
+
 void BatchEvaluator::accumulate(const Node& clause, Values& total) {
+  if (clause.op == Op::loop) return accumulate(clause, range_of(clause), total);
   Values scratch;
-  if (clause.op != Op::loop) {
-    map_into(total, std::plus<>(), total, evaluate(clause, scratch));
-    if (clause.type == Type::integer) require_small(total);
-    return;
-  }
-  std::array<std::int64_t, 3> range{};
-  for (std::size_t part = 0; part < range.size(); ++part) {
-    const Values& values = evaluate(clause.operands[part], scratch);
-    gave_up_ |= !are_within(values, values[0], values[0]);
-    if (!gave_up_) range[part] = static_cast<std::int64_t>(values[0]);
-  }
-  const auto [start, stop, step] = range;
-  gave_up_ |= step <= 0;
-  for (std::int64_t at = start; at < stop && !gave_up_; at += step) {
+  map_into(total, std::plus<>(), total, evaluate(clause, scratch));
+  if (clause.type == Type::integer) require_small(total);
+}
+
+void BatchEvaluator::accumulate(const Node& loop, Range range, Values& total) {
+  for (std::int64_t at = range.start; at < range.stop && !gave_up_; at += range.step) {
     constexpr std::uint32_t kStepsBetweenClockReads = 256;
     if (++steps_ % kStepsBetweenClockReads == 0) gave_up_ = deadline_.has_passed();
-    locals_[clause.slot].fill(static_cast<double>(at));
-    accumulate(clause.operands[3], total);
+    locals_[loop.slot].fill(static_cast<double>(at));
+    accumulate(loop.operands[3], total);
   }
+}
+
+BatchEvaluator::Range BatchEvaluator::range_of(const Node& loop) {
+  const auto bound = [&](std::size_t operand) {
+    Values scratch;
+    const Values& values = evaluate(loop.operands[operand], scratch);
+    gave_up_ |= !are_within(values, values[0], values[0]);
+    return gave_up_ ? 0 : static_cast<std::int64_t>(values[0]);
+  };
+  const Range range{bound(0), bound(1), bound(2)};
+  gave_up_ |= range.step <= 0;
+  return gave_up_ ? Range() : range;
 }
 
 }  // namespace cubin::expr

@@ -21,12 +21,22 @@ class BatchEvaluator {
   /// Integers too are doubles, which is exact for as long as they are small.
   using Values = std::array<double, kSize>;
 
+  struct Range {
+    std::int64_t start = 0;
+    std::int64_t stop = 0;
+    std::int64_t step = 1;
+  };
+
   /// Returns `scratch`, or values that it already has.
   const Values& evaluate(const Node& node, Values& scratch);
   void evaluate_unary(const Node& node, Values& result);
   void evaluate_binary(const Node& node, Values& result);
   void read(const Node& node, Values& result);
+  void sum(const Node& loop, Values& total);
   void accumulate(const Node& clause, Values& total);
+  void accumulate(const Node& loop, Range range, Values& total);
+  /// Gives up unless it is the same for every element, and ascends.
+  Range range_of(const Node& loop);
   void require_small(const Values& integers);
 
   const Expression& expression_;

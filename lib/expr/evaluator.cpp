@@ -3,33 +3,18 @@
 
 #include <cmath>
 
+#include "numeric/elementary.hpp"
 #include "numeric/rounding.hpp"
+#include "numeric/summation.hpp"
 #include "numeric/type_names.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::expr {
 namespace {
 
+namespace elementary = numeric::elementary;
 using numeric::Integer;
 using numeric::Number;
-
-/// Python's: the result has the divisor's sign.
-double floor_remainder(double a, double b) {
-  const double remainder = std::fmod(a, b);
-  if (remainder == 0) return std::copysign(0.0, b);
-  return (remainder < 0) != (b < 0) ? remainder + b : remainder;
-}
-
-/// Python's: the floor of the exact quotient, which floor(a / b) is not when the division rounds up.
-double floor_divide(double a, double b) {
-  if (b == 0) return a / b;
-  const double remainder = std::fmod(a, b);
-  double quotient = (a - remainder) / b;
-  if (remainder != 0 && (remainder < 0) != (b < 0)) quotient -= 1;
-  if (quotient == 0) return std::copysign(0.0, a / b);
-  const double whole = std::floor(quotient);
-  return quotient - whole > 0.5 ? whole + 1 : whole;
-}
 
 Order order_of(const Number& left, const Number& right) {
   const std::partial_ordering ordering =
@@ -133,33 +118,59 @@ Value Evaluator::choose(const Node& node) {
 template <typename Visit>
 bool Evaluator::for_each(const Node& clause, const Visit& visit) {
   if (clause.op == Op::filter) return !truth(clause.operands[0]) || for_each(clause.operands[1], visit);
-  if (clause.op != Op::loop) return visit(clause);
+  return clause.op == Op::loop ? for_each_in(range_of(clause), clause, visit) : visit(clause);
+}
 
-  const Integer start = integer(clause.operands[0]);
-  const Integer stop = integer(clause.operands[1]);
-  const Integer step = integer(clause.operands[2]);
-  blamed_ = &clause.operands[2];
-  if (step.is_zero()) refuse("the step of a range may not be 0");
+template <typename Visit>
+bool Evaluator::for_each_in(const Range& range, const Node& loop, const Visit& visit) {
+  const auto& [start, stop, step] = range;
   for (Integer at = start; step.is_negative() ? at > stop : at < stop; at = at + step) {
     count_step();
-    locals_[clause.slot] = at;
-    if (!for_each(clause.operands[3], visit) || guessed_) return false;
+    locals_[loop.slot] = at;
+    if (!for_each(loop.operands[3], visit) || guessed_) return false;
   }
   return true;
 }
 
-template <typename Value>
-Value Evaluator::reduce(const Node& node) {
-  if (node.op == Op::sum_over) {
-    Value total = 0;
-    for_each(node.operands[0], [&](const Node& element) {
-      const auto term = value<Value>(element);
-      blamed_ = &node;
-      total = total + term;
+Evaluator::Range Evaluator::range_of(const Node& loop) {
+  const Range range{integer(loop.operands[0]), integer(loop.operands[1]), integer(loop.operands[2])};
+  blamed_ = &loop.operands[2];
+  if (range.step.is_zero()) refuse("the step of a range may not be 0");
+  return range;
+}
+
+double Evaluator::sum_of_reals(const Node& loop) {
+  const auto [start, stop, step] = range_of(loop);
+  Integer left = -floor_divide(start - stop, step);
+  const Integer run = numeric::run_length(std::clamp<Integer>(left, 0, ~std::uint64_t{0}).wrapped());
+  double total = 0;
+  for (Integer first = start; left > 0; left = left - run) {
+    const Integer end = left > run ? first + run * step : stop;
+    double part = 0;
+    const bool goes_on = for_each_in({first, end, step}, loop, [&](const Node& element) {
+      part += real(element);
       return true;
     });
-    return total;
+    total += part;
+    if (!goes_on) break;
+    first = end;
   }
+  return total;
+}
+
+Integer Evaluator::sum_of_integers(const Node& sum) {
+  Integer total = 0;
+  for_each(sum.operands[0], [&](const Node& element) {
+    const Integer term = integer(element);
+    blamed_ = &sum;
+    total = total + term;
+    return true;
+  });
+  return total;
+}
+
+template <typename Value>
+Value Evaluator::extreme(const Node& node) {
   std::optional<Value> best;
   for_each(node.operands[0], [&](const Node& element) {
     const auto candidate = value<Value>(element);
@@ -199,9 +210,9 @@ Integer Evaluator::integer(const Node& node) {
     case Op::select:
     case Op::least:
     case Op::greatest: return choose<Integer>(node);
-    case Op::sum_over:
+    case Op::sum_over: return sum_of_integers(node);
     case Op::least_over:
-    case Op::greatest_over: return reduce<Integer>(node);
+    case Op::greatest_over: return extreme<Integer>(node);
     case Op::all_over: return for_each(node.operands[0], [this](const Node& element) { return truth(element); });
     case Op::any_over: return !for_each(node.operands[0], [this](const Node& element) { return !truth(element); });
     default: return integer_arithmetic(node);
@@ -252,22 +263,22 @@ double Evaluator::real(const Node& node) {
     case Op::negate: return -real(node.operands[0]);
     case Op::absolute: return std::fabs(real(node.operands[0]));
     case Op::sqrt: return std::sqrt(real(node.operands[0]));
-    case Op::exp: return std::exp(real(node.operands[0]));
-    case Op::exp2: return std::exp2(real(node.operands[0]));
-    case Op::log: return std::log(real(node.operands[0]));
-    case Op::log2: return std::log2(real(node.operands[0]));
-    case Op::sin: return std::sin(real(node.operands[0]));
-    case Op::cos: return std::cos(real(node.operands[0]));
-    case Op::tanh: return std::tanh(real(node.operands[0]));
-    case Op::erf: return std::erf(real(node.operands[0]));
+    case Op::exp: return elementary::exp(real(node.operands[0]));
+    case Op::exp2: return elementary::exp2(real(node.operands[0]));
+    case Op::log: return elementary::log(real(node.operands[0]));
+    case Op::log2: return elementary::log2(real(node.operands[0]));
+    case Op::sin: return elementary::sin(real(node.operands[0]));
+    case Op::cos: return elementary::cos(real(node.operands[0]));
+    case Op::tanh: return elementary::tanh(real(node.operands[0]));
+    case Op::erf: return elementary::erf(real(node.operands[0]));
     case Op::logical_and:
     case Op::logical_or:
     case Op::select:
     case Op::least:
     case Op::greatest: return choose<double>(node);
-    case Op::sum_over:
+    case Op::sum_over: return sum_of_reals(node.operands[0]);
     case Op::least_over:
-    case Op::greatest_over: return reduce<double>(node);
+    case Op::greatest_over: return extreme<double>(node);
     default: return real_arithmetic(node);
   }
 }
@@ -286,9 +297,9 @@ double Evaluator::real_arithmetic(const Node& node) {
     case Op::subtract: return a - b;
     case Op::multiply: return a * b;
     case Op::divide: return a / b;
-    case Op::floor_divide: return floor_divide(a, b);
-    case Op::remainder: return floor_remainder(a, b);
-    case Op::power: return std::pow(a, b);
+    case Op::floor_divide: return elementary::floor_divide(a, b);
+    case Op::remainder: return elementary::floor_remainder(a, b);
+    case Op::power: return elementary::pow(a, b);
     default: throw std::logic_error("a real node has an integer operation");
   }
 }

@@ -48,6 +48,12 @@ class Evaluator {
  private:
   using Integer = numeric::Integer;
 
+  struct Range {
+    Integer start;
+    Integer stop;
+    Integer step;
+  };
+
   template <typename Compute>
   auto for_element(std::uint64_t index, const Compute& compute);
 
@@ -61,9 +67,14 @@ class Evaluator {
   template <typename Value>
   Value choose(const Node& node);
   template <typename Value>
-  Value reduce(const Node& node);
+  Value extreme(const Node& node);
   template <typename Visit>
   bool for_each(const Node& clause, const Visit& visit);
+  template <typename Visit>
+  bool for_each_in(const Range& range, const Node& loop, const Visit& visit);
+  Range range_of(const Node& loop);
+  Integer sum_of_integers(const Node& sum);
+  double sum_of_reals(const Node& loop);
 
   Integer integer_arithmetic(const Node& node);
   Integer integer_conversion(const Node& node);

@@ -2,6 +2,7 @@
 // Conversions are explicit nodes, so the operands of arithmetic always have the type that it works in.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -86,6 +87,15 @@ struct Node {
   numeric::Number value{};
 };
 
+inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }
+
+/// Whether the node, or any below it, satisfies the predicate.
+template <typename Predicate>
+bool contains(const Node& node, const Predicate& predicate) {
+  return predicate(node) || std::any_of(node.operands.begin(), node.operands.end(),
+                                        [&](const Node& operand) { return contains(operand, predicate); });
+}
+
 // The locals are `i`, then `i0` to `i7`, then the loop variables.
 inline constexpr std::size_t kFlatIndexSlot = 0;
 inline constexpr std::size_t kFirstAxisSlot = 1;
@@ -100,6 +110,8 @@ struct Expression {
   bool uses_axes = false;
   bool reads_final = false;
   std::vector<std::size_t> initial_reads{};  ///< The buffers whose initial contents it reads.
+
+  [[nodiscard]] bool has_loop() const { return local_count > kFirstLoopSlot; }
 };
 
 }  // namespace cubin::expr

@@ -4,6 +4,8 @@
 
 namespace cubin::numeric {
 
+inline constexpr std::uint64_t kMaxAxes = 8;
+
 /// What a buffer or a scalar argument holds. One element travels as its bits in the low end of a uint64_t.
 /// Complex numbers are pairs of elements, so they do not appear here.
 enum class ElementType : std::uint8_t {

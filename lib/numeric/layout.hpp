@@ -9,8 +9,6 @@
 
 namespace cubin::numeric {
 
-inline constexpr std::size_t kMaxAxes = 8;
-
 using Coordinates = std::array<std::uint64_t, kMaxAxes>;
 
 /// A named, row-major array, without its contents.

@@ -22,13 +22,16 @@ struct Poison {
   unsigned trial = 0;
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(std::int64_t index) const {
-    return with_flavour(index, static_cast<unsigned>((scramble(index, 0) >> 40) + trial) % poison_flavours(type));
+    const unsigned flavours = poison_flavours(type);
+    const std::uint32_t hash = scramble(index);
+    const unsigned flavour = static_cast<unsigned>(std::uint64_t{hash} * flavours >> 32) + trial % flavours;
+    return with_flavour(hash, flavour < flavours ? flavour : flavour - flavours);
   }
 
   /// For indexes below 0 and past the end. Float guards start as all NaN: a stray `+= 1` leaves a huge number as it
   /// was.
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t guard_at(std::int64_t index) const {
-    return poison_flavours(type) == 3 && trial == 0 ? with_flavour(index, kNan) : at(index);
+    return poison_flavours(type) == 3 && trial == 0 ? with_flavour(scramble(index), kNan) : at(index);
   }
 
   /// False for most bits that `at` never gives, and far cheaper.
@@ -41,8 +44,8 @@ struct Poison {
  private:
   static constexpr unsigned kNan = 2;  // 0 is positive, and 1 negative.
 
-  [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::int64_t index, unsigned flavour) const {
-    const std::uint64_t noise = scramble(index, trial) + buffer * 0x9e3779b97f4a7c15;
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::uint32_t hash, unsigned flavour) const {
+    const std::uint64_t noise = (std::uint64_t{hash} << 32 | hash) + (buffer + trial * 0x55555) * 0x9e3779b97f4a7c15;
     const std::uint64_t top = top_bit(type);
     const std::uint64_t sign = flavour == 0 ? 0 : top;
     const std::uint64_t tail = noise & (top / 2 - 1);
@@ -57,12 +60,12 @@ struct Poison {
     return sign | last_exponent | (noise << 1 & low_bits(fraction_bits - 1)) | 1;
   }
 
-  /// The finaliser of SplitMix64.
-  CUBIN_PORTABLE static std::uint64_t scramble(std::int64_t index, unsigned stream) {
-    std::uint64_t value = static_cast<std::uint64_t>(index) + (stream + std::uint64_t{1}) * 0x3c6ef372fe94f82a;
-    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
-    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
-    return value ^ (value >> 31);
+  /// After MurmurHash3's finaliser. With more than 32 bits, a GPU could not fill at the speed of its memory.
+  CUBIN_PORTABLE static std::uint32_t scramble(std::int64_t index) {
+    auto value = static_cast<std::uint32_t>(index) + (static_cast<std::uint32_t>(index >> 32) + 1) * 0x9e3779b9;
+    value = (value ^ (value >> 16)) * 0x85ebca6b;
+    value = (value ^ (value >> 13)) * 0xc2b2ae35;
+    return value ^ (value >> 16);
   }
 };
 

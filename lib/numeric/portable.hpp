@@ -1,6 +1,6 @@
-// What the arithmetic that is shared between host and device may use. Those headers (element_type, rounding, random,
-// poison, tolerance) must compile under NVRTC and give the same bits there, so they keep to IEEE's exact operations
-// and are compiled without contraction into fused multiply-adds.
+// What the code that is shared between host and device may use. Those headers must compile under NVRTC and give the
+// same bits there, so they keep to IEEE's exact operations and are compiled without contraction into fused
+// multiply-adds.
 #pragma once
 
 #include <cmath>
@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define CUBIN_PORTABLE __host__ __device__ inline
+#define CUBIN_PORTABLE_CALL __host__ __device__ __noinline__  // For long functions, whose copies would slow compiling.
 #else
 #define CUBIN_PORTABLE inline
+#define CUBIN_PORTABLE_CALL inline
 #endif
 
 namespace cubin::numeric {

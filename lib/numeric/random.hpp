@@ -58,7 +58,11 @@ class RandomBits {
   }
 
   /// In [0, 1).
-  CUBIN_PORTABLE double fraction_at(std::uint64_t index) { return static_cast<double>(at(index) >> 11) * 0x1p-53; }
+  CUBIN_PORTABLE double fraction_at(std::uint64_t index) {
+    if (wide_) return static_cast<double>(at(index) >> 11) * 0x1p-53;
+    // The same, without a conversion, which is slow on a GPU: the last bit of a double near 2^20 is worth 2^-32.
+    return bit_cast<double>(bit_cast<std::uint64_t>(0x1p20) | at(index) >> 32) - 0x1p20;
+  }
 
  private:
   [[nodiscard]] CUBIN_PORTABLE PhiloxBlock block(std::uint64_t number) const {
@@ -130,8 +134,12 @@ struct UniformFloats {
   CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
     const double fraction = random.fraction_at(index);
     const double value = low * (1 - fraction) + high * fraction;  // high - low could overflow.
-    if (value < first) return encode_float(type, first);
-    return encode_float(type, value > last ? last : value);
+    if (type == ElementType::f32) {  // Rounding keeps order, so this is the same; comparing floats is quicker.
+      const auto clamp = [](float x, float least, float most) { return x <= least ? least : x > most ? most : x; };
+      return bit_cast<std::uint32_t>(
+          clamp(static_cast<float>(value), static_cast<float>(first), static_cast<float>(last)));
+    }
+    return encode_float(type, value < first ? first : value > last ? last : value);
   }
 };
 

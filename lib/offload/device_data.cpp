@@ -1,123 +1,215 @@
 #include "offload/device_data.hpp"
 
-#include "offload/signs.hpp"
+#include "data/fill.hpp"
+#include "data/pattern.hpp"
+#include "device/transfer.hpp"
 #include "offload/words.hpp"
 
 namespace cubin::offload {
 namespace {
 
-bool needs_host(unsigned signs) {
-  const auto passes_by_tolerance = [signs](unsigned fails, unsigned differs) {
-    return (signs & (fails | differs)) == differs;
-  };
-  const bool selects_nothing = (signs & (kCompared | kLeftOut)) == kLeftOut;
-  return (signs & kDoubt) != 0 || selects_nothing || passes_by_tolerance(kZerosFail, kZerosDiffer) ||
-         passes_by_tolerance(kInitialFails, kInitialDiffers);
-}
+constexpr std::uint64_t kWindowBytes = std::uint64_t{256} << 20;
 
-bool are_clear(const std::vector<unsigned>& signs) { return std::none_of(signs.begin(), signs.end(), needs_host); }
-
-const InputFile* file_in(const std::optional<data::Source>& source) {
-  return source ? std::get_if<InputFile>(&*source) : nullptr;
-}
+device::Address address_in(const std::unique_ptr<device::Memory>& table) { return table ? table->address() : 0; }
 
 }  // namespace
 
-DeviceData::DeviceData(const Program& program, const plan::Plan& plan, device::Device& device)
-    : program_(program), plan_(plan), device_(device), module_(device.load(program.code.image)) {}
-
-std::unique_ptr<DeviceData> DeviceData::fill(const Program& program, const plan::Plan& plan, unsigned trial,
-                                             std::span<const device::Address> addresses, device::Device& device) {
-  std::unique_ptr<DeviceData> data;
-  try {
-    data = std::make_unique<DeviceData>(program, plan, device);
-    data->upload_words(trial, addresses);
-  } catch (const Error& error) {  // A compiler that is newer than the driver, or no room for the copies.
-    if (error.kind() == ErrorKind::fault) throw;
-    return nullptr;
+DeviceData::DeviceData(const Program& program, const plan::Plan& plan, unsigned trial,
+                       std::span<const device::Address> addresses, KernelCache& cache)
+    : program_(program),
+      plan_(plan),
+      cache_(cache),
+      device_(cache.device()),
+      words_(program.words),
+      buffers_(plan.buffers.size()) {
+  const Deadline deadline(plan.timeout);
+  words_[Words::kTrial] = trial;
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    for (const std::size_t slot : {Words::address(index), Words::initial(index), Words::final(index)})
+      words_[slot] = addresses[index];
+  }
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    if (!plan.buffers[index].init) fill(index, deadline);
   }
   for (const std::size_t index : plan.fill_order) {
-    if (plan.buffers[index].init) data->launch("fill", index);
+    if (plan.buffers[index].init) fill(index, deadline);
   }
-  for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
-    if (plan.buffers[index].is_poisoned()) data->launch("fill", index);
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    if (plan.buffers[index].expect && !plan.buffers[index].expects_from_final()) prepare_expectation(index, deadline);
   }
-  return are_clear(data->take_signs()) ? std::move(data) : nullptr;
 }
 
-bool DeviceData::is_clear() {
-  device_.upload(module_->address_of("start_time"), Bytes(sizeof(std::uint64_t)));
-  for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
-    if (program_.buffers[index].has_check) launch("check", index);
+void DeviceData::fill(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  const Program::Buffer& makers = program_.buffers[index];
+  const device::Address address = words_[Words::address(index)];
+  const bool is_lost = makers.is_read && !buffer.is_input();
+  if (makers.initial && !makers.initial->has_loop && !buffer.variable && !is_lost)
+    return compute(*makers.initial, {0, buffer.layout.count, address}, deadline);
+  keep_initial(index, deadline);
+  if (buffer.init) device_.copy(address, buffers_[index].initial->address(), buffer.layout.size_in_bytes());
+}
+
+void DeviceData::keep_initial(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  buffers_[index].initial = table_like(index);
+  const device::Address table = words_[Words::initial(index)] = buffers_[index].initial->address();
+  if (const std::optional<Maker>& maker = program_.buffers[index].initial) {
+    compute(*maker, {0, buffer.layout.count, table}, deadline);
+  } else if (buffer.init) {
+    send(*buffer.init, index, table, deadline);
+  } else {
+    device_.copy(table, words_[Words::address(index)], buffer.layout.size_in_bytes());
   }
-  const std::vector<unsigned> signs = take_signs();
-  has_intact_inputs_ = true;
-  for (std::size_t index = 0; index < signs.size(); ++index)
-    has_intact_inputs_ &= plan_.buffers[index].expect || signs[index] == 0;
-  return are_clear(signs);
 }
 
-std::optional<Bytes> DeviceData::expected_values(std::size_t buffer) {
-  const numeric::Layout& layout = plan_.buffers[buffer].layout;
-  if (!program_.buffers[buffer].shares_expected || !has_intact_inputs_) return std::nullopt;
-  device::Address address = 0;
-  try {
-    address = allocate_like(layout, nullptr);
-  } catch (const Error&) {
-    return std::nullopt;  // No room.
+void DeviceData::prepare_expectation(std::size_t index, const Deadline& deadline) {
+  const std::uint64_t count = plan_.buffers[index].layout.count;
+  const Program::Buffer& makers = program_.buffers[index];
+  Buffer& tables = buffers_[index];
+  if (makers.selected) {
+    if (!tables.selected) tables.selected = allocate_scratch(device_, count);
+    compute(*makers.selected, {0, count, tables.selected->address()}, deadline);
   }
-
-  device_.upload(module_->address_of("words") + Words::kScratch * sizeof address, bytes_of(address));
-  launch("expected", buffer);
-  if (!are_clear(take_signs())) return std::nullopt;
-  Bytes values(layout.size_in_bytes());
-  device_.download(values, address);
-  return values;
+  if (!tables.expected && (!makers.expected || makers.expected->has_loop)) tables.expected = table_like(index);
+  if (!makers.expected) return send(plan_.buffers[index].expect.value(), index, tables.expected->address(), deadline);
+  compute(*makers.expected, {0, count, address_in(tables.expected), address_in(tables.selected)}, deadline);
 }
 
-device::Address DeviceData::allocate_like(const numeric::Layout& layout, const InputFile* contents) {
-  const device::Address address =
-      allocations_.emplace_back(device_.allocate({layout.name, std::max<std::uint64_t>(layout.size_in_bytes(), 1)}))
-          ->address();
-  if (contents != nullptr) device_.upload(address, contents->bytes());
-  return address;
-}
-
-void DeviceData::upload_words(unsigned trial, std::span<const device::Address> addresses) {
-  constexpr double kLongestSeconds = 1e9;  // Its nanoseconds fit a word.
-  std::vector<std::uint64_t> words = program_.words;
-  words[Words::kTrial] = trial;
-  words[Words::kNanoseconds] = static_cast<std::uint64_t>(std::min(plan_.timeout, kLongestSeconds) * 1e9);
-  for (std::size_t index = 0; index < addresses.size(); ++index) {
-    words[Words::address_slot(index)] = addresses[index];
-    const plan::Buffer& buffer = plan_.buffers[index];
-    const InputFile* const initial = file_in(buffer.init);
-    const bool has_copy = initial != nullptr || program_.buffers[index].needs_copy;
-    words[Words::initial_slot(index)] = has_copy ? allocate_like(buffer.layout, initial) : addresses[index];
-    if (const InputFile* const expected = file_in(buffer.expect))
-      words[Words::expected_slot(index)] = allocate_like(buffer.layout, expected);
+void DeviceData::collect() {
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    if (!plan_.buffers[index].variable) continue;
+    buffers_[index].final = table_like(index);
+    words_[Words::final(index)] = buffers_[index].final->address();
+    device_.copy(words_[Words::final(index)], words_[Words::address(index)],
+                 plan_.buffers[index].layout.size_in_bytes());
   }
-  device_.upload(module_->address_of("words"),
-                 {reinterpret_cast<const std::uint8_t*>(words.data()), words.size() * sizeof(std::uint64_t)});
 }
 
-void DeviceData::launch(const char* job, std::size_t buffer) {
-  constexpr unsigned kThreads = 256;
-  constexpr std::uint64_t kBlocksPerMultiprocessor = 16;
-  const std::uint64_t needed = plan_.buffers[buffer].layout.count / kThreads / program_.buffers[buffer].run + 1;
-  const auto blocks =
-      static_cast<unsigned>(std::min(needed, kBlocksPerMultiprocessor * device_.properties().multiprocessors));
-  kernels_.emplace_back(module_->kernel(formatted("{}{}", job, buffer)))->launch({blocks, kThreads}, {});
+// Expressions read an input where it is. So one that a kernel has changed is made again, before anything reads it.
+void DeviceData::survey_inputs(const Deadline& deadline) {
+  for (const std::size_t index : plan_.fill_order) {
+    Buffer& input = buffers_[index];
+    if (!plan_.buffers[index].is_input() || input.survey_as_input) continue;
+    input.survey_as_input = survey_buffer(index, deadline);
+    if (input.survey_as_input->has(data::kChanged) && program_.buffers[index].is_read && !input.initial)
+      keep_initial(index, deadline);
+  }
 }
 
-std::vector<unsigned> DeviceData::take_signs() {
-  std::vector<unsigned> signs(plan_.buffers.size());
-  const std::size_t size = signs.size() * sizeof(unsigned);
-  const device::Address address = module_->address_of("signs");
+data::Survey DeviceData::survey(std::size_t index, const Deadline& deadline) {
+  survey_inputs(deadline);
+  if (const std::optional<data::Survey>& known = buffers_[index].survey_as_input) return *known;
+  if (plan_.buffers[index].expects_from_final()) prepare_expectation(index, deadline);
+  return survey_buffer(index, deadline);
+}
+
+data::Survey DeviceData::survey_buffer(std::size_t index, const Deadline& deadline) {
+  data::Survey whole;
+  Kernels& kernels = *program_.kernels;
+  for_windows(index, deadline, [&](const CheckJob& job) {
+    kernels.start(words_);
+    kernels.launch(program_.buffers[index].scan, kernels.config_for(job.count / kNeighbours), job);
+    whole.signs |= kernels.finish().signs;
+  });
+  if (!whole.has(data::kProblemSigns)) return whole;
+
+  constexpr unsigned kThreads = 128;
+  std::vector<data::Survey> parts(std::min<std::uint64_t>(plan_.buffers[index].layout.count / kThreads / 16 + 1,
+                                                          std::uint64_t{4} * device_.properties().multiprocessors));
+  const std::span bytes(reinterpret_cast<std::uint8_t*>(parts.data()), parts.size() * sizeof(data::Survey));
+  const Table surveys = allocate_scratch(device_, bytes.size());
+  device_.upload(surveys->address(), bytes);
+  const std::shared_ptr<Kernels> surveyor = survey_kernels(cache_);
+  for_windows(index, Deadline(plan_.timeout), [&](CheckJob job) {
+    job.surveys = surveys->address();
+    surveyor->launch("survey_window", {static_cast<unsigned>(parts.size()), kThreads}, job);
+    device_.synchronize();
+  });
+  device_.download(bytes, surveys->address());
+  for (const data::Survey& part : parts) whole.merge(part);
+  return whole;
+}
+
+void DeviceData::for_windows(std::size_t index, const Deadline& deadline, const std::function<void(CheckJob)>& check) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  const Program::Buffer& makers = program_.buffers[index];
+  const Buffer& tables = buffers_[index];
+  const unsigned size = size_of(buffer.layout.type);
+  const std::uint64_t length = std::min(buffer.layout.count, kWindowBytes / size);
+  CheckJob job{.rule = {buffer.layout.type, buffer.tolerance, !buffer.is_poisoned()},
+               .poison = poison_of(index),
+               .has_expected_values = buffer.expect.has_value(),
+               .selected = address_in(tables.selected),
+               .unwritten = words_[Words::unwritten(index)],
+               .axes = data::axes_of(buffer.layout)};
+  const auto window = [&](const Table& table, const std::optional<Maker>& maker, Table& scratch, Word selected) {
+    if (table) return table->address() + job.first * size;
+    if (!scratch) scratch = allocate_scratch(device_, length * size);
+    compute(maker.value(), {job.first, job.count, scratch->address(), selected}, deadline);
+    return scratch->address();
+  };
+  Table initial;
+  Table expected;
+  for (; job.first < buffer.layout.count; job.first += length) {
+    job.count = std::min(length, buffer.layout.count - job.first);
+    job.final = words_[Words::final(index)] + job.first * size;
+    if (job.rule.has_initial_values) job.initial = window(tables.initial, makers.initial, initial, 0);
+    if (job.has_expected_values) job.expected = window(tables.expected, makers.expected, expected, job.selected);
+    check(job);
+  }
+}
+
+unsigned DeviceData::weigh_assertion(std::size_t assertion, const Deadline& deadline) {
+  survey_inputs(deadline);
+  const Table result = allocate_scratch(device_, 1);
+  compute(program_.assertions[assertion], {0, 1, result->address()}, deadline);
+  return device::download(device_, result->address(), 1).front();
+}
+
+void DeviceData::mark_poison(std::size_t index, device::Address flags, bool starts_set) {
+  const std::uint64_t count = plan_.buffers[index].layout.count;
+  Kernels& kernels = *program_.kernels;
+  kernels.launch("mark", kernels.config_for(count),
+                 MarkJob{count, poison_of(index), words_[Words::final(index)], flags, starts_set});
   device_.synchronize();
-  device_.download({reinterpret_cast<std::uint8_t*>(signs.data()), size}, address);
-  device_.upload(address, Bytes(size));
-  return signs;
+}
+
+void DeviceData::limit_unwritten(std::size_t index, device::Address flags) { words_[Words::unwritten(index)] = flags; }
+
+std::optional<Bytes> DeviceData::costly_expectation(std::size_t index) const {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  const Table& table = buffers_[index].expected;
+  if (!table || !program_.buffers[index].expected || buffer.expect_where || buffer.expects_from_final())
+    return std::nullopt;
+  return device::download(device_, table->address(), buffer.layout.size_in_bytes());
+}
+
+void DeviceData::compute(const Maker& maker, const MakeJob& job, const Deadline& deadline) {
+  make(maker, job, *program_.kernels, words_, deadline);
+}
+
+void DeviceData::send(const data::Source& source, std::size_t index, device::Address destination,
+                      const Deadline& deadline) {
+  if (const auto* const file = std::get_if<InputFile>(&source)) return device::upload(device_, destination, *file);
+  std::vector<expr::BufferView> views;
+  for (std::size_t each = 0; each < buffers_.size(); ++each)
+    views.push_back({.layout = &plan_.buffers[each].layout, .address = words_[Words::address(each)]});
+  Bytes values;
+  try {
+    values = data::fill(plan_.buffers[index].layout, source, {views, deadline});
+  } catch (const Error&) {
+    throw Doubt();  // A `where` may leave that element out.
+  }
+  device_.upload(destination, values);
+}
+
+DeviceData::Table DeviceData::table_like(std::size_t index) const {
+  return allocate_scratch(device_, plan_.buffers[index].layout.size_in_bytes());
+}
+
+numeric::Poison DeviceData::poison_of(std::size_t index) const {
+  return {plan_.buffers[index].layout.type, index, static_cast<unsigned>(words_[Words::kTrial])};
 }
 
 }  // namespace cubin::offload

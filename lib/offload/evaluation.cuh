@@ -1,171 +1,163 @@
-// What translated expressions call on the device. It follows expr::Evaluator, but with 64-bit integers and no
-// messages: where the host would refuse, or would need more bits, it raises `doubt` and goes on with a harmless value.
-// Whatever was computed is then thrown away, and the host does the work.
+// The generators of translated expressions.
 #pragma once
 
-#include "numeric/poison.hpp"
+#include "offload/arithmetic.cuh"
 
 namespace cubin::offload {
 
-using namespace numeric;
-using Whole = long long;
-using Word = std::uint64_t;
-
-__device__ Word load(ElementType type, Word array, Word index) {
-  switch (size_of(type)) {
-    case 1: return reinterpret_cast<const std::uint8_t*>(array)[index];
-    case 2: return reinterpret_cast<const std::uint16_t*>(array)[index];
-    case 4: return reinterpret_cast<const std::uint32_t*>(array)[index];
-    default: return reinterpret_cast<const std::uint64_t*>(array)[index];
-  }
-}
-
-__device__ void store(ElementType type, Word array, Word index, Word bits) {
-  switch (size_of(type)) {
-    case 1: reinterpret_cast<std::uint8_t*>(array)[index] = bits; break;
-    case 2: reinterpret_cast<std::uint16_t*>(array)[index] = bits; break;
-    case 4: reinterpret_cast<std::uint32_t*>(array)[index] = bits; break;
-    default: reinterpret_cast<std::uint64_t*>(array)[index] = bits;
-  }
-}
-
-/// When a loop first read the clock, or 0. Shared, so that blocks which start late do not get the allowance anew.
 extern "C" {
-__device__ unsigned long long start_time;
+__device__ Findings findings;
 }
+
+__device__ Word thread_number() { return Word{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ Word thread_count() { return Word{gridDim.x} * blockDim.x; }
+__device__ Word latest(const Word& shared) { return *static_cast<const volatile Word*>(&shared); }
+
+enum class Fold { sum, least, greatest, all, any };
+
+/// Whether a reduction is one thread's work, or its runs are spread over all threads. A float sum's runs are those of
+/// numeric/summation.hpp. But where each value of the `for` gives one term, runs of one add up as a single run does.
+enum class Runs { own, spread, spread_single_terms };
+
+/// What some of a generator's terms come to.
+template <typename Value>
+struct Partial {
+  Value value = 0;  ///< For all and any, whether a term has settled it. For least and greatest, NaN is left out.
+  bool is_empty = true;
+  bool starts_with_nan = false;
+  bool has_nan = false;
+};
 
 /// One for each thread and source of elements.
-class Evaluation {
+class Evaluation : public Arithmetic {
  public:
-  __device__ explicit Evaluation(Word nanoseconds) : allowance_(nanoseconds) {}
-
-  bool doubt = false;
+  __device__ explicit Evaluation(const MakeJob& job) : job_(job) {}
 
  protected:
-  __device__ bool require(bool condition) {
-    doubt |= !condition;
-    return condition;
-  }
+  struct Range {
+    Whole start;
+    Whole step;
+    Word count;
+  };
 
-  __device__ Whole add(Whole a, Whole b) {
-    const auto sum = Whole(Word(a) + Word(b));
-    require(((a ^ sum) & (b ^ sum)) >= 0);
-    return sum;
-  }
-  __device__ Whole subtract(Whole a, Whole b) {
-    const auto difference = Whole(Word(a) - Word(b));
-    require(((a ^ b) & (a ^ difference)) >= 0);
-    return difference;
-  }
-  __device__ Whole multiply(Whole a, Whole b) {
-    const auto product = Whole(Word(a) * Word(b));
-    require(__mul64hi(a, b) == product >> 63);
-    return product;
-  }
-  __device__ Whole floor_divide(Whole a, Whole b) {
-    if (!require(b != 0) || b == -1) return negate(a);
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
-  }
-  __device__ Whole floor_remainder(Whole a, Whole b) {
-    if (!require(b != 0) || b == -1) return 0;
-    return a % b != 0 && (a < 0) != (b < 0) ? a % b + b : a % b;
-  }
-  __device__ Whole shift_left(Whole a, Whole b) { return require(Word(b) < 63) ? multiply(a, Whole{1} << b) : 0; }
-  __device__ Whole shift_right(Whole a, Whole b) { return require(Word(b) < 64) ? a >> b : 0; }
-  __device__ Whole negate(Whole a) { return subtract(0, a); }
-  __device__ Whole absolute(Whole a) { return a < 0 ? negate(a) : a; }
-  __device__ double divide(Whole a, Whole b) {
-    require(b != 0);
-    return exactly(a) / exactly(b);
-  }
-
-  __device__ static double add(double a, double b) { return a + b; }
-  __device__ static double subtract(double a, double b) { return a - b; }
-  __device__ static double multiply(double a, double b) { return a * b; }
-  __device__ static double divide(double a, double b) { return a / b; }
-  __device__ static double negate(double a) { return -a; }
-  __device__ static double absolute(double a) { return fabs(a); }
-
-  __device__ double exactly(Whole value) {
-    require(value >= -(Whole{1} << 53) && value <= Whole{1} << 53);
-    return double(value);
-  }
-  __device__ static double exactly(double value) { return value; }
-  __device__ Whole truncate(double value) { return require(fabs(value) < 0x1p63) ? Whole(value) : 0; }
-
-  /// As expr::Order.
-  template <typename Value>
-  __device__ static unsigned order(Value a, Value b) {
-    return a < b ? 1 : a == b ? 2 : a > b ? 4 : 8;
-  }
-  __device__ unsigned order(Whole a, double b) { return order(exactly(a), b); }
-  __device__ unsigned order(double a, Whole b) { return order(a, exactly(b)); }
-
-  template <typename Value>
-  __device__ static Value least(Value best, Value candidate) {
-    return candidate < best ? candidate : best;
-  }
-  template <typename Value>
-  __device__ static Value greatest(Value best, Value candidate) {
-    return candidate > best ? candidate : best;
-  }
-
-  __device__ Whole decode_integer(ElementType type, Word bits) {
-    if (is_signed_integer(type)) return Whole((bits ^ top_bit(type)) - top_bit(type));
-    require(Whole(bits) >= 0);
-    return Whole(bits);
-  }
-  __device__ Whole wrap(ElementType type, Whole value) {
-    return decode_integer(type, Word(value) & low_bits(width_of(type)));
-  }
-  __device__ Word encode(ElementType type, Whole value) {
-    if (is_float(type)) return encode_float(type, exactly(value));
-    require(type == ElementType::boolean ? Word(value) <= 1 : wrap(type, value) == value);
-    return Word(value) & low_bits(width_of(type));
-  }
-  __device__ Word encode(ElementType type, double value) {
-    if (is_float(type)) return encode_float(type, value);
-    require(trunc(value) == value);
-    return encode(type, truncate(value));
-  }
-  __device__ double from_bits(ElementType type, Whole bits) {
-    const Word mask = low_bits(width_of(type));
-    require(bits < 0 ? Word(~bits) < top_bit(type) : Word(bits) <= mask);
-    return decode_float(type, Word(bits) & mask);
-  }
-
-  __device__ Word below(Whole index, Word limit) {
-    require(Word(index) < limit);
-    return index;
-  }
-  __device__ Word read(ElementType type, Word array, Word index) { return doubt ? 0 : load(type, array, index); }
-  __device__ Word read_written(const Poison& poison, Word array, Word index) {
-    const Word bits = read(poison.type, array, index);
-    require(bits != poison.at(index));
-    return bits;
+  __device__ Range range(Whole start, Whole stop, Whole step) {
+    if (!require(step != 0) || (step > 0 ? start >= stop : start <= stop)) return {start, step, 0};
+    if (step == 1) return {start, step, Word(stop) - Word(start)};
+    const Word distance = step > 0 ? Word(stop) - Word(start) : Word(start) - Word(stop);
+    return {start, step, (distance - 1) / (step > 0 ? Word(step) : -Word(step)) + 1};
   }
 
   /// Calls `body` until it returns false. Returns whether it got to the end.
   template <typename Body>
-  __device__ bool loop(Whole start, Whole stop, Whole step, Body body) {
-    require(step != 0);
-    for (Whole at = start; !doubt && (step < 0 ? at > stop : at < stop); at = add(at, step)) {
-      if (++steps_ % 1024 == 0) require(elapsed() < Whole(allowance_));
-      if (!body(at)) return false;
+  __device__ bool loop(const Range& range, Body body) {
+    Word at = range.start;
+    for (Word left = range.count; left != 0 && !has_stopped; --left, at += range.step) {
+      if (++steps_ % 1024 == 0) require(elapsed() < Whole(job_.nanoseconds) && run_ <= latest(findings.last_run));
+      if (!body(Whole(at))) return false;
     }
     return true;
   }
 
+  /// `body(value, take)` gives `take` the terms for one value of the first `for`, for as long as that returns true.
+  template <Fold F, typename Value, Runs R, typename Body>
+  __device__ Value reduce(const Range& range, Body body) {
+    constexpr bool keeps_order = F == Fold::sum && Value(0.5) != 0;
+    Partial<Value> total;
+    if constexpr (R != Runs::own) {
+      const bool takes_any_runs = !keeps_order || (R == Runs::spread_single_terms && range.count <= kShortestSummedRun);
+      total = spread<F, Value>(range, run_length(range.count, takes_any_runs ? 1 : kShortestSummedRun), body);
+    } else if constexpr (keeps_order) {
+      const Word length = run_length(range.count);
+      for (Word first = 0; first < range.count && !has_stopped; first += length)
+        merge<F>(total, walk<F, Value>(part(range, first, length), body));
+    } else {
+      total = walk<F, Value>(range, body);
+    }
+    if (F == Fold::sum || F == Fold::any) return total.value;
+    if (F == Fold::all) return total.value == 0;
+    if (total.starts_with_nan) return quiet_nan();
+    require(!total.is_empty);
+    has_dropped_nan |= total.has_nan;
+    return total.value;
+  }
+
  private:
+  __device__ static Range part(const Range& range, Word first, Word length) {
+    return {Whole(range.start + first * range.step), range.step,
+            length < range.count - first ? length : range.count - first};
+  }
+
+  /// Returns whether later terms can still matter.
+  template <Fold F, typename Value>
+  __device__ bool merge(Partial<Value>& total, const Partial<Value>& next) {
+    if constexpr (F == Fold::least || F == Fold::greatest) {
+      if (total.is_empty && !total.has_nan) total.starts_with_nan = next.starts_with_nan;
+      total.has_nan |= next.has_nan;
+      if (next.is_empty) return true;
+      const Value best = F == Fold::least ? least(total.value, next.value) : greatest(total.value, next.value);
+      total.value = total.is_empty ? next.value : best;
+      total.is_empty = false;
+      return true;
+    } else {
+      total.value = add(total.value, next.value);
+      return F == Fold::sum || total.value == 0;
+    }
+  }
+
+  template <Fold F, typename Value, typename Body>
+  __device__ Partial<Value> walk(const Range& range, Body body) {
+    Partial<Value> total;
+    const auto take = [&](auto term) {
+      if (F == Fold::all || F == Fold::any)
+        return merge<F>(total, Partial<Value>{Value((term != 0) == (F == Fold::any))});
+      const bool is_nan = term != term;
+      return merge<F>(total, Partial<Value>{Value(term), is_nan, is_nan, is_nan});
+    };
+    loop(range, [&](Whole value) { return body(value, take); });
+    return total;
+  }
+
+  /// Every thread takes the same course up to the reduction of the job's stage. There each does one run, stores what
+  /// that comes to, and stops. In later stages, they all add up what was stored.
+  template <Fold F, typename Value, typename Body>
+  __device__ Partial<Value> spread(const Range& range, Word length, Body body) {
+    struct alignas(16) Stored {
+      Partial<Value> partial;
+      Outcome outcome;
+    };
+    static_assert(sizeof(Stored) == kPartialBytes);
+    const Word stage = stages_seen_++;
+    Stored* const stored = reinterpret_cast<Stored*>(job_.partials) + stage * kMostRuns;
+    const Word runs = range.count == 0 ? 0 : (range.count - 1) / length + 1;
+    Partial<Value> total;
+    if (stage == job_.stage && !has_stopped && thread_number() < runs) {
+      run_ = thread_number();
+      const Partial<Value> partial = walk<F, Value>(part(range, run_ * length, length), body);
+      stored[run_] = {partial, *this};
+      if (!merge<F>(total, partial) || has_stopped) atomicMin(&findings.last_run, run_);
+    }
+    has_stopped |= stage == job_.stage;
+    for (Word run = 0; run < runs && !has_stopped; ++run) {
+      const Stored each = stored[run];
+      has_dropped_nan |= each.outcome.has_dropped_nan;
+      has_stopped = each.outcome.has_stopped;
+      stop = each.outcome.stop;
+      if (!merge<F>(total, each.partial)) break;
+    }
+    return total;
+  }
+
   __device__ static Whole elapsed() {
-    unsigned long long now;
+    Word now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    Word start = *static_cast<volatile unsigned long long*>(&start_time);
-    if (start == 0) start = atomicCAS(&start_time, 0, now);
+    Word start = latest(findings.start_time);
+    if (start == 0) start = atomicCAS(&findings.start_time, 0, now);
     return start == 0 ? 0 : Whole(now - start);
   }
 
-  Word allowance_;
+  MakeJob job_;
+  Word stages_seen_ = 0;
+  Word run_ = 0;
   unsigned steps_ = 0;
 };
 

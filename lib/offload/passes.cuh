@@ -1,46 +1,13 @@
-// The passes over a buffer. A source has `Word at(Word index)` and `doubt`; a pass returns its offload::Sign bits.
+// The passes over a buffer. A source of elements is an Outcome with `Word at(Word index)`.
 #pragma once
 
 #include "numeric/random.hpp"
-#include "numeric/tolerance.hpp"
 #include "offload/evaluation.cuh"
-#include "offload/signs.hpp"
 
 namespace cubin::offload {
 
-/// A thread takes `Run` neighbours at a time, in one access. The address is a multiple of 256.
-template <ElementType Type, typename Bits, unsigned Run>
-struct Array {
-  static constexpr ElementType type = Type;
-  struct alignas(Run * sizeof(Bits)) Neighbours {
-    Bits bits[Run];
-  };
-
-  /// Gives `visit` each index with its element's bits, to read or else to set, and the thread's signs so far.
-  template <bool Writes, typename Visit>
-  __device__ unsigned visit_elements(Visit visit) const {
-    const Word thread = Word{blockIdx.x} * blockDim.x + threadIdx.x;
-    auto* const runs = reinterpret_cast<Neighbours*>(address);
-    unsigned signs = 0;
-    for (Word run = thread; run < count / Run && (signs & kDoubt) == 0; run += Word{gridDim.x} * blockDim.x) {
-      Neighbours neighbours;
-      if (!Writes) neighbours = runs[run];
-#pragma unroll
-      for (unsigned offset = 0; offset < Run; ++offset)
-        signs |= visit(run * Run + offset, neighbours.bits[offset], signs);
-      if (Writes) runs[run] = neighbours;
-    }
-    if (thread < count % Run)
-      signs |= visit(count - 1 - thread, reinterpret_cast<Bits*>(address)[count - 1 - thread], signs);
-    return signs;
-  }
-
-  Word address;
-  Word count;
-};
-
 template <typename Distribution>
-struct RandomSource {
+struct RandomSource : Outcome {
   __device__ RandomSource(ElementType type, RandomStream stream, Distribution distribution)
       : type(type), distribution(distribution), bits(stream, distribution.needs_wide_bits(type)) {}
   __device__ Word at(Word index) { return distribution.element(type, bits, index); }
@@ -48,80 +15,125 @@ struct RandomSource {
   ElementType type;
   Distribution distribution;
   RandomBits bits;
-  bool doubt = false;
 };
 
-struct PoisonSource {
+struct PoisonSource : Outcome {
+  __device__ explicit PoisonSource(Poison poison) : poison(poison) {}
   __device__ Word at(Word index) const { return poison.at(index); }
 
   Poison poison;
-  bool doubt = false;
 };
 
-struct StoredSource {
-  __device__ Word at(Word index) const { return load(type, address, index); }
-
-  ElementType type;
-  Word address;
-  bool doubt = false;
+/// What a thread moves in one access. Arrays and their windows start at multiples of its size.
+template <typename Bits, unsigned Count>
+struct alignas(Count * sizeof(Bits)) Group {
+  Bits bits[Count];
 };
 
-struct Everywhere {
-  __device__ static Word at(Word /*index*/) { return 1; }
-
-  bool doubt = false;
+template <unsigned Count>
+struct GroupSize {
+  static constexpr unsigned value = Count;
 };
 
-/// `copy` is a second place for the same elements, or the array's own.
-template <typename Array, typename Source>
-__device__ unsigned fill(Array array, Word copy, Source source) {
-  return array.template visit_elements<true>([&](Word index, auto& bits, unsigned) {
-    bits = source.at(index);
-    if (copy != array.address) store(Array::type, copy, index, bits);
-    return source.doubt ? kDoubt : 0U;
+/// Shares out elements `first` to `first + count` in groups, with the remainder in groups of one. Calls
+/// `visit(size, group's number, first index)`, in ascending order, until that returns false.
+template <unsigned Count, typename Visit>
+__device__ void for_groups(Word first, Word count, Visit visit) {
+  for (Word group = thread_number(); group < count / Count; group += thread_count()) {
+    if (!visit(GroupSize<Count>(), group, (first / Count + group) * Count)) return;
+  }
+  if constexpr (Count > 1) {
+    for (Word offset = count / Count * Count + thread_number(); offset < count; offset += thread_count()) {
+      if (!visit(GroupSize<1>(), offset, first + offset)) return;
+    }
+  }
+}
+
+__device__ void report(const Outcome& outcome, Word index) {
+  if (!outcome.has_stopped) return;
+  atomicMin(&findings.first_stop, index);
+  if (thread_count() == 1) findings.stop = outcome.stop;
+}
+
+template <typename Bits, unsigned Count, bool IsSelective, typename Source>
+__device__ void make(const MakeJob& job, Source source) {
+  for_groups<Count>(job.first, job.count, [&](auto size, Word number, Word index) {
+    Group<Bits, size.value> group;
+#pragma unroll
+    for (unsigned offset = 0; offset < size.value; ++offset)
+      group.bits[offset] = !IsSelective || is_set(job.selected, index + offset) ? source.at(index + offset) : 0;
+    if (job.destination != 0) reinterpret_cast<decltype(group)*>(job.destination)[number] = group;
+    report(source, index);
+    return !source.has_stopped;
   });
 }
 
-template <typename Array, typename Source>
-__device__ unsigned check_untouched(Array array, Source source) {
-  return array.template visit_elements<false>([&](Word index, Word got, unsigned) {
-    const bool is_same = got == source.at(index);
-    return is_same && !source.doubt ? 0U : kDoubt;
-  });
+/// One stage of one element. The last has a single thread.
+template <typename Bits, typename Source>
+__device__ void make_spread(const MakeJob& job, Source source) {
+  const Bits bits = is_set(job.selected, job.first) ? source.at(job.first) : 0;
+  if (thread_count() != 1) return;
+  if (job.destination != 0) *reinterpret_cast<Bits*>(job.destination) = bits;
+  report(source, job.first);
 }
 
-template <bool IsPoisoned, typename Array, typename Initial, typename Expected, typename Where>
-__device__ unsigned check_expected(Array array, Initial initial, Expected expected, Where where, Tolerance tolerance) {
-  constexpr ElementType type = Array::type;
-  return array.template visit_elements<false>([&](Word index, Word got, unsigned so_far) {
-    const auto unless_in_doubt = [&](unsigned signs) {
-      return initial.doubt || expected.doubt || where.doubt ? kDoubt : signs;
-    };
-    if (where.at(index) == 0) return unless_in_doubt(got == initial.at(index) ? kLeftOut : kDoubt);
-
-    const Word want = expected.at(index);
-    if (got != want && !is_within(difference(type, got, want), tolerance)) return kDoubt;
-    // Either of these may be the poison's doing, which takes more trials to tell.
-    if (is_float(type) && (want & (top_bit(type) - 1)) > largest_finite(type) && is_nan(decode_float(type, want)))
-      return kDoubt;
-    if (IsPoisoned && Poison{type}.may_give(got) && got == initial.at(index)) return kDoubt;
-
-    const auto signs_of = [&](Word stand_in, unsigned fails, unsigned differs) {
-      const Difference apart = difference(type, stand_in, want);
-      return (is_within(apart, tolerance) ? 0 : fails) | (apart.ulps != 0 ? differs : 0);
-    };
-    unsigned signs = kCompared;  // One element that fails settles each of these.
-    if ((so_far & kZerosFail) == 0) signs |= signs_of(0, kZerosFail, kZerosDiffer);
-    if (!IsPoisoned && (so_far & kInitialFails) == 0)
-      signs |= signs_of(initial.at(index), kInitialFails, kInitialDiffers);
-    return unless_in_doubt(signs);
-  });
+__device__ data::Element element_of(const CheckJob& job, Word index, Word got, Word want, Word initial) {
+  const bool is_poisoned = !job.rule.has_initial_values;
+  const bool is_unchanged = is_poisoned ? job.poison.may_give(got) && got == job.poison.at(index) : got == initial;
+  return {index,
+          got,
+          want,
+          initial,
+          job.has_expected_values && is_set(job.selected, index),
+          is_unchanged,
+          is_poisoned && is_unchanged && is_set(job.unwritten, index)};
 }
 
-/// Called by every thread of a block.
-__device__ void report(unsigned* all_signs, unsigned signs) {
+/// Finds only the signs. The template's arguments repeat the job, so that nothing is decided for each element.
+template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective>
+__device__ void scan(CheckJob job) {
+  job.rule.type = job.poison.type = Type;
+  job.has_expected_values = HasExpected;
+  job.rule.has_initial_values = HasInitial;
+  if (!IsSelective) job.selected = 0;
+  unsigned signs = 0;
+  for_groups<kNeighbours>(job.first, job.count, [&](auto size, Word number, Word index) {
+    using Elements = Group<Bits, size.value>;
+    const Elements got = reinterpret_cast<const Elements*>(job.final)[number];
+    const Elements want = HasExpected ? reinterpret_cast<const Elements*>(job.expected)[number] : Elements();
+    const Elements initial = HasInitial ? reinterpret_cast<const Elements*>(job.initial)[number] : Elements();
+#pragma unroll
+    for (unsigned at = 0; at < size.value; ++at)
+      signs |= job.rule.signs_of(element_of(job, index + at, got.bits[at], want.bits[at], initial.bits[at]), signs);
+    return true;
+  });
   for (int distance = 16; distance != 0; distance /= 2) signs |= __shfl_xor_sync(~0U, signs, distance);
-  if (threadIdx.x % 32 == 0 && signs != 0) atomicOr(all_signs, signs);
+  if (threadIdx.x % 32 == 0 && (signs & ~*static_cast<volatile unsigned*>(&findings.signs)) != 0)
+    atomicOr(&findings.signs, signs);
+}
+
+/// Adds to the block's survey.
+__device__ void survey(const CheckJob& job) {
+  const auto bits_in = [&](Word array, Word offset) { return array == 0 ? 0 : load(job.rule.type, array, offset); };
+  data::Survey own;
+  for_groups<1>(job.first, job.count, [&](auto, Word offset, Word index) {
+    own.add(job.rule, job.axes,
+            element_of(job, index, bits_in(job.final, offset), bits_in(job.expected, offset),
+                       bits_in(job.initial, offset)));
+    return true;
+  });
+  for (unsigned turn = 0; turn < blockDim.x; ++turn) {
+    if (turn == threadIdx.x) reinterpret_cast<data::Survey*>(job.surveys)[blockIdx.x].merge(own);
+    __syncthreads();
+  }
+}
+
+extern "C" __global__ void mark(MarkJob job) {
+  for_groups<1>(0, job.count, [&](auto, Word, Word index) {
+    reinterpret_cast<std::uint8_t*>(job.flags)[index] =
+        (job.starts_set || is_set(job.flags, index)) && load(job.poison.type, job.final, index) == job.poison.at(index);
+    return true;
+  });
 }
 
 }  // namespace cubin::offload

@@ -1,77 +1,95 @@
 #include "offload/program.hpp"
 
-#include <cstdlib>
+#include <set>
 
-#include "cubin/compiler.hpp"
+#include "numeric/type_names.hpp"
 #include "offload/cost.hpp"
 #include "offload/translator.hpp"
+#include "support/environment.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::offload {
 namespace {
 
-bool has_loop(const expr::Expression& expression) { return expression.local_count > expr::kFirstLoopSlot; }
+using Expressions = std::span<const expr::Expression>;
 
-class SourceWriter {
+class ProgramWriter {
  public:
-  explicit SourceWriter(const plan::Plan& plan)
-      : plan_(plan), words_(plan.buffers.size()), buffers_(plan.buffers.size()) {
-    if (!plan.assertions.empty()) throw Untranslatable();
-    for (std::size_t index = 0; index < buffers_.size(); ++index) write_kernels(index);
+  explicit ProgramWriter(const plan::Plan& plan) : plan_(plan), words_(plan.buffers.size()) {
+    program_.buffers.resize(plan.buffers.size());
+    for (std::size_t index = 0; index < plan.buffers.size(); ++index) write_buffer(index);
+    for (const expr::Expression& assertion : plan.assertions) {
+      const std::string name = formatted("assert{}", program_.assertions.size());
+      program_.assertions.push_back(computed(name, {&assertion, 1}, Yield::assertion, 1, false));
+    }
   }
 
-  [[nodiscard]] std::string source() const {
-    return formatted(R"({}
-extern "C" {{
-__constant__ std::uint64_t words[{}];
-__device__ unsigned signs[{}];
-}}
-namespace cubin::offload {{
-{}}}
-)",
-                     kPrelude, words_.values().size(), buffers_.size(), text_);
+  Program finish(KernelCache& cache) && {
+    program_.words = words_.values();
+    program_.kernels = cache.get(text_, program_.words.size());
+    return std::move(program_);
   }
-
-  Program with(plan::Code code) && { return {std::move(code), words_.values(), std::move(buffers_)}; }
 
  private:
-  void write_kernels(std::size_t index) {
+  void write_buffer(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (buffer.variable) throw Untranslatable();
-    buffers_[index].run = 4;  // One block of random bits.
-    const std::string initial = buffer.init ? source_of(*buffer.init, index, Words::initial_slot(index))
-                                            : formatted("PoisonSource{{{}}}", poison_code(plan_, index));
-    const std::string expected = buffer.expect ? source_of(*buffer.expect, index, Words::expected_slot(index)) : "";
-    const std::string where =
-        buffer.expect_where ? computed_source(*buffer.expect_where, Yield::truth) : "Everywhere()";
-    const std::string count = words_.add(buffer.layout.count);
-    const auto array_at = [&](std::size_t slot) {
-      return formatted("Array<{}, std::uint{}_t, {}>{{{}, {}}}", code_of(buffer.layout.type),
-                       width_of(buffer.layout.type), buffers_[index].run, Words::at(slot), count);
-    };
-    const std::string array = array_at(Words::address_slot(index));
-
-    write_kernel("fill", index, formatted("fill({}, {}, {})", array, Words::at(Words::initial_slot(index)), initial));
-    buffers_[index].has_check = buffer.expect || (buffer.init && !buffer.is_mutable);
-    if (buffer.expect) {
-      const numeric::Tolerance& given = buffer.tolerance;
-      write_kernel("check", index,
-                   formatted("check_expected<{}>({}, {}, {}, {}, Tolerance{})", buffer.is_poisoned(), array, initial,
-                             expected, where, braced(given.rtol, given.atol, given.ulps)));
-    } else if (buffers_[index].has_check) {
-      write_kernel("check", index, formatted("check_untouched({}, {})", array, initial));
+    Program::Buffer& makers = program_.buffers[index];
+    const std::string fill = formatted("fill{}", index);
+    if (buffer.init) makers.initial = maker_of(fill, *buffer.init, buffer.layout, false);
+    if (buffer.is_poisoned())
+      makers.initial = written({fill, size_of(buffer.layout.type)}, "PoisonSource(" + poison_code(plan_, index) + ")");
+    if (buffer.expect_where) {
+      makers.selected =
+          computed(formatted("where{}", index), {&*buffer.expect_where, 1}, Yield::flag, buffer.layout.count, false);
     }
-    const auto* const expect = buffer.expect ? std::get_if<expr::Expression>(&*buffer.expect) : nullptr;
-    buffers_[index].shares_expected =
-        expect != nullptr && has_loop(*expect) && !expect->reads_final && !buffer.expect_where;
-    if (buffers_[index].shares_expected) {
-      write_kernel("expected", index,
-                   formatted("fill({}, {}, {})", array_at(Words::kScratch), Words::at(Words::kScratch), expected));
-    }
+    if (buffer.expect)
+      makers.expected = maker_of(formatted("expect{}", index), *buffer.expect, buffer.layout, !!buffer.expect_where);
+    if (buffer.expect || buffer.is_input()) makers.scan = scan_for(buffer);
   }
 
-  void write_kernel(const char* job, std::size_t index, const std::string& pass) {
-    text_ += formatted("extern \"C\" __global__ void {0}{1}() {{ report(&signs[{1}], {2}); }}\n", job, index, pass);
+  std::string scan_for(const plan::Buffer& buffer) {
+    const numeric::ElementType type = buffer.layout.type;
+    const bool has_initial = !buffer.is_poisoned();
+    std::string name = formatted("scan_{}{}{}{}", name_of(type), buffer.expect ? "_expected" : "",
+                                 has_initial ? "_initial" : "", buffer.expect_where ? "_where" : "");
+    if (scans_.insert(name).second) {
+      text_ +=
+          formatted("extern \"C\" __global__ void {}(CheckJob job) {{ scan<{}, std::uint{}_t, {}, {}, {}>(job); }}\n",
+                    name, code_of(type), width_of(type), !!buffer.expect, has_initial, !!buffer.expect_where);
+    }
+    return name;
+  }
+
+  std::optional<Maker> maker_of(const std::string& name, const data::Source& source, const numeric::Layout& layout,
+                                bool is_selective) {
+    if (const auto* const random = std::get_if<data::Random>(&source))
+      return written({name, size_of(layout.type)}, random_source(*random, layout.type));
+    if (!is_computed_on_device(source)) return std::nullopt;
+    return computed(name, data::expressions_of(source), Yield::element, layout.count, is_selective);
+  }
+
+  Maker computed(const std::string& name, Expressions expressions, Yield yield, std::uint64_t count,
+                 bool is_selective) {
+    Maker maker{name};
+    if (yield == Yield::element) maker.element_size = size_of(plan_.buffers[*expressions.front().subject].layout.type);
+    for (const expr::Expression& expression : expressions) {
+      for (const std::size_t read : expression.initial_reads) program_.buffers[read].is_read = true;
+      maker.has_loop |= expression.has_loop();
+    }
+    if (maker.has_loop) maker.neighbours = 1;  // In a loop, neighbouring threads should read neighbouring elements.
+    if (is_quicker_spread(expressions, count, plan_)) maker.spread_reductions = outermost_reductions(expressions);
+    const std::string source = "Source_" + name;
+    text_ += translate(expressions, {source, yield, maker.spread_reductions != 0}, plan_, words_);
+    return written(maker, source + "(job)", is_selective);
+  }
+
+  Maker written(const Maker& maker, const std::string& source, bool is_selective = false) {
+    const std::string bits = formatted("std::uint{}_t", 8 * maker.element_size);
+    const std::string pass = maker.spread_reductions != 0
+                                 ? formatted("make_spread<{}>", bits)
+                                 : formatted("make<{}, {}, {}>", bits, maker.neighbours, is_selective);
+    text_ += formatted("extern \"C\" __global__ void {}(MakeJob job) {{ {}(job, {}); }}\n", maker.kernel, pass, source);
+    return maker;
   }
 
   template <typename... Values>
@@ -80,30 +98,7 @@ namespace cubin::offload {{
     return formatted("{{{}}}", joined(fields, ", "));
   }
 
-  /// Code that makes a source of elements. A file's are at the address in `slot`.
-  std::string source_of(const data::Source& source, std::size_t index, std::size_t slot) {
-    return std::visit(
-        Overloaded{[&](const data::Random& random) { return random_source(random, index); },
-                   [&](const expr::Expression& expression) { return computed_source(expression, Yield::element); },
-                   [&](const InputFile&) {
-                     return formatted("StoredSource{{{}, {}}}", code_of(plan_.buffers[index].layout.type),
-                                      Words::at(slot));
-                   },
-                   [](const data::List&) -> std::string { throw Untranslatable(); }},
-        source);
-  }
-
-  std::string computed_source(const expr::Expression& expression, Yield yield) {
-    for (const std::size_t read : expression.initial_reads)
-      buffers_[read].needs_copy = plan_.buffers[read].expect || plan_.buffers[read].is_mutable;
-    // In a loop, neighbouring threads should read neighbouring elements.
-    if (has_loop(expression)) buffers_[expression.subject.value()].run = 1;
-    const std::string name = formatted("Computed{}", class_count_++);
-    text_ += translate(expression, yield, name, plan_, words_);
-    return name + "()";
-  }
-
-  std::string random_source(const data::Random& random, std::size_t index) {
+  std::string random_source(const data::Random& random, numeric::ElementType type) {
     const std::string distribution = std::visit(
         Overloaded{[&](const numeric::UniformIntegers& it) { return "UniformIntegers" + braced(it.first, it.extent); },
                    [&](const numeric::UniformFloats& it) {
@@ -111,45 +106,37 @@ namespace cubin::offload {{
                    },
                    [&](const numeric::NormalFloats& it) { return "NormalFloats" + braced(it.mean, it.deviation); }},
         random.distribution);
-    return formatted("RandomSource({}, RandomStream{}, {})", code_of(plan_.buffers[index].layout.type),
+    return formatted("RandomSource({}, RandomStream{}, {})", code_of(type),
                      braced(random.stream.seed, random.stream.name_hash), distribution);
   }
 
   const plan::Plan& plan_;
   Words words_;
-  std::vector<Program::Buffer> buffers_;
+  Program program_;
   std::string text_;
-  std::size_t class_count_ = 0;
+  std::set<std::string> scans_;
 };
-
-plan::Code compile(std::string source, const device::Properties& device) {
-  constexpr const char* kName = "<data kernels>";
-  compiler::Output output = compiler::compile({std::move(source),
-                                               kName,
-                                               formatted("sm_{}", device.sm),
-                                               {"-std=c++17", "--fmad=false", "--device-int128", "-w"}});
-  const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
-  const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
-  return {file, image::list_images(file.bytes()).front()};
-}
 
 }  // namespace
 
-std::optional<Program> make_program(const plan::Plan& plan, const device::Properties& device) {
-  const char* const setting = std::getenv("CUBIN_TOOL_DATA");
-  const std::string_view place = setting != nullptr && *setting != 0 ? setting : "auto";
-  if (place != "auto" && place != "host" && place != "device")
+std::shared_ptr<Kernels> survey_kernels(KernelCache& cache) {
+  return cache.get("extern \"C\" __global__ void survey_window(CheckJob job) { survey(job); }\n", 1);
+}
+
+std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) {
+  const std::string place = environment("CUBIN_TOOL_DATA").value_or("");
+  const bool is_auto = place.empty() || place == "auto";
+  if (!is_auto && place != "host" && place != "device")
     refuse("CUBIN_TOOL_DATA is `{}`, but must be auto, host or device", place);
-  const bool is_wanted = place == "auto" ? device.kind != "cpu" && is_quicker_on_gpu(plan) : place == "device";
+  const std::string& kind = cache.device().properties().kind;
+  const bool is_wanted = is_auto ? kind == "cuda" && is_quicker_on_gpu(plan) : place == "device";
   if (!is_wanted || plan.buffers.empty()) return std::nullopt;
   try {
-    SourceWriter writer(plan);
-    plan::Code code = compile(writer.source(), device);
-    return std::move(writer).with(std::move(code));
+    return ProgramWriter(plan).finish(cache);
   } catch (const Untranslatable&) {
     return std::nullopt;
-  } catch (const Error&) {
-    if (place == "device") throw;
+  } catch (const Error& error) {  // No compiler, or one that is newer than the driver.
+    if (!is_auto || error.kind() == ErrorKind::fault) throw;
     return std::nullopt;
   }
 }

@@ -1,32 +1,40 @@
-// Kernels that fill a plan's buffers, and check them afterwards.
-//
-// They can only clear a trial. Anything else (a wrong element, a warning, an error in an expression) is a doubt, and
-// the host then judges the same results, so each verdict and each message exists once.
+// The kernels that make a plan's data and check its buffers, and which of them does what.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "offload/kernels.hpp"
 
 namespace cubin::offload {
 
-/// The text of the headers that generated code builds on.
-extern const char* const kPrelude;
+/// A kernel that takes a MakeJob.
+struct Maker {
+  std::string kernel;
+  unsigned element_size = 1;
+  unsigned neighbours = kNeighbours;
+  unsigned spread_reductions = 0;  ///< With any, it does one element at a time.
+  bool has_loop = false;           ///< So its elements are worth keeping.
+};
 
 struct Program {
+  /// A source without a maker comes from the host: a file, or a list that reads no buffer.
   struct Buffer {
-    bool needs_copy = false;  ///< The launches may change it, and an expression reads what it held before.
-    bool has_check = false;
-    bool shares_expected = false;  ///< Its expect has a loop, which the host is spared when it explains a failure.
-    unsigned run = 1;              ///< How many neighbours a thread takes at a time.
+    std::optional<Maker> initial;  ///< Its init, or its poison.
+    std::optional<Maker> expected;
+    std::optional<Maker> selected;
+    std::string scan;      ///< The kernel that finds its signs.
+    bool is_read = false;  ///< An expression reads its initial contents.
   };
 
-  plan::Code
-      code;  ///< With `words`, `signs`, `start_time`, and kernels `fill<N>`, `check<N>` and `expected<N>` for buffer N.
-  std::vector<std::uint64_t> words;
+  std::shared_ptr<Kernels> kernels;
+  std::vector<Word> words;
   std::vector<Buffer> buffers;
+  std::vector<Maker> assertions;
 };
+
+/// The kernels that take a CheckJob and add to its surveys. Only a case with a problem needs them.
+std::shared_ptr<Kernels> survey_kernels(KernelCache& cache);
 
 /// Empty where the host is to do the work: it would be quicker, the plan needs it, or there is no compiler.
 /// CUBIN_TOOL_DATA overrides the choice by cost.
-std::optional<Program> make_program(const plan::Plan& plan, const device::Properties& device);
+std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache);
 
 }  // namespace cubin::offload

@@ -1,6 +1,8 @@
 #include "offload/translator.hpp"
 
+#include <functional>
 #include <limits>
+#include <utility>
 
 #include "offload/cost.hpp"
 
@@ -11,7 +13,7 @@ using expr::Node;
 using expr::Op;
 using expr::Type;
 
-/// With `{}` for each operand. The library's exp, log, pow and the like differ from the host's in the last bit.
+/// With `{}` for each operand.
 std::string_view pattern_of(const Node& node) {
   switch (node.op) {
     case Op::to_real: return "double({})";
@@ -25,24 +27,33 @@ std::string_view pattern_of(const Node& node) {
     case Op::subtract: return "subtract({}, {})";
     case Op::multiply: return "multiply({}, {})";
     case Op::divide: return "divide({}, {})";
-    case Op::floor_divide: return node.type == Type::integer ? "floor_divide({}, {})" : throw Untranslatable();
-    case Op::remainder: return node.type == Type::integer ? "floor_remainder({}, {})" : throw Untranslatable();
+    case Op::floor_divide: return "floor_divide({}, {})";
+    case Op::remainder: return "floor_remainder({}, {})";
+    case Op::power: return "power({}, {})";
     case Op::bit_and: return "({} & {})";
     case Op::bit_or: return "({} | {})";
     case Op::bit_xor: return "({} ^ {})";
     case Op::shift_left: return "shift_left({}, {})";
     case Op::shift_right: return "shift_right({}, {})";
     case Op::sqrt: return "sqrt({})";
+    case Op::exp: return "elementary::exp({})";
+    case Op::exp2: return "elementary::exp2({})";
+    case Op::log: return "elementary::log({})";
+    case Op::log2: return "elementary::log2({})";
+    case Op::sin: return "circular({}, 0)";
+    case Op::cos: return "circular({}, 1)";
+    case Op::tanh: return "elementary::tanh({})";
+    case Op::erf: return "elementary::erf({})";
     case Op::is_nan: return "Whole(is_nan({}))";
     case Op::logical_not: return "Whole({} == 0)";
     case Op::select: return "({} != 0 ? {} : {})";
-    default: throw Untranslatable();
+    default: throw std::logic_error("an operation has no translation");
   }
 }
 
 class Translator {
  public:
-  Translator(const plan::Plan& plan, Words& words) : plan_(plan), words_(words) {}
+  Translator(const plan::Plan& plan, Words& words, bool spreads) : plan_(plan), words_(words), spreads_(spreads) {}
 
   std::string value(const Node& node) {
     switch (node.op) {
@@ -50,6 +61,7 @@ class Translator {
       case Op::local: return formatted("local{}", node.slot);
       case Op::read_initial:
       case Op::read_final: return decoded(node.element, read(node));
+      case Op::address: return address(node);
       case Op::cast:
       case Op::to_bits:
       case Op::from_bits: return conversion(node);
@@ -58,11 +70,11 @@ class Translator {
       case Op::compare: return comparison(node);
       case Op::logical_and:
       case Op::logical_or: return connective(node);
-      case Op::sum_over:
-      case Op::least_over:
-      case Op::greatest_over:
-      case Op::all_over:
-      case Op::any_over: return reduction(node);
+      case Op::sum_over: return reduction(node, "sum");
+      case Op::least_over: return reduction(node, "least");
+      case Op::greatest_over: return reduction(node, "greatest");
+      case Op::all_over: return reduction(node, "all");
+      case Op::any_over: return reduction(node, "any");
       default: return operation(node);
     }
   }
@@ -100,10 +112,17 @@ class Translator {
       index = formatted("({0} * {1} + below({2}, {1}))", index, size, value(node.operands[axis]));
     }
     const bool is_final = node.op == Op::read_final;
-    const std::string array = Words::at(is_final ? Words::address_slot(node.slot) : Words::initial_slot(node.slot));
+    const std::string array = Words::at(is_final ? Words::final(node.slot) : Words::initial(node.slot));
     if (!buffer.is_poisoned()) return formatted("read({}, {}, {})", code_of(node.element), array, index);
-    if (!is_final) throw Untranslatable();
-    return formatted("read_written({}, {}, {})", poison_code(plan_, node.slot), array, index);
+    return formatted("read_written({}, {}, {}, {})", poison_code(plan_, node.slot), array,
+                     Words::at(Words::unwritten(node.slot)), index);
+  }
+
+  std::string address(const Node& node) {
+    const numeric::Layout& layout = plan_.buffers[node.slot].layout;
+    const std::string limit = words_.add(layout.count + 1);
+    return formatted("Whole({} + below({}, {}) * {})", Words::at(Words::address(node.slot)), value(node.operands[0]),
+                     limit, size_of(layout.type));
   }
 
   std::string conversion(const Node& node) {
@@ -136,36 +155,38 @@ class Translator {
     return formatted("Whole([&] {{ {} return true; }}())", body);
   }
 
-  /// Code that gives each element to `take` until that returns false, and is true if it got to the end.
-  std::string clauses(const Node& clause) {
-    if (clause.op != Op::filter && clause.op != Op::loop) return formatted("take({})", value(clause));
-    const std::string first = value(clause.operands[0]);
-    if (clause.op == Op::filter) return formatted("({} == 0 || {})", first, clauses(clause.operands[1]));
-    const std::string stop = value(clause.operands[1]);
-    const std::string step = value(clause.operands[2]);
-    return formatted("loop({}, {}, {}, [&](Whole local{}) {{ return {}; }})", first, stop, step, clause.slot,
-                     clauses(clause.operands[3]));
+  std::string range(const Node& loop) {
+    const std::string start = value(loop.operands[0]);
+    const std::string stop = value(loop.operands[1]);
+    return formatted("range({}, {}, {})", start, stop, value(loop.operands[2]));
   }
 
-  std::string reduction(const Node& node) {
-    const std::string walk = clauses(node.operands[0]);
-    const char* const type = node.type == Type::real ? "double" : "Whole";
-    if (node.op == Op::all_over || node.op == Op::any_over) {
-      const bool is_any = node.op == Op::any_over;
-      return formatted("[&] {{ const auto take = [](double x) {{ return x {} 0; }}; return Whole({}{}); }}()",
-                       is_any ? "==" : "!=", is_any ? "!" : "", walk);
-    }
-    const std::string step = node.op == Op::sum_over ? "add(total, x)"
-                                                     : formatted("is_empty ? x : {}(total, x)",
-                                                                 node.op == Op::least_over ? "least" : "greatest");
-    return formatted(
-        "[&] {{ {0} total = 0; bool is_empty = {1}; const auto take = [&]({0} x) {{ total = {2}; is_empty = false; "
-        "return true; }}; {3}; require(!is_empty); return total; }}()",
-        type, node.op != Op::sum_over, step, walk);
+  /// Code that gives each term to `take` until that returns false, and is true if it got to the end.
+  std::string clauses(const Node& clause) {
+    if (clause.op != Op::filter && clause.op != Op::loop) return formatted("take({})", value(clause));
+    const std::string head = clause.op == Op::loop ? range(clause) : value(clause.operands[0]);
+    const std::string rest = clauses(clause.operands.back());
+    if (clause.op == Op::filter) return formatted("({} == 0 || {})", head, rest);
+    return formatted("loop({}, [&](Whole local{}) {{ return {}; }})", head, clause.slot, rest);
+  }
+
+  std::string reduction(const Node& node, const char* fold) {
+    const Node& loop = node.operands[0];
+    const Node* term = &loop.operands.back();
+    while (term->op == Op::filter) term = &term->operands.back();
+    const char* const spread = term->op == Op::loop ? "spread" : "spread_single_terms";
+    const bool is_spread = std::exchange(spreads_, false);  // Only the outermost are.
+    const std::string values = range(loop);
+    const std::string terms = clauses(loop.operands.back());
+    spreads_ = is_spread;
+    return formatted("reduce<Fold::{}, {}, Runs::{}>({}, [&](Whole local{}, const auto& take) {{ return {}; }})", fold,
+                     node.type == Type::real ? "double" : "Whole", is_spread ? spread : "own", values, loop.slot,
+                     terms);
   }
 
   const plan::Plan& plan_;
   Words& words_;
+  bool spreads_;
 };
 
 std::string axis_locals(const numeric::Layout& layout, Words& words) {
@@ -174,34 +195,35 @@ std::string axis_locals(const numeric::Layout& layout, Words& words) {
     code += formatted("const Whole local{0} = index % {1}; index /= {1}; ", expr::kFirstAxisSlot + axis,
                       words.add(layout.shape[axis]));
   }
-  return formatted("{}const Whole local{} = index;", code, expr::kFirstAxisSlot);
+  return formatted("{}const Whole local{} = index;\n", code, expr::kFirstAxisSlot);
 }
 
 }  // namespace
 
-std::string translate(const expr::Expression& expression, Yield yield, const std::string& name, const plan::Plan& plan,
+std::string translate(std::span<const expr::Expression> expressions, const SourceClass& wanted, const plan::Plan& plan,
                       Words& words) {
-  const numeric::Layout& layout = plan.buffers[expression.subject.value()].layout;
   // Compile time grows faster than the code, and a pass has several calls.
   constexpr std::size_t kMostNodesInline = 40;
   constexpr std::size_t kMostNodes = 1000;
-  const std::size_t size = node_count(expression.root);
+  const std::size_t size = node_count(expressions);
   if (size > kMostNodes) throw Untranslatable();
 
-  const std::string axes = expression.uses_axes ? axis_locals(layout, words) : "";
-  const std::string value = Translator(plan, words).value(expression.root);
-  const std::string word =
-      yield == Yield::truth ? value + " != 0" : formatted("encode({}, {})", code_of(layout.type), value);
-  return formatted(R"(struct {0} : Evaluation {{
-  __device__ {0}() : Evaluation({1}) {{}}
-  __device__ {5}Word at(Word index) {{
-    const Whole local{2} = index; {3}
-    return {4};
-  }}
-}};
-)",
-                   name, Words::at(Words::kNanoseconds), expr::kFlatIndexSlot, axes, word,
-                   size > kMostNodesInline ? "__noinline__ " : "");
+  const std::optional<std::size_t> subject = expressions.front().subject;
+  std::string body = formatted("const Whole local{} = index;\n", expr::kFlatIndexSlot);
+  if (std::any_of(expressions.begin(), expressions.end(), std::mem_fn(&expr::Expression::uses_axes)))
+    body += axis_locals(plan.buffers[subject.value()].layout, words);
+  for (std::size_t item = 0; item < expressions.size(); ++item) {
+    if (item + 1 < expressions.size()) body += formatted("if (local{} == {}) ", expr::kFlatIndexSlot, item);
+    const std::string value = Translator(plan, words, wanted.spreads_reductions).value(expressions[item].root);
+    std::string word = "value != 0";
+    if (wanted.yield == Yield::assertion) word = "data::signs_of_assertion(value, has_dropped_nan)";
+    if (wanted.yield == Yield::element)
+      word = formatted("encode({}, value)", code_of(plan.buffers[subject.value()].layout.type));
+    body += formatted("{{ const auto value = {}; return {}; }}\n", value, word);
+  }
+  return formatted(
+      "struct {} : Evaluation {{\nusing Evaluation::Evaluation;\n__device__ {}Word at(Word index) {{\n{}}}\n}};\n",
+      wanted.name, size > kMostNodesInline ? "__noinline__ " : "", body);
 }
 
 std::string code_of(numeric::ElementType type) { return formatted("ElementType({})", static_cast<int>(type)); }

@@ -1,4 +1,4 @@
-// Expressions to CUDA C++, in the terms of evaluation.cuh.
+// Expressions to CUDA C++, in the terms of arithmetic.cuh and evaluation.cuh.
 #pragma once
 
 #include <exception>
@@ -8,13 +8,20 @@
 
 namespace cubin::offload {
 
-/// Thrown for what a device would not compute bit for bit as the host does.
+/// Thrown for a constant beyond 64 bits, and for more code than is worth compiling.
 struct Untranslatable : std::exception {};
 
-enum class Yield : std::uint8_t { element, truth };
+/// An element's bits, whether it is true, or data::signs_of_assertion.
+enum class Yield : std::uint8_t { element, flag, assertion };
 
-/// The definition of a class `name`, which gives a word for each element of the expression's subject.
-std::string translate(const expr::Expression& expression, Yield yield, const std::string& name, const plan::Plan& plan,
+struct SourceClass {
+  std::string name;
+  Yield yield = Yield::element;
+  bool spreads_reductions = false;
+};
+
+/// The definition of a source of elements: from one expression, or from a list with one for each.
+std::string translate(std::span<const expr::Expression> expressions, const SourceClass& wanted, const plan::Plan& plan,
                       Words& words);
 
 std::string code_of(numeric::ElementType type);

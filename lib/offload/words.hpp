@@ -12,13 +12,14 @@ class Words {
  public:
   // The slots that are set for each trial.
   static constexpr std::size_t kTrial = 0;
-  static constexpr std::size_t kNanoseconds = 1;  ///< For evaluating loops.
-  static constexpr std::size_t kScratch = 2;      ///< Where expected values are written, when the host asks for them.
-  static constexpr std::size_t address_slot(std::size_t buffer) { return 3 + 3 * buffer; }
-  static constexpr std::size_t initial_slot(std::size_t buffer) { return address_slot(buffer) + 1; }
-  static constexpr std::size_t expected_slot(std::size_t buffer) { return address_slot(buffer) + 2; }
+  static constexpr std::size_t address(std::size_t buffer) { return 1 + 4 * buffer; }
+  // Where the buffer's contents are read: there, or in a copy.
+  static constexpr std::size_t initial(std::size_t buffer) { return address(buffer) + 1; }
+  static constexpr std::size_t final(std::size_t buffer) { return address(buffer) + 2; }
+  /// As in a CheckJob.
+  static constexpr std::size_t unwritten(std::size_t buffer) { return address(buffer) + 3; }
 
-  explicit Words(std::size_t buffer_count) : values_(address_slot(buffer_count)) {}
+  explicit Words(std::size_t buffer_count) : values_(address(buffer_count)) {}
 
   // These give code that reads the word.
   static std::string at(std::size_t slot) { return formatted("words[{}]", slot); }

@@ -104,7 +104,9 @@ Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, 
     contents[index] = image::read_contents(parts_[index].code->image);
   });
   for (std::size_t index = 0; index < parts_.size(); ++index) {
-    parts_[index].globals = std::move(contents[index].globals);
+    Part& part = parts_[index];
+    part.globals = std::move(contents[index].globals);
+    part.code = std::make_shared<const Code>(Code{part.code->file, part.code->image, !part.globals.empty()});
     for (image::Kernel& kernel : contents[index].kernels) {
       std::vector<std::size_t>& holders = parts_by_kernel_[kernel.symbol];
       holders.push_back(index);

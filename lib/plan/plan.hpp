@@ -14,6 +14,7 @@ namespace cubin::plan {
 struct Code {
   InputFile file;
   image::Image image;
+  bool has_variables = true;  ///< Without any, one launch leaves nothing in it for the next.
 };
 
 /// A kernel or a variable.
@@ -38,6 +39,16 @@ struct Buffer {
   bool is_named = true;     ///< False for one that the spec does not list, such as Triton's scratch memory.
 
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
+
+  /// No kernel may change it.
+  [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable; }
+
+  /// What it should hold is known only after the launches.
+  [[nodiscard]] bool expects_from_final() const {
+    const auto expressions = expect ? data::expressions_of(*expect) : std::span<const expr::Expression>();
+    return (expect_where && expect_where->reads_final) ||
+           std::any_of(expressions.begin(), expressions.end(), [](const auto& each) { return each.reads_final; });
+  }
 };
 
 /// An argument's bytes, but for the pointers in it, which are known only once the buffers are allocated.

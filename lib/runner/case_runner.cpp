@@ -39,16 +39,16 @@ std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::C
 }  // namespace
 
 device::Device& CaseRunner::opened(const device::Selection& selection) {
-  if (!device_ && !device_error_) {
+  if (!workbench_ && !device_error_) {
     try {
-      device_ = device::open_device(selection);
+      workbench_.emplace(device::open_device(selection));
     } catch (const Error& error) {
       device_error_.emplace(ErrorKind::unsupported,
                             formatted("{}\n--device cpu runs specs without a GPU.", error.what()));
     }
   }
   if (device_error_) throw Error(*device_error_);
-  return *device_;
+  return workbench_->device();
 }
 
 plan::Plan CaseRunner::planned(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog) {
@@ -79,7 +79,7 @@ Result CaseRunner::run(const plan::Subject& subject, const device::Selection& se
                        Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
     if (const auto plan = planned_for_device(subject, selection, watchdog, result))
-      run_plan(*plan, options, *device_, watchdog, result);
+      run_plan(*plan, options, *workbench_, watchdog, result);
   });
 }
 
@@ -87,18 +87,18 @@ Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* rival, 
                          Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
     const std::optional<plan::Plan> plan = planned_for_device(subject, selection, watchdog, result);
-    if (plan) run_plan(*plan, {}, *device_, watchdog, result);
+    if (plan) run_plan(*plan, {}, *workbench_, watchdog, result);
     std::optional<plan::Plan> rival_plan;
     if (result.status == Status::pass && rival != nullptr) {
       constexpr const char* kRival = "with the other module";
       in_context(kRival, [&] {
-        rival_plan = planned({*rival, subject.chosen, subject.siblings}, {device_->properties()}, watchdog);
-        run_plan(*rival_plan, {}, *device_, watchdog, result);
+        rival_plan = planned({*rival, subject.chosen, subject.siblings}, {workbench_->device().properties()}, watchdog);
+        run_plan(*rival_plan, {}, *workbench_, watchdog, result);
       });
       for (Finding& problem : result.problems) problem.message = formatted("{}: {}", kRival, problem.message);
     }
     if (result.status == Status::pass)
-      time_plan(*plan, rival_plan ? &*rival_plan : nullptr, *device_, watchdog, result);
+      time_plan(*plan, rival_plan ? &*rival_plan : nullptr, *workbench_, watchdog, result);
   });
 }
 

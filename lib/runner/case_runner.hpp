@@ -28,7 +28,7 @@ class CaseRunner {
                                                Watchdog& watchdog, Result& result);
   plan::Plan planned(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog);
 
-  std::unique_ptr<device::Device> device_;
+  std::optional<Workbench> workbench_;
   std::optional<Error> device_error_;
   plan::ModuleCache modules_;
 };

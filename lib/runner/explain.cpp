@@ -2,32 +2,35 @@
 
 #include <cmath>
 
+#include "data/pattern.hpp"
 #include "numeric/type_names.hpp"
 
 namespace cubin::runner {
 namespace {
 
 using data::ElementSet;
+using data::Sample;
 using numeric::Layout;
-
-std::string value_at(const Layout& layout, ByteView contents, std::uint64_t index) {
-  return text_of(layout.type, load_element(layout.type, contents.data(), index));
-}
 
 /// "3 of 100 elements of y are wrong: the last 3". `verbs` has the singular and the plural.
 std::string headline(const Layout& layout, const ElementSet& set, std::uint64_t total,
                      std::pair<std::string_view, std::string_view> verbs) {
-  const std::string pattern = set.pattern();
-  const std::string share = set.count() == total && total > 1 ? "all" : formatted("{} of", set.count());
+  const std::string pattern = pattern_of(set, layout);
+  const std::string share = set.count == total && total > 1 ? "all" : formatted("{} of", set.count);
   return formatted("{} {} of {} {}{}{}", share, counted(total, "element"), layout.name,
-                   set.count() == 1 ? verbs.first : verbs.second, pattern.empty() ? "" : ": ", pattern);
+                   set.count == 1 ? verbs.first : verbs.second, pattern.empty() ? "" : ": ", pattern);
 }
 
-/// A line for each of the set's first elements.
+/// The set's first elements, and an ellipsis for any others.
 template <typename Describe>
-std::string detail_lines(const ElementSet& set, const Describe& describe) {
-  const std::string lines = joined(set.first_few(), "", [&](std::uint64_t index) { return "\n" + describe(index); });
-  return set.count() > set.first_few().size() ? lines + "\n..." : lines;
+std::string first_few(const ElementSet& set, const std::string& separator, const Describe& describe) {
+  const std::string text = joined(std::span(set.first_few).first(set.listed()), separator, describe);
+  return set.count > set.listed() ? text + separator + "..." : text;
+}
+
+std::string change_of(const Layout& layout, const Sample& sample, bool was_poison = false) {
+  return formatted("{} is {}, and was {}", layout.element_name(sample.index), text_of(layout.type, sample.got),
+                   was_poison ? "poison" : text_of(layout.type, sample.other));
 }
 
 std::string describe(const numeric::Tolerance& tolerance) {
@@ -62,39 +65,32 @@ bool looks_like_poison(numeric::ElementType type, std::uint64_t bits, std::uint6
 
 }  // namespace
 
-Finding explain_mismatch(const plan::Buffer& buffer, const HostBuffer& host, const data::Expectation& expectation,
-                         const data::Comparison& comparison) {
+Finding explain_mismatch(const plan::Buffer& buffer, const data::Survey& survey) {
   const Layout& layout = buffer.layout;
-  const Bytes& actual = host.final.value();
-  const ElementSet& wrong = comparison.wrong;
-  const auto line = [&](std::uint64_t index) {
-    return formatted("{} is {}, expected {}", layout.element_name(index), value_at(layout, actual, index),
-                     value_at(layout, expectation.values, index));
+  const ElementSet& wrong = survey.wrong;
+  const auto line = [&](const Sample& sample) {
+    return formatted("{} is {}, expected {}", layout.element_name(sample.index), text_of(layout.type, sample.got),
+                     text_of(layout.type, sample.other));
   };
-  std::string message =
-      headline(layout, wrong, comparison.expected_count, {"is wrong", "are wrong"}) + detail_lines(wrong, line);
-  if (wrong.count() > 1) message += "\nworst: " + line(comparison.worst_index);
-  const std::uint64_t worst_bits = load_element(layout.type, actual.data(), comparison.worst_index);
-  if (looks_like_poison(layout.type, worst_bits,
-                        load_element(layout.type, expectation.values.data(), comparison.worst_index))) {
+  std::string message = formatted("{}\n{}", headline(layout, wrong, survey.selected_count, {"is wrong", "are wrong"}),
+                                  first_few(wrong, "\n", line));
+  if (wrong.count > 1) message += "\nworst: " + line(survey.worst);
+  if (looks_like_poison(layout.type, survey.worst.got, survey.worst.other)) {
     message += "\nsuch values can come from poison: a read past a buffer's end, or of memory that nothing has set";
     if (buffer.is_poisoned()) message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
-  } else if (is_float(layout.type) && !comparison.worst.is_hopeless && std::isfinite(comparison.needed.atol)) {
-    message += "\n" + tolerance_advice(expectation.tolerance, comparison.needed);
+  } else if (is_float(layout.type) && !survey.worst_difference.is_hopeless && std::isfinite(survey.needed.atol)) {
+    message += "\n" + tolerance_advice(buffer.tolerance, survey.needed);
   }
-  return {FindingKind::mismatch, std::move(message), layout.name, wrong.count()};
+  return {FindingKind::mismatch, std::move(message), layout.name, wrong.count};
 }
 
-Finding explain_unwritten(const Layout& layout, const data::Comparison& comparison) {
-  const ElementSet& unwritten = comparison.unwritten;
-  std::string message =
-      headline(layout, unwritten, comparison.expected_count, {"was never written", "were never written"});
-  message +=
-      "\n" + joined(unwritten.first_few(), ", ", [&](std::uint64_t index) { return layout.element_name(index); });
-  if (unwritten.count() > unwritten.first_few().size()) message += ", ...";
-  if (unwritten.count() == comparison.expected_count)
+Finding explain_unwritten(const Layout& layout, const data::Survey& survey) {
+  const ElementSet& unwritten = survey.unwritten;
+  std::string message = headline(layout, unwritten, survey.selected_count, {"was never written", "were never written"});
+  message += "\n" + first_few(unwritten, ", ", [&](const Sample& sample) { return layout.element_name(sample.index); });
+  if (unwritten.count == survey.selected_count)
     message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
-  return {FindingKind::unwritten, std::move(message), layout.name, unwritten.count()};
+  return {FindingKind::unwritten, std::move(message), layout.name, unwritten.count};
 }
 
 Finding explain_unwritten_read(const Layout& layout, std::uint64_t index, std::string_view reader) {
@@ -102,43 +98,38 @@ Finding explain_unwritten_read(const Layout& layout, std::uint64_t index, std::s
           formatted("{} reads final.{}, which was never written", reader, layout.element_name(index)), layout.name, 1};
 }
 
-Finding explain_modified(const plan::Buffer& buffer, const HostBuffer& host, const ElementSet& changed) {
+Finding explain_modified(const plan::Buffer& buffer, const ElementSet& changed) {
   const Layout& layout = buffer.layout;
-  const auto line = [&](std::uint64_t index) {
-    return formatted("{} is {}, and was {}", layout.element_name(index), value_at(layout, host.final.value(), index),
-                     buffer.is_poisoned() ? "poison" : value_at(layout, host.initial.value(), index));
-  };
+  const auto line = [&](const Sample& sample) { return change_of(layout, sample, buffer.is_poisoned()); };
   const std::string rule =
       buffer.expect_where
           ? formatted("where `{}` is false, {} must stay untouched", buffer.expect_where->formula.text(), layout.name)
           : formatted("{} is an input; if the kernel may change it, add \"mutable\": true", layout.name);
   return {FindingKind::modified,
-          formatted("{}{}\n{}", headline(layout, changed, layout.count, {"was changed", "were changed"}),
-                    detail_lines(changed, line), rule),
-          layout.name, changed.count()};
+          formatted("{}\n{}\n{}", headline(layout, changed, layout.count, {"was changed", "were changed"}),
+                    first_few(changed, "\n", line), rule),
+          layout.name, changed.count};
 }
 
 Finding explain_overrun(const Layout& layout, const Guard& guard, const ElementSet& changed) {
-  const auto line = [&](std::uint64_t index) {
-    return formatted("{}[{}] was set to {}", layout.name, guard.first_index + static_cast<std::int64_t>(index),
-                     value_at(layout, guard.final, index));
+  const auto line = [&](const Sample& sample) {
+    return formatted("{}[{}] was set to {}", layout.name, guard.first_index + static_cast<std::int64_t>(sample.index),
+                     text_of(layout.type, sample.got));
   };
   return {FindingKind::overrun,
-          formatted("{} {} written {} of {}, which has {}{}", counted(changed.count(), "element"),
-                    changed.count() == 1 ? "was" : "were", guard.first_index < 0 ? "before the start" : "past the end",
-                    layout.name, layout.count, detail_lines(changed, line)),
-          layout.name, changed.count()};
+          formatted("{} {} written {} of {}, which has {}\n{}", counted(changed.count, "element"),
+                    changed.count == 1 ? "was" : "were", guard.first_index < 0 ? "before the start" : "past the end",
+                    layout.name, layout.count, first_few(changed, "\n", line)),
+          layout.name, changed.count};
 }
 
-Finding explain_nondeterminism(const Layout& layout, ByteView first_run, ByteView this_run, const ElementSet& changed) {
-  const auto line = [&](std::uint64_t index) {
-    return formatted("{} is {}, and was {}", layout.element_name(index), value_at(layout, this_run, index),
-                     value_at(layout, first_run, index));
-  };
-  return {FindingKind::nondeterministic,
-          headline(layout, changed, layout.count, {"differs from the first run", "differ from the first run"}) +
-              detail_lines(changed, line),
-          layout.name, changed.count()};
+Finding explain_nondeterminism(const Layout& layout, const ElementSet& changed) {
+  return {
+      FindingKind::nondeterministic,
+      formatted("{}\n{}",
+                headline(layout, changed, layout.count, {"differs from the first run", "differ from the first run"}),
+                first_few(changed, "\n", [&](const Sample& sample) { return change_of(layout, sample); })),
+      layout.name, changed.count};
 }
 
 Finding explain_loose_tolerance(const plan::Buffer& buffer, std::string_view what_would_pass) {

@@ -77,12 +77,30 @@ void HostData::make_guards(unsigned trial) {
 data::Expectation HostData::expectation_of(std::size_t index, const Deadline& deadline) const {
   const plan::Buffer& buffer = plan_.buffers[index];
   const std::vector<expr::BufferView> visible = views();
-  data::Expectation expectation{{}, std::nullopt, buffer.tolerance};
+  data::Expectation expectation;
   if (buffer.expect_where)
     expectation.selected = data::select(buffer.layout, *buffer.expect_where, {visible, deadline});
   expectation.values = data::fill(buffer.layout, buffer.expect.value(), {visible, deadline},
                                   expectation.selected ? &*expectation.selected : nullptr);
   return expectation;
+}
+
+data::Survey HostData::survey(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  const HostBuffer& host = buffers_[index];
+  std::optional<data::Expectation> late;
+  if (buffer.expect && !host.expectation) late = expectation_of(index, deadline);
+  if (!was_launched_ && !host.expectation) return {};
+  const std::optional<data::Expectation>& expectation = late ? late : host.expectation;
+  const data::Rule rule{buffer.layout.type, buffer.tolerance, host.initial && !buffer.is_poisoned()};
+  return data::survey(views()[index], rule, expectation ? &*expectation : nullptr);
+}
+
+unsigned HostData::weigh_assertion(std::size_t assertion, const Deadline& deadline) {
+  const std::vector<expr::BufferView> visible = views();
+  expr::Evaluator evaluator(plan_.assertions[assertion], visible, deadline);
+  const std::optional<numeric::Number> value = evaluator.value_at();
+  return data::signs_of_assertion(value ? numeric::to_double(*value) : 1, evaluator.has_dropped_nan());
 }
 
 std::vector<expr::BufferView> HostData::views() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/compare.hpp"
+#include "data/evidence.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::runner {
@@ -24,7 +25,7 @@ struct HostBuffer {
   std::optional<data::Expectation> expectation;
 };
 
-class HostData {
+class HostData final : public data::Evidence {
  public:
   explicit HostData(const plan::Plan& plan) : plan_(plan), buffers_(plan.buffers.size()) {}
 
@@ -33,9 +34,8 @@ class HostData {
   [[nodiscard]] const HostBuffer& operator[](std::size_t index) const { return buffers_[index]; }
   [[nodiscard]] std::size_t size() const { return buffers_.size(); }
 
-  /// The device found nothing in the contents, so the host has only the guards.
-  [[nodiscard]] bool is_cleared() const { return is_cleared_; }
-  void mark_cleared() { is_cleared_ = true; }
+  [[nodiscard]] bool was_launched() const { return was_launched_; }
+  void mark_launched() { was_launched_ = true; }
 
   /// Computes the inits and the expectations that do not read `final`, so that a wrong spec is refused before anything
   /// is launched. The addresses must be set.
@@ -45,19 +45,19 @@ class HostData {
   void poison(unsigned trial);
   void make_guards(unsigned trial);
 
-  /// Computes what one buffer should hold, from the contents that are known by now.
-  [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
-
-  /// What expressions see.
-  [[nodiscard]] std::vector<expr::BufferView> views() const;
+  data::Survey survey(std::size_t index, const Deadline& deadline) override;
+  unsigned weigh_assertion(std::size_t assertion, const Deadline& deadline) override;
 
  private:
+  /// Computes what one buffer should hold, from the contents that are known by now.
+  [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
+  [[nodiscard]] std::vector<expr::BufferView> views() const;
   [[nodiscard]] bool is_known(const expr::Expression& expression) const;
   [[nodiscard]] bool is_known(const data::Source& source) const;
 
   const plan::Plan& plan_;
   std::vector<HostBuffer> buffers_;
-  bool is_cleared_ = false;
+  bool was_launched_ = false;
 };
 
 }  // namespace cubin::runner

@@ -1,97 +1,92 @@
 #include "runner/plan_runner.hpp"
 
+#include <list>
+
 #include "data/array_file.hpp"
 #include "runner/explain.hpp"
 #include "runner/trial.hpp"
-#include "runner/verdict.hpp"
 
 namespace cubin::runner {
 namespace {
 
-/// The verdict of one run, and the trial that it is about: the one that failed, or else the first.
 struct Judged {
+  std::unique_ptr<Trial> trial;
   Verdict verdict;
-  HostData data;
+  bool is_by_device = false;
+
+  void set(Verdict reached) {
+    verdict = std::move(reached);
+    is_by_device = trial->is_on_device();
+  }
 };
 
 void record(const plan::Plan& plan, Verdict verdict, Result& result) {
+  if (verdict.error) throw Error(*verdict.error);
   for (Finding& problem : verdict.problems) result.add_problem(std::move(problem));
   result.warnings = std::move(verdict.warnings);
   for (const std::string& doubt : plan.doubts) result.warnings.push_back({FindingKind::ambiguous, doubt});
 }
 
-/// An element is unwritten only if it kept its poison in every trial.
-void agree_on_unwritten(std::vector<HostData>& trials) {
-  for (std::size_t buffer = 0; buffer < trials.front().size(); ++buffer) {
-    data::Flags flags = trials.front()[buffer].unwritten;
-    for (const HostData& trial : trials) {
-      if (trial[buffer].unwritten.empty()) flags.clear();
-      for (std::size_t index = 0; index < flags.size(); ++index) flags[index] &= trial[buffer].unwritten[index];
-    }
-    for (HostData& trial : trials) trial[buffer].unwritten = flags;
-  }
-}
-
 /// What all the trials of a case share.
 struct Setting {
   const plan::Plan& plan;
-  device::Device& device;
+  Workbench& workbench;
   std::optional<offload::Program> program;
   bool needs_contents;
 };
 
-HostData run_trial(const Setting& setting, unsigned number, bool needs_contents, Watchdog& watchdog, Result& so_far) {
-  Trial trial(setting.plan, number, setting.device, setting.program ? &*setting.program : nullptr);
-  so_far.filled_on_device = trial.is_filled_on_device();
-  trial.launch_all(watchdog, so_far);
-  return std::move(trial).collect(needs_contents || setting.needs_contents);
-}
-
-/// The device does not say which of the elements that it had no need to read still hold poison. Another trial's verdict
-/// may turn on that, so those that it cleared are run again, unless their guards already show a problem.
-std::vector<HostData> with_contents(std::vector<HostData> trials, const Setting& setting, Watchdog& watchdog,
-                                    Result& so_far) {
-  std::vector<HostData> whole;
-  for (unsigned number = 0; number < trials.size(); ++number) {
-    const bool runs_again = trials[number].is_cleared() && judge(trials[number]).problems.empty();
-    whole.push_back(runs_again ? run_trial(setting, number, /*needs_contents=*/true, watchdog, so_far)
-                               : std::move(trials[number]));
+/// If the device has no room, the earlier trials make way.
+std::unique_ptr<Trial> start_trial(const Setting& setting, std::list<Judged>& earlier) {
+  const auto number = static_cast<unsigned>(earlier.size());
+  const auto start = [&] { return std::make_unique<Trial>(setting.plan, number, setting.workbench, setting.program); };
+  try {
+    return start();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unsupported || earlier.empty()) throw;
   }
-  watchdog.take_output();
-  return whole;
+  for (Judged& judged : earlier) judged.trial->hand_over();
+  return start();
 }
 
+Judged& add_trial(const Setting& setting, std::list<Judged>& trials, Watchdog& watchdog, Result& result) {
+  Judged judged{start_trial(setting, trials), {}};
+  result.filled_on_device = judged.trial->is_on_device();
+  judged.trial->launch_all(watchdog, result);
+  std::string output = watchdog.take_output();
+  if (trials.empty()) result.output = std::move(output);  // The others would say the same again.
+  judged.trial->collect(setting.needs_contents);
+  judged.set(judged.trial->judge());
+  return trials.emplace_back(std::move(judged));
+}
+
+/// Gives the first trial that failed, or else the first.
 Judged run_once(const Setting& setting, Watchdog& watchdog, Result& result) {
-  std::vector<HostData> trials;
-  result.output.clear();  // An earlier run's would say the same again.
-  trials.push_back(run_trial(setting, 0, /*needs_contents=*/false, watchdog, result));
-  result.output = watchdog.take_output();
-  Verdict verdict = judge(trials.front());
-  if (verdict.trials_needed > 1) {
-    for (unsigned number = 1; number < verdict.trials_needed; ++number) {
-      trials.push_back(run_trial(setting, number, !trials.back().is_cleared(), watchdog, result));
-      watchdog.take_output();
-    }
-    if (!trials.back().is_cleared()) trials = with_contents(std::move(trials), setting, watchdog, result);
-    agree_on_unwritten(trials);
-    for (HostData& trial : trials) {
-      verdict = judge(trial);
-      if (!verdict.problems.empty()) return {std::move(verdict), std::move(trial)};
-    }
+  std::list<Judged> trials;
+  result.output.clear();
+  Judged& first = add_trial(setting, trials, watchdog, result);
+  if (first.verdict.trials_needed == 1 || first.verdict.error) return std::move(first);
+
+  Leftovers leftovers(setting.plan, setting.workbench.device());
+  for (unsigned number = 0; number < first.verdict.trials_needed; ++number) {
+    Judged& latest = number == 0 ? first : add_trial(setting, trials, watchdog, result);
+    latest.trial->narrow(leftovers);
+    if (!latest.verdict.finds_unwritten()) latest.trial->release();  // No other trial can change its verdict.
   }
-  return {std::move(verdict), std::move(trials.front())};
+  for (Judged& judged : trials) {
+    if (judged.verdict.finds_unwritten()) judged.set(judged.trial->judge_with(leftovers));
+    if (!judged.verdict.is_clean()) return std::move(judged);
+  }
+  return std::move(first);
 }
 
 /// An input is left out: it is known to be unchanged, but may hold addresses that differ from run to run.
 void compare_runs(const HostData& first, Judged& later) {
   for (std::size_t index = 0; index < first.size(); ++index) {
     const plan::Buffer& buffer = first.plan().buffers[index];
-    if (!buffer.is_named || (buffer.init && !buffer.expect && !buffer.is_mutable)) continue;
-    const Bytes& before = first[index].final.value();
-    const Bytes& now = later.data[index].final.value();
-    const data::ElementSet changed = data::find_changes(buffer.layout, before, now);
-    if (changed.count() != 0)
-      later.verdict.problems.push_back(explain_nondeterminism(buffer.layout, before, now, changed));
+    if (!buffer.is_named || buffer.is_input()) continue;
+    const data::ElementSet changed =
+        data::find_changes(buffer.layout, first[index].final.value(), later.trial->host()[index].final.value());
+    if (changed.count != 0) later.verdict.problems.push_back(explain_nondeterminism(buffer.layout, changed));
   }
 }
 
@@ -128,25 +123,24 @@ void dump(const HostData& data, const std::string& directory) {
 
 }  // namespace
 
-void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device& device, Watchdog& watchdog,
+void run_plan(const plan::Plan& plan, const RunOptions& options, Workbench& workbench, Watchdog& watchdog,
               Result& result) {
   if (!options.dump_directory.empty()) clear_dump(plan, options.dump_directory);
-  const Setting setting{plan, device, offload::make_program(plan, device.properties()),
+  const Setting setting{plan, workbench, offload::make_program(plan, workbench.data_kernels()),
                         /*needs_contents=*/options.demands_same_bits || !options.dump_directory.empty()};
-  std::optional<HostData> first;
+  std::unique_ptr<Trial> first;
   for (std::uint64_t run = 1;; ++run) {
     Judged judged = run_once(setting, watchdog, result);
-    std::vector<Finding>& problems = judged.verdict.problems;
-    if (first && problems.empty()) compare_runs(*first, judged);
-    if (problems.empty() && run < options.runs) {
-      if (options.demands_same_bits && !first) first.emplace(std::move(judged.data));
+    if (first && judged.verdict.is_clean()) compare_runs(first->host(), judged);
+    if (judged.verdict.is_clean() && run < options.runs) {
+      if (options.demands_same_bits && !first) first = std::move(judged.trial);
       continue;
     }
-    if (!problems.empty() && run > 1)
+    if (std::vector<Finding>& problems = judged.verdict.problems; !problems.empty() && run > 1)
       problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
-    result.checked_on_device = judged.data.is_cleared();
+    result.checked_on_device = judged.is_by_device;
     record(plan, std::move(judged.verdict), result);
-    if (!options.dump_directory.empty()) dump(judged.data, options.dump_directory);
+    if (!options.dump_directory.empty()) dump(judged.trial->host(), options.dump_directory);
     return;
   }
 }
@@ -160,7 +154,7 @@ void rehearse(const plan::Plan& plan, Result& result) {
     next += align_up(plan.buffers[index].layout.size_in_bytes(), kGuardBytes) + 2 * kGuardBytes;
   }
   host.prepare();
-  record(plan, judge(host), result);
+  record(plan, judge(host, host), result);
 }
 
 }  // namespace cubin::runner

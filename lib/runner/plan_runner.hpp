@@ -1,8 +1,8 @@
 // From a plan to its findings.
 #pragma once
 
-#include "plan/plan.hpp"
 #include "runner/watchdog.hpp"
+#include "runner/workbench.hpp"
 
 namespace cubin::runner {
 
@@ -13,7 +13,7 @@ struct RunOptions {
 };
 
 /// Runs it as often as the options and the poison ask, until a problem shows. A fault is thrown.
-void run_plan(const plan::Plan& plan, const RunOptions& options, device::Device& device, Watchdog& watchdog,
+void run_plan(const plan::Plan& plan, const RunOptions& options, Workbench& workbench, Watchdog& watchdog,
               Result& result);
 
 /// Makes the checks that need no launch.

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "plan/plan.hpp"
 #include "runner/watchdog.hpp"
+#include "runner/workbench.hpp"
 
 namespace cubin::runner {
 
 /// Adds to the result a timing of each launch and, if there are several, of the whole sequence. A `rival`, which is the
 /// same case with another module, takes turns with it.
-void time_plan(const plan::Plan& plan, const plan::Plan* rival, device::Device& device, Watchdog& watchdog,
+void time_plan(const plan::Plan& plan, const plan::Plan* rival, Workbench& workbench, Watchdog& watchdog,
                Result& result);
 
 }  // namespace cubin::runner

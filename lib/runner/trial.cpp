@@ -1,13 +1,17 @@
 #include "runner/trial.hpp"
 
+#include "device/transfer.hpp"
 #include "support/violation.hpp"
 
 namespace cubin::runner {
 
 // Buffers are placed before any data is made: that takes time, and expressions may use the addresses.
-Trial::Trial(const plan::Plan& plan, unsigned number, device::Device& device, const offload::Program* program)
-    : plan_(plan), number_(number), device_(device), host_(plan) {
-  load_modules();
+Trial::Trial(const plan::Plan& plan, unsigned number, Workbench& workbench,
+             const std::optional<offload::Program>& program)
+    : plan_(plan), number_(number), workbench_(workbench), device_(workbench.device()), host_(plan) {
+  for (const auto& code : plan_.code) modules_.push_back(workbench.load(code));
+  for (const plan::Launch& launch : plan_.launches)
+    kernels_.push_back(&modules_[launch.kernel.code]->kernel(launch.kernel.name));
   for (std::size_t index = 0; index < host_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     in_context(formatted("{}: buffer {}", buffer.where.text(), buffer.layout.name),
@@ -19,21 +23,10 @@ Trial::Trial(const plan::Plan& plan, unsigned number, device::Device& device, co
   }
 }
 
-void Trial::load_modules() {
-  for (const auto& code : plan_.code) {
-    modules_.push_back(in_context(code->file.path(), [&] { return device_.load(code->image); }));
-  }
-  for (const plan::Launch& launch : plan_.launches) {
-    const plan::Symbol& symbol = launch.kernel;
-    kernels_.push_back(
-        in_context(plan_.code[symbol.code]->file.path(), [&] { return modules_[symbol.code]->kernel(symbol.name); }));
-  }
-}
-
 void Trial::place(const plan::Buffer& buffer, HostBuffer& host) {
   if (const auto& variable = buffer.variable) {
     host.address = modules_[variable->code]->address_of(variable->name);
-    if (!buffer.init) host.initial = download(host.address, buffer.layout.size_in_bytes());
+    if (!buffer.init) host.initial = device::download(device_, host.address, buffer.layout.size_in_bytes());
     return;
   }
   const numeric::Layout& layout = buffer.layout;
@@ -47,11 +40,16 @@ void Trial::prepare_on_host() {
   host_.poison(number_);
 }
 
-void Trial::fill(const offload::Program* program) {
-  if (program != nullptr) {
+void Trial::fill(const std::optional<offload::Program>& program) {
+  if (program) {
     std::vector<device::Address> addresses(host_.size());
     for (std::size_t index = 0; index < host_.size(); ++index) addresses[index] = host_[index].address;
-    device_data_ = offload::DeviceData::fill(*program, plan_, number_, addresses, device_);
+    try {
+      device_data_ =
+          std::make_unique<offload::DeviceData>(*program, plan_, number_, addresses, workbench_.data_kernels());
+    } catch (const offload::Doubt&) {
+      // The host fills them all again.
+    }
   }
   if (!device_data_) prepare_on_host();
   if (!device_.properties().checks_bounds) host_.make_guards(number_);
@@ -107,41 +105,86 @@ void Trial::launch_all(Watchdog& watchdog, const Result& so_far) {
   watchdog.disarm();
 }
 
-Bytes Trial::contents_of(std::size_t buffer) const {
-  return download(host_[buffer].address, plan_.buffers[buffer].layout.size_in_bytes());
+void Trial::collect(bool needs_contents) {
+  host_.mark_launched();
+  for (std::size_t index = 0; index < host_.size(); ++index) {
+    for (Guard& guard : host_[index].guards)
+      guard.final = device::download(device_, address_of(index, guard), kGuardBytes);
+  }
+  if (!device_data_) return download_contents();
+  if (needs_contents) return hand_over();
+  try_on_device([&] { device_data_->collect(); });
 }
 
-HostData Trial::collect(bool needs_contents) && {
-  const bool is_cleared = device_data_ && !needs_contents && device_data_->is_clear();
-  if (is_cleared) {
-    host_.mark_cleared();
-  } else if (device_data_) {
-    for (std::size_t index = 0; index < host_.size(); ++index) {
-      if (std::optional<Bytes> values = device_data_->expected_values(index))
-        host_[index].expectation = {std::move(*values), std::nullopt, plan_.buffers[index].tolerance};
-    }
-    prepare_on_host();
+Verdict Trial::judge() {
+  Verdict verdict;
+  if (try_on_device([&] { verdict = runner::judge(host_, *device_data_); })) return verdict;
+  return runner::judge(host_, host_);
+}
+
+void Trial::narrow(Leftovers& leftovers) {
+  if (try_on_device([&] { for_poisoned([&](std::size_t index) { leftovers.narrow(index, *device_data_); }); })) return;
+  for_poisoned([&](std::size_t index) { leftovers.narrow(index, host_[index].unwritten); });
+}
+
+Verdict Trial::judge_with(const Leftovers& leftovers) {
+  Verdict verdict;
+  const auto judge_on_device = [&] {
+    for_poisoned([&](std::size_t index) { device_data_->limit_unwritten(index, leftovers.on_device(index)); });
+    verdict = runner::judge(host_, *device_data_);
+  };
+  if (try_on_device(judge_on_device)) return verdict;
+  for_poisoned([&](std::size_t index) { host_[index].unwritten = leftovers.on_host(index); });
+  return runner::judge(host_, host_);
+}
+
+bool Trial::try_on_device(const std::function<void()>& work) {
+  if (!device_data_) return false;
+  try {
+    work();
+    return true;
+  } catch (const offload::Doubt&) {
+    hand_over();
+    return false;
   }
+}
+
+void Trial::hand_over() {
+  if (!device_data_) return;
+  for (std::size_t index = 0; index < host_.size(); ++index) {
+    if (std::optional<Bytes> values = device_data_->costly_expectation(index))
+      host_[index].expectation = {std::move(*values), std::nullopt};
+  }
+  prepare_on_host();
+  download_contents();
+}
+
+void Trial::download_contents() {
   for (std::size_t index = 0; index < host_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     HostBuffer& host = host_[index];
-    for (Guard& guard : host.guards) guard.final = download(address_of(index, guard), kGuardBytes);
-    if (is_cleared) continue;
-    host.final = contents_of(index);
+    host.final = device::download(device_, host.address, buffer.layout.size_in_bytes());
     if (buffer.is_poisoned()) host.unwritten = data::find_unchanged(buffer.layout, host.initial.value(), *host.final);
   }
-  return std::move(host_);
+  release();
+}
+
+void Trial::release() {
+  device_data_.reset();
+  allocations_.clear();
+  kernels_.clear();
+  modules_.clear();
+}
+
+void Trial::for_poisoned(const std::function<void(std::size_t)>& visit) const {
+  for (std::size_t index = 0; index < host_.size(); ++index) {
+    if (plan_.buffers[index].is_poisoned()) visit(index);
+  }
 }
 
 device::Address Trial::address_of(std::size_t index, const Guard& guard) const {
   return host_[index].address +
          static_cast<std::uint64_t>(guard.first_index) * size_of(plan_.buffers[index].layout.type);
-}
-
-Bytes Trial::download(device::Address address, std::uint64_t size) const {
-  Bytes bytes(size);
-  device_.download(bytes, address);
-  return bytes;
 }
 
 }  // namespace cubin::runner

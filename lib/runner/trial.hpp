@@ -1,19 +1,22 @@
 #pragma once
 
-#include "offload/device_data.hpp"
-#include "runner/host_data.hpp"
+#include "runner/leftovers.hpp"
+#include "runner/verdict.hpp"
 #include "runner/watchdog.hpp"
+#include "runner/workbench.hpp"
 
 namespace cubin::runner {
 
 /// A plan on a device: its modules as they are when first loaded, and its buffers filled, ready to launch.
+///
+/// With a program, the device makes and judges the data, and the host has only the guards. Wherever the device is in
+/// doubt, the host takes over.
 class Trial {
  public:
-  /// `number` picks the poison. With a program, the device makes the data if it can, and the host then has none.
-  Trial(const plan::Plan& plan, unsigned number, device::Device& device, const offload::Program* program = nullptr);
+  /// `number` picks the poison.
+  Trial(const plan::Plan& plan, unsigned number, Workbench& workbench, const std::optional<offload::Program>& program);
 
-  [[nodiscard]] bool is_filled_on_device() const { return device_data_ != nullptr; }
-
+  [[nodiscard]] bool is_on_device() const { return device_data_ != nullptr; }
   [[nodiscard]] const HostData& host() const { return host_; }
 
   /// Queues one of the plan's launches, `count` times.
@@ -22,27 +25,38 @@ class Trial {
   /// Runs them all to their end. `so_far` is the result that a timeout is added to. A fault is thrown.
   void launch_all(Watchdog& watchdog, const Result& so_far);
 
-  /// What a buffer holds now.
-  [[nodiscard]] Bytes contents_of(std::size_t buffer) const;
+  // The rest is for after the launches, in this order.
 
-  /// Brings back the guards, and the contents too if they are needed or the device cannot clear them.
-  HostData collect(bool needs_contents) &&;
+  /// With `needs_contents`, the host takes over.
+  void collect(bool needs_contents);
+  /// Takes every element that holds its poison to be unwritten.
+  Verdict judge();
+  void narrow(Leftovers& leftovers);
+  Verdict judge_with(const Leftovers& leftovers);
+
+  /// Frees the device's memory, having brought the contents to the host.
+  void hand_over();
+  /// Frees it without that, after which nothing can be judged.
+  void release();
 
  private:
-  void load_modules();
   void place(const plan::Buffer& buffer, HostBuffer& host);
-  void fill(const offload::Program* program);
+  void fill(const std::optional<offload::Program>& program);
   void prepare_on_host();
+  void download_contents();
+  /// Does `work` if the data is on the device. False if it is not, or no longer is.
+  bool try_on_device(const std::function<void()>& work);
+  void for_poisoned(const std::function<void(std::size_t)>& visit) const;
   [[nodiscard]] std::vector<Bytes> with_addresses(const std::vector<plan::Argument>& arguments) const;
   [[nodiscard]] device::Address address_of(std::size_t index, const Guard& guard) const;
-  [[nodiscard]] Bytes download(device::Address address, std::uint64_t size) const;
 
   const plan::Plan& plan_;
   unsigned number_;
+  Workbench& workbench_;
   device::Device& device_;
   HostData host_;
-  std::vector<std::unique_ptr<device::Module>> modules_;
-  std::vector<std::unique_ptr<device::Kernel>> kernels_;
+  std::vector<std::shared_ptr<LoadedModule>> modules_;
+  std::vector<device::Kernel*> kernels_;  // Of each launch.
   std::vector<std::unique_ptr<device::Memory>> allocations_;
   std::unique_ptr<offload::DeviceData> device_data_;
   std::vector<std::vector<Bytes>> arguments_;  // Of each launch.

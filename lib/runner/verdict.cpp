@@ -18,39 +18,25 @@ bool expects_itself(const data::Source& source, std::size_t buffer) {
 
 class Judge {
  public:
-  explicit Judge(const HostData& host) : host_(host), plan_(host.plan()), deadline_(plan_.timeout) {}
+  Judge(const HostData& host, data::Evidence& contents)
+      : host_(host), contents_(contents), plan_(host.plan()), deadline_(plan_.timeout) {}
 
   Verdict run() {
     for (std::size_t index = 0; index < host_.size(); ++index) check_buffer(index);
-    for (const expr::Expression& assertion : plan_.assertions) check_assertion(assertion);
-    // A wrong kernel can break an expression, such as x[final.indexes[i]]. So the spec gets the blame only if the
-    // kernel has none.
-    if (evaluation_error_ && verdict_.problems.empty()) throw Error(*evaluation_error_);
+    for (std::size_t index = 0; index < plan_.assertions.size(); ++index) check_assertion(index);
+    if (!verdict_.problems.empty()) verdict_.error.reset();
     warn_if_nothing_is_checked();
     return std::move(verdict_);
   }
 
  private:
-  void check_contents(std::size_t index) {
-    const plan::Buffer& buffer = plan_.buffers[index];
-    const HostBuffer& host = host_[index];
-    if (host.expectation) {
-      check_expectation(buffer, host, *host.expectation);
-    } else if (buffer.expect) {
-      evaluating("the expect of " + buffer.layout.name, [&] {
-        const data::Expectation expectation = host_.expectation_of(index, deadline_);
-        if (host.final) check_expectation(buffer, host, expectation);
-      });
-    } else if (buffer.init && !buffer.is_mutable) {
-      check_untouched(buffer, host, nullptr);
-    }
-  }
-
   void check_buffer(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    const HostBuffer& host = host_[index];
-    if (!host_.is_cleared()) check_contents(index);
-    if (host.final || host_.is_cleared()) check_guards(buffer, host);
+    if (buffer.expect || buffer.is_input()) {
+      evaluating("the expect of " + buffer.layout.name,
+                 [&] { check_contents(buffer, contents_.survey(index, deadline_)); });
+    }
+    if (host_.was_launched()) check_guards(buffer, host_[index]);
     // So few elements may all have a flavour that the kernel's bug is blind to, as a max is to NaN.
     constexpr std::uint64_t kEnoughForAllFlavours = 32;
     if (buffer.is_poisoned() && buffer.layout.count < kEnoughForAllFlavours)
@@ -65,35 +51,24 @@ class Judge {
     verdict_.warnings.push_back({FindingKind::vacuous, formatted(pattern, buffer.layout.name), buffer.layout.name});
   }
 
-  void check_expectation(const plan::Buffer& buffer, const HostBuffer& host, const data::Expectation& expectation) {
-    if (passes_only_by_tolerance(buffer.layout, expectation, {})) {
+  void check_contents(const plan::Buffer& buffer, const data::Survey& survey) {
+    if (!survey.has(data::kZerosFail) && survey.has(data::kZerosDiffer)) {
       verdict_.warnings.push_back(explain_loose_tolerance(buffer, "all zeros"));
-    } else if (!buffer.is_poisoned() && host.initial &&
-               passes_only_by_tolerance(buffer.layout, expectation, *host.initial)) {
+    } else if (!survey.has(data::kInitialFails) && survey.has(data::kInitialDiffers)) {
       verdict_.warnings.push_back(explain_loose_tolerance(buffer, "its initial contents"));
     }
-    const std::optional<data::Flags>& selected = expectation.selected;
-    if (selected && !selected->empty() && std::find(selected->begin(), selected->end(), 1) == selected->end()) {
+    if (buffer.expect_where && survey.has(data::kLeftOut) && !survey.has(data::kSelected))
       warn(buffer, "the where of {} is true of no element");
-    }
-    if (!host.final) return;
+    if (!host_.was_launched()) return;
 
-    const data::Comparison comparison = compare(buffer.layout, expectation, *host.final, host.unwritten);
-    if (comparison.wrong.count() != 0)
-      verdict_.problems.push_back(explain_mismatch(buffer, host, expectation, comparison));
-    if (comparison.unwritten.count() != 0) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
+    if (survey.has(data::kWrong)) verdict_.problems.push_back(explain_mismatch(buffer, survey));
+    if (survey.has(data::kUnwritten)) verdict_.problems.push_back(explain_unwritten(buffer.layout, survey));
+    if (survey.has(data::kChanged)) verdict_.problems.push_back(explain_modified(buffer, survey.changed));
     // An element may have been given the very value that it held, and a NaN that passed may have come from poison.
-    if (comparison.unwritten.count() != 0) need_trials(2);
-    if (comparison.matched_nan) need_trials(poison_flavours(buffer.layout.type));
-    if (comparison.matched_nan && !host.expectation)
+    if (survey.has(data::kUnwritten)) need_trials(2);
+    if (survey.has(data::kMatchedNan)) need_trials(poison_flavours(buffer.layout.type));
+    if (survey.has(data::kMatchedNan) && buffer.expects_from_final())
       warn(buffer, "the expect of {} reads results that are NaN, and NaN matched NaN");
-    if (selected) check_untouched(buffer, host, &*selected);
-  }
-
-  void check_untouched(const plan::Buffer& buffer, const HostBuffer& host, const data::Flags* exempt) {
-    if (!host.initial || !host.final) return;
-    const data::ElementSet changed = data::find_changes(buffer.layout, *host.initial, *host.final, exempt);
-    if (changed.count() != 0) verdict_.problems.push_back(explain_modified(buffer, host, changed));
   }
 
   void check_guards(const plan::Buffer& buffer, const HostBuffer& host) {
@@ -102,7 +77,7 @@ class Judge {
     const numeric::Layout layout{buffer.layout.name, type, {count}, count};
     for (const Guard& guard : host.guards) {
       const data::ElementSet changed = data::find_changes(layout, guard.initial, guard.final);
-      if (changed.count() != 0) verdict_.problems.push_back(explain_overrun(buffer.layout, guard, changed));
+      if (changed.count != 0) verdict_.problems.push_back(explain_overrun(buffer.layout, guard, changed));
     }
     // A stray byte too often equals the guard under it, and a stray integer min or max may leave its guard as it was.
     const bool is_output = buffer.expect || buffer.is_mutable;
@@ -110,20 +85,19 @@ class Judge {
     if (may_hide && !host.guards.empty()) need_trials(2);
   }
 
-  void check_assertion(const expr::Expression& assertion) {
-    const std::string& text = assertion.formula.text();
+  void check_assertion(std::size_t index) {
+    const expr::Formula& formula = plan_.assertions[index].formula;
+    const std::string& text = formula.text();
     evaluating(formatted("`{}`", text), [&] {
-      const std::vector<expr::BufferView> views = host_.views();
-      expr::Evaluator evaluator(assertion, views, deadline_);
-      const std::optional<numeric::Number> value = evaluator.value_at();
-      if (evaluator.has_dropped_nan()) {
+      const unsigned signs = contents_.weigh_assertion(index, deadline_);
+      if ((signs & data::kDroppedNan) != 0) {
         verdict_.warnings.push_back(
             {FindingKind::vacuous, formatted("in `{}`, min or max passed over a NaN; all(...) would not", text)});
       }
-      if (value && (!expr::is_true(*value) || numeric::is_nan(numeric::to_double(*value)))) {
+      if ((signs & (data::kIsFalse | data::kIsNan)) != 0) {
+        const char* const value = (signs & data::kIsNan) != 0 ? "nan" : "false";
         verdict_.problems.push_back(
-            {FindingKind::assertion, formatted("`{}` is {} ({})", text, expr::is_true(*value) ? "nan" : "false",
-                                               assertion.formula.where().text())});
+            {FindingKind::assertion, formatted("`{}` is {} ({})", text, value, formula.where().text())});
       }
     });
   }
@@ -138,7 +112,7 @@ class Judge {
     } catch (const expr::Undecidable&) {
       return;  // Only a launch can tell.
     } catch (const Error& error) {
-      if (!evaluation_error_) evaluation_error_ = error;
+      if (!verdict_.error) verdict_.error = error;
     }
   }
 
@@ -152,14 +126,19 @@ class Judge {
   }
 
   const HostData& host_;
+  data::Evidence& contents_;
   const plan::Plan& plan_;
   Deadline deadline_;
   Verdict verdict_;
-  std::optional<Error> evaluation_error_;
 };
 
 }  // namespace
 
-Verdict judge(const HostData& host) { return Judge(host).run(); }
+bool Verdict::finds_unwritten() const {
+  return std::any_of(problems.begin(), problems.end(),
+                     [](const Finding& problem) { return problem.kind == FindingKind::unwritten; });
+}
+
+Verdict judge(const HostData& host, data::Evidence& contents) { return Judge(host, contents).run(); }
 
 }  // namespace cubin::runner

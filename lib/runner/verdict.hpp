@@ -11,10 +11,16 @@ struct Verdict {
 
   /// With different poison in each. More than one is needed where the poison may have decided the outcome.
   unsigned trials_needed = 1;
+
+  /// Of an expression. A wrong kernel can break one, such as x[final.indexes[i]], so it is set only without problems.
+  std::optional<Error> error;
+
+  [[nodiscard]] bool is_clean() const { return problems.empty() && !error; }
+  [[nodiscard]] bool finds_unwritten() const;
 };
 
-/// Makes every check that the data allows. With no final contents, as when nothing was launched, expressions that need
-/// them are still tried, for the errors that do not depend on their values.
-Verdict judge(const HostData& host);
+/// Makes every check that the data allows. The guards are the host's, wherever the contents are. When nothing was
+/// launched, expressions that need results are still tried, for the errors that do not depend on their values.
+Verdict judge(const HostData& host, data::Evidence& contents);
 
 }  // namespace cubin::runner

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -25,8 +26,8 @@ class Descriptor {
   [[nodiscard]] int number() const { return number_; }
   [[nodiscard]] bool is_open() const { return number_ >= 0; }
 
-  /// Fills `into`, and returns less than its size only at the end of the file.
-  [[nodiscard]] std::size_t read(std::span<std::uint8_t> into) const;
+  /// Fills `into`, and returns less than its size only at the end of the file. An `offset` leaves the position alone.
+  [[nodiscard]] std::size_t read(std::span<std::uint8_t> into, std::optional<std::int64_t> offset = {}) const;
   void write(ByteView bytes) const;
 
   /// Unlike the destructor, reports failure: network file systems tell of a full disk only here.

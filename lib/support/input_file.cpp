@@ -58,9 +58,17 @@ void InputFile::adopt(Bytes contents) {
 InputFile InputFile::part(ByteView bytes) const {
   InputFile part = *this;
   part.bytes_ = bytes;
-  part.descriptor_.reset();
   part.is_mapped_ = false;
   return part;
+}
+
+void InputFile::read_at(std::uint64_t offset, std::span<std::uint8_t> into) const {
+  const std::uint8_t* const source = bytes_.subspan(offset, into.size()).data();
+  if (!descriptor_) return void(std::copy_n(source, into.size(), into.begin()));
+  in_context(path_, [&] {
+    if (descriptor_->read(into, source - static_cast<const std::uint8_t*>(storage_.get())) != into.size())
+      refuse("the file became shorter while it was being read");
+  });
 }
 
 void InputFile::release_pages() const {

@@ -28,7 +28,10 @@ class InputFile {
   [[nodiscard]] InputFile part(ByteView bytes) const;
 
   /// Only a large file stays open, so that there may be more inputs than descriptors. Otherwise null.
-  [[nodiscard]] const Descriptor* descriptor() const { return descriptor_.get(); }
+  [[nodiscard]] const Descriptor* descriptor() const { return is_mapped_ ? descriptor_.get() : nullptr; }
+
+  /// Copies some of the bytes. Unlike reading bytes(), it adds no large file's pages to this process's memory.
+  void read_at(std::uint64_t offset, std::span<std::uint8_t> into) const;
 
   /// Gives back the memory of what has been read so far. The bytes stay valid, and are read again when needed.
   void release_pages() const;
@@ -41,7 +44,7 @@ class InputFile {
   std::shared_ptr<const void> storage_;
   std::shared_ptr<const Descriptor> descriptor_;
   ByteView bytes_;
-  bool is_mapped_ = false;
+  bool is_mapped_ = false;  // As a whole: false for a part.
 };
 
 }  // namespace cubin

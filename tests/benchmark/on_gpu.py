@@ -1,5 +1,6 @@
 """Whole runs on a GPU beside the least program that launches a kernel, and `bench` beside Triton's do_bench."""
 
+import collections
 import csv
 import importlib.util
 import json
@@ -66,14 +67,18 @@ def data(bench):
     options = ["--csv", "--print-units=base", "--log-file=times.csv"]
     bench.run([*profiler, *options, bench.tool, "run", write_add_one(bench, "spec.json", [size // 4])])
     rows = csv.DictReader(line for line in (bench.scratch / "times.csv").read_text().splitlines() if line[:1] == '"')
-    nanoseconds = {row["Kernel Name"]: float(row["Metric Value"].replace(",", "")) for row in rows}
-    for kernel, label, moved in (
-        ("fill0", "Filling with uniform f32, against a copy", size),
-        ("fill1", "Filling with poison", size),
-        ("check0", "Checking that an input is unchanged", size),
-        ("check1", "Comparing with x[i] + 1", 2 * size),
+    nanoseconds = collections.defaultdict(list)
+    for row in rows:
+        nanoseconds[row["Kernel Name"]].append(float(row["Metric Value"].replace(",", "")))
+    # A gigabyte is filled or tried in one launch, and then made again and compared in windows.
+    for times, label, moved in (
+        (nanoseconds["fill0"][:1], "Filling with uniform f32, against a copy", size),
+        (nanoseconds["fill1"], "Filling with poison", size),
+        (nanoseconds["expect1"][1:], "Computing x[i] + 1", 2 * size),
+        (nanoseconds["scan_f32_expected"], "Comparing with that", 2 * size),
+        (nanoseconds["scan_f32_initial"], "Checking that an input is unchanged", 2 * size),
     ):
-        rate = moved / nanoseconds[kernel] * 1e9
+        rate = moved / sum(times) * 1e9
         bench.hold(
             label, 100 * rate / copy_rate, "%", f"{rate / 1e9:.0f} against {copy_rate / 1e9:.0f} GB/s", at_least=70
         )

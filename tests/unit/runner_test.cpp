@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "data/element_set.hpp"
+#include "data/pattern.hpp"
 #include "device/selection.hpp"
 #include "plan/planner.hpp"
 #include "runner/kernel_output.hpp"
@@ -34,6 +34,8 @@ class FlakyDevice final : public device::Device {
   std::unique_ptr<device::Memory> allocate(const device::Allocation& wanted) override { return cpu_->allocate(wanted); }
   Bytes encode(const device::TensorMap& map, device::Address buffer) override { return cpu_->encode(map, buffer); }
   void upload(device::Address destination, ByteView source) override { cpu_->upload(destination, source); }
+  void copy(device::Address to, device::Address from, std::uint64_t size) override { cpu_->copy(to, from, size); }
+  std::span<std::uint8_t> staging() override { return cpu_->staging(); }
   std::unique_ptr<device::Stopwatch> stopwatch() override { return cpu_->stopwatch(); }
   void synchronize() override { cpu_->synchronize(); }
 
@@ -57,16 +59,17 @@ Result run_flaky(const std::string& tolerance, const RunOptions& options) {
       "buffers": {"y": {"type": "f32", "shape": 32, "init": 1, "expect": 2, "tolerance": )" +
                            tolerance + R"(}},
       "launches": [{"kernel": "add_one", "grid": 1, "block": 32, "args": ["y", "y", {"i64": 32}]}]})";
-  return supervised(
-             1,
-             [&](std::size_t /*index*/, Watchdog& watchdog) {
-               const spec::Spec spec = spec::read_spec(InputFile("cases/flaky.json", Bytes(text.begin(), text.end())));
-               FlakyDevice device;
-               plan::ModuleCache modules;
-               Result result;
-               run_plan(plan::make_plan({spec, {}}, {device.properties()}, modules), options, device, watchdog, result);
-               return result;
-             })
+  return supervised(1,
+                    [&](std::size_t /*index*/, Watchdog& watchdog) {
+                      const spec::Spec spec =
+                          spec::read_spec(InputFile("cases/flaky.json", Bytes(text.begin(), text.end())));
+                      Workbench workbench(std::make_unique<FlakyDevice>());
+                      plan::ModuleCache modules;
+                      Result result;
+                      run_plan(plan::make_plan({spec, {}}, {workbench.device().properties()}, modules), options,
+                               workbench, watchdog, result);
+                      return result;
+                    })
       .at(0);
 }
 
@@ -79,11 +82,14 @@ Result with_problem(FindingKind kind) {
 std::string pattern_of(const std::vector<std::uint64_t>& shape, const std::function<bool(std::uint64_t)>& is_member) {
   numeric::Layout layout{"y", numeric::ElementType::f32, shape, 1};
   for (const std::uint64_t size : shape) layout.count *= size;
-  data::ElementSet set(layout);
-  for (std::uint64_t index = 0; index < layout.count; ++index) {
-    if (is_member(index)) set.add(index);
+  // In interleaved parts, and from the end: a device's threads find them in no better order.
+  std::array<data::ElementSet, 3> parts{};
+  for (std::uint64_t index = layout.count; index-- > 0;) {
+    if (is_member(index)) parts.at(index / 2 % parts.size()).add(data::axes_of(layout), {index});
   }
-  return set.pattern();
+  data::ElementSet whole;
+  for (const data::ElementSet& part : parts) whole.merge(part);
+  return data::pattern_of(whole, layout);
 }
 
 TEST_CASE("a worker is kept after a mismatch, and replaced after a fault") {

@@ -108,6 +108,15 @@ class CpuDevice final : public Device {
     std::copy_n(machine_.memory.host_view(source, destination.size()).begin(), destination.size(), destination.begin());
   }
 
+  void copy(Address destination, Address source, std::uint64_t size) override {
+    upload(destination, machine_.memory.host_view(source, size));
+  }
+
+  std::span<std::uint8_t> staging() override {
+    staging_.resize(kStagingBytes);
+    return staging_;
+  }
+
   std::unique_ptr<Stopwatch> stopwatch() override { unsupported("the CPU device cannot time kernels"); }
 
   void synchronize() override {}
@@ -115,6 +124,7 @@ class CpuDevice final : public Device {
  private:
   Machine machine_;
   Properties properties_ = reference_properties();
+  Bytes staging_;
 };
 
 }  // namespace

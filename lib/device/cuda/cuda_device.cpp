@@ -1,9 +1,11 @@
 #include "device/cuda/cuda_device.hpp"
 
 #include <cstdlib>
+#include <future>
 
 #include "device/cuda/cuda_stopwatch.hpp"
 #include "device/cuda/tensor_map.hpp"
+#include "device/memory_pool.hpp"
 #include "launcher/context.hpp"
 #include "support/error.hpp"
 #include "support/shared_library.hpp"
@@ -34,39 +36,32 @@ Properties query_properties(int ordinal) {
 // With unified addressing, host and device pointers share one space, and the driver tells them apart.
 CUdeviceptr unified(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
-class DeviceMemory final : public Memory {
+class CudaAllocator final : public Allocator {
  public:
-  explicit DeviceMemory(const Allocation& wanted) : margin_(wanted.margin) {
-    const std::uint64_t size = wanted.size + 2 * margin_;
-    const CUresult result = driver().cuMemAlloc(&address_, size);
+  std::optional<Address> acquire(MemoryKind kind, std::uint64_t size) override {
+    CUdeviceptr address = 0;
+    void* pointer = nullptr;
+    const CUresult result =
+        kind == MemoryKind::pinned ? driver().cuMemAllocHost(&pointer, size) : driver().cuMemAlloc(&address, size);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return std::nullopt;
+    check(result, "cannot allocate memory");
+    return kind == MemoryKind::pinned ? unified(pointer) : address;
+  }
+
+  void release(MemoryKind kind, Address address) noexcept override {
+    if (kind == MemoryKind::pinned) {
+      driver().cuMemFreeHost(host_pointer(address));
+    } else {
+      driver().cuMemFree(address);
+    }
+  }
+
+  Amounts amounts() override {
     std::size_t free = 0;
     std::size_t total = 0;
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && driver().cuMemGetInfo(&free, &total) == CUDA_SUCCESS) {
-      unsupported("the GPU has no room for {} bytes; {} of its {} are free", size, free, total);
-    }
-    check(result, "cannot allocate GPU memory");
+    check(driver().cuMemGetInfo(&free, &total), "cannot query the GPU's memory");
+    return {free, total};
   }
-  ~DeviceMemory() override { driver().cuMemFree(address_); }
-
-  [[nodiscard]] Address address() const override { return address_ + margin_; }
-
- private:
-  std::uint64_t margin_;
-  CUdeviceptr address_ = 0;
-};
-
-class PinnedMemory final : public Memory {
- public:
-  explicit PinnedMemory(const Allocation& wanted) : margin_(wanted.margin) {
-    check(driver().cuMemAllocHost(&pointer_, wanted.size + 2 * margin_), "cannot allocate pinned memory");
-  }
-  ~PinnedMemory() override { driver().cuMemFreeHost(pointer_); }
-
-  [[nodiscard]] Address address() const override { return unified(pointer_) + margin_; }
-
- private:
-  std::uint64_t margin_;
-  void* pointer_ = nullptr;
 };
 
 class CudaKernel final : public Kernel {
@@ -100,26 +95,24 @@ class CudaModule final : public Module {
   CUstream stream_;
 };
 
+/// The context is made in the background, while the first case is planned and its source is compiled.
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal) : properties_(query_properties(ordinal)) {
-    detail::use_primary_context(ordinal);
-    // Copies go to the legacy stream, with which a default stream is ordered.
-    check(driver().cuStreamCreate(&stream_, CU_STREAM_DEFAULT), "cannot create a stream");
+  explicit CudaDevice(int ordinal)
+      : ordinal_(ordinal),
+        properties_(query_properties(ordinal)),
+        context_(std::async(std::launch::async, detail::use_primary_context, ordinal)) {}
+  ~CudaDevice() override {
+    if (stream_ != nullptr) driver().cuStreamDestroy(stream_);
   }
-  ~CudaDevice() override { driver().cuStreamDestroy(stream_); }
 
   [[nodiscard]] const Properties& properties() const override { return properties_; }
 
-  std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
-    // The driver carves small allocations from a block, and unmaps that with its last one. This keeps it between cases.
-    if (!keepsake_) keepsake_.emplace(Allocation{.name = "", .size = 1});
-    if (wanted.kind == MemoryKind::pinned) return std::make_unique<PinnedMemory>(wanted);
-    return std::make_unique<DeviceMemory>(wanted);
-  }
+  std::unique_ptr<Memory> allocate(const Allocation& wanted) override { return pool().allocate(wanted); }
+  std::span<std::uint8_t> staging() override { return pool().staging(); }
 
   std::unique_ptr<Module> load(const image::Image& image) override {
-    return std::make_unique<CudaModule>(image, stream_);
+    return std::make_unique<CudaModule>(image, stream());
   }
 
   Bytes encode(const TensorMap& map, Address buffer) override { return encode_cuda_tensor_map(map, buffer); }
@@ -134,20 +127,42 @@ class CudaDevice final : public Device {
     check(driver().cuMemcpy(unified(destination.data()), source, destination.size()), "cannot copy from the GPU");
   }
 
-  std::unique_ptr<Stopwatch> stopwatch() override { return make_cuda_stopwatch(*this, current_device(), stream_); }
+  void copy(Address destination, Address source, std::uint64_t size) override {
+    if (size != 0) check(driver().cuMemcpyAsync(destination, source, size, stream()), "cannot copy on the GPU");
+  }
+
+  std::unique_ptr<Stopwatch> stopwatch() override { return make_cuda_stopwatch(*this, ordinal_, stream()); }
 
   void synchronize() override {
+    CUstream waited_for = stream();
     try {
-      check(driver().cuStreamSynchronize(stream_), "the GPU stopped it");
+      check(driver().cuStreamSynchronize(waited_for), "the GPU stopped it");
     } catch (const CudaError& error) {  // Whatever the code, known or not, the kernel did not finish.
       throw CudaError(ErrorKind::fault, error.what(), error.code());
     }
   }
 
  private:
+  /// Waits for the context.
+  CUstream stream() {
+    if (stream_ != nullptr) return stream_;
+    context_.get();
+    detail::use_primary_context(ordinal_);
+    // Copies go to the legacy stream, with which a default stream is ordered.
+    check(driver().cuStreamCreate(&stream_, CU_STREAM_DEFAULT), "cannot create a stream");
+    return stream_;
+  }
+
+  MemoryPool& pool() {
+    stream();
+    return pool_;
+  }
+
+  int ordinal_;
   Properties properties_;
+  std::shared_future<void> context_;
   CUstream stream_ = nullptr;
-  std::optional<DeviceMemory> keepsake_;
+  MemoryPool pool_{std::make_unique<CudaAllocator>()};
 };
 
 }  // namespace

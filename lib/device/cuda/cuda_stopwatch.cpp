@@ -90,10 +90,6 @@ class CudaStopwatch final : public Stopwatch {
     return std::make_unique<Graph>(device_, stream_, prepare, work);
   }
 
-  void copy(Address destination, Address source, std::uint64_t size) override {
-    check(driver().cuMemcpyAsync(destination, source, size, stream_), "cannot copy on the GPU");
-  }
-
   [[nodiscard]] double peak_bandwidth() const override {
     const double kilohertz = detail::device_attribute(gpu_, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     const double bits = detail::device_attribute(gpu_, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);

@@ -1,0 +1,14 @@
+// Where the wrong elements lie often gives the bug away: a tail means a missing remainder loop, every 32nd a lane.
+#pragma once
+
+#include "data/element_set.hpp"
+#include "numeric/layout.hpp"
+
+namespace cubin::data {
+
+Axes axes_of(const numeric::Layout& layout);
+
+/// Such as "the last 3", "one in every 32, from 31 to 127" or "all within y[5, :]". Empty if nothing stands out.
+std::string pattern_of(const ElementSet& set, const numeric::Layout& layout);
+
+}  // namespace cubin::data

@@ -1,0 +1,60 @@
+#include "device/memory_pool.hpp"
+
+#include <bit>
+
+#include "support/error.hpp"
+
+namespace cubin::device {
+namespace {
+
+constexpr std::uint64_t kPageBytes = std::uint64_t{2} << 20;  // Drivers map no less.
+
+}  // namespace
+
+class MemoryPool::Loan final : public Memory {
+ public:
+  Loan(MemoryPool& pool, Block block, Address start, std::uint64_t margin)
+      : pool_(pool), block_(std::move(block)), start_(start), margin_(margin) {}
+  ~Loan() override { pool_.idle_.emplace(block_, start_); }
+
+  [[nodiscard]] Address address() const override { return start_ + margin_; }
+
+ private:
+  MemoryPool& pool_;
+  Block block_;
+  Address start_;
+  std::uint64_t margin_;
+};
+
+MemoryPool::~MemoryPool() {
+  staging_.reset();
+  release_from(0);
+}
+
+std::unique_ptr<Memory> MemoryPool::allocate(const Allocation& wanted) {
+  const std::uint64_t size = wanted.size + 2 * wanted.margin;
+  const Block block{size < kPageBytes ? std::bit_ceil(size) : align_up(size, kPageBytes), wanted.kind};
+  return std::make_unique<Loan>(*this, block, take(block, wanted.size), wanted.margin);
+}
+
+std::span<std::uint8_t> MemoryPool::staging() {
+  if (!staging_) staging_ = allocate({.name = "", .size = kStagingBytes, .kind = MemoryKind::pinned});
+  return {host_pointer(staging_->address()), kStagingBytes};
+}
+
+Address MemoryPool::take(Block block, std::uint64_t wanted_size) {
+  if (const auto found = idle_.find(block); found != idle_.end()) return idle_.extract(found).mapped();
+  const auto [size, kind] = block;
+  if (size >= kPageBytes) release_from(kPageBytes);  // The sizes have changed, and others may need the room.
+  if (const std::optional<Address> address = allocator_->acquire(kind, size)) return *address;
+  if (kind == MemoryKind::pinned) unsupported("the host has no room for {} bytes of pinned memory", wanted_size);
+  const auto [free, total] = allocator_->amounts();
+  unsupported("the GPU has no room for {} bytes; {} of its {} are free", wanted_size, free, total);
+}
+
+void MemoryPool::release_from(std::uint64_t size) {
+  for (auto idle = idle_.lower_bound({size, MemoryKind()}); idle != idle_.end(); idle = idle_.erase(idle))
+    allocator_->release(idle->first.second, idle->second);
+}
+
+}  // namespace cubin::device

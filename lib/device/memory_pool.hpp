@@ -1,0 +1,50 @@
+// A GPU's memory, kept from one trial to the next: a driver takes far longer to map a block than to fill it.
+#pragma once
+
+#include <map>
+
+#include "device/device.hpp"
+
+namespace cubin::device {
+
+/// Pinned memory has the same address on the host and on the GPU.
+inline std::uint8_t* host_pointer(Address pinned) {
+  return reinterpret_cast<std::uint8_t*>(pinned);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// What a pool needs of a driver.
+class Allocator : public Resource {
+ public:
+  struct Amounts {
+    std::uint64_t free = 0;
+    std::uint64_t total = 0;
+  };
+
+  /// Empty if there is no room.
+  virtual std::optional<Address> acquire(MemoryKind kind, std::uint64_t size) = 0;
+  virtual void release(MemoryKind kind, Address address) noexcept = 0;
+  virtual Amounts amounts() = 0;
+};
+
+/// Its users fill what they get, guards included, so a block carries nothing over. It must outlive them.
+class MemoryPool : public Resource {
+ public:
+  explicit MemoryPool(std::unique_ptr<Allocator> allocator) : allocator_(std::move(allocator)) {}
+  ~MemoryPool() override;
+
+  std::unique_ptr<Memory> allocate(const Allocation& wanted);
+  std::span<std::uint8_t> staging();
+
+ private:
+  class Loan;
+  using Block = std::pair<std::uint64_t, MemoryKind>;  // Its size, and where it is.
+
+  Address take(Block block, std::uint64_t wanted_size);
+  void release_from(std::uint64_t size);
+
+  std::unique_ptr<Allocator> allocator_;
+  std::multimap<Block, Address> idle_;
+  std::unique_ptr<Memory> staging_;
+};
+
+}  // namespace cubin::device

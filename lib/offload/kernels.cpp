@@ -1,0 +1,70 @@
+#include "offload/kernels.hpp"
+
+#include "cubin/compiler.hpp"
+
+namespace cubin::offload {
+namespace {
+
+plan::Code compile(const std::string& definitions, std::size_t word_count, const device::Properties& device) {
+  constexpr const char* kName = "<data kernels>";
+  std::string source = formatted(R"({}
+namespace cubin::offload {{
+static_assert(sizeof(data::Survey) == {} && sizeof(CheckJob) == {});
+extern "C" {{
+__constant__ Word words[{}];
+}}
+{}}}
+)",
+                                 kPrelude, sizeof(data::Survey), sizeof(CheckJob), word_count, definitions);
+  compiler::Output output = compiler::compile({std::move(source),
+                                               kName,
+                                               formatted("sm_{}", device.sm),
+                                               {"-std=c++17", "--fmad=false", "--device-int128", "-w"}});
+  const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
+  const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
+  return {file, image::list_images(file.bytes()).front()};
+}
+
+}  // namespace
+
+Kernels::Kernels(const std::string& definitions, std::size_t word_count, device::Device& device)
+    : device_(device),
+      code_(compile(definitions, word_count, device.properties())),
+      module_(device.load(code_.image)),
+      words_(module_->address_of("words")),
+      findings_(module_->address_of("findings")) {}
+
+void Kernels::start(std::span<const Word> words) {
+  device_.upload(words_, {reinterpret_cast<const std::uint8_t*>(words.data()), words.size_bytes()});
+  device_.upload(findings_, bytes_of(Findings()));
+}
+
+LaunchConfig Kernels::config_for(std::uint64_t tasks) const {
+  constexpr unsigned kThreads = 256;
+  constexpr std::uint64_t kBlocksPerMultiprocessor = 16;
+  const std::uint64_t most = kBlocksPerMultiprocessor * device_.properties().multiprocessors;
+  return {static_cast<unsigned>(std::min(tasks / kThreads + 1, most)), kThreads};
+}
+
+Findings Kernels::finish() {
+  Findings findings;
+  device_.synchronize();
+  device_.download({reinterpret_cast<std::uint8_t*>(&findings), sizeof findings}, findings_);
+  return findings;
+}
+
+device::Kernel& Kernels::kernel(const std::string& name) {
+  std::unique_ptr<device::Kernel>& kernel = kernels_[name];
+  if (!kernel) kernel = module_->kernel(name);
+  return *kernel;
+}
+
+std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::size_t word_count) {
+  constexpr std::size_t kMostKept = 32;
+  if (loaded_.size() >= kMostKept) loaded_.clear();
+  std::shared_ptr<Kernels>& kernels = loaded_[{definitions, word_count}];
+  if (!kernels) kernels = std::make_shared<Kernels>(definitions, word_count, device_);
+  return kernels;
+}
+
+}  // namespace cubin::offload

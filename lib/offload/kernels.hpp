@@ -1,0 +1,61 @@
+// Generated kernels, compiled and loaded.
+#pragma once
+
+#include <map>
+
+#include "offload/jobs.hpp"
+#include "plan/plan.hpp"
+
+namespace cubin::offload {
+
+/// The text of the headers that generated code builds on.
+extern const char* const kPrelude;
+
+/// They keep nothing from one launch to the next, so any number of cases and trials may share them.
+class Kernels {
+ public:
+  /// `definitions` may use the prelude, and `word_count` words.
+  Kernels(const std::string& definitions, std::size_t word_count, device::Device& device);
+
+  [[nodiscard]] device::Device& device() const { return device_; }
+
+  /// Before launches: sets the words, and clears the findings.
+  void start(std::span<const Word> words);
+
+  template <typename Job>
+  void launch(const std::string& name, const LaunchConfig& config, Job job) {
+    void* argument = &job;
+    kernel(name).launch(config, {&argument, 1});
+  }
+
+  /// Enough threads for each to have one of `tasks`, or else to fill the device.
+  [[nodiscard]] LaunchConfig config_for(std::uint64_t tasks) const;
+
+  /// Waits for the launches.
+  Findings finish();
+
+ private:
+  device::Kernel& kernel(const std::string& name);
+
+  device::Device& device_;
+  plan::Code code_;
+  std::unique_ptr<device::Module> module_;
+  device::Address words_;
+  device::Address findings_;
+  std::map<std::string, std::unique_ptr<device::Kernel>> kernels_;
+};
+
+/// Compiles and loads each text once, however many cases need it. It must not outlive the device.
+class KernelCache {
+ public:
+  explicit KernelCache(device::Device& device) : device_(device) {}
+
+  [[nodiscard]] device::Device& device() const { return device_; }
+  std::shared_ptr<Kernels> get(const std::string& definitions, std::size_t word_count);
+
+ private:
+  device::Device& device_;
+  std::map<std::pair<std::string, std::size_t>, std::shared_ptr<Kernels>> loaded_;
+};
+
+}  // namespace cubin::offload
