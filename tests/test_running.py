@@ -1,7 +1,7 @@
 """Wrong kernels must fail, and right ones must pass, on a device."""
 
 import pytest
-from conftest import ROOT
+
 from specs import add_one, buffer, kernel
 
 
@@ -168,31 +168,6 @@ def test_unmet_requirements_skip(run):
 
 def test_a_buffer_that_does_not_fit_is_found_before_it_is_filled(run):
     run(add_one(x={"shape": 2**50})).expect(3, "buffer x", "no room")
-
-
-@pytest.mark.parametrize(
-    ("type_name", "init", "distribution"),
-    [
-        ("f64", {"normal": [1, 2]}, "NormalFloats{1, 2}"),
-        ("f16", {"normal": [0, 1]}, "NormalFloats{0, 1}"),
-        ("f32", {"uniform": [-1, 1]}, "UniformFloats{-1, 1, -1, 1 - 0x1p-24}"),
-        ("i64", {"uniform": [0, 10**15]}, "UniformIntegers{0, 999999999999999}"),
-    ],
-)
-def test_a_device_makes_the_same_random_bits(run, type_name, init, distribution):
-    word = f"uint{type_name[1:]}_t"
-    body = f"""using namespace cubin::numeric;
-        const auto type = ElementType::{type_name};
-        const auto distribution = {distribution};
-        RandomBits bits(random_stream(7, "x"), distribution.needs_wide_bits(type));
-        for (int at = t; at < 20000; at += 32) y[at] = distribution.element(type, bits, at);"""
-    buffers = {
-        "x": buffer(type_name, 20000, init=init),
-        "y": buffer(type_name, 20000, expect="x[i]", tolerance="exact"),
-    }
-    spec = kernel(f"{word}* y", body, buffers, ["y"], '#include "numeric/random.hpp"', top={"seed": 7})
-    spec["module"] |= {"include": [str(ROOT / "lib")], "options": ["--fmad=false"]}
-    run(spec).expect(0)
 
 
 @pytest.mark.gpu

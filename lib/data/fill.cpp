@@ -62,10 +62,15 @@ Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, co
 }
 
 Bytes fill_from(const Layout& layout, const Random& random) {
+  using numeric::RandomBits;
   const auto fill_with = [&](const auto& distribution) {
     return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
-      return [&, bits = numeric::RandomBits(random.stream, distribution.needs_wide_bits(layout.type))](
-                 std::uint64_t index) mutable { return distribution.element(layout.type, bits, index); };
+      return [&, bits = std::optional<RandomBits>()](std::uint64_t index) mutable {
+        const auto place = static_cast<unsigned>(index % RandomBits::kPlaces);
+        if (!bits || place == 0)
+          bits.emplace(random.stream, distribution.needs_wide_bits(layout.type), index / RandomBits::kPlaces);
+        return distribution.element(layout.type, *bits, place);
+      };
     });
   };
   return std::visit(fill_with, random.distribution);

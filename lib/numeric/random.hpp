@@ -41,42 +41,39 @@ CUBIN_PORTABLE RandomStream random_stream(std::uint64_t seed, const char* name) 
   return {seed, hash};
 }
 
-/// 64 random bits for each index. One Philox block gives the high halves of four neighbours, and a second block their
-/// low halves, which are zero unless `wide`. So most types cost a quarter of a block an element, and a sweep from f32
-/// to f64 sees the same data but for the extra digits.
+/// 64 random bits for each of four neighbours: those from index 4 * `group` on. One Philox block gives their high
+/// halves, and a second block their low halves, which are zero unless `wide`. So most types cost a quarter of a block
+/// an element, and a sweep from f32 to f64 sees the same data but for the extra digits.
 class RandomBits {
  public:
-  CUBIN_PORTABLE RandomBits(RandomStream stream, bool wide) : stream_(stream), wide_(wide) {}
+  static constexpr unsigned kPlaces = 4;
 
-  CUBIN_PORTABLE std::uint64_t at(std::uint64_t index) {
-    if (index / 4 != group_) {
-      group_ = index / 4;
-      high_ = block(group_);
-      if (wide_) low_ = block(group_ | std::uint64_t{1} << 63);
-    }
-    return std::uint64_t{high_.words[index % 4]} << 32 | low_.words[index % 4];
+  CUBIN_PORTABLE RandomBits(RandomStream stream, bool wide, std::uint64_t group)
+      : wide_(wide),
+        high_(block(stream, group)),
+        low_(wide ? block(stream, group | std::uint64_t{1} << 63) : PhiloxBlock{}) {}
+
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(unsigned place) const {
+    return std::uint64_t{high_.words[place]} << 32 | low_.words[place];
   }
 
   /// In [0, 1).
-  CUBIN_PORTABLE double fraction_at(std::uint64_t index) {
-    if (wide_) return static_cast<double>(at(index) >> 11) * 0x1p-53;
+  [[nodiscard]] CUBIN_PORTABLE double fraction_at(unsigned place) const {
+    if (wide_) return static_cast<double>(at(place) >> 11) * 0x1p-53;
     // The same, without a conversion, which is slow on a GPU: the last bit of a double near 2^20 is worth 2^-32.
-    return bit_cast<double>(bit_cast<std::uint64_t>(0x1p20) | at(index) >> 32) - 0x1p20;
+    return bit_cast<double>(bit_cast<std::uint64_t>(0x1p20) | high_.words[place]) - 0x1p20;
   }
 
  private:
-  [[nodiscard]] CUBIN_PORTABLE PhiloxBlock block(std::uint64_t number) const {
-    return philox(
-        {{static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(number >> 32),
-          static_cast<std::uint32_t>(stream_.name_hash), static_cast<std::uint32_t>(stream_.name_hash >> 32)}},
-        stream_.seed);
+  CUBIN_PORTABLE static PhiloxBlock block(RandomStream stream, std::uint64_t number) {
+    return philox({{static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(number >> 32),
+                    static_cast<std::uint32_t>(stream.name_hash), static_cast<std::uint32_t>(stream.name_hash >> 32)}},
+                  stream.seed);
   }
 
-  RandomStream stream_;
   bool wide_;
-  std::uint64_t group_ = ~std::uint64_t{0};
-  PhiloxBlock high_{};
-  PhiloxBlock low_{};
+  PhiloxBlock high_;
+  PhiloxBlock low_;
 };
 
 /// The natural logarithm of a positive, normal number, within a few units in the last place.
@@ -114,8 +111,8 @@ struct UniformIntegers {
   /// With 32 bits, a large range would favour some values.
   [[nodiscard]] CUBIN_PORTABLE bool needs_wide_bits(ElementType /*type*/) const { return extent > 0xffff; }
 
-  CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
-    const std::uint64_t bits = random.at(index);
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t element(ElementType type, const RandomBits& random, unsigned place) const {
+    const std::uint64_t bits = random.at(place);
     const auto scaled = static_cast<std::uint64_t>((__uint128_t{bits} * extent + bits) >> 64);
     return (first + scaled) & low_bits(width_of(type));
   }
@@ -131,8 +128,8 @@ struct UniformFloats {
 
   [[nodiscard]] CUBIN_PORTABLE static bool needs_wide_bits(ElementType type) { return type == ElementType::f64; }
 
-  CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
-    const double fraction = random.fraction_at(index);
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t element(ElementType type, const RandomBits& random, unsigned place) const {
+    const double fraction = random.fraction_at(place);
     const double value = low * (1 - fraction) + high * fraction;  // high - low could overflow.
     if (type == ElementType::f32) {  // Rounding keeps order, so this is the same; comparing floats is quicker.
       const auto clamp = [](float x, float least, float most) { return x <= least ? least : x > most ? most : x; };
@@ -150,9 +147,9 @@ struct NormalFloats {
 
   [[nodiscard]] CUBIN_PORTABLE static bool needs_wide_bits(ElementType type) { return type == ElementType::f64; }
 
-  CUBIN_PORTABLE std::uint64_t element(ElementType type, RandomBits& random, std::uint64_t index) const {
-    const double radius = sqrt(-2 * portable_log(1 - random.fraction_at(index & ~std::uint64_t{1})));
-    const double turns = random.fraction_at(index | 1) + (index % 2 == 0 ? 0.25 : 0);
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t element(ElementType type, const RandomBits& random, unsigned place) const {
+    const double radius = sqrt(-2 * portable_log(1 - random.fraction_at(place & ~1U)));
+    const double turns = random.fraction_at(place | 1) + (place % 2 == 0 ? 0.25 : 0);
     return encode_float(type, mean + deviation * (radius * portable_sin_of_turns(turns)));
   }
 };

@@ -6,17 +6,6 @@
 
 namespace cubin::offload {
 
-template <typename Distribution>
-struct RandomSource : Outcome {
-  __device__ RandomSource(ElementType type, RandomStream stream, Distribution distribution)
-      : type(type), distribution(distribution), bits(stream, distribution.needs_wide_bits(type)) {}
-  __device__ Word at(Word index) { return distribution.element(type, bits, index); }
-
-  ElementType type;
-  Distribution distribution;
-  RandomBits bits;
-};
-
 struct PoisonSource : Outcome {
   __device__ explicit PoisonSource(Poison poison) : poison(poison) {}
   __device__ Word at(Word index) const { return poison.at(index); }
@@ -66,6 +55,27 @@ __device__ void make(const MakeJob& job, Source source) {
     report(source, index);
     return !source.has_stopped;
   });
+}
+
+/// The job must start at a multiple of the group's size.
+template <ElementType Type, typename Bits, typename Distribution>
+__device__ void make_random(const MakeJob& job, RandomStream stream, Distribution distribution) {
+  constexpr unsigned kSize = RandomBits::kPlaces;
+  for (Word number = thread_number(); number * kSize < job.count; number += thread_count()) {
+    const RandomBits random(stream, distribution.needs_wide_bits(Type), job.first / kSize + number);
+    Group<Bits, kSize> group;
+#pragma unroll
+    for (unsigned place = 0; place < kSize; ++place) group.bits[place] = distribution.element(Type, random, place);
+    auto& destination = reinterpret_cast<decltype(group)*>(job.destination)[number];
+    if (number < job.count / kSize) {
+      destination = group;
+      continue;
+    }
+#pragma unroll
+    for (unsigned place = 0; place < kSize; ++place) {
+      if (place < job.count % kSize) destination.bits[place] = group.bits[place];
+    }
+  }
 }
 
 /// One stage of one element. The last has a single thread.

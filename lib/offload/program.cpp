@@ -53,17 +53,16 @@ class ProgramWriter {
     std::string name = formatted("scan_{}{}{}{}", name_of(type), buffer.expect ? "_expected" : "",
                                  has_initial ? "_initial" : "", buffer.expect_where ? "_where" : "");
     if (scans_.insert(name).second) {
-      text_ +=
-          formatted("extern \"C\" __global__ void {}(CheckJob job) {{ scan<{}, std::uint{}_t, {}, {}, {}>(job); }}\n",
-                    name, code_of(type), width_of(type), !!buffer.expect, has_initial, !!buffer.expect_where);
+      write_kernel(name, "CheckJob",
+                   formatted("scan<{}, std::uint{}_t, {}, {}, {}>(job)", code_of(type), width_of(type), !!buffer.expect,
+                             has_initial, !!buffer.expect_where));
     }
     return name;
   }
 
   std::optional<Maker> maker_of(const std::string& name, const data::Source& source, const numeric::Layout& layout,
                                 bool is_selective) {
-    if (const auto* const random = std::get_if<data::Random>(&source))
-      return written({name, size_of(layout.type)}, random_source(*random, layout.type));
+    if (const auto* const random = std::get_if<data::Random>(&source)) return random_maker(name, *random, layout.type);
     if (!is_computed_on_device(source)) return std::nullopt;
     return computed(name, data::expressions_of(source), Yield::element, layout.count, is_selective);
   }
@@ -88,8 +87,12 @@ class ProgramWriter {
     const std::string pass = maker.spread_reductions != 0
                                  ? formatted("make_spread<{}>", bits)
                                  : formatted("make<{}, {}, {}>", bits, maker.neighbours, is_selective);
-    text_ += formatted("extern \"C\" __global__ void {}(MakeJob job) {{ {}(job, {}); }}\n", maker.kernel, pass, source);
+    write_kernel(maker.kernel, "MakeJob", formatted("{}(job, {})", pass, source));
     return maker;
+  }
+
+  void write_kernel(const std::string& name, const char* job, const std::string& call) {
+    text_ += formatted("extern \"C\" __global__ void {}({} job) {{ {}; }}\n", name, job, call);
   }
 
   template <typename... Values>
@@ -98,7 +101,7 @@ class ProgramWriter {
     return formatted("{{{}}}", joined(fields, ", "));
   }
 
-  std::string random_source(const data::Random& random, numeric::ElementType type) {
+  Maker random_maker(const std::string& name, const data::Random& random, numeric::ElementType type) {
     const std::string distribution = std::visit(
         Overloaded{[&](const numeric::UniformIntegers& it) { return "UniformIntegers" + braced(it.first, it.extent); },
                    [&](const numeric::UniformFloats& it) {
@@ -106,8 +109,10 @@ class ProgramWriter {
                    },
                    [&](const numeric::NormalFloats& it) { return "NormalFloats" + braced(it.mean, it.deviation); }},
         random.distribution);
-    return formatted("RandomSource({}, RandomStream{}, {})", code_of(type),
-                     braced(random.stream.seed, random.stream.name_hash), distribution);
+    write_kernel(name, "MakeJob",
+                 formatted("make_random<{}, std::uint{}_t>(job, RandomStream{}, {})", code_of(type), width_of(type),
+                           braced(random.stream.seed, random.stream.name_hash), distribution));
+    return {name, size_of(type)};
   }
 
   const plan::Plan& plan_;
