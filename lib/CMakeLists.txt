@@ -1,8 +1,8 @@
 # Each module uses only those above it.
 
 cubin_add_module(support
-  SOURCES bytes.cpp depfile.cpp descriptor.cpp format.cpp glob.cpp input_file.cpp interruption.cpp output_file.cpp
-          parallel.cpp shared_library.cpp
+  SOURCES bytes.cpp depfile.cpp descriptor.cpp format.cpp glob.cpp input_file.cpp interruption.cpp isolation.cpp
+          output_file.cpp parallel.cpp shared_library.cpp
   LINKS Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(cubin_support PUBLIC fmt::fmt-header-only)
 
@@ -11,7 +11,7 @@ cubin_add_module(numeric
   USES support)
 
 cubin_add_module(container
-  SOURCES architecture.cpp archive.cpp cubin_file.cpp elf_file.cpp fatbin.cpp stored_image.cpp
+  SOURCES amd_target.cpp architecture.cpp archive.cpp cubin_file.cpp elf_file.cpp fatbin.cpp stored_image.cpp
   USES support)
 
 cubin_add_module(ptx
@@ -25,9 +25,9 @@ cubin_add_module(launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(compiler
-  SOURCES cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp include_scanner.cpp nvrtc_library.cpp
-          nvrtc_program.cpp standard_headers.cpp
-  USES support
+  SOURCES cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp hiprtc_library.cpp hiprtc_program.cpp
+          include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp standard_headers.cpp
+  USES container
   LINKS cubin_cuda_headers cubin_xxhash_headers)
 target_compile_definitions(cubin_compiler PRIVATE
   CUBIN_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}" CUBIN_VERSION="${PROJECT_VERSION}")
@@ -38,9 +38,10 @@ cubin_add_module(diagnostic
   LINKS cubin_llvm)
 
 cubin_add_module(image
-  SOURCES compression.cpp cubin_contents.cpp host_file.cpp image.cpp nv_info.cpp ptx_contents.cpp signature.cpp
+  SOURCES bundle.cpp code_object.cpp compression.cpp cubin_contents.cpp host_file.cpp image.cpp nv_info.cpp
+          ptx_contents.cpp signature.cpp
   USES container numeric ptx
-  LINKS cubin_llvm cubin_lz4 cubin_zstd)
+  LINKS cubin_llvm cubin_lz4 cubin_zlib cubin_zstd)
 
 cubin_add_module(embed
   SOURCES bin2c_writer.cpp blob.cpp elf_object.cpp literals.cpp object_writer.cpp placement.cpp source_writer.cpp
@@ -81,8 +82,8 @@ cubin_add_module(spec
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
 cubin_add_module(device
-  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp memory_pool.cpp
-          properties.cpp selection.cpp transfer.cpp
+  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp hip/hip_device.cpp
+          hip/hip_stopwatch.cpp hip/runtime.cpp memory_pool.cpp properties.cpp selection.cpp transfer.cpp
   USES emulator launcher
   LINKS cubin_cuda_headers)
 
@@ -126,7 +127,7 @@ cubin_add_module(starter
 
 # What applications link.
 cubin_add_public_library(launcher MODULES launcher container ptx support SHARED_SOURCES launcher/old_symbols.cpp)
-cubin_add_public_library(compiler MODULES compiler support)
+cubin_add_public_library(compiler MODULES compiler container support)
 
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_library(cubin_launcher_runtime OBJECT launcher/runtime_backend.cpp)

@@ -55,6 +55,23 @@ cubin_add_test_program(launcher-logic-tests
   SOURCES unit/launcher_logic_test.cpp
   LINKS cubin_test_main cubin::launcher new_driver)
 
+# HIP's real headers are what our declarations, and the stand-in's definitions, are held against.
+find_path(CUBIN_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+if(CUBIN_HIP_INCLUDE_DIR)
+  add_library(cubin_hip_headers INTERFACE)
+  target_include_directories(cubin_hip_headers SYSTEM INTERFACE ${CUBIN_HIP_INCLUDE_DIR})
+  target_compile_definitions(cubin_hip_headers INTERFACE __HIP_PLATFORM_AMD__ __HIP_DISABLE_CPP_FUNCTIONS__)
+  foreach(release 5 7)
+    add_library(fake_hip${release} SHARED fake_hip/fake_hip.cpp)
+    cubin_configure_target(fake_hip${release})
+    target_compile_definitions(fake_hip${release} PRIVATE CUBIN_ROCM_RELEASE=${release})
+    target_link_libraries(fake_hip${release} PRIVATE cubin_hip_headers)
+    set_target_properties(fake_hip${release} PROPERTIES
+      CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endforeach()
+  cubin_add_test_program(hip-tests SOURCES unit/hip_test.cpp LINKS cubin_test_main cubin_device cubin_hip_headers)
+endif()
+
 # The samples' find_package finds the targets of this build, as under FetchContent.
 file(TOUCH ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/cubin-config.cmake)
 block()

@@ -1,6 +1,5 @@
 """Fixtures for all tests. They run against a build directory, which may have been copied from another machine."""
 
-import ctypes
 import functools
 import json
 import os
@@ -22,12 +21,27 @@ def pytest_addoption(parser):
     parser.addoption("--build-dir", type=Path, default=ROOT / "build")
 
 
+@functools.cache
+def loads(*names):
+    """In a process of its own: these libraries bring their own LLVM."""
+    probe = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+    paths = [f"{root}{name}" for root in ("", f"{os.environ.get('ROCM_PATH', '/opt/rocm')}/lib/") for name in names]
+    return any(
+        subprocess.run([sys.executable, "-c", probe, path], capture_output=True, check=False).returncode == 0
+        for path in paths
+    )
+
+
 def has_driver():
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    return True
+    return loads("libcuda.so.1")
+
+
+def has_hip():
+    return loads("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5")
+
+
+def has_amd_gpu():
+    return os.access("/dev/kfd", os.W_OK) and has_hip()
 
 
 @functools.cache
@@ -40,8 +54,12 @@ def has_gpu():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs an NVIDIA GPU")
-    if item.get_closest_marker("no_gpu") and has_driver():
-        pytest.skip("needs a machine without the NVIDIA driver")
+    if item.get_closest_marker("amd_gpu") and not has_amd_gpu():
+        pytest.skip("needs an AMD GPU")
+    if item.get_closest_marker("hiprtc") and not has_hip():
+        pytest.skip("needs hiprtc")
+    if item.get_closest_marker("no_gpu") and (has_driver() or os.path.exists("/dev/kfd")):
+        pytest.skip("needs a machine without a GPU driver")
 
 
 @dataclass

@@ -30,3 +30,11 @@ def kernel(parameters, body, buffers, args=None, prelude="", attributes="", top=
 
 def buffer(type_name, shape=32, **keys):
     return {"type": type_name, "shape": shape, **keys}
+
+
+def axpy(module, **launch):
+    """A spec that passes with cases/kernels/axpy.hip, or an image of it."""
+    buffers = {name: buffer("f32", 1024, init=init) for name, init in (("x", "i"), ("b", "1000 - i"))}
+    buffers["y"] = buffer("f32", 1024, expect="2 * x[i] + b[i]")
+    launch = {"kernel": "axpy", "grid": 16, "block": 64, "args": [{"f32": 2}, "x", "b", "y", {"i32": 1024}], **launch}
+    return {"module": str(module), "buffers": buffers, "launches": [launch]}

@@ -171,4 +171,4 @@ def test_clusters_are_refused(run_on_cpu):
 
 @pytest.mark.no_gpu
 def test_it_is_the_default_without_a_driver_and_says_so(tool):
-    assert tool.reported("run", add_one()).expect(0, "no NVIDIA driver is installed").cases[0]["device"] == "cpu"
+    assert tool.reported("run", add_one()).expect(0, "no GPU driver is installed").cases[0]["device"] == "cpu"

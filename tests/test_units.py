@@ -7,10 +7,12 @@ import subprocess
 import pytest
 from conftest import TESTS
 
-PROGRAMS = {"unit-tests": [], "launcher-tests": [pytest.mark.gpu], "launcher-logic-tests": []}
+PROGRAMS = {"unit-tests": [], "launcher-tests": [pytest.mark.gpu], "launcher-logic-tests": [], "hip-tests": []}
 
 
 def environment_for(program, case=""):
+    if program.name == "hip-tests":
+        return {**os.environ, "CUBIN_HIP": str(program.with_name("libfake_hip7.so"))}
     if program.name != "launcher-logic-tests":
         return None
     return {
@@ -31,8 +33,11 @@ def pytest_generate_tests(metafunc):
     parameters = [
         pytest.param(directory / name, number, case, marks=marks, id=case)
         for name, marks in PROGRAMS.items()
+        if name != "hip-tests" or (directory / name).exists()
         for number, case in enumerate(cases_of(directory / name), start=1)
     ]
+    if not (directory / "hip-tests").exists():
+        parameters.append(pytest.param(None, 0, "", marks=pytest.mark.skip("needs HIP's headers"), id="hip-tests"))
     metafunc.parametrize(("program", "number", "case"), parameters)
 
 

@@ -1,5 +1,5 @@
 # Everything that the tool links is static or header-only, so that the binary runs on a machine that has none of it.
-# Of CUDA only the headers are used: the driver and NVRTC are loaded at run time.
+# Of CUDA only the headers are used: the driver, NVRTC and HIP are loaded at run time.
 
 find_package(CUDAToolkit 12.4 REQUIRED)
 find_package(CLI11 2.1 CONFIG REQUIRED)
@@ -19,7 +19,7 @@ add_library(cubin_llvm_headers INTERFACE)
 target_include_directories(cubin_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 
 add_library(cubin_llvm INTERFACE)
-target_link_libraries(cubin_llvm INTERFACE cubin_llvm_headers LLVMDemangle LLVMSupport)
+target_link_libraries(cubin_llvm INTERFACE cubin_llvm_headers LLVMBinaryFormat LLVMDemangle LLVMSupport)
 
 # LLVMSupport refers to terminfo, for colours that the tool never asks it for.
 find_library(CUBIN_TERMINFO_LIBRARY libtinfo.a)
@@ -27,10 +27,11 @@ if(TARGET Terminfo::terminfo AND CUBIN_TERMINFO_LIBRARY)
   set_target_properties(Terminfo::terminfo PROPERTIES IMPORTED_LOCATION ${CUBIN_TERMINFO_LIBRARY})
 endif()
 
-foreach(name lz4 zstd)
+foreach(name lz4 zlib zstd)
+  string(REPLACE zlib z stem ${name})
   string(TOUPPER ${name} upper)
   find_path(CUBIN_${upper}_INCLUDE_DIR ${name}.h REQUIRED)
-  find_library(CUBIN_${upper}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
+  find_library(CUBIN_${upper}_LIBRARY NAMES lib${stem}.a ${stem} REQUIRED)
   add_library(cubin_${name} INTERFACE)
   target_include_directories(cubin_${name} SYSTEM INTERFACE ${CUBIN_${upper}_INCLUDE_DIR})
   target_link_libraries(cubin_${name} INTERFACE ${CUBIN_${upper}_LIBRARY})

@@ -33,40 +33,6 @@ std::string checksum_of(const std::string& key, std::string_view contents) {
   return Hash().add(key).add(contents).hexadecimal();
 }
 
-std::string encode(const Output& output) {
-  std::string contents;
-  const auto put = [&](std::string_view text) {
-    contents.append(as_text(bytes_of(std::uint64_t{text.size()}))).append(text);
-  };
-  put(as_text(output.cubin));
-  put(output.ptx);
-  put(output.log);
-  for (const auto& [expression, symbol] : output.symbols) {
-    put(expression);
-    put(symbol);
-  }
-  return contents;
-}
-
-Output decode(ByteView contents) {
-  const auto take = [&] {
-    const ByteView text =
-        slice(contents, sizeof(std::uint64_t), read_at<std::uint64_t>(contents, 0, "a length"), "a text");
-    contents = contents.subspan(sizeof(std::uint64_t) + text.size());
-    return as_text(text);
-  };
-  Output output;
-  append(output.cubin, as_bytes(take()));
-  output.ptx = take();
-  output.log = take();
-  while (!contents.empty()) {
-    const std::string expression(take());
-    output.symbols[expression] = take();
-  }
-  output.is_from_cache = true;
-  return output;
-}
-
 /// Removes the entries that were used longest ago, and never a file that is not one.
 void trim(const fs::path& shelf) {
   std::vector<std::tuple<fs::file_time_type, std::uint64_t, fs::path>> entries;
@@ -84,6 +50,39 @@ void trim(const fs::path& shelf) {
 
 }  // namespace
 
+std::string encode_output(const Output& output) {
+  std::string contents;
+  const auto put = [&](std::string_view text) {
+    contents.append(as_text(bytes_of(std::uint64_t{text.size()}))).append(text);
+  };
+  put(as_text(output.cubin));
+  put(output.ptx);
+  put(output.log);
+  for (const auto& [expression, symbol] : output.symbols) {
+    put(expression);
+    put(symbol);
+  }
+  return contents;
+}
+
+Output decode_output(ByteView contents) {
+  const auto take = [&] {
+    const ByteView text =
+        slice(contents, sizeof(std::uint64_t), read_at<std::uint64_t>(contents, 0, "a length"), "a text");
+    contents = contents.subspan(sizeof(std::uint64_t) + text.size());
+    return as_text(text);
+  };
+  Output output;
+  append(output.cubin, as_bytes(take()));
+  output.ptx = take();
+  output.log = take();
+  while (!contents.empty()) {
+    const std::string expression(take());
+    output.symbols[expression] = take();
+  }
+  return output;
+}
+
 Cache::Cache(const std::optional<std::string>& directory) : directory_(directory ? *directory : default_directory()) {}
 
 std::string Cache::path_of(const std::string& key) const {
@@ -97,7 +96,9 @@ std::optional<Output> Cache::find(const std::string& key) const {
     const std::string_view contents = file.text().substr(std::min(key.size(), file.text().size()));
     if (!file.text().starts_with(checksum_of(key, contents))) return std::nullopt;
     ::utimensat(AT_FDCWD, file.path().c_str(), nullptr, 0);  // For trim().
-    return decode(as_bytes(contents));
+    Output output = decode_output(as_bytes(contents));
+    output.is_from_cache = true;
+    return output;
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -111,7 +112,7 @@ void Cache::store(const std::string& key, const Output& output) const {
       fs::permissions(directory_, fs::perms::owner_all);  // Whoever can write to it decides what code runs.
     }
     make_directories(path.parent_path());
-    const std::string contents = encode(output);
+    const std::string contents = encode_output(output);
     OutputFile file(path);
     file.write(checksum_of(key, contents));
     file.write(contents);

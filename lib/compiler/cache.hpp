@@ -1,8 +1,13 @@
 #pragma once
 
 #include "cubin/compiler.hpp"
+#include "support/bytes.hpp"
 
 namespace cubin::compiler {
+
+/// What the compiler gave, as bytes.
+std::string encode_output(const Output& output);
+Output decode_output(ByteView contents);
 
 /// Compiled code on disk, a file for each key. It is only ever a shortcut: a directory that is missing, full, read-only
 /// or damaged costs time and nothing else.

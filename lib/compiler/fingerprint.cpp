@@ -1,10 +1,11 @@
-// NVRTC does not tell which files it read, so they are found here, by following every include whatever `#if` it stands
-// under, into every directory that has a file of that name. That is more than the compiler reads and never less, so the
-// key changes when a header is edited, removed, or newly hides another. Contents count, and times do not.
+// Neither compiler tells which files it read, so they are found here, by following every include whatever `#if` it
+// stands under, into every directory that has a file of that name. That is more than the compiler reads and never less,
+// so the key changes when a header is edited, removed, or newly hides another. Contents count, and times do not.
 #include "compiler/fingerprint.hpp"
 
 #include <sys/stat.h>
 
+#include <array>
 #include <deque>
 #include <filesystem>
 #include <set>
@@ -12,7 +13,6 @@
 
 #include "compiler/hash.hpp"
 #include "compiler/include_scanner.hpp"
-#include "compiler/standard_headers.hpp"
 #include "support/error.hpp"
 #include "support/input_file.hpp"
 #include "support/text.hpp"
@@ -42,10 +42,20 @@ bool tells_time(std::string_view text) {
   return text.find("__TIME") != text.npos || text.find("__DATE__") != text.npos;
 }
 
+/// NVRTC's and clang's other ways to bring in files, which are not followed.
+bool hides_files(std::string_view option) {
+  constexpr std::array kStarts{"-optf",   "-options-file", "--options-file", "@",
+                               "-X",      "-Wp,",          "--include-dir",  "-isys",
+                               "-iquote", "-idirafter",    "-imacros",       "--sysroot"};
+  return std::any_of(kStarts.begin(), kStarts.end(), [&](const char* start) { return option.starts_with(start); }) &&
+         !option.starts_with("-Xptxas");
+}
+
 class Walker {
  public:
-  Walker(const Request& request, const Installation& compiler, Hash& hash)
+  Walker(const Request& request, const Installation& compiler, const std::vector<Header>& built_in, Hash& hash)
       : request_(request),
+        built_in_(built_in),
         toolkit_(compiler.include_directories),
         directories_(values_of(request.options, "-I", "--include-path")),
         hash_(hash) {
@@ -55,8 +65,7 @@ class Walker {
 
   Fingerprint walk() {
     for (const std::string& option : request_.options) {
-      result_.is_complete &=
-          !tells_time(option) && option.find("-options-file") == option.npos && option.find("-optf") == option.npos;
+      result_.is_complete &= !tells_time(option) && !hides_files(trimmed(option));
     }
     for (const std::string& name : values_of(request_.options, "-include", "--pre-include"))
       pending_.push_back({name, ""});
@@ -91,7 +100,7 @@ class Walker {
     if (include.beside) visit_file(fs::path(*include.beside) / include.name);
     if (!seen_names_.insert(include.name).second) return;
     for (const std::string& directory : directories_) visit_file(fs::path(directory) / include.name);
-    for (const Header& header : standard_headers()) {
+    for (const Header& header : built_in_) {
       if (header.name == include.name) scan(header.text, "", true);
     }
     if (const auto given = request_.headers.find(include.name); given != request_.headers.end()) {
@@ -119,6 +128,7 @@ class Walker {
   }
 
   const Request& request_;
+  const std::vector<Header>& built_in_;
   const std::vector<std::string>& toolkit_;
   std::vector<std::string> directories_;
   Hash& hash_;
@@ -147,12 +157,12 @@ void add_request(const Request& request, Hash& hash) {
 
 }  // namespace
 
-Fingerprint fingerprint_of(const Request& request, const Installation& compiler) {
+Fingerprint fingerprint_of(const Request& request, const Installation& compiler, const std::vector<Header>& built_in) {
   Hash hash;
   hash.add(CUBIN_VERSION).add(compiler.identity);
-  for (const Header& header : standard_headers()) hash.add(header.text);
+  for (const Header& header : built_in) hash.add(header.text);
   add_request(request, hash);
-  Fingerprint fingerprint = Walker(request, compiler, hash).walk();
+  Fingerprint fingerprint = Walker(request, compiler, built_in, hash).walk();
   fingerprint.key = hash.hexadecimal();
   return fingerprint;
 }

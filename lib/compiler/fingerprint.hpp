@@ -1,7 +1,8 @@
 // Everything that a compilation depends on, as one key.
 #pragma once
 
-#include "compiler/nvrtc_library.hpp"
+#include "compiler/installation.hpp"
+#include "compiler/standard_headers.hpp"
 #include "cubin/compiler.hpp"
 
 namespace cubin::compiler {
@@ -12,6 +13,6 @@ struct Fingerprint {
   bool is_complete = true;         ///< False if it may depend on more, as with `#include MACRO`.
 };
 
-Fingerprint fingerprint_of(const Request& request, const Installation& compiler);
+Fingerprint fingerprint_of(const Request& request, const Installation& compiler, const std::vector<Header>& built_in);
 
 }  // namespace cubin::compiler

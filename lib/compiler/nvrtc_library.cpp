@@ -63,11 +63,7 @@ std::vector<std::string> find_headers(const fs::path& library_directory) {
 
 Installation installation_at(const std::string& path) {
   std::error_code unreadable;
-  const fs::path real_path = fs::canonical(path, unreadable);
-  return {path,
-          formatted("{} {} {}", real_path.string(), fs::file_size(real_path, unreadable),
-                    fs::last_write_time(real_path, unreadable).time_since_epoch().count()),
-          find_headers(real_path.parent_path())};
+  return {path, identity_of(path), find_headers(fs::canonical(path, unreadable).parent_path())};
 }
 
 Nvrtc load() {

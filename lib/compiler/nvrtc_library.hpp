@@ -3,8 +3,7 @@
 
 #include <nvrtc.h>
 
-#include <string>
-#include <vector>
+#include "compiler/installation.hpp"
 
 #define CUBIN_NVRTC_FUNCTIONS(X) \
   X(nvrtcAddNameExpression)      \
@@ -24,13 +23,6 @@
   X(nvrtcVersion)
 
 namespace cubin::compiler {
-
-/// A copy of NVRTC, as far as can be told without loading it.
-struct Installation {
-  std::string path;
-  std::string identity;                          ///< Changes when the library is replaced.
-  std::vector<std::string> include_directories;  ///< Empty if it was installed without the headers.
-};
 
 struct Nvrtc {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name.

@@ -23,17 +23,7 @@ void check(nvrtcResult result) {
 class Program {
  public:
   Program(const Request& request, const std::vector<std::string>& options) {
-    std::vector<const char*> names;
-    std::vector<const char*> texts;
-    for (const auto& [name, text] : request.headers) {
-      names.push_back(name.c_str());
-      texts.push_back(text.c_str());
-    }
-    for (const Header& header : standard_headers()) {
-      if (request.headers.contains(header.name)) continue;
-      names.push_back(header.name.c_str());
-      texts.push_back(header.text.c_str());
-    }
+    const auto [names, texts] = header_lists(request.headers, standard_headers());
     nvrtcProgram created = nullptr;
     check(nvrtc().nvrtcCreateProgram(&created, request.source.c_str(), request.name.c_str(),
                                      static_cast<int>(names.size()), texts.data(), names.data()));

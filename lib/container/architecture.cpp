@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "container/amd_target.hpp"
 #include "support/format.hpp"
 
 namespace cubin::container {
@@ -21,7 +22,12 @@ std::optional<Architecture> Architecture::parse(std::string_view text) {
   return architecture;
 }
 
+std::optional<Architecture> Architecture::parse_amd(std::string_view text) {
+  return is_amd_target(text) ? std::optional(Architecture{.gfx = std::string(text)}) : std::nullopt;
+}
+
 std::string Architecture::text() const {
+  if (is_amd()) return gfx;
   if (suffix == Suffix::none) return formatted("sm_{}", sm);
   return formatted("sm_{}{}", sm, suffix == Suffix::specific ? 'a' : 'f');
 }

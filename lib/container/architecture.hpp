@@ -7,7 +7,7 @@
 
 namespace cubin::container {
 
-/// An NVIDIA compute capability, such as sm_90a.
+/// An NVIDIA compute capability, such as sm_90a, or an AMD target, such as gfx90a.
 struct Architecture {
   enum class Suffix : std::uint8_t {
     none,
@@ -15,11 +15,17 @@ struct Architecture {
     specific,  ///< `a`: uses features of this one architecture.
   };
 
-  unsigned sm = 0;  ///< 10 * major + minor
+  unsigned sm = 0;  ///< 10 * major + minor. 0 for AMD's.
   Suffix suffix = Suffix::none;
+  std::string gfx{};  ///< Empty for NVIDIA's.
 
   /// Accepts "sm_90a", "compute_90a" and "90a".
   static std::optional<Architecture> parse(std::string_view text);
+
+  /// Accepts "gfx90a", "gfx90a:xnack-" and "gfx11-generic".
+  static std::optional<Architecture> parse_amd(std::string_view text);
+
+  [[nodiscard]] bool is_amd() const { return !gfx.empty(); }
 
   [[nodiscard]] std::string text() const;
 

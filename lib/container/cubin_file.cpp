@@ -21,11 +21,7 @@ constexpr std::uint8_t kFormatPayload = 4;  // `value` is the length of what fol
 
 }  // namespace
 
-bool is_cubin(ByteView bytes) {
-  constexpr std::size_t kMachineOffset = offsetof(Elf64_Ehdr, e_machine);
-  return is_elf(bytes) && bytes.size() >= kMachineOffset + sizeof(std::uint16_t) &&
-         read_at<std::uint16_t>(bytes, kMachineOffset, "the ELF header") == EM_CUDA;
-}
+bool is_cubin(ByteView bytes) { return is_elf_for(bytes, EM_CUDA); }
 
 ElfFile open_cubin(ByteView bytes) {
   if (!is_cubin(bytes)) refuse("damaged: it does not start like a cubin");

@@ -16,6 +16,12 @@ std::string_view string_at(ByteView table, std::uint32_t offset) {
 
 bool is_elf(ByteView bytes) { return as_text(bytes).starts_with(ELFMAG); }
 
+bool is_elf_for(ByteView bytes, std::uint16_t machine) {
+  constexpr std::size_t kMachineOffset = offsetof(Elf64_Ehdr, e_machine);
+  return is_elf(bytes) && bytes.size() >= kMachineOffset + sizeof machine &&
+         read_at<std::uint16_t>(bytes, kMachineOffset, "the ELF header") == machine;
+}
+
 bool is_elf64_little_endian(ByteView bytes) {
   return is_elf(bytes) && bytes.size() > EI_DATA && bytes[EI_CLASS] == ELFCLASS64 && bytes[EI_DATA] == ELFDATA2LSB;
 }

@@ -19,6 +19,7 @@ struct ElfSymbol {
 };
 
 bool is_elf(ByteView bytes);
+bool is_elf_for(ByteView bytes, std::uint16_t machine);
 
 /// Whether it is also of the one kind that ElfFile reads.
 bool is_elf64_little_endian(ByteView bytes);

@@ -9,8 +9,8 @@
 
 namespace cubin::container {
 
-enum class Kind : std::uint8_t { cubin, ptx, lto };
-enum class Compression : std::uint8_t { none, lz4, zstd, obfuscated };
+enum class Kind : std::uint8_t { cubin, ptx, lto, amdgpu };
+enum class Compression : std::uint8_t { none, lz4, zstd, obfuscated, zlib };
 
 /// As reports spell them.
 std::string_view name_of(Kind kind);
@@ -23,7 +23,14 @@ struct Image {
   ByteView stored;
   Compression compression = Compression::none;
   std::uint64_t size = 0;  ///< Decompressed.
-  ByteView container;      ///< What a driver is given to load it: the fatbin around it, or else the image itself.
+  ByteView container;  ///< What a driver is given to load it: the fatbin or bundle around it, or else the image itself.
+
+  /// Of an image that is compressed together with others: what they come to, and where in that it starts.
+  struct Whole {
+    std::uint64_t size;
+    std::uint64_t offset;
+  };
+  std::optional<Whole> within{};
 
   // Where in a host file it was found.
   std::string_view member{};  ///< Of an archive.
@@ -31,7 +38,7 @@ struct Image {
 
   /// An image that is in no fatbin.
   static Image bare(Kind kind, Architecture architecture, ByteView bytes) {
-    return {kind, architecture, bytes, Compression::none, bytes.size(), bytes};
+    return {kind, std::move(architecture), bytes, Compression::none, bytes.size(), bytes};
   }
 };
 
@@ -40,8 +47,8 @@ using ImageVisitor = std::function<void(const Image&)>;
 /// Whether a driver would sooner run `a` than `b`, if both fit the GPU: machine code before PTX, then the closest.
 bool is_preferred(const Image& a, const Image& b);
 
-/// The image that a driver would run on a GPU of `sm`. Null if none fits.
-const Image* choose_image(std::span<const Image> images, unsigned sm);
+/// The image that a driver would run on the GPU. Null if none fits.
+const Image* choose_image(std::span<const Image> images, const Architecture& gpu);
 
 /// "sm_90 cubin"
 std::string describe(const Image& image);

@@ -15,7 +15,7 @@ class MemoryPool::Loan final : public Memory {
  public:
   Loan(MemoryPool& pool, Block block, Address start, std::uint64_t margin)
       : pool_(pool), block_(std::move(block)), start_(start), margin_(margin) {}
-  ~Loan() override { pool_.idle_.emplace(block_, start_); }
+  ~Loan() override { pool_.give_back(block_, start_); }
 
   [[nodiscard]] Address address() const override { return start_ + margin_; }
 
@@ -43,18 +43,35 @@ std::span<std::uint8_t> MemoryPool::staging() {
 }
 
 Address MemoryPool::take(Block block, std::uint64_t wanted_size) {
-  if (const auto found = idle_.find(block); found != idle_.end()) return idle_.extract(found).mapped();
   const auto [size, kind] = block;
-  if (size >= kPageBytes) release_from(kPageBytes);  // The sizes have changed, and others may need the room.
+  // The rest is left for modules, for kernels' stacks and heaps, and for other programs.
+  if (!most_idle_bytes_) most_idle_bytes_ = allocator_->amounts().total / 8;
+  if (const auto found = idle_.find(block); found != idle_.end()) {
+    idle_bytes_ -= size;
+    return idle_.extract(found).mapped();
+  }
+  if (size >= kPageBytes) release_from(kPageBytes);  // The sizes have changed.
+  if (const std::optional<Address> address = allocator_->acquire(kind, size)) return *address;
+  release_from(0);
   if (const std::optional<Address> address = allocator_->acquire(kind, size)) return *address;
   if (kind == MemoryKind::pinned) unsupported("the host has no room for {} bytes of pinned memory", wanted_size);
   const auto [free, total] = allocator_->amounts();
   unsupported("the GPU has no room for {} bytes; {} of its {} are free", wanted_size, free, total);
 }
 
-void MemoryPool::release_from(std::uint64_t size) {
-  for (auto idle = idle_.lower_bound({size, MemoryKind()}); idle != idle_.end(); idle = idle_.erase(idle))
-    allocator_->release(idle->first.second, idle->second);
+void MemoryPool::give_back(Block block, Address start) noexcept {
+  const auto [size, kind] = block;
+  if (idle_bytes_ + size > most_idle_bytes_) return allocator_->release(kind, start);
+  idle_bytes_ += size;
+  idle_.emplace(block, start);
+}
+
+void MemoryPool::release_from(std::uint64_t least_size) {
+  for (auto idle = idle_.lower_bound({least_size, MemoryKind()}); idle != idle_.end(); idle = idle_.erase(idle)) {
+    const auto [size, kind] = idle->first;
+    allocator_->release(kind, idle->second);
+    idle_bytes_ -= size;
+  }
 }
 
 }  // namespace cubin::device

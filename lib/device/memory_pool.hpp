@@ -40,10 +40,13 @@ class MemoryPool : public Resource {
   using Block = std::pair<std::uint64_t, MemoryKind>;  // Its size, and where it is.
 
   Address take(Block block, std::uint64_t wanted_size);
-  void release_from(std::uint64_t size);
+  void give_back(Block block, Address start) noexcept;
+  void release_from(std::uint64_t least_size);
 
   std::unique_ptr<Allocator> allocator_;
   std::multimap<Block, Address> idle_;
+  std::uint64_t idle_bytes_ = 0;
+  std::optional<std::uint64_t> most_idle_bytes_;
   std::unique_ptr<Memory> staging_;
 };
 

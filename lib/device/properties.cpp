@@ -17,14 +17,29 @@ std::uint64_t max_shared_kibibytes(unsigned sm) {
   return sm >= 90 && sm < 120 ? 227 : 99;
 }
 
+Properties amd_properties(const container::Architecture& architecture) {
+  constexpr std::uint32_t kMostBlocks = 0x7fffffff;
+  return {.kind = "hip",
+          .id = architecture.text(),
+          .name = architecture.text(),
+          .architecture = architecture,
+          .multiprocessors = kMultiprocessors,
+          .max_shared_bytes = std::uint64_t{architecture.gfx.starts_with("gfx950") ? 160U : 64U} * 1024,
+          .max_block = {1024, 1024, 1024},
+          .max_grid = {kMostBlocks, kMostBlocks, kMostBlocks},
+          .max_threads_along_axis = 0xffffffff};
+}
+
 }  // namespace
 
-Properties architecture_properties(unsigned sm) {
+Properties architecture_properties(const container::Architecture& architecture) {
+  if (architecture.is_amd()) return amd_properties(architecture);
+  const unsigned sm = architecture.sm;
   const std::string name = formatted("sm_{}", sm);
   return {.kind = "cuda",
           .id = name,
           .name = name,
-          .sm = sm,
+          .architecture = {sm},
           .multiprocessors = kMultiprocessors,
           .max_shared_bytes = max_shared_kibibytes(sm) * 1024,
           .has_clusters = sm >= 90,
@@ -32,7 +47,7 @@ Properties architecture_properties(unsigned sm) {
 }
 
 Properties reference_properties() {
-  Properties properties = architecture_properties(90);
+  Properties properties = architecture_properties({90});
   properties.name = formatted("an sm_90 with {} multiprocessors", kMultiprocessors);
   properties.max_resident_threads = kMultiprocessors * 2048;
   properties.max_resident_blocks = kMultiprocessors * 32;

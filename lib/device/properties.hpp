@@ -5,19 +5,22 @@
 #include <optional>
 #include <string>
 
+#include "container/architecture.hpp"
+
 namespace cubin::device {
 
 /// What a device is, and what a launch on it may ask for. The defaults hold for every NVIDIA GPU that CUDA 12 supports.
 struct Properties {
-  std::string kind;           ///< As `requires` names it: "cuda".
-  std::string id;             ///< "cuda:0"
-  std::string name;           ///< "NVIDIA H100 80GB HBM3"
-  std::string description{};  ///< For the top of a report. Empty if it is not a real device.
-  unsigned sm = 0;
+  std::string kind;                        ///< As `requires` names it: "cuda".
+  std::string id;                          ///< "cuda:0"
+  std::string name;                        ///< "NVIDIA H100 80GB HBM3"
+  std::string description{};               ///< For the top of a report. Empty if it is not a real device.
+  container::Architecture architecture{};  ///< Without a suffix.
   std::uint32_t multiprocessors = 0;
   std::uint64_t max_shared_bytes = 0;  ///< For one block, with the opt-in.
   bool has_clusters = false;
   bool has_tensor_maps = false;
+  bool has_cooperative_launch = true;
   bool runs_only_ptx = false;
   bool checks_bounds = false;  ///< It stops a stray access itself, so buffers need no guards.
 
@@ -29,12 +32,13 @@ struct Properties {
   std::uint32_t max_block_registers = 65536;
   std::array<std::uint32_t, 3> max_block{1024, 1024, 64};
   std::array<std::uint32_t, 3> max_grid{0x7fffffff, 65535, 65535};
+  std::optional<std::uint64_t> max_threads_along_axis{};  ///< Of the grid times the block.
 };
 
 /// What specs are checked against when no device and no architecture is given: the figures of the CPU device.
 Properties reference_properties();
 
 /// The limits that every GPU of an architecture has. It is given the reference's number of multiprocessors.
-Properties architecture_properties(unsigned sm);
+Properties architecture_properties(const container::Architecture& architecture);
 
 }  // namespace cubin::device

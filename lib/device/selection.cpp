@@ -4,12 +4,11 @@
 
 #include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
+#include "device/hip/hip_device.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace cubin::device {
-
-constexpr const char* kNoHip = "this release has no hip device";
 
 Selection Selection::parse(std::string_view text) {
   const std::size_t colon = text.find(':');
@@ -22,9 +21,16 @@ Selection Selection::parse(std::string_view text) {
     const auto [end, error] = std::from_chars(text.data() + colon + 1, text.data() + text.size(), selection.ordinal);
     is_valid = is_gpu && error == std::errc() && end == text.data() + text.size() && selection.ordinal >= 0;
   }
-  if (!is_valid) refuse("`{}` is not a device; write auto, cpu, cuda, cuda:N or cuda:all", text);
+  if (!is_valid) refuse("`{}` is not a device; write auto, cpu, cuda, cuda:N or cuda:all, or the same with hip", text);
   return selection;
 }
+
+std::optional<std::string> installed_gpu_kind() {
+  if (has_cuda_driver()) return "cuda";
+  return hip::has_driver() ? std::optional("hip") : std::nullopt;
+}
+
+int count_gpus(std::string_view kind) { return kind == "hip" ? hip::count_devices() : device_count(); }
 
 std::vector<Listing> list_devices() {
   std::vector<Listing> devices;
@@ -37,9 +43,17 @@ std::vector<Listing> list_devices() {
   } catch (const Error& error) {
     devices.push_back({"cuda", error.what()});
   }
-  devices.push_back({"hip", kNoHip});
+  try {
+    for (int ordinal = 0; ordinal < hip::count_devices(); ++ordinal) {
+      const Properties gpu = hip::query_properties(ordinal);
+      devices.push_back({gpu.id, "", gpu.name, gpu.architecture.text(), gpu.multiprocessors, gpu.max_shared_bytes,
+                         hip::memory_bytes(ordinal)});
+    }
+  } catch (const Error& error) {
+    devices.push_back({"hip", error.what()});
+  }
   const Properties cpu = reference_properties();
-  devices.push_back({"cpu", "", "Runs PTX on this machine's processor", formatted("sm_{}", cpu.sm), cpu.multiprocessors,
+  devices.push_back({"cpu", "", "Runs PTX on this machine's processor", cpu.architecture.text(), cpu.multiprocessors,
                      cpu.max_shared_bytes});
   return devices;
 }
@@ -47,9 +61,9 @@ std::vector<Listing> list_devices() {
 std::unique_ptr<Device> open_device(const Selection& selection) {
   if (selection.kind == "cpu") return open_cpu_device(selection.finds_races);
   // A driver that is there but does not work is an error: on a GPU machine, a quiet change of device would hide it.
-  if (selection.kind == "auto" && !has_cuda_driver()) return open_cpu_device(false, "no NVIDIA driver is installed");
-  if (selection.kind == "hip") unsupported("{}", kNoHip);
-  return open_cuda_device(selection.ordinal);
+  const std::optional<std::string> kind = selection.kind == "auto" ? installed_gpu_kind() : selection.kind;
+  if (!kind) return open_cpu_device(false, "no GPU driver is installed");
+  return kind == "hip" ? hip::open_device(selection.ordinal) : open_cuda_device(selection.ordinal);
 }
 
 }  // namespace cubin::device

@@ -8,7 +8,7 @@ namespace cubin::device {
 struct Selection {
   std::string kind = "auto";
   int ordinal = 0;
-  bool means_all = false;    ///< cuda:all, for which the caller sets the ordinal.
+  bool means_all = false;    ///< cuda:all or hip:all, for which the caller sets the ordinal.
   bool finds_races = false;  ///< For the CPU device.
 
   static Selection parse(std::string_view text);
@@ -24,6 +24,12 @@ struct Listing {
   std::uint64_t max_shared_bytes = 0;
   std::optional<std::uint64_t> memory_bytes{};
 };
+
+/// "cuda" or "hip", whichever has a driver here, in that order. Empty if neither has.
+std::optional<std::string> installed_gpu_kind();
+
+/// Of a kind, "cuda" or "hip". It starts the driver.
+int count_gpus(std::string_view kind);
 
 /// Opens none of them.
 std::vector<Listing> list_devices();

@@ -7,7 +7,7 @@
 
 namespace cubin::image {
 
-/// An image's bytes with LZ4 or zstd undone, or the file's own if it is not compressed.
+/// An image's bytes with LZ4, zstd or zlib undone, or the file's own if it is not compressed.
 class Decompressed {
  public:
   /// Refuses data that does not come to exactly the size that it claims, and a size above 1 GiB.
@@ -15,10 +15,14 @@ class Decompressed {
 
   [[nodiscard]] ByteView bytes() const { return bytes_; }
 
+  /// How long the compressed data is that the image's stored bytes start with. Not for LZ4.
+  static std::size_t length_of(const Image& image);
+
  private:
   // Not a vector, which would first fill it: with zeros, and with pages for a size that may be a lie.
   std::unique_ptr<void, decltype(&std::free)> storage_{nullptr, &std::free};
   ByteView bytes_;
+  std::size_t taken_;
 };
 
 }  // namespace cubin::image

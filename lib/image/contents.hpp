@@ -12,7 +12,7 @@
 namespace cubin::image {
 
 /// What a parameter takes, as far as the image tells.
-enum class ParameterKind : std::uint8_t { unknown, integer, floating, pointer, integer_or_pointer };
+enum class ParameterKind : std::uint8_t { unknown, integer, floating, pointer, integer_or_pointer, not_pointer };
 
 struct Parameter {
   std::uint64_t offset = 0;  ///< In the parameter block.
@@ -20,6 +20,10 @@ struct Parameter {
   ParameterKind kind = ParameterKind::unknown;
   std::optional<numeric::ElementType> float_type{};  ///< Which float, where the size leaves a choice.
   std::string declared_type{};                       ///< In C++ or PTX, for messages. Empty if unknown.
+
+  [[nodiscard]] bool may_be_any_value() const {
+    return kind == ParameterKind::unknown || kind == ParameterKind::not_pointer;
+  }
 };
 
 using Extent = std::array<std::uint32_t, 3>;
@@ -32,6 +36,7 @@ struct LaunchConstraints {
   std::optional<std::uint32_t> max_cluster_blocks;
   bool needs_cluster = false;         ///< Of any size.
   bool grid_counts_clusters = false;  ///< The driver takes this kernel's grid in clusters (`__block_size__`).
+  bool fits_any_block = false;        ///< Its compiler kept to as few registers as `max_block` leaves it.
 };
 
 struct Kernel {

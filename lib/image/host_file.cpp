@@ -1,7 +1,7 @@
-// nvcc puts fatbins into .nv_fatbin and, with -rdc, __nv_relfatbin. Those sections hold nothing else, so anything wrong
-// in them is damage. But libraries also keep GPU code among their other data, as do programs built with `embed`, bin2c
-// or objcopy, and stripping leaves no symbol for it. So every other data section is searched for the signatures of
-// fatbins, cubins and PTX, and what then reads as a whole image is one.
+// nvcc puts fatbins into .nv_fatbin and, with -rdc, __nv_relfatbin, and hipcc puts bundles into .hip_fatbin. Those
+// sections hold nothing else, so anything wrong in them is damage. But libraries also keep GPU code among their other
+// data, as do programs built with `embed`, bin2c or objcopy, and stripping leaves no symbol for it. So every other data
+// section is searched for the signatures of GPU code, and what then reads as a whole image is one.
 #include "image/host_file.hpp"
 
 #include <algorithm>
@@ -10,6 +10,8 @@
 #include "container/archive.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
+#include "image/bundle.hpp"
+#include "image/code_object.hpp"
 #include "image/ptx_contents.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
@@ -20,7 +22,12 @@ namespace {
 
 constexpr std::string_view kPtxSignature = ".version";
 constexpr std::string_view kFatbinSignature{"\x50\xed\x55\xba\x01\x00", 6};  // With its version.
-constexpr std::array<std::string_view, 3> kSignatures{kFatbinSignature, ELFMAG, kPtxSignature};
+constexpr std::array<std::string_view, 5> kSignatures{kFatbinSignature, ELFMAG, kPtxSignature, kBundleSignature,
+                                                      kCompressedBundleSignature};
+
+bool is_host_elf(ByteView bytes) {
+  return container::is_elf(bytes) && !container::is_cubin(bytes) && !is_code_object(bytes);
+}
 
 bool is_text(char c) { return (static_cast<unsigned char>(c) >= ' ' && c != 0x7f) || is_space(c); }
 
@@ -77,14 +84,16 @@ class SectionReader {
     const ByteView rest = data_.subspan(start);
     if (container::is_cubin(rest)) return start + images_.emplace_back(container::cubin_at(rest)).stored.size();
     if (ptx::looks_like_ptx(as_text(rest))) return start + images_.emplace_back(ptx_at(rest)).stored.size();
-    return container::visit_fatbin(data_, start, [this](const Image& image) { images_.push_back(image); });
+    if (is_code_object(rest)) return start + images_.emplace_back(code_object_at(rest)).stored.size();
+    const auto collect = [this](const Image& image) { images_.push_back(image); };
+    return is_bundle(rest) ? start + visit_bundle(rest, collect) : container::visit_fatbin(data_, start, collect);
   }
 
   /// Returns where the search goes on. Code that only mentions a signature holds one too.
   std::size_t try_at(std::size_t signature) {
     const ByteView rest = data_.subspan(signature);
     if (as_text(rest).starts_with(kPtxSignature)) return try_ptx_around(signature);
-    if (container::is_elf(rest) && !container::is_cubin(rest)) return signature + 1;
+    if (is_host_elf(rest)) return signature + 1;
     const std::size_t count = images_.size();
     try {
       return read_at(signature);
@@ -141,7 +150,7 @@ void add_elf_images(ByteView bytes, std::vector<Image>& images) {
     if (!may_hold_images(section)) continue;
     const std::size_t first = images.size();
     SectionReader reader(file.data_of(section), images);
-    if (section.name == ".nv_fatbin" || section.name == kRelocatableSection) {
+    if (section.name == ".nv_fatbin" || section.name == kRelocatableSection || section.name == ".hip_fatbin") {
       in_context(section.name, [&] { reader.read_all(); });
     } else {
       reader.search();
@@ -152,9 +161,7 @@ void add_elf_images(ByteView bytes, std::vector<Image>& images) {
 
 }  // namespace
 
-bool is_host_file(ByteView file) {
-  return container::is_archive(file) || (container::is_elf(file) && !container::is_cubin(file));
-}
+bool is_host_file(ByteView file) { return container::is_archive(file) || is_host_elf(file); }
 
 std::vector<Image> list_host_images(ByteView file) {
   std::vector<Image> images;

@@ -4,6 +4,8 @@
 
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
+#include "image/bundle.hpp"
+#include "image/code_object.hpp"
 #include "image/compression.hpp"
 #include "image/cubin_contents.hpp"
 #include "image/host_file.hpp"
@@ -18,22 +20,32 @@ namespace {
 Contents read_unsorted(const Image& image) {
   if (image.kind == Kind::lto) unsupported("LTO IR cannot be read or launched; link it first");
   const Decompressed plain(image);
+  if (image.kind == Kind::amdgpu) return read_code_object(plain.bytes());
   return image.kind == Kind::cubin ? read_cubin(plain.bytes()) : read_ptx(plain.bytes());
 }
 
 }  // namespace
 
+Architecture parse_architecture(std::string_view option, std::string_view text) {
+  const auto architecture = text.starts_with("gfx") ? Architecture::parse_amd(text) : Architecture::parse(text);
+  if (!architecture) refuse("{}: `{}` is not an architecture such as sm_90 or gfx90a", option, text);
+  return *architecture;
+}
+
 bool is_gpu_code(ByteView file) {
-  return container::is_cubin(file) || container::is_fatbin(file) || ptx::looks_like_ptx(as_text(file));
+  return container::is_cubin(file) || container::is_fatbin(file) || is_code_object(file) || is_bundle(file) ||
+         ptx::looks_like_ptx(as_text(file));
 }
 
 void visit_images(ByteView file, const container::ImageVisitor& visit) {
   if (container::is_fatbin(file)) return container::visit_fatbins(file, visit);
   if (container::is_cubin(file)) return visit(Image::bare(Kind::cubin, container::cubin_at(file).architecture, file));
+  if (is_bundle(file)) return visit_bundles(file, visit);
+  if (is_code_object(file)) return visit(Image::bare(Kind::amdgpu, code_object_at(file).architecture, file));
   if (ptx::looks_like_ptx(as_text(file))) return visit(ptx_at(file));
   if (file.empty()) refuse("the file is empty");
   if (is_host_file(file)) refuse("this is host code, not a cubin; build it with nvcc -cubin or -fatbin");
-  refuse("this is not a cubin, a fatbin or PTX");
+  refuse("this is not a cubin, a fatbin or PTX, nor an AMD code object or bundle");
 }
 
 std::vector<Image> list_images(ByteView file) {
@@ -42,7 +54,7 @@ std::vector<Image> list_images(ByteView file) {
   if (!images.empty()) return images;
   if (!is_gpu_code(file) && container::is_lto_object(file))
     refuse("this is an LTO object, whose data is made only at the link; give the linked file");
-  if (is_host_file(file)) refuse("this is host code, and it holds no cubin, fatbin or PTX");
+  if (is_host_file(file)) refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object");
   visit_images(file, [&](const Image& image) { images.push_back(image); });
   return images;
 }
@@ -66,6 +78,7 @@ Bytes unpack(const Image& image) {
   return in_context(describe_with_place(image), [&] {
     const Decompressed plain(image);
     if (image.kind == Kind::cubin) container::open_cubin(plain.bytes());
+    if (image.kind == Kind::amdgpu) code_object_at(plain.bytes());
     const ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
     return Bytes(bytes.begin(), bytes.end());
   });

@@ -17,11 +17,14 @@ using container::Kind;
 /// Where a host file built with -rdc keeps its device code as it was before linking.
 inline constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 
-/// Whether the bytes start like a cubin, a fatbin or PTX: what a driver loads.
+/// As an option names it, of either vendor. Refuses anything else.
+Architecture parse_architecture(std::string_view option, std::string_view text);
+
+/// Whether the bytes start like what a driver loads: a cubin, a fatbin, PTX, an AMD code object or a bundle.
 bool is_gpu_code(ByteView file);
 
-/// Visits the images of a cubin, a fatbin (or several in a row) or PTX, told by content. Refuses a truncated or
-/// unknown file, but decompresses nothing.
+/// Visits the images of such a file, or of several fatbins or bundles in a row. Refuses a truncated or unknown file.
+/// It decompresses only a bundle, whose list of images is compressed with them.
 void visit_images(ByteView file, const container::ImageVisitor& visit);
 
 /// The same for any module input, so for host files too. Refuses one that holds no GPU code.

@@ -105,6 +105,7 @@ bool is_pointer_type(std::string_view type) {
 
 void classify(const std::string& type, Parameter& parameter) {
   parameter.declared_type = type;
+  if (parameter.kind == ParameterKind::pointer && !is_pointer_type(type)) parameter.kind = ParameterKind::unknown;
   if (is_pointer_type(type)) {
     parameter.kind = ParameterKind::pointer;
     return;

@@ -95,7 +95,7 @@ Global Library::global(const std::string& symbol) const {
 std::string Library::architecture_mismatch() const {
   try {
     const DeviceInfo device = device_info();
-    if (images_.empty() || container::choose_image(images_, device.sm) != nullptr) return "";
+    if (images_.empty() || container::choose_image(images_, {device.sm}) != nullptr) return "";
     return formatted("There is {} in {}, but GPU {} ({}) is {}.", container::describe_all(images_), name_,
                      device.ordinal, device.name, device.architecture());
   } catch (const Error&) {

@@ -1,6 +1,7 @@
 // The functions of the expression language. Math libraries differ in the last bit, between a host and a GPU and between
 // releases, so these are spelled out: a spec then gives the same data everywhere. Each is within 0.6 units in the last
-// place, and so is exact wherever the true result is a double. Special values are those of C.
+// place (1 for a subnormal result), and so is exact wherever the true result is a double. Special values are those of
+// C.
 #pragma once
 
 #include "numeric/double_double.hpp"

@@ -16,10 +16,8 @@ __constant__ Word words[{}];
 {}}}
 )",
                                  kPrelude, sizeof(data::Survey), sizeof(CheckJob), word_count, definitions);
-  compiler::Output output = compiler::compile({std::move(source),
-                                               kName,
-                                               formatted("sm_{}", device.sm),
-                                               {"-std=c++17", "--fmad=false", "--device-int128", "-w"}});
+  compiler::Output output = compiler::compile(
+      {std::move(source), kName, device.architecture.text(), {"-std=c++17", "--fmad=false", "--device-int128", "-w"}});
   const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
   const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
   return {file, image::list_images(file.bytes()).front()};

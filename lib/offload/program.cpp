@@ -134,6 +134,7 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
   if (!is_auto && place != "host" && place != "device")
     refuse("CUBIN_TOOL_DATA is `{}`, but must be auto, host or device", place);
   const std::string& kind = cache.device().properties().kind;
+  if (place == "device" && kind == "hip") unsupported("CUBIN_TOOL_DATA is `device`, but AMD GPUs have no data kernels");
   const bool is_wanted = is_auto ? kind == "cuda" && is_quicker_on_gpu(plan) : place == "device";
   if (!is_wanted || plan.buffers.empty()) return std::nullopt;
   try {

@@ -35,7 +35,7 @@ std::string spelling_for(const Parameter* parameter, std::string_view value) {
     if (const auto declared = numeric::parse_type(parameter->declared_type)) return typed(name_of(*declared));
   }
   const std::string integer = typed(formatted("i{}", 8 * size));
-  const bool may_be_float = size > 1 && (parameter == nullptr || parameter->kind == ParameterKind::unknown);
+  const bool may_be_float = size > 1 && (parameter == nullptr || parameter->may_be_any_value());
   return may_be_float ? formatted("{} or {}", integer, typed(formatted("f{}", 8 * size))) : integer;
 }
 
@@ -164,7 +164,9 @@ bool kind_fits(const Packed& packed, const Parameter& parameter) {
   const bool is_integer = packed.form == Packed::Form::scalar && !is_float(packed.scalar_type);
   switch (parameter.kind) {
     case ParameterKind::integer: return is_integer;
-    case ParameterKind::pointer: return is_pointer;
+    case ParameterKind::pointer:  // AMD's metadata says that of a struct of one pointer too.
+      return is_pointer || (packed.form == Packed::Form::aggregate && parameter.declared_type.empty());
+    case ParameterKind::not_pointer: return !is_pointer;
     case ParameterKind::integer_or_pointer: return is_integer || is_pointer;
     case ParameterKind::floating:
       return packed.form == Packed::Form::scalar && packed.scalar_type == parameter.float_type;
@@ -175,7 +177,7 @@ bool kind_fits(const Packed& packed, const Parameter& parameter) {
 
 /// "float, 4 bytes"
 std::string describe(const Parameter& parameter) {
-  constexpr std::array kKindNames{"", "an integer", "a float", "a pointer", "an integer or a pointer"};
+  constexpr std::array kKindNames{"", "an integer", "a float", "a pointer", "an integer or a pointer", "a value"};
   const bool has_cpp_type = !parameter.declared_type.empty() && !parameter.declared_type.starts_with('.');
   const std::string type =
       has_cpp_type ? parameter.declared_type : kKindNames.at(static_cast<std::size_t>(parameter.kind));

@@ -103,7 +103,8 @@ void check_block_resources(const LaunchRequest& request, const spec::Launch& lau
                    device.max_block_threads);
   }
   // Registers are handed out to whole warps, eight a thread at a time.
-  if (kernel.registers && align_up(threads, 32) * align_up(*kernel.registers, 8) > device.max_block_registers) {
+  if (kernel.registers && !kernel.constraints.fits_any_block &&
+      align_up(threads, 32) * align_up(*kernel.registers, 8) > device.max_block_registers) {
     unsupported_at(place_of_block(launch),
                    "{} uses {} registers a thread, so {} threads need more than the {} that {} has for a block", label,
                    *kernel.registers, threads, device.max_block_registers, device.name);
@@ -118,6 +119,8 @@ void check_block_resources(const LaunchRequest& request, const spec::Launch& lau
 
 /// An upper bound. Registers and shared memory may lower it, and then the driver refuses the launch.
 void check_residency(const LaunchRequest& request, const spec::Launch& launch, const device::Properties& device) {
+  if (request.cooperative && !device.has_cooperative_launch)
+    unsupported_at(launch.where, "{} has no cooperative launches, or its driver is too old for them", device.name);
   if (!request.cooperative || !device.max_resident_threads || !device.max_resident_blocks) return;
   const std::uint64_t limit =
       std::min(*device.max_resident_blocks, *device.max_resident_threads / align_up(volume(request.block), 32));
@@ -157,20 +160,26 @@ LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch
   check_block_resources(request, launch, kernel, label, device);
   check_axes(request.block, device.max_block, place_of_block(launch), "block", device);
   check_axes(request.grid, device.max_grid, launch.grid.where, "grid", device);
+  for (std::size_t axis = 0; device.max_threads_along_axis && axis < request.grid.size(); ++axis) {
+    if (request.grid[axis] * request.block[axis] <= *device.max_threads_along_axis) continue;
+    unsupported_at(launch.grid.where, "the grid has {} threads along one axis, but {} allows {}",
+                   request.grid[axis] * request.block[axis], device.name, *device.max_threads_along_axis);
+  }
   check_residency(request, launch, device);
 
   LaunchConfig config{narrowed(request.grid), narrowed(request.block), static_cast<unsigned>(request.shared_bytes)};
   config.cooperative = request.cooperative;
   config.dependent = request.dependent;
-  if (request.dependent && device.sm < 90)
-    unsupported_at(launch.where, "{} has no dependent launches; they need sm_90 or later", device.name);
+  if (request.dependent && device.architecture.sm < 90)
+    unsupported_at(launch.where, "{} has no dependent launches; they need an NVIDIA GPU of sm_90 or later",
+                   device.name);
   config.priority = request.priority;
   if (!request.cluster) return config;
 
   constexpr std::uint64_t kMaxClusterBlocks = 16;
   // To a device that presents itself as having them, a cluster of one block is nothing new.
-  if (!device.has_clusters && (device.sm < 90 || volume(*request.cluster) > 1)) {
-    unsupported_at(launch.where, "{} has no clusters; they need a GPU of sm_90 or later", device.name);
+  if (!device.has_clusters && (device.architecture.sm < 90 || volume(*request.cluster) > 1)) {
+    unsupported_at(launch.where, "{} has no clusters; they need an NVIDIA GPU of sm_90 or later", device.name);
   }
   if (volume(*request.cluster) > kMaxClusterBlocks) {
     unsupported_at(launch.where, "the cluster has {} blocks, but {} allows at most {}", volume(*request.cluster),

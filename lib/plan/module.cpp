@@ -23,17 +23,17 @@ std::string why_none_runs(std::span<const Image> images, const device::Propertie
     return formatted(
         "{0} runs PTX for sm_{1} or earlier, but the module has only {2}; give it the source, or add -gencode "
         "arch=compute_{1},code=compute_{1} to a fatbin",
-        device.name, device.sm, image::describe_all(images));
+        device.name, device.architecture.sm, image::describe_all(images));
   }
-  return formatted("no image runs on sm_{0}: it has {1}; build it with -arch=sm_{0}", device.sm,
-                   image::describe_all(images));
+  return formatted("no image runs on {0}: it has {1}; build it with {2}={0}", device.architecture.text(),
+                   image::describe_all(images), device.architecture.is_amd() ? "--offload-arch" : "-arch");
 }
 
 const Image* choose_for(const device::Properties& device, std::span<const Image> alternatives) {
-  if (!device.runs_only_ptx) return image::choose_image(alternatives, device.sm);
+  if (!device.runs_only_ptx) return image::choose_image(alternatives, device.architecture);
   const Image* best = nullptr;
   for (const Image& image : alternatives) {
-    const bool runs = image.kind == image::Kind::ptx && image.architecture.ptx_runs_on(device.sm);
+    const bool runs = image.kind == image::Kind::ptx && image.architecture.ptx_runs_on(device.architecture.sm);
     if (runs && (best == nullptr || is_preferred(image, *best))) best = &image;
   }
   return best;
@@ -54,6 +54,7 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
     const Image* const match = choose_for(target.device, alternatives);
     const Image* chosen = match != nullptr ? match : first_of_kind(alternatives, image::Kind::cubin);
     if (match == nullptr && ptx != nullptr) chosen = ptx;
+    if (chosen == nullptr) chosen = first_of_kind(alternatives, image::Kind::amdgpu);
     if (chosen == nullptr) continue;
 
     Part part{std::make_shared<const Code>(Code{file, *chosen})};
@@ -106,7 +107,9 @@ Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, 
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
     part.globals = std::move(contents[index].globals);
-    part.code = std::make_shared<const Code>(Code{part.code->file, part.code->image, !part.globals.empty()});
+    const auto& [file, image, unknown] = *part.code;
+    const bool hides_variables = image.kind != image::Kind::cubin;  // Those that are local to a function or a file.
+    part.code = std::make_shared<const Code>(Code{file, image, hides_variables || !part.globals.empty()});
     for (image::Kernel& kernel : contents[index].kernels) {
       std::vector<std::size_t>& holders = parts_by_kernel_[kernel.symbol];
       holders.push_back(index);

@@ -35,7 +35,7 @@ class Module {
   /// Where several parts have a kernel, the first one's is used. `instantiations` has the symbol of each template.
   Module(std::string name, std::vector<Part> parts, std::map<std::string, std::string> instantiations = {});
 
-  /// From a cubin, a fatbin, PTX or a host file.
+  /// From GPU code, or a host file.
   static Module from_images(const InputFile& file, const Target& target);
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }

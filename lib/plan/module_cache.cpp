@@ -11,13 +11,14 @@ using image::Image;
 Module module_from_source(const compiler::Request& request, const Target& target) {
   compiler::Output output = compiler::compile(request);
   const InputFile ptx_file(request.name, Bytes(output.ptx.begin(), output.ptx.end()));
-  if (output.ptx.empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", request.name);
+  if (output.image().empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", request.name);
   const InputFile file =
       output.cubin.empty() || target.device.runs_only_ptx ? ptx_file : InputFile(request.name, std::move(output.cubin));
   return in_context(request.name, [&] {
     const std::vector<Image> images = image::list_images(file.bytes());
-    if (target.needs_matching_image && image::choose_image(images, target.device.sm) == nullptr) {
-      unsupported("its options ask for {}, which does not run on sm_{}", describe(images.front()), target.device.sm);
+    if (target.needs_matching_image && image::choose_image(images, target.device.architecture) == nullptr) {
+      unsupported("its options ask for {}, which does not run on {}", describe(images.front()),
+                  target.device.architecture.text());
     }
     Part part{std::make_shared<const Code>(Code{file, images.front()})};
     if (images.front().kind == image::Kind::cubin) part.ptx = {ptx_file, image::list_images(ptx_file.bytes()).front()};
@@ -96,8 +97,10 @@ compiler::Request ModuleCache::request_for(const spec::Module& module, const spe
   compiler::Request request;
   request.name = module.path ? file_at(scope.path(*module.path)).path() : "<code>";
   // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
-  request.architecture =
-      formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", device.sm, device.sm >= 90 ? "a" : "");
+  const unsigned sm = device.architecture.sm;
+  request.architecture = device.architecture.is_amd()
+                             ? device.architecture.text()
+                             : formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", sm, sm >= 90 ? "a" : "");
   request.keeps_lines = device.runs_only_ptx;
   request.options = options_of(module, scope);
   const fs::path directory = module.path ? fs::path(request.name).parent_path() : scope.spec_directory();
@@ -165,14 +168,15 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
         refuse_at(module.where, "options, defines and include are for source, but {} is not a .cu or .hip file",
                   file.path());
       return in_context(formatted("{}: {}", module.where.text(), file.path()), [&] {
-        return cached(from_images_, std::tuple(file.path(), target.device.sm, target.needs_matching_image),
+        return cached(from_images_,
+                      std::tuple(file.path(), target.device.architecture.text(), target.needs_matching_image),
                       [&] { return Module::from_images(file, target); });
       });
     }
   }
   const compiler::Request request = request_for(module, subject.spec, scope, target);
   if (!request.name_expressions.empty()) {
-    const auto [entry, is_new] = batches_.try_emplace({&module, target.device.sm});
+    const auto [entry, is_new] = batches_.try_emplace({&module, target.device.architecture.text()});
     if (is_new) entry->second = batch_siblings(module, subject, target);
     if (const auto batch = entry->second.find(key_of(request, module)); batch != entry->second.end()) {
       compiler::Request together = request;

@@ -36,9 +36,9 @@ class ModuleCache {
   std::shared_ptr<const Module> compile(compiler::Request request, const spec::Module& module, const Target& target);
 
   std::map<std::string, InputFile> files_;
-  std::map<std::tuple<std::string, unsigned, bool>, Outcome> from_images_;
+  std::map<std::tuple<std::string, std::string, bool>, Outcome> from_images_;
   std::map<Key, Outcome> from_source_;
-  std::map<std::pair<const spec::Module*, unsigned>, Batches> batches_;  // For each architecture.
+  std::map<std::pair<const spec::Module*, std::string>, Batches> batches_;  // For each architecture.
 };
 
 }  // namespace cubin::plan

@@ -104,7 +104,8 @@ class Planner {
     for (const Argument& argument : launch.arguments) {
       for (const Argument::Pointer& pointer : argument.pointers) {
         if (!pointer.map || target_.device.has_tensor_maps) continue;
-        unsupported_at(launch.where, "{} has no TMA, which a tensor_map needs; that takes a GPU of sm_90 or later",
+        unsupported_at(launch.where,
+                       "{} has no TMA, which a tensor_map needs; that takes an NVIDIA GPU of sm_90 or later",
                        target_.device.name);
       }
     }
@@ -214,8 +215,8 @@ std::optional<std::string> unmet_requirement(const spec::Spec& spec, const spec:
   if (!kinds.empty() && std::find(kinds.begin(), kinds.end(), device.kind) == kinds.end()) {
     return formatted("it requires a {} device", joined(kinds, " or "));
   }
-  if (architecture && !architecture->ptx_runs_on(device.sm)) {
-    return formatted("it requires {}, and the device is sm_{}", architecture->text(), device.sm);
+  if (architecture && !architecture->ptx_runs_on(device.architecture.sm)) {
+    return formatted("it requires {}, and the device is {}", architecture->text(), device.architecture.text());
   }
   return std::nullopt;
 }

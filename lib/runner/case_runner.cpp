@@ -7,6 +7,7 @@ namespace cubin::runner {
 namespace {
 
 constexpr double kCompileSeconds = 300;
+constexpr const char* kRival = "with the other module";
 
 template <typename Work>
 Result catching_errors(Watchdog& watchdog, const Work& work) {
@@ -26,14 +27,26 @@ std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::C
                                            std::span<const image::Architecture> architectures) {
   std::vector<plan::Target> targets;
   for (const image::Architecture& architecture : architectures)
-    targets.push_back({device::architecture_properties(architecture.sm)});
+    targets.push_back({device::architecture_properties(architecture)});
   const device::Properties reference = device::reference_properties();
   const std::optional<image::Architecture> required = plan::required_architecture(spec, chosen, reference);
   if (!targets.empty()) return targets;
   // Source that requires a later GPU would not compile for the reference.
-  const bool suits_reference = !required || required->ptx_runs_on(reference.sm);
-  return {
-      {suits_reference ? reference : device::architecture_properties(required->sm), /*needs_matching_image=*/false}};
+  const bool suits_reference = !required || required->ptx_runs_on(reference.architecture.sm);
+  return {{suits_reference ? reference : device::architecture_properties(*required), /*needs_matching_image=*/false}};
+}
+
+void add_rivals_findings(const Result& of_rival, Result& result) {
+  const auto marked = [](Finding finding) {
+    finding.message = formatted("{}: {}", kRival, finding.message);
+    return finding;
+  };
+  for (const Finding& problem : of_rival.problems) result.add_problem(marked(problem));
+  for (const Finding& warning : of_rival.warnings) {
+    const auto is_same = [&](const Finding& own) { return own.message == warning.message; };
+    if (std::none_of(result.warnings.begin(), result.warnings.end(), is_same))
+      result.warnings.push_back(marked(warning));
+  }
 }
 
 }  // namespace
@@ -90,12 +103,12 @@ Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* rival, 
     if (plan) run_plan(*plan, {}, *workbench_, watchdog, result);
     std::optional<plan::Plan> rival_plan;
     if (result.status == Status::pass && rival != nullptr) {
-      constexpr const char* kRival = "with the other module";
+      Result of_rival;
       in_context(kRival, [&] {
         rival_plan = planned({*rival, subject.chosen, subject.siblings}, {workbench_->device().properties()}, watchdog);
-        run_plan(*rival_plan, {}, *workbench_, watchdog, result);
+        run_plan(*rival_plan, {}, *workbench_, watchdog, of_rival);
       });
-      for (Finding& problem : result.problems) problem.message = formatted("{}: {}", kRival, problem.message);
+      add_rivals_findings(of_rival, result);
     }
     if (result.status == Status::pass)
       time_plan(*plan, rival_plan ? &*rival_plan : nullptr, *workbench_, watchdog, result);

@@ -17,7 +17,6 @@ void Contestant::restart() {
 }
 
 Contestant::Hashes Contestant::hashes() {
-  workbench_.device().synchronize();
   Hashes all;
   for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
     all.push_back(device::hash_of(workbench_.device(), trial_->host()[index].address,
@@ -26,13 +25,18 @@ Contestant::Hashes Contestant::hashes() {
   return all;
 }
 
-void Contestant::scout(std::size_t launch) {
+void Contestant::scout(std::size_t launch, const std::function<void(const device::Queueing&)>& watched) {
+  const auto hashes_after = [&](std::uint64_t count) {
+    watched([&] {
+      trial_->queue(launch, count);
+      workbench_.device().synchronize();
+    });
+    return hashes();
+  };
   if (launch == 0) before_ = {hashes()};
   const std::uint64_t repeat = plan_.launches[launch].repeat;
-  trial_->queue(launch, 1);
-  after_once_.push_back(hashes());
-  trial_->queue(launch, repeat - 1);
-  before_.push_back(repeat == 1 ? after_once_.back() : hashes());
+  after_once_.push_back(hashes_after(1));
+  before_.push_back(repeat == 1 ? after_once_.back() : hashes_after(repeat - 1));
 }
 
 void Contestant::turn_to(std::optional<std::size_t> launch) {

@@ -14,8 +14,9 @@ class Contestant {
   /// Fills the buffers anew.
   void restart();
 
-  /// Runs one launch of a fresh case, to learn what it changes. Launches must be taken in order.
-  void scout(std::size_t launch);
+  /// Runs one launch of a fresh case, to learn what it changes. Launches must be taken in order. `watched` is given
+  /// the steps that run kernels, and so may hang.
+  void scout(std::size_t launch, const std::function<void(const device::Queueing&)>& watched);
 
   /// Turns to one launch or, without one, to all. The buffers must be as it finds them in the case.
   void turn_to(std::optional<std::size_t> launch);

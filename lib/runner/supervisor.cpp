@@ -1,13 +1,13 @@
 #include "runner/supervisor.hpp"
 
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <map>
 
-#include "cubin/launcher.hpp"
+#include "device/selection.hpp"
+#include "support/isolation.hpp"
 
 namespace cubin::runner {
 namespace {
@@ -82,17 +82,9 @@ void supervise(const Supervision& supervision, const Interruption& interruption)
   Supervisor(supervision, interruption).run();
 }
 
-unsigned count_gpus() {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    try {
-      ::_exit(device_count());
-    } catch (const Error&) {
-      ::_exit(0);
-    }
-  }
-  int status = 0;
-  return child > 0 && ::waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+unsigned count_gpus(const std::string& kind) {
+  const std::optional<std::string> count = run_isolated([&] { return std::to_string(device::count_gpus(kind)); });
+  return count ? static_cast<unsigned>(std::stoul(*count)) : 0;
 }
 
 }  // namespace cubin::runner

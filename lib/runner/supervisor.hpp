@@ -21,6 +21,6 @@ struct Supervision {
 void supervise(const Supervision& supervision, const Interruption& interruption);
 
 /// Asks the driver in a process of its own, so that this one can still fork workers. 0 if there is none.
-unsigned count_gpus();
+unsigned count_gpus(const std::string& kind);
 
 }  // namespace cubin::runner

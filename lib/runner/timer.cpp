@@ -37,8 +37,14 @@ class Contest {
     contestants_.emplace_back(plan, workbench, *stopwatch_);
     if (rival != nullptr) contestants_.emplace_back(*rival, workbench, *stopwatch_);
     restart();
-    for (std::size_t launch = 0; launch < plan.launches.size(); ++launch)
-      for_each([&](Contestant& contestant, std::size_t) { contestant.scout(launch); });
+    const auto watched = [this](const device::Queueing& work) {
+      watchdog_.arm(plan_.timeout, if_hung_);
+      work();
+      watchdog_.disarm();
+    };
+    for (Contestant& contestant : contestants_) {
+      for (std::size_t launch = 0; launch < plan.launches.size(); ++launch) contestant.scout(launch, watched);
+    }
   }
 
   /// Launches must be taken in order.

@@ -71,7 +71,7 @@ Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
   return {.kind = Role::Kind::value,
           .name = "",
           .type = *numeric::parse_type(formatted("i{}", 8 * parameter.size)),
-          .is_guessed = parameter.kind == ParameterKind::unknown};
+          .is_guessed = parameter.may_be_any_value()};
 }
 
 void give_names(std::vector<Role>& roles, const std::vector<DeclaredParameter>& declared) {
@@ -116,8 +116,9 @@ std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<Dec
     const bool is_mangled = !parameter.declared_type.empty() && !parameter.declared_type.starts_with('.');
     const Spelled spelled =
         take_apart(is_mangled ? parameter.declared_type : (declared.empty() ? "" : declared[index].type));
-    const bool may_be_pointer =
-        parameter.size == 8 && parameter.kind != ParameterKind::integer && parameter.kind != ParameterKind::floating;
+    const bool may_be_pointer = parameter.size == 8 && parameter.kind != ParameterKind::integer &&
+                                parameter.kind != ParameterKind::floating &&
+                                parameter.kind != ParameterKind::not_pointer;
 
     bool is_pointer = parameter.kind == ParameterKind::pointer || spelled.pointer_depth != 0;
     if (!is_pointer && spelled.base.empty()) {

@@ -69,7 +69,10 @@ Subject find_subject(const Request& request) {
     spec.module->include.push_back({without_variables(directory), where});
   if (request.kernel) spec.launches.emplace_back().kernel = {*request.kernel, where};
   const spec::Case only;
-  const plan::Target target{device::reference_properties(), /*needs_matching_image=*/false};
+  const plan::Target target{
+      request.architecture ? device::architecture_properties(image::parse_architecture("--arch", *request.architecture))
+                           : device::reference_properties(),
+      /*needs_matching_image=*/false};
   plan::Scope scope(spec, only, target.device);
   const auto module = plan::ModuleCache().load(*spec.module, {spec, only}, scope, target);
 

@@ -1,4 +1,5 @@
 #include "image/image.hpp"
+#include "container/amd_target.hpp"
 
 #include <doctest/doctest.h>
 
@@ -121,11 +122,11 @@ TEST_CASE("kernels are found by any reasonable spelling") {
 TEST_CASE("the image that a driver would run is chosen") {
   const InputFile file = sample("basic.fatbin");
   const std::vector<Image> images = list_images(file.bytes());
-  CHECK(choose_image(images, 70) == nullptr);
-  CHECK(describe(*choose_image(images, 75)) == "sm_75 PTX");
-  CHECK(describe(*choose_image(images, 89)) == "sm_80 cubin");
-  CHECK(describe(*choose_image(images, 103)) == "sm_100 cubin");
-  CHECK(describe(*choose_image(images, 120)) == "sm_75 PTX");
+  CHECK(choose_image(images, {70}) == nullptr);
+  CHECK(describe(*choose_image(images, {75})) == "sm_75 PTX");
+  CHECK(describe(*choose_image(images, {89})) == "sm_80 cubin");
+  CHECK(describe(*choose_image(images, {103})) == "sm_100 cubin");
+  CHECK(describe(*choose_image(images, {120})) == "sm_75 PTX");
   CHECK_FALSE(Architecture::parse("sm_100a")->ptx_runs_on(103));
   CHECK(Architecture::parse("sm_100f")->ptx_runs_on(103));
   CHECK_FALSE(Architecture::parse("sm_100f")->ptx_runs_on(110));
@@ -177,6 +178,21 @@ TEST_CASE("damaged images are read or refused, and nothing worse") {
     }
     CHECK_MESSAGE(refused > 0, name);
   }
+}
+
+TEST_CASE("AMD code runs on its processor or family, unless a feature is set the other way") {
+  using container::amd_code_runs_on;
+  CHECK(amd_code_runs_on("gfx90a", "gfx90a:sramecc+:xnack-"));
+  CHECK(amd_code_runs_on("gfx90a:xnack-", "gfx90a:sramecc+:xnack-"));
+  CHECK(amd_code_runs_on("gfx11-generic", "gfx1151"));
+  CHECK(amd_code_runs_on("gfx9-4-generic:sramecc+", "gfx950:sramecc+"));
+  CHECK_FALSE(amd_code_runs_on("gfx90a:xnack+", "gfx90a:sramecc+:xnack-"));
+  CHECK_FALSE(amd_code_runs_on("gfx1030", "gfx1031"));
+  CHECK_FALSE(amd_code_runs_on("gfx9-generic", "gfx90a"));
+  for (const char* text : {"gfx90a", "gfx1030", "gfx10-3-generic", "gfx942:sramecc+:xnack-"})
+    CHECK(container::is_amd_target(text));
+  for (const char* text : {"gfx", "gfx9", "gfx90a:", "gfx90a:xnack", "gfx90a:xnack+:xnack-", "gfx../x", "sm_90"})
+    CHECK_FALSE(container::is_amd_target(text));
 }
 
 }  // namespace

@@ -11,8 +11,9 @@ namespace {
 device::Selection gpu_for(const BenchCommand& command) {
   device::Selection selection = device::Selection::parse(command.device);
   if (selection.kind == "cpu") unsupported("bench needs a GPU: times on the CPU device say nothing about one");
-  if (selection.means_all) refuse("bench times on one GPU, so that its figures can be compared; write cuda:N");
-  if (selection.kind == "auto") selection.kind = "cuda";
+  if (selection.means_all)
+    refuse("bench times on one GPU, so that its figures can be compared; write {}:N", selection.kind);
+  if (selection.kind == "auto") selection.kind = device::installed_gpu_kind().value_or("cuda");
   return selection;
 }
 

@@ -8,9 +8,7 @@ ExitCode execute(const CheckCommand& command) {
   SuiteAction action{.command = {"check"}, .launches = false};
   std::vector<image::Architecture> architectures;
   for (const std::string& name : command.architectures) {
-    const std::optional<image::Architecture> architecture = image::Architecture::parse(name);
-    if (!architecture) refuse("--arch: `{}` is not an architecture such as sm_90", name);
-    architectures.push_back(*architecture);
+    architectures.push_back(image::parse_architecture("--arch", name));
     action.command.insert(action.command.end(), {"--arch", name});
   }
 

@@ -56,10 +56,10 @@ Example:
 }
 
 void add_image_filter(CLI::App& app, ImageFilter& filter) {
-  app.add_option("file", filter.path, "A cubin, a fatbin, PTX, or a host object, archive, library or program")
+  app.add_option("file", filter.path, "GPU code, NVIDIA's or AMD's, or a host object, archive, library or program")
       ->type_name("FILE")
       ->required();
-  add_list(app, "--arch", filter.architectures, "sm_90", "Only images built for this architecture");
+  add_list(app, "--arch", filter.architectures, "sm_90|gfx90a", "Only images built for this architecture");
   add_list(app, "--kernel", filter.kernels, "GLOB", "Only images with such a kernel; * and ? are wildcards");
 }
 
@@ -78,13 +78,15 @@ void describe_command(CLI::App& app, ExtractCommand& command) {
 
 void describe_command(CLI::App& app, CompileCommand& command) {
   app.add_option("source", command.source, "Device code, without main or <<<...>>>")->type_name("FILE")->required();
-  app.add_option("-o,--output", command.output, "A .cubin or .ptx; - prints PTX")->type_name("FILE")->required();
+  app.add_option("-o,--output", command.output, "A .cubin, .ptx or .hsaco; - prints PTX")
+      ->type_name("FILE")
+      ->required();
   app.add_option("--arch", command.architecture, "Default: the first GPU's. With it, no GPU is needed")
-      ->type_name("sm_90");
+      ->type_name("sm_90|gfx90a");
   add_list(app, "-D", command.definitions, "NAME[=VALUE]", "Define a macro");
   add_list(app, "-I", command.include_directories, "DIR", "Search it for headers");
   add_list(app, "--instantiate", command.instantiations, "NAME", "Compile a kernel template, and print its symbol");
-  add_list(app, "--option", command.options, "OPTION", "Pass to NVRTC, as in --option=--use_fast_math");
+  add_list(app, "--option", command.options, "OPTION", "Pass to the compiler, as in --option=--use_fast_math");
   app.add_option("--depfile", command.depfile, "Also write the output's dependencies, for Make and Ninja")
       ->type_name("FILE");
   app.add_flag("--no-cache", command.no_cache, "Neither read nor write the cache");
@@ -104,6 +106,8 @@ void describe_command(CLI::App& app, InitCommand& command) {
   app.add_option("--kernel", command.request.kernel, "Needed if there are several")->type_name("NAME");
   app.add_option("--triton", command.request.triton, "Triton's metadata; default: the .json beside the module")
       ->type_name("FILE");
+  app.add_option("--arch", command.request.architecture, "What source is compiled for; default: sm_90")
+      ->type_name("sm_90|gfx90a");
   add_list(app, "-D", command.request.definitions, "NAME[=VALUE]", "Define a macro for source");
   add_list(app, "-I", command.request.include_directories, "DIR", "Search it for headers");
   app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
@@ -130,7 +134,7 @@ void add_suite_options(CLI::App& command, SuiteOptions& suite) {
 void describe_command(CLI::App& app, RunCommand& command) {
   add_suite_options(app, command.suite);
   app.add_option("--device", command.device, "Default: the first GPU, or the CPU where there is no driver")
-      ->type_name("auto|cuda[:N|:all]|cpu")
+      ->type_name("auto|cuda[:N|:all]|hip[:N|:all]|cpu")
       ->envname("CUBIN_TOOL_DEVICE");
   app.add_option("--repeat", command.repeat, "Run each case this many times")->type_name("N");
   app.add_flag("--deterministic", command.deterministic, "Every run must give the same bits; at least two are made");
@@ -142,7 +146,7 @@ void describe_command(CLI::App& app, RunCommand& command) {
 
 void describe_command(CLI::App& app, CheckCommand& command) {
   add_suite_options(app, command.suite);
-  add_list(app, "--arch", command.architectures, "sm_90",
+  add_list(app, "--arch", command.architectures, "sm_90|gfx90a",
            "Also check that an image exists for it, and fits its limits");
   app.footer("Example:\n  cubin-tool check specs/ --arch sm_80 --arch sm_90");
 }
@@ -150,7 +154,7 @@ void describe_command(CLI::App& app, CheckCommand& command) {
 void describe_command(CLI::App& app, BenchCommand& command) {
   add_suite_options(app, command.suite);
   app.add_option("--device", command.device, "Default: the first GPU")
-      ->type_name("cuda[:N]")
+      ->type_name("cuda[:N]|hip[:N]")
       ->envname("CUBIN_TOOL_DEVICE");
   app.add_option("--against", command.against, "Also check and time this in place of the default module, taking turns")
       ->type_name("MODULE");

@@ -5,6 +5,7 @@
 
 #include "cubin/compiler.hpp"
 #include "cubin/launcher.hpp"
+#include "device/hip/hip_device.hpp"
 #include "image/image.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
@@ -14,29 +15,35 @@
 namespace cubin::tool {
 namespace {
 
-bool writes_ptx(const CompileCommand& command) {
+enum class Format : std::uint8_t { cubin, ptx, code_object };
+
+Format format_of(const CompileCommand& command) {
   const std::string extension = std::filesystem::path(command.output).extension();
-  if (extension == ".hsaco" || command.architecture.starts_with("gfx"))
-    unsupported("this release cannot compile for AMD GPUs");
-  if (extension == ".ptx" || command.output == "-") return true;
-  if (extension != ".cubin") refuse("{}: the extension names no format; use .cubin or .ptx", command.output);
+  if (extension == ".hsaco" || extension == ".co") return Format::code_object;
+  if (extension == ".ptx" || command.output == "-") return Format::ptx;
+  if (extension != ".cubin") refuse("{}: the extension names no format; use .cubin, .ptx or .hsaco", command.output);
   if (command.architecture.starts_with("compute_"))
     refuse("--arch {} has no machine code; write .ptx, or name an sm_", command.architecture);
-  return false;
+  return Format::cubin;
 }
 
-image::Architecture architecture_for(const CompileCommand& command) {
+image::Architecture architecture_for(const CompileCommand& command, Format format) {
+  const bool is_for_amd = format == Format::code_object;
   if (command.architecture.empty() || command.architecture == "native") {
-    return {in_context("without --arch, the first GPU's is used", [] { return device_info(0).sm; })};
+    return in_context("without --arch, the first GPU's is used", [&] {
+      return is_for_amd ? device::hip::query_properties(0).architecture : image::Architecture{device_info(0).sm};
+    });
   }
-  const std::optional<image::Architecture> architecture = image::Architecture::parse(command.architecture);
-  if (!architecture) refuse("--arch: `{}` is not an architecture such as sm_90", command.architecture);
+  image::Architecture architecture = image::parse_architecture("--arch", command.architecture);
+  if (architecture.is_amd() != is_for_amd) {
+    refuse("{}: for --arch {}, write {}", command.output, command.architecture,
+           is_for_amd ? "a .cubin or .ptx" : "a .hsaco");
+  }
   using Suffix = image::Architecture::Suffix;
-  if (architecture->suffix != Suffix::none &&
-      architecture->sm < (architecture->suffix == Suffix::specific ? 90 : 100)) {
+  if (architecture.suffix != Suffix::none && architecture.sm < (architecture.suffix == Suffix::specific ? 90 : 100)) {
     refuse("--arch: there is no {}; the `a` variants start at sm_90, and the `f` ones at sm_100", command.architecture);
   }
-  return *architecture;
+  return architecture;
 }
 
 compiler::Request request_for(const CompileCommand& command, const image::Architecture& architecture, bool is_ptx) {
@@ -45,7 +52,7 @@ compiler::Request request_for(const CompileCommand& command, const image::Archit
   for (const std::string& definition : command.definitions) request.options.push_back("-D" + definition);
   for (const std::string& directory : command.include_directories) request.options.push_back("-I" + directory);
   for (const std::string& option : command.options) {
-    if (option.starts_with("-arch") || option.starts_with("--gpu-architecture"))
+    if (option.starts_with("-arch") || option.starts_with("--gpu-architecture") || option.starts_with("--offload-arch"))
       refuse("--option {}: use --arch", option);
     request.options.push_back(option);
   }
@@ -57,6 +64,7 @@ compiler::Request request_for(const CompileCommand& command, const image::Archit
 /// For a GPU that it does not know, the library falls back on older PTX. A file must be what was asked for.
 void check_result(const compiler::Output& output, const image::Architecture& architecture) {
   if (output.image().empty()) refuse("with these options, NVRTC makes neither a cubin nor PTX");
+  if (!image::is_gpu_code(as_bytes(output.image()))) refuse("with these options, hiprtc makes no code object");
   if (image::list_images(as_bytes(output.image())).front().architecture.sm == architecture.sm) return;
   const compiler::CompilerInfo nvrtc = compiler::nvrtc_info();
   unsupported("{} cannot compile for {}; it knows sm_{}", nvrtc.path, architecture.text(),
@@ -66,13 +74,13 @@ void check_result(const compiler::Output& output, const image::Architecture& arc
 }  // namespace
 
 ExitCode execute(const CompileCommand& command) {
-  const bool is_ptx = writes_ptx(command);
+  const Format format = format_of(command);
   const InputFile source(command.source);
   if (image::is_gpu_code(source.bytes()) || source.text().find('\0') != std::string_view::npos) {
-    refuse("{}: this is not CUDA source", command.source);
+    refuse("{}: this is not CUDA source, nor HIP", command.source);
   }
-  const image::Architecture architecture = architecture_for(command);
-  compiler::Request request = request_for(command, architecture, is_ptx);
+  const image::Architecture architecture = architecture_for(command, format);
+  compiler::Request request = request_for(command, architecture, format == Format::ptx);
   request.source = source.text();
   request.name = command.source;
   const compiler::Output output = compiler::compile(request);

@@ -19,14 +19,12 @@ struct Compiler {
   std::string obstacle{};
 };
 
-std::vector<Compiler> list_compilers() {
-  Compiler nvrtc{"nvrtc"};
+Compiler look_for(const char* name, compiler::CompilerInfo (*query)()) {
   try {
-    nvrtc.info = compiler::nvrtc_info();
+    return {name, query()};
   } catch (const Error& error) {
-    nvrtc.obstacle = error.what();
+    return {name, {}, error.what()};
   }
-  return {nvrtc};
 }
 
 std::string architecture_name(int sm) { return formatted("sm_{}", sm); }
@@ -61,9 +59,10 @@ std::string as_text(const std::vector<Listing>& devices, const std::vector<Compi
     }
   }
   for (const auto& [name, info, obstacle] : compilers) {
+    const std::vector<int>& known = info.architectures;
+    const std::string range = known.empty() ? "AMD GPUs" : formatted("sm_{} to sm_{}", known.front(), known.back());
     notes += !obstacle.empty() ? formatted("{} is not available: {}\n", name, obstacle)
-                               : formatted("{} {} compiles for sm_{} to sm_{}: {}\n", name, info.version,
-                                           info.architectures.front(), info.architectures.back(), info.path);
+                               : formatted("{} {} compiles for {}: {}\n", name, info.version, range, info.path);
   }
   return formatted("{}\n{}", table.text(), report::printable(notes));
 }
@@ -72,7 +71,8 @@ std::string as_text(const std::vector<Listing>& devices, const std::vector<Compi
 
 ExitCode execute(const DevicesCommand& command) {
   const std::vector<Listing> devices = device::list_devices();
-  const std::vector<Compiler> compilers = list_compilers();
+  const std::vector<Compiler> compilers{look_for("nvrtc", compiler::nvrtc_info),
+                                        look_for("hiprtc", compiler::hiprtc_info)};
   JsonObject json;
   json.add("version", 1)
       .add_list("devices", devices, device_as_json)

@@ -10,7 +10,7 @@ struct Requirements {
   std::vector<std::string> architectures;  ///< Every input must have an image for each.
 };
 
-/// Refuses a file that is not a whole cubin, fatbin or PTX.
+/// Refuses a file that is not whole GPU code.
 void check_images(std::span<const embed::Blob> blobs);
 
 /// A message for each.

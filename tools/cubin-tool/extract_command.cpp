@@ -14,12 +14,15 @@ namespace {
 namespace fs = std::filesystem;
 using report::NumberedImage;
 
-/// "libcublas.3.sm_90.cubin". No part of it is text from inside the file.
+/// "libcublas.3.sm_90.cubin". Only the architecture, whose form is checked, is from inside the file.
 std::string file_name(const std::string& input, const NumberedImage& numbered) {
   const auto& [number, image] = numbered;
   const std::string name = fs::path(input).filename();
-  return formatted("{}.{}.{}.{}", name.substr(0, std::min(name.find(".so."), name.rfind('.'))), number,
-                   image.architecture.text(), image.kind == image::Kind::lto ? "ltoir" : name_of(image.kind));
+  std::string architecture = image.architecture.text();
+  std::replace(architecture.begin(), architecture.end(), ':', '_');  // Make cannot name a file that has one.
+  constexpr std::array kExtensions{"cubin", "ptx", "ltoir", "hsaco"};
+  return formatted("{}.{}.{}.{}", name.substr(0, std::min(name.find(".so."), name.rfind('.'))), number, architecture,
+                   kExtensions.at(static_cast<std::size_t>(image.kind)));
 }
 
 void drop_unreadable(const std::string& input, std::vector<NumberedImage>& images) {

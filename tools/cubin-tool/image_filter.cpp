@@ -1,5 +1,6 @@
 #include "image_filter.hpp"
 
+#include "container/amd_target.hpp"
 #include "image/signature.hpp"
 #include "support/error.hpp"
 #include "support/glob.hpp"
@@ -7,12 +8,6 @@
 
 namespace cubin::tool {
 namespace {
-
-image::Architecture parse_architecture(std::string_view option, const std::string& text) {
-  const std::optional<image::Architecture> architecture = image::Architecture::parse(text);
-  if (!architecture) refuse("{}: `{}` is not an architecture such as sm_90", option, text);
-  return *architecture;
-}
 
 /// By its symbol, by its C++ name with or without parameters, or in any way that a spec may name it.
 bool is_named(const image::Kernel& kernel, const std::string& glob) {
@@ -24,9 +19,11 @@ bool is_named(const image::Kernel& kernel, const std::string& glob) {
 }  // namespace
 
 ArchitectureFilter::ArchitectureFilter(std::string_view option, std::string text)
-    : text_(std::move(text)), architecture_(parse_architecture(option, text_)) {}
+    : text_(std::move(text)), architecture_(image::parse_architecture(option, text_)) {}
 
 bool ArchitectureFilter::accepts(const image::Image& image) const {
+  if (architecture_.is_amd())
+    return image.architecture == architecture_ || container::amd_processor(image.architecture.gfx) == text_;
   if (text_.starts_with("compute_") && image.kind != image::Kind::ptx) return false;
   return architecture_.suffix == image::Architecture::Suffix::none ? image.architecture.sm == architecture_.sm
                                                                    : image.architecture == architecture_;

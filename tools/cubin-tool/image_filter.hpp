@@ -7,6 +7,7 @@
 namespace cubin::tool {
 
 /// sm_90 stands for what was built for sm_90, sm_90a or their PTX; sm_90a only for that; compute_90 only for PTX.
+/// gfx90a stands for it with any features, and gfx90a:xnack- only for that.
 class ArchitectureFilter {
  public:
   ArchitectureFilter(std::string_view option, std::string text);

@@ -39,7 +39,8 @@ ExitCode execute(const RunCommand& command) {
   if (command.dump && !command.suite.list) make_directories(*command.dump);
 
   runner::CaseRunner cases;
-  SuiteAction action{.command = repeating_words(command), .launches = true, .uses_all_gpus = selection.means_all};
+  SuiteAction action{.command = repeating_words(command), .launches = true};
+  if (selection.means_all) action.all_gpus_of = selection.kind;
   action.work = [&](const Job& job, const plan::Subject& subject, unsigned lane, runner::Watchdog& watchdog) {
     if (selection.means_all) selection.ordinal = static_cast<int>(lane);
     if (command.dump) options.dump_directory = formatted("{}/{}", *command.dump, job.file_name);

@@ -47,7 +47,8 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   SuiteReports reports(options, action, jobs.size());
   report::Tally tally;
 
-  runner::Supervision supervision{jobs.size(), action.uses_all_gpus ? std::max(1U, runner::count_gpus()) : 1};
+  runner::Supervision supervision{jobs.size(),
+                                  action.all_gpus_of ? std::max(1U, runner::count_gpus(*action.all_gpus_of)) : 1};
   supervision.work = [&](std::size_t index, unsigned lane, runner::Watchdog& watchdog) {
     const Job& job = jobs[index];
     if (!job.error) return action.work(job, {*job.spec, job.chosen, siblings.at(job.spec.get())}, lane, watchdog);

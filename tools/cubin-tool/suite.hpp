@@ -13,7 +13,7 @@ namespace cubin::tool {
 struct SuiteAction {
   std::vector<std::string> command;  ///< The command's name and its own options, for repeating a case.
   bool launches = false;
-  bool uses_all_gpus = false;  ///< Then each has a lane of its own. Otherwise there is only lane 0.
+  std::optional<std::string> all_gpus_of{};  ///< A kind, of which each has a lane of its own. Or there is only lane 0.
   std::function<runner::Result(const Job&, const plan::Subject&, unsigned lane, runner::Watchdog&)> work{};
 
   // These two may be empty, and are called in this process.

@@ -80,7 +80,7 @@ class CpuDevice final : public Device {
     properties_.kind = properties_.id = "cpu";
     properties_.name = "the CPU device";
     properties_.description =
-        formatted("PTX interpreted as on sm_{}{}{}", properties_.sm, reason.empty() ? "" : "; ", reason);
+        formatted("PTX interpreted as on sm_{}{}{}", properties_.architecture.sm, reason.empty() ? "" : "; ", reason);
     properties_.runs_only_ptx = true;
     properties_.checks_bounds = true;
     properties_.has_clusters = false;

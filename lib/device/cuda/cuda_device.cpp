@@ -24,7 +24,7 @@ Properties query_properties(int ordinal) {
           .id = formatted("cuda:{}", ordinal),
           .name = gpu.name,
           .description = formatted("{}, {}", gpu.name, gpu.architecture()),
-          .sm = gpu.sm,
+          .architecture = {gpu.sm},
           .multiprocessors = multiprocessors,
           .max_shared_bytes = gpu.max_shared_bytes,
           .has_clusters = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
