@@ -6,6 +6,9 @@ CMAKE_FLAGS ?=
 TEST_FLAGS ?=
 # Which benchmarks; all by default.
 BENCH ?=
+# Which fuzzing targets, all by default, and how long each runs.
+FUZZ ?=
+FUZZ_SECONDS ?= 300
 # The system's interpreter is the one that sees the system's python3-pytest.
 PYTHON ?= /usr/bin/python3
 
@@ -13,9 +16,10 @@ CUDA_ROOT = $(shell tools/setup/find-cuda.sh "$(BUILD)")
 GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(if $(shell command -v ninja),-G Ninja))
 CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING -DCUDAToolkit_ROOT="$(CUDA_ROOT)" $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel "$$(nproc)"
+SANITIZE = CUDAToolkit_ROOT="$(CUDA_ROOT)" tools/sanitize.sh "$(BUILD)"
 WITH_TOOLS = PATH="$(CUDA_ROOT)/bin:$$PATH:$(abspath $(BUILD))/peers/cuda/bin"
 
-.PHONY: all install setup demo test bench lint format clean setup-test test-programs
+.PHONY: all install package setup demo test sanitize fuzz bench lint format clean setup-test test-programs
 .NOTPARALLEL:
 
 all:
@@ -25,12 +29,16 @@ all:
 install: all
 	@cmake --install "$(BUILD)" --prefix "$(PREFIX)" --strip
 
+package: all
+	@tools/setup/install-packages.sh package
+	@cd "$(BUILD)" && cpack
+
 setup:
 	@tools/setup/install-packages.sh build
 	@tools/setup/install-cuda.sh "$(BUILD)"
 
 setup-test:
-	@tools/setup/install-packages.sh build test
+	@tools/setup/install-packages.sh build test package
 	@tools/setup/install-cuda.sh "$(BUILD)"
 	@PYTHON="$(PYTHON)" tools/setup/install-peers.sh "$(BUILD)"
 
@@ -43,6 +51,15 @@ test-programs: setup-test
 
 test: test-programs
 	@$(WITH_TOOLS) $(PYTHON) -m pytest tests --numprocesses=auto --maxprocesses=8 --build-dir="$(BUILD)" $(TEST_FLAGS)
+
+sanitize: setup-test
+	@tools/setup/install-packages.sh sanitize
+	@$(SANITIZE) check
+
+fuzz: setup-test
+	@tools/setup/install-packages.sh sanitize
+	@$(SANITIZE) fuzzer
+	@tests/fuzz/run.sh "$(BUILD)/fuzz" $(FUZZ_SECONDS) $(FUZZ)
 
 bench: test-programs
 	@$(WITH_TOOLS) $(PYTHON) tests/benchmark/run.py "$(BUILD)" $(BENCH)

@@ -25,8 +25,8 @@ cubin_add_module(launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(compiler
-  SOURCES cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp hiprtc_library.cpp hiprtc_program.cpp
-          include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp standard_headers.cpp
+  SOURCES amd_headers.cpp cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp hiprtc_library.cpp
+          hiprtc_program.cpp include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp standard_headers.cpp
   USES container
   LINKS cubin_cuda_headers cubin_xxhash_headers)
 target_compile_definitions(cubin_compiler PRIVATE
@@ -38,8 +38,8 @@ cubin_add_module(diagnostic
   LINKS cubin_llvm)
 
 cubin_add_module(image
-  SOURCES bundle.cpp code_object.cpp compression.cpp cubin_contents.cpp host_file.cpp image.cpp nv_info.cpp
-          ptx_contents.cpp signature.cpp
+  SOURCES bundle.cpp code_object.cpp compression.cpp cubin_contents.cpp demangled_size.cpp host_file.cpp image.cpp
+          nv_info.cpp ptx_contents.cpp signature.cpp
   USES container numeric ptx
   LINKS cubin_llvm cubin_lz4 cubin_zlib cubin_zstd)
 
@@ -69,7 +69,8 @@ target_compile_options(cubin_emulator PRIVATE -fno-math-errno -fno-trapping-math
 cubin_add_module(expr
   SOURCES batch_evaluator.cpp binder.cpp evaluator.cpp formula.cpp lexer.cpp operations.cpp parser.cpp
   USES diagnostic numeric)
-target_compile_options(cubin_expr PRIVATE -fopenmp-simd -funroll-loops) # Only the pragma; no OpenMP runtime.
+# Only the pragma, and no OpenMP runtime. A loop that it cannot vectorise is no fault.
+target_compile_options(cubin_expr PRIVATE -fopenmp-simd -funroll-loops $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 cubin_add_module(data
   SOURCES array_file.cpp compare.cpp fill.cpp npy.cpp pattern.cpp safetensors.cpp source.cpp

@@ -22,9 +22,26 @@ cubin_configure_target(cubin_test_main)
 target_compile_options(cubin_test_main PRIVATE -O0)
 target_link_libraries(cubin_test_main PUBLIC doctest::doctest)
 
+add_library(cubin_fuzz_targets OBJECT fuzz/targets.cpp)
+cubin_configure_target(cubin_fuzz_targets)
+target_include_directories(cubin_fuzz_targets PUBLIC .)
+target_link_libraries(cubin_fuzz_targets PUBLIC cubin_embed cubin_starter)
+
+# Only a build by `make fuzz` has libFuzzer to link. The others compile it all the same.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  cubin_add_test_program(fuzzer SOURCES fuzz/fuzzer.cpp LINKS cubin_fuzz_targets -fsanitize=fuzzer)
+else()
+  add_library(fuzzer OBJECT fuzz/fuzzer.cpp)
+  cubin_configure_target(fuzzer)
+  target_link_libraries(fuzzer PRIVATE cubin_fuzz_targets)
+endif()
+
 cubin_add_test_program(unit-tests
-  SOURCES unit/elementary_test.cpp unit/image_test.cpp unit/numeric_test.cpp unit/runner_test.cpp unit/timing_test.cpp
-  LINKS cubin_test_main cubin_report cubin_cuda_headers)
+  SOURCES unit/corpus_test.cpp unit/elementary_test.cpp unit/image_test.cpp unit/numeric_test.cpp unit/runner_test.cpp
+          unit/timing_test.cpp
+  LINKS cubin_test_main cubin_fuzz_targets cubin_cuda_headers)
+
+cubin_add_test_program(thread-tests SOURCES unit/threads_test.cpp LINKS cubin_test_main cubin_data cubin_device)
 
 cubin_add_test_program(evaluate-expressions SOURCES helpers/evaluate_expressions.cpp LINKS cubin_expr)
 

@@ -19,6 +19,7 @@ IMAGES = CASES / "images"
 
 def pytest_addoption(parser):
     parser.addoption("--build-dir", type=Path, default=ROOT / "build")
+    parser.addoption("--slow", action="store_true", help="also run the tests that build the whole project again")
 
 
 @functools.cache
@@ -52,6 +53,8 @@ def has_gpu():
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("needs --slow")
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs an NVIDIA GPU")
     if item.get_closest_marker("amd_gpu") and not has_amd_gpu():

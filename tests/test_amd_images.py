@@ -159,6 +159,7 @@ def test_compiling_gives_templates_variables_and_bounds_and_is_cached(tool):
         ("", ["--arch", "gfx90a", "--option=--nonsense"], 2, "--nonsense"),
         ("", ["--arch", "sm_90"], 2, "write a .cubin or .ptx"),
         ("", ["--arch", "gfx90a"], 0, ""),
+        ("template <int> __global__ void k() {} template __global__ void k<1>();", ["--arch", "gfx90a"], 0, ""),
         ("\ufefftypedef char int8_t;\n#warning mind", ["--arch", "gfx1030"], 0, "k.hip:2:2: warning: mind"),
     ],
 )
@@ -167,6 +168,33 @@ def test_a_failure_to_compile_is_a_message(tool, source, options, code, phrase):
     environment = {**os.environ, "TMPDIR": str(scratch)}
     tool("compile", tool.write("k.hip", source).name, "-o", "k.hsaco", *options, env=environment).expect(code, phrase)
     assert ((tool.directory / "k.hsaco").exists(), os.listdir(scratch)) == (code == 0, ["kept"])
+
+
+@pytest.mark.hiprtc
+def test_source_means_what_it_does_to_hipcc(tool):
+    code = """#include "value.h"
+        #include <climits>
+        #include <cstdint>
+        #ifndef __HIP_PLATFORM_AMD__
+        #error
+        #endif
+        static_assert(BESIDE && V == 4 && UCHAR_MAX == 255 && SIZE_MAX == UINT64_C(0) - 1);
+        __global__ void k(uint_fast32_t* y) { HIP_DYNAMIC_SHARED(int, s) y[hipThreadIdx_x] = s[0]; }"""
+    tool.write("source/k.hip", code)
+    tool.write("source/value.h", "#define BESIDE 1")
+    tool.write("other/value.h", "#define BESIDE 0")
+    command = ["compile", "source/k.hip", "-o", "k.hsaco", "--arch", "gfx90a", "-I", "other", "-DV=4", "-v"]
+    tool(*command).expect(0)
+    for _ in range(2):  # The cache does not follow this option.
+        tool(*command, "--option=-isystemother").expect(0, "Compiled for")
+
+
+@pytest.mark.hiprtc
+def test_tritons_hidden_arguments_are_supplied(tool):
+    metadata = {"backend_name": "hip", "num_warps": 2, "warp_size": 64, "shared": 0, "profile_scratch_size": 0}
+    spec = kernel("int* y, void* global_scratch, void* profile_scratch", "", {"y": buffer("i32")}, block=128)
+    spec["module"]["triton"] = tool.write("k.meta", metadata).name
+    tool.check(spec, "--arch", "gfx90a").expect(0)
 
 
 @pytest.mark.hiprtc

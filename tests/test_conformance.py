@@ -41,7 +41,8 @@ PASSING = {
     "pinned memory": kernel("int* y", "y[t] += 1;", {"y": buffer("i32", init="i", expect="i + 1", memory="pinned")}),
     "headers": kernel(
         "__half* y",
-        "assert(t < INT_MAX); y[t] = __float2half(twice(std::sqrt(float(std::uint8_t(t * t % 256)))) + (FLT_MAX > INFINITY));",
+        """assert(t < INT_MAX && FLT_MAX < INFINITY);
+        y[t] = __float2half(twice(std::sqrt(float(std::uint8_t(t * t % 256)))));""",
         {"y": buffer("f16", expect="2 * sqrt(i * i % 256)")},
         prelude="".join(
             f"#include <{name}>\n" for name in ("cassert", "cfloat", "climits", "cmath", "cstddef", "cstdint")
@@ -59,7 +60,8 @@ PASSING = {
         {"kernel": "k", "repeat": 3},
     ),
     "templates in order": with_code(
-        "namespace ops { template <class T, int N> __global__ void step(T* y) { y[threadIdx.x] = y[threadIdx.x] * N + 1; } }",
+        """namespace ops { template <class T, int N>
+        __global__ void step(T* y) { y[threadIdx.x] = y[threadIdx.x] * N + 1; } }""",
         {"y": buffer("i64", init="i", expect="(i * 2 + 1) * 3 + 1")},
         {"kernel": "ops::step<int64_t, 1 + 1>", "args": ["y"]},
         {"kernel": "ops::step<int64_t, 3>(int64_t*)", "args": ["y"]},

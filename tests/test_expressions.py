@@ -213,7 +213,7 @@ def evaluate(build_dir):
 
 @pytest.fixture
 def our_last_bits(build_dir, monkeypatch):
-    """Python's math library may round the other way, and a `%` would magnify that. So it takes our neighbouring value."""
+    """Python's math library may round the other way, and a `%` would magnify that. So it takes our neighbour."""
     program = build_dir / "tests" / "bin" / "evaluate-expressions"
     with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 

@@ -1,4 +1,4 @@
-"""The hip device, against tests/fake_hip, which stands in for the runtime; and the real runtime's answer with no GPU."""
+"""The hip device, against tests/fake_hip, a stand-in for the runtime; and the real one's answer with no GPU."""
 
 import json
 

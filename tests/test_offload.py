@@ -290,7 +290,7 @@ def test_guards_are_checked_wherever_the_contents_are(both_ways):
 def test_a_long_sum_ends_at_the_timeout(run_on_gpu, monkeypatch):
     monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
     spec = inputs({"y": buffer("f32", 1, init="sum(k % 3 for k in range(10 ** 11))")})
-    run_on_gpu({**spec, "timeout": 0.1}).expect(2, "took more than the timeout")
+    run_on_gpu({**spec, "timeout": 0.1}).expect(2, "more than the timeout")
 
 
 def test_an_unknown_place_is_refused(run, monkeypatch):

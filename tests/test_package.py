@@ -67,6 +67,72 @@ def gpu(request):
     return request.param
 
 
+EMBEDS_AND_TESTS = """
+    enable_testing()
+    add_executable(app main.cpp)
+    cubin_embed(app NAME kernels FILE k.fatbin)
+    target_link_libraries(app PRIVATE cubin::launcher)
+    cubin_add_tests(SPECS spec.json DEVICE cpu)
+"""
+
+
+def check_embeds_and_tests(tool, *options):
+    tool.write("a project/k.fatbin", FATBIN.read_bytes())
+    tool.write("a project/main.cpp", HAS_KERNEL)
+    tool.write("a project/spec.json", add_one(module="k.fatbin"))
+    quietly(tool, "cmake", "-S", "a project", "-B", "out dir", *options)
+    quietly(tool, "cmake", "--build", "out dir", "--parallel", "2")
+    assert tool.shell("out dir/app") == FATBIN.read_bytes()
+    assert "100% tests passed, 0 tests failed out of 1" in quietly(tool, "ctest", "--test-dir", "out dir")
+
+
+@pytest.mark.parametrize("kind", ["DEB", "TGZ"])
+def test_a_package_embeds_and_runs_a_spec(tool, build_dir, kind):
+    if not (build_dir / "CPackConfig.cmake").exists():
+        pytest.skip("needs a build that can be packaged")
+    tool.shell("dpkg-shlibdeps" if kind == "DEB" else "tar", "--version")
+    quietly(tool, "cpack", "--config", build_dir / "CPackConfig.cmake", "-G", kind, "-B", tool.directory)
+    [package] = tool.directory.glob("cubin-tool*")
+    if kind == "DEB":
+        assert b"libc6" in tool.shell("dpkg-deb", "--field", package, "Depends")
+        tool.shell("dpkg-deb", "--extract", package, "root")
+    else:
+        shutil.unpack_archive(package, tool.directory / "root")
+    [root] = (tool.directory / "root").iterdir()
+    assert tool.shell(root / "bin" / "cubin-tool", "--version").split()[1].decode() in package.name
+    write_project(tool, "CXX", EMBEDS_AND_TESTS)
+    check_embeds_and_tests(tool, f"-DCMAKE_PREFIX_PATH={root}")
+
+
+@pytest.mark.slow
+def test_fetch_content_embeds_and_runs_a_spec(tool):
+    fetching = f"""cmake_minimum_required(VERSION 3.25)
+        project(user CXX)
+        include(FetchContent)
+        FetchContent_Declare(cubin GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG main)
+        FetchContent_MakeAvailable(cubin)"""
+    tool.write("a project/CMakeLists.txt", fetching + EMBEDS_AND_TESTS)
+    check_embeds_and_tests(tool, "-GNinja", "-DCMAKE_UNITY_BUILD=ON")
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("in", "init inspect"),
+        ("run --de", "--device --deterministic"),
+        ("run --device ''", "auto cuda hip cpu"),
+        ("embed --format o", "object"),
+        ("objcopy --rename", "--rename-section"),
+        ("run --json ''", ""),
+    ],
+)
+def test_bash_completes(tool, prefix, words, offered):
+    script = f"""source {prefix}/share/bash-completion/completions/cubin-tool
+        COMP_WORDS=({prefix}/bin/cubin-tool {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _cubin_tool; echo "${{COMPREPLY[*]}}" """
+    assert tool.shell("bash", "-c", script).decode().strip() == offered
+
+
 def test_each_public_header_compiles_alone(tool, prefix):
     headers = sorted((prefix / "include" / "cubin").iterdir())
     assert [header.stem for header in headers] == ["compiler", "dlpack", "error", "launcher"]

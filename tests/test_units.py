@@ -7,7 +7,13 @@ import subprocess
 import pytest
 from conftest import TESTS
 
-PROGRAMS = {"unit-tests": [], "launcher-tests": [pytest.mark.gpu], "launcher-logic-tests": [], "hip-tests": []}
+PROGRAMS = {
+    "unit-tests": [],
+    "thread-tests": [],
+    "launcher-tests": [pytest.mark.gpu],
+    "launcher-logic-tests": [],
+    "hip-tests": [],
+}
 
 
 def environment_for(program, case=""):

@@ -4,8 +4,9 @@
 set -eu
 build=$1
 
+# What earlier releases made stays as it is.
 cpp_files() {
-  find lib samples tests tools -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.c' \) -print0
+  find lib samples tests tools -path 'tests/compatibility/*/*' -prune -o -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.c' \) -print0
 }
 
 ruff=$build/lint-tools/bin/ruff

@@ -7,6 +7,10 @@ set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/cubin)
 install(TARGETS cubin-tool ${public_libraries} EXPORT cubin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY lib/compiler/include/ lib/launcher/include/ lib/support/include/ TYPE INCLUDE)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/cubin-tool)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool)
+install(DIRECTORY docs samples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool PATTERN __pycache__ EXCLUDE)
+install(FILES tools/cubin-tool/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME cubin-tool)
 
 install(EXPORT cubin NAMESPACE cubin:: FILE cubin-targets.cmake DESTINATION ${package_directory})
 # Later releases keep every earlier one's interface.

@@ -44,11 +44,13 @@ bool tells_time(std::string_view text) {
 
 /// NVRTC's and clang's other ways to bring in files, which are not followed.
 bool hides_files(std::string_view option) {
-  constexpr std::array kStarts{"-optf",   "-options-file", "--options-file", "@",
-                               "-X",      "-Wp,",          "--include-dir",  "-isys",
-                               "-iquote", "-idirafter",    "-imacros",       "--sysroot"};
-  return std::any_of(kStarts.begin(), kStarts.end(), [&](const char* start) { return option.starts_with(start); }) &&
-         !option.starts_with("-Xptxas");
+  constexpr std::array kKnown{"-include", "--include-path", "-Xptxas"};
+  constexpr std::array kSuspect{
+      "-i",   "--i",       "-X",       "@",           "-optf", "-options-file", "--options-file",
+      "-Wp,", "--sysroot", "--config", "-cxx-isystem"};
+  const auto starts_it = [&](const char* start) { return option.starts_with(start); };
+  return std::any_of(kSuspect.begin(), kSuspect.end(), starts_it) &&
+         std::none_of(kKnown.begin(), kKnown.end(), starts_it);
 }
 
 class Walker {

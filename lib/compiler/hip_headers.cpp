@@ -11,8 +11,6 @@ constexpr const char* kRuntime = R"(#pragma once
 #define __HIP_PLATFORM_NVIDIA__ 1
 #endif
 #define __HIP_DEVICE_COMPILE__ 1
-#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
-#define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define __shfl(...) __shfl_sync(0xffffffffu, __VA_ARGS__)
 #define __shfl_up(...) __shfl_up_sync(0xffffffffu, __VA_ARGS__)
 #define __shfl_down(...) __shfl_down_sync(0xffffffffu, __VA_ARGS__)
@@ -39,12 +37,7 @@ typedef __nv_bfloat16 hip_bfloat16;
 
 std::string runtime_header() {
   std::string text = kRuntime;
-  for (const auto& [hip, cuda] : {std::pair("ThreadIdx", "threadIdx"),
-                                  {"BlockIdx", "blockIdx"},
-                                  {"BlockDim", "blockDim"},
-                                  {"GridDim", "gridDim"}}) {
-    for (const char axis : {'x', 'y', 'z'}) text += formatted("#define hip{0}_{2} {1}.{2}\n", hip, cuda, axis);
-  }
+  for (const auto& [head, value] : hip_macros()) text += formatted("#define {} {}\n", head, value);
   return text;
 }
 
@@ -59,6 +52,19 @@ std::string hip_complex_header() {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> hip_macros() {
+  std::vector<std::pair<std::string, std::string>> macros{
+      {"HIP_DYNAMIC_SHARED(type, name)", "extern __shared__ type name[];"}, {"HIP_KERNEL_NAME(...)", "__VA_ARGS__"}};
+  for (const auto& [hip, cuda] : {std::pair("ThreadIdx", "threadIdx"),
+                                  {"BlockIdx", "blockIdx"},
+                                  {"BlockDim", "blockDim"},
+                                  {"GridDim", "gridDim"}}) {
+    for (const char axis : {'x', 'y', 'z'})
+      macros.emplace_back(formatted("hip{}_{}", hip, axis), formatted("{}.{}", cuda, axis));
+  }
+  return macros;
+}
 
 std::vector<Header> hip_headers() {
   return {{kHipRuntimeName, runtime_header()},

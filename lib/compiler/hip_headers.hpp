@@ -10,4 +10,7 @@ inline constexpr const char* kHipRuntimeName = "hip/hip_runtime.h";
 
 std::vector<Header> hip_headers();
 
+/// Those that are the same for either vendor: each one's name and parameters, and its value.
+std::vector<std::pair<std::string, std::string>> hip_macros();
+
 }  // namespace cubin::compiler

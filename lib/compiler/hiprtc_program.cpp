@@ -50,14 +50,34 @@ std::string line_directive(std::string_view name) {
   return formatted("#line 1 \"{}\"\n", literal);
 }
 
-std::string whole_source(const Request& request, bool has_prelude) {
+/// hiprtc's own header comes before the source, and a macro such as N would break it. Those that it heeds are left to
+/// it.
+bool is_late_definition(std::string_view option) {
+  return option.starts_with("-D") && option.size() > 2 && !option.starts_with("-D_") && !option.starts_with("-DHIP");
+}
+
+/// Each of these suits some source and breaks other.
+struct Dialect {
+  bool has_prelude = true;
+  bool defaults_to_device = false;  ///< For functions that are not marked, as with NVRTC.
+};
+
+std::string whole_source(const Request& request, Dialect dialect) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const std::string_view source = request.source;
-  // As with NVRTC, a function that is not marked runs on the device.
-  std::string text = formatted(
-      "{}#pragma clang force_cuda_host_device begin\n{}{}\n\n{}",
-      has_prelude ? formatted("#include <{}>\n", kPreludeName) : "", line_directive(request.name),
-      source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0), line_directive(kInstancesName));
+  std::string text = dialect.has_prelude ? formatted("#include <{}>\n", kPreludeName) : "";
+  text += "#include <hip/hip_runtime.h>\n";
+  for (const std::string& option : request.options) {
+    if (!is_late_definition(option)) continue;
+    const std::size_t equals = option.find('=');
+    text += formatted("#define {} {}\n", option.substr(2, equals - 2),
+                      equals == std::string::npos ? "1" : option.substr(equals + 1));
+  }
+  text += "#include <assert.h>\n";
+  if (dialect.defaults_to_device) text += "#pragma clang force_cuda_host_device begin\n";
+  text += formatted("{}{}\n\n{}", line_directive(request.name),
+                    source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0),
+                    line_directive(kInstancesName));
   for (std::size_t index = 0; index < request.name_expressions.size(); ++index) {
     text += formatted("extern \"C\" {{ __device__ auto {}{} = {}; }}\n", kInstancePrefix, index,
                       request.name_expressions[index]);
@@ -67,20 +87,25 @@ std::string whole_source(const Request& request, bool has_prelude) {
 
 /// NVRTC's commonest options are given in clang's words, so that one spec serves both.
 std::vector<std::string> clang_options(const Request& request) {
-  static const std::map<std::string, std::string> synonyms{{"--use_fast_math", "-ffast-math"},
-                                                           {"-use_fast_math", "-ffast-math"},
-                                                           {"--fmad=false", "-ffp-contract=off"},
-                                                           {"-fmad=false", "-ffp-contract=off"},
-                                                           {"-lineinfo", "-gline-tables-only"}};
-  std::vector<std::string> options{"--offload-arch=" + request.architecture, "-std=c++17"};
+  using Options = std::vector<std::string>;
+  static const std::map<std::string, Options, std::less<>> synonyms{
+      {"use_fast_math", {"-ffast-math", "-fno-finite-math-only", "-fno-associative-math"}},
+      {"fmad=false", {"-ffp-contract=off"}},
+      {"lineinfo", {"-gline-tables-only"}}};
+  Options options{"--offload-arch=" + request.architecture, "-std=c++17"};
   for (const std::string& option : request.options) {
     if (option.starts_with("--offload-arch") || option.starts_with("--gpu-architecture") || option.starts_with("-arch"))
       unsupported("the option {} is for one kind of GPU, but this is compiled for {}", option, request.architecture);
-    const auto synonym = synonyms.find(option);
-    options.push_back(synonym != synonyms.end() ? synonym->second : option);
+    if (const auto found = synonyms.find(option.substr(std::min(option.find_first_not_of('-'), option.size())));
+        found != synonyms.end()) {
+      options.insert(options.end(), found->second.begin(), found->second.end());
+    } else if (!is_late_definition(option)) {
+      options.push_back(option);
+    }
   }
+  // It compiles a copy elsewhere, but a quoted name must be sought beside the source before any -I.
   const std::filesystem::path directory = std::filesystem::path(request.name).parent_path();
-  options.push_back("-I" + (directory.empty() ? "." : directory.string()));
+  if (!request.name.starts_with('<')) options.push_back("-iquote" + (directory.empty() ? "." : directory.string()));
   options.push_back("-idirafter" + hiprtc().installation.include_directories.front());
   return options;
 }
@@ -109,8 +134,8 @@ Output call_hiprtc(const Request& request, const std::string& source, const std:
 }
 
 /// Empty if it crashed.
-std::optional<Output> attempt(const Request& request, bool has_prelude) {
-  const std::string source = whole_source(request, has_prelude);
+std::optional<Output> attempt(const Request& request, Dialect dialect) {
+  const std::string source = whole_source(request, dialect);
   const std::vector<std::string> options = clang_options(request);
   const ScratchDirectory scratch;
   const std::optional<std::string> encoded = run_isolated([&] {
@@ -125,7 +150,7 @@ std::optional<Output> attempt(const Request& request, bool has_prelude) {
 [[noreturn]] void explain_failure(const Request& request, const std::optional<Output>& failed) {
   const std::string& path = hiprtc().installation.path;
   if (!failed || failed->log.find(request.name + ':') == std::string::npos) {
-    const std::optional<Output> trivial = attempt({"__global__ void k() {}", "k", request.architecture}, true);
+    const std::optional<Output> trivial = attempt({"__global__ void k() {}", "k", request.architecture}, {});
     if (!trivial || trivial->cubin.empty()) {
       unsupported("{} cannot compile for {}: it does not know that architecture, or its device libraries are missing{}",
                   path, request.architecture, trivial ? "\n" + trivial->log : "");
@@ -171,10 +196,19 @@ std::map<std::string, std::string> symbols_of_instances(const Request& request, 
 Output compile_with_hiprtc(const Request& request) {
   if (!container::is_amd_target(request.architecture))
     refuse("`{}` is not an architecture such as gfx90a", request.architecture);
-  std::optional<Output> output = attempt(request, /*has_prelude=*/true);
-  // The source may define int8_t itself, as another type than the prelude does.
-  if (output && output->cubin.empty() && output->log.find(kPreludeName) != std::string::npos)
-    output = attempt(request, /*has_prelude=*/false);
+  Dialect dialect;
+  std::optional<Output> output = attempt(request, dialect);
+  const auto fails_with = [&](std::string_view words) {
+    return output && output->cubin.empty() && output->log.find(words) != std::string::npos;
+  };
+  if (fails_with(kPreludeName)) {  // The source defines int8_t itself, as another type.
+    dialect.has_prelude = false;
+    output = attempt(request, dialect);
+  }
+  if (fails_with("__host__ function")) {
+    dialect.defaults_to_device = true;
+    output = attempt(request, dialect);
+  }
   if (!output || output->cubin.empty()) explain_failure(request, output);
   output->symbols = symbols_of_instances(request, output->cubin);
   return std::move(*output);

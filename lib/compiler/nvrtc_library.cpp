@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "support/environment.hpp"
 #include "support/format.hpp"
@@ -12,6 +14,8 @@ namespace cubin::compiler {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr int kFirstDriverForCuda13 = 580;
 
 bool exists(const fs::path& path) {
   std::error_code unreadable;
@@ -39,6 +43,8 @@ std::vector<std::string> candidates() {
   paths.insert(paths.end(), names.begin(), names.end());
   add_toolkit(environment("CONDA_PREFIX").value_or(""));
   add_toolkit("/usr/local/cuda");
+  if (int driver = 0; std::ifstream("/sys/module/nvidia/version") >> driver && driver < kFirstDriverForCuda13)
+    std::stable_partition(paths.begin(), paths.end(), [](const std::string& path) { return path.ends_with(".12"); });
   return paths;
 }
 

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "compiler/amd_headers.hpp"
 #include "compiler/hip_headers.hpp"
 #include "support/format.hpp"
 
@@ -114,61 +115,31 @@ std::string complex_header() {
          formatted("#include <math.h>\nnamespace std {{\n{}}}\n", joined(overloaded, "", declaration));
 }
 
-/// Without libcu++, clang's own macros stand in.
-std::string amd_limits_header() {
-  std::string text = "#pragma once\n#define CHAR_BIT 8\n";
-  const auto define = [&](const std::string& name, const std::string& value) {
-    text += formatted("#ifndef {0}\n#define {0} {1}\n#endif\n", name, value);
-  };
-  for (const auto& [name, bits] : {std::pair("SHRT", 16),
-                                   {"INT", 32},
-                                   {"LONG", 64},
-                                   {"LLONG", 64},
-                                   {"INT8", 8},
-                                   {"INT16", 16},
-                                   {"INT32", 32},
-                                   {"INT64", 64}}) {
-    define(formatted("{}_MAX", name), formatted("__INT{}_MAX__", bits));
-    define(formatted("{}_MIN", name), formatted("(-__INT{}_MAX__ - 1)", bits));
-    define(formatted("U{}_MAX", name), formatted("__UINT{}_MAX__", bits));
-  }
-  return text;
-}
-
-constexpr const char* kAmdAssert = R"(#undef assert
-#ifdef NDEBUG
-#define assert(condition) ((void)0)
-#else
-#define assert(condition) ((condition) ? (void)0 : __builtin_trap())
-#endif
-)";
-
 std::vector<Header> c_headers(bool is_for_amd) {
   std::vector<Header> headers;
-  const std::string limits = is_for_amd ? "#include <limits.h>\n" : "";
   const auto add_c = [&](std::string_view stem, const std::string& text) {
     headers.push_back({formatted("{}.h", stem), text});
     headers.push_back({formatted("c{}", stem), formatted("#include <{}.h>\n", stem)});
   };
-  add_c("assert", is_for_amd ? kAmdAssert : c_header("", {}));
+  add_c("assert", is_for_amd ? amd_assert_header() : c_header("", {}));
   add_c("float", kFloatLimits);
   add_c("limits", is_for_amd ? amd_limits_header() : c_header("climits", {}));
   add_c("math", math_header());
-  add_c("stddef", c_header("cstddef", {"size_t", "ptrdiff_t"}));
-  add_c("stdint", limits + c_header("cstdint", {"int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t",
-                                                "uint32_t", "uint64_t", "intptr_t", "uintptr_t", "size_t"}));
+  add_c("stddef", c_header(is_for_amd ? "" : "cstddef", {"size_t", "ptrdiff_t"}));
+  add_c("stdint",
+        (is_for_amd ? amd_stdint_header() : "") +
+            c_header(is_for_amd ? "" : "cstdint", {"int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t",
+                                                   "uint32_t", "uint64_t", "intptr_t", "uintptr_t", "size_t"}));
   add_c("stdio", c_header("", {"printf", "size_t"}));
   add_c("stdlib", c_header("", {"abs", "malloc", "free", "size_t"}));
   add_c("string", c_header("", {"memcpy", "memset", "size_t"}));
   return headers;
 }
 
-/// What is in HIP's own headers is built into hiprtc, and ROCm 5 cannot include it a second time.
 std::vector<Header> make_amd_headers() {
   std::vector<Header> headers = c_headers(/*is_for_amd=*/true);
-  headers.push_back({kPreludeName, formatted("{}typedef long ptrdiff_t;\n{}", kPrelude, kAmdAssert)});
-  for (const Header& header : hip_headers()) headers.push_back({header.name, "\n"});
-  for (const char* name : {"cuda_fp16.h", "cuda_runtime.h"}) headers.push_back({name, "\n"});
+  headers.push_back({kPreludeName, formatted("{}typedef long ptrdiff_t;\n", kPrelude)});
+  for (Header& header : built_in_hip_headers()) headers.push_back(std::move(header));
   return headers;
 }
 

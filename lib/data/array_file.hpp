@@ -9,7 +9,7 @@ namespace cubin::data {
 
 /// An array from a file, little-endian and row-major whatever the file was.
 struct Array {
-  std::optional<numeric::NamedType> type;  ///< Empty for NumPy's void, as which it saves bfloat16 and the 8-bit floats.
+  std::optional<numeric::NamedType> type;  ///< Empty for NumPy's void, as which it saves bfloat16 and e4m3.
   unsigned item_size = 0;
   std::vector<std::uint64_t> shape;  ///< A complex number counts as one item.
   InputFile contents;

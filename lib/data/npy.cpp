@@ -60,7 +60,8 @@ bool parse_type(std::string_view text, Array& array) {
     const NamedType type = *numeric::parse_type(name);
     if (is_in_numpy(type.element) && code_of(type) == code) array.type = type;
   }
-  if (!array.type && code != "V1" && code != "V2" && code != "f1") {
+  if (code == "f1") array.type = {ElementType::e5m2};
+  if (!array.type && code != "V1" && code != "V2") {
     refuse("it holds `{}`, which is no type that a buffer can have", description.substr(0, 40));
   }
   array.item_size = static_cast<unsigned>(*parse_unsigned(code.substr(1)));

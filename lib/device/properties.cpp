@@ -18,7 +18,6 @@ std::uint64_t max_shared_kibibytes(unsigned sm) {
 }
 
 Properties amd_properties(const container::Architecture& architecture) {
-  constexpr std::uint32_t kMostBlocks = 0x7fffffff;
   return {.kind = "hip",
           .id = architecture.text(),
           .name = architecture.text(),
@@ -26,7 +25,7 @@ Properties amd_properties(const container::Architecture& architecture) {
           .multiprocessors = kMultiprocessors,
           .max_shared_bytes = std::uint64_t{architecture.gfx.starts_with("gfx950") ? 160U : 64U} * 1024,
           .max_block = {1024, 1024, 1024},
-          .max_grid = {kMostBlocks, kMostBlocks, kMostBlocks},
+          .max_grid = {0x7fffffff, 65536, 65536},
           .max_threads_along_axis = 0xffffffff};
 }
 

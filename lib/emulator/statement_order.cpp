@@ -56,11 +56,14 @@ class Orderer {
  private:
   static constexpr std::size_t kPlaced = std::numeric_limits<std::size_t>::max();
   static constexpr int kMaxDepth = 30'000;
+  static constexpr std::size_t kMaxLoopDepth = 1000;
 
   /// Returns the lowest number that can be reached from the block and is not placed yet.
   std::size_t visit(std::size_t index, int depth) {
     if (depth > kMaxDepth)
       unsupported("the CPU device cannot run a function with a path of over {} branches", kMaxDepth);
+    if (visited_ > kMaxLoopDepth * blocks_.size())  // A block is visited once for each loop that it is in.
+      unsupported("the CPU device cannot run a function whose loops nest over {} deep", kMaxLoopDepth);
     BasicBlock& block = blocks_[index];
     open_.push_back(index);
     block.number = ++visited_;

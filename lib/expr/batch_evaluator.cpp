@@ -198,6 +198,7 @@ void BatchEvaluator::sum(const Node& loop, Values& total) {
   const auto [start, stop, step] = range_of(loop);
   const auto count = static_cast<std::uint64_t>(std::max<std::int64_t>(0, stop - start + step - 1) / step);
   const auto stride = static_cast<std::int64_t>(std::min(count, numeric::run_length(count))) * step;
+  gave_up_ |= static_cast<double>(count) > kMostStepsPerSecond * deadline_.allowance();
   total.fill(0);
   for (std::int64_t first = start; first < stop && !gave_up_; first += stride) {
     Values part{};

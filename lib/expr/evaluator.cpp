@@ -77,12 +77,15 @@ std::uint64_t Evaluator::element_at(std::uint64_t index) {
 
 void Evaluator::count_step() {
   constexpr std::uint32_t kStepsBetweenClockReads = 1024;
-  if (++steps_ % kStepsBetweenClockReads != 0 || !deadline_.has_passed()) return;
+  if (++steps_ % kStepsBetweenClockReads == 0 && deadline_.has_passed()) refuse_time("took");
+}
+
+void Evaluator::refuse_time(std::string_view verb) {
   blamed_ = nullptr;
   refuse(
-      "evaluating expressions took more than the timeout of {} s; raise \"timeout\", or keep a repeated sum in a "
+      "evaluating expressions {} more than the timeout of {} s; raise \"timeout\", or keep a repeated sum in a "
       "buffer of its own",
-      deadline_.allowance());
+      verb, deadline_.allowance());
 }
 
 template <typename Value>
@@ -139,8 +142,15 @@ Evaluator::Range Evaluator::range_of(const Node& loop) {
   return range;
 }
 
+Evaluator::Range Evaluator::whole_range_of(const Node& loop) {
+  const Range range = range_of(loop);
+  const double count = (range.stop.to_double() - range.start.to_double()) / range.step.to_double();
+  if (count > kMostStepsPerSecond * deadline_.allowance()) refuse_time("would take");
+  return range;
+}
+
 double Evaluator::sum_of_reals(const Node& loop) {
-  const auto [start, stop, step] = range_of(loop);
+  const auto [start, stop, step] = whole_range_of(loop);
   Integer left = -floor_divide(start - stop, step);
   const Integer run = numeric::run_length(std::clamp<Integer>(left, 0, ~std::uint64_t{0}).wrapped());
   double total = 0;
@@ -160,7 +170,7 @@ double Evaluator::sum_of_reals(const Node& loop) {
 
 Integer Evaluator::sum_of_integers(const Node& sum) {
   Integer total = 0;
-  for_each(sum.operands[0], [&](const Node& element) {
+  for_each_in(whole_range_of(sum.operands[0]), sum.operands[0], [&](const Node& element) {
     const Integer term = integer(element);
     blamed_ = &sum;
     total = total + term;
@@ -172,7 +182,7 @@ Integer Evaluator::sum_of_integers(const Node& sum) {
 template <typename Value>
 Value Evaluator::extreme(const Node& node) {
   std::optional<Value> best;
-  for_each(node.operands[0], [&](const Node& element) {
+  for_each_in(whole_range_of(node.operands[0]), node.operands[0], [&](const Node& element) {
     const auto candidate = value<Value>(element);
     if constexpr (std::is_same_v<Value, double>)
       has_dropped_nan_ |= best && !std::isnan(*best) && std::isnan(candidate);

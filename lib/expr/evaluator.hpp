@@ -29,6 +29,9 @@ struct UnwrittenRead : std::exception {
 /// Thrown in place of an error that came after unknown contents were read, and so may not happen with the real ones.
 struct Undecidable : std::exception {};
 
+/// No thread takes a loop's steps more quickly.
+inline constexpr double kMostStepsPerSecond = 1e9;
+
 /// Computes an expression on the host. Errors are located, and name the element. Use one evaluator for each thread.
 ///
 /// Unknown contents read as a made-up value. That lets a spec's index errors be found without a launch.
@@ -73,6 +76,8 @@ class Evaluator {
   template <typename Visit>
   bool for_each_in(const Range& range, const Node& loop, const Visit& visit);
   Range range_of(const Node& loop);
+  /// For a loop that nothing cuts short. Refuses one that could never end in time, without waiting to see.
+  Range whole_range_of(const Node& loop);
   Integer sum_of_integers(const Node& sum);
   double sum_of_reals(const Node& loop);
 
@@ -85,6 +90,7 @@ class Evaluator {
   std::uint64_t read(const Node& node);
   std::uint64_t index_below(const Node& operand, std::uint64_t limit, const Node& reader, std::size_t axis);
   void count_step();
+  [[noreturn]] void refuse_time(std::string_view verb);
 
   const Expression& expression_;
   std::span<const BufferView> buffers_;

@@ -41,7 +41,7 @@ PlainBundle read_plain_bundle(ByteView bytes) {
 }
 
 /// The whole of a compressed bundle, as if it were one image.
-Image packed_bundle_at(ByteView bytes) {
+Image packed_bundle_at(ByteView bytes, ExpansionBudget& budget) {
   constexpr const char* kWhat = "the compressed bundle's header";
   constexpr std::uint64_t kHashBytes = 8;
   const auto version = read_at<std::uint16_t>(bytes, 4, kWhat);
@@ -57,6 +57,7 @@ Image packed_bundle_at(ByteView bytes) {
   whole.compression = method == 0 ? Compression::zlib : Compression::zstd;
   whole.container = version == 1 ? bytes : slice(bytes, 0, next_size(), "the compressed bundle");
   whole.size = next_size();
+  budget.spend(whole.size);
   const std::size_t header_size = slice(whole.container, 0, at + kHashBytes, kWhat).size();
   whole.stored = whole.container.subspan(header_size);
   if (version == 1) {  // It does not say where it ends.
@@ -72,7 +73,7 @@ bool is_bundle(ByteView bytes) {
   return as_text(bytes).starts_with(kBundleSignature) || as_text(bytes).starts_with(kCompressedBundleSignature);
 }
 
-std::uint64_t visit_bundle(ByteView bytes, const container::ImageVisitor& visit) {
+std::uint64_t visit_bundle(ByteView bytes, ExpansionBudget& budget, const container::ImageVisitor& visit) {
   if (!as_text(bytes).starts_with(kCompressedBundleSignature)) {
     PlainBundle bundle = read_plain_bundle(bytes);
     for (Image& image : bundle.images) {
@@ -81,7 +82,7 @@ std::uint64_t visit_bundle(ByteView bytes, const container::ImageVisitor& visit)
     }
     return bundle.length;
   }
-  const Image whole = packed_bundle_at(bytes);
+  const Image whole = packed_bundle_at(bytes, budget);
   const Decompressed plain(whole);
   for (const Image& part : read_plain_bundle(plain.bytes()).images) {
     visit({.kind = part.kind,
@@ -97,8 +98,9 @@ std::uint64_t visit_bundle(ByteView bytes, const container::ImageVisitor& visit)
 
 void visit_bundles(ByteView file, const container::ImageVisitor& visit) {
   bool has_image = false;
+  ExpansionBudget budget(file.size());
   for (std::uint64_t offset = 0; offset < file.size();) {
-    offset += visit_bundle(file.subspan(offset), [&](const Image& image) {
+    offset += visit_bundle(file.subspan(offset), budget, [&](const Image& image) {
       has_image = true;
       visit(image);
     });

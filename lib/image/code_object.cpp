@@ -98,6 +98,7 @@ container::ElfFile open_code_object(ByteView bytes) {
   if (file.header().e_ident[EI_OSABI] != kHsa) refuse("this AMD code is for a graphics driver, not for HIP");
   if (file.header().e_ident[EI_ABIVERSION] < kVersion4)
     unsupported("this AMD code object is of version 3 or earlier; build it with ROCm 5 or later");
+  if (file.header().e_type == ET_REL) refuse("this AMD code is not linked; ld.lld -shared makes a code object of it");
   return file;
 }
 

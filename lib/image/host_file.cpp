@@ -25,6 +25,8 @@ constexpr std::string_view kFatbinSignature{"\x50\xed\x55\xba\x01\x00", 6};  // 
 constexpr std::array<std::string_view, 5> kSignatures{kFatbinSignature, ELFMAG, kPtxSignature, kBundleSignature,
                                                       kCompressedBundleSignature};
 
+constexpr unsigned kMostFalseStarts = 256;  // Each may take a pass over the rest of the section.
+
 bool is_host_elf(ByteView bytes) {
   return container::is_elf(bytes) && !container::is_cubin(bytes) && !is_code_object(bytes);
 }
@@ -67,7 +69,8 @@ class SignatureFinder {
 /// Collects the images of one section.
 class SectionReader {
  public:
-  SectionReader(ByteView data, std::vector<Image>& images) : data_(data), images_(images) {}
+  SectionReader(ByteView data, ExpansionBudget& budget, std::vector<Image>& images)
+      : data_(data), budget_(budget), images_(images) {}
 
   void read_all() {
     for (std::size_t at = 0; at < data_.size();) at = data_[at] == 0 ? at + 1 : read_at(at);
@@ -86,7 +89,8 @@ class SectionReader {
     if (ptx::looks_like_ptx(as_text(rest))) return start + images_.emplace_back(ptx_at(rest)).stored.size();
     if (is_code_object(rest)) return start + images_.emplace_back(code_object_at(rest)).stored.size();
     const auto collect = [this](const Image& image) { images_.push_back(image); };
-    return is_bundle(rest) ? start + visit_bundle(rest, collect) : container::visit_fatbin(data_, start, collect);
+    return is_bundle(rest) ? start + visit_bundle(rest, budget_, collect)
+                           : container::visit_fatbin(data_, start, collect);
   }
 
   /// Returns where the search goes on. Code that only mentions a signature holds one too.
@@ -98,6 +102,9 @@ class SectionReader {
     try {
       return read_at(signature);
     } catch (const Error&) {
+      budget_.spend(0);  // Unless that is what failed.
+      if (++false_starts_ > kMostFalseStarts)
+        refuse("over {} things in one section start like GPU code, but are not", kMostFalseStarts);
       // What was walked is not searched again, or nested false starts would take quadratic time.
       const ByteView walked = images_.size() > count ? images_.back().stored : rest.first(1);
       images_.resize(count);
@@ -109,11 +116,12 @@ class SectionReader {
   std::size_t try_ptx_around(std::size_t version) {
     const std::string_view text = as_text(data_);
     if (text_end_ <= version) {
+      false_starts_in_text_ = 0;
       text_end_ =
           static_cast<std::size_t>(std::find_if_not(text.begin() + version, text.end(), is_text) - text.begin());
     }
     const std::size_t length = ptx::length_of_module(text.substr(version, text_end_ - version));
-    if (length == 0) return version + 1;
+    if (length == 0) return ++false_starts_in_text_ < kMostFalseStarts ? version + 1 : text_end_;
 
     std::size_t start = version;
     while (start > searched_ && is_text(text[start - 1])) --start;
@@ -132,9 +140,12 @@ class SectionReader {
   }
 
   ByteView data_;
+  ExpansionBudget& budget_;
   std::vector<Image>& images_;
   std::size_t searched_ = 0;
   std::size_t text_end_ = 0;
+  unsigned false_starts_ = 0;
+  unsigned false_starts_in_text_ = 0;
 };
 
 bool may_hold_images(const container::ElfSection& section) {
@@ -142,14 +153,14 @@ bool may_hold_images(const container::ElfSection& section) {
          !section.name.starts_with(".debug") && !section.name.starts_with(".eh_frame");
 }
 
-void add_elf_images(ByteView bytes, std::vector<Image>& images) {
+void add_elf_images(ByteView bytes, ExpansionBudget& budget, std::vector<Image>& images) {
   const container::ElfFile file(bytes);
   static_cast<void>(file.length());
-  if (file.sections().empty()) return SectionReader(bytes, images).search();  // Stripped of its section table.
+  if (file.sections().empty()) return SectionReader(bytes, budget, images).search();  // Stripped of its section table.
   for (const container::ElfSection& section : file.sections()) {
     if (!may_hold_images(section)) continue;
     const std::size_t first = images.size();
-    SectionReader reader(file.data_of(section), images);
+    SectionReader reader(file.data_of(section), budget, images);
     if (section.name == ".nv_fatbin" || section.name == kRelocatableSection || section.name == ".hip_fatbin") {
       in_context(section.name, [&] { reader.read_all(); });
     } else {
@@ -165,17 +176,20 @@ bool is_host_file(ByteView file) { return container::is_archive(file) || is_host
 
 std::vector<Image> list_host_images(ByteView file) {
   std::vector<Image> images;
+  ExpansionBudget budget(file.size());
   if (!container::is_archive(file)) {
-    add_elf_images(file, images);
+    add_elf_images(file, budget, images);
     return images;
   }
   for (const container::ArchiveMember& member : container::list_members(file)) {
     const std::size_t first = images.size();
     in_context(member.name, [&] {
-      if (is_gpu_code(member.bytes)) {
+      if (is_bundle(member.bytes)) {
+        SectionReader(member.bytes, budget, images).read_all();
+      } else if (is_gpu_code(member.bytes)) {
         visit_images(member.bytes, [&](const Image& image) { images.push_back(image); });
       } else if (container::is_elf64_little_endian(member.bytes)) {
-        add_elf_images(member.bytes, images);
+        add_elf_images(member.bytes, budget, images);
       }
     });
     for (Image& image : std::span(images).subspan(first)) image.member = member.name;

@@ -51,11 +51,15 @@ void visit_images(ByteView file, const container::ImageVisitor& visit) {
 std::vector<Image> list_images(ByteView file) {
   std::vector<Image> images;
   if (is_host_file(file)) images = list_host_images(file);
-  if (!images.empty()) return images;
-  if (!is_gpu_code(file) && container::is_lto_object(file))
+  if (images.empty() && !is_gpu_code(file) && container::is_lto_object(file))
     refuse("this is an LTO object, whose data is made only at the link; give the linked file");
-  if (is_host_file(file)) refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object");
-  visit_images(file, [&](const Image& image) { images.push_back(image); });
+  if (images.empty() && is_host_file(file))
+    refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object");
+  if (images.empty()) visit_images(file, [&](const Image& image) { images.push_back(image); });
+  ExpansionBudget budget(file.size());
+  for (const Image& image : images) {
+    if (image.compression != Compression::none) budget.spend(image.within ? image.within->size : image.size);
+  }
   return images;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "image/demangled_size.hpp"
 #include "numeric/type_names.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
@@ -121,6 +122,13 @@ void classify(const std::string& type, Parameter& parameter) {
   }
 }
 
+bool is_too_large_to_print(std::string_view symbol) {
+  constexpr double kMostParts = 1e6;
+  // Each reference back ends in an underscore or is `Dp`, and can at most double the name. Most have too few to matter.
+  const auto references = std::count_if(symbol.begin(), symbol.end(), [](char c) { return c == '_' || c == 'D'; });
+  return references > 10 && demangled_size(symbol) > kMostParts;
+}
+
 }  // namespace
 
 std::string Signature::text() const { return parameters ? formatted("{}({})", name, joined(*parameters, ", ")) : name; }
@@ -128,7 +136,8 @@ std::string Signature::text() const { return parameters ? formatted("{}({})", na
 Signature demangle(const std::string& symbol) {
   constexpr std::size_t kMaxLength = 20000;  // The demangler recurses without a limit.
   llvm::ItaniumPartialDemangler demangler;
-  if (!symbol.starts_with("_Z") || symbol.size() > kMaxLength || demangler.partialDemangle(symbol.c_str())) {
+  if (!symbol.starts_with("_Z") || symbol.size() > kMaxLength || is_too_large_to_print(symbol) ||
+      demangler.partialDemangle(symbol.c_str())) {
     return {symbol, std::nullopt};
   }
   if (!demangler.isFunction()) return {adopt(demangler.finishDemangle(nullptr, nullptr)), std::nullopt};

@@ -62,6 +62,7 @@ class Evaluation : public Arithmetic {
   template <Fold F, typename Value, Runs R, typename Body>
   __device__ Value reduce(const Range& range, Body body) {
     constexpr bool keeps_order = F == Fold::sum && Value(0.5) != 0;
+    if (F != Fold::all && F != Fold::any) require(range.count / kMostRuns <= job_.nanoseconds);  // Or it has no hope.
     Partial<Value> total;
     if constexpr (R != Runs::own) {
       const bool takes_any_runs = !keeps_order || (R == Runs::spread_single_terms && range.count <= kShortestSummedRun);

@@ -44,6 +44,8 @@ void DataFile::check_type(const numeric::Layout& layout, bool is_complex) const 
   const std::string_view wanted = name_of(numeric::NamedType{layout.type, is_complex});
   const std::optional<numeric::NamedType>& type = array_->type;
   if (!type) {
+    if (layout.type == numeric::ElementType::f16 && array_->item_size == 2)
+      refuse_at(where_, "{} has no type, as when NumPy saves bfloat16, but {} is f16", file_.path(), layout.name);
     if (array_->item_size == size_of(layout.type)) return;
     refuse_at(where_, "{} holds items of {}, but {} is {}", file_.path(), counted(array_->item_size, "byte"),
               layout.name, wanted);

@@ -50,7 +50,11 @@ Variable parse_declarator(Lexer& lexer, Variable variable) {
   while (lexer.accept("[")) {
     variable.is_scalar = false;
     const std::uint64_t limit = kMaxElements / std::max<std::uint64_t>(variable.count, 1);
-    variable.count *= lexer.peek().text == "]" ? 0 : expect_at_most(lexer, limit);
+    if (limit >= 32 && lexer.accept("WARP_SZ")) {
+      variable.count *= 32;
+    } else {
+      variable.count *= lexer.peek().text == "]" ? 0 : expect_at_most(lexer, limit);
+    }
     lexer.expect("]");
   }
   return variable;

@@ -48,7 +48,7 @@ const Timing* counterpart_of(const std::vector<Timing>& timings, std::size_t ind
 }  // namespace
 
 Baseline::Baseline(const InputFile& report, double threshold) : path_(report.path()), threshold_(threshold) {
-  const Json root = spec::parse_json(report);
+  const Json root = spec::parse_json(report, spec::Size::any);
   if (number_field(root, "version") != 1) refuse("{}: this cubin-tool reads only version 1 of the report", path_);
   for (const Json& entry : spec::as_list(field_of(root, "cases"), "cases")) {
     if (entry.find("timings") == nullptr) continue;

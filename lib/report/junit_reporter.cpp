@@ -76,9 +76,11 @@ void JunitReporter::add(const Result& result) {
     group->seconds += result.seconds;
   }
   const std::string body = body_of(result);
-  suites_.back().text +=
-      formatted("    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3f}\"{}\n", attribute(result.name),
-                attribute(result.spec), result.seconds, body.empty() ? "/>" : formatted(">\n{}    </testcase>", body));
+  // Jenkins takes what follows a class name's last dot for the class.
+  const std::string_view stem = std::string_view(result.spec).substr(0, result.spec.rfind(".json"));
+  suites_.back().text += formatted("    <testcase name=\"{}\" classname=\"{}\" file=\"{}\" time=\"{:.3f}\"{}\n",
+                                   attribute(result.name), attribute(stem), attribute(result.spec), result.seconds,
+                                   body.empty() ? "/>" : formatted(">\n{}    </testcase>", body));
 }
 
 void JunitReporter::finish(std::size_t unfinished) {

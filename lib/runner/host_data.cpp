@@ -3,14 +3,23 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 namespace cubin::runner {
 namespace {
 
+/// The machine's, or less in a container.
+double usable_memory() {
+  double bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
 /// Better a message now than the kernel's out-of-memory killer later.
 void check_host_memory(const plan::Plan& plan) {
-  const double installed =
-      static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
+  static const double installed = usable_memory();
   double needed = 0;
   for (const plan::Buffer& buffer : plan.buffers) {
     const int copies = buffer.expect ? 3 : 2;  // Before, after, and expected.

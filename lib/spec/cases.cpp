@@ -6,6 +6,8 @@ namespace cubin::spec {
 namespace {
 
 constexpr std::size_t kMaxCases = 100'000;
+constexpr std::size_t kMaxSweptValues = 2'000'000;
+constexpr std::size_t kMaxNameMebibytes = 256;
 
 std::string describe(const Settings& settings) {
   return joined(settings, ",", [](const auto& entry) { return entry.first + "=" + entry.second.text; });
@@ -23,6 +25,8 @@ std::vector<Case> cases_of(const Spec& spec) {
 
   std::vector<Case> cases(count);
   std::set<std::string_view> names;
+  std::size_t values = 0;
+  std::size_t name_bytes = 0;
   for (std::size_t number = 0; number < count; ++number) {
     Case& made = cases[number];
     std::size_t period = count;  // The last factor changes fastest.
@@ -32,6 +36,12 @@ std::vector<Case> cases_of(const Spec& spec) {
       made.settings.insert(chosen.begin(), chosen.end());
     }
     made.name = made.settings.empty() ? spec.name : formatted("{}[{}]", spec.name, describe(made.settings));
+    values += made.settings.size();
+    name_bytes += made.name.size();
+    if (values > kMaxSweptValues || name_bytes > kMaxNameMebibytes << 20) {
+      refuse_at(spec.sweep.where, "the cases have over {} swept values or {} MiB of names in all, which is the limit",
+                kMaxSweptValues, kMaxNameMebibytes);
+    }
     if (!names.insert(made.name).second) refuse_at(spec.sweep.where, "the sweep has the case {} twice", made.name);
   }
   return cases;

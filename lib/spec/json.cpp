@@ -14,6 +14,9 @@ namespace {
 using Kind = Json::Kind;
 
 constexpr std::size_t kMaxNesting = 200;
+constexpr std::size_t kMaxFileMebibytes = 64;
+constexpr std::size_t kMaxValues = 2'000'000;
+constexpr std::size_t kMaxStringMebibytes = 4;
 
 /// A pointer into the text that records the furthest position that it has reached.
 struct WatchedIterator {
@@ -83,7 +86,8 @@ std::string explain(std::string_view message, char at_token) {
 
 class Builder final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  Builder(const std::string& path, std::string_view text) : text_(text), furthest_(text.data()), locator_(path, text) {}
+  Builder(const std::string& path, std::string_view text, Size size)
+      : text_(text), size_(size), furthest_(text.data()), locator_(path, text) {}
 
   Json build() {
     nlohmann::json::sax_parse(WatchedIterator{text_.data(), &furthest_},
@@ -165,7 +169,16 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
     return add({Kind::number, std::move(where), std::string(text_.substr(start, token_end_ - start)), value});
   }
 
+  void check_size(const Json& value) {
+    if (value.kind == Kind::string) string_bytes_ += value.text.size();
+    if (string_bytes_ > kMaxStringMebibytes << 20)
+      refuse_at(value.where, "the strings have over {} MiB in all, which is the limit", kMaxStringMebibytes);
+    if (++value_count_ > kMaxValues)
+      refuse_at(value.where, "there are over {} values, which is the limit; keep data in a .npy file", kMaxValues);
+  }
+
   bool add(Json value) {
+    if (size_ == Size::limited) check_size(value);
     if (open_.empty()) {
       root_ = std::move(value);
     } else {
@@ -189,6 +202,9 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   std::string_view text_;
+  Size size_;
+  std::size_t value_count_ = 0;
+  std::size_t string_bytes_ = 0;
   const char* furthest_;
   std::size_t token_end_ = 0;
   Locator locator_;
@@ -205,12 +221,14 @@ const Json* Json::find(std::string_view key) const {
   return nullptr;
 }
 
-Json parse_json(const InputFile& file) {
+Json parse_json(const InputFile& file, Size size) {
+  if (size == Size::limited && file.bytes().size() > kMaxFileMebibytes << 20)
+    refuse("{}: the file has over {} MiB, which is the limit for a spec", file.path(), kMaxFileMebibytes);
   const std::string text = in_context(file.path(), [&] { return to_strict_json(file.bytes()); });
   if (trimmed(text).empty()) refuse("{}: the file is empty", file.path());
   // The parser would take a NUL for the end of the file.
   if (text.find('\0') != std::string::npos) refuse("{}: this is not JSON: it contains NUL bytes", file.path());
-  return Builder(file.path(), text).build();
+  return Builder(file.path(), text, size).build();
 }
 
 }  // namespace cubin::spec

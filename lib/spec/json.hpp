@@ -24,7 +24,10 @@ struct Json {
   [[nodiscard]] const Json* find(std::string_view key) const;
 };
 
+/// Whether the limits on a spec's size hold. They are what keeps its plan within about 2 GiB.
+enum class Size : std::uint8_t { limited, any };
+
 /// Accepts comments, trailing commas, a byte-order mark and UTF-16. Refuses a repeated key.
-Json parse_json(const InputFile& file);
+Json parse_json(const InputFile& file, Size size = Size::limited);
 
 }  // namespace cubin::spec

@@ -100,6 +100,9 @@ void read_named_things(const Fields& fields, Spec& spec) {
   }
   if (const Json* const sweep = fields.find("sweep")) spec.sweep = read_sweep(*sweep, names);
   if (const Json* const buffers = fields.find("buffers")) {
+    constexpr std::size_t kMaxBuffers = 4096;
+    if (buffers->keys.size() > kMaxBuffers)
+      refuse_at(buffers->where, "there are over {} buffers, which is the limit", kMaxBuffers);
     for (std::size_t index = 0; index < as_object(*buffers, "buffers").keys.size(); ++index) {
       names.declare(buffers->keys[index], "a buffer");
       spec.buffers.push_back(read_buffer(buffers->keys[index], buffers->items[index]));

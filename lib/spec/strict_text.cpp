@@ -35,13 +35,12 @@ std::size_t end_of_string(std::string_view text, std::size_t quote) {
   return at + 1;
 }
 
-/// The position after the comment that starts at `start`; `start` itself if none does. One that never ends is left for
-/// the parser to stumble on.
+/// The position after the comment that starts at `start`; `start` itself if none does. npos if it never ends.
 std::size_t end_of_comment(std::string_view text, std::size_t start) {
   if (text.substr(start, 2) == "//") return std::min(text.find_first_of("\r\n", start), text.size());
   if (text.substr(start, 2) != "/*") return start;
   const std::size_t close = text.find("*/", start + 2);
-  return close == std::string_view::npos ? start : close + 2;
+  return close == std::string_view::npos ? close : close + 2;
 }
 
 /// One space for each character, however many bytes it has.
@@ -61,6 +60,7 @@ std::string to_strict_json(ByteView file) {
   bool follows_value = false;  // Whether a value stands before that one.
   for (std::size_t at = 0; at < text.size();) {
     if (const std::size_t end = end_of_comment(text, at); end != at) {
+      if (end == std::string_view::npos) return result.append(text.substr(at));  // For the parser to stumble on.
       append_blanked(result, text.substr(at, end - at));
       at = end;
       continue;

@@ -48,6 +48,13 @@ TritonLaunch read_triton_metadata(const InputFile& file) {
       launch.cluster.at(axis) = read_count(sizes->items[axis], "cluster_dims");
   }
   if (launch.block_threads == 0) refuse_at(root.where, "the metadata gives a block of no threads");
+  // For AMD GPUs it passes a null global_scratch, of which the metadata says nothing.
+  const Json* const backend = given(root, "backend_name");
+  const bool has_scratch_arguments =
+      given(root, "triton_version") != nullptr || root.find("profile_scratch_size") != nullptr;
+  if (backend != nullptr && backend->text == "hip" && has_scratch_arguments &&
+      root.find("global_scratch_size") == nullptr)
+    launch.scratch.push_back({"global_scratch", 0, 1});
   for (const std::string name : {"global_scratch", "profile_scratch"}) {
     if (root.find(name + "_size") != nullptr)
       launch.scratch.push_back({name, count(name + "_size", 0), count(name + "_align", 1)});

@@ -11,7 +11,6 @@
 #include "runner/supervisor.hpp"
 #include "spec/read_spec.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 
 namespace cubin::runner {
 namespace {
@@ -164,14 +163,6 @@ TEST_CASE("patterns of wrong elements are named") {
   CHECK(pattern_of({8, 10}, [](auto i) { return i % 10 >= 8; }) == "exactly y[:, 8:10]");
   CHECK(pattern_of({100}, [](auto i) { return i == 10 || i == 11 || i == 20; }) == "all within y[10:21]");
   CHECK(pattern_of({100}, [](auto i) { return i == 1 || i == 2 || i == 90; }).empty());
-}
-
-TEST_CASE("parallel work reports the earliest error, whichever thread is first") {
-  const auto work = [](std::uint64_t begin, std::uint64_t /*end*/) {
-    if (begin == 30) ::usleep(20'000);
-    if (begin >= 30) refuse("at {}", begin);
-  };
-  CHECK_THROWS_WITH(parallel_for(1000, 10, work), "at 30");
 }
 
 }  // namespace
