@@ -130,7 +130,7 @@ def test_bench_keeps_each_modules_warnings_apart(hip):
     spec = {**axpy(GFX90A), "assert": ["max(sqrt(5 - final.x[k]) for k in range(9)) > 0"]}
     outcome = hip.tool.reported("bench", spec, "--device", "hip", "--against", IMAGES.parent / "kernels" / "axpy.hip")
     [warning] = outcome.expect(0).cases[0]["warnings"]
-    assert warning["message"].startswith("in `max(")
+    assert warning["message"].startswith("`max(")
 
 
 @pytest.mark.hiprtc

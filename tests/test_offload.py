@@ -220,7 +220,12 @@ def test_long_sums_give_the_hosts_bits(both_ways, count):
         ("sum(final.y[k] + final.y[k + 1] for k in range(5000)) > 0", ["unwritten"]),
         ("max(sqrt(3000 - final.y[k]) for k in range(4000)) > 54", ["vacuous"]),
         ("max(sqrt(final.y[k] - 3000) for k in range(4000))", ["assert"]),
-        ("x[0] > 2", ["assert"]),
+        ("max(1, sqrt(-final.y[1])) == 1", ["vacuous"]),
+        ("not any(sqrt(3000 - final.y[k]) > 99 for k in range(4000))", ["vacuous"]),
+        ("all(sqrt(-final.y[k]) for k in range(1, 9))", ["vacuous"]),
+        ("all(sqrt(-final.y[k]) != 1 for k in range(9))", []),
+        ("x[0] > 0", ["vacuous"]),
+        ("x[0] > final.y[2]", ["assert"]),
     ],
 )
 def test_assertions_are_weighed_on_the_device(both_ways, assertion, findings):

@@ -275,7 +275,7 @@ def test_specs_become_ctest_tests(tool, prefix):
     tool.write("a project/specs/good.json", add_one())
     tool.write("a project/specs/deep/bad.json", add_one(y={"expect": "x[i]"}))
     tool.write("a project/specs/skipped.json", add_one(requires={"device": "cuda"}))
-    tool.write("a project/specs/metadata.json", {"name": "not a spec"})
+    tool.write("a project/specs/metadata.json", {"options": {"module": "not a spec"}})
     configure(tool, prefix, "a project")
     quietly(tool, "cmake", "--build", "out dir")
     assert "sm_90a" in tool("inspect", "out dir/image.cubin").stdout

@@ -173,3 +173,26 @@ def test_hand_written_ptx(run, tool):
     launch = {"kernel": "k", "grid": 1, "block": 32, "args": ["y"]}
     buffers = {"y": buffer("u32", expect="i + 3 + i % 2 * 32")}
     run({"module": str(tool.write("k.ptx", text)), "buffers": buffers, "launches": [launch]}).expect(0)
+
+
+@pytest.mark.parametrize("name", ["e4m3", "e5m2"])
+def test_mma_of_8_bit_floats_is_that_of_the_same_integers(run, name):
+    """Their fragments are laid out alike, and small integers are exact in both."""
+    operands = "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+
+    def product(types, kind, result, source):
+        outputs = ", ".join(f'"+{kind}"({result}[t * 4 + {at}])' for at in range(4))
+        inputs = ", ".join(f'"r"({source}[t * 6 + {at}])' for at in range(6))
+        return f'asm("mma.sync.aligned.m16n8k32.row.col.{types} {operands}" : {outputs} : {inputs});'
+
+    buffers = {
+        "whole": buffer("i8", 32 * 24, init={"uniform": [-4, 5]}),
+        "real": buffer(name, 32 * 24, init="whole[i]"),
+        "exact": buffer("i32", 128, init=0, mutable=True),
+        "y": buffer("f32", 128, init=0, expect="final.exact[i]", tolerance="exact"),
+    }
+    body = product("s32.s8.s8.s32", "r", "exact", "whole") + product(f"f32.{name}.{name}.f32", "f", "y", "real")
+    outcome = run(kernel("int* whole, int* real, int* exact, float* y", body, buffers, top={"requires": {"sm": 89}}))
+    if outcome.code == 77:
+        pytest.skip("needs sm_89")
+    outcome.expect(0)

@@ -26,7 +26,8 @@ if [ "$job" = fuzzer ]; then
   exit
 fi
 
-make_programs asan -fsanitize=address,undefined cubin-tool unit-tests thread-tests launcher-logic-tests
+# The stand-in driver gives one signature to all the functions that only fail.
+make_programs asan '-fsanitize=address,undefined -fno-sanitize=function' cubin-tool unit-tests thread-tests launcher-logic-tests
 make_programs tsan -fsanitize=thread thread-tests launcher-logic-tests
 cd tests
 "$build/asan/tests/bin/unit-tests"

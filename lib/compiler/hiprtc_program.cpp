@@ -63,8 +63,6 @@ struct Dialect {
 };
 
 std::string whole_source(const Request& request, Dialect dialect) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const std::string_view source = request.source;
   std::string text = dialect.has_prelude ? formatted("#include <{}>\n", kPreludeName) : "";
   text += "#include <hip/hip_runtime.h>\n";
   for (const std::string& option : request.options) {
@@ -75,8 +73,7 @@ std::string whole_source(const Request& request, Dialect dialect) {
   }
   text += "#include <assert.h>\n";
   if (dialect.defaults_to_device) text += "#pragma clang force_cuda_host_device begin\n";
-  text += formatted("{}{}\n\n{}", line_directive(request.name),
-                    source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0),
+  text += formatted("{}{}\n\n{}", line_directive(request.name), without_byte_order_mark(request.source),
                     line_directive(kInstancesName));
   for (std::size_t index = 0; index < request.name_expressions.size(); ++index) {
     text += formatted("extern \"C\" {{ __device__ auto {}{} = {}; }}\n", kInstancePrefix, index,
@@ -129,7 +126,7 @@ Output call_hiprtc(const Request& request, const std::string& source, const std:
   if (hiprtc().hiprtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data()) == 0)
     append(output.cubin, as_bytes(fetch(hiprtc().hiprtcGetCodeSize, hiprtc().hiprtcGetCode)));
   const std::string log = fetch(hiprtc().hiprtcGetProgramLogSize, hiprtc().hiprtcGetProgramLog);
-  output.log = trimmed(log.substr(0, log.find('\0')));
+  output.log = trimmed(up_to_nul(log));
   return output;
 }
 

@@ -1,9 +1,8 @@
 #include "container/architecture.hpp"
 
-#include <charconv>
-
 #include "container/amd_target.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 namespace cubin::container {
 
@@ -16,9 +15,9 @@ std::optional<Architecture> Architecture::parse(std::string_view text) {
     architecture.suffix = text.back() == 'a' ? Suffix::specific : Suffix::family;
     text.remove_suffix(1);
   }
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), architecture.sm);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  if (architecture.sm < 10 || architecture.sm > 999) return std::nullopt;
+  const std::uint64_t sm = parse_unsigned(text).value_or(0);
+  if (sm < 10 || sm > 999) return std::nullopt;
+  architecture.sm = static_cast<unsigned>(sm);
   return architecture;
 }
 

@@ -7,10 +7,25 @@
 namespace cubin::container {
 namespace {
 
-std::string_view string_at(ByteView table, std::uint32_t offset) {
-  if (offset >= table.size()) refuse("damaged: a name lies outside its string table");
-  return as_text(table).data() + offset;  // The table is known to end in a NUL.
-}
+/// Names may overlap in their table, but not so much that a small file holds gigabytes of them.
+class NameReader {
+ public:
+  NameReader(ByteView table, ByteView file) : table_(table), bytes_left_(kMostOverlap * file.size()) {}
+
+  std::string_view at(std::uint32_t offset) {
+    if (offset >= table_.size()) refuse("damaged: a name lies outside its string table");
+    const std::string_view name = as_text(table_).data() + offset;  // The table is known to end in a NUL.
+    if (name.size() > bytes_left_) refuse("damaged: its names come to over {} times its size", kMostOverlap);
+    bytes_left_ -= name.size();
+    return name;
+  }
+
+ private:
+  static constexpr std::uint64_t kMostOverlap = 16;
+
+  ByteView table_;
+  std::uint64_t bytes_left_;
+};
 
 }  // namespace
 
@@ -57,8 +72,8 @@ void ElfFile::read_sections() {
     sections_[index].header = read_at<Elf64_Shdr>(table, index * sizeof(Elf64_Shdr), "a section header");
   }
   if (names_index_ == SHN_UNDEF) return;
-  const ByteView names = string_table(names_index_);
-  for (ElfSection& section : sections_) section.name = string_at(names, section.header.sh_name);
+  NameReader names(string_table(names_index_), bytes_);
+  for (ElfSection& section : sections_) section.name = names.at(section.header.sh_name);
 }
 
 const ElfSection* ElfFile::find(std::string_view name) const {
@@ -97,7 +112,7 @@ std::vector<ElfSymbol> ElfFile::symbols(const ElfSection& table) const {
   if (table.header.sh_entsize != sizeof(Elf64_Sym) || entries.size() % sizeof(Elf64_Sym) != 0) {
     refuse("damaged: its symbols have the wrong size");
   }
-  const ByteView names = string_table(table.header.sh_link);
+  NameReader names(string_table(table.header.sh_link), bytes_);
   ByteView wide_indexes;
   for (const ElfSection& section : sections_) {
     if (section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link == &table - sections_.data()) {
@@ -112,7 +127,7 @@ std::vector<ElfSymbol> ElfFile::symbols(const ElfSection& table) const {
     if (entry.st_shndx == SHN_XINDEX) {
       section = read_at<std::uint32_t>(wide_indexes, index * sizeof section, "a symbol's section index");
     }
-    symbols[index] = {entry, string_at(names, entry.st_name), section};
+    symbols[index] = {entry, names.at(entry.st_name), section};
   }
   return symbols;
 }

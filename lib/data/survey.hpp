@@ -124,7 +124,7 @@ struct Survey {
 // What is known of an assertion.
 inline constexpr unsigned kIsFalse = 1;
 inline constexpr unsigned kIsNan = 2;
-inline constexpr unsigned kDroppedNan = 4;  ///< A min or max passed over one.
+inline constexpr unsigned kDroppedNan = 4;  ///< As expr::Evaluator::has_dropped_nan.
 
 CUBIN_PORTABLE unsigned signs_of_assertion(double value, bool has_dropped_nan) {
   return (value == 0 ? kIsFalse : 0) | (numeric::is_nan(value) ? kIsNan : 0) | (has_dropped_nan ? kDroppedNan : 0);

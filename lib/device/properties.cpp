@@ -48,8 +48,8 @@ Properties architecture_properties(const container::Architecture& architecture) 
 Properties reference_properties() {
   Properties properties = architecture_properties({90});
   properties.name = formatted("an sm_90 with {} multiprocessors", kMultiprocessors);
-  properties.max_resident_threads = kMultiprocessors * 2048;
-  properties.max_resident_blocks = kMultiprocessors * 32;
+  properties.max_resident_threads = kMultiprocessors * emulator::kThreadsOnMultiprocessor;
+  properties.max_resident_blocks = kMultiprocessors * emulator::kBlocksOnMultiprocessor;
   return properties;
 }
 

@@ -19,7 +19,8 @@ bool is_keyword(std::string_view name) {
       " int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register"
       " reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch"
       " template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void"
-      " volatile wchar_t while xor xor_eq _Bool _Complex ";
+      " volatile wchar_t while xor xor_eq _Bool _Complex"
+      " linux unix size_t int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t ";
   return kKeywords.find(formatted(" {} ", name)) != std::string_view::npos;
 }
 

@@ -21,8 +21,9 @@ void check_section_name(std::string_view name) {
   if (name.empty() || !std::all_of(name.begin(), name.end(), is_allowed)) {
     refuse("`{}` is not a section name: those have letters, digits, `.`, `_`, `-` and `$`", name);
   }
-  for (const std::string_view reserved : {".bss", ".tbss", ".tdata", ".symtab", ".strtab", ".shstrtab", ".eh_frame",
-                                          ".init_array", ".fini_array", ".note.GNU-stack", ".note.gnu.property"}) {
+  for (const std::string_view reserved :
+       {".bss", ".tbss", ".tdata", ".symtab", ".strtab", ".shstrtab", ".eh_frame", ".init", ".fini", ".ctors", ".dtors",
+        ".preinit_array", ".init_array", ".fini_array", ".note.GNU-stack", ".note.gnu.property"}) {
     if (name.starts_with(reserved) && (name.size() == reserved.size() || name[reserved.size()] == '.')) {
       refuse("section {} has a meaning to linkers, and cannot hold the data", name);
     }

@@ -30,5 +30,7 @@ inline constexpr std::uint64_t kOverrunReach = 4096;
 
 /// Of the sm_90 that the emulator presents itself as.
 inline constexpr unsigned kMultiprocessors = 4;
+inline constexpr unsigned kThreadsOnMultiprocessor = 2048;
+inline constexpr unsigned kBlocksOnMultiprocessor = 32;
 
 }  // namespace cubin::emulator

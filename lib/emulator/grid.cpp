@@ -24,8 +24,9 @@ std::uint64_t max_resident_blocks(const Launch& launch) {
   std::uint64_t shared = kDynamicSharedBase + launch.dynamic_shared;
   for (const SharedVariable& variable : launch.program.shared_variables)
     shared += variable.address != 0 ? variable.size : 0;
-  const std::uint64_t by_threads = 2048 / align_up(volume(launch.block), kWarpSize);
-  return kMultiprocessors * std::clamp<std::uint64_t>(std::min(by_threads, (std::uint64_t{228} << 10) / shared), 1, 32);
+  const std::uint64_t by_threads = kThreadsOnMultiprocessor / align_up(volume(launch.block), kWarpSize);
+  return kMultiprocessors * std::clamp<std::uint64_t>(std::min(by_threads, (std::uint64_t{228} << 10) / shared), 1,
+                                                      kBlocksOnMultiprocessor);
 }
 
 using Blocks = std::vector<std::unique_ptr<Block>>;

@@ -7,6 +7,7 @@
 #include "diagnostic/suggestion.hpp"
 #include "expr/lexer.hpp"
 #include "expr/operations.hpp"
+#include "numeric/type_names.hpp"
 
 namespace cubin::expr {
 namespace {
@@ -102,6 +103,9 @@ class Binder {
     if (find_buffer(without_final(name)))
       fail(syntax, formatted("`{0}` is a buffer; read an element, as in {0}[i]", name));
     if (const auto value = built_in_constant(name)) return make_constant(*value, syntax.offset);
+
+    if (numeric::parse_type(name))
+      fail(syntax, formatted(R"(`{0}` is a type, not a number; a sweep can hold text, as in "T": ["{0}"])", name));
 
     std::vector<std::string> known = loop_variables_;
     for (const auto& constant : symbols_.constants) known.push_back(constant.first);

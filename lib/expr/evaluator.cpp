@@ -27,12 +27,6 @@ Order order_of(const Number& left, const Number& right) {
   return std::is_eq(ordering) ? kEqual : kUnordered;
 }
 
-/// As in Python, the earlier value stays unless the later is strictly better. That decides what NaN does.
-template <typename Value>
-bool is_better(Op op, const Value& candidate, const Value& best) {
-  return op == Op::least || op == Op::least_over ? candidate < best : candidate > best;
-}
-
 }  // namespace
 
 bool is_true(const Number& number) { return numeric::to_double(number) != 0; }
@@ -103,6 +97,20 @@ Number Evaluator::number(const Node& node) {
 
 bool Evaluator::truth(const Node& node) { return node.type == Type::real ? real(node) != 0 : !integer(node).is_zero(); }
 
+bool Evaluator::truth_of_term(const Node& node) {
+  if (node.type == Type::integer) return truth(node);
+  const double term = real(node);
+  has_dropped_nan_ |= std::isnan(term);
+  return term != 0;
+}
+
+/// As in Python, the earlier value stays unless the later is strictly better. That decides what NaN does.
+template <typename Value>
+void Evaluator::keep_better(Op op, Value& best, const Value& candidate) {
+  if constexpr (std::is_same_v<Value, double>) has_dropped_nan_ |= !std::isnan(best) && std::isnan(candidate);
+  if (op == Op::least || op == Op::least_over ? candidate < best : candidate > best) best = candidate;
+}
+
 /// The operations that give one of their operands.
 template <typename Value>
 Value Evaluator::choose(const Node& node) {
@@ -111,9 +119,7 @@ Value Evaluator::choose(const Node& node) {
   if (node.op == Op::logical_and || node.op == Op::logical_or) {
     return (chosen != Value(0)) == (node.op == Op::logical_or) ? chosen : value<Value>(node.operands[1]);
   }
-  for (const Node& operand : std::span(node.operands).subspan(1)) {
-    if (const auto candidate = value<Value>(operand); is_better(node.op, candidate, chosen)) chosen = candidate;
-  }
+  for (const Node& operand : std::span(node.operands).subspan(1)) keep_better(node.op, chosen, value<Value>(operand));
   return chosen;
 }
 
@@ -184,9 +190,8 @@ Value Evaluator::extreme(const Node& node) {
   std::optional<Value> best;
   for_each_in(whole_range_of(node.operands[0]), node.operands[0], [&](const Node& element) {
     const auto candidate = value<Value>(element);
-    if constexpr (std::is_same_v<Value, double>)
-      has_dropped_nan_ |= best && !std::isnan(*best) && std::isnan(candidate);
-    if (!best || is_better(node.op, candidate, *best)) best = candidate;
+    if (!best) best = candidate;
+    keep_better(node.op, *best, candidate);
     return true;
   });
   blamed_ = &node;
@@ -223,8 +228,10 @@ Integer Evaluator::integer(const Node& node) {
     case Op::sum_over: return sum_of_integers(node);
     case Op::least_over:
     case Op::greatest_over: return extreme<Integer>(node);
-    case Op::all_over: return for_each(node.operands[0], [this](const Node& element) { return truth(element); });
-    case Op::any_over: return !for_each(node.operands[0], [this](const Node& element) { return !truth(element); });
+    case Op::all_over:
+      return for_each(node.operands[0], [this](const Node& element) { return truth_of_term(element); });
+    case Op::any_over:
+      return !for_each(node.operands[0], [this](const Node& element) { return !truth_of_term(element); });
     default: return integer_arithmetic(node);
   }
 }
@@ -331,7 +338,9 @@ bool Evaluator::compare(const Node& node) {
   Number left = number(node.operands[0]);
   for (const Node& link : std::span(node.operands).subspan(1)) {
     const Number right = number(link.operands[0]);
-    if ((order_of(left, right) & link.slot) == 0) return false;
+    const Order order = order_of(left, right);
+    has_dropped_nan_ |= order == kUnordered && is_ordering(link);
+    if ((order & link.slot) == 0) return false;
     left = right;
   }
   return true;

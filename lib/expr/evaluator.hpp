@@ -45,7 +45,7 @@ class Evaluator {
   /// The same, as the bits that store it in the subject. 0 if it rests on unknown contents.
   std::uint64_t element_at(std::uint64_t index);
 
-  /// Whether a min or max of a generator has ignored a NaN, as Python's do.
+  /// Whether a min, max, all, any or `<` and its kin has made something else of a NaN, as Python's do.
   [[nodiscard]] bool has_dropped_nan() const { return has_dropped_nan_; }
 
  private:
@@ -64,11 +64,14 @@ class Evaluator {
   Integer integer(const Node& node);
   double real(const Node& node);
   bool truth(const Node& node);
+  bool truth_of_term(const Node& node);
 
   template <typename Value>
   Value value(const Node& node);
   template <typename Value>
   Value choose(const Node& node);
+  template <typename Value>
+  void keep_better(Op op, Value& best, const Value& candidate);
   template <typename Value>
   Value extreme(const Node& node);
   template <typename Visit>

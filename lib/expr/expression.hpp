@@ -87,6 +87,9 @@ struct Node {
   numeric::Number value{};
 };
 
+/// Whether a link is `<` or its kin, and not `==` or `!=`.
+inline bool is_ordering(const Node& link) { return ((link.slot & kLess) == 0) != ((link.slot & kGreater) == 0); }
+
 inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }
 
 /// Whether the node, or any below it, satisfies the predicate.

@@ -16,7 +16,7 @@ constexpr auto kSymbols =
     std::to_array<std::string_view>({"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+", "-", "*", "/", "%",
                                      "&",  "|",  "^",  "~",  "<",  ">",  "(",  ")",  "[", "]", ",", "."});
 
-/// What people write from C, with the way to say it here.
+/// What people write from C, or paste from a document, with the way to say it here.
 constexpr auto kMisspellings = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"&&", "write `and`"},
     {"||", "write `or`"},
@@ -24,6 +24,10 @@ constexpr auto kMisspellings = std::to_array<std::pair<std::string_view, std::st
     {"${", "a variable needs no ${...} in an expression; write its name"},
     {"!", "write `not`"},
     {"=", "write `==` to compare"},
+    {"\u00a0", "it is a non-breaking space; type a plain one"},
+    {"\u2212", "type a plain `-`"},
+    {"\u2013", "type a plain `-`"},
+    {"\u00d7", "write `*`"},
     {":", "there are no slices; use a generator, as in sum(x[k] for k in range(n))"},
 });
 

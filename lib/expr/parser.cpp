@@ -56,6 +56,7 @@ class Parser {
 
   Syntax parse_all() {
     Syntax syntax = parse(Level::conditional);
+    if (peek().text == ",") expected("an operator (decimals take a point, and several values go in a JSON list)");
     if (peek().kind != Token::Kind::end) expected("an operator");
     return syntax;
   }

@@ -21,12 +21,15 @@ struct Parameter {
   std::optional<numeric::ElementType> float_type{};  ///< Which float, where the size leaves a choice.
   std::string declared_type{};                       ///< In C++ or PTX, for messages. Empty if unknown.
 
+  [[nodiscard]] bool has_cpp_type() const { return !declared_type.empty() && !declared_type.starts_with('.'); }
   [[nodiscard]] bool may_be_any_value() const {
     return kind == ParameterKind::unknown || kind == ParameterKind::not_pointer;
   }
 };
 
 using Extent = std::array<std::uint32_t, 3>;
+
+inline std::uint64_t volume_of(const Extent& extent) { return std::uint64_t{extent[0]} * extent[1] * extent[2]; }
 
 /// How a kernel must be launched.
 struct LaunchConstraints {

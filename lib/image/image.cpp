@@ -13,6 +13,7 @@
 #include "image/signature.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cubin::image {
 namespace {
@@ -27,7 +28,8 @@ Contents read_unsorted(const Image& image) {
 }  // namespace
 
 Architecture parse_architecture(std::string_view option, std::string_view text) {
-  const auto architecture = text.starts_with("gfx") ? Architecture::parse_amd(text) : Architecture::parse(text);
+  const std::string name = lowercase(text);
+  const auto architecture = name.starts_with("gfx") ? Architecture::parse_amd(name) : Architecture::parse(name);
   if (!architecture) refuse("{}: `{}` is not an architecture such as sm_90 or gfx90a", option, text);
   return *architecture;
 }

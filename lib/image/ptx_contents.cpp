@@ -7,6 +7,7 @@
 #include "ptx/body_summary.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cubin::image {
 namespace {
@@ -89,10 +90,7 @@ class SharedMemoryCounter {
 
 }  // namespace
 
-std::string_view ptx_text(ByteView bytes) {
-  const std::string_view text = as_text(bytes);
-  return text.substr(0, text.find('\0'));
-}
+std::string_view ptx_text(ByteView bytes) { return up_to_nul(as_text(bytes)); }
 
 Image ptx_at(ByteView bytes) {
   const std::string_view text = ptx_text(bytes);

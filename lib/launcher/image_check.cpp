@@ -6,6 +6,7 @@
 #include "ptx/lexer.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cubin::detail {
 namespace {
@@ -40,7 +41,7 @@ std::vector<Image> check_image(ByteView bytes) {
   constexpr std::string_view kFatbinWrapper = "\xb1\x43\x62\x46";
   constexpr std::size_t kWrapperSize = 24;
   constexpr std::string_view kTileIr = "\177TileIR";
-  const std::string_view text = as_text(bytes).substr(0, as_text(bytes).find('\0'));
+  const std::string_view text = up_to_nul(as_text(bytes));
   std::vector<Image> images;
   if (container::is_fatbin(bytes)) {
     container::visit_fatbin(bytes, 0, [&](const Image& image) { images.push_back(image); });

@@ -2,6 +2,7 @@
 
 #include "container/cubin_file.hpp"
 #include "ptx/parser.hpp"
+#include "support/text.hpp"
 
 namespace cubin::detail {
 namespace {
@@ -36,7 +37,7 @@ void add_from_cubin(ByteView bytes, HintsBySymbol& all) {
 }
 
 void add_from_ptx(std::string_view text, HintsBySymbol& all) {
-  for (const ptx::Function& function : ptx::parse_module(text.substr(0, text.find('\0'))).functions) {
+  for (const ptx::Function& function : ptx::parse_module(up_to_nul(text)).functions) {
     if (function.is_kernel && function.body)
       merge(all, function.name, function.parameters.size(), function.directives.reqntid);
   }

@@ -36,7 +36,8 @@ std::string_view without_parameters(std::string_view name) {
 }  // namespace
 
 std::string readable_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
+  constexpr std::size_t kLongest = 20000;  // The demangler recurses.
+  if (!symbol.starts_with("_Z") || symbol.size() > kLongest) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
   const std::string_view name = demangled ? demangled.get() : symbol.c_str();

@@ -13,16 +13,24 @@ struct PhiloxBlock {
   std::uint32_t words[4];  // NOLINT(modernize-avoid-c-arrays): device code has no std::array.
 };
 
+CUBIN_PORTABLE std::uint32_t high_half_of_product(std::uint32_t a, std::uint32_t b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);  // The compiler spends an instruction more on the shift.
+#else
+  return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
+#endif
+}
+
 /// Philox4x32-10.
 CUBIN_PORTABLE PhiloxBlock philox(PhiloxBlock counter, std::uint64_t key) {
   auto key_low = static_cast<std::uint32_t>(key);
   auto key_high = static_cast<std::uint32_t>(key >> 32);
   for (int round = 0; round < 10; ++round) {
-    const std::uint64_t first = std::uint64_t{0xd2511f53} * counter.words[0];
-    const std::uint64_t second = std::uint64_t{0xcd9e8d57} * counter.words[2];
+    constexpr std::uint32_t kFirst = 0xd2511f53;
+    constexpr std::uint32_t kSecond = 0xcd9e8d57;
     counter = {
-        {static_cast<std::uint32_t>(second >> 32) ^ counter.words[1] ^ key_low, static_cast<std::uint32_t>(second),
-         static_cast<std::uint32_t>(first >> 32) ^ counter.words[3] ^ key_high, static_cast<std::uint32_t>(first)}};
+        {high_half_of_product(kSecond, counter.words[2]) ^ counter.words[1] ^ key_low, kSecond * counter.words[2],
+         high_half_of_product(kFirst, counter.words[0]) ^ counter.words[3] ^ key_high, kFirst * counter.words[0]}};
     key_low += 0x9e3779b9;
     key_high += 0xbb67ae85;
   }

@@ -106,12 +106,20 @@ class Arithmetic : public Outcome {
   __device__ unsigned order(Whole a, double b) { return order(exactly(a), b); }
   __device__ unsigned order(double a, Whole b) { return order(a, exactly(b)); }
 
+  /// Whether the order is one of the `allowed`.
+  __device__ bool holds(unsigned order, unsigned allowed, bool is_ordering) {
+    has_dropped_nan |= is_ordering && order == 8;
+    return (order & allowed) != 0;
+  }
+
   template <typename Value>
-  __device__ static Value least(Value best, Value candidate) {
+  __device__ Value least(Value best, Value candidate) {
+    has_dropped_nan |= best == best && candidate != candidate;
     return candidate < best ? candidate : best;
   }
   template <typename Value>
-  __device__ static Value greatest(Value best, Value candidate) {
+  __device__ Value greatest(Value best, Value candidate) {
+    has_dropped_nan |= best == best && candidate != candidate;
     return candidate > best ? candidate : best;
   }
 

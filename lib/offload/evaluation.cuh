@@ -109,9 +109,11 @@ class Evaluation : public Arithmetic {
   __device__ Partial<Value> walk(const Range& range, Body body) {
     Partial<Value> total;
     const auto take = [&](auto term) {
-      if (F == Fold::all || F == Fold::any)
-        return merge<F>(total, Partial<Value>{Value((term != 0) == (F == Fold::any))});
       const bool is_nan = term != term;
+      if (F == Fold::all || F == Fold::any) {
+        has_dropped_nan |= is_nan;
+        return merge<F>(total, Partial<Value>{Value((term != 0) == (F == Fold::any))});
+      }
       return merge<F>(total, Partial<Value>{Value(term), is_nan, is_nan, is_nan});
     };
     loop(range, [&](Whole value) { return body(value, take); });

@@ -7,6 +7,7 @@
 #include "offload/translator.hpp"
 #include "support/environment.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 
 namespace cubin::offload {
 namespace {
@@ -129,7 +130,7 @@ std::shared_ptr<Kernels> survey_kernels(KernelCache& cache) {
 }
 
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) {
-  const std::string place = environment("CUBIN_TOOL_DATA").value_or("");
+  const std::string place = lowercase(environment("CUBIN_TOOL_DATA").value_or(""));
   const bool is_auto = place.empty() || place == "auto";
   if (!is_auto && place != "host" && place != "device")
     refuse("CUBIN_TOOL_DATA is `{}`, but must be auto, host or device", place);

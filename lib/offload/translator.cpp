@@ -149,8 +149,8 @@ class Translator {
     std::string body = formatted("const auto side0 = {};", value(node.operands[0]));
     for (std::size_t side = 1; side < node.operands.size(); ++side) {
       const Node& link = node.operands[side];
-      body += formatted(" const auto side{0} = {1}; if ((order(side{2}, side{0}) & {3}) == 0) return false;", side,
-                        value(link.operands[0]), side - 1, link.slot);
+      body += formatted(" const auto side{0} = {1}; if (!holds(order(side{2}, side{0}), {3}, {4})) return false;", side,
+                        value(link.operands[0]), side - 1, link.slot, is_ordering(link));
     }
     return formatted("Whole([&] {{ {} return true; }}())", body);
   }

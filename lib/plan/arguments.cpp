@@ -5,6 +5,7 @@
 #include "diagnostic/suggestion.hpp"
 #include "plan/tensor_map.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -88,9 +89,10 @@ class Packer {
     std::vector<std::string> known;
     for (const expr::BufferSymbol& buffer : scope_.buffers()) known.push_back(buffer.layout.name);
     const auto index = static_cast<std::size_t>(std::find(known.begin(), known.end(), name) - known.begin());
-    if (index == known.size() && scope_.is_variable(name)) {
-      refuse_at(where, "`{}` is a variable, not a buffer, and a scalar needs a type; write {}", name,
-                spelling_for(parameter, formatted("\"{}\"", name)));
+    if (index == known.size() && name == "null") refuse_at(where, "a null pointer is written null, without quotes");
+    if (index == known.size() && (scope_.is_variable(name) || !is_identifier(name))) {
+      refuse_at(where, "`{}` is {}not a buffer, and a scalar needs a type; write {}", name,
+                is_identifier(name) ? "a variable, " : "", spelling_for(parameter, formatted("\"{}\"", name)));
     }
     if (index == known.size()) refuse_at(where, "there is no buffer `{}`{}", name, suggestion(name, known, "buffers"));
     return index;
@@ -178,9 +180,8 @@ bool kind_fits(const Packed& packed, const Parameter& parameter) {
 /// "float, 4 bytes"
 std::string describe(const Parameter& parameter) {
   constexpr std::array kKindNames{"", "an integer", "a float", "a pointer", "an integer or a pointer", "a value"};
-  const bool has_cpp_type = !parameter.declared_type.empty() && !parameter.declared_type.starts_with('.');
   const std::string type =
-      has_cpp_type ? parameter.declared_type : kKindNames.at(static_cast<std::size_t>(parameter.kind));
+      parameter.has_cpp_type() ? parameter.declared_type : kKindNames.at(static_cast<std::size_t>(parameter.kind));
   const std::string size = counted(parameter.size, "byte");
   return type.empty() ? size : formatted("{} ({})", type, size);
 }

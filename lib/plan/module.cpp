@@ -179,11 +179,12 @@ std::string Module::doubt_about(const image::Kernel& kernel) const {
       rivals + 1, name_, name, image::describe_with_place(used));
 }
 
-bool is_source(const InputFile& file) {
-  const std::string path = lowercase(file.path());
-  return (path.ends_with(".cu") || path.ends_with(".cuh") || path.ends_with(".hip")) &&
-         !image::is_gpu_code(file.bytes());
+bool has_source_extension(std::string_view path) {
+  const std::string name = lowercase(path);
+  return name.ends_with(".cu") || name.ends_with(".cuh") || name.ends_with(".hip");
 }
+
+bool is_source(const InputFile& file) { return has_source_extension(file.path()) && !image::is_gpu_code(file.bytes()); }
 
 std::optional<std::string> template_name(const std::string& kernel_name) {
   const image::Signature signature = image::parse_signature(kernel_name);

@@ -60,6 +60,8 @@ class Module {
   mutable std::map<std::string, FoundKernel> found_;  // Each case of a sweep asks again.
 };
 
+bool has_source_extension(std::string_view path);
+
 /// By its extension, unless its contents are GPU code.
 bool is_source(const InputFile& file);
 

@@ -1,6 +1,7 @@
 #include "plan/module_cache.hpp"
 
 #include "image/signature.hpp"
+#include "support/text.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -28,11 +29,18 @@ Module module_from_source(const compiler::Request& request, const Target& target
 
 std::vector<std::string> options_of(const spec::Module& module, Scope& scope) {
   std::vector<std::string> options;
-  for (const spec::Text& given : module.options) {
-    const std::string option = scope.text(given);
-    options.push_back(option.starts_with("-I") && option.size() > 2
-                          ? "-I" + (scope.spec_directory() / option.substr(2)).string()
-                          : option);
+  for (std::size_t index = 0; index < module.options.size(); ++index) {
+    const std::string option = scope.text(module.options[index]);
+    const std::string_view flag = option.starts_with("-I") ? "-I" : "--include-path";
+    if (!option.starts_with(flag)) {
+      options.push_back(option);
+      continue;
+    }
+    // Like every path, it is relative to the spec: as -Ia, -I=a, "-I a", or with the next option.
+    std::string directory(trimmed(option.substr(flag.size())));
+    if (directory.starts_with('=')) directory.erase(0, 1);
+    if (directory.empty() && index + 1 < module.options.size()) directory = scope.text(module.options[++index]);
+    options.push_back("-I" + (scope.spec_directory() / directory).string());
   }
   for (const auto& [name, value] : module.defines) options.push_back(formatted("-D{}={}", name, scope.text(value)));
   for (const spec::Text& directory : module.include) options.push_back("-I" + scope.path(directory));

@@ -138,10 +138,15 @@ numeric::NamedType Scope::type(const spec::Text& name) {
 
 std::filesystem::path Scope::spec_directory() const { return std::filesystem::path(spec_.path).parent_path(); }
 
-std::string Scope::path(const spec::Text& path) {
-  const std::string relative = text(path);
-  if (relative.empty()) refuse_at(path.where, "the path is empty");
-  return spec_directory() / relative;
+std::string Scope::path(const spec::Text& given) {
+  const std::string relative = text(given);
+  if (relative.empty()) refuse_at(given.where, "the path is empty");
+  std::string path = spec_directory() / relative;
+  // In JSON, the \n of sub\new.cu is a line break.
+  if (std::error_code unreadable;
+      relative.find_first_of("\\\b\f\n\r\t") != std::string::npos && !std::filesystem::exists(path, unreadable))
+    refuse_at(given.where, "there is no such file, and this path has a backslash; write paths with /");
+  return path;
 }
 
 }  // namespace cubin::plan

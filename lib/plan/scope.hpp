@@ -39,7 +39,7 @@ class Scope {
   numeric::NamedType type(const spec::Text& name);
 
   /// Taken relative to the spec.
-  std::string path(const spec::Text& path);
+  std::string path(const spec::Text& given);
   [[nodiscard]] std::filesystem::path spec_directory() const;
 
   void add_buffer(expr::BufferSymbol buffer) { symbols_.buffers.push_back(std::move(buffer)); }

@@ -52,11 +52,10 @@ std::uint64_t Lexer::expect_integer() {
     base = prefix == 'x' ? 16 : 2;
     digits.remove_prefix(2);
   }
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-  if (error != std::errc() || end != digits.data() + digits.size()) expected("an integer");
+  const std::optional<std::uint64_t> value = parse_unsigned(digits, base);
+  if (!value) expected("an integer");
   scan();
-  return value;
+  return *value;
 }
 
 Excerpt Lexer::take_block() {

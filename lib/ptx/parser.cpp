@@ -17,7 +17,7 @@ class Parser {
 
   Module parse() {
     lexer_.expect(".version");
-    module_.version = lexer_.expect(TokenKind::number, "a version number").text;
+    lexer_.expect(TokenKind::number, "a version number");
     while (!lexer_.at_end()) {
       parse_top_level();
       if (!module_.functions.empty() || !module_.variables.empty()) end_of_whole_ = lexer_.end_of_taken();

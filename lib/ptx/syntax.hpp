@@ -67,8 +67,7 @@ struct Function {
 };
 
 struct Module {
-  std::string_view version;  ///< "9.0"
-  std::string_view target;   ///< "sm_90a"
+  std::string_view target;  ///< "sm_90a"
   std::vector<Variable> variables;
   std::vector<Function> functions;
   std::map<std::uint64_t, std::string_view> files;  ///< The source files that `.loc` refers to, by number.

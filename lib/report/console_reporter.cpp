@@ -36,14 +36,14 @@ void ConsoleReporter::add(const Result& result) {
   if (!result.device_name.empty() && devices_.insert(result.device).second) {
     text += printable(formatted("Running on {} ({})\n", result.device, result.device_name));
   }
-  if (std::exchange(spec_, result.spec) != result.spec) text += printable(result.spec) + "\n";
+  if (std::exchange(spec_, result.spec) != result.spec) text += printable_name(result.spec) + "\n";
   out_.write(text + status_line(result) + details(result));
   write_diagnostics(result);
 }
 
 std::string ConsoleReporter::status_line(const Result& result) const {
   const auto line = [&](std::string_view word, Colour colour, std::string_view note) {
-    return formatted("  {}  {}{}\n", out_.painted(word, colour), printable(result.name), note);
+    return formatted("  {}  {}{}\n", out_.painted(word, colour), printable_name(result.name), note);
   };
   switch (result.status) {
     case Status::pass: return line(options_.launches ? "pass" : "ok  ", Colour::green, "");

@@ -20,7 +20,7 @@ std::string constraints_text(const image::LaunchConstraints& constraints) {
   std::vector<std::string> parts;
   if (const auto& block = constraints.required_block) parts.push_back("block " + extent_text(*block));
   if (const auto& most = constraints.max_block) {
-    parts.push_back(formatted("block <= {}", std::uint64_t{(*most)[0]} * (*most)[1] * (*most)[2]));
+    parts.push_back(formatted("block <= {}", image::volume_of(*most)));
   }
   if (const auto& cluster = constraints.required_cluster) {
     parts.push_back("cluster " + extent_text(*cluster));
@@ -55,8 +55,9 @@ std::string images_as_text(std::span<const NumberedImage> images) {
 }
 
 std::string contents_as_text(const NumberedImage& image, const image::Contents& contents) {
-  std::string text = formatted("Image {}: {}, {}\n", image.number, printable(image::describe_with_place(image.image)),
-                               counted(image.image.size, "byte"));
+  std::string text =
+      formatted("Image {}: {}, {}\n", image.number, printable_name(image::describe_with_place(image.image)),
+                counted(image.image.size, "byte"));
   if (!contents.kernels.empty()) {
     Table table({{"Registers", kRight}, {"Shared", kRight}, {"Stack", kRight}, {"Launch"}, {"Kernel"}});
     for (const image::Kernel& kernel : contents.kernels) {

@@ -1,6 +1,6 @@
 #include "report/junit_reporter.hpp"
 
-#include <llvm/Support/ConvertUTF.h>
+#include <filesystem>
 
 #include "report/terminal.hpp"
 #include "support/format.hpp"
@@ -12,27 +12,11 @@ using runner::Finding;
 using runner::Result;
 using runner::Status;
 
-/// The length of the character that `text` starts with, or 0 if XML cannot hold it, even as a reference.
-std::size_t legal_length(std::string_view text) {
-  const auto* const start = reinterpret_cast<const llvm::UTF8*>(text.data());
-  if (llvm::isLegalUTF8Sequence(start, start + text.size()) == 0) return 0;
-  return text.starts_with("\xef\xbf\xbe") || text.starts_with("\xef\xbf\xbf") ? 0 : llvm::getNumBytesForUTF8(*start);
-}
-
 std::string escaped(std::string_view raw, bool is_attribute) {
-  const std::string without_controls = printable(raw);
   std::string result;
-  for (std::string_view rest = without_controls; !rest.empty();) {
-    const char c = rest.front();
-    const std::size_t length = legal_length(rest);
-    if (length == 0) {
-      result += "\xef\xbf\xbd";  // The replacement character.
-    } else if (std::string_view(is_attribute ? "&<>\"\n\t" : "&<>").find(c) != std::string_view::npos) {
-      result += formatted("&#{};", static_cast<int>(c));
-    } else {
-      result += rest.substr(0, length);
-    }
-    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  for (const char c : printable(raw)) {
+    const bool is_markup = std::string_view(is_attribute ? "&<>\"\n\t" : "&<>").find(c) != std::string_view::npos;
+    result += is_markup ? formatted("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
   return result;
 }
@@ -77,7 +61,7 @@ void JunitReporter::add(const Result& result) {
   }
   const std::string body = body_of(result);
   // Jenkins takes what follows a class name's last dot for the class.
-  const std::string_view stem = std::string_view(result.spec).substr(0, result.spec.rfind(".json"));
+  const std::string stem = std::filesystem::path(result.spec).replace_extension();
   suites_.back().text += formatted("    <testcase name=\"{}\" classname=\"{}\" file=\"{}\" time=\"{:.3f}\"{}\n",
                                    attribute(result.name), attribute(stem), attribute(result.spec), result.seconds,
                                    body.empty() ? "/>" : formatted(">\n{}    </testcase>", body));

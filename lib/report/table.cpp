@@ -15,7 +15,7 @@ Table::Table(const std::vector<Column>& columns) : rows_(1) {
 }
 
 void Table::add_row(std::vector<std::string> cells) {
-  for (std::string& cell : cells) cell = printable(cell);
+  for (std::string& cell : cells) cell = printable_name(cell);
   rows_.push_back(std::move(cells));
 }
 

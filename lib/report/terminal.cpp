@@ -1,5 +1,6 @@
 #include "report/terminal.hpp"
 
+#include <llvm/Support/ConvertUTF.h>
 #include <unistd.h>
 
 #include "support/descriptor.hpp"
@@ -8,6 +9,34 @@
 #include "support/text.hpp"
 
 namespace cubin::report {
+namespace {
+
+/// The 8-bit controls, what turns text around, spaces that pass for a plain one or for none, and what XML cannot hold.
+bool is_deceptive(llvm::UTF32 c) {
+  return (c >= 0x80 && c <= 0xa0) || c == 0x200b || (c >= 0x2028 && c <= 0x202f) || (c >= 0x2066 && c <= 0x2069) ||
+         c == 0xfeff || c == 0xfffe || c == 0xffff;
+}
+
+std::string spelled_out(std::string_view text, bool keeps_layout) {
+  const auto is_plain = [&](char c) { return (c >= ' ' && c <= '~') || (keeps_layout && (c == '\n' || c == '\t')); };
+  if (std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  std::string result;
+  const ByteView bytes = as_bytes(text);
+  for (const llvm::UTF8* at = bytes.data(); at != bytes.data() + bytes.size();) {
+    const llvm::UTF8* const start = at;
+    llvm::UTF32 c = 0;
+    if (convertUTF8Sequence(&at, bytes.data() + bytes.size(), &c, llvm::strictConversion) != llvm::conversionOK ||
+        (c < 0x80 && !is_plain(static_cast<char>(c)))) {
+      result += formatted("\\x{:02x}", *start);
+      at = start + 1;
+    } else {
+      result += is_deceptive(c) ? formatted("\\u{:04x}", c) : std::string(start, at);
+    }
+  }
+  return result;
+}
+
+}  // namespace
 
 bool is_interactive(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0 && environment("TERM") != "dumb"; }
 
@@ -24,15 +53,9 @@ void Terminal::write(std::string_view text) const {
   }
 }
 
-std::string printable(std::string_view text) {
-  const auto is_control = [](char c) {
-    return (static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t') || c == 0x7f;
-  };
-  if (std::none_of(text.begin(), text.end(), is_control)) return std::string(text);
-  std::string result;
-  for (const char c : text) result += is_control(c) ? formatted("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
-  return result;
-}
+std::string printable(std::string_view text) { return spelled_out(text, /*keeps_layout=*/true); }
+
+std::string printable_name(std::string_view name) { return spelled_out(name, /*keeps_layout=*/false); }
 
 std::string shell_quoted(std::string_view word) {
   const auto is_safe = [](char c) {

@@ -29,7 +29,11 @@ class Terminal {
 };
 
 /// Spells out control characters, but for line ends and tabs, so that no name or kernel output can drive the terminal.
+/// The result is valid UTF-8.
 std::string printable(std::string_view text);
+
+/// Those two as well, so that a name cannot forge a line.
+std::string printable_name(std::string_view name);
 
 /// One word for a POSIX shell.
 std::string shell_quoted(std::string_view word);

@@ -90,9 +90,10 @@ class Judge {
     const std::string& text = formula.text();
     evaluating(formatted("`{}`", text), [&] {
       const unsigned signs = contents_.weigh_assertion(index, deadline_);
-      if ((signs & data::kDroppedNan) != 0) {
+      if (signs == data::kDroppedNan) {
         verdict_.warnings.push_back(
-            {FindingKind::vacuous, formatted("in `{}`, min or max passed over a NaN; all(...) would not", text)});
+            {FindingKind::vacuous,
+             formatted("`{}` is true, but passed over a NaN; all(error < limit for ...) would not", text)});
       }
       if ((signs & (data::kIsFalse | data::kIsNan)) != 0) {
         const char* const value = (signs & data::kIsNan) != 0 ? "nan" : "false";
@@ -118,10 +119,14 @@ class Judge {
 
   void warn_if_nothing_is_checked() {
     const auto has_expect = [](const plan::Buffer& buffer) { return buffer.expect.has_value(); };
+    const auto reads_final = [](const expr::Expression& assertion) { return assertion.reads_final; };
     if (plan_.launches.empty()) {
       verdict_.warnings.push_back({FindingKind::vacuous, "the spec launches no kernel"});
-    } else if (plan_.assertions.empty() && std::none_of(plan_.buffers.begin(), plan_.buffers.end(), has_expect)) {
-      verdict_.warnings.push_back({FindingKind::vacuous, "the spec checks no result: it has no expect and no assert"});
+    } else if (std::none_of(plan_.assertions.begin(), plan_.assertions.end(), reads_final) &&
+               std::none_of(plan_.buffers.begin(), plan_.buffers.end(), has_expect)) {
+      const char* const lacking = plan_.assertions.empty() ? "no assert" : "no assert that reads `final`";
+      verdict_.warnings.push_back(
+          {FindingKind::vacuous, formatted("the spec checks no result: it has no expect and {}", lacking)});
     }
   }
 

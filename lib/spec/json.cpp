@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "spec/json_advice.hpp"
 #include "spec/strict_text.hpp"
 #include "support/text.hpp"
 
@@ -63,27 +64,6 @@ class Locator {
   Location where_;
 };
 
-/// The parser's message, without its prefix and its echo of the input, and with advice for the usual mistakes.
-std::string explain(std::string_view message, char at_token) {
-  if (at_token == '\'') return "strings and keys take double quotes";
-  if (at_token == 'N' || at_token == 'I') return R"(JSON has no NaN, Infinity or None; write "nan", "inf" or null)";
-  if (message.find("ill-formed UTF-8") != std::string_view::npos)
-    return "this string is not UTF-8; save the file as UTF-8";
-  if (const std::size_t dash = message.find(" - "); dash != std::string_view::npos) {
-    message.remove_prefix(dash + 3);
-  } else {
-    message.remove_prefix(message.find("] ") + 2);
-  }
-  message = message.substr(0, message.find("; last read"));
-  std::string_view advice;
-  if (message == "invalid literal") advice = "; keys, names and expressions go in double quotes";
-  if (message.ends_with("after backslash")) advice = "; write paths with / or \\\\";
-  const bool expects_close = message.ends_with("expected '}'") || message.ends_with("expected ']'");
-  if (expects_close && message.find("end of input") == std::string_view::npos)
-    advice = "; is a comma missing before it?";
-  return formatted("{}{}", message, advice);
-}
-
 class Builder final : public nlohmann::json_sax<nlohmann::json> {
  public:
   Builder(const std::string& path, std::string_view text, Size size)
@@ -135,7 +115,7 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
     const std::size_t start = token_start();
-    refuse_at(locator_.at(start), "invalid JSON: {}", explain(error.what(), start < text_.size() ? text_[start] : ' '));
+    refuse_at(locator_.at(start), "invalid JSON: {}", explain_syntax_error(error.what(), text_, start));
   }
 
  private:

@@ -9,15 +9,14 @@
 namespace cubin::spec {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 constexpr std::string_view kLittleEndianMark = "\xff\xfe";
 constexpr std::string_view kBigEndianMark = "\xfe\xff";
 
 std::string to_utf8(std::string_view raw) {
-  if (raw.starts_with(kUtf8Mark)) return std::string(raw.substr(kUtf8Mark.size()));
   const bool has_mark = raw.starts_with(kLittleEndianMark) || raw.starts_with(kBigEndianMark);
   // JSON starts with an ASCII character, so UTF-16 without a mark has a zero in its first two bytes.
-  if (!has_mark && (raw.size() < 2 || (raw[0] == '\0') == (raw[1] == '\0'))) return std::string(raw);
+  if (!has_mark && (raw.size() < 2 || (raw[0] == '\0') == (raw[1] == '\0')))
+    return std::string(without_byte_order_mark(raw));
 
   std::string marked(has_mark ? "" : raw[0] == '\0' ? kBigEndianMark : kLittleEndianMark);
   marked += raw;

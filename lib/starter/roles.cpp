@@ -113,9 +113,8 @@ std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<Dec
   for (std::size_t index = 0; index < count; ++index) {
     const image::Parameter& parameter = kernel.parameters[index];
     // The mangled name has templates and typedefs resolved, so it goes before the source.
-    const bool is_mangled = !parameter.declared_type.empty() && !parameter.declared_type.starts_with('.');
     const Spelled spelled =
-        take_apart(is_mangled ? parameter.declared_type : (declared.empty() ? "" : declared[index].type));
+        take_apart(parameter.has_cpp_type() ? parameter.declared_type : (declared.empty() ? "" : declared[index].type));
     const bool may_be_pointer = parameter.size == 8 && parameter.kind != ParameterKind::integer &&
                                 parameter.kind != ParameterKind::floating &&
                                 parameter.kind != ParameterKind::not_pointer;

@@ -121,6 +121,8 @@ class Writer {
 
   [[nodiscard]] std::string text(const Request& request) const {
     const auto relative = [&](const std::string& path) {
+      if (report::json_string(path).find("\ufffd") != std::string::npos)
+        refuse("{}: a spec cannot name a path that is not UTF-8", path);
       const fs::path absolute = fs::weakly_canonical(fs::absolute(path).parent_path()) / fs::path(path).filename();
       return in_json(absolute.lexically_proximate(fs::weakly_canonical(fs::absolute(request.directory))).string());
     };

@@ -6,7 +6,9 @@ namespace cubin {
 namespace {
 
 std::string escaped(const std::string& path) {
-  if (path.find('\n') != std::string::npos) refuse("{}: a depfile cannot name a path that has a line break", path);
+  // Make would run what follows a semicolon.
+  if (path.find_first_of("\n;|") != std::string::npos)
+    refuse("{}: a depfile cannot name a path that has a line break, `;` or `|`", path);
   std::string text;
   for (const char c : path) {
     if (c == ' ' || c == '\t' || c == '#' || c == ':') text += '\\';
@@ -22,8 +24,13 @@ std::string dependency_rule(const std::string& target, std::span<const std::stri
   return formatted("{}: {}\n", escaped(target), joined(prerequisites, " \\\n  ", escaped));
 }
 
-std::string rules_for_headers(std::span<const std::string> headers) {
-  return joined(headers, "", [](const std::string& header) { return escaped(header) + ":\n"; });
+std::string empty_rules(std::span<const std::string> prerequisites) {
+  return joined(prerequisites, "", [](const std::string& path) { return escaped(path) + ":\n"; });
+}
+
+std::optional<std::string> doubt_about_depfile(std::string_view rules) {
+  if (rules.find('=') == std::string_view::npos) return std::nullopt;
+  return "a path in the depfile has `=`; Ninja reads that, but Make takes it for an assignment, and misses changes";
 }
 
 }  // namespace cubin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -9,6 +10,9 @@ namespace cubin {
 std::string dependency_rule(const std::string& target, std::span<const std::string> prerequisites);
 
 /// An empty rule for each, so that Make goes on after one is renamed or removed.
-std::string rules_for_headers(std::span<const std::string> headers);
+std::string empty_rules(std::span<const std::string> prerequisites);
+
+/// A warning, if not every tool will understand the rules.
+std::optional<std::string> doubt_about_depfile(std::string_view rules);
 
 }  // namespace cubin

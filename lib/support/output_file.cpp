@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cubin {
 namespace {
@@ -27,6 +28,16 @@ fs::path follow_links(fs::path path) {
     path = path.parent_path() / target;
   }
   refuse("cannot create: too many levels of symbolic links");
+}
+
+/// Such a name is a link to whatever file the descriptor is open on, which must not be replaced.
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(folder)) return parse_unsigned(path.substr(folder.size()));
+  }
+  return std::nullopt;
 }
 
 fs::path directory_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
@@ -55,8 +66,8 @@ OutputFile::~OutputFile() {
 void OutputFile::open() {
   std::error_code missing;
   const fs::file_status status = fs::status(path_, missing);
-  if (path_ == "-" || path_ == "/dev/stdout") {
-    file_ = Descriptor(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  if (const std::optional<int> inherited = descriptor_named(path_)) {
+    file_ = Descriptor(::fcntl(*inherited, F_DUPFD_CLOEXEC, 0));
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
     file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
@@ -71,6 +82,7 @@ void OutputFile::open() {
         return file_.is_open();
       });
     }
+    if (fs::exists(status)) ::fchmod(file_.number(), static_cast<mode_t>(status.permissions() & fs::perms::all));
   }
   if (!file_.is_open()) refuse("cannot create: {}", errno_text());
 }

@@ -28,6 +28,12 @@ constexpr std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+constexpr std::string_view without_byte_order_mark(std::string_view utf8) {
+  return utf8.substr(utf8.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+constexpr std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
 /// string_view::find, but quick on long text: memmem skips ahead, where that stops at every copy of the first byte.
 inline std::size_t find_in(std::string_view text, std::string_view wanted, std::size_t from) {
   const void* const found = ::memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "support/input_file.hpp"
+#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -28,8 +29,7 @@ void expand_into(Arguments& expanded, std::span<const std::string> arguments, st
 
 Arguments read_arguments(const std::string& path) {
   const InputFile file(path);
-  std::string_view text = file.text();
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::string_view text = without_byte_order_mark(file.text());
   if (text.find('\0') != std::string_view::npos)
     refuse("{}: this should list arguments, but it is not plain text", path);
   llvm::BumpPtrAllocator allocator;
@@ -43,6 +43,12 @@ Arguments expand_response_files(std::span<const std::string> arguments, std::vec
   Arguments expanded;
   expand_into(expanded, arguments, files_read, 0);
   return expanded;
+}
+
+embed::Visibility visibility_named(std::string_view option, const std::string& word) {
+  using enum embed::Visibility;
+  return choice_of<embed::Visibility>(option, word,
+                                      {{"hidden", hidden}, {"protected", protect}, {"default", by_default}});
 }
 
 }  // namespace cubin::tool

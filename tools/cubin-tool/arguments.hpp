@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "diagnostic/suggestion.hpp"
+#include "embed/placement.hpp"
 #include "support/error.hpp"
 
 namespace cubin::tool {
@@ -29,5 +30,7 @@ Value choice_of(std::string_view option, std::string_view word,
   }
   refuse("{} cannot be `{}`{}", option, word, suggestion(word, words, "choices"));
 }
+
+embed::Visibility visibility_named(std::string_view option, const std::string& word);
 
 }  // namespace cubin::tool

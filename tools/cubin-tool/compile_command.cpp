@@ -7,6 +7,7 @@
 #include "cubin/launcher.hpp"
 #include "device/hip/hip_device.hpp"
 #include "image/image.hpp"
+#include "messages.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
 #include "support/error.hpp"
@@ -91,9 +92,11 @@ ExitCode execute(const CompileCommand& command) {
   check_outputs({command.output, command.depfile}, prerequisites);
   std::list<OutputFile> outputs;
   outputs.emplace_front(command.output).write(output.image());
-  if (!command.depfile.empty())
-    outputs.emplace_front(command.depfile)
-        .write(dependency_rule(command.output, prerequisites) + rules_for_headers(output.included_files));
+  if (!command.depfile.empty()) {
+    const std::string rules = dependency_rule(command.output, prerequisites) + empty_rules(output.included_files);
+    if (const auto doubt = doubt_about_depfile(rules)) print_warning(*doubt);
+    outputs.emplace_front(command.depfile).write(rules);
+  }
   commit_all(outputs);
 
   const report::Terminal messages(stderr);

@@ -49,10 +49,7 @@ embed::Placement placement_of(const EmbedCommand& command) {
   if (!command.alignment.empty()) {
     placement.alignment = in_context("--align", [&] { return embed::parse_alignment(command.alignment); });
   }
-  if (!command.visibility.empty()) {
-    placement.visibility = choice_of<embed::Visibility>(
-        "--visibility", command.visibility, {{"hidden", hidden}, {"protected", protect}, {"default", by_default}});
-  }
+  if (!command.visibility.empty()) placement.visibility = visibility_named("--visibility", command.visibility);
   return placement;
 }
 
@@ -95,7 +92,7 @@ Request understand(const EmbedCommand& command) {
     request.style = choice_of<Style>("--style", command.style,
                                      {{"string", Style::string}, {"bytes", Style::bytes}, {"embed", Style::embed}});
   }
-  if (!command.target.empty() && request.format == Format::object) request.target = embed::parse_target(command.target);
+  if (!command.target.empty() && request.format != Format::header) request.target = embed::parse_target(command.target);
   if (!command.tvm_cubin.empty()) request.inputs.push_back(formatted("{}={}", command.tvm_name, command.tvm_cubin));
   check_combination(command, request);
   return request;
@@ -153,8 +150,11 @@ ExitCode execute(const EmbedCommand& command) {
   if (!command.declarations.empty())
     write_declarations(blobs, request.placement, request.format == Format::source,
                        outputs.emplace_front(command.declarations));
-  if (!command.depfile.empty())
-    outputs.emplace_front(command.depfile).write(dependency_rule(command.output, prerequisites));
+  if (!command.depfile.empty()) {
+    const std::string rule = dependency_rule(command.output, prerequisites);
+    if (const auto doubt = doubt_about_depfile(rule)) print_warning(*doubt);
+    outputs.emplace_front(command.depfile).write(rule);
+  }
   commit_all(outputs);
 
   for (const Blob& blob : std::span(blobs).first(command.verbose ? blobs.size() : 0)) {

@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/glob.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -18,8 +19,8 @@ bool is_named(const image::Kernel& kernel, const std::string& glob) {
 
 }  // namespace
 
-ArchitectureFilter::ArchitectureFilter(std::string_view option, std::string text)
-    : text_(std::move(text)), architecture_(image::parse_architecture(option, text_)) {}
+ArchitectureFilter::ArchitectureFilter(std::string_view option, std::string_view text)
+    : text_(lowercase(text)), architecture_(image::parse_architecture(option, text_)) {}
 
 bool ArchitectureFilter::accepts(const image::Image& image) const {
   if (architecture_.is_amd())

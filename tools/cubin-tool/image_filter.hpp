@@ -10,7 +10,7 @@ namespace cubin::tool {
 /// gfx90a stands for it with any features, and gfx90a:xnack- only for that.
 class ArchitectureFilter {
  public:
-  ArchitectureFilter(std::string_view option, std::string text);
+  ArchitectureFilter(std::string_view option, std::string_view text);
 
   [[nodiscard]] bool accepts(const image::Image& image) const;
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -121,7 +121,7 @@ class Parser {
       case 'V': return PrintCommand{"objcopy (cubin-tool) " CUBIN_VERSION "\n"};
       case 1: files_.push_back(value); break;
       case 'I': input_format_ = value; break;
-      case 'F':
+      case 'F': input_format_ = output_format_ = value; break;
       case 'O': output_format_ = value; break;
       case 'K': command_.changes.emplace(keep, value); break;
       case 'R':
@@ -206,9 +206,7 @@ class Parser {
   }
 
   void set_visibility(const std::string& word) {
-    using enum embed::Visibility;
-    command_.placement.visibility = choice_of<embed::Visibility>(
-        "--new-symbol-visibility", word, {{"hidden", hidden}, {"protected", protect}, {"default", by_default}});
+    command_.placement.visibility = visibility_named("--new-symbol-visibility", word);
   }
 
   /// Lines of "OLD NEW", with `#` for comments.

@@ -30,7 +30,7 @@ ExitCode list_cases(const std::vector<Job>& jobs) {
   std::string names;
   for (const Job& job : jobs) {
     if (job.error) throw Error(*job.error);
-    names += report::printable(job.chosen.name) + "\n";
+    names += report::printable_name(job.chosen.name) + "\n";
   }
   report::Terminal(stdout).write(names);
   return ExitCode::success;
