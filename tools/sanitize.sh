@@ -30,6 +30,7 @@ fi
 make_programs asan '-fsanitize=address,undefined -fno-sanitize=function' cubin-tool unit-tests thread-tests launcher-logic-tests
 make_programs tsan -fsanitize=thread thread-tests launcher-logic-tests
 cd tests
+export TSAN_OPTIONS=suppressions=tsan.supp
 "$build/asan/tests/bin/unit-tests"
 for sanitizer in asan tsan; do
   programs=$build/$sanitizer/tests/bin

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cpu_device
 import embedding
+import growth
 import launching
 import on_gpu
 from measure import Bench, SkippedError
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "embed": embedding.embed,
     "inspect": embedding.inspect,
     "cpu": cpu_device.run,
+    "growth": growth.run,
     "launch": launching.run,
     "run": on_gpu.run,
     "data": on_gpu.data,

@@ -97,8 +97,10 @@ TEST_CASE("each GPU gets its own opt-in, once, by guard or by stream") {
 }
 
 TEST_CASE("a launch on another GPU's stream leaves a thread without a context") {
-  fresh_kernel().launch({.stream = stream_on(1)}, nullptr, 0);
-  CHECK_FALSE(has_context());
+  std::thread([] {
+    fresh_kernel().launch({.stream = stream_on(1)}, nullptr, 0);
+    CHECK_FALSE(has_context());
+  }).join();
 }
 
 TEST_CASE("what a GPU lacks is named") {
