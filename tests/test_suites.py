@@ -96,7 +96,7 @@ def test_junit_is_valid_whatever_names_and_output_hold(tool, device):
         ("specs/e&.json", "7"),
     ]
     first, failed, invalid, skipped = (suite[0] for suite in root[:4])
-    assert first.get("name") == 'a<b>&"c"\\x01\t\n]]>\ufffd\ufffd\ufffd\u00e9'
+    assert first.get("name") == 'a<b>&"c"\\x01\t\n]]>\\uffff\u00e9'
     assert first.findtext("system-out") == "<&>\\x01\\xff\\xc3 ]]> ok\n"
     assert (failed[0].tag, failed[0].get("type"), invalid[0].tag, skipped[0].tag) == (
         "failure",
