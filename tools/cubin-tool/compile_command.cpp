@@ -16,20 +16,20 @@
 namespace cubin::tool {
 namespace {
 
-enum class Format : std::uint8_t { cubin, ptx, code_object };
+enum class Product : std::uint8_t { cubin, ptx, code_object };
 
-Format format_of(const CompileCommand& command) {
+Product product_of(const CompileCommand& command) {
   const std::string extension = std::filesystem::path(command.output).extension();
-  if (extension == ".hsaco" || extension == ".co") return Format::code_object;
-  if (extension == ".ptx" || command.output == "-") return Format::ptx;
+  if (extension == ".hsaco" || extension == ".co") return Product::code_object;
+  if (extension == ".ptx" || command.output == "-") return Product::ptx;
   if (extension != ".cubin") refuse("{}: the extension names no format; use .cubin, .ptx or .hsaco", command.output);
   if (command.architecture.starts_with("compute_"))
     refuse("--arch {} has no machine code; write .ptx, or name an sm_", command.architecture);
-  return Format::cubin;
+  return Product::cubin;
 }
 
-image::Architecture architecture_for(const CompileCommand& command, Format format) {
-  const bool is_for_amd = format == Format::code_object;
+image::Architecture architecture_for(const CompileCommand& command, Product product) {
+  const bool is_for_amd = product == Product::code_object;
   if (command.architecture.empty() || command.architecture == "native") {
     return in_context("without --arch, the first GPU's is used", [&] {
       return is_for_amd ? device::hip::query_properties(0).architecture : image::Architecture{device_info(0).sm};
@@ -75,13 +75,13 @@ void check_result(const compiler::Output& output, const image::Architecture& arc
 }  // namespace
 
 ExitCode execute(const CompileCommand& command) {
-  const Format format = format_of(command);
+  const Product product = product_of(command);
   const InputFile source(command.source);
   if (image::is_gpu_code(source.bytes()) || source.text().find('\0') != std::string_view::npos) {
     refuse("{}: this is not CUDA source, nor HIP", command.source);
   }
-  const image::Architecture architecture = architecture_for(command, format);
-  compiler::Request request = request_for(command, architecture, format == Format::ptx);
+  const image::Architecture architecture = architecture_for(command, product);
+  compiler::Request request = request_for(command, architecture, product == Product::ptx);
   request.source = source.text();
   request.name = command.source;
   const compiler::Output output = compiler::compile(request);
