@@ -103,7 +103,7 @@ WRITERS = {
 @pytest.mark.parametrize("ending", [signal.SIG_IGN, signal.SIG_DFL], ids=["full disk", "killed"])
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_write_that_is_stopped_leaves_the_old_file_or_none(tool, writer, ending):
-    """At the limit on a file's size, a write fails as on a full disk, or else the process is killed in the midst of it."""
+    """At the limit on a file's size, a write fails as on a full disk, or else it kills the process."""
 
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))

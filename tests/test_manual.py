@@ -81,7 +81,8 @@ def test_the_readmes_spec_is_the_sample_that_it_runs():
 def test_cpp_compiles(tool, shell, block):
     assert shell("cubin-tool embed kernels=add_one.fatbin -o kernels.o --declarations kernels.h").returncode == 0
     body = re.sub(r"#include.*", "", block)
-    source = f'#include <cubin/launcher.hpp>\n#include "kernels.h"\nvoid f(int blocks, float* x, float* y, long count) {{{body}}}'
+    source = '#include <cubin/launcher.hpp>\n#include "kernels.h"\n'
+    source += f"void f(int blocks, float* x, float* y, long count) {{{body}}}"
     includes = [f"-I{ROOT}/lib/{module}/include" for module in ("launcher", "support")]
     tool.shell("g++", "-std=c++17", "-fsyntax-only", *includes, tool.write("example.cpp", source))
 

@@ -1,7 +1,6 @@
 """Wrong kernels must fail, and right ones must pass, on a device."""
 
 import pytest
-
 from specs import add_one, buffer, kernel
 
 
