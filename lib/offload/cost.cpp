@@ -62,8 +62,8 @@ class StepCounter {
     const double count = iterations_of(loop);
     const bool has_single_terms = loop.operands.back().op != Op::loop && count <= numeric::kShortestSummedRun;
     const bool has_long_runs = node.op == Op::sum_over && node.type == expr::Type::real && !has_single_terms;
-    const double runs =
-        std::clamp<double>(count / (has_long_runs ? numeric::kShortestSummedRun : 1), 1, numeric::kMostRuns);
+    const double shortest = has_long_runs ? double{numeric::kShortestSummedRun} : 1;
+    const double runs = std::clamp<double>(count / shortest, 1, numeric::kMostRuns);
     return 2 * kStepsForAStage + runs * kStepsToMergeARun + kGpuThreadSlowness * in_one_thread(loop) / runs;
   }
 

@@ -202,7 +202,7 @@ std::optional<image::Architecture> required_architecture(const spec::Spec& spec,
   Scope scope(spec, chosen, device);
   std::string text = scope.text(*sm);
   if (scope.is_variable(text)) text = scope.text({"${" + text + "}", sm->where});
-  const std::optional<image::Architecture> architecture = image::Architecture::parse(lowercase(text));
+  std::optional<image::Architecture> architecture = image::Architecture::parse(lowercase(text));
   if (!architecture)
     refuse_at(sm->where, R"(`{}` is not an architecture; write 90 for sm_90 or later, or "90a" for exactly that)",
               text);
