@@ -5,6 +5,7 @@ build=$(cd "$1" && pwd)
 out=$1/demo
 mkdir -p "$out"
 PATH=$build/bin:$PATH
+export LD_LIBRARY_PATH="$build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 
 show() {
   printf '\n$ %s\n' "$*"
@@ -20,7 +21,7 @@ echo "== Embed a kernel in a program"
 show nvcc -fatbin -arch=sm_75 samples/kernels/add_one.cu -o "$out/kernels.fatbin"
 show cubin-tool embed kernels="$out/kernels.fatbin" -o "$out/kernels.o" --declarations "$out/kernels.h"
 show nvcc samples/launch/object/main.cpp "$out/kernels.o" -o "$out/add_one" -I"$out" -Ilib/launcher/include \
-  -Ilib/support/include -L"$build/lib" -lcubin_launcher -Xlinker -rpath="$build/lib"
+  -Ilib/support/include -L"$1/lib" -lcubin_launcher
 show cubin-tool inspect "$out/add_one"
 show_if_possible "$out/add_one"
 
