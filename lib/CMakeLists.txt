@@ -59,10 +59,6 @@ cubin_add_module(emulator
           instructions/load_store.cpp instructions/matrix.cpp instructions/move.cpp
           instructions/special_registers.cpp instructions/system_calls.cpp
   USES image)
-# These reuse each other's names, and their time goes into their own templates, so a unity build would gain little.
-get_target_property(instruction_files cubin_emulator SOURCES)
-list(FILTER instruction_files INCLUDE REGEX instructions/)
-set_source_files_properties(${instruction_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Nothing reads errno or the exception flags after arithmetic, and keeping them right would stop loops from vectorising.
 target_compile_options(cubin_emulator PRIVATE -fno-math-errno -fno-trapping-math -funroll-loops)
 

@@ -8,7 +8,7 @@
 namespace cubin::tool {
 namespace {
 
-constexpr const char* kHelp = R"(Prints a file as a C array, exactly as the CUDA Toolkit's bin2c does.
+constexpr const char* kBin2cHelp = R"(Prints a file as a C array, exactly as the CUDA Toolkit's bin2c does.
 Usage: cubin-tool bin2c [OPTIONS] FILE
 
 Options:
@@ -30,9 +30,9 @@ Example:
   cubin-tool bin2c --const --name kernels --padd 0 kernels.ptx > kernels.h
 )";
 
-class Parser {
+class Bin2cParser {
  public:
-  explicit Parser(const Arguments& arguments) : pending_(arguments.begin(), arguments.end()) {}
+  explicit Bin2cParser(const Arguments& arguments) : pending_(arguments.begin(), arguments.end()) {}
 
   std::variant<PrintCommand, Bin2cCommand> parse() {
     std::vector<std::string> inputs;
@@ -45,7 +45,7 @@ class Parser {
       const std::size_t equals = word.find('=');
       option_ = word.substr(0, equals);
       attached_value_ = equals != std::string::npos ? std::optional(word.substr(equals + 1)) : std::nullopt;
-      if (is("-h", "--help")) return PrintCommand{kHelp};
+      if (is("-h", "--help")) return PrintCommand{kBin2cHelp};
       if (is("-V", "--version")) return PrintCommand{"bin2c (cubin-tool) " CUBIN_VERSION "\n"};
       apply_option();
       if (attached_value_) refuse("bin2c: {} takes no value", option_);
@@ -134,7 +134,9 @@ class Parser {
 
 }  // namespace
 
-std::variant<PrintCommand, Bin2cCommand> parse_bin2c(const Arguments& arguments) { return Parser(arguments).parse(); }
+std::variant<PrintCommand, Bin2cCommand> parse_bin2c(const Arguments& arguments) {
+  return Bin2cParser(arguments).parse();
+}
 
 ExitCode execute(const Bin2cCommand& command) {
   const InputFile file(command.input);

@@ -165,14 +165,14 @@ void describe_command(CLI::App& app, BenchCommand& command) {
 }
 
 /// A command's entry in the table below. `arguments` are those after its name.
-struct Entry {
+struct CommandEntry {
   const char* name;
   const char* summary;
-  Command (*parse)(const Entry& entry, const std::string& program, const Arguments& arguments);
+  Command (*parse)(const CommandEntry& entry, const std::string& program, const Arguments& arguments);
 };
 
 template <typename Chosen>
-Command parse(const Entry& entry, const std::string& program, const Arguments& arguments) {
+Command parse(const CommandEntry& entry, const std::string& program, const Arguments& arguments) {
   Chosen command;
   if constexpr (requires { command.suite; }) command.suite.program = program;
   Arguments words = arguments;
@@ -193,11 +193,11 @@ Command parse(const Entry& entry, const std::string& program, const Arguments& a
 
 /// For the commands that stand in for another tool, and so have its syntax.
 template <auto kParse>
-Command parse_drop_in(const Entry& /*entry*/, const std::string& /*program*/, const Arguments& arguments) {
+Command parse_drop_in(const CommandEntry& /*entry*/, const std::string& /*program*/, const Arguments& arguments) {
   return std::visit([](auto command) { return Command(std::move(command)); }, kParse(arguments));
 }
 
-constexpr auto kCommands = std::to_array<Entry>({
+constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Launch the kernels of JSON specs, and check the results", parse<RunCommand>},
     {"check", "Make every check of a spec that needs no launch, and no GPU", parse<CheckCommand>},
     {"bench", "Check specs on a GPU, and then time their launches", parse<BenchCommand>},
@@ -225,7 +225,8 @@ Options:
 Example:
   cubin-tool run add_one.json
 )",
-      joined(kCommands, "", [](const Entry& entry) { return formatted("  {:<9}{}\n", entry.name, entry.summary); }));
+      joined(kCommands, "",
+             [](const CommandEntry& entry) { return formatted("  {:<9}{}\n", entry.name, entry.summary); }));
 }
 
 /// A link may have a cross toolchain's prefix too, as in aarch64-linux-gnu-objcopy.
@@ -245,7 +246,7 @@ Command parse_command_line(Arguments arguments) {
   if (word == "-h" || word == "--help") return PrintCommand{overview()};
   if (word == "--version") return PrintCommand{"cubin-tool " CUBIN_VERSION "\n"};
   std::vector<std::string> names;
-  for (const Entry& entry : kCommands) {
+  for (const CommandEntry& entry : kCommands) {
     if (word == entry.name) return entry.parse(entry, program, {arguments.begin() + 2, arguments.end()});
     names.emplace_back(entry.name);
   }

@@ -10,7 +10,7 @@
 namespace cubin::tool {
 namespace {
 
-constexpr const char* kHelp =
+constexpr const char* kObjcopyHelp =
     R"(Turns a file into an object with the symbols of `objcopy -I binary`, and does none of objcopy's other jobs.
 Usage: cubin-tool objcopy -I binary -O FORMAT [OPTIONS] INPUT OUTPUT
 
@@ -111,13 +111,13 @@ embed::Target target_of(const std::string& format, const std::string& architectu
       "-B", family, {{"i386", "x86_64"}, {"aarch64", "aarch64"}, {"powerpc", "ppc64le"}, {"riscv", "riscv64"}}));
 }
 
-class Parser {
+class ObjcopyParser {
  public:
   /// Returns what to print instead, if the option asks for that.
   std::optional<PrintCommand> apply(int code, const std::string& value) {
     using enum ObjcopyCommand::Change;
     switch (code) {
-      case 'h': return PrintCommand{kHelp};
+      case 'h': return PrintCommand{kObjcopyHelp};
       case 'V': return PrintCommand{"objcopy (cubin-tool) " CUBIN_VERSION "\n"};
       case 1: files_.push_back(value); break;
       case 'I': input_format_ = value; break;
@@ -241,7 +241,7 @@ std::variant<PrintCommand, ObjcopyCommand> parse_words(Arguments words) {
   const int count = static_cast<int>(argv.size());
   argv.push_back(nullptr);
 
-  Parser parser;
+  ObjcopyParser parser;
   for (int code = 0; (code = ::getopt_long(count, argv.data(), kShortOptions, kOptions.data(), nullptr)) != -1;) {
     const std::string& word = words[static_cast<std::size_t>(optind) - 1];
     if (code == ':') refuse("{} needs a value", word);

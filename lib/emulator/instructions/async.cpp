@@ -229,7 +229,7 @@ void decode_barrier_arrival(Decoder& decoder, bool drops) {
                  {decoder.destination(0, type_of<u64>()), count, drops ? count : zero, expects_bytes ? given : zero});
 }
 
-void decode_barrier(Decoder& decoder) {
+void decode_mbarrier(Decoder& decoder) {
   take_access(decoder);
   decoder.require_one_of({"b64"});
   if (const auto drops = decoder.take_one_of({"arrive", "arrive_drop"}))
@@ -251,6 +251,6 @@ void decode_barrier(Decoder& decoder) {
 
 }  // namespace
 
-Opcodes async_opcodes() { return {{"cp", decode_copy}, {"mbarrier", decode_barrier}}; }
+Opcodes async_opcodes() { return {{"cp", decode_copy}, {"mbarrier", decode_mbarrier}}; }
 
 }  // namespace cubin::emulator

@@ -10,7 +10,7 @@ namespace {
 
 using numeric::ElementType;
 
-enum class Operation : std::uint8_t {
+enum class AtomicOperation : std::uint8_t {
   add,
   min,
   max,
@@ -23,43 +23,43 @@ enum class Operation : std::uint8_t {
   compare_and_swap
 };
 
-struct Recipe {
-  Operation operation;
+struct AtomicRecipe {
+  AtomicOperation operation;
   ElementType type;
   std::uint8_t elements_in_register;
   std::uint8_t registers;
 };
 
-u64 combine_floats(const Recipe& recipe, u64 old, u64 operand, bool is_global) {
+u64 combine_floats(const AtomicRecipe& recipe, u64 old, u64 operand, bool is_global) {
   const ElementType type = recipe.type;
   const auto flush = [&](u64 bits) { return type == ElementType::f32 && is_global ? flushed(type, bits) : bits; };
   const double a = decode_float(type, flush(old));
   const double b = decode_float(type, flush(operand));
   if (type == ElementType::f64) return std::bit_cast<u64>(a + b);
-  if (recipe.operation == Operation::add) return flush(encode_float(type, a + b));
-  return encode_float(type, Extremum::of(a, b, recipe.operation == Operation::max ? u32{Extremum::kMax} : 0));
+  if (recipe.operation == AtomicOperation::add) return flush(encode_float(type, a + b));
+  return encode_float(type, Extremum::of(a, b, recipe.operation == AtomicOperation::max ? u32{Extremum::kMax} : 0));
 }
 
-u64 combine_integers(const Recipe& recipe, u64 old, u64 operand, u64 replacement) {
+u64 combine_integers(const AtomicRecipe& recipe, u64 old, u64 operand, u64 replacement) {
   const bool is_less = rank_of(recipe.type, operand) < rank_of(recipe.type, old);
   switch (recipe.operation) {
-    case Operation::add: return old + operand;
-    case Operation::min: return is_less ? operand : old;
-    case Operation::max: return is_less ? old : operand;
-    case Operation::bit_and: return old & operand;
-    case Operation::bit_or: return old | operand;
-    case Operation::bit_xor: return old ^ operand;
-    case Operation::increment: return old >= operand ? 0 : old + 1;
-    case Operation::decrement: return old == 0 || old > operand ? operand : old - 1;
-    case Operation::exchange: return operand;
-    case Operation::compare_and_swap: break;
+    case AtomicOperation::add: return old + operand;
+    case AtomicOperation::min: return is_less ? operand : old;
+    case AtomicOperation::max: return is_less ? old : operand;
+    case AtomicOperation::bit_and: return old & operand;
+    case AtomicOperation::bit_or: return old | operand;
+    case AtomicOperation::bit_xor: return old ^ operand;
+    case AtomicOperation::increment: return old >= operand ? 0 : old + 1;
+    case AtomicOperation::decrement: return old == 0 || old > operand ? operand : old - 1;
+    case AtomicOperation::exchange: return operand;
+    case AtomicOperation::compare_and_swap: break;
   }
   return old == operand ? replacement : old;
 }
 
 /// The operands are the result, the source and the replacement, for each register of a vector.
 void run_atomic(Warp& warp, const Step& step, Mask lanes) {
-  const auto recipe = std::bit_cast<Recipe>(step.mode);
+  const auto recipe = std::bit_cast<AtomicRecipe>(step.mode);
   const int width = width_of(recipe.type);
   const std::size_t register_size = std::size_t{size_of(recipe.type)} * recipe.elements_in_register;
   const Addresses addresses = addresses_of(warp, step.address);
@@ -134,18 +134,19 @@ void decode_atomic(Decoder& decoder) {
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
   Access access = take_access(decoder);
   access.is_strong = true;
-  const auto operation = static_cast<Operation>(
+  const auto operation = static_cast<AtomicOperation>(
       decoder.require_one_of({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"}));
-  const bool swaps = operation == Operation::compare_and_swap;
+  const bool swaps = operation == AtomicOperation::compare_and_swap;
   take_cache_hints(decoder, address_index + (swaps ? 3 : 2));
-  if (operation >= Operation::exchange && decoder.take("b128")) return decode_wide_swap(decoder, access, swaps);
+  if (operation >= AtomicOperation::exchange && decoder.take("b128")) return decode_wide_swap(decoder, access, swaps);
   decoder.take("noftz");
   const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
   const Type type = decoder.take_type();
   const ElementType element = element_of(decoder, type);
-  if (is_float(element) && operation > (is_half_type(type) ? Operation::max : Operation::add)) decoder.lacks();
-  const Recipe recipe{operation, element, static_cast<std::uint8_t>(type.size / size_of(element)),
-                      static_cast<std::uint8_t>(vector ? 2U << *vector : 1)};
+  if (is_float(element) && operation > (is_half_type(type) ? AtomicOperation::max : AtomicOperation::add))
+    decoder.lacks();
+  const AtomicRecipe recipe{operation, element, static_cast<std::uint8_t>(type.size / size_of(element)),
+                            static_cast<std::uint8_t>(vector ? 2U << *vector : 1)};
   access.size = static_cast<std::uint8_t>(type.size * recipe.registers);
 
   std::vector<PlaneIndex> operands;

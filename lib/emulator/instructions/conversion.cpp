@@ -13,7 +13,7 @@ namespace {
 using numeric::ElementType;
 using numeric::Integer;
 
-struct Recipe {
+struct ConversionRecipe {
   ElementType from;
   ElementType to;
   Rounding rounding = Rounding::nearest;
@@ -46,7 +46,7 @@ u64 directed(ElementType format, u64 nearest, Rounding rounding, const Compare& 
   return nearest;
 }
 
-u64 finish_float(const Recipe& recipe, u64 bits) {
+u64 finish_float(const ConversionRecipe& recipe, u64 bits) {
   const double value = decode_float(recipe.to, bits);
   if (recipe.saturates) bits = encode_float(recipe.to, saturated(value));
   if (recipe.rectifies && value <= 0) return 0;
@@ -58,7 +58,7 @@ u64 clamped(const Integer& value, ElementType type) {
   return std::clamp(value, least_of(type), greatest_of(type)).wrapped();
 }
 
-u64 from_integer(const Recipe& recipe, const Integer& value) {
+u64 from_integer(const ConversionRecipe& recipe, const Integer& value) {
   if (is_float(recipe.to)) {
     const auto order_to = [&](double other) { return compare(value, other); };
     return finish_float(recipe, directed(recipe.to, encode(recipe.to, value), recipe.rounding, order_to));
@@ -69,7 +69,7 @@ u64 from_integer(const Recipe& recipe, const Integer& value) {
 }
 
 /// What PTX leaves open, as the GPU does it.
-u64 from_nan(const Recipe& recipe, u64 bits) {
+u64 from_nan(const ConversionRecipe& recipe, u64 bits) {
   if (!is_float(recipe.to))
     return recipe.from == ElementType::f64 || size_of(recipe.to) == 8
                ? decode_integer(recipe.to, top_bit(recipe.to)).wrapped()
@@ -84,7 +84,7 @@ u64 from_nan(const Recipe& recipe, u64 bits) {
 }
 
 /// Integer results are extended to 64 bits.
-u64 convert(const Recipe& recipe, u64 bits) {
+u64 convert(const ConversionRecipe& recipe, u64 bits) {
   bits &= numeric::low_bits(width_of(recipe.from));
   if (!is_float(recipe.from)) return from_integer(recipe, decode_integer(recipe.from, bits));
   double value = decode_float(
@@ -119,7 +119,7 @@ Format take_format(Decoder& decoder) {
 }
 
 /// Null if the conversion has no handler of its own. These ignore the recipe, which is passed all the same.
-Handler fast_conversion(const Recipe& recipe) {
+Handler fast_conversion(const ConversionRecipe& recipe) {
   if (recipe.flushes || recipe.saturates || recipe.rounding != Rounding::nearest) return nullptr;
   const auto is = [&](ElementType from, ElementType to) { return recipe.from == from && recipe.to == to; };
   if (is(ElementType::i32, ElementType::f32)) return lanewise([](s32 a) { return static_cast<float>(a); });
@@ -133,9 +133,9 @@ Handler fast_conversion(const Recipe& recipe) {
   return size_of(recipe.from) == 4 ? lanewise([](u32 a) { return u64{a}; }) : nullptr;
 }
 
-Handler general_conversion(const Recipe& recipe) {
+Handler general_conversion(const ConversionRecipe& recipe) {
   const auto between = []<typename From, typename To>(From, To) {
-    return lanewise([](From bits, Recipe how) { return static_cast<To>(convert(how, bits)); });
+    return lanewise([](From bits, ConversionRecipe how) { return static_cast<To>(convert(how, bits)); });
   };
   const auto from = [&](auto source) {
     return std::array{between(source, u32()), between(source, u64())}.at(size_of(recipe.to) / 8);
@@ -144,11 +144,11 @@ Handler general_conversion(const Recipe& recipe) {
 }
 
 /// The first source, or the upper half of a pair, goes to the upper half.
-void emit_pair(Decoder& decoder, const Recipe& recipe, const Format& to, const Format& from) {
+void emit_pair(Decoder& decoder, const ConversionRecipe& recipe, const Format& to, const Format& from) {
   const PlaneIndex first = decoder.source(1, from.type());
   const PlaneIndex second = from.is_pair ? first : decoder.source(2, from.type());
   decoder.emit(
-      lanewise([](u32 upper, u32 lower, u32 shift, Recipe how) {
+      lanewise([](u32 upper, u32 lower, u32 shift, ConversionRecipe how) {
         return static_cast<u32>(convert(how, upper >> shift) << width_of(how.to) | convert(how, lower));
       }),
       {decoder.destination(0, to.type()), first, second, decoder.constant(from.is_pair ? width_of(from.element) : 0),
@@ -196,14 +196,15 @@ void decode_convert(Decoder& decoder) {
   const Format to = take_format(decoder);
   const Format from = take_format(decoder);
   const std::optional<unsigned> whole = decoder.take_one_of({"rni", "rzi", "rmi", "rpi"});
-  const Recipe recipe{from.element,
-                      to.element,
-                      whole ? static_cast<Rounding>(*whole) : take_rounding(decoder).value_or(Rounding::nearest),
-                      whole.has_value(),
-                      decoder.take("ftz"),
-                      decoder.take("sat"),
-                      decoder.take("relu"),
-                      decoder.take("satfinite")};
+  const ConversionRecipe recipe{
+      from.element,
+      to.element,
+      whole ? static_cast<Rounding>(*whole) : take_rounding(decoder).value_or(Rounding::nearest),
+      whole.has_value(),
+      decoder.take("ftz"),
+      decoder.take("sat"),
+      decoder.take("relu"),
+      decoder.take("satfinite")};
   if (from.is_pair && !to.is_pair) decoder.lacks();
   if (to.is_pair) return emit_pair(decoder, recipe, to, from);
   const Handler fast = fast_conversion(recipe);

@@ -79,7 +79,7 @@ void decode_fused(Decoder& decoder) {
   emit_arithmetic(decoder, type, handler, 3);
 }
 
-void decode_divide(Decoder& decoder) {
+void decode_float_divide(Decoder& decoder) {
   if (decoder.peek_type().size == 4 && decoder.take("approx")) {
     // It multiplies by a reciprocal that is flushed, so a huge divisor gives 0.
     const auto divide = [](float a, float b) { return std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b; };
@@ -108,7 +108,7 @@ constexpr Opcode function(std::string_view name, Function /*function*/) {
   return {name, decode_function<Function>};
 }
 
-void decode_extremum(Decoder& decoder) {
+void decode_float_extremum(Decoder& decoder) {
   const PlaneIndex flags = decoder.constant(Extremum::take_flags(decoder));
   decode_arithmetic(
       decoder, 2, []<typename T>(T) { return lanewise([](T a, T b, u32 how) { return Extremum::of(a, b, how); }); },
@@ -116,7 +116,7 @@ void decode_extremum(Decoder& decoder) {
 }
 
 /// Like other arithmetic, and unlike on the host, these leave a NaN's sign alone.
-void decode_sign_change(Decoder& decoder) {
+void decode_float_sign_change(Decoder& decoder) {
   decode_arithmetic(decoder, 1, [&]<typename T>(T) {
     if (decoder.opcode() == "abs") return lanewise([](T a) { return std::isnan(a) ? a + a : std::fabs(a); });
     return lanewise([](T a) { return std::isnan(a) ? a + a : -a; });
@@ -159,11 +159,11 @@ Opcodes float_opcodes() {
           {"mul", decode_scaling<std::multiplies<>>},
           {"fma", decode_fused},
           {"mad", decode_fused},
-          {"div", decode_divide},
-          {"min", decode_extremum},
-          {"max", decode_extremum},
-          {"abs", decode_sign_change},
-          {"neg", decode_sign_change},
+          {"div", decode_float_divide},
+          {"min", decode_float_extremum},
+          {"max", decode_float_extremum},
+          {"abs", decode_float_sign_change},
+          {"neg", decode_float_sign_change},
           {"copysign", decode_copy_sign},
           {"testp", decode_test},
           function("rcp", [](double a) { return 1 / a; }),

@@ -8,10 +8,10 @@ namespace {
 
 using numeric::ElementType;
 
-enum class Operation : std::uint8_t { add, subtract, multiply, fused, negate, absolute, extremum, tanh, exp2 };
+enum class HalfOperation : std::uint8_t { add, subtract, multiply, fused, negate, absolute, extremum, tanh, exp2 };
 
-struct Recipe {
-  Operation operation;
+struct HalfRecipe {
+  HalfOperation operation;
   ElementType format;
   bool is_pair;
   bool flushes;
@@ -30,22 +30,22 @@ double fused_for_narrowing(double a, double b, double c) {
   return std::nextafter(sum, error * numeric::infinity());
 }
 
-double evaluate(const Recipe& recipe, double a, double b, double c) {
+double evaluate(const HalfRecipe& recipe, double a, double b, double c) {
   switch (recipe.operation) {
-    case Operation::add: return a + b;
-    case Operation::subtract: return a - b;
-    case Operation::multiply: return a * b;
-    case Operation::fused: return fused_for_narrowing(a, b, c);
-    case Operation::negate: return -a;
-    case Operation::absolute: return std::fabs(a);
-    case Operation::extremum: return Extremum::of(a, b, recipe.extremum_flags);
-    case Operation::tanh: return std::tanh(a);
-    case Operation::exp2: break;
+    case HalfOperation::add: return a + b;
+    case HalfOperation::subtract: return a - b;
+    case HalfOperation::multiply: return a * b;
+    case HalfOperation::fused: return fused_for_narrowing(a, b, c);
+    case HalfOperation::negate: return -a;
+    case HalfOperation::absolute: return std::fabs(a);
+    case HalfOperation::extremum: return Extremum::of(a, b, recipe.extremum_flags);
+    case HalfOperation::tanh: return std::tanh(a);
+    case HalfOperation::exp2: break;
   }
   return std::exp2(a);
 }
 
-u32 evaluate_half(const Recipe& recipe, u32 a, u32 b, u32 c) {
+u32 evaluate_half(const HalfRecipe& recipe, u32 a, u32 b, u32 c) {
   const auto flush = [&](u64 bits) { return recipe.flushes ? flushed(recipe.format, bits) : bits; };
   const auto value = [&](u32 bits) { return decode_float(recipe.format, flush(bits & 0xffff)); };
   double result = evaluate(recipe, value(a), value(b), value(c));
@@ -63,10 +63,10 @@ u32 evaluate_half(const Recipe& recipe, u32 a, u32 b, u32 c) {
 void decode_half(Decoder& decoder) {
   struct Form {
     std::string_view opcode;
-    Operation operation;
+    HalfOperation operation;
     std::size_t sources;
   };
-  using enum Operation;
+  using enum HalfOperation;
   constexpr auto kForms = std::to_array<Form>({{"add", add, 2},
                                                {"sub", subtract, 2},
                                                {"mul", multiply, 2},
@@ -82,19 +82,19 @@ void decode_half(Decoder& decoder) {
   if (form == kForms.end()) decoder.lacks();
   const Type type = decoder.take_type();
   decoder.take_one_of({"rn", "approx"});
-  const Recipe recipe{form->operation,
-                      half_format(type),
-                      type.size == 4,
-                      decoder.take("ftz"),
-                      decoder.take("sat"),
-                      decoder.take("relu"),
-                      static_cast<std::uint16_t>(form->operation == extremum ? Extremum::take_flags(decoder) : 0)};
+  const HalfRecipe recipe{form->operation,
+                          half_format(type),
+                          type.size == 4,
+                          decoder.take("ftz"),
+                          decoder.take("sat"),
+                          decoder.take("relu"),
+                          static_cast<std::uint16_t>(form->operation == extremum ? Extremum::take_flags(decoder) : 0)};
 
   std::vector<PlaneIndex> operands{decoder.destination(0, type)};
   for (std::size_t index = 1; index <= 3; ++index)
     operands.push_back(index <= form->sources ? decoder.source(index, type) : decoder.constant(0));
   operands.push_back(decoder.constant(std::bit_cast<u64>(recipe)));
-  decoder.emit(lanewise([](u32 a, u32 b, u32 c, Recipe how) {
+  decoder.emit(lanewise([](u32 a, u32 b, u32 c, HalfRecipe how) {
                  return evaluate_half(how, a, b, c) |
                         (how.is_pair ? evaluate_half(how, a >> 16, b >> 16, c >> 16) << 16 : 0);
                }),

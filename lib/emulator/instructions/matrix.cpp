@@ -151,7 +151,7 @@ std::vector<PlaneIndex> planes_of(Decoder& decoder, std::size_t index, const Fra
   return planes;
 }
 
-void decode_multiply(Decoder& decoder) {
+void decode_matrix_multiply(Decoder& decoder) {
   const Shape shape = take_shape(decoder);
   // wmma's layouts say only how the fragments were loaded. mma's must be these.
   const bool is_wmma = decoder.opcode() == "wmma";
@@ -206,7 +206,7 @@ void transfer_fragment(Warp& warp, const Step& step, Mask lanes) {
 }
 
 void decode_wmma(Decoder& decoder) {
-  if (decoder.take("mma")) return decode_multiply(decoder);
+  if (decoder.take("mma")) return decode_matrix_multiply(decoder);
   const bool stores = decoder.require_one_of({"load", "store"}) != 0;
   const unsigned matrix = decoder.require_one_of({"a", "b", "c", "d"});
   const bool transposes = (decoder.require_one_of({"row", "col"}) != 0) != (matrix == 1);
@@ -285,7 +285,7 @@ void decode_transpose(Decoder& decoder) {
 }  // namespace
 
 Opcodes matrix_opcodes() {
-  return {{"mma", decode_multiply},
+  return {{"mma", decode_matrix_multiply},
           {"wmma", decode_wmma},
           {"ldmatrix", decode_tile_transfer},
           {"stmatrix", decode_tile_transfer},
