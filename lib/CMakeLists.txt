@@ -26,7 +26,8 @@ cubin_add_module(launcher
 
 cubin_add_module(compiler
   SOURCES amd_headers.cpp cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp hiprtc_library.cpp
-          hiprtc_program.cpp include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp standard_headers.cpp
+          hiprtc_program.cpp hiprtc_source.cpp include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp options.cpp
+          standard_headers.cpp
   USES container
   LINKS cubin_cuda_headers cubin_xxhash_headers)
 target_compile_definitions(cubin_compiler PRIVATE

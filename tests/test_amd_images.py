@@ -190,6 +190,27 @@ def test_source_means_what_it_does_to_hipcc(tool):
 
 
 @pytest.mark.hiprtc
+@pytest.mark.parametrize("header", ["../include/math.h", "../../../common.h", "source.hip"])
+def test_a_quoted_include_finds_the_users_file_and_none_of_the_compilers(tool, header):
+    tool.write("a/b/c/k.hip", f'#include "{header}"\nstatic_assert(IS_MINE);')
+    tool.write(os.path.normpath(f"a/b/c/{header}"), "#define IS_MINE 1")
+    environment = {**os.environ, "TMPDIR": str(tool.write("tmp/common.h", "#error another's").parent)}
+    tool("compile", "a/b/c/k.hip", "-o", "k.hsaco", "--arch", "gfx90a", env=environment).expect(0)
+
+
+@pytest.mark.parametrize(
+    "target", [("k.cubin", "sm_90"), pytest.param(("k.hsaco", "gfx90a"), marks=pytest.mark.hiprtc)]
+)
+def test_options_act_in_the_same_order_for_either_vendor(tool, target):
+    tool.write("first.h", "constexpr int kSeen = B;")
+    tool.write("source/k.cu", "#ifdef A\n#error\n#endif\nstatic_assert(kSeen == 2 && C == 3 && _D == 4);")
+    options = ["-DA", "-UA", "--pre-include=first.h", "--define-macro=B=2", "-DC=3", "-G", "-D_D=4"]
+    tool("compile", "source/k.cu", "-o", target[0], "--arch", target[1], *(f"--option={it}" for it in options)).expect(
+        0
+    )
+
+
+@pytest.mark.hiprtc
 def test_tritons_hidden_arguments_are_supplied(tool):
     metadata = {"backend_name": "hip", "num_warps": 2, "warp_size": 64, "shared": 0, "profile_scratch_size": 0}
     spec = kernel("int* y, void* global_scratch, void* profile_scratch", "", {"y": buffer("i32")}, block=128)

@@ -13,6 +13,7 @@
 
 #include "compiler/hash.hpp"
 #include "compiler/include_scanner.hpp"
+#include "compiler/options.hpp"
 #include "support/error.hpp"
 #include "support/input_file.hpp"
 #include "support/text.hpp"
@@ -22,58 +23,29 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Every value given to an option, in any of NVRTC's spellings: -Ia, -I=a, -I a, --include-path=a.
-std::vector<std::string> values_of(const std::vector<std::string>& options, std::string_view short_form,
-                                   std::string_view long_form) {
-  std::vector<std::string> values;
-  for (std::size_t index = 0; index < options.size(); ++index) {
-    std::string_view rest = trimmed(options[index]);
-    if (!rest.starts_with(long_form) && !rest.starts_with(short_form)) continue;
-    rest = trimmed(rest.substr(rest.starts_with(long_form) ? long_form.size() : short_form.size()));
-    if (rest.starts_with('=')) rest.remove_prefix(1);
-    if (rest.empty() && index + 1 < options.size()) rest = options[++index];
-    if (rest.size() > 1 && rest.starts_with('"') && rest.ends_with('"')) rest = rest.substr(1, rest.size() - 2);
-    values.emplace_back(rest);
-  }
-  return values;
-}
-
 bool tells_time(std::string_view text) {
   return text.find("__TIME") != text.npos || text.find("__DATE__") != text.npos;
 }
 
 /// NVRTC's and clang's other ways to bring in files, which are not followed.
 bool hides_files(std::string_view option) {
-  constexpr std::array kKnown{"-include", "--include-path", "-Xptxas"};
   constexpr std::array kSuspect{
       "-i",   "--i",       "-X",       "@",           "-optf", "-options-file", "--options-file",
       "-Wp,", "--sysroot", "--config", "-cxx-isystem"};
   const auto starts_it = [&](const char* start) { return option.starts_with(start); };
-  return std::any_of(kSuspect.begin(), kSuspect.end(), starts_it) &&
-         std::none_of(kKnown.begin(), kKnown.end(), starts_it);
+  return std::any_of(kSuspect.begin(), kSuspect.end(), starts_it) && !starts_it("-Xptxas");
 }
 
 class Walker {
  public:
   Walker(const Request& request, const Installation& compiler, const std::vector<Header>& built_in, Hash& hash)
-      : request_(request),
-        built_in_(built_in),
-        toolkit_(compiler.include_directories),
-        directories_(values_of(request.options, "-I", "--include-path")),
-        hash_(hash) {
+      : request_(request), built_in_(built_in), toolkit_(compiler.include_directories), hash_(hash) {
+    for (const Option& option : parse_options(request.options)) note(option);
     directories_.push_back(fs::path(request.name).parent_path());
     directories_.insert(directories_.end(), toolkit_.begin(), toolkit_.end());
   }
 
   Fingerprint walk() {
-    for (const std::string& option : request_.options) {
-      result_.is_complete &= !tells_time(option) && !hides_files(trimmed(option));
-    }
-    for (const std::string& name : values_of(request_.options, "-include", "--pre-include"))
-      pending_.push_back({name, ""});
-    for (const std::string& definition : values_of(request_.options, "-D", "--define-macro")) {
-      note_macro_value(definition.substr(definition.find('=') + 1), macro_values_);
-    }
     scan(request_.source, fs::path(request_.name).parent_path(), false);
     for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front());
     return std::move(result_);
@@ -84,6 +56,18 @@ class Walker {
     std::string name;
     std::optional<std::string> beside;  // The including file's directory, for a quoted name.
   };
+
+  void note(const Option& option) {
+    const auto& [kind, value] = option;
+    result_.is_complete &= !tells_time(value);
+    switch (kind) {
+      case Option::Kind::define: return note_macro_value(value.substr(value.find('=') + 1), macro_values_);
+      case Option::Kind::undefine: return;
+      case Option::Kind::include_path: return directories_.push_back(value);
+      case Option::Kind::pre_include: return pending_.push_back({value, ""});
+      case Option::Kind::other: result_.is_complete &= !hides_files(trimmed(value));
+    }
+  }
 
   void scan(std::string_view text, const std::string& directory, bool is_trusted) {
     const Includes includes = scan_includes(text);

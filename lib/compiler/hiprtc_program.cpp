@@ -5,6 +5,7 @@
 
 #include "compiler/cache.hpp"
 #include "compiler/hiprtc_library.hpp"
+#include "compiler/hiprtc_source.hpp"
 #include "compiler/standard_headers.hpp"
 #include "container/amd_target.hpp"
 #include "container/elf_file.hpp"
@@ -12,99 +13,44 @@
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/isolation.hpp"
+#include "support/output_file.hpp"
 #include "support/text.hpp"
 
 namespace cubin::compiler {
 namespace {
 
-// Its name expressions fail for a cast, or a typedef among the arguments. So a variable points to each instance, and
-// the linker's relocation of that variable tells the symbol.
-constexpr std::string_view kInstancePrefix = "__cubin_instance_";
-constexpr std::string_view kInstancesName = "<kernel names>";
-
 /// hiprtc leaves files behind when it crashes.
 class ScratchDirectory {
  public:
-  ScratchDirectory() : path_(environment("TMPDIR").value_or("/tmp") + "/cubin-tool-XXXXXX") {
-    if (::mkdtemp(path_.data()) == nullptr) unsupported("cannot make {} for hiprtc: {}", path_, errno_text());
+  ScratchDirectory() : root_(environment("TMPDIR").value_or("/tmp") + "/cubin-tool-XXXXXX") {
+    if (::mkdtemp(root_.data()) == nullptr) unsupported("cannot make {} for hiprtc: {}", root_, errno_text());
   }
   ScratchDirectory(const ScratchDirectory&) = delete;
   ScratchDirectory& operator=(const ScratchDirectory&) = delete;
   ~ScratchDirectory() {
     std::error_code left_behind;
-    std::filesystem::remove_all(path_, left_behind);
+    std::filesystem::remove_all(root_, left_behind);
   }
 
-  [[nodiscard]] const std::string& path() const { return path_; }
+  /// So deep that no `#include "../../x.h"` reaches what others keep in TMPDIR.
+  [[nodiscard]] std::string make_folder() const {
+    constexpr int kDepth = 32;
+    std::string path = root_;
+    for (int level = 0; level < kDepth; ++level) path += "/_";
+    make_directories(path);
+    return path;
+  }
 
  private:
-  std::string path_;
+  std::string root_;
 };
 
-std::string line_directive(std::string_view name) {
-  std::string literal;
-  for (const char c : name) {
-    const bool is_plain = c != '"' && c != '\\' && c != '?' && static_cast<unsigned char>(c) >= ' ';
-    literal += is_plain ? std::string(1, c) : formatted("\\{:03o}", static_cast<unsigned char>(c));
-  }
-  return formatted("#line 1 \"{}\"\n", literal);
-}
-
-/// hiprtc's own header comes before the source, and a macro such as N would break it. Those that it heeds are left to
-/// it.
-bool is_late_definition(std::string_view option) {
-  return option.starts_with("-D") && option.size() > 2 && !option.starts_with("-D_") && !option.starts_with("-DHIP");
-}
-
-/// Each of these suits some source and breaks other.
-struct Dialect {
-  bool has_prelude = true;
-  bool defaults_to_device = false;  ///< For functions that are not marked, as with NVRTC.
-};
-
-std::string whole_source(const Request& request, Dialect dialect) {
-  std::string text = dialect.has_prelude ? formatted("#include <{}>\n", kPreludeName) : "";
-  text += "#include <hip/hip_runtime.h>\n";
-  for (const std::string& option : request.options) {
-    if (!is_late_definition(option)) continue;
-    const std::size_t equals = option.find('=');
-    text += formatted("#define {} {}\n", option.substr(2, equals - 2),
-                      equals == std::string::npos ? "1" : option.substr(equals + 1));
-  }
-  text += "#include <assert.h>\n";
-  if (dialect.defaults_to_device) text += "#pragma clang force_cuda_host_device begin\n";
-  text += formatted("{}{}\n\n{}", line_directive(request.name), without_byte_order_mark(request.source),
-                    line_directive(kInstancesName));
-  for (std::size_t index = 0; index < request.name_expressions.size(); ++index) {
-    text += formatted("extern \"C\" {{ __device__ auto {}{} = {}; }}\n", kInstancePrefix, index,
-                      request.name_expressions[index]);
-  }
-  return text;
-}
-
-/// NVRTC's commonest options are given in clang's words, so that one spec serves both.
-std::vector<std::string> clang_options(const Request& request) {
-  using Options = std::vector<std::string>;
-  static const std::map<std::string, Options, std::less<>> synonyms{
-      {"use_fast_math", {"-ffast-math", "-fno-finite-math-only", "-fno-associative-math"}},
-      {"fmad=false", {"-ffp-contract=off"}},
-      {"lineinfo", {"-gline-tables-only"}}};
-  Options options{"--offload-arch=" + request.architecture, "-std=c++17"};
-  for (const std::string& option : request.options) {
-    if (option.starts_with("--offload-arch") || option.starts_with("--gpu-architecture") || option.starts_with("-arch"))
-      unsupported("the option {} is for one kind of GPU, but this is compiled for {}", option, request.architecture);
-    if (const auto found = synonyms.find(option.substr(std::min(option.find_first_not_of('-'), option.size())));
-        found != synonyms.end()) {
-      options.insert(options.end(), found->second.begin(), found->second.end());
-    } else if (!is_late_definition(option)) {
-      options.push_back(option);
-    }
-  }
-  // It compiles a copy elsewhere, but a quoted name must be sought beside the source before any -I.
-  const std::filesystem::path directory = std::filesystem::path(request.name).parent_path();
-  if (!request.name.starts_with('<')) options.push_back("-iquote" + (directory.empty() ? "." : directory.string()));
-  options.push_back("-idirafter" + hiprtc().installation.include_directories.front());
-  return options;
+/// Without the lines that only say that the wrapper included the source.
+std::string tidied_log(std::string_view log) {
+  std::vector<std::string> lines = split(up_to_nul(log), '\n');
+  const std::string noise = formatted("In file included from {}:", kWrapperName);
+  std::erase_if(lines, [&](const std::string& line) { return line.starts_with(noise); });
+  return std::string(trimmed(joined(lines, "\n")));
 }
 
 /// No code means that it did not compile.
@@ -125,21 +71,30 @@ Output call_hiprtc(const Request& request, const std::string& source, const std:
   Output output;
   if (hiprtc().hiprtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data()) == 0)
     append(output.cubin, as_bytes(fetch(hiprtc().hiprtcGetCodeSize, hiprtc().hiprtcGetCode)));
-  const std::string log = fetch(hiprtc().hiprtcGetProgramLogSize, hiprtc().hiprtcGetProgramLog);
-  output.log = trimmed(up_to_nul(log));
+  output.log = tidied_log(fetch(hiprtc().hiprtcGetProgramLogSize, hiprtc().hiprtcGetProgramLog));
   return output;
 }
 
 /// Empty if it crashed.
 std::optional<Output> attempt(const Request& request, Dialect dialect) {
-  const std::string source = whole_source(request, dialect);
-  const std::vector<std::string> options = clang_options(request);
+  std::vector<std::string> options = clang_options(request);
+  options.push_back("-idirafter" + hiprtc().installation.include_directories.front());
   const ScratchDirectory scratch;
+  std::string folder;
+  try {
+    folder = scratch.make_folder();
+    OutputFile source(formatted("{}/{}", folder, kSourceFileName));
+    source.write(source_file_text(request));
+    source.commit();
+  } catch (const Error& error) {
+    unsupported("hiprtc needs a copy of the source: {}", error.what());
+  }
+  options.push_back("-iquote" + folder);
   const std::optional<std::string> encoded = run_isolated([&] {
-    ::setenv("TMPDIR", scratch.path().c_str(), 1);
+    ::setenv("TMPDIR", folder.c_str(), 1);
     // The cache would know nothing of these.
     for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "HIPRTC_COMPILE_OPTIONS_APPEND"}) ::unsetenv(name);
-    return encode_output(call_hiprtc(request, source, options));
+    return encode_output(call_hiprtc(request, wrapper_text(request, dialect), options));
   });
   return encoded ? std::optional(decode_output(as_bytes(*encoded))) : std::nullopt;
 }

@@ -1,7 +1,7 @@
 #include "plan/module_cache.hpp"
 
+#include "compiler/options.hpp"
 #include "image/signature.hpp"
-#include "support/text.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -28,19 +28,14 @@ Module module_from_source(const compiler::Request& request, const Target& target
 }
 
 std::vector<std::string> options_of(const spec::Module& module, Scope& scope) {
+  std::vector<std::string> words;
+  words.reserve(module.options.size());
+  for (const spec::Text& option : module.options) words.push_back(scope.text(option));
   std::vector<std::string> options;
-  for (std::size_t index = 0; index < module.options.size(); ++index) {
-    const std::string option = scope.text(module.options[index]);
-    const std::string_view flag = option.starts_with("-I") ? "-I" : "--include-path";
-    if (!option.starts_with(flag)) {
-      options.push_back(option);
-      continue;
-    }
-    // Like every path, it is relative to the spec: as -Ia, -I=a, "-I a", or with the next option.
-    std::string directory(trimmed(option.substr(flag.size())));
-    if (directory.starts_with('=')) directory.erase(0, 1);
-    if (directory.empty() && index + 1 < module.options.size()) directory = scope.text(module.options[++index]);
-    options.push_back("-I" + (scope.spec_directory() / directory).string());
+  for (compiler::Option& option : compiler::parse_options(words)) {
+    // Like every path, it is relative to the spec.
+    if (option.kind == compiler::Option::Kind::include_path) option.value = scope.spec_directory() / option.value;
+    options.push_back(option.text());
   }
   for (const auto& [name, value] : module.defines) options.push_back(formatted("-D{}={}", name, scope.text(value)));
   for (const spec::Text& directory : module.include) options.push_back("-I" + scope.path(directory));

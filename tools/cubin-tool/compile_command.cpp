@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <list>
 
+#include "compiler/options.hpp"
 #include "cubin/compiler.hpp"
 #include "cubin/launcher.hpp"
 #include "device/hip/hip_device.hpp"
@@ -53,8 +54,7 @@ compiler::Request request_for(const CompileCommand& command, const image::Archit
   for (const std::string& definition : command.definitions) request.options.push_back("-D" + definition);
   for (const std::string& directory : command.include_directories) request.options.push_back("-I" + directory);
   for (const std::string& option : command.options) {
-    if (option.starts_with("-arch") || option.starts_with("--gpu-architecture") || option.starts_with("--offload-arch"))
-      refuse("--option {}: use --arch", option);
+    if (compiler::chooses_architecture(option)) refuse("--option {}: use --arch", option);
     request.options.push_back(option);
   }
   request.name_expressions = command.instantiations;
