@@ -62,12 +62,36 @@ def test_bundles_are_read_alone_in_a_row_and_in_host_files(tool, version, method
     tool.check(axpy("k.bundle"), "--arch", "gfx1030").expect(3, "gfx90a code object", "--offload-arch=gfx1030")
 
 
-def test_an_object_from_the_hip_compiler_is_read(tool):
+def hip_object(tool, code, *options):
     declarations = 'struct dim3 { unsigned x, y, z; }; extern "C" int hipLaunchKernel(...);'
-    tool.write("k.hip", declarations + "__attribute__((global)) void scale(float* y, double by) { *y *= by; }")
+    tool.write("k.hip", declarations + code)
+    tool.shell("clang++-19", "-c", "k.hip", "-nogpulib", "-nogpuinc", "-fno-hip-new-launch-api", "-w", "-O1", *options)
+
+
+def test_a_managed_variable_has_its_own_size_and_is_no_buffer(tool):
+    code = "__attribute__((managed)) int kept[100]; __attribute__((global)) void k() { kept[1] = 1; }"
+    hip_object(tool, code, "--offload-arch=gfx90a")
+    assert images_in(tool, "k.o")[0]["globals"] == [{"name": "kept", "space": "global", "size": 400}]
+    spec = {"module": "k.o", "buffers": {"v": buffer("i32", 100, symbol="kept", init=0)}}
+    tool.check(spec, "--arch", "gfx90a").expect(3, "kept is __managed__")
+    hip_object(tool, code, "--offload-arch=gfx90a", "-fgpu-rdc")
+    tool("inspect", "k.o").expect(2, "-fgpu-rdc, give the linked file")
+
+
+def test_a_bundles_entry_must_be_what_it_says(tool):
+    whole = bundle(tool)
+    tool.write("mislabelled", whole.replace(b"amdhsa--gfx90a", b"amdhsa--gfx908", 1))
+    tool.write("cut", whole.replace(struct.pack("<Q", GFX90A.stat().st_size), struct.pack("<Q", 3000), 1))
+    for name, arch, phrase in (("mislabelled", "gfx908", "holds code for gfx90a"), ("cut", "gfx90a", "truncated")):
+        tool("inspect", name).expect(2, phrase)
+        tool("embed", name, "-o", "k.o").expect(2, phrase)
+        tool.check(axpy(name), "--arch", arch).expect(2, phrase)
+
+
+def test_an_object_from_the_hip_compiler_is_read(tool):
     targets = ["--offload-arch=gfx90a:xnack+", "--offload-arch=gfx11-generic", "-mcode-object-version=6"]
-    options = ["-nogpulib", "-nogpuinc", "-fno-hip-new-launch-api", "--offload-compress", "-w", "-O1"]
-    tool.shell("clang++-19", "-c", "k.hip", *targets, *options)
+    code = "__attribute__((global)) void scale(float* y, double by) { *y *= by; }"
+    hip_object(tool, code, *targets, "--offload-compress")
     found = {(it["arch"], it["section"], it["kernels"][0]["demangled"]) for it in images_in(tool, "k.o")}
     assert found == {(arch, ".hip_fatbin", "scale(float*, double)") for arch in ("gfx90a:xnack+", "gfx11-generic")}
 

@@ -64,17 +64,26 @@ def compressed_bundle(size, data):
     return b"CCOB" + struct.pack("<HHQQ8x", 3, 0, 32 + len(data), size) + data
 
 
+def bundle_of_copies(count, padded_size):
+    """Its entries all lead to the same code object."""
+    code = (IMAGES / "axpy.gfx90a.hsaco").read_bytes().ljust(padded_size, b"\0")
+    name = b"hipv4-amdgcn-amd-amdhsa--gfx90a"
+    entries = (struct.pack("<3Q", 2**20, len(code), len(name)) + name) * count
+    plain = (b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", count) + entries).ljust(2**20, b"\0") + code
+    return compressed_bundle(len(plain), zlib.compress(plain))
+
+
 def test_what_a_file_decompresses_to_is_bounded(tool):
     tool.write("one", compressed_bundle(2**40, b"x"))
     tool("inspect", "one", preexec_fn=within_2_gib).expect(2, "one: ", "at most 1 GiB")
 
-    # Each of many entries would have all of the bundle decompressed again.
-    code = (IMAGES / "axpy.gfx90a.hsaco").read_bytes()
-    name = b"hipv4-amdgcn-amd-amdhsa--gfx90a"
-    entries = (struct.pack("<3Q", 2**20, len(code), len(name)) + name) * 10_000
-    plain = (b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", 10_000) + entries).ljust(2**20, b"\0") + code
-    tool.write("many", compressed_bundle(len(plain), zlib.compress(plain)))
+    tool.write("many", bundle_of_copies(10_000, 2**20))
     tool("inspect", "many", preexec_fn=within_2_gib).expect(2, "many: ", "1000 times a file's size")
+
+
+def test_a_compressed_bundle_counts_once_however_many_images_it_has(tool):
+    tool.write("fits", bundle_of_copies(10_000, 0))
+    assert len(json.loads(tool("inspect", "fits", "--json").expect(0).stdout)["images"]) == 10_000
 
 
 def test_a_name_that_would_demangle_to_gigabytes_stays_as_it_is(tool):

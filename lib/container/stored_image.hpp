@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <span>
 
 #include "container/architecture.hpp"
@@ -25,12 +27,14 @@ struct Image {
   std::uint64_t size = 0;  ///< Decompressed.
   ByteView container;  ///< What a driver is given to load it: the fatbin or bundle around it, or else the image itself.
 
-  /// Of an image that is compressed together with others: what they come to, and where in that it starts.
+  /// What images that are compressed together come to. They share it while any reader holds it.
   struct Whole {
-    std::uint64_t size;
-    std::uint64_t offset;
+    std::uint64_t size = 0;
+    std::mutex mutex;
+    std::weak_ptr<void> decompressed;
   };
-  std::optional<Whole> within{};
+  std::shared_ptr<Whole> whole{};
+  std::uint64_t offset_in_whole = 0;
 
   // Where in a host file it was found.
   std::string_view member{};  ///< Of an archive.

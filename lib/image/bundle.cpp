@@ -82,18 +82,19 @@ std::uint64_t visit_bundle(ByteView bytes, ExpansionBudget& budget, const contai
     }
     return bundle.length;
   }
-  const Image whole = packed_bundle_at(bytes, budget);
-  const Decompressed plain(whole);
+  Image packed = packed_bundle_at(bytes, budget);
+  packed.whole = std::make_shared<Image::Whole>();
+  packed.whole->size = packed.size;
+  const Decompressed plain(packed);
   for (const Image& part : read_plain_bundle(plain.bytes()).images) {
-    visit({.kind = part.kind,
-           .architecture = part.architecture,
-           .stored = whole.stored,
-           .compression = whole.compression,
-           .size = part.size,
-           .container = whole.container,
-           .within = Image::Whole{whole.size, static_cast<std::uint64_t>(part.stored.data() - plain.bytes().data())}});
+    Image image = packed;
+    image.kind = part.kind;
+    image.architecture = part.architecture;
+    image.size = part.size;
+    image.offset_in_whole = static_cast<std::uint64_t>(part.stored.data() - plain.bytes().data());
+    visit(image);
   }
-  return whole.container.size();
+  return packed.container.size();
 }
 
 void visit_bundles(ByteView file, const container::ImageVisitor& visit) {

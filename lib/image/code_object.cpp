@@ -4,7 +4,9 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 
+#include "container/amd_target.hpp"
 #include "container/elf_file.hpp"
 #include "support/error.hpp"
 
@@ -172,6 +174,25 @@ bool is_users_variable(const container::ElfSymbol& symbol) {
          name.find("__hip_") == std::string_view::npos;
 }
 
+/// __constant__ ones lie among the others. A __managed__ one's name is that of a pointer to its contents.
+std::vector<Global> variables_among(const std::vector<container::ElfSymbol>& symbols) {
+  constexpr std::string_view kManaged = ".managed";
+  std::map<std::string_view, std::uint64_t> managed_sizes;
+  for (const auto& symbol : symbols) {
+    if (symbol.name.ends_with(kManaged))
+      managed_sizes[symbol.name.substr(0, symbol.name.size() - kManaged.size())] = symbol.entry.st_size;
+  }
+  std::vector<Global> variables;
+  for (const container::ElfSymbol& symbol : symbols) {
+    if (!is_users_variable(symbol)) continue;
+    const auto managed = managed_sizes.find(symbol.name);
+    const bool is_managed = managed != managed_sizes.end();
+    variables.push_back({std::string(symbol.name), Global::Space::global,
+                         is_managed ? managed->second : symbol.entry.st_size, is_managed});
+  }
+  return variables;
+}
+
 }  // namespace
 
 bool is_code_object(ByteView bytes) { return container::is_elf_for(bytes, EM_AMDGPU); }
@@ -193,6 +214,12 @@ Image code_object_at(ByteView bytes) {
   return Image::bare(Kind::amdgpu, amd_architecture_in(triple), bytes.first(file.length()));
 }
 
+void check_code_object(ByteView bytes, const Architecture& label) {
+  const Architecture actual = code_object_at(bytes).architecture;
+  if (container::amd_processor(actual.gfx) != container::amd_processor(label.gfx))
+    refuse("damaged: the bundle's entry for {} holds code for {}", label.gfx, actual.gfx);
+}
+
 Contents read_code_object(ByteView bytes) {
   const container::ElfFile file = open_code_object(bytes);
   Contents contents;
@@ -203,13 +230,9 @@ Contents read_code_object(ByteView bytes) {
       return key == "amdhsa.kernels";
     });
   }
-  // The runtime finds only what is exported. __constant__ variables lie among the others.
-  if (const container::ElfSection* const table = file.find(".dynsym")) {
-    for (const container::ElfSymbol& symbol : file.symbols(*table)) {
-      if (is_users_variable(symbol))
-        contents.globals.push_back({std::string(symbol.name), Global::Space::global, symbol.entry.st_size});
-    }
-  }
+  // The runtime finds only what is exported.
+  if (const container::ElfSection* const table = file.find(".dynsym"))
+    contents.globals = variables_among(file.symbols(*table));
   return contents;
 }
 

@@ -11,6 +11,9 @@ bool is_code_object(ByteView bytes);
 /// The code object that `bytes` start with, without what follows it. Checks that it is all there.
 Image code_object_at(ByteView bytes);
 
+/// Refuses one that is not all there, or is for another processor than its bundle says.
+void check_code_object(ByteView bytes, const Architecture& label);
+
 Contents read_code_object(ByteView bytes);
 
 /// The architecture that ends a triple or a bundle's ID, such as amdgcn-amd-amdhsa--gfx90a:xnack-.

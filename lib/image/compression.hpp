@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdlib>
 #include <memory>
 
 #include "image/image.hpp"
@@ -19,10 +18,8 @@ class Decompressed {
   static std::size_t length_of(const Image& image);
 
  private:
-  // Not a vector, which would first fill it: with zeros, and with pages for a size that may be a lie.
-  std::unique_ptr<void, decltype(&std::free)> storage_{nullptr, &std::free};
+  std::shared_ptr<void> storage_;
   ByteView bytes_;
-  std::size_t taken_;
 };
 
 }  // namespace cubin::image

@@ -57,6 +57,7 @@ struct Global {
   std::string symbol;
   Space space = Space::global;
   std::uint64_t size = 0;
+  bool needs_host_program = false;  ///< AMD's __managed__, which the program that was compiled with it allocates.
 };
 
 inline std::string_view name_of(Global::Space space) { return space == Global::Space::global ? "global" : "constant"; }

@@ -21,8 +21,26 @@ namespace {
 Contents read_unsorted(const Image& image) {
   if (image.kind == Kind::lto) unsupported("LTO IR cannot be read or launched; link it first");
   const Decompressed plain(image);
-  if (image.kind == Kind::amdgpu) return read_code_object(plain.bytes());
+  if (image.kind == Kind::amdgpu) {
+    check_code_object(plain.bytes(), image.architecture);
+    return read_code_object(plain.bytes());
+  }
   return image.kind == Kind::cubin ? read_cubin(plain.bytes()) : read_ptx(plain.bytes());
+}
+
+std::vector<Image> find_images(ByteView file) {
+  std::vector<Image> images = is_host_file(file) ? list_host_images(file) : std::vector<Image>();
+  if (!images.empty()) return images;
+  if (!is_gpu_code(file) && container::is_lto_object(file))
+    refuse("this is an LTO object, whose data is made only at the link; give the linked file");
+  if (is_host_file(file)) {
+    refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object{}",
+           find_in(as_text(file), kBundleSignature, 0) != std::string_view::npos
+               ? "; if it was built with -fgpu-rdc, give the linked file"
+               : "");
+  }
+  visit_images(file, [&](const Image& image) { images.push_back(image); });
+  return images;
 }
 
 }  // namespace
@@ -51,17 +69,9 @@ void visit_images(ByteView file, const container::ImageVisitor& visit) {
 }
 
 std::vector<Image> list_images(ByteView file) {
-  std::vector<Image> images;
-  if (is_host_file(file)) images = list_host_images(file);
-  if (images.empty() && !is_gpu_code(file) && container::is_lto_object(file))
-    refuse("this is an LTO object, whose data is made only at the link; give the linked file");
-  if (images.empty() && is_host_file(file))
-    refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object");
-  if (images.empty()) visit_images(file, [&](const Image& image) { images.push_back(image); });
+  std::vector<Image> images = find_images(file);
   ExpansionBudget budget(file.size());
-  for (const Image& image : images) {
-    if (image.compression != Compression::none) budget.spend(image.within ? image.within->size : image.size);
-  }
+  for (const Image& image : images) budget.spend(image.size);  // Plain ones too: a bundle's entries may overlap.
   return images;
 }
 
@@ -84,7 +94,7 @@ Bytes unpack(const Image& image) {
   return in_context(describe_with_place(image), [&] {
     const Decompressed plain(image);
     if (image.kind == Kind::cubin) container::open_cubin(plain.bytes());
-    if (image.kind == Kind::amdgpu) code_object_at(plain.bytes());
+    if (image.kind == Kind::amdgpu) check_code_object(plain.bytes(), image.architecture);
     const ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
     return Bytes(bytes.begin(), bytes.end());
   });

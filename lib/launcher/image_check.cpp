@@ -53,6 +53,9 @@ std::vector<Image> check_image(ByteView bytes) {
     }
   } else if (bytes.empty()) {
     refuse("it is empty");
+  } else if (container::is_elf_for(bytes, EM_AMDGPU) || text.starts_with("__CLANG_OFFLOAD_BUNDLE__") ||
+             text.starts_with("CCOB")) {
+    refuse("this is code for an AMD GPU, and the launcher is for NVIDIA's; give it to hipModuleLoadData");
   } else if ((container::is_elf(bytes) && bytes.size() >= sizeof(Elf64_Ehdr)) || container::is_archive(bytes)) {
     refuse("this is host code; `cubin-tool extract` writes out the GPU code in it");
   } else if (bytes.size() < kWrapperSize || (!text.starts_with(kFatbinWrapper) && !text.starts_with(kTileIr))) {

@@ -138,6 +138,9 @@ class Planner {
         refuse_at(symbol.where, "the variable {} has {}, but buffer {} has {}", name, counted(variable->size, "byte"),
                   layout.name, layout.size_in_bytes());
       }
+      if (variable->needs_host_program)
+        unsupported_at(symbol.where, "{} is __managed__, and on an AMD GPU only its own host program sets that up",
+                       name);
       const Symbol located = symbol_in(*part, variable->symbol);
       if (std::find(found.begin(), found.end(), located) == found.end()) found.push_back(located);
     }

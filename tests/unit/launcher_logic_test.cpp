@@ -38,6 +38,7 @@ TEST_CASE("an image that is cut off never reaches the driver") {
     CHECK_SAYS(Module(ptx.data(), ptx.find(cut_before)), "cannot load the module", "truncated");
   }
   CHECK_SAYS(Module::from_file("cases/images/basic.host.o"), "basic.host.o: this is host code");
+  CHECK_SAYS(Module::from_file("cases/images/axpy.gfx90a.hsaco"), "for an AMD GPU");
   CHECK_SAYS(Module::from_file("absent"), "absent: cannot open");
   CHECK(take_driver_log().empty());
 }
