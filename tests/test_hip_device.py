@@ -125,6 +125,17 @@ def test_bench_times_with_events(hip):
     assert len(hip.calls("hipEventCreate")) == len(hip.calls("hipEventDestroy")) == 2
 
 
+def test_only_a_run_that_passes_replaces_its_baseline(hip):
+    command = ["bench", hip.tool.write("spec.json", axpy(GFX90A)).name, "--device", "hip"]
+    report = json.loads(hip.tool(*command, "--json", "-").expect(0).stdout)
+    for cold_us, code, afterwards in ((100, 1, 100), (1000, 0, 250)):
+        report["cases"][0]["timings"][0]["cold_us"] = cold_us
+        baseline = hip.tool.write("base.json", report)
+        hip.tool(*command, "--baseline", "base.json", "--json", baseline).expect(code)
+        assert json.loads(baseline.read_text())["cases"][0]["timings"][0]["cold_us"] == afterwards
+    hip.tool(*command, "--baseline", "base.json", "--junit", "base.json").expect(2, "would be overwritten")
+
+
 @pytest.mark.hiprtc
 def test_bench_keeps_each_modules_warnings_apart(hip):
     spec = {**axpy(GFX90A), "assert": ["max(sqrt(5 - final.x[k]) for k in range(9)) > 0"]}

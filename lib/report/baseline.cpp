@@ -34,7 +34,8 @@ double number_field(const Json& object, std::string_view key) {
   return numeric::to_double(value.number);
 }
 
-/// A kernel that is launched several times is matched in order.
+/// A kernel that is launched several times is matched in order. One that took another's place, as gemm<128> may take
+/// gemm<64>'s, is held against that.
 const Timing* counterpart_of(const std::vector<Timing>& timings, std::size_t index,
                              const std::vector<Timing>& earlier) {
   const auto is_same = [&](const Timing& other) { return other.kernel == timings[index].kernel; };
@@ -42,7 +43,9 @@ const Timing* counterpart_of(const std::vector<Timing>& timings, std::size_t ind
   for (const Timing& candidate : earlier) {
     if (is_same(candidate) && skipped-- == 0) return &candidate;
   }
-  return nullptr;
+  if (timings.size() != earlier.size()) return nullptr;
+  const auto is_displaced_one = [&](const Timing& now) { return now.kernel == earlier[index].kernel; };
+  return std::none_of(timings.begin(), timings.end(), is_displaced_one) ? &earlier[index] : nullptr;
 }
 
 }  // namespace

@@ -29,6 +29,12 @@ TEST_CASE("slower means by more than the threshold, and more than the noise of e
   CHECK(judged({{"new", {1, 1, 0}}}).warnings.at(0).message == "base.json has no timing of new for this case");
 }
 
+TEST_CASE("a renamed kernel is held against the one whose place it took") {
+  CHECK(judged({{"k<2>", {100, 50, 0}}, {"k<2>", {10, 5, 0}}}).warnings.empty());
+  CHECK(judged({{"k<2>", {200, 50, 0}}, {"k<2>", {10, 5, 0}}}).has_problem(runner::FindingKind::slower));
+  CHECK(judged({{"added", {200, 50, 0}}, {"k", {100, 50, 0}}}).status == runner::Status::pass);
+}
+
 TEST_CASE("outliers move neither the median nor the noise, and spread calls for more samples") {
   runner::Samples steady;
   runner::Samples scattered;

@@ -54,7 +54,7 @@ ExitCode execute(const BenchCommand& command) {
 
   runner::CaseRunner cases;
   std::map<const spec::Spec*, spec::Spec> rivals;
-  SuiteAction action{.command = words_for_repeating(command), .launches = true};
+  SuiteAction action{.command = words_for_repeating(command), .launches = true, .baseline = command.baseline};
   action.prepare = [&](const std::vector<Job>& jobs) {
     if (baseline) check_overlap(*baseline, *command.baseline, jobs);
     for (const Job& job : jobs) {

@@ -70,11 +70,12 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   try {
     runner::supervise(supervision, interruption);
   } catch (const Error&) {
-    reports.finish();  // A worker could not be started, but what has finished is still worth having.
+    reports.finish(/*has_succeeded=*/false);  // A worker could not be started, but what has finished is still worth having.
     throw;
   }
-  reports.finish();
-  return exit_code_for(tally);
+  const ExitCode code = exit_code_for(tally);
+  reports.finish(code == ExitCode::success);
+  return code;
 }
 
 }  // namespace cubin::tool

@@ -19,13 +19,14 @@ class SuiteReports {
   void add(const runner::Result& result);
 
   /// Throws the first error of any report.
-  void finish();
+  void finish(bool has_succeeded);
 
  private:
   template <typename Step>
   void for_each_report(const Step& step);
 
   std::vector<std::unique_ptr<report::Reporter>> reporters_;
+  const report::Reporter* next_baseline_ = nullptr;
   report::Progress progress_;
   std::size_t unfinished_;
   std::exception_ptr error_;
