@@ -32,6 +32,7 @@ SPECS = {
     "over 4096 buffers": lambda: {"buffers": {f"x{k}": buffer("u8") for k in range(5000)}},
     "over 2000000 values": lambda: '{"buffers": {"x": {"init": [' + "1," * 10**7 + "1]}}}",
     "over 4 MiB": lambda: with_variable("max(" + "1," * 10**7 + "1)"),
+    "over 16 MiB": lambda: add_one(sweep={"a": ["a" * 10**5]}, launch={"kernel": "${a}" * 10**5}),
     "2^63 bytes": lambda: {"buffers": {"x": buffer("f64", [2**40, 2**40])}},
     "would take more than the timeout of 60 s": lambda: with_variable("sum(1 for k in range(10 ** 18))"),
     "would take more": lambda: {"buffers": {"x": buffer("f32", init="sum(k * 0.5 for k in range(10 ** 14))")}},

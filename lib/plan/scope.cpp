@@ -15,6 +15,7 @@ using spec::Formula;
 
 constexpr double kDefaultTimeout = 60;
 constexpr std::size_t kMaxVariableDepth = 200;
+constexpr std::size_t kMaxSubstitutedMebibytes = 16;
 
 /// "it is 0", or "`n // 1024` is 0".
 std::string show(const Formula& formula, const Number& value) {
@@ -119,7 +120,11 @@ std::string Scope::text(const spec::Text& text) {
       const Location where = text.where.advanced(1 + at);
       const std::size_t close = source.find('}', at);
       if (close == std::string_view::npos) refuse_at(where, "this ${{ is never closed; a literal one is written $${{");
-      result += value_as_text(std::string(trimmed(source.substr(at + 2, close - at - 2))), where);
+      const std::string value = value_as_text(std::string(trimmed(source.substr(at + 2, close - at - 2))), where);
+      substituted_bytes_ += value.size();
+      if (substituted_bytes_ > kMaxSubstitutedMebibytes << 20)
+        refuse_at(where, "the ${{...}} of this case come to over {} MiB, which is the limit", kMaxSubstitutedMebibytes);
+      result += value;
       at = close + 1;
     } else {
       result += source[at++];

@@ -58,6 +58,7 @@ class Scope {
   const spec::Settings& settings_;
   expr::Symbols symbols_;
   std::vector<std::string> resolving_;
+  std::size_t substituted_bytes_ = 0;
   Deadline deadline_;
 };
 
