@@ -229,3 +229,11 @@ def test_cuda_all_runs(tool):
 @pytest.mark.no_gpu
 def test_cuda_all_without_a_gpu_is_unsupported(tool):
     tool.reported("run", SWEEP, "--device", "cuda:all").expect(3, "no NVIDIA driver")
+
+
+@pytest.mark.parametrize("value", ["it's $5", "two\nlines", "\x1b[31m7", "\u200b"])
+def test_the_command_that_repeats_a_case_does_so_whatever_its_name(tool, value):
+    tool.write("spec.json", add_one(sweep={"note": [value, "other"]}, y={"expect": "x[i]"}))
+    lines = tool("run", "spec.json", "--device", "cpu").expect(1, "2 failed").stdout.splitlines()
+    command = next(line.partition("repeat: ")[2] for line in lines if "repeat: " in line)
+    assert tool.attempt("bash", "-c", command).stdout.endswith(b"\n1 failed\n")

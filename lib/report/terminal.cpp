@@ -62,6 +62,12 @@ std::string shell_quoted(std::string_view word) {
     return is_identifier_part(c) || std::string_view("+,-./:=@%").find(c) != std::string_view::npos;
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return std::string(word);
+  if (printable_name(word) != word) {  // As it would be shown, it would be another word.
+    const auto escaped = [&](char c) {
+      return is_safe(c) ? std::string(1, c) : formatted("\\{:03o}", static_cast<unsigned char>(c));
+    };
+    return formatted("$'{}'", joined(word, "", escaped));
+  }
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
   return quoted + "'";
