@@ -142,6 +142,12 @@ def test_a_damaged_or_unusable_cache_is_worked_around(tool, compile_ptx, cache):
         entry.write_bytes(damaged)
         assert compile_ptx("-DVALUE=1111") == (ptx, False)
         assert compile_ptx("-DVALUE=1111") == (ptx, True)
+    outside = tool.write("outside", "kept")
+    for replace in (os.mkfifo, os.mkdir, lambda path: path.symlink_to(outside)):
+        entry.unlink()
+        replace(entry)
+        assert [compile_ptx("-DVALUE=1111") for _ in range(2)] == [(ptx, False), (ptx, True)]
+    assert outside.read_text() == "kept"
     assert compile_ptx("-DVALUE=1111", CUBIN_CACHE_DIR=str(entry)) == (ptx, False)
 
 

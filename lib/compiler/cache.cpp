@@ -33,11 +33,17 @@ std::string checksum_of(const std::string& key, std::string_view contents) {
   return Hash().add(key).add(contents).hexadecimal();
 }
 
+/// A pipe in an entry's place would block, and a link would be written through.
+bool is_plain_file(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_regular_file(fs::symlink_status(path, missing));
+}
+
 /// Removes the entries that were used longest ago, and never a file that is not one.
 void trim(const fs::path& shelf) {
   std::vector<std::tuple<fs::file_time_type, std::uint64_t, fs::path>> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(shelf)) {
-    if (entry.path().extension() == kExtension)
+    if (entry.path().extension() == kExtension && is_plain_file(entry))
       entries.emplace_back(entry.last_write_time(), entry.file_size(), entry.path());
   }
   std::sort(entries.begin(), entries.end(), std::greater());
@@ -90,7 +96,7 @@ std::string Cache::path_of(const std::string& key) const {
 }
 
 std::optional<Output> Cache::find(const std::string& key) const {
-  if (!is_enabled()) return std::nullopt;
+  if (!is_enabled() || !is_plain_file(path_of(key))) return std::nullopt;
   try {
     const InputFile file(path_of(key));
     const std::string_view contents = file.text().substr(std::min(key.size(), file.text().size()));
@@ -112,6 +118,7 @@ void Cache::store(const std::string& key, const Output& output) const {
       fs::permissions(directory_, fs::perms::owner_all);  // Whoever can write to it decides what code runs.
     }
     make_directories(path.parent_path());
+    if (!is_plain_file(path)) fs::remove(path);
     const std::string contents = encode_output(output);
     OutputFile file(path);
     file.write(checksum_of(key, contents));
