@@ -95,6 +95,7 @@ def test_source_is_compiled_for_each_gpu_and_its_variables_are_set(hip):
         ("hipModuleLoadData:200", 2, "axpy.gfx90a.hsaco: cannot load the code object"),
         ("hipModuleGetFunction:500", 3, "cannot find the kernel axpy"),
         ("hipMemcpyAsync:1", 3, "cannot copy to the GPU"),
+        ("hipStreamSynchronize:1", 3, "cannot copy to the GPU"),
         ("hipModuleLaunchKernel:701", 3, "cannot launch the kernel"),
         ("launch:700", 1, "axpy: the GPU stopped it: hipErrorIllegalAddress (700)"),
         ("launch:999", 1, "the GPU stopped it"),

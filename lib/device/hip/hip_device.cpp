@@ -110,13 +110,11 @@ class HipDevice final : public Device {
   Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("AMD GPUs have no TMA"); }
 
   void upload(Address destination, ByteView source) override {
-    queue_copy(pointer_at(destination), source.data(), source.size(), "cannot copy to the GPU");
-    synchronize();
+    finish_copy(pointer_at(destination), source.data(), source.size(), "cannot copy to the GPU");
   }
 
   void download(std::span<std::uint8_t> destination, Address source) override {
-    queue_copy(destination.data(), pointer_at(source), destination.size(), "cannot copy from the GPU");
-    synchronize();
+    finish_copy(destination.data(), pointer_at(source), destination.size(), "cannot copy from the GPU");
   }
 
   void copy(Address destination, Address source, std::uint64_t size) override {
@@ -138,6 +136,11 @@ class HipDevice final : public Device {
   void queue_copy(void* destination, const void* source, std::size_t size, std::string_view failed_action) {
     if (size != 0)
       check(runtime().hipMemcpyAsync(destination, source, size, Direction::hipMemcpyDefault, stream_), failed_action);
+  }
+
+  void finish_copy(void* destination, const void* source, std::size_t size, std::string_view failed_action) {
+    queue_copy(destination, source, size, failed_action);
+    check(runtime().hipStreamSynchronize(stream_), failed_action);
   }
 
   Properties properties_;
