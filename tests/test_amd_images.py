@@ -6,7 +6,7 @@ import struct
 import zlib
 
 import pytest
-from conftest import CASES, IMAGES
+from conftest import CASES, IMAGES, ROOT
 from specs import axpy, buffer, kernel
 
 GFX90A = IMAGES / "axpy.gfx90a.hsaco"
@@ -251,6 +251,12 @@ def test_source_is_checked_for_either_vendor(tool):
     mapped = kernel("Map map", "", {"y": buffer("f32", [64, 64])}, prelude="struct Map { char bytes[128]; };")
     mapped["launches"][0]["args"] = [{"tensor_map": {"buffer": "y", "box": [8, 32]}}]
     tool.check(mapped, "--arch", "gfx90a").expect(3, "gfx90a has no TMA")
+
+
+@pytest.mark.hiprtc
+@pytest.mark.parametrize("path", sorted((ROOT / "samples" / "specs").glob("*.json")), ids=lambda path: path.stem)
+def test_a_sample_suits_amd_or_says_what_it_requires(tool, path):
+    assert "requires" in json.loads(path.read_text()) or tool.check(path, "--arch", "gfx90a").code == 0
 
 
 def test_a_missing_hiprtc_is_named(tool):
