@@ -121,6 +121,8 @@ def test_fetch_content_embeds_and_runs_a_spec(tool):
         ("in", "init inspect"),
         ("run --de", "--device --deterministic"),
         ("run --device ''", "auto cuda hip cpu"),
+        ("run --device =", "auto cuda hip cpu"),
+        ("run --device = h", "hip"),
         ("embed --format o", "object"),
         ("objcopy --rename", "--rename-section"),
         ("run --json ''", ""),
@@ -128,9 +130,16 @@ def test_fetch_content_embeds_and_runs_a_spec(tool):
 )
 def test_bash_completes(tool, prefix, words, offered):
     script = f"""source {prefix}/share/bash-completion/completions/cubin-tool
-        COMP_WORDS=({prefix}/bin/cubin-tool {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        HOME={prefix}; COMP_WORDS=('~/bin/cubin-tool' {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
         _cubin_tool; echo "${{COMPREPLY[*]}}" """
     assert tool.shell("bash", "-c", script).decode().strip() == offered
+
+
+def test_the_installed_manuals_links_lead_somewhere(prefix):
+    pages = (prefix / "share" / "doc" / "cubin-tool").rglob("*.md")
+    targets = [page.parent / path for page in pages for path in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    assert targets
+    assert [target for target in targets if not target.exists()] == []
 
 
 def test_each_public_header_compiles_alone(tool, prefix):

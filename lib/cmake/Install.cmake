@@ -8,7 +8,10 @@ install(TARGETS cubin-tool ${public_libraries} EXPORT cubin INCLUDES DESTINATION
 install(DIRECTORY lib/compiler/include/ lib/launcher/include/ lib/support/include/ TYPE INCLUDE)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/cubin-tool)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool)
-install(DIRECTORY docs samples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool PATTERN __pycache__ EXCLUDE)
+# The manual, with all that it links to.
+foreach(folder docs samples schemas lib/compiler/include lib/launcher/include)
+  install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool/${folder} PATTERN __pycache__ EXCLUDE)
+endforeach()
 install(FILES tools/cubin-tool/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME cubin-tool)
 

@@ -2,8 +2,14 @@
 # In zsh: autoload -U bashcompinit && bashcompinit, and then source this file.
 
 _cubin_tool() {
-  local tool=${COMP_WORDS[0]} command=${COMP_WORDS[1]}
+  local tool=${COMP_WORDS[0]/#\~\//$HOME/} command=${COMP_WORDS[1]}
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices=
+  # Bash makes three words of --device=cpu.
+  if [ "$word" = = ]; then
+    word=
+  elif [ "$before" = = ]; then
+    before=${COMP_WORDS[COMP_CWORD - 2]}
+  fi
   if [ "$COMP_CWORD" -eq 1 ]; then
     choices="$("$tool" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z0-9]*\) .*/\1/p') --help --version"
   elif [[ $word == -* ]]; then
