@@ -207,7 +207,8 @@ Json parse_json(const InputFile& file, Size size) {
   const std::string text = in_context(file.path(), [&] { return to_strict_json(file.bytes()); });
   if (trimmed(text).empty()) refuse("{}: the file is empty", file.path());
   // The parser would take a NUL for the end of the file.
-  if (text.find('\0') != std::string::npos) refuse("{}: this is not JSON: it contains NUL bytes", file.path());
+  if (text.find('\0') != std::string::npos)
+    refuse("{}: this is not JSON: it contains NUL bytes; if it is UTF-32, save it as UTF-8", file.path());
   return Builder(file.path(), text, size).build();
 }
 

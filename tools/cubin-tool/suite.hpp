@@ -14,7 +14,7 @@ struct SuiteAction {
   std::vector<std::string> command;  ///< The command's name and its own options, for repeating a case.
   bool launches = false;
   std::optional<std::string> all_gpus_of{};  ///< A kind, of which each has a lane of its own. Or there is only lane 0.
-  std::optional<std::string> baseline{};  ///< Its path. Only a run that succeeds may replace it.
+  std::optional<std::string> baseline{};     ///< Its path. Only a run that succeeds may replace it.
   std::function<runner::Result(const Job&, const plan::Subject&, unsigned lane, runner::Watchdog&)> work{};
 
   // These two may be empty, and are called in this process.
