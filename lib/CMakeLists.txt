@@ -87,8 +87,8 @@ cubin_add_module(device
   LINKS cubin_cuda_headers)
 
 cubin_add_module(plan
-  SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp module.cpp module_cache.cpp planner.cpp scope.cpp
-          tensor_map.cpp triton_launch.cpp
+  SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp loaded_module.cpp module.cpp module_cache.cpp
+          planner.cpp scope.cpp tensor_map.cpp triton_launch.cpp
   USES compiler data device spec)
 
 # The headers that generated kernels build on become one string, in the order in which they include each other.

@@ -7,11 +7,6 @@
 namespace cubin::compiler {
 namespace {
 
-std::filesystem::path real_path_of(const std::string& path) {
-  std::error_code unreadable;
-  return std::filesystem::canonical(path, unreadable);
-}
-
 Hiprtc load_hiprtc() {
   // In ROCm 5 it may still be a part of the runtime.
   const SharedLibrary library(

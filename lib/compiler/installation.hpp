@@ -15,9 +15,15 @@ struct Installation {
   std::vector<std::string> include_directories;  ///< Empty if it was installed without the headers.
 };
 
+/// With links followed. Empty if it is not there.
+inline std::filesystem::path real_path_of(const std::filesystem::path& library) {
+  std::error_code unreadable;
+  return canonical(library, unreadable);
+}
+
 inline std::string identity_of(const std::filesystem::path& library) {
   std::error_code unreadable;
-  const std::filesystem::path real_path = canonical(library, unreadable);
+  const std::filesystem::path real_path = real_path_of(library);
   return formatted("{} {} {}", real_path.string(), file_size(real_path, unreadable),
                    last_write_time(real_path, unreadable).time_since_epoch().count());
 }

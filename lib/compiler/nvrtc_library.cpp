@@ -68,8 +68,7 @@ std::vector<std::string> find_headers(const fs::path& library_directory) {
 }
 
 Installation installation_at(const std::string& path) {
-  std::error_code unreadable;
-  return {path, identity_of(path), find_headers(fs::canonical(path, unreadable).parent_path())};
+  return {path, identity_of(path), find_headers(real_path_of(path).parent_path())};
 }
 
 Nvrtc load() {
@@ -81,8 +80,7 @@ Nvrtc load() {
   CUBIN_NVRTC_FUNCTIONS(CUBIN_REQUIRE)
 #undef CUBIN_REQUIRE
   api.installation = installation_at(library.path());
-  std::error_code unreadable;
-  preload_builtins(api, fs::canonical(library.path(), unreadable).parent_path());
+  preload_builtins(api, real_path_of(library.path()).parent_path());
   return api;
 }
 

@@ -18,6 +18,11 @@ enum class MemoryKind : std::uint8_t { device, pinned };
 
 inline constexpr std::uint64_t kStagingBytes = std::uint64_t{16} << 20;
 
+/// For pinned memory, which has the same address on the host, and for HIP, which takes all addresses as pointers.
+inline std::uint8_t* pointer_at(Address address) {
+  return reinterpret_cast<std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 struct Allocation {
   std::string name;  ///< For messages, as is the element size.
   std::uint64_t size = 0;

@@ -39,7 +39,7 @@ std::unique_ptr<Memory> MemoryPool::allocate(const Allocation& wanted) {
 
 std::span<std::uint8_t> MemoryPool::staging() {
   if (!staging_) staging_ = allocate({.name = "", .size = kStagingBytes, .kind = MemoryKind::pinned});
-  return {host_pointer(staging_->address()), kStagingBytes};
+  return {pointer_at(staging_->address()), kStagingBytes};
 }
 
 Address MemoryPool::take(Block block, std::uint64_t wanted_size) {

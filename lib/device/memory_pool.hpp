@@ -7,11 +7,6 @@
 
 namespace cubin::device {
 
-/// Pinned memory has the same address on the host and on the GPU.
-inline std::uint8_t* host_pointer(Address pinned) {
-  return reinterpret_cast<std::uint8_t*>(pinned);  // NOLINT(performance-no-int-to-ptr)
-}
-
 /// What a pool needs of a driver.
 class Allocator : public Resource {
  public:

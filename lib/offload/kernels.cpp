@@ -27,10 +27,9 @@ __constant__ Word words[{}];
 
 Kernels::Kernels(const std::string& definitions, std::size_t word_count, device::Device& device)
     : device_(device),
-      code_(compile(definitions, word_count, device.properties())),
-      module_(device.load(code_.image)),
-      words_(module_->address_of("words")),
-      findings_(module_->address_of("findings")) {}
+      module_(std::make_shared<const plan::Code>(compile(definitions, word_count, device.properties())), device),
+      words_(module_.address_of("words")),
+      findings_(module_.address_of("findings")) {}
 
 void Kernels::start(std::span<const Word> words) {
   device_.upload(words_, {reinterpret_cast<const std::uint8_t*>(words.data()), words.size_bytes()});
@@ -49,12 +48,6 @@ Findings Kernels::finish() {
   device_.synchronize();
   device_.download({reinterpret_cast<std::uint8_t*>(&findings), sizeof findings}, findings_);
   return findings;
-}
-
-device::Kernel& Kernels::kernel(const std::string& name) {
-  std::unique_ptr<device::Kernel>& kernel = kernels_[name];
-  if (!kernel) kernel = module_->kernel(name);
-  return *kernel;
 }
 
 std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::size_t word_count) {

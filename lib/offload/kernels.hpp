@@ -4,7 +4,7 @@
 #include <map>
 
 #include "offload/jobs.hpp"
-#include "plan/plan.hpp"
+#include "plan/loaded_module.hpp"
 
 namespace cubin::offload {
 
@@ -25,7 +25,7 @@ class Kernels {
   template <typename Job>
   void launch(const std::string& name, const LaunchConfig& config, Job job) {
     void* argument = &job;
-    kernel(name).launch(config, {&argument, 1});
+    module_.kernel(name).launch(config, {&argument, 1});
   }
 
   /// Enough threads for each to have one of `tasks`, or else to fill the device.
@@ -35,14 +35,10 @@ class Kernels {
   Findings finish();
 
  private:
-  device::Kernel& kernel(const std::string& name);
-
   device::Device& device_;
-  plan::Code code_;
-  std::unique_ptr<device::Module> module_;
+  plan::LoadedModule module_;
   device::Address words_;
   device::Address findings_;
-  std::map<std::string, std::unique_ptr<device::Kernel>> kernels_;
 };
 
 /// Compiles and loads each text once, however many cases need it. It must not outlive the device.

@@ -107,9 +107,10 @@ Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, 
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
     part.globals = std::move(contents[index].globals);
-    const auto& [file, image, unknown] = *part.code;
-    const bool hides_variables = image.kind != image::Kind::cubin;  // Those that are local to a function or a file.
-    part.code = std::make_shared<const Code>(Code{file, image, hides_variables || !part.globals.empty()});
+    Code code = *part.code;
+    const bool hides_variables = code.image.kind != image::Kind::cubin;  // Those local to a function or a file.
+    code.has_variables = hides_variables || !part.globals.empty();
+    part.code = std::make_shared<const Code>(std::move(code));
     for (image::Kernel& kernel : contents[index].kernels) {
       std::vector<std::size_t>& holders = parts_by_kernel_[kernel.symbol];
       holders.push_back(index);

@@ -102,7 +102,7 @@ data::Survey HostData::survey(std::size_t index, const Deadline& deadline) {
   if (!was_launched_ && !host.expectation) return {};
   const std::optional<data::Expectation>& expectation = late ? late : host.expectation;
   const data::Rule rule{buffer.layout.type, buffer.tolerance, host.initial && !buffer.is_poisoned()};
-  return data::survey(views()[index], rule, expectation ? &*expectation : nullptr);
+  return data::survey(view_of(index), rule, expectation ? &*expectation : nullptr);
 }
 
 unsigned HostData::weigh_assertion(std::size_t assertion, const Deadline& deadline) {
@@ -112,14 +112,16 @@ unsigned HostData::weigh_assertion(std::size_t assertion, const Deadline& deadli
   return data::signs_of_assertion(value ? numeric::to_double(*value) : 1, evaluator.has_dropped_nan());
 }
 
+expr::BufferView HostData::view_of(std::size_t index) const {
+  const HostBuffer& buffer = buffers_[index];
+  return {&plan_.buffers[index].layout, buffer.initial ? buffer.initial->data() : nullptr,
+          buffer.final ? buffer.final->data() : nullptr, buffer.unwritten.empty() ? nullptr : buffer.unwritten.data(),
+          buffer.address};
+}
+
 std::vector<expr::BufferView> HostData::views() const {
-  std::vector<expr::BufferView> views;
-  for (std::size_t index = 0; index < size(); ++index) {
-    const HostBuffer& buffer = buffers_[index];
-    views.push_back({&plan_.buffers[index].layout, buffer.initial ? buffer.initial->data() : nullptr,
-                     buffer.final ? buffer.final->data() : nullptr,
-                     buffer.unwritten.empty() ? nullptr : buffer.unwritten.data(), buffer.address});
-  }
+  std::vector<expr::BufferView> views(size());
+  for (std::size_t index = 0; index < size(); ++index) views[index] = view_of(index);
   return views;
 }
 

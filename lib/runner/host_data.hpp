@@ -51,6 +51,7 @@ class HostData final : public data::Evidence {
  private:
   /// Computes what one buffer should hold, from the contents that are known by now.
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
+  [[nodiscard]] expr::BufferView view_of(std::size_t index) const;
   [[nodiscard]] std::vector<expr::BufferView> views() const;
   [[nodiscard]] bool is_known(const expr::Expression& expression) const;
   [[nodiscard]] bool is_known(const data::Source& source) const;

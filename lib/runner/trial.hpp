@@ -55,7 +55,7 @@ class Trial {
   Workbench& workbench_;
   device::Device& device_;
   HostData host_;
-  std::vector<std::shared_ptr<LoadedModule>> modules_;
+  std::vector<std::shared_ptr<plan::LoadedModule>> modules_;
   std::vector<device::Kernel*> kernels_;  // Of each launch.
   std::vector<std::unique_ptr<device::Memory>> allocations_;
   std::unique_ptr<offload::DeviceData> device_data_;

@@ -5,19 +5,6 @@
 
 namespace cubin::runner {
 
-class LoadedModule {
- public:
-  LoadedModule(std::shared_ptr<const plan::Code> code, device::Device& device);
-
-  device::Kernel& kernel(const std::string& symbol);
-  device::Address address_of(const std::string& variable) { return module_->address_of(variable); }
-
- private:
-  std::shared_ptr<const plan::Code> code_;
-  std::unique_ptr<device::Module> module_;
-  std::map<std::string, std::unique_ptr<device::Kernel>> kernels_;
-};
-
 class Workbench {
  public:
   explicit Workbench(std::unique_ptr<device::Device> device) : device_(std::move(device)), data_kernels_(*device_) {}
@@ -26,12 +13,12 @@ class Workbench {
   [[nodiscard]] offload::KernelCache& data_kernels() { return data_kernels_; }
 
   /// The module as it is when first loaded. One that has variables is loaded anew, so that no case sees another's.
-  std::shared_ptr<LoadedModule> load(const std::shared_ptr<const plan::Code>& code);
+  std::shared_ptr<plan::LoadedModule> load(const std::shared_ptr<const plan::Code>& code);
 
  private:
   std::unique_ptr<device::Device> device_;
   offload::KernelCache data_kernels_;
-  std::map<const plan::Code*, std::shared_ptr<LoadedModule>> kept_;
+  std::map<const plan::Code*, std::shared_ptr<plan::LoadedModule>> kept_;
 };
 
 }  // namespace cubin::runner

@@ -50,7 +50,7 @@ class CudaAllocator final : public Allocator {
 
   void release(MemoryKind kind, Address address) noexcept override {
     if (kind == MemoryKind::pinned) {
-      driver().cuMemFreeHost(host_pointer(address));
+      driver().cuMemFreeHost(pointer_at(address));
     } else {
       driver().cuMemFree(address);
     }

@@ -101,8 +101,4 @@ const Runtime& runtime();
 /// The error reads "`failed_action`: NAME (number)". Its kind follows from the status.
 void check(Status status, std::string_view failed_action);
 
-inline void* pointer_at(std::uint64_t address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): HIP takes addresses as pointers.
-}
-
 }  // namespace cubin::device::hip
