@@ -82,7 +82,10 @@ def test_a_bundles_entry_must_be_what_it_says(tool):
     whole = bundle(tool)
     tool.write("mislabelled", whole.replace(b"amdhsa--gfx90a", b"amdhsa--gfx908", 1))
     tool.write("cut", whole.replace(struct.pack("<Q", GFX90A.stat().st_size), struct.pack("<Q", 3000), 1))
-    for name, arch, phrase in (("mislabelled", "gfx908", "holds code for gfx90a"), ("cut", "gfx90a", "truncated")):
+    packed = zlib.compress((tool.directory / "mislabelled").read_bytes())
+    tool.write("packed", b"CCOB" + struct.pack("<HHI8x", 1, 0, len(whole)) + packed)
+    wrong = ("gfx908", "holds code for gfx90a")
+    for name, arch, phrase in (("mislabelled", *wrong), ("packed", *wrong), ("cut", "gfx90a", "truncated")):
         tool("inspect", name).expect(2, phrase)
         tool("embed", name, "-o", "k.o").expect(2, phrase)
         tool.check(axpy(name), "--arch", arch).expect(2, phrase)
@@ -219,7 +222,11 @@ def test_a_quoted_include_finds_the_users_file_and_none_of_the_compilers(tool, h
     tool.write("a/b/c/k.hip", f'#include "{header}"\nstatic_assert(IS_MINE);')
     tool.write(os.path.normpath(f"a/b/c/{header}"), "#define IS_MINE 1")
     environment = {**os.environ, "TMPDIR": str(tool.write("tmp/common.h", "#error another's").parent)}
-    tool("compile", "a/b/c/k.hip", "-o", "k.hsaco", "--arch", "gfx90a", env=environment).expect(0)
+    command = ["compile", "a/b/c/k.hip", "-o", "k.hsaco", "--arch", "gfx90a"]
+    tool(*command, env=environment).expect(0)
+    tool.write("a/b/c/k.hip", "static_assert(IS_MINE);")
+    for options in (["-include", header], ["-Xclang", "-include", "-Xclang", f"{tool.directory}/a/b/c/{header}"]):
+        tool(*command, *(f"--option={it}" for it in options), env=environment).expect(0)
 
 
 @pytest.mark.parametrize(

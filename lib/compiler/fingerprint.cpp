@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "compiler/hash.hpp"
+#include "compiler/hiprtc_source.hpp"
 #include "compiler/include_scanner.hpp"
 #include "compiler/options.hpp"
 #include "support/error.hpp"
@@ -132,6 +133,7 @@ void add_request(const Request& request, Hash& hash) {
       .add_all(request.options)
       .add_all(request.name_expressions);
   for (const auto& [name, text] : request.headers) hash.add(name).add(text);
+  if (request.architecture.starts_with("gfx")) hash.add(wrapper_text(request, {})).add(source_file_text(request));
   const bool keeps_lines =
       request.keeps_lines || std::any_of(request.options.begin(), request.options.end(), [](const std::string& option) {
         return option == "-G" || option.find("line") != std::string::npos || option.find("debug") != std::string::npos;

@@ -52,18 +52,14 @@ std::vector<std::string> in_clangs_words(const std::string& option) {
 }  // namespace
 
 std::string wrapper_text(const Request& request, Dialect dialect) {
-  const std::vector<Option> options = parse_options(request.options);
   std::string text = line_directive(kWrapperName);
   if (dialect.has_prelude) text += formatted("#include <{}>\n", kPreludeName);
   text += "#include <hip/hip_runtime.h>\n";
-  for (const Option& option : options) {
+  for (const Option& option : parse_options(request.options)) {
     if (is_late_macro(option)) text += macro_directive(option);
   }
   text += "#include <assert.h>\n";
   if (dialect.defaults_to_device) text += "#pragma clang force_cuda_host_device begin\n";
-  for (const Option& option : options) {
-    if (option.kind == Option::Kind::pre_include) text += pre_include_directive(option.value);
-  }
   text += formatted("#include \"{}\"\n{}", kSourceFileName, line_directive(kInstancesName));
   for (std::size_t index = 0; index < request.name_expressions.size(); ++index) {
     text += formatted("extern \"C\" {{ __device__ auto {}{} = {}; }}\n", kInstancePrefix, index,
@@ -73,7 +69,12 @@ std::string wrapper_text(const Request& request, Dialect dialect) {
 }
 
 std::string source_file_text(const Request& request) {
-  return formatted("{}{}\n", line_directive(request.name), without_byte_order_mark(request.source));
+  std::string text = line_directive(kWrapperName);
+  for (const Option& option : parse_options(request.options)) {
+    if (option.kind == Option::Kind::pre_include) text += pre_include_directive(option.value);
+  }
+  text += "#include <assert.h>\n";  // Again, since one of those may have defined NDEBUG.
+  return formatted("{}{}{}\n", text, line_directive(request.name), without_byte_order_mark(request.source));
 }
 
 std::vector<std::string> clang_options(const Request& request) {

@@ -24,6 +24,8 @@ struct Dialect {
 };
 
 std::string wrapper_text(const Request& request, Dialect dialect);
+
+/// After the files that options include, which must not be sought beside the wrapper either.
 std::string source_file_text(const Request& request);
 
 /// NVRTC's commonest options are given in clang's words, so that one spec serves both.

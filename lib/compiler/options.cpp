@@ -17,6 +17,9 @@ constexpr auto kSpellings =
                                                               {"-include", Option::Kind::pre_include},
                                                               {"--pre-include", Option::Kind::pre_include}});
 
+/// Whether the next word is for another tool, or another stage of clang.
+bool passes_next_on(std::string_view word) { return word == "-Xclang" || word == "-Xpreprocessor" || word == "-mllvm"; }
+
 }  // namespace
 
 std::string Option::text() const {
@@ -36,7 +39,7 @@ std::vector<Option> parse_options(const std::vector<std::string>& words) {
     std::string_view rest = trimmed(words[index]);
     const auto* const spelling = std::find_if(kSpellings.begin(), kSpellings.end(),
                                               [&](const auto& each) { return rest.starts_with(each.first); });
-    if (spelling == kSpellings.end()) {
+    if (spelling == kSpellings.end() || rest == "-include-pch" || (index != 0 && passes_next_on(words[index - 1]))) {
       options.push_back({Option::Kind::other, words[index]});
       continue;
     }

@@ -5,6 +5,7 @@
 #include "container/cubin_file.hpp"
 #include "diagnostic/suggestion.hpp"
 #include "image/code_object.hpp"
+#include "image/compression.hpp"
 #include "image/signature.hpp"
 #include "image_filter.hpp"
 #include "support/error.hpp"
@@ -19,10 +20,12 @@ std::vector<Image> images_of(const Blob& blob) {
   return in_context(blob.file.path(), [&] { return image::list_images(blob.file.bytes()); });
 }
 
-void check_plain_image(const Image& image) {
-  if (image.kind == image::Kind::amdgpu) image::check_code_object(image.stored, image.architecture);
-  if (image.kind == image::Kind::cubin && !container::is_cubin(image.stored))
-    refuse("damaged: its {} is not one", describe(image));
+/// As far as that needs no more decompressing than finding it did.
+void check_image(const Image& image) {
+  if (image.kind == image::Kind::amdgpu)
+    image::check_code_object(image::Decompressed(image).bytes(), image.architecture);
+  const bool is_plain_cubin = image.kind == image::Kind::cubin && image.compression == image::Compression::none;
+  if (is_plain_cubin && !container::is_cubin(image.stored)) refuse("damaged: its {} is not one", describe(image));
 }
 
 void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> wanted,
@@ -80,7 +83,7 @@ void check_images(std::span<const Blob> blobs) {
     std::uint64_t passed = 0;
     try {
       image::visit_images(blob.file.bytes(), [&](const Image& image) {
-        if (image.compression == image::Compression::none) check_plain_image(image);
+        check_image(image);
         passed += image.stored.size();
         if (passed >= kReleaseBytes && std::exchange(passed, 0) != 0) blob.file.release_pages();
       });
