@@ -134,6 +134,10 @@ def test_only_a_run_that_passes_replaces_its_baseline(hip):
         baseline = hip.tool.write("base.json", report)
         hip.tool(*command, "--baseline", "base.json", "--json", baseline).expect(code)
         assert json.loads(baseline.read_text())["cases"][0]["timings"][0]["cold_us"] == afterwards
+    report["cases"].append({**report["cases"][0], "name": "another"})
+    kept = hip.tool.write("base.json", report).read_text()
+    hip.tool(*command, "--baseline", "base.json", "--json", baseline).expect(0, "left as it was")
+    assert baseline.read_text() == kept
     hip.tool(*command, "--baseline", "base.json", "--junit", "base.json").expect(2, "would be overwritten")
 
 

@@ -34,18 +34,22 @@ double number_field(const Json& object, std::string_view key) {
   return numeric::to_double(value.number);
 }
 
-/// A kernel that is launched several times is matched in order. One that took another's place, as gemm<128> may take
-/// gemm<64>'s, is held against that.
-const Timing* counterpart_of(const std::vector<Timing>& timings, std::size_t index,
-                             const std::vector<Timing>& earlier) {
-  const auto is_same = [&](const Timing& other) { return other.kernel == timings[index].kernel; };
-  auto skipped = std::count_if(timings.begin(), timings.begin() + static_cast<std::ptrdiff_t>(index), is_same);
-  for (const Timing& candidate : earlier) {
-    if (is_same(candidate) && skipped-- == 0) return &candidate;
+/// For each timing, the earlier one that it is held against, or null. A kernel that is launched several times is
+/// matched in order. One that took another's place, as gemm<128> may take gemm<64>'s, is matched with that.
+std::vector<const Timing*> counterparts_of(const std::vector<Timing>& timings, const std::vector<Timing>& earlier) {
+  std::multimap<std::string_view, std::size_t> unmatched;
+  for (std::size_t index = 0; index < earlier.size(); ++index) unmatched.emplace(earlier[index].kernel, index);
+  std::vector<const Timing*> counterparts(timings.size());
+  for (std::size_t index = 0; index < timings.size(); ++index) {
+    const auto first = unmatched.lower_bound(timings[index].kernel);
+    if (first != unmatched.end() && first->first == timings[index].kernel)
+      counterparts[index] = &earlier[unmatched.extract(first).mapped()];
   }
-  if (timings.size() != earlier.size()) return nullptr;
-  const auto is_displaced_one = [&](const Timing& now) { return now.kernel == earlier[index].kernel; };
-  return std::none_of(timings.begin(), timings.end(), is_displaced_one) ? &earlier[index] : nullptr;
+  if (timings.size() != earlier.size()) return counterparts;
+  for (const auto& [kernel, index] : unmatched) {
+    if (counterparts[index] == nullptr) counterparts[index] = &earlier[index];
+  }
+  return counterparts;
 }
 
 }  // namespace
@@ -69,17 +73,23 @@ bool Baseline::has_case(const std::string& spec, const std::string& name) const 
   return cases_.contains(case_key(spec, name));
 }
 
-void Baseline::judge(runner::Result& result) const {
+bool Baseline::is_covered() const {
+  return std::all_of(cases_.begin(), cases_.end(), [](const auto& entry) { return entry.second.was_timed_again; });
+}
+
+void Baseline::judge(runner::Result& result) {
   if (result.timings.empty()) return;
   const auto found = cases_.find(case_key(result.spec, result.name));
   const Case known = found != cases_.end() ? found->second : Case();
+  if (found != cases_.end()) found->second.was_timed_again = true;
   if (!known.device_name.empty() && known.device_name != result.device_name) {
     result.warnings.push_back(
         {FindingKind::baseline, formatted("{} was measured on another GPU: {}", path_, known.device_name)});
   }
+  const std::vector<const Timing*> counterparts = counterparts_of(result.timings, known.timings);
   for (std::size_t index = 0; index < result.timings.size(); ++index) {
     Timing& timing = result.timings[index];
-    const Timing* const earlier = counterpart_of(result.timings, index, known.timings);
+    const Timing* const earlier = counterparts[index];
     if (earlier == nullptr) {
       result.warnings.push_back(
           {FindingKind::baseline, formatted("{} has no timing of {} for this case", path_, timing.kernel)});

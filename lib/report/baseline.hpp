@@ -13,16 +13,21 @@ class Baseline {
   /// `threshold` is a share, such as 0.05.
   Baseline(const InputFile& report, double threshold);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool has_case(const std::string& spec, const std::string& name) const;
 
   /// Adds a problem for each timing that is slower by more than the threshold and more than the noise, and a warning
   /// for one that has nothing to be compared with.
-  void judge(runner::Result& result) const;
+  void judge(runner::Result& result);
+
+  /// Whether each of its cases has been judged.
+  [[nodiscard]] bool is_covered() const;
 
  private:
   struct Case {
     std::string device_name;
     std::vector<runner::Timing> timings;
+    bool was_timed_again = false;
   };
 
   std::string path_;

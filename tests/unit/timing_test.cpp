@@ -32,6 +32,7 @@ TEST_CASE("slower means by more than the threshold, and more than the noise of e
 TEST_CASE("a renamed kernel is held against the one whose place it took") {
   CHECK(judged({{"k<2>", {100, 50, 0}}, {"k<2>", {10, 5, 0}}}).warnings.empty());
   CHECK(judged({{"k<2>", {200, 50, 0}}, {"k<2>", {10, 5, 0}}}).has_problem(runner::FindingKind::slower));
+  CHECK(judged({{"k", {100, 50, 0}}, {"k<2>", {20, 5, 0}}}).has_problem(runner::FindingKind::slower));
   CHECK(judged({{"added", {200, 50, 0}}, {"k", {100, 50, 0}}}).status == runner::Status::pass);
 }
 

@@ -38,10 +38,11 @@ std::vector<std::string> words_for_repeating(const BenchCommand& command) {
 }
 
 /// A gate that compares nothing would always pass. Specs are known by their paths as they were typed.
-void check_overlap(const report::Baseline& baseline, const std::string& path, const std::vector<Job>& jobs) {
+void check_overlap(const report::Baseline& baseline, const std::vector<Job>& jobs) {
   const auto is_known = [&](const Job& job) { return job.error || baseline.has_case(job.path, job.chosen.name); };
   if (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), is_known)) return;
-  refuse("{} has timings for none of these cases, such as {} of {}", path, jobs.front().chosen.name, jobs.front().path);
+  refuse("{} has timings for none of these cases, such as {} of {}", baseline.path(), jobs.front().chosen.name,
+         jobs.front().path);
 }
 
 }  // namespace
@@ -54,9 +55,10 @@ ExitCode execute(const BenchCommand& command) {
 
   runner::CaseRunner cases;
   std::map<const spec::Spec*, spec::Spec> rivals;
-  SuiteAction action{.command = words_for_repeating(command), .launches = true, .baseline = command.baseline};
+  SuiteAction action{
+      .command = words_for_repeating(command), .launches = true, .baseline = baseline ? &*baseline : nullptr};
   action.prepare = [&](const std::vector<Job>& jobs) {
-    if (baseline) check_overlap(*baseline, *command.baseline, jobs);
+    if (baseline) check_overlap(*baseline, jobs);
     for (const Job& job : jobs) {
       if (!command.against || job.error || rivals.contains(job.spec.get())) continue;
       if (!uses_default_module(*job.spec))
@@ -67,7 +69,6 @@ ExitCode execute(const BenchCommand& command) {
   action.work = [&](const Job& job, const plan::Subject& subject, unsigned /*lane*/, runner::Watchdog& watchdog) {
     return cases.bench(subject, command.against ? &rivals.at(job.spec.get()) : nullptr, selection, watchdog);
   };
-  if (baseline) action.judge = [&](runner::Result& result) { baseline->judge(result); };
   return run_suite(command.suite, action);
 }
 

@@ -60,7 +60,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   supervision.on_result = [&](std::size_t index, Result result) {
     result.name = jobs[index].chosen.name;
     result.spec = jobs[index].path;
-    if (action.judge) action.judge(result);
+    if (action.baseline != nullptr) action.baseline->judge(result);
     apply_strictness(options, result);
     tally.add(result.status);
     reports.add(result);
@@ -71,11 +71,11 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
     runner::supervise(supervision, interruption);
   } catch (const Error&) {
     reports.finish(
-        /*has_succeeded=*/false);  // A worker could not be started, but what has finished is still worth having.
+        /*may_replace_baseline=*/false);  // A worker could not be started, but what has finished is still worth having.
     throw;
   }
   const ExitCode code = exit_code_for(tally);
-  reports.finish(code == ExitCode::success);
+  reports.finish(code == ExitCode::success && (action.baseline == nullptr || action.baseline->is_covered()));
   return code;
 }
 

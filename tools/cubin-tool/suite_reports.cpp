@@ -54,13 +54,14 @@ SuiteReports::SuiteReports(const SuiteOptions& options, const SuiteAction& actio
   if (is_standard_output(options.json) && is_standard_output(options.junit))
     refuse("only one report can go to standard output");
   if (options.json && options.junit) check_outputs({*options.json, *options.junit}, {});
-  if (options.junit && action.baseline) check_outputs({*options.junit}, {&*action.baseline, 1});
+  if (options.junit && action.baseline != nullptr) check_outputs({*options.junit}, {&action.baseline->path(), 1});
   const bool stdout_is_taken = is_standard_output(options.json) || is_standard_output(options.junit);
   reporters_.push_back(std::make_unique<report::ConsoleReporter>(report::ConsoleReporter::Options{
       stdout_is_taken ? stderr : stdout, action.launches, repeat_command(options, action)}));
   if (options.json) {
     reporters_.push_back(std::make_unique<report::JsonReporter>(checked_report_path("--json", *options.json)));
-    if (action.baseline && is_same_file(*options.json, *action.baseline)) next_baseline_ = reporters_.back().get();
+    if (action.baseline != nullptr && is_same_file(*options.json, action.baseline->path()))
+      next_baseline_ = reporters_.back().get();
   }
   if (options.junit)
     reporters_.push_back(std::make_unique<report::JunitReporter>(checked_report_path("--junit", *options.junit)));
@@ -84,11 +85,13 @@ void SuiteReports::add(const runner::Result& result) {
   for_each_report([&](report::Reporter& reporter) { reporter.add(result); });
 }
 
-void SuiteReports::finish(bool has_succeeded) {
-  if (next_baseline_ != nullptr && (!has_succeeded || unfinished_ != 0)) {  // Or a second try would pass the gate.
+void SuiteReports::finish(bool may_replace_baseline) {
+  if (next_baseline_ != nullptr &&
+      (!may_replace_baseline || unfinished_ != 0)) {  // Or a second try would pass the gate.
     std::erase_if(reporters_, [this](const auto& reporter) { return reporter.get() == next_baseline_; });
     progress_.clear();
-    print_warning("--json names the baseline, which is left as it was, since this run did not pass");
+    print_warning(
+        "--json names the baseline, which is left as it was, since this run did not time and pass all its cases");
   }
   for_each_report([this](report::Reporter& reporter) { reporter.finish(unfinished_); });
   if (error_) std::rethrow_exception(error_);

@@ -19,7 +19,7 @@ class SuiteReports {
   void add(const runner::Result& result);
 
   /// Throws the first error of any report.
-  void finish(bool has_succeeded);
+  void finish(bool may_replace_baseline);
 
  private:
   template <typename Step>
