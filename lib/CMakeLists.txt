@@ -110,8 +110,9 @@ cubin_add_module(offload
 target_sources(cubin_offload PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)
 
 cubin_add_module(runner
-  SOURCES case_runner.cpp contestant.cpp explain.cpp host_data.cpp kernel_output.cpp leftovers.cpp message.cpp
-          plan_runner.cpp result.cpp samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp workbench.cpp worker.cpp
+  SOURCES case_runner.cpp contestant.cpp explain.cpp host_data.cpp host_evidence.cpp kernel_output.cpp leftovers.cpp
+          message.cpp plan_runner.cpp result.cpp samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp
+          workbench.cpp worker.cpp
   USES offload)
 
 cubin_add_module(report

@@ -49,16 +49,18 @@ bool HostData::is_known(const data::Source& source) const {
 void HostData::prepare() {
   check_host_memory(plan_);
   const Deadline deadline(plan_.timeout);
+  std::vector<expr::BufferView> visible = views();
   for (const std::size_t index : plan_.fill_order) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (buffer.init && is_known(*buffer.init))
-      buffers_[index].initial = data::fill(buffer.layout, *buffer.init, {views(), deadline});
+    if (!buffer.init || !is_known(*buffer.init)) continue;
+    buffers_[index].initial = data::fill(buffer.layout, *buffer.init, {visible, deadline});
+    visible[index] = view_of(index);
   }
   for (std::size_t index = 0; index < size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     if (buffers_[index].expectation) continue;  // The device computed it.
     if (buffer.expect && is_known(*buffer.expect) && (!buffer.expect_where || is_known(*buffer.expect_where))) {
-      buffers_[index].expectation = expectation_of(index, deadline);
+      buffers_[index].expectation = expectation_of(index, visible, deadline);
     }
   }
 }
@@ -83,33 +85,15 @@ void HostData::make_guards(unsigned trial) {
   }
 }
 
-data::Expectation HostData::expectation_of(std::size_t index, const Deadline& deadline) const {
+data::Expectation HostData::expectation_of(std::size_t index, std::span<const expr::BufferView> visible,
+                                           const Deadline& deadline) const {
   const plan::Buffer& buffer = plan_.buffers[index];
-  const std::vector<expr::BufferView> visible = views();
   data::Expectation expectation;
   if (buffer.expect_where)
     expectation.selected = data::select(buffer.layout, *buffer.expect_where, {visible, deadline});
   expectation.values = data::fill(buffer.layout, buffer.expect.value(), {visible, deadline},
                                   expectation.selected ? &*expectation.selected : nullptr);
   return expectation;
-}
-
-data::Survey HostData::survey(std::size_t index, const Deadline& deadline) {
-  const plan::Buffer& buffer = plan_.buffers[index];
-  const HostBuffer& host = buffers_[index];
-  std::optional<data::Expectation> late;
-  if (buffer.expect && !host.expectation) late = expectation_of(index, deadline);
-  if (!was_launched_ && !host.expectation) return {};
-  const std::optional<data::Expectation>& expectation = late ? late : host.expectation;
-  const data::Rule rule{buffer.layout.type, buffer.tolerance, host.initial && !buffer.is_poisoned()};
-  return data::survey(view_of(index), rule, expectation ? &*expectation : nullptr);
-}
-
-unsigned HostData::weigh_assertion(std::size_t assertion, const Deadline& deadline) {
-  const std::vector<expr::BufferView> visible = views();
-  expr::Evaluator evaluator(plan_.assertions[assertion], visible, deadline);
-  const std::optional<numeric::Number> value = evaluator.value_at();
-  return data::signs_of_assertion(value ? numeric::to_double(*value) : 1, evaluator.has_dropped_nan());
 }
 
 expr::BufferView HostData::view_of(std::size_t index) const {

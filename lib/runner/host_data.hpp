@@ -2,7 +2,6 @@
 #pragma once
 
 #include "data/compare.hpp"
-#include "data/evidence.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::runner {
@@ -25,7 +24,7 @@ struct HostBuffer {
   std::optional<data::Expectation> expectation;
 };
 
-class HostData final : public data::Evidence {
+class HostData {
  public:
   explicit HostData(const plan::Plan& plan) : plan_(plan), buffers_(plan.buffers.size()) {}
 
@@ -45,14 +44,15 @@ class HostData final : public data::Evidence {
   void poison(unsigned trial);
   void make_guards(unsigned trial);
 
-  data::Survey survey(std::size_t index, const Deadline& deadline) override;
-  unsigned weigh_assertion(std::size_t assertion, const Deadline& deadline) override;
+  /// The contents that are known by now, as expressions read them.
+  [[nodiscard]] std::vector<expr::BufferView> views() const;
+
+  /// Computes what one buffer should hold.
+  [[nodiscard]] data::Expectation expectation_of(std::size_t index, std::span<const expr::BufferView> visible,
+                                                 const Deadline& deadline) const;
 
  private:
-  /// Computes what one buffer should hold, from the contents that are known by now.
-  [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
   [[nodiscard]] expr::BufferView view_of(std::size_t index) const;
-  [[nodiscard]] std::vector<expr::BufferView> views() const;
   [[nodiscard]] bool is_known(const expr::Expression& expression) const;
   [[nodiscard]] bool is_known(const data::Source& source) const;
 

@@ -154,7 +154,7 @@ void rehearse(const plan::Plan& plan, Result& result) {
     next += align_up(plan.buffers[index].layout.size_in_bytes(), kGuardBytes) + 2 * kGuardBytes;
   }
   host.prepare();
-  record(plan, judge(host, host), result);
+  record(plan, judge(host), result);
 }
 
 }  // namespace cubin::runner

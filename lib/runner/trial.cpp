@@ -119,7 +119,7 @@ void Trial::collect(bool needs_contents) {
 Verdict Trial::judge() {
   Verdict verdict;
   if (try_on_device([&] { verdict = runner::judge(host_, *device_data_); })) return verdict;
-  return runner::judge(host_, host_);
+  return runner::judge(host_);
 }
 
 void Trial::narrow(Leftovers& leftovers) {
@@ -135,7 +135,7 @@ Verdict Trial::judge_with(const Leftovers& leftovers) {
   };
   if (try_on_device(judge_on_device)) return verdict;
   for_poisoned([&](std::size_t index) { host_[index].unwritten = leftovers.on_host(index); });
-  return runner::judge(host_, host_);
+  return runner::judge(host_);
 }
 
 bool Trial::try_on_device(const std::function<void()>& work) {

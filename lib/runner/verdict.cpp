@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runner/explain.hpp"
+#include "runner/host_evidence.hpp"
 
 namespace cubin::runner {
 namespace {
@@ -145,5 +146,10 @@ bool Verdict::finds_unwritten() const {
 }
 
 Verdict judge(const HostData& host, data::Evidence& contents) { return Judge(host, contents).run(); }
+
+Verdict judge(const HostData& host) {
+  HostEvidence contents(host);
+  return judge(host, contents);
+}
 
 }  // namespace cubin::runner

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/evidence.hpp"
 #include "runner/host_data.hpp"
 #include "runner/result.hpp"
 
@@ -22,5 +23,8 @@ struct Verdict {
 /// Makes every check that the data allows. The guards are the host's, wherever the contents are. When nothing was
 /// launched, expressions that need results are still tried, for the errors that do not depend on their values.
 Verdict judge(const HostData& host, data::Evidence& contents);
+
+/// Judges the contents that `host` itself holds.
+Verdict judge(const HostData& host);
 
 }  // namespace cubin::runner

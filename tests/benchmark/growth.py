@@ -13,11 +13,17 @@ def floats(count, init):
     return {"type": "f32", "shape": count, "init": init}
 
 
+def asserted_buffers(count):
+    buffers = {f"x{k}": floats(1, 1) for k in range(count)}
+    return {"module": PTX, "buffers": buffers, "launches": [LAUNCH], "assert": [f"{x}[0] == 1" for x in buffers]}
+
+
 # The command, the smaller size, and the input of a size.
 WORKS = {
     "Cases": ("run", 2000, lambda n: {"module": PTX, "sweep": {"n": list(range(n))}, "launches": [LAUNCH]}),
     "Launches": ("run", 3000, lambda n: {"module": PTX, "launches": [LAUNCH] * n}),
     "Buffers": ("check", 400, lambda n: {"buffers": {f"x{k}": floats(1, 1) for k in range(n)}}),
+    "Buffers with assertions": ("run", 400, asserted_buffers),
     "Elements": ("check", 2 * 10**6, lambda n: {"buffers": {"x": floats(n, "i * i")}}),
     "Listed values": ("check", 30_000, lambda n: {"buffers": {"x": floats(n, [1] * n)}}),
     "Variables": ("check", 10_000, lambda n: {"vars": {f"v{k}": k for k in range(n)}, "buffers": {}}),
