@@ -24,7 +24,7 @@ std::uint64_t decimal(std::string_view field) {
 ArchiveMember member_of(std::string_view name, ByteView bytes, std::string_view long_names) {
   if (name.starts_with("#1/")) {
     const std::string_view padded = as_text(slice(bytes, 0, decimal(name.substr(3)), "a member's name"));
-    return {padded.substr(0, padded.find('\0')), bytes.subspan(padded.size())};
+    return {up_to_nul(padded), bytes.subspan(padded.size())};
   }
   if (name.starts_with('/')) {
     name = long_names.substr(std::min<std::uint64_t>(decimal(name.substr(1)), long_names.size()));

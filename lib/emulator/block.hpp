@@ -57,7 +57,7 @@ class Block {
   [[nodiscard]] const Program& program() const { return launch_.program; }
   [[nodiscard]] Transaction& transaction() const { return transaction_; }
   [[nodiscard]] std::uint64_t index() const { return index_; }
-  [[nodiscard]] std::uint32_t thread_count() const { return static_cast<std::uint32_t>(volume(launch_.block)); }
+  [[nodiscard]] std::uint32_t thread_count() const { return static_cast<std::uint32_t>(volume_of(launch_.block)); }
   [[nodiscard]] std::string thread_name(std::uint32_t thread) const;
 
   [[nodiscard]] const std::vector<SharedWindow>& shared_windows() const { return windows_; }

@@ -24,7 +24,7 @@ std::uint64_t max_resident_blocks(const Launch& launch) {
   std::uint64_t shared = kDynamicSharedBase + launch.dynamic_shared;
   for (const SharedVariable& variable : launch.program.shared_variables)
     shared += variable.address != 0 ? variable.size : 0;
-  const std::uint64_t by_threads = kThreadsOnMultiprocessor / align_up(volume(launch.block), kWarpSize);
+  const std::uint64_t by_threads = kThreadsOnMultiprocessor / align_up(volume_of(launch.block), kWarpSize);
   return kMultiprocessors * std::clamp<std::uint64_t>(std::min(by_threads, (std::uint64_t{228} << 10) / shared), 1,
                                                       kBlocksOnMultiprocessor);
 }
@@ -56,7 +56,7 @@ class CycleDetector {
 
 /// `blocks` have started, and those from `next` on have not. The transaction has the turn.
 void run_side_by_side(const Launch& launch, Transaction& transaction, Blocks blocks, std::uint64_t next) {
-  const std::uint64_t total = volume(launch.grid);
+  const std::uint64_t total = volume_of(launch.grid);
   const std::uint64_t capacity = max_resident_blocks(launch);
   CycleDetector cycles;
   for (bool wants_another = true; !blocks.empty() || next < total;) {
@@ -88,8 +88,8 @@ class OrderedRun {
  public:
   explicit OrderedRun(const Launch& launch)
       : launch_(launch),
-        workers_(std::min(usable_cores(), volume(launch.grid))),
-        sequencer_(volume(launch.grid), workers_) {}
+        workers_(std::min(usable_cores(), volume_of(launch.grid))),
+        sequencer_(volume_of(launch.grid), workers_) {}
 
   void run() {
     Worker(*this, /*starts_helpers=*/true).work();
@@ -187,9 +187,9 @@ class OrderedRun {
 };
 
 void run_cooperatively(Launch& launch) {
-  if (const std::uint64_t capacity = max_resident_blocks(launch); volume(launch.grid) > capacity) {
+  if (const std::uint64_t capacity = max_resident_blocks(launch); volume_of(launch.grid) > capacity) {
     unsupported("a cooperative launch needs all its {} blocks resident at once, but the CPU device holds {} of these",
-                volume(launch.grid), capacity);
+                volume_of(launch.grid), capacity);
   }
   Memory& memory = launch.module.memory();
   const Memory::Allocation workspace(memory, {"the grid's barrier", 64});

@@ -4,12 +4,12 @@
 
 #include "emulator/module.hpp"
 #include "emulator/program.hpp"
+#include "image/contents.hpp"
 
 namespace cubin::emulator {
 
-using Extent = std::array<std::uint32_t, 3>;
-
-constexpr std::uint64_t volume(const Extent& extent) { return std::uint64_t{extent[0]} * extent[1] * extent[2]; }
+using image::Extent;
+using image::volume_of;
 
 /// x changes fastest.
 constexpr Extent coordinates_in(const Extent& extent, std::uint64_t index) {

@@ -69,10 +69,6 @@ Image packed_bundle_at(ByteView bytes, ExpansionBudget& budget) {
 
 }  // namespace
 
-bool is_bundle(ByteView bytes) {
-  return as_text(bytes).starts_with(kBundleSignature) || as_text(bytes).starts_with(kCompressedBundleSignature);
-}
-
 std::uint64_t visit_bundle(ByteView bytes, ExpansionBudget& budget, const container::ImageVisitor& visit) {
   if (!as_text(bytes).starts_with(kCompressedBundleSignature)) {
     PlainBundle bundle = read_plain_bundle(bytes);

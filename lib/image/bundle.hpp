@@ -1,15 +1,15 @@
 // Clang's offload bundle, which is to AMD code objects what a fatbin is to cubins.
 #pragma once
 
+#include "container/bundle_signature.hpp"
 #include "image/expansion.hpp"
 #include "image/image.hpp"
 
 namespace cubin::image {
 
-inline constexpr std::string_view kBundleSignature = "__CLANG_OFFLOAD_BUNDLE__";
-inline constexpr std::string_view kCompressedBundleSignature = "CCOB";
-
-bool is_bundle(ByteView bytes);
+using container::is_bundle;
+using container::kBundleSignature;
+using container::kCompressedBundleSignature;
 
 /// Visits the code objects of the bundle that `bytes` start with, and returns its length. A compressed one is
 /// decompressed for that, but its images still view the file.

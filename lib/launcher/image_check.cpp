@@ -1,6 +1,7 @@
 #include "launcher/image_check.hpp"
 
 #include "container/archive.hpp"
+#include "container/bundle_signature.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
 #include "ptx/lexer.hpp"
@@ -53,8 +54,7 @@ std::vector<Image> check_image(ByteView bytes) {
     }
   } else if (bytes.empty()) {
     refuse("it is empty");
-  } else if (container::is_elf_for(bytes, EM_AMDGPU) || text.starts_with("__CLANG_OFFLOAD_BUNDLE__") ||
-             text.starts_with("CCOB")) {
+  } else if (container::is_elf_for(bytes, EM_AMDGPU) || container::is_bundle(bytes)) {
     refuse("this is code for an AMD GPU, and the launcher is for NVIDIA's; give it to hipModuleLoadData");
   } else if ((container::is_elf(bytes) && bytes.size() >= sizeof(Elf64_Ehdr)) || container::is_archive(bytes)) {
     refuse("this is host code; `cubin-tool extract` writes out the GPU code in it");

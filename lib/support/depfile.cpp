@@ -28,9 +28,4 @@ std::string empty_rules(std::span<const std::string> prerequisites) {
   return joined(prerequisites, "", [](const std::string& path) { return escaped(path) + ":\n"; });
 }
 
-std::optional<std::string> doubt_about_depfile(std::string_view rules) {
-  if (rules.find('=') == std::string_view::npos) return std::nullopt;
-  return "a path in the depfile has `=`; Ninja reads that, but Make takes it for an assignment, and misses changes";
-}
-
 }  // namespace cubin

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 
@@ -11,8 +10,5 @@ std::string dependency_rule(const std::string& target, std::span<const std::stri
 
 /// An empty rule for each, so that Make goes on after one is renamed or removed.
 std::string empty_rules(std::span<const std::string> prerequisites);
-
-/// A warning, if not every tool will understand the rules.
-std::optional<std::string> doubt_about_depfile(std::string_view rules);
 
 }  // namespace cubin

@@ -6,9 +6,9 @@
 #include "compiler/options.hpp"
 #include "cubin/compiler.hpp"
 #include "cubin/launcher.hpp"
+#include "depfile_output.hpp"
 #include "device/hip/hip_device.hpp"
 #include "image/image.hpp"
-#include "messages.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
 #include "support/error.hpp"
@@ -94,8 +94,7 @@ ExitCode execute(const CompileCommand& command) {
   outputs.emplace_front(command.output).write(output.image());
   if (!command.depfile.empty()) {
     const std::string rules = dependency_rule(command.output, prerequisites) + empty_rules(output.included_files);
-    if (const auto doubt = doubt_about_depfile(rules)) print_warning(*doubt);
-    outputs.emplace_front(command.depfile).write(rules);
+    write_depfile(rules, outputs.emplace_front(command.depfile));
   }
   commit_all(outputs);
 

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "arguments.hpp"
+#include "depfile_output.hpp"
 #include "embed/object_writer.hpp"
 #include "embed/source_writer.hpp"
 #include "messages.hpp"
@@ -43,7 +44,6 @@ Format format_of(const EmbedCommand& command) {
 }
 
 embed::Placement placement_of(const EmbedCommand& command) {
-  using enum embed::Visibility;
   embed::Placement placement{.section = command.section};
   if (!command.section.empty()) in_context("--section", [&] { embed::check_section_name(command.section); });
   if (!command.alignment.empty()) {
@@ -152,8 +152,7 @@ ExitCode execute(const EmbedCommand& command) {
                        outputs.emplace_front(command.declarations));
   if (!command.depfile.empty()) {
     const std::string rule = dependency_rule(command.output, prerequisites);
-    if (const auto doubt = doubt_about_depfile(rule)) print_warning(*doubt);
-    outputs.emplace_front(command.depfile).write(rule);
+    write_depfile(rule, outputs.emplace_front(command.depfile));
   }
   commit_all(outputs);
 

@@ -70,8 +70,8 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   try {
     runner::supervise(supervision, interruption);
   } catch (const Error&) {
-    reports.finish(
-        /*may_replace_baseline=*/false);  // A worker could not be started, but what has finished is still worth having.
+    // A worker could not be started, but what has finished is still worth having.
+    reports.finish(/*may_replace_baseline=*/false);
     throw;
   }
   const ExitCode code = exit_code_for(tally);

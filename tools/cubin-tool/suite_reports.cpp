@@ -86,8 +86,8 @@ void SuiteReports::add(const runner::Result& result) {
 }
 
 void SuiteReports::finish(bool may_replace_baseline) {
-  if (next_baseline_ != nullptr &&
-      (!may_replace_baseline || unfinished_ != 0)) {  // Or a second try would pass the gate.
+  // Were a failed run to become the baseline, a second try would pass the gate.
+  if (next_baseline_ != nullptr && (!may_replace_baseline || unfinished_ != 0)) {
     std::erase_if(reporters_, [this](const auto& reporter) { return reporter.get() == next_baseline_; });
     progress_.clear();
     print_warning(
