@@ -63,6 +63,7 @@ def test_cmath_and_complex_go_together(tool):
         (["k.cu", "-o", "k.cubin", "--arch", "sm_80"], 2, 'k.cu(1): error: identifier "VALUE" is undefined'),
         (["k.cu", "-o", "k.o", "--arch", "sm_80"], 2, "use .cubin, .ptx or .hsaco"),
         (["k.cu", "-o", "k.cubin", "--arch", "compute_80"], 2, "no machine code"),
+        (["k.cu", "-o", "k.cubin", "--arch", "COMPUTE_80"], 2, "no machine code"),
         (["k.cu", "-o", "k.cubin", "--arch", "ampere"], 2, "not an architecture"),
         (["k.cu", "-o", "k.ptx", "--arch", "sm_80", "-DVALUE", "--option=--frobnicate"], 2, "frobnicate"),
         (["k.cu", "-o", "k.ptx", "--arch", "sm_80", "-DVALUE", "--instantiate", "f<int>"], 2, "no such kernel"),

@@ -13,6 +13,7 @@
 #include "support/depfile.hpp"
 #include "support/error.hpp"
 #include "support/output_file.hpp"
+#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -24,7 +25,7 @@ Product product_of(const CompileCommand& command) {
   if (extension == ".hsaco" || extension == ".co") return Product::code_object;
   if (extension == ".ptx" || command.output == "-") return Product::ptx;
   if (extension != ".cubin") refuse("{}: the extension names no format; use .cubin, .ptx or .hsaco", command.output);
-  if (command.architecture.starts_with("compute_"))
+  if (lowercase(command.architecture).starts_with("compute_"))
     refuse("--arch {} has no machine code; write .ptx, or name an sm_", command.architecture);
   return Product::cubin;
 }
