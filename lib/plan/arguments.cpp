@@ -211,4 +211,15 @@ std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Ke
   return arguments;
 }
 
+void check_arguments_fit(const Launch& launch, const device::Properties& device) {
+  for (const Argument& argument : launch.arguments) {
+    for (const Argument::Pointer& pointer : argument.pointers) {
+      if (!pointer.map || device.has_tensor_maps) continue;
+      unsupported_at(launch.where,
+                     "{} has no TMA, which a tensor_map needs; that takes an NVIDIA GPU of sm_90 or later",
+                     device.name);
+    }
+  }
+}
+
 }  // namespace cubin::plan

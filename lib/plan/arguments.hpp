@@ -10,4 +10,7 @@ namespace cubin::plan {
 std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Kernel& kernel, const std::string& label,
                                      Scope& scope);
 
+/// Throws `unsupported` for an argument that the device lacks the hardware for.
+void check_arguments_fit(const Launch& launch, const device::Properties& device);
+
 }  // namespace cubin::plan

@@ -72,7 +72,7 @@ class Planner {
       Launch& launch = plan_.launches[index];
       launch.config = fit_launch(request, spec_.launches[index], kernel_of(index).kernel, launch.label, target_.device);
       if (triton) add_scratch(*triton, launch.config.grid.volume(), launch, plan_.buffers);
-      check_tensor_maps(launch);
+      check_arguments_fit(launch, target_.device);
     }
   }
 
@@ -99,17 +99,6 @@ class Planner {
     if (given.bytes) launch.bytes = scope_.non_negative(*given.bytes, "bytes");
     plan_.launches.push_back(std::move(launch));
     return draft;
-  }
-
-  void check_tensor_maps(const Launch& launch) const {
-    for (const Argument& argument : launch.arguments) {
-      for (const Argument::Pointer& pointer : argument.pointers) {
-        if (!pointer.map || target_.device.has_tensor_maps) continue;
-        unsupported_at(launch.where,
-                       "{} has no TMA, which a tensor_map needs; that takes an NVIDIA GPU of sm_90 or later",
-                       target_.device.name);
-      }
-    }
   }
 
   /// Those that launches use. A spec without launches may still look at the default module's variables.

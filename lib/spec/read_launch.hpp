@@ -5,7 +5,6 @@
 
 namespace cubin::spec {
 
-Module read_module(const Json& value, std::string_view key);
 Launch read_launch(const Json& value, const std::optional<Module>& default_module);
 
 }  // namespace cubin::spec

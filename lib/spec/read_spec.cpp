@@ -5,6 +5,7 @@
 #include "spec/fields.hpp"
 #include "spec/read_buffer.hpp"
 #include "spec/read_launch.hpp"
+#include "spec/read_module.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {

@@ -7,15 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "expr/formula.hpp"
-#include "support/bytes.hpp"
+#include "spec/argument.hpp"
 
 namespace cubin::spec {
-
-using expr::Formula;
-
-/// Text in which `${name}` stands for a variable's value.
-using Text = Located<std::string>;
 
 struct Module {
   Location where{};
@@ -25,11 +19,6 @@ struct Module {
   std::map<std::string, Text> defines{};
   std::vector<Text> include{};
   std::optional<Text> triton{};  ///< The path of its metadata.
-};
-
-struct ValueList {
-  std::vector<std::uint64_t> shape;  ///< How it is nested.
-  std::vector<Formula> items;
 };
 
 struct RandomValues {
@@ -66,35 +55,6 @@ struct Buffer {
   std::optional<Text> symbol;
   bool is_mutable = false;
   bool is_pinned = false;
-};
-
-struct Argument {
-  struct Null {};
-  struct Pointer {
-    std::string buffer;
-    std::optional<Formula> offset;
-  };
-  /// A scalar, an array or a complex number.
-  struct Numbers {
-    Text type;
-    ValueList values;
-  };
-  struct Struct {
-    std::vector<Argument> fields;
-  };
-  struct TensorMap {
-    std::string buffer;
-    Located<std::vector<Formula>> box;
-    std::optional<Formula> swizzle;
-  };
-  /// Always refused, but only the kernel's signature can tell which type to suggest.
-  struct Untyped {
-    std::string spelling;  ///< As JSON.
-  };
-
-  Location where;
-  std::variant<Null, Pointer, Numbers, Struct, Bytes, TensorMap, Untyped> value;
-  std::optional<Formula> align{};
 };
 
 /// One to three sizes.

@@ -1,0 +1,84 @@
+#include "spec/read_argument.hpp"
+
+#include "diagnostic/suggestion.hpp"
+#include "numeric/type_names.hpp"
+#include "spec/fields.hpp"
+#include "support/text.hpp"
+
+namespace cubin::spec {
+namespace {
+
+using Kind = Json::Kind;
+
+Bytes read_hex(const Json& value) {
+  std::string digits = read_text(value, "bytes").value;
+  std::erase_if(digits, is_space);
+  Bytes bytes;
+  for (std::size_t at = 0; at < digits.size(); at += 2) {
+    const std::string_view pair = std::string_view(digits).substr(at, 2);
+    const auto byte = numeric::Integer::parse(pair, 16);
+    if (!byte || pair.size() != 2 || pair[0] == '-')
+      refuse_at(value.where, R"(bytes takes pairs of hex digits, as in "00ff")");
+    bytes.push_back(static_cast<std::uint8_t>(byte->wrapped()));
+  }
+  return bytes;
+}
+
+/// The short form, in which the key is the type: {"i64": "n"}.
+Argument::Numbers read_short_numbers(const Json& value) {
+  const auto key =
+      std::find_if(value.keys.begin(), value.keys.end(), [](const Text& text) { return text.value != "align"; });
+  if (key == value.keys.end())
+    refuse_at(value.where, R"(this argument has no value; a scalar looks like {{"i32": 1}})");
+  if (!numeric::parse_type(key->value) && key->value.find("${") == std::string::npos) {
+    std::vector<std::string> known = numeric::type_names();
+    known.insert(known.end(), {"buffer", "type", "struct", "bytes", "tensor_map"});
+    refuse_at(key->where, "unknown key `{}` in an argument{}", key->value, suggestion(key->value, known, "keys"));
+  }
+  const Fields fields(value, "an argument", {key->value, "align"});
+  return {*key, fields.required(key->value, read_value_list)};
+}
+
+decltype(Argument::value) read_argument_object(const Json& value) {
+  if (value.find("tensor_map") != nullptr) {
+    const Fields fields(Fields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"),
+                        "a tensor map", {"buffer", "box", "swizzle"});
+    return Argument::TensorMap{fields.required("buffer", read_text).value, fields.required("box", read_formulas),
+                               fields.optional("swizzle", read_formula)};
+  }
+  if (value.find("buffer") != nullptr || value.find("offset") != nullptr) {
+    const Fields fields(value, "a pointer argument", {"buffer", "offset", "align"});
+    return Argument::Pointer{fields.required("buffer", read_text).value, fields.optional("offset", read_formula)};
+  }
+  if (value.find("struct") != nullptr) {
+    return Argument::Struct{Fields(value, "a struct argument", {"struct", "align"}).required("struct", read_arguments)};
+  }
+  if (value.find("bytes") != nullptr)
+    return read_hex(Fields(value, "a bytes argument", {"bytes", "align"}).require("bytes"));
+  if (value.find("type") == nullptr && value.find("value") == nullptr) return read_short_numbers(value);
+  const Fields fields(value, "a scalar argument", {"type", "value", "align"});
+  return Argument::Numbers{fields.required("type", read_text), fields.required("value", read_value_list)};
+}
+
+Argument read_argument(const Json& value) {
+  switch (value.kind) {
+    case Kind::null: return {value.where, Argument::Null{}};
+    case Kind::string: return {value.where, Argument::Pointer{value.text, std::nullopt}};
+    case Kind::list: refuse_at(value.where, R"(a list needs a type, as in {{"f32": [1, 2]}} or {{"struct": [...]}})");
+    case Kind::object: break;
+    default: return {value.where, Argument::Untyped{value.text}};
+  }
+  Argument argument{value.where, read_argument_object(value)};
+  if (const Json* const align = value.find("align")) argument.align = read_formula(*align, "align");
+  return argument;
+}
+
+}  // namespace
+
+std::vector<Argument> read_arguments(const Json& value, std::string_view key) {
+  std::vector<Argument> arguments;
+  for (const Json& item : as_list(value, key)) arguments.push_back(read_argument(item));
+  return arguments;
+}
+
+}  // namespace cubin::spec
