@@ -25,9 +25,9 @@ cubin_add_module(launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(compiler
-  SOURCES amd_headers.cpp cache.cpp compiler.cpp fingerprint.cpp hip_headers.cpp hiprtc_library.cpp
-          hiprtc_program.cpp hiprtc_source.cpp include_scanner.cpp nvrtc_library.cpp nvrtc_program.cpp options.cpp
-          standard_headers.cpp
+  SOURCES amd_headers.cpp cache.cpp compiler.cpp encoding.cpp fingerprint.cpp hip_headers.cpp hiprtc_library.cpp
+          hiprtc_program.cpp hiprtc_source.cpp include_scanner.cpp nvcc_flags.cpp nvrtc_library.cpp nvrtc_program.cpp
+          options.cpp standard_headers.cpp
   USES container
   LINKS cubin_cuda_headers cubin_xxhash_headers)
 target_compile_definitions(cubin_compiler PRIVATE
@@ -40,7 +40,7 @@ cubin_add_module(diagnostic
 
 cubin_add_module(image
   SOURCES bundle.cpp code_object.cpp compression.cpp cubin_contents.cpp demangled_size.cpp host_file.cpp image.cpp
-          nv_info.cpp ptx_contents.cpp signature.cpp
+          kernel_search.cpp nv_info.cpp ptx_contents.cpp signature.cpp
   USES container numeric ptx
   LINKS cubin_llvm cubin_lz4 cubin_zlib cubin_zstd)
 
@@ -80,6 +80,14 @@ cubin_add_module(spec
   USES expr
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
+cubin_add_module(toolchain
+  SOURCES cuda_source.cpp database.cpp header_dependencies.cpp nvcc.cpp nvcc_command.cpp nvcc_source.cpp
+          result_cache.cpp workspace.cpp
+  USES compiler spec
+  LINKS cubin_llvm cubin_xxhash_headers nlohmann_json::nlohmann_json)
+target_compile_definitions(cubin_toolchain PRIVATE
+  CUBIN_TOOLKIT_PROGRAM_DIR="${CUDAToolkit_BIN_DIR}" CUBIN_VERSION="${PROJECT_VERSION}")
+
 cubin_add_module(device
   SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp hip/hip_device.cpp
           hip/hip_stopwatch.cpp hip/runtime.cpp memory_pool.cpp properties.cpp selection.cpp transfer.cpp
@@ -88,8 +96,8 @@ cubin_add_module(device
 
 cubin_add_module(plan
   SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp loaded_module.cpp module.cpp module_cache.cpp
-          planner.cpp scope.cpp tensor_map.cpp triton_launch.cpp
-  USES compiler data device spec)
+          planner.cpp scope.cpp source_request.cpp tensor_map.cpp triton_launch.cpp variables.cpp
+  USES data device toolchain)
 
 # The headers that generated kernels build on become one string, in the order in which they include each other.
 set(prelude "")

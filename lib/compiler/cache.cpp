@@ -1,5 +1,4 @@
-// An entry is a checksum and then texts, each after its length: the cubin, the PTX, the log, and pairs of a name
-// expression and its symbol. It appears by a rename, so readers need no lock, and two writers write the same.
+// An entry is a checksum and then the contents. It appears by a rename, so readers need no lock.
 #include "compiler/cache.hpp"
 
 #include <fcntl.h>
@@ -56,61 +55,26 @@ void trim(const fs::path& shelf) {
 
 }  // namespace
 
-std::string encode_output(const Output& output) {
-  std::string contents;
-  const auto put = [&](std::string_view text) {
-    contents.append(as_text(bytes_of(std::uint64_t{text.size()}))).append(text);
-  };
-  put(as_text(output.cubin));
-  put(output.ptx);
-  put(output.log);
-  for (const auto& [expression, symbol] : output.symbols) {
-    put(expression);
-    put(symbol);
-  }
-  return contents;
-}
-
-Output decode_output(ByteView contents) {
-  const auto take = [&] {
-    const ByteView text =
-        slice(contents, sizeof(std::uint64_t), read_at<std::uint64_t>(contents, 0, "a length"), "a text");
-    contents = contents.subspan(sizeof(std::uint64_t) + text.size());
-    return as_text(text);
-  };
-  Output output;
-  append(output.cubin, as_bytes(take()));
-  output.ptx = take();
-  output.log = take();
-  while (!contents.empty()) {
-    const std::string expression(take());
-    output.symbols[expression] = take();
-  }
-  return output;
-}
-
 Cache::Cache(const std::optional<std::string>& directory) : directory_(directory ? *directory : default_directory()) {}
 
 std::string Cache::path_of(const std::string& key) const {
   return formatted("{}/{}/{}{}", directory_, key.front(), key, kExtension);
 }
 
-std::optional<Output> Cache::find(const std::string& key) const {
+std::optional<std::string> Cache::find(const std::string& key) const {
   if (!is_enabled() || !is_plain_file(path_of(key))) return std::nullopt;
   try {
     const InputFile file(path_of(key));
     const std::string_view contents = file.text().substr(std::min(key.size(), file.text().size()));
     if (!file.text().starts_with(checksum_of(key, contents))) return std::nullopt;
     ::utimensat(AT_FDCWD, file.path().c_str(), nullptr, 0);  // For trim().
-    Output output = decode_output(as_bytes(contents));
-    output.is_from_cache = true;
-    return output;
+    return std::string(contents);
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-void Cache::store(const std::string& key, const Output& output) const {
+void Cache::store(const std::string& key, std::string_view contents) const {
   try {
     const fs::path path = path_of(key);
     if (!fs::exists(directory_)) {
@@ -119,7 +83,6 @@ void Cache::store(const std::string& key, const Output& output) const {
     }
     make_directories(path.parent_path());
     if (!is_plain_file(path)) fs::remove(path);
-    const std::string contents = encode_output(output);
     OutputFile file(path);
     file.write(checksum_of(key, contents));
     file.write(contents);

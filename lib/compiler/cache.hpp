@@ -1,13 +1,10 @@
 #pragma once
 
-#include "cubin/compiler.hpp"
-#include "support/bytes.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
 
 namespace cubin::compiler {
-
-/// What the compiler gave, as bytes.
-std::string encode_output(const Output& output);
-Output decode_output(ByteView contents);
 
 /// Compiled code on disk, a file for each key. It is only ever a shortcut: a directory that is missing, full, read-only
 /// or damaged costs time and nothing else.
@@ -17,8 +14,8 @@ class Cache {
   explicit Cache(const std::optional<std::string>& directory);
 
   [[nodiscard]] bool is_enabled() const { return !directory_.empty(); }
-  [[nodiscard]] std::optional<Output> find(const std::string& key) const;
-  void store(const std::string& key, const Output& output) const;
+  [[nodiscard]] std::optional<std::string> find(const std::string& key) const;
+  void store(const std::string& key, std::string_view contents) const;
 
  private:
   [[nodiscard]] std::string path_of(const std::string& key) const;

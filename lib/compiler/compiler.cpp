@@ -1,31 +1,46 @@
 #include "cubin/compiler.hpp"
 
 #include "compiler/cache.hpp"
+#include "compiler/encoding.hpp"
 #include "compiler/fingerprint.hpp"
 #include "compiler/hiprtc_library.hpp"
 #include "compiler/hiprtc_program.hpp"
+#include "compiler/nvcc_flags.hpp"
 #include "compiler/nvrtc_library.hpp"
 #include "compiler/nvrtc_program.hpp"
 #include "support/input_file.hpp"
 
 namespace cubin::compiler {
 
-Output compile(const Request& request) {
-  const bool is_for_amd = request.architecture.starts_with("gfx");
+namespace {
+
+Output compile_or_find(const Request& request, bool is_for_amd) {
   const std::vector<Header>& headers = is_for_amd ? amd_headers() : standard_headers();
   Fingerprint fingerprint = fingerprint_of(request, is_for_amd ? hiprtc().installation : expected_nvrtc(), headers);
   const Cache cache(fingerprint.is_complete ? request.cache_directory : std::string());
 
-  std::optional<Output> output = cache.find(fingerprint.key);
-  if (!output) {
+  Output output;
+  if (const std::optional<std::string> stored = cache.find(fingerprint.key)) {
+    output = decode_output(*stored);
+    output.is_from_cache = true;
+  } else {
     output = is_for_amd ? compile_with_hiprtc(request) : compile_with_nvrtc(request);
     const Installation& used = is_for_amd ? hiprtc().installation : nvrtc().installation;
     // A header may have been saved meanwhile, and then the code belongs to neither version's key.
     if (cache.is_enabled() && fingerprint_of(request, used, headers).key == fingerprint.key)
-      cache.store(fingerprint.key, *output);
+      cache.store(fingerprint.key, encode_output(output));
   }
-  output->included_files = std::move(fingerprint.files);
-  return std::move(*output);
+  output.included_files = std::move(fingerprint.files);
+  return output;
+}
+
+}  // namespace
+
+Output compile(const Request& request) {
+  if (request.architecture.starts_with("gfx")) return compile_or_find(request, /*is_for_amd=*/true);
+  Request for_nvrtc = request;
+  for_nvrtc.options = options_for_nvrtc(request.options);
+  return compile_or_find(for_nvrtc, /*is_for_amd=*/false);
 }
 
 Output compile_file(const std::string& path, Request request) {

@@ -24,10 +24,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool tells_time(std::string_view text) {
-  return text.find("__TIME") != text.npos || text.find("__DATE__") != text.npos;
-}
-
 /// NVRTC's and clang's other ways to bring in files, which are not followed.
 bool hides_files(std::string_view option) {
   constexpr std::array kSuspect{

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "compiler/cache.hpp"
+#include "compiler/encoding.hpp"
 #include "compiler/hiprtc_library.hpp"
 #include "compiler/hiprtc_source.hpp"
 #include "compiler/standard_headers.hpp"
@@ -96,7 +96,7 @@ std::optional<Output> attempt(const Request& request, Dialect dialect) {
     for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "HIPRTC_COMPILE_OPTIONS_APPEND"}) ::unsetenv(name);
     return encode_output(call_hiprtc(request, wrapper_text(request, dialect), options));
   });
-  return encoded ? std::optional(decode_output(as_bytes(*encoded))) : std::nullopt;
+  return encoded ? std::optional(decode_output(*encoded)) : std::nullopt;
 }
 
 [[noreturn]] void explain_failure(const Request& request, const std::optional<Output>& failed) {

@@ -51,6 +51,11 @@ bool ends_in_comment(std::string_view before) {
 
 }  // namespace
 
+bool tells_time(std::string_view text) {
+  const auto has = [&](std::string_view macro) { return find_in(text, macro, 0) != std::string_view::npos; };
+  return has("__DATE__") || has("__TIME__") || has("__TIMESTAMP__");
+}
+
 void note_macro_value(std::string_view value, std::vector<std::string>& names) {
   if (std::optional<Include> include = name_at(value)) names.push_back(std::move(include->name));
 }

@@ -21,6 +21,9 @@ struct Includes {
 /// Finds `#include`, `#include_next`, `#embed` and `__has_include`, also where they are commented out.
 Includes scan_includes(std::string_view text);
 
+/// Whether the text has a macro for the date or the time, and so compiles to other code each time.
+bool tells_time(std::string_view text);
+
 /// Adds the name, if `value` is one in quotes or angle brackets.
 void note_macro_value(std::string_view value, std::vector<std::string>& names);
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
+#include <set>
 
 #include "compiler/hip_headers.hpp"
 #include "compiler/nvrtc_library.hpp"
+#include "compiler/rejection.hpp"
 #include "compiler/standard_headers.hpp"
 #include "support/bytes.hpp"
 #include "support/error.hpp"
@@ -93,8 +95,6 @@ std::vector<std::string> options_for(const Request& request) {
       return option.starts_with(short_form) || option.starts_with(long_form);
     });
   };
-  // NVRTC always optimises, and refuses the flag that nvcc users type from habit.
-  std::erase_if(options, [](const std::string& option) { return option == "-O2" || option == "-O3"; });
   if (!is_given("-arch", "--gpu-architecture")) options.push_back("-arch=" + target_for(request.architecture));
   if (!is_given("-default-device", "--device-as-default-execution-space")) options.emplace_back("-default-device");
   if (request.keeps_lines && !is_given("-lineinfo", "--generate-line-info") && !is_given("-G", "--device-debug"))
@@ -107,14 +107,39 @@ std::vector<std::string> options_for(const Request& request) {
   return options;
 }
 
-Program compile_with_prelude(const Request& request) {
+/// `namespace std` counts as missing where one of its members is.
+std::set<std::string> undefined_names(const std::string& log) {
+  std::set<std::string> names;
+  for (const std::string& line : split(log, '\n')) {
+    const std::vector<std::string> parts = split(line, '"');
+    if (parts.size() == 3 && parts[0].ends_with("error: identifier ") && parts[2].starts_with(" is undefined"))
+      names.insert(parts[1]);
+    if (line.find("namespace \"std\" has no member") != std::string::npos) names.insert("std");
+  }
+  return names;
+}
+
+/// Source written for NVRTC often defines int64_t, uint or INFINITY itself, each in its own way. So the prelude goes
+/// where it is in the way, and nvcc's other names come only where they are missed.
+Program compile_with_implicit_names(Request request) {
+  constexpr const char* kMissedNames = "cubin_implicit.h";
   std::vector<std::string> options = options_for(request);
-  options.push_back(formatted("--pre-include={}", kPreludeName));
-  Program program(request, options);
-  // Source written for NVRTC often defines int64_t itself, and may pick another type than the prelude does.
-  if (program.result() == NVRTC_SUCCESS || program.log().find(kPreludeName) == std::string::npos) return program;
-  options.pop_back();
-  return {request, options};
+  const std::string prelude = formatted("--pre-include={}", kPreludeName);
+  options.insert(options.end(), {prelude, formatted("--pre-include={}", kMissedNames)});
+  std::string& definitions = request.headers[kMissedNames];
+  std::set<std::string> tried;
+  for (;;) {
+    Program program(request, options);
+    if (program.result() == NVRTC_SUCCESS) return program;
+    const std::string log = program.log();
+    if (log.find(kPreludeName) != std::string::npos && std::erase(options, prelude) != 0) continue;
+    const std::size_t size_before = definitions.size();
+    for (const std::string& name : undefined_names(log)) {
+      const std::optional<std::string> definition = implicit_definition(name);
+      if (definition && tried.insert(name).second) definitions += *definition + "\n";
+    }
+    if (definitions.size() == size_before) return program;
+  }
 }
 
 }  // namespace
@@ -131,7 +156,7 @@ CompilerInfo nvrtc_info() {
 }
 
 Output compile_with_nvrtc(const Request& request) {
-  const Program program = compile_with_prelude(request);
+  const Program program = compile_with_implicit_names(request);
   if (program.result() == NVRTC_ERROR_COMPILATION || program.result() == NVRTC_ERROR_INVALID_OPTION) {
     const std::string log = program.log();
     if (nvrtc().installation.include_directories.empty() &&
@@ -139,11 +164,8 @@ Output compile_with_nvrtc(const Request& request) {
       unsupported("the CUDA headers are not installed beside {}; set CUDA_HOME to a full toolkit:\n{}",
                   nvrtc().installation.path, trimmed(log));
     }
-    if (log.starts_with("__nv_name_map(")) {  // NVRTC's name for the list of name expressions.
-      refuse("{} has no such kernel template; it is named with its namespace and all its arguments:\n{}", request.name,
-             trimmed(log));
-    }
-    refuse("{} does not compile:\n{}", request.name, trimmed(log));
+    // That is NVRTC's name for the list of name expressions.
+    throw Rejection(request.name, log, /*is_about_name=*/log.starts_with("__nv_name_map("));
   }
   check(program.result());
 

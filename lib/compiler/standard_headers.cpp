@@ -5,6 +5,7 @@
 #include "compiler/amd_headers.hpp"
 #include "compiler/hip_headers.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 namespace cubin::compiler {
 namespace {
@@ -42,6 +43,66 @@ constexpr const char* kFloatLimits = R"(#ifndef FLT_MAX
 #define DBL_MIN 0x1p-1022
 #define DBL_MAX 0x1.fffffffffffffp1023
 #endif
+)";
+
+constexpr const char* kMathConstants = R"(#define M_E 2.71828182845904523536
+#define M_LOG2E 1.44269504088896340736
+#define M_LOG10E 0.434294481903251827651
+#define M_LN2 0.693147180559945309417
+#define M_LN10 2.30258509299404568402
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.785398163397448309616
+#define M_1_PI 0.318309886183790671538
+#define M_2_PI 0.636619772367581343076
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.707106781186547524401
+)";
+
+// A name to a line. Those of the prelude and the mathematical constants come on top.
+constexpr const char* kImplicitNames = R"(#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000)
+#define HUGE_VALF __builtin_bit_cast(float, 0x7f800000)
+#define MAXFLOAT 0x1.fffffep127f
+#define CHAR_BIT 8
+#define CHAR_MIN (char(-1) < 0 ? -128 : 0)
+#define CHAR_MAX (char(-1) < 0 ? 127 : 255)
+#define SCHAR_MIN (-128)
+#define SCHAR_MAX 127
+#define UCHAR_MAX 255
+#define SHRT_MIN (-32768)
+#define SHRT_MAX 32767
+#define USHRT_MAX 65535
+#define INT_MIN (-2147483647 - 1)
+#define INT_MAX 2147483647
+#define UINT_MAX 4294967295U
+#define LONG_MIN (-9223372036854775807L - 1)
+#define LONG_MAX 9223372036854775807L
+#define ULONG_MAX 18446744073709551615UL
+#define LLONG_MIN (-9223372036854775807LL - 1)
+#define LLONG_MAX 9223372036854775807LL
+#define ULLONG_MAX 18446744073709551615ULL
+#define RAND_MAX 2147483647
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
+#define NULL 0
+#define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+typedef long ssize_t;
+typedef unsigned char u_char;
+typedef unsigned short u_short;
+typedef unsigned int u_int;
+typedef unsigned long u_long;
+typedef unsigned char u_int8_t;
+typedef unsigned short u_int16_t;
+typedef unsigned int u_int32_t;
+typedef unsigned long u_int64_t;
+typedef float float_t;
+typedef double double_t;
 )";
 
 using Names = std::initializer_list<const char*>;
@@ -82,21 +143,8 @@ std::string math_header() {
 #define HUGE_VALF INFINITY
 #endif
 #ifndef M_PI
-#define M_E 2.71828182845904523536
-#define M_LOG2E 1.44269504088896340736
-#define M_LOG10E 0.434294481903251827651
-#define M_LN2 0.693147180559945309417
-#define M_LN10 2.30258509299404568402
-#define M_PI 3.14159265358979323846
-#define M_PI_2 1.57079632679489661923
-#define M_PI_4 0.785398163397448309616
-#define M_1_PI 0.318309886183790671538
-#define M_2_PI 0.636619772367581343076
-#define M_2_SQRTPI 1.12837916709551257390
-#define M_SQRT2 1.41421356237309504880
-#define M_SQRT1_2 0.707106781186547524401
-#endif
-)";
+)" + kMathConstants +
+         "#endif\n";
 }
 
 /// <cmath> names the built-in functions in std, which hides the overloads that a using-directive brings. So they are
@@ -163,6 +211,20 @@ std::vector<Header> make_headers() {
 const std::vector<Header>& standard_headers() {
   static const std::vector<Header> headers = make_headers();
   return headers;
+}
+
+std::optional<std::string> implicit_definition(std::string_view name) {
+  if (name == "std") return "#include <math.h>\n#include <stdlib.h>";
+  if (name.starts_with("M_") && name.ends_with('f')) {  // glibc has each constant as a float too.
+    const std::optional<std::string> line = implicit_definition(name.substr(0, name.size() - 1));
+    return line ? std::optional(formatted("#define {}{}f", name, line->substr(line->rfind(' ')))) : std::nullopt;
+  }
+  for (std::string& line : split(formatted("{}{}{}", kPrelude, kMathConstants, kImplicitNames), '\n')) {
+    if (line.starts_with(formatted("#define {} ", name)) || line.starts_with(formatted("#define {}(", name)) ||
+        line.ends_with(formatted(" {};", name)))
+      return std::move(line);
+  }
+  return std::nullopt;
 }
 
 const std::vector<Header>& amd_headers() {

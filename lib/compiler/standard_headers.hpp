@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ inline constexpr const char* kPreludeName = "cubin_prelude.h";
 
 /// For NVRTC.
 const std::vector<Header>& standard_headers();
+
+/// The text that defines a name which nvcc knows without an include, such as INT_MAX or uint. Empty for other names.
+std::optional<std::string> implicit_definition(std::string_view name);
 
 /// For hiprtc.
 const std::vector<Header>& amd_headers();

@@ -90,6 +90,23 @@ Contents read_contents(const Image& image) {
   return contents;
 }
 
+Bytes ptx_inside(const Image& image) {
+  if (image.kind != Kind::cubin) return {};
+  try {
+    const Decompressed plain(image);
+    const container::ElfFile cubin = container::open_cubin(plain.bytes());
+    const container::ElfSection* const section = cubin.find(".nv_debug_ptx_txt");
+    if (section == nullptr) return {};
+    Bytes text;
+    append(text, cubin.data_of(*section));
+    std::replace(text.begin(), text.end(), '\0', '\n');  // Each line is a C string.
+    ptx_at(text);
+    return text;
+  } catch (const Error&) {
+    return {};  // The driver never reads it, so the cubin may still be sound.
+  }
+}
+
 Bytes unpack(const Image& image) {
   return in_context(describe_with_place(image), [&] {
     const Decompressed plain(image);

@@ -36,6 +36,10 @@ std::string describe_with_place(const Image& image);
 /// Kernels, sorted by symbol, and variables.
 Contents read_contents(const Image& image);
 
+/// The PTX that a cubin was made from, which it holds if it was built with -lineinfo or -G, as Triton's are. Empty if
+/// it has none that can be read.
+Bytes ptx_inside(const Image& image);
+
 /// The image as a file of its own: decompressed and, if it is PTX, without the NULs after it.
 Bytes unpack(const Image& image);
 

@@ -49,55 +49,6 @@ std::string adopt(char* allocated) {
   return allocated != nullptr ? allocated : "";
 }
 
-/// A spelling in which `const int64_t*` and `long const *`, or `128` and `128u`, are the same.
-std::string canonical(std::string_view text) {
-  std::string result;
-  std::string words;  // Consecutive ones, such as "unsigned long long".
-  const auto flush_words = [&] {
-    const std::optional<numeric::NamedType> type = numeric::parse_type(words);
-    result += type && words == lowercase(words) ? name_of(*type) : words;
-    words.clear();
-  };
-  while (!text.empty()) {
-    const auto length =
-        static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_identifier_part) - text.begin());
-    std::string_view token = text.substr(0, std::max<std::size_t>(length, 1));
-    text.remove_prefix(token.size());
-    if (token == "std" && text.starts_with("::")) {
-      text.remove_prefix(2);
-    } else if (length == 0 && !is_space(token.front())) {
-      flush_words();
-      result += token;
-    } else if (length != 0 && token != "const" && token != "restrict" && token != "__restrict__") {
-      if (is_digit(token.front())) token = token.substr(0, token.find_first_of("uUlL"));
-      words += formatted("{}{}", words.empty() ? "" : " ", token);
-    }
-  }
-  flush_words();
-  return result;
-}
-
-std::string_view without_template_arguments(std::string_view name) {
-  return name.ends_with('>') ? name.substr(0, start_of_last_group(name)) : name;
-}
-
-/// In order of preference.
-enum class Match : std::uint8_t { exact, respelled, without_template_arguments, without_namespace, none };
-
-Match match(const Signature& wanted, const Signature& actual) {
-  if (wanted.text() == actual.text()) return Match::exact;
-  if (wanted.parameters && actual.parameters &&
-      canonical(joined(*wanted.parameters, ",")) != canonical(joined(*actual.parameters, ","))) {
-    return Match::none;
-  }
-  const std::string name = canonical(wanted.name);
-  const std::string full = canonical(actual.name);
-  const std::string_view stem = without_template_arguments(full);
-  if (name == full) return Match::respelled;
-  if (name == stem) return Match::without_template_arguments;
-  return full.ends_with("::" + name) || stem.ends_with("::" + name) ? Match::without_namespace : Match::none;
-}
-
 bool is_pointer_type(std::string_view type) {
   const std::string plain = canonical(type);
   const bool points_to_array_or_function = plain.find("(*)") != std::string::npos && !plain.ends_with('>');
@@ -130,6 +81,42 @@ bool is_too_large_to_print(std::string_view symbol) {
 }
 
 }  // namespace
+
+std::string canonical(std::string_view text) {
+  std::string result;
+  std::string words;  // Consecutive ones, such as "unsigned long long".
+  const auto flush_words = [&] {
+    const std::optional<numeric::NamedType> type = numeric::parse_type(words);
+    result += type && words == lowercase(words) ? name_of(*type) : words;
+    words.clear();
+  };
+  while (!text.empty()) {
+    const auto length =
+        static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_identifier_part) - text.begin());
+    std::string_view token = text.substr(0, std::max<std::size_t>(length, 1));
+    text.remove_prefix(token.size());
+    if (token == "std" && text.starts_with("::")) {
+      text.remove_prefix(2);
+    } else if (length == 0 && !is_space(token.front())) {
+      flush_words();
+      result += token;
+    } else if (length != 0 && token != "const" && token != "restrict" && token != "__restrict__") {
+      if (is_digit(token.front())) token = token.substr(0, token.find_first_of("uUlL"));
+      words += formatted("{}{}", words.empty() ? "" : " ", token);
+    }
+  }
+  flush_words();
+  return result;
+}
+
+std::string_view without_template_arguments(std::string_view name) {
+  return name.ends_with('>') ? name.substr(0, start_of_last_group(name)) : name;
+}
+
+std::vector<std::string> template_arguments(std::string_view name) {
+  const std::size_t stem = without_template_arguments(name).size();
+  return stem < name.size() ? split_parameters(name.substr(stem)) : std::vector<std::string>();
+}
 
 std::string Signature::text() const { return parameters ? formatted("{}({})", name, joined(*parameters, ", ")) : name; }
 
@@ -169,27 +156,6 @@ void add_types_from(const Kernel& same_kernel, Kernel& kernel) {
     if (parameter.kind != ParameterKind::unknown || parameter.size != other.size) continue;
     parameter = {parameter.offset, parameter.size, other.kind, other.float_type, other.declared_type};
   }
-}
-
-bool may_mean(std::string_view wanted, const Signature& actual) {
-  return match(parse_signature(wanted), actual) != Match::none;
-}
-
-std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted) {
-  for (const Kernel& kernel : kernels) {
-    if (kernel.symbol == wanted) return {&kernel};
-  }
-  const Signature signature = parse_signature(wanted);
-  std::vector<const Kernel*> found;
-  Match best = Match::without_namespace;
-  for (const Kernel& kernel : kernels) {
-    const Match quality = match(signature, demangle(kernel.symbol));
-    if (quality > best) continue;
-    if (quality < best) found.clear();
-    best = quality;
-    found.push_back(&kernel);
-  }
-  return found;
 }
 
 }  // namespace cubin::image

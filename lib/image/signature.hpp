@@ -22,18 +22,18 @@ Signature demangle(const std::string& symbol);
 /// Splits a name as a person writes it, with or without its parameter list.
 Signature parse_signature(std::string_view text);
 
+/// A spelling in which `const int64_t*` and `long const *`, or `128` and `128u`, are the same.
+std::string canonical(std::string_view text);
+
+/// "ops::scale<float, 4>" is "ops::scale", with the arguments "float" and "4".
+std::string_view without_template_arguments(std::string_view name);
+std::vector<std::string> template_arguments(std::string_view name);
+
 /// Sets the kind of each parameter whose type the kernel's mangled name gives.
 void add_mangled_types(Kernel& kernel);
 
 /// Adds what `same_kernel`, from another image of the module, knows of the parameters: PTX has types where machine
 /// code has only sizes.
 void add_types_from(const Kernel& same_kernel, Kernel& kernel);
-
-/// Whether `wanted`, a C++ name as find_kernels takes it, fits at all.
-bool may_mean(std::string_view wanted, const Signature& actual);
-
-/// The kernels that `wanted` may mean. It is a symbol, or a C++ name that may leave out the parameters, the template
-/// arguments and the namespace. Only the closest matches are returned.
-std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted);
 
 }  // namespace cubin::image

@@ -3,7 +3,8 @@
 #include <utility>
 
 #include "diagnostic/suggestion.hpp"
-#include "image/signature.hpp"
+#include "image/kernel_search.hpp"
+#include "image/ptx_contents.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -22,7 +23,7 @@ std::string why_none_runs(std::span<const Image> images, const device::Propertie
   if (device.runs_only_ptx) {
     return formatted(
         "{0} runs PTX for sm_{1} or earlier, but the module has only {2}; give it the source, or add -gencode "
-        "arch=compute_{1},code=compute_{1} to a fatbin",
+        "arch=compute_{1},code=compute_{1} to a fatbin, or -lineinfo to a cubin",
         device.name, device.architecture.sm, image::describe_all(images));
   }
   return formatted("no image runs on {0}: it has {1}; build it with {2}={0}", device.architecture.text(),
@@ -35,6 +36,24 @@ const Image* choose_for(const device::Properties& device, std::span<const Image>
   for (const Image& image : alternatives) {
     const bool runs = image.kind == image::Kind::ptx && image.architecture.ptx_runs_on(device.architecture.sm);
     if (runs && (best == nullptr || is_preferred(image, *best))) best = &image;
+  }
+  return best;
+}
+
+std::optional<Code> ptx_in(const InputFile& file, const Image& cubin) {
+  Bytes text = image::ptx_inside(cubin);
+  if (text.empty()) return std::nullopt;
+  const InputFile ptx(file.path(), std::move(text));
+  return Code{ptx, image::ptx_at(ptx.bytes())};
+}
+
+/// For a device that runs only PTX: the best that is inside one of the cubins.
+std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Image> alternatives, unsigned sm) {
+  std::optional<Code> best;
+  for (const Image& cubin : alternatives) {
+    std::optional<Code> ptx = ptx_in(file, cubin);
+    if (ptx && ptx->image.architecture.ptx_runs_on(sm) && (!best || is_preferred(ptx->image, best->image)))
+      best = std::move(ptx);
   }
   return best;
 }
@@ -52,6 +71,14 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
 
     const Image* const ptx = first_of_kind(alternatives, image::Kind::ptx);
     const Image* const match = choose_for(target.device, alternatives);
+    if (match == nullptr && target.device.runs_only_ptx) {
+      if (std::optional<Code> inside = choose_ptx_inside(file, alternatives, target.device.architecture.sm)) {
+        inside->image.member = alternatives.front().member;
+        inside->image.section = alternatives.front().section;
+        matching.push_back({std::make_shared<const Code>(std::move(*inside))});
+        continue;
+      }
+    }
     const Image* chosen = match != nullptr ? match : first_of_kind(alternatives, image::Kind::cubin);
     if (match == nullptr && ptx != nullptr) chosen = ptx;
     if (chosen == nullptr) chosen = first_of_kind(alternatives, image::Kind::amdgpu);
@@ -80,8 +107,8 @@ std::string listing(std::span<const image::Kernel* const> kernels) {
 }
 
 image::Kernel with_types(image::Kernel kernel, const Part& part) {
-  if (part.ptx) {
-    for (const image::Kernel& same : image::read_contents(part.ptx->image).kernels) {
+  if (const std::optional<Code> ptx = part.find_ptx()) {
+    for (const image::Kernel& same : image::read_contents(ptx->image).kernels) {
       if (same.symbol == kernel.symbol) image::add_types_from(same, kernel);
     }
   }
@@ -89,11 +116,22 @@ image::Kernel with_types(image::Kernel kernel, const Part& part) {
   return kernel;
 }
 
+/// Without the scopes that source cannot name: anonymous namespaces, and the one that nvcc puts static things in.
+std::string as_declared(std::string name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) name.erase(at, kAnonymous.size());
+  const std::size_t end = name.find("::");
+  return name.starts_with("_INTERNAL_") && end != std::string::npos ? name.substr(end + 2) : name;
+}
+
 }  // namespace
+
+std::optional<Code> Part::find_ptx() const { return ptx ? ptx : ptx_in(code->file, code->image); }
 
 const image::Global* Part::find_variable(const std::string& wanted) const {
   const auto found = std::find_if(globals.begin(), globals.end(), [&](const image::Global& global) {
-    return global.symbol == wanted || image::demangle(global.symbol).name == wanted;
+    const std::string name = image::demangle(global.symbol).name;
+    return global.symbol == wanted || name == wanted || as_declared(name) == wanted;
   });
   return found != globals.end() ? &*found : nullptr;
 }
@@ -147,6 +185,13 @@ const image::Kernel& Module::only_match(const std::string& wanted) const {
   if (kernels_.empty()) {
     refuse("{0} has no kernel `{1}`, nor any other; a template needs its arguments, as in {1}<float>", name_, wanted);
   }
+  if (const std::vector<const image::Kernel*> instances = image::find_instances(kernels_, wanted); !instances.empty()) {
+    refuse("{} has no kernel `{}`.{} The template's instances are:{}", name_, wanted,
+           image::names_a_number(wanted, *instances.front())
+               ? " Built code has only the numbers of enumerators and constants, not their names."
+               : "",
+           listing(instances));
+  }
   std::vector<std::string> names;
   names.reserve(kernels_.size());
   for (const image::Kernel& kernel : kernels_) names.push_back(image::demangle(kernel.symbol).name);
@@ -181,16 +226,17 @@ std::string Module::doubt_about(const image::Kernel& kernel) const {
 }
 
 bool has_source_extension(std::string_view path) {
+  constexpr std::array kExtensions{".cu", ".cuh", ".hip", ".h", ".hpp", ".inl", ".cpp", ".cc", ".cxx"};
   const std::string name = lowercase(path);
-  return name.ends_with(".cu") || name.ends_with(".cuh") || name.ends_with(".hip");
+  return std::any_of(kExtensions.begin(), kExtensions.end(), [&](const char* end) { return name.ends_with(end); });
 }
 
 bool is_source(const InputFile& file) { return has_source_extension(file.path()) && !image::is_gpu_code(file.bytes()); }
 
 std::optional<std::string> template_name(const std::string& kernel_name) {
-  const image::Signature signature = image::parse_signature(kernel_name);
-  if (!signature.name.ends_with('>')) return std::nullopt;
-  if (!signature.parameters) return signature.name;
+  const image::Signature signature = image::parse_signature(as_declared(kernel_name));
+  if (!signature.name.ends_with('>') || image::is_pattern(signature.name)) return std::nullopt;
+  if (!signature.parameters || image::is_pattern(kernel_name)) return signature.name;
   return formatted("static_cast<void (*)({})>(&{})", joined(*signature.parameters, ", "), signature.name);
 }
 

@@ -16,9 +16,12 @@ struct Target {
 /// What is loaded as one. A host file has a part for each translation unit, each with variables of its own.
 struct Part {
   std::shared_ptr<const Code> code;
-  std::optional<Code> ptx{};  ///< What `code` was made from, if that is at hand: it has the types of parameters.
+  std::optional<Code> ptx{};  ///< What `code` was made from, if that came beside it.
   std::string obstacle{};     ///< Why the device cannot run it. Empty if it can.
   std::vector<image::Global> globals{};
+
+  /// The PTX beside the machine code, or else inside it. It has the types of parameters.
+  [[nodiscard]] std::optional<Code> find_ptx() const;
 
   /// By symbol or C++ name. Null if there is none.
   [[nodiscard]] const image::Global* find_variable(const std::string& wanted) const;
@@ -66,6 +69,7 @@ bool has_source_extension(std::string_view path);
 bool is_source(const InputFile& file);
 
 /// What to instantiate, for a kernel name with template arguments. A parameter list picks among overloads.
+/// Nothing for a pattern, which chooses among the instances that there are.
 std::optional<std::string> template_name(const std::string& kernel_name);
 
 }  // namespace cubin::plan

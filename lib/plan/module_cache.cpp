@@ -1,7 +1,8 @@
 #include "plan/module_cache.hpp"
 
-#include "compiler/options.hpp"
-#include "image/signature.hpp"
+#include "compiler/rejection.hpp"
+#include "image/kernel_search.hpp"
+#include "toolchain/database.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -9,8 +10,31 @@ namespace {
 namespace fs = std::filesystem;
 using image::Image;
 
-Module module_from_source(const compiler::Request& request, const Target& target) {
-  compiler::Output output = compiler::compile(request);
+/// The star in `copy<float*>` is a pointer's, but that in `copy<unsigned*, 4>` may be a wildcard. It is taken for one
+/// if there is no such template, and the source has an instance that fits.
+compiler::Output compile_with_patterns(SourceRequest request) {
+  try {
+    return toolchain::compile_source(request, request.compiler);
+  } catch (const compiler::Rejection& rejection) {
+    std::vector<std::string>& names = request.name_expressions;
+    const auto patterns = std::stable_partition(names.begin(), names.end(), [](const std::string& name) {
+      return name.find('*') == std::string::npos || name.starts_with("static_cast<");
+    });
+    const std::vector<std::string> wanted(patterns, names.end());
+    if (!rejection.is_about_name() || wanted.empty()) throw;
+    names.erase(patterns, names.end());
+    compiler::Output output = toolchain::compile_source(request, request.compiler);
+    const image::Contents contents = image::read_contents(image::list_images(as_bytes(output.image())).front());
+    const auto is_missing = [&](const std::string& name) {
+      return image::find_kernels(contents.kernels, name).empty();
+    };
+    if (std::any_of(wanted.begin(), wanted.end(), is_missing)) throw;
+    return output;
+  }
+}
+
+Module module_from_source(const SourceRequest& request, const Target& target) {
+  compiler::Output output = compile_with_patterns(request);
   const InputFile ptx_file(request.name, Bytes(output.ptx.begin(), output.ptx.end()));
   if (output.image().empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", request.name);
   const InputFile file =
@@ -27,46 +51,22 @@ Module module_from_source(const compiler::Request& request, const Target& target
   });
 }
 
-std::vector<std::string> options_of(const spec::Module& module, Scope& scope) {
-  std::vector<std::string> words;
-  words.reserve(module.options.size());
-  for (const spec::Text& option : module.options) words.push_back(scope.text(option));
-  std::vector<std::string> options;
-  for (compiler::Option& option : compiler::parse_options(words)) {
-    // Like every path, it is relative to the spec.
-    if (option.kind == compiler::Option::Kind::include_path) option.value = scope.spec_directory() / option.value;
-    options.push_back(option.text());
-  }
-  for (const auto& [name, value] : module.defines) options.push_back(formatted("-D{}={}", name, scope.text(value)));
-  for (const spec::Text& directory : module.include) options.push_back("-I" + scope.path(directory));
-  return options;
-}
-
-/// The default module has the kernels of all its launches, so that they share its variables.
-std::vector<std::string> kernels_launched_from(const spec::Module& module, const spec::Spec& spec, Scope& scope) {
-  std::vector<std::string> names;
-  for (const spec::Launch& launch : spec.launches) {
-    if (&module == (launch.module ? &*launch.module : &*spec.module)) names.push_back(scope.text(launch.kernel));
-  }
-  return names;
-}
-
-/// Whether one of the kernels may be a template named without its arguments. Which instances there are then decides
-/// what it means.
+/// Whether one of the kernels is a pattern, or may be a template named without its arguments. Which instances there are
+/// then decides what it means.
 bool depends_on_instances(const std::vector<std::string>& kernels, const std::set<std::string>& templates) {
   return std::any_of(kernels.begin(), kernels.end(), [&](const std::string& kernel) {
     const std::string start = image::parse_signature(kernel).name + "<";
-    return std::any_of(templates.begin(), templates.end(),
-                       [&](const std::string& stem) { return stem.ends_with(start); });
+    return image::is_pattern(kernel) || std::any_of(templates.begin(), templates.end(),
+                                                    [&](const std::string& stem) { return stem.ends_with(start); });
   });
 }
 
-/// The name expressions come first. A file's path stands for its text.
-std::vector<std::string> key_of(const compiler::Request& request, const spec::Module& module) {
-  std::vector<std::string> key{joined(request.name_expressions, "\n"), request.name, module.code.value_or(""),
-                               request.architecture};
-  key.insert(key.end(), request.options.begin(), request.options.end());
-  return key;
+void refuse_source_keys(const spec::Module& module, const std::string& path) {
+  if (module.options.empty() && module.defines.empty() && module.include.empty() && !module.compiler &&
+      !module.database)
+    return;
+  refuse_at(module.where,
+            "options, defines, include, compiler and database are for source, but {} is not a .cu or .hip file", path);
 }
 
 /// Failures are kept too: a sweep should not compile the same broken source a thousand times.
@@ -93,35 +93,28 @@ const InputFile& ModuleCache::file_at(const std::string& path) {
   return files_.try_emplace(unresolved ? path : real_path.string(), path).first->second;
 }
 
-/// All but the source's text.
-compiler::Request ModuleCache::request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope,
-                                           const Target& target) {
-  const device::Properties& device = target.device;
-  compiler::Request request;
-  request.name = module.path ? file_at(scope.path(*module.path)).path() : "<code>";
-  // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
-  const unsigned sm = device.architecture.sm;
-  request.architecture = device.architecture.is_amd()
-                             ? device.architecture.text()
-                             : formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", sm, sm >= 90 ? "a" : "");
-  request.keeps_lines = device.runs_only_ptx;
-  request.options = options_of(module, scope);
-  const fs::path directory = module.path ? fs::path(request.name).parent_path() : scope.spec_directory();
-  request.options.push_back("-I" + (directory.empty() ? "." : directory.string()));
+const std::vector<std::string>& ModuleCache::build_options(const spec::Text& database, const std::string& source,
+                                                           Scope& scope, const Target& target) {
+  const std::tuple key(scope.path(database), source, target.device.architecture.is_amd());
+  if (const auto known = build_options_.find(key); known != build_options_.end()) return known->second;
+  return build_options_[key] =
+             in_context(database.where.text(), [&] { return std::apply(toolchain::options_from_database, key); });
+}
 
-  std::set<std::string> templates;
-  for (const std::string& kernel : kernels_launched_from(module, spec, scope)) {
-    if (auto name = template_name(kernel)) templates.insert(std::move(*name));
-  }
-  request.name_expressions.assign(templates.begin(), templates.end());
-  return request;
+SourceRequest ModuleCache::request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope,
+                                       const Target& target) {
+  if (!module.path) return source_request(module, std::nullopt, {}, spec, scope, target.device);
+  const std::string& path = file_at(scope.path(*module.path)).path();
+  return source_request(
+      module, path, module.database ? build_options(*module.database, path, scope, target) : std::vector<std::string>(),
+      spec, scope, target.device);
 }
 
 ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, const Subject& subject,
                                                  const Target& target) {
   constexpr std::size_t kMaxInstances = 64;  // Every case loads the whole module, and one compilation has a time limit.
   struct Sibling {
-    compiler::Request request;
+    SourceRequest request;
     std::vector<std::string> kernels;
   };
   std::map<Key, Sibling> distinct;
@@ -129,9 +122,9 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
   for (const spec::Case* sibling : subject.siblings) {
     try {
       Scope scope(subject.spec, *sibling, target.device);
-      const compiler::Request request = request_for(module, subject.spec, scope, target);
+      const SourceRequest request = request_for(module, subject.spec, scope, target);
       std::vector<std::string>& kernels =
-          distinct.try_emplace(key_of(request, module), Sibling{request, {}}).first->second.kernels;
+          distinct.try_emplace(request.key(), Sibling{request, {}}).first->second.kernels;
       for (const std::string& kernel : kernels_launched_from(module, subject.spec, scope)) {
         if (std::find(kernels.begin(), kernels.end(), kernel) == kernels.end()) kernels.push_back(kernel);
         if (template_name(kernel)) templates.insert(kernel.substr(0, kernel.find('<') + 1));
@@ -153,10 +146,21 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
   return batches;
 }
 
-std::shared_ptr<const Module> ModuleCache::compile(compiler::Request request, const spec::Module& module,
+std::optional<SourceRequest> ModuleCache::with_siblings(SourceRequest request, const spec::Module& module,
+                                                        const Subject& subject, const Target& target) {
+  if (request.name_expressions.empty()) return std::nullopt;
+  const auto [entry, is_new] = batches_.try_emplace({&module, target.device.architecture.text()});
+  if (is_new) entry->second = batch_siblings(module, subject, target);
+  const auto batch = entry->second.find(request.key());
+  if (batch == entry->second.end() || batch->second->size() == request.name_expressions.size()) return std::nullopt;
+  request.name_expressions.assign(batch->second->begin(), batch->second->end());
+  return request;
+}
+
+std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const spec::Module& module,
                                                    const Target& target) {
-  return cached(from_source_, key_of(request, module), [&] {
-    request.source = module.path ? std::string(file_at(request.name).text()) : module.code.value();
+  return cached(from_source_, request.key(), [&] {
+    if (module.path) request.source = file_at(request.name).text();
     return module_from_source(request, target);
   });
 }
@@ -167,9 +171,7 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
     const std::string path = scope.path(*module.path);
     const InputFile& file = *in_context(module.where.text(), [&] { return &file_at(path); });
     if (!is_source(file)) {
-      if (!options_of(module, scope).empty())
-        refuse_at(module.where, "options, defines and include are for source, but {} is not a .cu or .hip file",
-                  file.path());
+      refuse_source_keys(module, file.path());
       return in_context(formatted("{}: {}", module.where.text(), file.path()), [&] {
         return cached(from_images_,
                       std::tuple(file.path(), target.device.architecture.text(), target.needs_matching_image),
@@ -177,21 +179,20 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
       });
     }
   }
-  const compiler::Request request = request_for(module, subject.spec, scope, target);
-  if (!request.name_expressions.empty()) {
-    const auto [entry, is_new] = batches_.try_emplace({&module, target.device.architecture.text()});
-    if (is_new) entry->second = batch_siblings(module, subject, target);
-    if (const auto batch = entry->second.find(key_of(request, module)); batch != entry->second.end()) {
-      compiler::Request together = request;
-      together.name_expressions.assign(batch->second->begin(), batch->second->end());
-      try {
-        return compile(together, module, target);
-      } catch (const Error&) {
-        // The instance that does not compile may be another case's.
-      }
+  const SourceRequest request = request_for(module, subject.spec, scope, target);
+  const std::optional<SourceRequest> together = with_siblings(request, module, subject, target);
+  return in_context(module.where.text(), [&] {
+    if (!together) return compile(request, module, target);
+    try {
+      return compile(*together, module, target);
+    } catch (const Error&) {
+      // The instance that does not compile may be another case's. If the source itself is broken, once is enough.
+      SourceRequest bare = request;
+      bare.name_expressions.clear();
+      compile(bare, module, target);
+      return compile(request, module, target);
     }
-  }
-  return in_context(module.where.text(), [&] { return compile(request, module, target); });
+  });
 }
 
 }  // namespace cubin::plan

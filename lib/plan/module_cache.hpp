@@ -2,9 +2,8 @@
 
 #include <set>
 
-#include "cubin/compiler.hpp"
 #include "plan/module.hpp"
-#include "plan/scope.hpp"
+#include "plan/source_request.hpp"
 
 namespace cubin::plan {
 
@@ -31,12 +30,17 @@ class ModuleCache {
   using Batches = std::map<Key, std::shared_ptr<const std::set<std::string>>>;
 
   const InputFile& file_at(const std::string& path);
-  compiler::Request request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope, const Target& target);
+  const std::vector<std::string>& build_options(const spec::Text& database, const std::string& source, Scope& scope,
+                                                const Target& target);
+  SourceRequest request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope, const Target& target);
   Batches batch_siblings(const spec::Module& module, const Subject& subject, const Target& target);
-  std::shared_ptr<const Module> compile(compiler::Request request, const spec::Module& module, const Target& target);
+  std::optional<SourceRequest> with_siblings(SourceRequest request, const spec::Module& module, const Subject& subject,
+                                             const Target& target);
+  std::shared_ptr<const Module> compile(SourceRequest request, const spec::Module& module, const Target& target);
 
   std::map<std::string, InputFile> files_;
   std::map<std::tuple<std::string, std::string, bool>, Outcome> from_images_;
+  std::map<std::tuple<std::string, std::string, bool>, std::vector<std::string>> build_options_;
   std::map<Key, Outcome> from_source_;
   std::map<std::pair<const spec::Module*, std::string>, Batches> batches_;  // For each architecture.
 };

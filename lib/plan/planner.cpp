@@ -1,12 +1,10 @@
 #include "plan/planner.hpp"
 
-#include <set>
-
-#include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
 #include "plan/arguments.hpp"
 #include "plan/buffers.hpp"
 #include "plan/triton_launch.hpp"
+#include "plan/variables.hpp"
 #include "support/text.hpp"
 
 namespace cubin::plan {
@@ -31,7 +29,8 @@ class Planner {
     load_modules();
     scope_.restart_clock();
     for (std::size_t index = 0; index < spec_.buffers.size(); ++index) {
-      if (const auto& symbol = spec_.buffers[index].symbol) attach_variable(*symbol, index);
+      if (spec_.buffers[index].symbol)
+        attach_variable(spec_.buffers[index], index, parts_in_use(), scope_, target_.device, plan_);
     }
     plan_.fill_order = order_for_filling(plan_.buffers);
     plan_launches();
@@ -40,15 +39,11 @@ class Planner {
 
  private:
   void load_modules() {
-    for (const spec::Launch& launch : spec_.launches) {
-      kernel_names_.push_back(scope_.text(launch.kernel));
-      if (!launch.module && !spec_.module)
-        refuse_at(launch.where, "this launch has no module, and the spec has no default one");
-    }
+    for (const spec::Launch& launch : spec_.launches) kernel_names_.push_back(scope_.text(launch.kernel));
     if (spec_.module) default_module_ = cache_.load(*spec_.module, subject_, scope_, target_);
     for (const spec::Launch& launch : spec_.launches) {
-      launch_modules_.push_back(launch.module ? cache_.load(*launch.module, subject_, scope_, target_)
-                                              : default_module_);
+      const spec::Module& module = spec_.module_of(launch);
+      launch_modules_.push_back(launch.module ? cache_.load(module, subject_, scope_, target_) : default_module_);
     }
   }
 
@@ -81,8 +76,7 @@ class Planner {
     const auto& [kernel, part, doubt] = kernel_of(index);
     if (!doubt.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), doubt) == 0)
       plan_.doubts.push_back(doubt);
-    const std::optional<spec::TritonLaunch> triton =
-        triton_launch_for(given.module ? *given.module : *spec_.module, kernel, scope_);
+    const std::optional<spec::TritonLaunch> triton = triton_launch_for(spec_.module_of(given), kernel, scope_);
 
     const std::size_t missing = kernel.parameters.size() - given.arguments.value.size();
     if (!triton && (missing == 1 || missing == 2) && spec::triton_metadata_beside(part->code->file.path())) {
@@ -90,7 +84,7 @@ class Planner {
                 R"({} takes {}, but the launch gives {}; for Triton's hidden ones, name its metadata as "triton")",
                 kernel.symbol, counted(kernel.parameters.size(), "argument"), given.arguments.value.size());
     }
-    Launch launch{given.where, symbol_in(*part, kernel.symbol), image::demangle(kernel.symbol).name};
+    Launch launch{given.where, symbol_in(*part, kernel.symbol, plan_), image::demangle(kernel.symbol).name};
     launch.arguments =
         plan_arguments(given, triton ? without_hidden_parameters(kernel, *triton) : kernel, launch.label, scope_);
     Draft draft{request_launch(given, kernel, launch.label, triton, scope_), triton};
@@ -101,72 +95,16 @@ class Planner {
     return draft;
   }
 
-  /// Those that launches use. A spec without launches may still look at the default module's variables.
-  [[nodiscard]] std::vector<const Part*> parts_in_use() const {
-    std::vector<const Part*> parts;
-    for (std::size_t index = 0; index < spec_.launches.size(); ++index) parts.push_back(kernel_of(index).part);
+  /// A spec without launches may still look at the default module's variables.
+  [[nodiscard]] std::vector<UsedPart> parts_in_use() const {
+    std::vector<UsedPart> parts;
+    for (std::size_t index = 0; index < spec_.launches.size(); ++index)
+      parts.push_back({kernel_of(index).part, &spec_.module_of(spec_.launches[index])});
     if (!parts.empty() || !default_module_) return parts;
     for (const Part& part : default_module_->parts()) {
-      if (part.obstacle.empty()) parts.push_back(&part);
+      if (part.obstacle.empty()) parts.push_back({&part, &*spec_.module});
     }
     return parts;
-  }
-
-  /// The variable in each part in use that has one of this name.
-  std::vector<Symbol> find_variables(const spec::Text& symbol, const numeric::Layout& layout) {
-    const std::string name = scope_.text(symbol);
-    std::vector<Symbol> found;
-    std::set<std::string> known;
-    for (const Part* part : parts_in_use()) {
-      for (const image::Global& global : part->globals) {
-        if (!global.symbol.starts_with('$')) known.insert(image::demangle(global.symbol).name);
-      }
-      const image::Global* const variable = part->find_variable(name);
-      if (variable == nullptr) continue;
-      if (variable->size != layout.size_in_bytes()) {
-        refuse_at(symbol.where, "the variable {} has {}, but buffer {} has {}", name, counted(variable->size, "byte"),
-                  layout.name, layout.size_in_bytes());
-      }
-      if (variable->needs_host_program)
-        unsupported_at(symbol.where, "{} is __managed__, and on an AMD GPU only its own host program sets that up",
-                       name);
-      const Symbol located = symbol_in(*part, variable->symbol);
-      if (std::find(found.begin(), found.end(), located) == found.end()) found.push_back(located);
-    }
-    if (found.empty())
-      refuse_at(symbol.where, "no module that is launched has a variable `{}`{}", name,
-                suggestion(name, {known.begin(), known.end()}, "variables"));
-    return found;
-  }
-
-  /// An input goes to every module that has the variable, as when a kernel is checked against one in another file.
-  void attach_variable(const spec::Text& symbol, std::size_t index) {
-    const Buffer buffer = plan_.buffers[index];
-    const std::vector<Symbol> variables = find_variables(symbol, buffer.layout);
-    if (variables.size() > 1 && (!buffer.init || buffer.expect || buffer.is_mutable)) {
-      refuse_at(
-          symbol.where,
-          "{} modules have this variable, so buffer {} can only be an input: with init, and without expect or mutable",
-          variables.size(), buffer.layout.name);
-    }
-    for (const Buffer& other : plan_.buffers) {
-      if (other.variable == variables.front())
-        refuse_at(symbol.where, "buffer {} is this variable already", other.layout.name);
-    }
-    plan_.buffers[index].variable = variables.front();
-    for (const Symbol& variable : std::span(variables).subspan(1)) {
-      Buffer& copy = plan_.buffers.emplace_back(buffer);
-      copy.variable = variable;
-      copy.is_named = false;
-    }
-  }
-
-  Symbol symbol_in(const Part& part, const std::string& name) {
-    const std::shared_ptr<const Code>& code = part.code;
-    const auto index =
-        static_cast<std::size_t>(std::find(plan_.code.begin(), plan_.code.end(), code) - plan_.code.begin());
-    if (index == plan_.code.size()) plan_.code.push_back(code);
-    return {index, name};
   }
 
   const Subject& subject_;

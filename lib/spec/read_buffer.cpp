@@ -1,6 +1,7 @@
 #include "spec/read_buffer.hpp"
 
 #include "spec/fields.hpp"
+#include "spec/read_module.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {
@@ -50,8 +51,8 @@ Tolerance read_tolerance(const Json& value, std::string_view key) {
 
 Buffer read_buffer(const Located<std::string>& name, const Json& value) {
   const std::string what = formatted("buffer {}", name.value);
-  const Fields fields(value, what,
-                      {"type", "shape", "init", "expect", "where", "tolerance", "mutable", "symbol", "memory"});
+  const Fields fields(
+      value, what, {"type", "shape", "init", "expect", "where", "tolerance", "mutable", "symbol", "module", "memory"});
   Buffer buffer;
   buffer.name = name.value;
   buffer.where = name.where;
@@ -66,6 +67,9 @@ Buffer read_buffer(const Located<std::string>& name, const Json& value) {
   buffer.where_expected = fields.optional("where", read_formula);
   buffer.tolerance = fields.optional("tolerance", read_tolerance);
   buffer.symbol = fields.optional("symbol", read_text);
+  buffer.module = fields.optional("module", read_module);
+  if (buffer.module && !buffer.symbol)
+    refuse_at(buffer.module->where, "module does nothing, because {} has no symbol", what);
   buffer.is_mutable = fields.optional("mutable", read_boolean).value_or(false);
   if (const Json* const memory = fields.find("memory")) {
     buffer.is_pinned = read_choice(*memory, "memory", {"device", "pinned"}) == "pinned";

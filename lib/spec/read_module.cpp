@@ -30,15 +30,19 @@ std::map<std::string, Text> read_defines(const Json& value, std::string_view key
 Module read_module(const Json& value, std::string_view key) {
   if (value.kind == Kind::string) return {.where = value.where, .path = read_text(value, key)};
   if (value.kind != Kind::object) refuse_form(value, key, "a path, or an object with path or code");
-  const Fields fields(value, "a module", {"path", "code", "options", "defines", "include", "triton"});
+  const Fields fields(value, "a module",
+                      {"path", "code", "options", "defines", "include", "triton", "compiler", "database"});
   Module module{value.where,
                 fields.optional("path", read_text),
                 fields.optional("code", read_code),
                 fields.optional("options", read_texts).value_or(std::vector<Text>()),
                 fields.optional("defines", read_defines).value_or(std::map<std::string, Text>()),
                 fields.optional("include", read_texts).value_or(std::vector<Text>()),
-                fields.optional("triton", read_text)};
+                fields.optional("triton", read_text),
+                fields.optional("compiler", read_text),
+                fields.optional("database", read_text)};
   if (module.path.has_value() == module.code.has_value()) refuse_at(value.where, "a module has either path or code");
+  if (module.code && module.database) refuse_at(module.database->where, "a database has no entry for inline code");
   return module;
 }
 

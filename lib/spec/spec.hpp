@@ -19,6 +19,8 @@ struct Module {
   std::map<std::string, Text> defines{};
   std::vector<Text> include{};
   std::optional<Text> triton{};  ///< The path of its metadata.
+  std::optional<Text> compiler{};
+  std::optional<Text> database{};  ///< The path of a compile_commands.json.
 };
 
 struct RandomValues {
@@ -53,8 +55,20 @@ struct Buffer {
   std::optional<Formula> where_expected;
   std::optional<Tolerance> tolerance;
   std::optional<Text> symbol;
+  std::optional<Module> module;  ///< Which of those that are launched has the symbol.
   bool is_mutable = false;
   bool is_pinned = false;
+};
+
+/// A `constexpr` argument of a Triton kernel, or an option of its compiler.
+struct Constant {
+  struct None {};
+  struct Type {
+    Text name;
+  };
+
+  std::variant<None, bool, Formula, Text, Type> value;
+  Location where;
 };
 
 /// One to three sizes.
@@ -75,6 +89,7 @@ struct Launch {
   std::optional<Formula> flops;
   std::optional<Formula> bytes;
   Located<std::vector<Argument>> arguments;
+  std::map<std::string, Constant> constants;
 };
 
 struct Requirements {
@@ -111,6 +126,13 @@ struct Spec {
   std::vector<Buffer> buffers;  ///< Sorted by name.
   std::vector<Launch> launches;
   std::vector<Formula> assertions;
+
+  /// Its own, or else the default one. Refuses a launch that has neither.
+  [[nodiscard]] const Module& module_of(const Launch& launch) const {
+    if (!launch.module && !module)
+      refuse_at(launch.where, "this launch has no module, and the spec has no default one");
+    return launch.module ? *launch.module : *module;
+  }
 };
 
 }  // namespace cubin::spec

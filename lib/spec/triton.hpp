@@ -28,6 +28,8 @@ struct TritonLaunch {
 
 TritonLaunch read_triton_metadata(const InputFile& file);
 
+inline bool is_triton_source(std::string_view path) { return path.ends_with(".py"); }
+
 /// Triton writes k.json beside k.cubin and k.ptx. This is its path, if it is there.
 std::optional<std::string> triton_metadata_beside(const std::string& image_path);
 

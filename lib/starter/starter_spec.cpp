@@ -1,6 +1,6 @@
 #include "starter/starter_spec.hpp"
 
-#include "image/signature.hpp"
+#include "image/kernel_search.hpp"
 #include "plan/module_cache.hpp"
 #include "plan/triton_launch.hpp"
 #include "report/json_text.hpp"
@@ -64,6 +64,8 @@ Subject find_subject(const Request& request) {
   spec::Spec spec;
   spec.module = {.where = where, .path = spec::Text{without_variables(request.module), where}};
   if (request.triton) spec.module->triton = {without_variables(*request.triton), where};
+  if (request.compiler) spec.module->compiler = {*request.compiler, where};
+  if (request.database) spec.module->database = {without_variables(*request.database), where};
   for (const auto& [name, value] : defines_of(request)) spec.module->defines[name] = {without_variables(value), where};
   for (const std::string& directory : request.include_directories)
     spec.module->include.push_back({without_variables(directory), where});
@@ -90,8 +92,8 @@ Subject find_subject(const Request& request) {
   if (subject.triton) subject.kernel = plan::without_hidden_parameters(subject.kernel, *subject.triton);
 
   const InputFile file(request.module);
-  const image::Image& typed = found.part->ptx ? found.part->ptx->image : found.part->code->image;
-  const Bytes ptx = typed.kind == image::Kind::ptx ? image::unpack(typed) : Bytes();
+  const plan::Code typed = found.part->find_ptx().value_or(*found.part->code);
+  const Bytes ptx = typed.image.kind == image::Kind::ptx ? image::unpack(typed.image) : Bytes();
   const Usage usage = ptx.empty() ? Usage() : usage_in_ptx(as_text(ptx), found.kernel.symbol);
   const std::string_view source = plan::is_source(file) ? file.text() : "";
   subject.roles =
@@ -131,6 +133,8 @@ class Writer {
       return formatted("{}: {}", report::json_string(entry.first), in_json(entry.second));
     };
     if (subject_.triton) extras += formatted(R"(, "triton": {})", relative(subject_.triton->path));
+    if (request.compiler) extras += formatted(R"(, "compiler": {})", in_json(*request.compiler));
+    if (request.database) extras += formatted(R"(, "database": {})", relative(*request.database));
     if (!request.definitions.empty())
       extras += formatted(R"(, "defines": {{{}}})", joined(defines_of(request), ", ", define));
     if (!request.include_directories.empty())

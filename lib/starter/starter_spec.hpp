@@ -12,6 +12,8 @@ struct Request {
   std::optional<std::string> triton;     ///< The path of its metadata.
   std::vector<std::string> definitions;  ///< NAME or NAME=VALUE, for source.
   std::vector<std::string> include_directories;
+  std::optional<std::string> compiler;
+  std::optional<std::string> database;
   std::optional<std::string> architecture;  ///< What source is compiled for, and which image is preferred.
   std::string directory;                    ///< Where the spec will be; its paths are relative to that.
 };

@@ -28,4 +28,22 @@ std::string empty_rules(std::span<const std::string> prerequisites) {
   return joined(prerequisites, "", [](const std::string& path) { return escaped(path) + ":\n"; });
 }
 
+std::vector<std::string> prerequisites_in(std::string_view rules) {
+  std::vector<std::string> paths(1);
+  for (std::size_t at = rules.find(':') + 1; at < rules.size() && rules[at] != '\n'; ++at) {
+    const std::string_view pair = rules.substr(at, 2);
+    if (pair == "\\ " || pair == "\\\t" || pair == "\\#" || pair == "\\:" || pair == "$$") {
+      paths.back() += rules[++at];
+    } else if (pair == "\\\n") {
+      ++at;
+    } else if (rules[at] == ' ') {
+      paths.emplace_back();
+    } else {
+      paths.back() += rules[at];
+    }
+  }
+  std::erase(paths, "");
+  return paths;
+}
+
 }  // namespace cubin

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 namespace cubin {
 
@@ -10,5 +11,8 @@ std::string dependency_rule(const std::string& target, std::span<const std::stri
 
 /// An empty rule for each, so that Make goes on after one is renamed or removed.
 std::string empty_rules(std::span<const std::string> prerequisites);
+
+/// What the first rule that a compiler wrote says its target is made from.
+std::vector<std::string> prerequisites_in(std::string_view rules);
 
 }  // namespace cubin

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "cubin/compiler.hpp"
-#include "image/signature.hpp"
+#include "image/kernel_search.hpp"
 #include "support/error.hpp"
 #include "support/input_file.hpp"
 

@@ -76,6 +76,12 @@ void describe_command(CLI::App& app, ExtractCommand& command) {
   app.footer("Example:\n  cubin-tool extract libmodel.so -o images --arch sm_90");
 }
 
+template <typename Text>
+void add_compiler_options(CLI::App& app, Text& compiler, Text& database) {
+  app.add_option("--compiler", compiler, "Default: NVRTC, and nvcc for what NVRTC rejects")->type_name("nvrtc|nvcc");
+  app.add_option("--database", database, "Take the source's flags from this compile_commands.json")->type_name("FILE");
+}
+
 void describe_command(CLI::App& app, CompileCommand& command) {
   app.add_option("source", command.source, "Device code, without main or <<<...>>>")->type_name("FILE")->required();
   app.add_option("-o,--output", command.output, "A .cubin, .ptx or .hsaco; - prints PTX")
@@ -87,6 +93,7 @@ void describe_command(CLI::App& app, CompileCommand& command) {
   add_list(app, "-I", command.include_directories, "DIR", "Search it for headers");
   add_list(app, "--instantiate", command.instantiations, "NAME", "Compile a kernel template, and print its symbol");
   add_list(app, "--option", command.options, "OPTION", "Pass to the compiler, as in --option=--use_fast_math");
+  add_compiler_options(app, command.compiler, command.database);
   app.add_option("--depfile", command.depfile, "Also write the output's dependencies, for Make and Ninja")
       ->type_name("FILE");
   app.add_flag("--no-cache", command.no_cache, "Neither read nor write the cache");
@@ -110,6 +117,7 @@ void describe_command(CLI::App& app, InitCommand& command) {
       ->type_name("sm_90|gfx90a");
   add_list(app, "-D", command.request.definitions, "NAME[=VALUE]", "Define a macro for source");
   add_list(app, "-I", command.request.include_directories, "DIR", "Search it for headers");
+  add_compiler_options(app, command.request.compiler, command.request.database);
   app.add_option("-o,--output", command.output, "Default: standard output")->type_name("SPEC");
   app.add_flag("--force", command.force, "Replace an existing file");
   app.footer("Example:\n  cubin-tool init kernels.cu --kernel add_one -o add_one.json");
@@ -205,7 +213,7 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"embed", "Put cubins, fatbins, PTX or AMD code into an object, a header or source", parse<EmbedCommand>},
     {"inspect", "List the images, kernels and variables in a file", parse<InspectCommand>},
     {"extract", "Write out the images in a file, decompressed", parse<ExtractCommand>},
-    {"compile", "Compile CUDA or HIP source, with NVRTC or hiprtc", parse<CompileCommand>},
+    {"compile", "Compile CUDA or HIP source, with NVRTC, nvcc or hiprtc", parse<CompileCommand>},
     {"devices", "List what can run kernels here, and why the rest cannot", parse<DevicesCommand>},
     {"bin2c", "Stand in for the CUDA Toolkit's bin2c", parse_drop_in<parse_bin2c>},
     {"objcopy", "Stand in for objcopy -I binary", parse_drop_in<parse_objcopy>},

@@ -3,8 +3,7 @@
 #include <filesystem>
 #include <list>
 
-#include "compiler/options.hpp"
-#include "cubin/compiler.hpp"
+#include "compiler/nvcc_flags.hpp"
 #include "cubin/launcher.hpp"
 #include "depfile_output.hpp"
 #include "device/hip/hip_device.hpp"
@@ -14,6 +13,8 @@
 #include "support/error.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
+#include "toolchain/cuda_source.hpp"
+#include "toolchain/database.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -58,6 +59,10 @@ compiler::Request request_for(const CompileCommand& command, const image::Archit
     if (compiler::chooses_architecture(option)) refuse("--option {}: use --arch", option);
     request.options.push_back(option);
   }
+  if (!command.database.empty()) {
+    request.options = compiler::overridden_by(
+        toolchain::options_from_database(command.database, command.source, architecture.is_amd()), request.options);
+  }
   request.name_expressions = command.instantiations;
   if (command.no_cache) request.cache_directory = "";
   return request;
@@ -85,7 +90,8 @@ ExitCode execute(const CompileCommand& command) {
   compiler::Request request = request_for(command, architecture, product == Product::ptx);
   request.source = source.text();
   request.name = command.source;
-  const compiler::Output output = compiler::compile(request);
+  const compiler::Output output = toolchain::compile_source(
+      request, command.compiler.empty() ? toolchain::Compiler::automatic : toolchain::parse_compiler(command.compiler));
   check_result(output, architecture);
 
   std::vector<std::string> prerequisites{command.source};

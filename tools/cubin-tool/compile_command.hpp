@@ -13,6 +13,8 @@ struct CompileCommand {
   std::string output;
   std::string architecture;
   std::string depfile;
+  std::string compiler;
+  std::string database;
   std::vector<std::string> definitions;
   std::vector<std::string> include_directories;
   std::vector<std::string> instantiations;

@@ -6,7 +6,7 @@
 #include "diagnostic/suggestion.hpp"
 #include "image/code_object.hpp"
 #include "image/compression.hpp"
-#include "image/signature.hpp"
+#include "image/kernel_search.hpp"
 #include "image_filter.hpp"
 #include "support/error.hpp"
 

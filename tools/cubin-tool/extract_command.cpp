@@ -15,14 +15,14 @@ namespace fs = std::filesystem;
 using report::NumberedImage;
 
 /// "libcublas.3.sm_90.cubin". Only the architecture, whose form is checked, is from inside the file.
-std::string file_name(const std::string& input, const NumberedImage& numbered) {
+std::string file_name(const std::string& input, const NumberedImage& numbered, image::Kind kind) {
   const auto& [number, image] = numbered;
   const std::string name = fs::path(input).filename();
   std::string architecture = image.architecture.text();
   std::replace(architecture.begin(), architecture.end(), ':', '_');  // Make cannot name a file that has one.
   constexpr std::array kExtensions{"cubin", "ptx", "ltoir", "hsaco"};
   return formatted("{}.{}.{}.{}", name.substr(0, std::min(name.find(".so."), name.rfind('.'))), number, architecture,
-                   kExtensions.at(static_cast<std::size_t>(image.kind)));
+                   kExtensions.at(static_cast<std::size_t>(kind)));
 }
 
 void drop_unreadable(const std::string& input, std::vector<NumberedImage>& images) {
@@ -36,6 +36,15 @@ void drop_unreadable(const std::string& input, std::vector<NumberedImage>& image
   }
 }
 
+/// The PTX inside the cubin, unless the same is among the images.
+Bytes only_ptx_of(const image::Image& cubin, const std::vector<NumberedImage>& images) {
+  const bool is_beside = std::any_of(images.begin(), images.end(), [&](const NumberedImage& other) {
+    return other.image.kind == image::Kind::ptx && other.image.container.data() == cubin.container.data() &&
+           other.image.architecture == cubin.architecture;
+  });
+  return is_beside ? Bytes() : image::ptx_inside(cubin);
+}
+
 }  // namespace
 
 ExitCode execute(const ExtractCommand& command) {
@@ -44,15 +53,19 @@ ExitCode execute(const ExtractCommand& command) {
   drop_unreadable(file.path(), images);
   make_directories(command.directory);
 
-  std::vector<std::string> paths(images.size());
+  std::vector<std::string> lines(images.size());
   parallel_for(images.size(), 1, [&](std::uint64_t index, std::uint64_t) {
-    const Bytes bytes = in_context(file.path(), [&] { return image::unpack(images[index].image); });
-    paths[index] = fs::path(command.directory) / file_name(file.path(), images[index]);
-    OutputFile out(paths[index]);
-    out.write(bytes);
-    out.commit();
+    const NumberedImage& numbered = images[index];
+    const auto write = [&](image::Kind kind, const Bytes& bytes) {
+      OutputFile out(fs::path(command.directory) / file_name(file.path(), numbered, kind));
+      out.write(bytes);
+      out.commit();
+      lines[index] += out.path() + "\n";
+    };
+    write(numbered.image.kind, in_context(file.path(), [&] { return image::unpack(numbered.image); }));
+    if (const Bytes ptx = only_ptx_of(numbered.image, images); !ptx.empty()) write(image::Kind::ptx, ptx);
   });
-  report::Terminal(stdout).write(report::printable(joined(paths, "\n")) + "\n");
+  report::Terminal(stdout).write(report::printable(joined(lines, "")));
   return ExitCode::success;
 }
 

@@ -1,7 +1,7 @@
 #include "image_filter.hpp"
 
 #include "container/amd_target.hpp"
-#include "image/signature.hpp"
+#include "image/kernel_search.hpp"
 #include "support/error.hpp"
 #include "support/glob.hpp"
 #include "support/parallel.hpp"

@@ -1,0 +1,82 @@
+#include "plan/source_request.hpp"
+
+#include <set>
+
+#include "compiler/nvcc_flags.hpp"
+#include "plan/module.hpp"
+
+namespace cubin::plan {
+namespace {
+
+std::string architecture_to_compile_for(const device::Properties& device) {
+  if (device.architecture.is_amd()) return device.architecture.text();
+  // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
+  const unsigned sm = device.architecture.sm;
+  return formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", sm, sm >= 90 ? "a" : "");
+}
+
+}  // namespace
+
+std::vector<std::string> SourceRequest::key() const {
+  std::vector<std::string> key{joined(name_expressions, "\n"), name, source, architecture,
+                               std::to_string(static_cast<int>(compiler))};
+  key.insert(key.end(), options.begin(), options.end());
+  return key;
+}
+
+std::vector<std::string> options_of(const spec::Module& module, Scope& scope, const device::Properties& device) {
+  std::vector<std::string> words;
+  words.reserve(module.options.size());
+  for (const spec::Text& option : module.options) words.push_back(scope.text(option));
+  std::vector<std::string> options;
+  if (device.architecture.is_amd()) {
+    for (compiler::Option& option : compiler::parse_options(words)) {
+      if (option.kind == compiler::Option::Kind::include_path) option.value = scope.spec_directory() / option.value;
+      options.push_back(option.text());
+    }
+  } else {
+    for (compiler::Flag& flag : compiler::parse_flags(words)) {
+      if (flag.is_directory()) flag.value = scope.spec_directory() / flag.value.value_or("");
+      options.push_back(flag.text());
+    }
+  }
+  for (const auto& [name, value] : module.defines) options.push_back(formatted("-D{}={}", name, scope.text(value)));
+  for (const spec::Text& directory : module.include) options.push_back("-I" + scope.path(directory));
+  return options;
+}
+
+std::vector<std::string> kernels_launched_from(const spec::Module& module, const spec::Spec& spec, Scope& scope) {
+  std::vector<std::string> names;
+  for (const spec::Launch& launch : spec.launches) {
+    if (&module == &spec.module_of(launch)) names.push_back(scope.text(launch.kernel));
+  }
+  return names;
+}
+
+SourceRequest source_request(const spec::Module& module, const std::optional<std::string>& path,
+                             const std::vector<std::string>& build_options, const spec::Spec& spec, Scope& scope,
+                             const device::Properties& device) {
+  SourceRequest request;
+  request.name = path.value_or("<code>");
+  request.source = module.code.value_or("");
+  request.architecture = architecture_to_compile_for(device);
+  request.keeps_lines = device.runs_only_ptx;
+  if (module.compiler) {
+    const std::string name = scope.text(*module.compiler);
+    request.compiler = in_context(module.compiler->where.text(), [&] { return toolchain::parse_compiler(name); });
+  }
+  request.options = compiler::overridden_by(build_options, options_of(module, scope, device));
+  // After the system's directories, so that a project's own "math.h" does not hide <math.h> from nvcc.
+  const std::filesystem::path directory = path ? std::filesystem::path(*path).parent_path() : scope.spec_directory();
+  request.options.push_back((device.architecture.is_amd() ? "-I" : "-idirafter=") +
+                            (directory.empty() ? "." : directory.string()));
+
+  std::set<std::string> templates;
+  for (const std::string& kernel : kernels_launched_from(module, spec, scope)) {
+    if (auto name = template_name(kernel)) templates.insert(std::move(*name));
+  }
+  request.name_expressions.assign(templates.begin(), templates.end());
+  return request;
+}
+
+}  // namespace cubin::plan

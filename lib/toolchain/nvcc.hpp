@@ -1,0 +1,32 @@
+// Compiles with the toolkit's nvcc, which takes host code and any header, at the price of starting it.
+#pragma once
+
+#include "cubin/compiler.hpp"
+#include "toolchain/result_cache.hpp"
+
+namespace cubin::toolchain {
+
+/// CUBIN_NVCC alone if that is set; otherwise the first in CUDA_HOME or CUDA_PATH, on the path, in the toolkit that
+/// this was built with, in the active conda environment and in /usr/local/cuda. Empty if there is none.
+std::optional<std::string> find_nvcc();
+
+/// Why nvcc compiles. Results are kept apart by it, so that the cache never changes which compiler is used.
+enum class NvccRole : std::uint8_t { chosen, after_nvrtc };
+
+class NvccCompilation {
+ public:
+  /// The request must outlive this.
+  NvccCompilation(std::string nvcc, const compiler::Request& request, NvccRole role);
+
+  [[nodiscard]] std::optional<compiler::Output> find_cached() const;
+
+  /// Throws a Rejection for an error in the source, and `unsupported` if this nvcc cannot do its work.
+  [[nodiscard]] compiler::Output run() const;
+
+ private:
+  std::string nvcc_;
+  const compiler::Request& request_;
+  ResultCache cache_;
+};
+
+}  // namespace cubin::toolchain

@@ -1,0 +1,24 @@
+// A request's options, as nvcc must be given them. It pastes its arguments into shell commands and parts them at
+// commas, so text that is the user's goes round it: to the host's preprocessor, in a response file.
+#pragma once
+
+#include "cubin/compiler.hpp"
+
+namespace cubin::toolchain {
+
+struct NvccOptions {
+  std::vector<std::string> arguments;     ///< For nvcc itself, in each of its steps.
+  std::vector<std::string> preprocessor;  ///< For the host compiler.
+  std::vector<std::string> include_directories;
+  std::vector<std::string> pre_includes;
+  std::string architecture;
+  std::optional<std::string> host_compiler;
+};
+
+/// Paths become absolute. Refuses an option that a shell would not pass on as it is.
+NvccOptions nvcc_options_for(const compiler::Request& request);
+
+/// The words as gcc and clang read them from `@file`.
+std::string response_file_text(const std::vector<std::string>& words);
+
+}  // namespace cubin::toolchain

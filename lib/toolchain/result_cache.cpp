@@ -1,0 +1,77 @@
+#include "toolchain/result_cache.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "compiler/encoding.hpp"
+#include "compiler/hash.hpp"
+#include "compiler/installation.hpp"
+#include "support/environment.hpp"
+#include "support/input_file.hpp"
+
+namespace cubin::toolchain {
+namespace {
+
+using compiler::decode_texts;
+using compiler::encode_texts;
+
+/// A larger file is a library that an installer put there, and its size and time stand for its contents.
+constexpr std::uintmax_t kMaxHashedBytes = std::uintmax_t{8} << 20;
+
+bool has_changed_since(const std::string& path, std::chrono::system_clock::time_point time) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 &&
+         std::chrono::seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec) >=
+             time.time_since_epoch();
+}
+
+}  // namespace
+
+ResultCache::ResultCache(const std::optional<std::string>& directory, const std::vector<std::string>& request)
+    : cache_(directory), request_key_(compiler::Hash().add(CUBIN_VERSION).add_all(request).hexadecimal()) {}
+
+/// Empty if a file cannot be read.
+std::optional<std::string> ResultCache::key_for(const Dependencies& dependencies) const {
+  compiler::Hash hash;
+  hash.add(request_key_);
+  try {
+    for (const std::string& path : dependencies.files) {
+      const bool is_large = std::filesystem::file_size(path) > kMaxHashedBytes;
+      hash.add(path).add(is_large ? compiler::identity_of(path) : std::string(InputFile(path).text()));
+    }
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  for (const std::string& path : dependencies.probes) hash.add(path).add(::access(path.c_str(), F_OK) == 0 ? "+" : "-");
+  for (const std::string& name : dependencies.environment) {
+    const std::optional<std::string> value = environment(name.c_str());
+    hash.add(value ? name + "=" + *value : name);
+  }
+  return hash.hexadecimal();
+}
+
+std::optional<ResultCache::Entry> ResultCache::find() const {
+  const std::optional<std::string> encoded = cache_.find(request_key_);
+  if (!encoded) return std::nullopt;
+  const std::vector<std::string> lists = decode_texts(*encoded);
+  Dependencies dependencies{decode_texts(lists.at(0)), decode_texts(lists.at(1)), decode_texts(lists.at(2))};
+  const std::optional<std::string> key = key_for(dependencies);
+  std::optional<std::string> result = key ? cache_.find(*key) : std::nullopt;
+  if (!result) return std::nullopt;
+  return Entry{std::move(*result), std::move(dependencies)};
+}
+
+void ResultCache::store(const Entry& entry) const {
+  const auto& [files, probes, variables] = entry.dependencies;
+  const std::optional<std::string> key = cache_.is_enabled() ? key_for(entry.dependencies) : std::nullopt;
+  const auto is_new = [this](const std::string& path) { return has_changed_since(path, start_); };
+  if (!key || std::any_of(files.begin(), files.end(), is_new) || std::any_of(probes.begin(), probes.end(), is_new))
+    return;
+  cache_.store(*key, entry.result);
+  cache_.store(request_key_,
+               encode_texts(std::vector{encode_texts(files), encode_texts(probes), encode_texts(variables)}));
+}
+
+}  // namespace cubin::toolchain

@@ -1,0 +1,114 @@
+#include "toolchain/workspace.hpp"
+
+#include <fcntl.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "support/environment.hpp"
+#include "support/error.hpp"
+#include "support/isolation.hpp"
+#include "support/output_file.hpp"
+#include "support/text.hpp"
+
+namespace cubin::toolchain {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kLogName = "log";
+
+void remove_folder(const fs::path& folder) {
+  std::error_code left_behind;
+  fs::remove_all(folder, left_behind);
+}
+
+/// In a process group of its own, and with the signals that a worker ignores back at their defaults. Returns an errno.
+int spawn(std::vector<std::string> words, pid_t& child) {
+  std::vector<char*> arguments(words.size() + 1);
+  std::transform(words.begin(), words.end(), arguments.begin(), [](std::string& word) { return word.data(); });
+  sigset_t none;
+  sigset_t all;
+  sigemptyset(&none);
+  sigfillset(&all);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawn_file_actions_t streams;
+  posix_spawn_file_actions_init(&streams);
+  posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, kLogName, O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
+  return posix_spawn(&child, arguments.front(), &streams, &attributes, arguments.data(), environ);
+}
+
+/// Runs in a process that stands between `parent` and the program, because a worker is stopped by SIGKILL and cannot
+/// clean up. Gives the exit code, or else in words why there is none.
+std::string guard(const std::vector<std::string>& words, const fs::path& folder, pid_t parent) {
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGCHLD, SIGTERM}) sigaddset(&awaited, signal);
+  sigprocmask(SIG_BLOCK, &awaited, nullptr);
+  for (const int signal : {SIGCHLD, SIGTERM}) std::signal(signal, SIG_DFL);
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  ::setpgid(0, 0);  // Ctrl-C is for the parent alone.
+  if (::getppid() != parent) ::raise(SIGTERM);
+
+  fs::current_path(folder);
+  ::setenv("TMPDIR", folder.c_str(), 1);
+  pid_t child = 0;
+  if (const int error = spawn(words, child); error != 0)
+    return "cannot be started: " + std::generic_category().message(error);
+  int status = 0;
+  for (int signal = 0; ::waitpid(child, &status, WNOHANG) == 0;) {
+    if (sigwait(&awaited, &signal) != 0 || signal != SIGTERM) continue;
+    ::kill(-child, SIGKILL);
+    ::waitpid(child, nullptr, 0);
+    remove_folder(folder);
+    return "was stopped";
+  }
+  return WIFEXITED(status) ? std::to_string(WEXITSTATUS(status)) : formatted("died: {}", ::strsignal(WTERMSIG(status)));
+}
+
+}  // namespace
+
+Workspace::Workspace() {
+  const std::string base = environment("TMPDIR").value_or("");
+  std::string pattern = fs::absolute(base.empty() ? "/tmp" : base) / "cubin-tool-XXXXXX";
+  if (::mkdtemp(pattern.data()) == nullptr)
+    unsupported("cannot make the temporary folder {}: {}; set TMPDIR", pattern, errno_text());
+  path_ = fs::canonical(pattern);
+}
+
+Workspace::~Workspace() { remove_folder(path_); }
+
+void Workspace::write(const std::string& name, std::string_view contents) const {
+  make_directories((path_ / name).parent_path());
+  OutputFile file(path_ / name);
+  file.write(contents);
+  file.commit();
+}
+
+Workspace::Outcome Workspace::run(const std::vector<std::string>& words) const {
+  const std::string answer =
+      run_isolated([&, parent = ::getpid()] { return guard(words, path_, parent); }).value_or("cannot be started");
+  const std::optional<std::uint64_t> exit_code = parse_unsigned(answer);
+  if (!exit_code) unsupported("{} {}", words.front(), answer);
+  return {static_cast<int>(*exit_code), std::string(trimmed(read(kLogName).text()))};
+}
+
+std::optional<std::string> find_program(const std::string& name, const std::vector<std::string>& directories) {
+  const std::vector<llvm::StringRef> paths(directories.begin(), directories.end());
+  const llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName(name, paths);
+  if (!found || !llvm::sys::fs::can_execute(*found)) return std::nullopt;
+  return fs::absolute(*found);
+}
+
+}  // namespace cubin::toolchain
