@@ -53,12 +53,12 @@ target_compile_definitions(cubin_embed PRIVATE CUBIN_HOST_PROCESSOR="${CMAKE_SYS
 
 cubin_add_module(emulator
   SOURCES access.cpp block.cpp builder.cpp decoder.cpp grid.cpp linker.cpp memory.cpp module.cpp program.cpp
-          race_detector.cpp stacks.cpp statement_order.cpp transaction.cpp warp.cpp
+          race_detector.cpp stacks.cpp statement_order.cpp texture.cpp transaction.cpp warp.cpp
           instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp
           instructions/comparison.cpp instructions/control.cpp instructions/conversion.cpp instructions/floating.cpp
           instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/lanewise.cpp
           instructions/load_store.cpp instructions/matrix.cpp instructions/move.cpp
-          instructions/special_registers.cpp instructions/system_calls.cpp
+          instructions/special_registers.cpp instructions/system_calls.cpp instructions/texture_fetch.cpp
   USES image)
 # Nothing reads errno or the exception flags after arithmetic, and keeping them right would stop loops from vectorising.
 target_compile_options(cubin_emulator PRIVATE -fno-math-errno -fno-trapping-math -funroll-loops)
@@ -89,14 +89,15 @@ target_compile_definitions(cubin_toolchain PRIVATE
   CUBIN_TOOLKIT_PROGRAM_DIR="${CUDAToolkit_BIN_DIR}" CUBIN_VERSION="${PROJECT_VERSION}")
 
 cubin_add_module(device
-  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp hip/hip_device.cpp
-          hip/hip_stopwatch.cpp hip/runtime.cpp memory_pool.cpp properties.cpp selection.cpp transfer.cpp
+  SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp cuda/texture.cpp
+          hip/hip_device.cpp hip/hip_stopwatch.cpp hip/runtime.cpp memory_pool.cpp properties.cpp selection.cpp
+          transfer.cpp
   USES emulator launcher
   LINKS cubin_cuda_headers)
 
 cubin_add_module(plan
   SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp loaded_module.cpp module.cpp module_cache.cpp
-          planner.cpp scope.cpp source_request.cpp tensor_map.cpp triton_launch.cpp variables.cpp
+          packing.cpp planner.cpp scope.cpp source_request.cpp tensor_map.cpp texture.cpp triton_launch.cpp variables.cpp
   USES data device toolchain)
 
 # The headers that generated kernels build on become one string, in the order in which they include each other.
@@ -118,9 +119,9 @@ cubin_add_module(offload
 target_sources(cubin_offload PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)
 
 cubin_add_module(runner
-  SOURCES case_runner.cpp contestant.cpp explain.cpp host_data.cpp host_evidence.cpp kernel_output.cpp leftovers.cpp
-          message.cpp plan_runner.cpp result.cpp samples.cpp supervisor.cpp timer.cpp trial.cpp verdict.cpp
-          workbench.cpp worker.cpp
+  SOURCES bound_arguments.cpp case_runner.cpp contestant.cpp explain.cpp host_data.cpp host_evidence.cpp
+          kernel_output.cpp leftovers.cpp message.cpp plan_runner.cpp result.cpp samples.cpp supervisor.cpp timer.cpp
+          trial.cpp verdict.cpp workbench.cpp worker.cpp
   USES offload)
 
 cubin_add_module(report

@@ -151,7 +151,7 @@ def test_a_missing_instruction_matters_only_to_kernels_that_reach_it(run_on_cpu)
         ("add.novel.s32 r, r, r;", 3, "lacks the instruction add.novel.s32"),
         ("add.s32 r, r, r, r;", 3, "lacks the instruction add.s32"),
         ("mov.u32 r, %pm0;", 3, "%pm0"),
-        ("tex.1d.v4.s32.s32 {r, r, r, r}, [r, {r}];", 3, "tex.1d"),
+        ("tex.cube.v4.s32.f32 {r, r, r, r}, [r, {r, r, r, r}];", 3, "tex.cube"),
         ("barrier.cluster.arrive;", 3, "barrier.cluster.arrive"),
         ("add.s64 r, r, r;", 2, "r is .u32"),
         ("add.s32 r, r;", 2, "too few operands"),

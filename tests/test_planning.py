@@ -21,7 +21,7 @@ OUT = {"y": buffer("i32", expect=0)}
         ("float4", {"f32": [1, 2, 3]}, "(16 bytes), but the argument is an array of f32 (12 bytes)"),
         ("int", {"struct": [{"i32": 1}]}, "the argument is a struct"),
         ("unsigned char", {"u8": 256}, "256 does not fit u8"),
-        ("int*", {"buffer": "y", "offset": 33}, "must be at most 32"),
+        ("int*", {"buffer": "y", "offset": 2**61}, "an offset into y must be at most"),
         ("int", {"int33": 1}, "unknown key `int33`"),
     ],
 )

@@ -203,6 +203,7 @@ def test_the_schema_accepts_good_specs_and_rejects_bad_ones(schema):
         ("tolerance", add_one(y={"tolerance": {"zzzzzzzz": 1}})),
         ("file", add_one(x={"init": {"file": "a", "zzzzzzzz": 1}})),
         ("tensorMap", add_one(launch={"args": [{"tensor_map": {"zzzzzzzz": 1}}]})),
+        ("texture", add_one(launch={"args": [{"texture": {"zzzzzzzz": 1}}]})),
         ("moduleObject", add_one(module={"zzzzzzzz": 1})),
     ],
 )

@@ -10,6 +10,7 @@
 #include "cubin/launcher.hpp"
 #include "device/properties.hpp"
 #include "device/stopwatch.hpp"
+#include "emulator/texture_description.hpp"
 #include "image/image.hpp"
 
 namespace cubin::device {
@@ -32,14 +33,31 @@ struct Allocation {
   MemoryKind kind = MemoryKind::device;
 };
 
-/// How the tensor memory accelerator (TMA) sees a row-major buffer.
+/// How the tensor memory accelerator (TMA) sees a buffer. The lists count elements, and have the outermost axis first.
 struct TensorMap {
   static constexpr std::size_t kEncodedSize = 128;
 
   numeric::ElementType type{};
-  std::vector<std::uint64_t> shape;
-  std::vector<std::uint32_t> box;  ///< What one copy moves, in the order of the shape.
-  unsigned swizzle_bytes = 0;
+  bool is_tf32 = false;  ///< The type is then f32.
+  std::vector<std::uint64_t> shape{};
+  std::vector<std::uint64_t> strides{};
+  std::uint64_t offset = 0;                      ///< From the buffer's start, in elements.
+  std::vector<std::uint64_t> box{};              ///< What one copy covers.
+  std::vector<std::uint64_t> element_strides{};  ///< The steps in which it does so. Empty if all are 1.
+  std::uint64_t swizzle_bytes = 0;
+  std::uint64_t interleave_bytes = 0;
+  std::uint64_t l2_promotion_bytes = 0;
+  bool fills_with_nan = false;  ///< Outside the shape, in place of zero.
+};
+
+// A GPU's textures are described as the CPU device's are.
+using emulator::AddressMode;
+using emulator::TextureDescription;
+
+class Texture : public Resource {
+ public:
+  /// The cudaTextureObject_t.
+  [[nodiscard]] virtual std::uint64_t handle() const = 0;
 };
 
 class Memory : public Resource {
@@ -69,8 +87,12 @@ class Device : public Resource {
   virtual std::unique_ptr<Memory> allocate(const Allocation& wanted) = 0;
   virtual std::unique_ptr<Module> load(const image::Image& image) = 0;
 
-  /// As a kernel takes it. Only for a device whose properties say that it has them.
+  // These two are only for a device whose properties say that it has them.
+
+  /// As a kernel takes it.
   virtual Bytes encode(const TensorMap& map, Address buffer) = 0;
+  /// It keeps a copy of the texels.
+  virtual std::unique_ptr<Texture> make_texture(const TextureDescription& description, ByteView texels) = 0;
 
   // Copies are ordered with launches, and the host's bytes are free to reuse on return.
   virtual void upload(Address destination, ByteView source) = 0;

@@ -24,6 +24,7 @@ Properties amd_properties(const container::Architecture& architecture) {
           .architecture = architecture,
           .multiprocessors = kMultiprocessors,
           .max_shared_bytes = std::uint64_t{architecture.gfx.starts_with("gfx950") ? 160U : 64U} * 1024,
+          .has_textures = false,
           .max_block = {1024, 1024, 1024},
           .max_grid = {0x7fffffff, 65536, 65536},
           .max_threads_along_axis = 0xffffffff};

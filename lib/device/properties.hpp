@@ -20,6 +20,7 @@ struct Properties {
   std::uint64_t max_shared_bytes = 0;  ///< For one block, with the opt-in.
   bool has_clusters = false;
   bool has_tensor_maps = false;
+  bool has_textures = true;
   bool has_cooperative_launch = true;
   bool runs_only_ptx = false;
   bool checks_bounds = false;  ///< It stops a stray access itself, so buffers need no guards.

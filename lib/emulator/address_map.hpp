@@ -17,6 +17,9 @@ inline constexpr std::uint64_t kLowWindowSize = 0x1000'0000;  ///< Of each of th
 
 constexpr bool is_function_address(std::uint64_t address) { return address - kFunctionBase < kLowWindowSize; }
 
+/// Handles count up from here, so that no small integer or pointer passes for one.
+inline constexpr std::uint64_t kFirstTextureHandle = 0x6000'0000;
+
 inline constexpr std::uint64_t kSharedWindow = 0x7e00'0000'0000;
 inline constexpr std::uint64_t kSharedWindowSize = std::uint64_t{1} << 32;
 inline constexpr std::uint64_t kGlobalBase = 0x7f00'0000'0000;

@@ -4,6 +4,7 @@
 
 #include "emulator/module.hpp"
 #include "emulator/program.hpp"
+#include "emulator/texture.hpp"
 #include "image/contents.hpp"
 
 namespace cubin::emulator {
@@ -20,6 +21,7 @@ constexpr Extent coordinates_in(const Extent& extent, std::uint64_t index) {
 struct Launch {
   Module& module;
   const Program& program;
+  const Textures& textures;
   Extent grid{1, 1, 1};
   Extent block{1, 1, 1};
   std::uint32_t dynamic_shared = 0;

@@ -15,6 +15,8 @@ namespace {
 using Kind = Syntax::Kind;
 
 constexpr std::string_view kFinalPrefix = "final.";
+constexpr std::string_view kBuffersUnknown =
+    "buffers can be used only in init, expect, where and assert, and their addresses also in a scalar argument";
 
 std::optional<double> built_in_constant(std::string_view name) {
   if (name == "pi") return std::numbers::pi;
@@ -128,6 +130,7 @@ class Binder {
   }
 
   Node bind_read(const Syntax& syntax) {
+    if (stage_ == Stage::placing) fail(syntax, kBuffersUnknown);
     const bool is_final = syntax.text.starts_with(kFinalPrefix);
     const std::size_t buffer = require_buffer(syntax, without_final(syntax.text));
     const auto& [layout, is_poisoned] = symbols_.buffers[buffer];
@@ -177,7 +180,7 @@ class Binder {
   }
 
   [[nodiscard]] std::size_t require_buffer(const Syntax& syntax, std::string_view name) const {
-    if (stage_ == Stage::planning) fail(syntax, "buffers can be used only in init, expect, where and assert");
+    if (stage_ == Stage::planning) fail(syntax, kBuffersUnknown);
     if (const auto buffer = find_buffer(name)) return *buffer;
     std::vector<std::string> known;
     for (const BufferSymbol& buffer : symbols_.buffers) known.push_back(buffer.layout.name);

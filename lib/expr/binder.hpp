@@ -10,8 +10,9 @@ namespace cubin::expr {
 
 /// When an expression is evaluated, which decides what it can see.
 enum class Stage : std::uint8_t {
-  planning,  ///< No buffer exists yet: variables, shapes, grids, arguments.
-  filling,   ///< Addresses and initial contents are known: `init`.
+  planning,  ///< No buffer exists yet: variables, shapes, grids.
+  placing,   ///< Addresses are known: scalar arguments.
+  filling,   ///< Initial contents too: `init`.
   checking,  ///< Final contents too: `expect`, `where`, `assert`.
 };
 

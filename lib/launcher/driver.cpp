@@ -33,6 +33,7 @@ Driver load_driver() {
 #define CUBIN_FIND(function) api.function = library.find<decltype(api.function)>(CUBIN_SYMBOL_NAME(function));
   CUBIN_DRIVER_FUNCTIONS(CUBIN_REQUIRE)
   CUBIN_OPTIONAL_DRIVER_FUNCTIONS(CUBIN_FIND)
+  CUBIN_TEXTURE_DRIVER_FUNCTIONS(CUBIN_FIND)
 #undef CUBIN_REQUIRE
 #undef CUBIN_FIND
   api.elapsed_time = library.find<decltype(api.elapsed_time)>("cuEventElapsedTime");

@@ -63,6 +63,14 @@
   X(cuLibraryEnumerateKernels)             \
   X(cuLibraryGetKernelCount)
 
+// Only the tool uses these, so the launcher starts without them.
+#define CUBIN_TEXTURE_DRIVER_FUNCTIONS(X) \
+  X(cuArray3DCreate)                      \
+  X(cuArrayDestroy)                       \
+  X(cuMemcpy3D)                           \
+  X(cuTexObjectCreate)                    \
+  X(cuTexObjectDestroy)
+
 namespace cubin::detail {
 
 inline constexpr const char* kDriverLibrary = "libcuda.so.1";
@@ -72,6 +80,7 @@ struct Driver {
 #define CUBIN_DECLARE(function) decltype(&::function) function = nullptr;
   CUBIN_DRIVER_FUNCTIONS(CUBIN_DECLARE)
   CUBIN_OPTIONAL_DRIVER_FUNCTIONS(CUBIN_DECLARE)
+  CUBIN_TEXTURE_DRIVER_FUNCTIONS(CUBIN_DECLARE)
 #undef CUBIN_DECLARE
 
   /// The first cuEventElapsedTime. CUDA 13's header gives that name to one that drivers before 12.8 lack.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
 #include "data/source.hpp"
 #include "device/device.hpp"
@@ -51,17 +52,40 @@ struct Buffer {
   }
 };
 
-/// An argument's bytes, but for the pointers in it, which are known only once the buffers are allocated.
+/// An argument's bytes, but for the parts that are known only once the case runs.
 struct Argument {
   struct Pointer {
     std::uint64_t position = 0;  ///< In `bytes`.
     std::size_t buffer = 0;
-    std::uint64_t byte_offset = 0;
-    std::optional<device::TensorMap> map{};  ///< If there is one, its encoding stands there in place of the address.
+    std::uint64_t byte_offset = 0;  ///< Modulo 2^64.
+  };
+
+  /// A number whose expression uses addresses.
+  struct Computed {
+    numeric::ElementType type{};
+    expr::Expression expression;
+  };
+  struct TensorMap {
+    std::size_t buffer = 0;
+    device::TensorMap map;
+    bool is_in_memory = false;  ///< The argument is then a pointer to it.
+  };
+  struct Contents {
+    std::size_t buffer = 0;
+  };
+  struct Texture {
+    std::size_t buffer = 0;
+    device::TextureDescription description;
+  };
+  /// Any such part other than a plain pointer.
+  struct Deferred {
+    std::uint64_t position = 0;  ///< In `bytes`.
+    std::variant<Computed, TensorMap, Contents, Texture> value;
   };
 
   Bytes bytes;
-  std::vector<Pointer> pointers;
+  std::vector<Pointer> pointers{};
+  std::vector<Deferred> deferred{};
 };
 
 struct Launch {
@@ -73,6 +97,18 @@ struct Launch {
   std::vector<Argument> arguments{};
   double flops = 0;  ///< The work of one launch, where the spec tells.
   double bytes = 0;
+
+  /// Its arguments' deferred parts of one kind, such as Argument::Texture.
+  template <typename Part>
+  [[nodiscard]] std::vector<const Part*> deferred() const {
+    std::vector<const Part*> parts;
+    for (const Argument& argument : arguments) {
+      for (const Argument::Deferred& each : argument.deferred) {
+        if (const Part* const part = std::get_if<Part>(&each.value)) parts.push_back(part);
+      }
+    }
+    return parts;
+  }
 };
 
 struct Plan {

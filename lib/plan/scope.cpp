@@ -63,8 +63,9 @@ expr::Expression Scope::bind(const Formula& formula, expr::Stage stage, std::opt
   return expr::bind(formula, symbols_, stage, subject);
 }
 
-Number Scope::number(const Formula& formula) {
-  const expr::Expression expression = bind(formula, expr::Stage::planning);
+Number Scope::number(const Formula& formula) { return number(bind(formula, expr::Stage::planning)); }
+
+Number Scope::number(const expr::Expression& expression) {
   return expr::Evaluator(expression, {}, deadline_).value_at().value();
 }
 
@@ -139,6 +140,14 @@ numeric::NamedType Scope::type(const spec::Text& name) {
   if (!type)
     refuse_at(name.where, "there is no type `{}`; the types are {}", spelling, joined(numeric::type_names(), ", "));
   return *type;
+}
+
+std::size_t Scope::choice(const spec::Text& given, std::string_view what, const std::vector<std::string>& choices) {
+  const std::string chosen = text(given);
+  const auto found = std::find(choices.begin(), choices.end(), lowercase(chosen));
+  if (found == choices.end())
+    refuse_at(given.where, "{} cannot be `{}`{}", what, chosen, suggestion(lowercase(chosen), choices, "choices"));
+  return static_cast<std::size_t>(found - choices.begin());
 }
 
 std::filesystem::path Scope::spec_directory() const { return std::filesystem::path(spec_.path).parent_path(); }

@@ -25,6 +25,8 @@ class Scope {
   void check_variables();
 
   numeric::Number number(const spec::Formula& formula);
+  /// Of an expression that is bound already, and uses no buffer.
+  numeric::Number number(const expr::Expression& expression);
   bool boolean(const spec::Formula& formula);
 
   /// These refuse a value out of range, or a fraction, calling it `what`.
@@ -37,6 +39,9 @@ class Scope {
   /// With each `${name}` replaced.
   std::string text(const spec::Text& text);
   numeric::NamedType type(const spec::Text& name);
+
+  /// The text's position among the choices, in any letter case. Refuses any other text, calling it `what`.
+  std::size_t choice(const spec::Text& given, std::string_view what, const std::vector<std::string>& choices);
 
   /// Taken relative to the spec.
   std::string path(const spec::Text& given);

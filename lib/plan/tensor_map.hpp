@@ -1,3 +1,4 @@
+// TMA descriptors. They are held against the hardware's rules here, because the driver would say only "invalid value".
 #pragma once
 
 #include "plan/plan.hpp"
@@ -5,8 +6,14 @@
 
 namespace cubin::plan {
 
-/// Holds a TMA descriptor's box against its buffer and the hardware's rules, of which the driver would say only
-/// "invalid value".
+/// A map with its type, shape, strides and offset, and no box yet. `layout` is that of the view's buffer.
+device::TensorMap plan_view(const spec::Argument::View& given, const numeric::Layout& layout, const Location& where,
+                            Scope& scope);
+
+/// Refuses a map that leaves its buffer, or that the hardware cannot use.
+void check_tensor_map(const device::TensorMap& map, const numeric::Layout& layout, const Location& where);
+
+/// The whole map, checked.
 device::TensorMap plan_tensor_map(const spec::Argument::TensorMap& given, const numeric::Layout& layout,
                                   const Location& where, Scope& scope);
 

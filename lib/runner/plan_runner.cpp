@@ -79,11 +79,21 @@ Judged run_once(const Setting& setting, Watchdog& watchdog, Result& result) {
   return std::move(first);
 }
 
-/// An input is left out: it is known to be unchanged, but may hold addresses that differ from run to run.
+bool is_passed_by_value(const plan::Plan& plan, std::size_t buffer) {
+  for (const plan::Launch& launch : plan.launches) {
+    for (const plan::Argument::Contents* contents : launch.deferred<plan::Argument::Contents>()) {
+      if (contents->buffer == buffer) return true;
+    }
+  }
+  return false;
+}
+
+/// Buffers that may hold addresses, which differ from run to run, are left out: an input, which is known to be
+/// unchanged, and one that only carries an argument.
 void compare_runs(const HostData& first, Judged& later) {
   for (std::size_t index = 0; index < first.size(); ++index) {
     const plan::Buffer& buffer = first.plan().buffers[index];
-    if (!buffer.is_named || buffer.is_input()) continue;
+    if (!buffer.is_named || buffer.is_input() || (!buffer.expect && is_passed_by_value(first.plan(), index))) continue;
     const data::ElementSet changed =
         data::find_changes(buffer.layout, first[index].final.value(), later.trial->host()[index].final.value());
     if (changed.count != 0) later.verdict.problems.push_back(explain_nondeterminism(buffer.layout, changed));
@@ -154,6 +164,7 @@ void rehearse(const plan::Plan& plan, Result& result) {
     next += align_up(plan.buffers[index].layout.size_in_bytes(), kGuardBytes) + 2 * kGuardBytes;
   }
   host.prepare();
+  check_computed_arguments(host);
   record(plan, judge(host), result);
 }
 

@@ -18,9 +18,7 @@ Trial::Trial(const plan::Plan& plan, unsigned number, Workbench& workbench,
                [&] { place(buffer, host_[index]); });
   }
   fill(program);
-  for (const plan::Launch& launch : plan_.launches) {
-    arguments_.push_back(in_context(launch.where.text(), [&] { return with_addresses(launch.arguments); }));
-  }
+  for (const plan::Launch& launch : plan_.launches) arguments_.emplace_back(launch, host_, device_);
 }
 
 void Trial::place(const plan::Buffer& buffer, HostBuffer& host) {
@@ -59,23 +57,8 @@ void Trial::fill(const std::optional<offload::Program>& program) {
   }
 }
 
-std::vector<Bytes> Trial::with_addresses(const std::vector<plan::Argument>& arguments) const {
-  std::vector<Bytes> finished;
-  for (const plan::Argument& argument : arguments) {
-    Bytes& bytes = finished.emplace_back(argument.bytes);
-    for (const plan::Argument::Pointer& pointer : argument.pointers) {
-      const device::Address address = host_[pointer.buffer].address + pointer.byte_offset;
-      const Bytes map = pointer.map ? device_.encode(*pointer.map, address) : Bytes();
-      const ByteView value = pointer.map ? map : bytes_of(address);
-      std::memcpy(&bytes[pointer.position], value.data(), value.size());
-    }
-  }
-  return finished;
-}
-
 void Trial::queue(std::size_t launch, std::uint64_t count) {
-  std::vector<void*> pointers;
-  for (Bytes& argument : arguments_[launch]) pointers.push_back(argument.data());
+  std::vector<void*> pointers = arguments_[launch].pointers();
   for (std::uint64_t done = 0; done < count; ++done) kernels_[launch]->launch(plan_.launches[launch].config, pointers);
 }
 
@@ -170,6 +153,7 @@ void Trial::download_contents() {
 }
 
 void Trial::release() {
+  arguments_.clear();
   device_data_.reset();
   allocations_.clear();
   kernels_.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runner/bound_arguments.hpp"
 #include "runner/leftovers.hpp"
 #include "runner/verdict.hpp"
 #include "runner/watchdog.hpp"
@@ -19,7 +20,8 @@ class Trial {
   [[nodiscard]] bool is_on_device() const { return device_data_ != nullptr; }
   [[nodiscard]] const HostData& host() const { return host_; }
 
-  /// Queues one of the plan's launches, `count` times.
+  /// Queues one of the plan's launches, `count` times. The first time, this may wait for the launches before it, to
+  /// read the buffers that it takes by value or as textures.
   void queue(std::size_t launch, std::uint64_t count);
 
   /// Runs them all to their end. `so_far` is the result that a timeout is added to. A fault is thrown.
@@ -47,7 +49,6 @@ class Trial {
   /// Does `work` if the data is on the device. False if it is not, or no longer is.
   bool try_on_device(const std::function<void()>& work);
   void for_poisoned(const std::function<void(std::size_t)>& visit) const;
-  [[nodiscard]] std::vector<Bytes> with_addresses(const std::vector<plan::Argument>& arguments) const;
   [[nodiscard]] device::Address address_of(std::size_t index, const Guard& guard) const;
 
   const plan::Plan& plan_;
@@ -59,7 +60,7 @@ class Trial {
   std::vector<device::Kernel*> kernels_;  // Of each launch.
   std::vector<std::unique_ptr<device::Memory>> allocations_;
   std::unique_ptr<offload::DeviceData> device_data_;
-  std::vector<std::vector<Bytes>> arguments_;  // Of each launch.
+  std::vector<BoundArguments> arguments_;  // Of each launch.
 };
 
 }  // namespace cubin::runner

@@ -22,6 +22,8 @@ struct ValueList {
 };
 
 struct Argument {
+  using Sizes = Located<std::vector<Formula>>;
+
   struct Null {};
   struct Pointer {
     std::string buffer;
@@ -34,11 +36,39 @@ struct Argument {
   };
   struct Struct {
     std::vector<Argument> fields;
+    bool is_packed = false;
+  };
+  /// A buffer's bytes, by value.
+  struct Contents {
+    std::string buffer;
+  };
+  /// Some of a buffer's elements, seen as a strided array.
+  struct View {
+    std::string buffer;
+    std::optional<Text> type;
+    std::optional<Sizes> shape;
+    std::optional<Sizes> strides;
+    std::optional<Formula> offset;
   };
   struct TensorMap {
-    std::string buffer;
-    Located<std::vector<Formula>> box;
+    View view;
+    Sizes box;
+    std::optional<Sizes> element_strides;
     std::optional<Formula> swizzle;
+    std::optional<Formula> interleave;
+    std::optional<Formula> l2_promotion;
+    std::optional<Text> fill;
+    std::optional<Text> memory;
+  };
+  struct Texture {
+    std::string buffer;
+    std::optional<Formula> channels;
+    std::optional<Formula> layered;
+    std::optional<Formula> normalized;
+    std::optional<Text> filter;
+    std::optional<Located<std::vector<Text>>> address;
+    std::optional<Text> read;
+    std::optional<Text> memory;
   };
   /// Always refused, but only the kernel's signature can tell which type to suggest.
   struct Untyped {
@@ -46,7 +76,7 @@ struct Argument {
   };
 
   Location where;
-  std::variant<Null, Pointer, Numbers, Struct, Bytes, TensorMap, Untyped> value;
+  std::variant<Null, Pointer, Numbers, Struct, Bytes, Contents, TensorMap, Texture, Untyped> value;
   std::optional<Formula> align{};
 };
 

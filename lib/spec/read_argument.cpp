@@ -2,7 +2,6 @@
 
 #include "diagnostic/suggestion.hpp"
 #include "numeric/type_names.hpp"
-#include "spec/fields.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {
@@ -32,26 +31,63 @@ Argument::Numbers read_short_numbers(const Json& value) {
     refuse_at(value.where, R"(this argument has no value; a scalar looks like {{"i32": 1}})");
   if (!numeric::parse_type(key->value) && key->value.find("${") == std::string::npos) {
     std::vector<std::string> known = numeric::type_names();
-    known.insert(known.end(), {"buffer", "type", "struct", "bytes", "tensor_map"});
+    known.insert(known.end(), {"buffer", "type", "struct", "bytes", "contents", "tensor_map", "texture"});
     refuse_at(key->where, "unknown key `{}` in an argument{}", key->value, suggestion(key->value, known, "keys"));
   }
   const Fields fields(value, "an argument", {key->value, "align"});
   return {*key, fields.required(key->value, read_value_list)};
 }
 
+Located<std::vector<Text>> read_address_modes(const Json& value, std::string_view what) {
+  std::vector<Text> modes;
+  for (const Json& item : one_or_many(value)) modes.push_back(read_text(item, what));
+  return {std::move(modes), value.where};
+}
+
+Argument::TensorMap read_tensor_map(const Json& value) {
+  const Fields fields(value, "a tensor map",
+                      {"buffer", "type", "shape", "strides", "offset", "box", "element_strides", "swizzle",
+                       "interleave", "l2_promotion", "fill", "memory"});
+  return {.view = read_view(fields),
+          .box = fields.required("box", read_formulas),
+          .element_strides = fields.optional("element_strides", read_formulas),
+          .swizzle = fields.optional("swizzle", read_formula),
+          .interleave = fields.optional("interleave", read_formula),
+          .l2_promotion = fields.optional("l2_promotion", read_formula),
+          .fill = fields.optional("fill", read_text),
+          .memory = fields.optional("memory", read_text)};
+}
+
+Argument::Texture read_texture(const Json& value) {
+  const Fields fields(value, "a texture",
+                      {"buffer", "channels", "layered", "normalized", "filter", "address", "read", "memory"});
+  return {.buffer = fields.required("buffer", read_text).value,
+          .channels = fields.optional("channels", read_formula),
+          .layered = fields.optional("layered", read_formula),
+          .normalized = fields.optional("normalized", read_formula),
+          .filter = fields.optional("filter", read_text),
+          .address = fields.optional("address", read_address_modes),
+          .read = fields.optional("read", read_text),
+          .memory = fields.optional("memory", read_text)};
+}
+
 decltype(Argument::value) read_argument_object(const Json& value) {
-  if (value.find("tensor_map") != nullptr) {
-    const Fields fields(Fields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"),
-                        "a tensor map", {"buffer", "box", "swizzle"});
-    return Argument::TensorMap{fields.required("buffer", read_text).value, fields.required("box", read_formulas),
-                               fields.optional("swizzle", read_formula)};
+  if (value.find("tensor_map") != nullptr)
+    return read_tensor_map(Fields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"));
+  if (value.find("texture") != nullptr)
+    return read_texture(Fields(value, "a texture argument", {"texture", "align"}).require("texture"));
+  if (value.find("contents") != nullptr) {
+    const Fields fields(value, "a contents argument", {"contents", "align"});
+    return Argument::Contents{fields.required("contents", read_text).value};
   }
   if (value.find("buffer") != nullptr || value.find("offset") != nullptr) {
     const Fields fields(value, "a pointer argument", {"buffer", "offset", "align"});
     return Argument::Pointer{fields.required("buffer", read_text).value, fields.optional("offset", read_formula)};
   }
   if (value.find("struct") != nullptr) {
-    return Argument::Struct{Fields(value, "a struct argument", {"struct", "align"}).required("struct", read_arguments)};
+    const Fields fields(value, "a struct argument", {"struct", "packed", "align"});
+    return Argument::Struct{fields.required("struct", read_arguments),
+                            fields.optional("packed", read_boolean).value_or(false)};
   }
   if (value.find("bytes") != nullptr)
     return read_hex(Fields(value, "a bytes argument", {"bytes", "align"}).require("bytes"));
@@ -79,6 +115,14 @@ std::vector<Argument> read_arguments(const Json& value, std::string_view key) {
   std::vector<Argument> arguments;
   for (const Json& item : as_list(value, key)) arguments.push_back(read_argument(item));
   return arguments;
+}
+
+Argument::View read_view(const Fields& fields) {
+  return {.buffer = fields.required("buffer", read_text).value,
+          .type = fields.optional("type", read_text),
+          .shape = fields.optional("shape", read_formulas),
+          .strides = fields.optional("strides", read_formulas),
+          .offset = fields.optional("offset", read_formula)};
 }
 
 }  // namespace cubin::spec

@@ -38,6 +38,11 @@ class FlakyDevice final : public device::Device {
   std::unique_ptr<device::Stopwatch> stopwatch() override { return cpu_->stopwatch(); }
   void synchronize() override { cpu_->synchronize(); }
 
+  std::unique_ptr<device::Texture> make_texture(const device::TextureDescription& description,
+                                                ByteView texels) override {
+    return cpu_->make_texture(description, texels);
+  }
+
   std::unique_ptr<device::Module> load(const image::Image& image) override {
     ++runs_;
     return cpu_->load(image);

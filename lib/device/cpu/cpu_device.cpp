@@ -1,5 +1,6 @@
 #include "device/cpu/cpu_device.hpp"
 
+#include "emulator/address_map.hpp"
 #include "emulator/grid.hpp"
 #include "emulator/linker.hpp"
 #include "support/error.hpp"
@@ -10,6 +11,7 @@ namespace {
 /// What all of the device's objects share.
 struct Machine {
   emulator::Memory memory;
+  emulator::Textures textures;
   bool finds_races = false;
   std::uint64_t launches = 0;  // Since a module was last loaded, so that no case depends on the ones before it.
 };
@@ -25,6 +27,21 @@ class CpuMemory final : public Memory {
   emulator::Memory::Allocation allocation_;
 };
 
+class CpuTexture final : public Texture {
+ public:
+  CpuTexture(emulator::Textures& textures, const TextureDescription& description, ByteView texels)
+      : textures_(textures), handle_(textures.empty() ? emulator::kFirstTextureHandle : textures.rbegin()->first + 1) {
+    textures_.try_emplace(handle_, description, texels);
+  }
+  ~CpuTexture() override { textures_.erase(handle_); }
+
+  [[nodiscard]] std::uint64_t handle() const override { return handle_; }
+
+ private:
+  emulator::Textures& textures_;
+  std::uint64_t handle_;
+};
+
 class CpuKernel final : public Kernel {
  public:
   CpuKernel(Machine& machine, emulator::Module& module, const std::string& symbol)
@@ -33,6 +50,7 @@ class CpuKernel final : public Kernel {
   void launch(LaunchConfig config, std::span<void*> arguments) override {
     emulator::Launch launch{module_,
                             program_,
+                            machine_.textures,
                             {config.grid.x, config.grid.y, config.grid.z},
                             {config.block.x, config.block.y, config.block.z},
                             config.shared_bytes};
@@ -99,6 +117,10 @@ class CpuDevice final : public Device {
   }
 
   Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("the CPU device has no TMA"); }
+
+  std::unique_ptr<Texture> make_texture(const TextureDescription& description, ByteView texels) override {
+    return std::make_unique<CpuTexture>(machine_.textures, description, texels);
+  }
 
   void upload(Address destination, ByteView source) override {
     std::copy(source.begin(), source.end(), machine_.memory.host_view(destination, source.size()).begin());

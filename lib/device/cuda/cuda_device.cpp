@@ -5,6 +5,7 @@
 
 #include "device/cuda/cuda_stopwatch.hpp"
 #include "device/cuda/tensor_map.hpp"
+#include "device/cuda/texture.hpp"
 #include "device/memory_pool.hpp"
 #include "launcher/context.hpp"
 #include "support/error.hpp"
@@ -116,6 +117,11 @@ class CudaDevice final : public Device {
   }
 
   Bytes encode(const TensorMap& map, Address buffer) override { return encode_cuda_tensor_map(map, buffer); }
+
+  std::unique_ptr<Texture> make_texture(const TextureDescription& description, ByteView texels) override {
+    stream();
+    return make_cuda_texture(description, texels);
+  }
 
   void upload(Address destination, ByteView source) override {
     if (!source.empty())

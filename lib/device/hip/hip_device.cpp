@@ -109,6 +109,10 @@ class HipDevice final : public Device {
 
   Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("AMD GPUs have no TMA"); }
 
+  std::unique_ptr<Texture> make_texture(const TextureDescription& /*description*/, ByteView /*texels*/) override {
+    unsupported("textures are not supported on AMD GPUs");
+  }
+
   void upload(Address destination, ByteView source) override {
     finish_copy(pointer_at(destination), source.data(), source.size(), "cannot copy to the GPU");
   }

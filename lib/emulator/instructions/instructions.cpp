@@ -23,7 +23,7 @@ void decode_statement(Decoder& decoder) {
   static const Table floats = table_of({float_opcodes()});
   static const Table others = table_of({integer_opcodes(), bit_opcodes(), comparison_opcodes(), conversion_opcodes(),
                                         move_opcodes(), load_store_opcodes(), atomic_opcodes(), async_opcodes(),
-                                        collective_opcodes(), control_opcodes(), matrix_opcodes()});
+                                        collective_opcodes(), control_opcodes(), matrix_opcodes(), texture_opcodes()});
   if (const auto found = floats.find(decoder.opcode()); found != floats.end()) {
     const Type type = decoder.peek_type();
     if (is_half_type(type)) return decode_half(decoder);

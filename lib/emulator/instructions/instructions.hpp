@@ -25,6 +25,7 @@ Opcodes async_opcodes();
 Opcodes collective_opcodes();
 Opcodes control_opcodes();
 Opcodes matrix_opcodes();
+Opcodes texture_opcodes();
 
 void decode_statement(Decoder& decoder);
 
