@@ -1,0 +1,122 @@
+"""Answers a request: finds the kernel, and has Triton's own launcher specialise and compile it."""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from . import releases
+from .arguments import Json
+from .diagnostics import causes, compile_refusal, logging_to
+from .errors import Invalid, Refusal, suggestion
+from .inputs import Inputs
+from .launch import Launch, NeedsValues
+from .project import Project
+from .source import Source, parse
+from .usage import ANY_NAME
+
+
+def answer(request: Json, scratch: Path) -> Json:
+    try:
+        return compile_request(request, scratch)
+    except NeedsValues:
+        return {"needs_values": True}
+    except Refusal as refusal:
+        return {"error": {"kind": refusal.kind, "message": str(refusal)}}
+
+
+def compile_request(request: Json, scratch: Path) -> Json:
+    os.environ["TRITON_CACHE_DIR"] = str(scratch / "cache")
+    os.environ.pop("TRITON_INTERPRET", None)
+    inputs = Inputs(scratch)
+    inputs.note_import("triton", list(sys.path))
+    releases.load(request["target"])
+    inputs.files.update(releases.native_files())
+    inputs.variables.update(releases.variables())
+
+    module_name = place_on_path(Path(request["path"]), request.get("include", []), inputs)
+    project = Project(module_name, request["path"], inputs)
+    source = project.sources[module_name]
+    name = kernel_name(request["kernel"], source)
+
+    def compile_kernel(module: ModuleType) -> Json:
+        if not hasattr(module, name):
+            raise no_such_kernel(name, source)
+        launch = Launch(name, getattr(module, name), request)
+        compiled = warm_up(launch, project, scratch / "compiler.log")
+        return {"passed": launch.passed(releases.signature(compiled)), **write_outputs(compiled, scratch)}
+
+    result = project.evaluate(name, compile_kernel)
+    inputs.files |= project.files
+    return {**result, **inputs.report()}
+
+
+def place_on_path(path: Path, include: list[str], inputs: Inputs) -> str:
+    """Makes the file's package and siblings importable, and returns the name of its module."""
+    # A package needs no __init__.py, so relative imports also tell how deep the file lies.
+    levels = [node.level for node in ast.walk(parse(str(path))) if isinstance(node, ast.ImportFrom)]
+    root, packages = path.parent, list[str]()
+    while root.name and "." not in root.name and ((root / "__init__.py").exists() or len(packages) < max([0, *levels])):
+        root, packages = root.parent, [root.name, *packages]
+    inputs.absent.add(str(root / "__init__.py"))
+    sys.path[:0] = [str(root), *include]
+    if packages:
+        sys.path.append(str(path.parent))  # Last, since a package's modules may have names such as `types`.
+
+    name = ".".join(packages if path.name == "__init__.py" and packages else [*packages, path.stem.replace(".", "_")])
+    return f"{name}_" if name in sys.modules else name
+
+
+def kernel_name(pattern: str, source: Source) -> str:
+    if "*" not in pattern:
+        if not any({pattern, ANY_NAME} & statement.usage.binds for statement in source.statements):
+            raise no_such_kernel(pattern, source)
+        return pattern
+    expression = ".*".join(map(re.escape, pattern.split("*")))
+    matches = [name for name in source.kernels if re.fullmatch(expression, name)]
+    if len(matches) > 1:
+        raise Invalid(f"'{pattern}' matches more than one kernel of {source.path}: {', '.join(matches)}")
+    if not matches:
+        raise no_such_kernel(pattern, source)
+    return matches[0]
+
+
+def no_such_kernel(name: str, source: Source) -> Invalid:
+    if name in source.kernels:
+        return Invalid(f"{source.path} defines '{name}' only under a condition that does not hold")
+    known = f"its kernels are {', '.join(source.kernels)}" if source.kernels else "it has no top-level jit function"
+    return Invalid(f"{source.path} has no kernel '{name}'{suggestion(name, source.kernels)}; {known}")
+
+
+def warm_up(launch: Launch, project: Project, log: Path) -> Any:
+    values = launch.values()
+    try:
+        with logging_to(log):
+            return launch.kernel.run(grid=(1,), warmup=True, **values)
+    except Exception as error:
+        for cause in causes(error):
+            if isinstance(cause, Refusal):
+                raise cause from None
+        # Triton looks globals up by itself, and finds none where a statement has failed.
+        undefined = re.findall(r"(\w+) is not defined", " ".join(map(str, causes(error))))
+        lost = [run.lost[name] for run in project.runs.values() for name in undefined if name in run.lost]
+        raise lost[0] if lost else compile_refusal(error, log.read_text(errors="replace")) from None
+
+
+def write_outputs(compiled: Any, scratch: Path) -> Json:
+    contents = {
+        "cubin": compiled.asm["cubin" if "cubin" in compiled.asm else "hsaco"],
+        "metadata": json.dumps(releases.metadata(compiled), default=vars).encode(),
+    }
+    if "ptx" in compiled.asm:
+        contents["ptx"] = compiled.asm["ptx"].encode()
+    paths = {key: scratch / f"kernel.{'json' if key == 'metadata' else key}" for key in contents}
+    for key, path in paths.items():
+        path.write_bytes(contents[key])
+    return {key: str(path) for key, path in paths.items()}

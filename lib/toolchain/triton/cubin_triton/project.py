@@ -1,0 +1,124 @@
+"""Imports the user's own modules, running only the statements that are needed.
+
+What is needed of a module may come to light after it has run. Running more of it then could reorder its statements,
+so the project starts over instead, until nothing new is learned.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.abc
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import ModuleType
+from typing import NoReturn, TypeVar
+
+from .errors import Refusal
+from .inputs import Inputs, is_installed
+from .module_run import ModuleRun
+from .slicing import Demand
+from .source import Source
+
+T = TypeVar("T")
+
+
+class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def __init__(self, name: str, path: str, inputs: Inputs) -> None:
+        """`name` and `path` are those of the kernel's module."""
+        self.name = name
+        self.inputs = inputs
+        self.sources = {name: Source(path, name if path.endswith("/__init__.py") else name.rpartition(".")[0])}
+        self.demands: dict[str, Demand] = {}
+        self.runs: dict[str, ModuleRun] = {}
+        # The first failure that code has run into. It is kept here since that code may catch the exception.
+        self.failure: Refusal | None = None
+        sys.meta_path.insert(0, self)
+
+    @property
+    def files(self) -> set[str]:
+        return {source.path for source in self.sources.values()}
+
+    def demand(self, module: str) -> Demand:
+        return self.demands.setdefault(module, Demand())
+
+    def fail(self, failure: Refusal) -> NoReturn:
+        self.failure = self.failure or failure
+        raise failure
+
+    def evaluate(self, name: str, use: Callable[[ModuleType], T]) -> T:
+        """Calls `use` with the kernel's module, in which `name` and all that it needs have their values."""
+        self.demand(self.name).wanted.add(name)
+        path, environment = list(sys.path), os.environb.copy()
+        while True:
+            known = self._knowledge()
+            try:
+                module = importlib.import_module(self.name)
+                if self._knowledge() == known:
+                    outcome = use(module)
+                    if self.failure is not None:
+                        raise self.failure
+                    if self._knowledge() == known:
+                        return outcome
+            except Exception:
+                if self._knowledge() == known:
+                    if self.failure is not None:
+                        raise self.failure from None
+                    raise
+            for loaded in self.runs:
+                sys.modules.pop(loaded, None)
+            self.runs, self.failure, sys.path[:] = {}, None, path
+            os.environb.clear()
+            os.environb.update(environment)
+
+    def _knowledge(self) -> int:
+        return sum(demand.size() for demand in self.demands.values())
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name == self.name:
+            return importlib.util.spec_from_file_location(name, self.sources[name].path, loader=self)
+        specs = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, specs), None)
+        if name.rpartition(".")[0] in self.runs:
+            self.inputs.note_search(name, path or [], spec)
+        if spec is None or not isinstance(spec.loader, SourceFileLoader) or not self._is_own(spec):
+            return spec
+        self.inputs.note_search(name, path or sys.path, spec)
+        spec.loader = self
+        return spec
+
+    def _is_own(self, spec: ModuleSpec) -> bool:
+        package = spec.name.partition(".")[0]
+        return package == self.name.partition(".")[0] or (package != "triton" and not is_installed(spec))
+
+    def is_package(self, name: str) -> bool:
+        return self.sources[name].package == name
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if name not in self.sources:
+            self.sources[name] = Source(str(module.__file__), module.__package__ or "")
+        self.runs[name] = ModuleRun(self, module)
+        self.runs[name].run()
+
+    def visit(self, path: str) -> None:
+        """Follows an import that is not needed for its name, since the user's modules may change one another."""
+        package = path.partition(".")[0]
+        spec = getattr(sys.modules.get(package), "__spec__", None) or self.find_spec(package, None)
+        if spec is None or not self._is_own(spec):
+            return
+        parts = path.split(".")
+        # The last part may be no module, and a module that cannot be parsed changes nothing.
+        with contextlib.suppress(ImportError):
+            for count in range(1, len(parts) + 1):
+                name = ".".join(parts[:count])
+                try:
+                    if "__path__" not in vars(importlib.import_module(name)):
+                        return
+                except Refusal:
+                    if name in self.sources:
+                        raise
+                    return

@@ -1,0 +1,145 @@
+"""What a piece of syntax does with the global names of its module."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+
+from .decorators import is_jit
+
+ANY_NAME = "*"  # What `import *`, `exec` and `globals()` may bind.
+READ_ONLY_FUNCTIONS = {"all", "any", "enumerate", "len", "list", "max", "min", "print", "sorted", "sum", "tuple", "zip"}
+READ_ONLY_METHODS = {"copy", "count", "get", "index", "items", "keys", "values"}
+READING_NODES = (ast.BinOp, ast.Compare, ast.comprehension, ast.For, ast.FormattedValue, ast.Starred, ast.UnaryOp)
+COMPREHENSIONS = (ast.DictComp, ast.GeneratorExp, ast.ListComp, ast.SetComp)
+
+
+@dataclass
+class Usage:
+    """A path is a global name with the attributes that follow it, as in `os.environ`."""
+
+    binds: set[str] = field(default_factory=set)
+    reads: set[str] = field(default_factory=set)  # Paths.
+    changes: set[str] = field(default_factory=set)  # Paths that are assigned to, or into.
+    exposes: set[str] = field(default_factory=set)  # Paths that are passed on, or whose methods are called.
+
+    def add(self, other: Usage) -> None:
+        for member in fields(self):
+            getattr(self, member.name).update(getattr(other, member.name))
+
+
+def roots(paths: Iterable[str]) -> set[str]:
+    return {path.partition(".")[0] for path in paths}
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def names_bound_by(node: ast.AST) -> set[str]:
+    """By this node alone, not by its children."""
+    if isinstance(node, ast.Name):
+        return set() if isinstance(node.ctx, ast.Load) else {node.id}
+    if isinstance(node, ast.alias):
+        return {bound_name(node)}
+    if isinstance(node, ast.arg):
+        return {node.arg}
+    name = getattr(node, "name", None)  # Definitions, `except ... as` and the captures of `match`.
+    return {name} if isinstance(name, str) else set()
+
+
+def local_names(scope: ast.AST) -> set[str]:
+    names: set[str] = set()
+    declared_global: set[str] = set()
+    pending = list(ast.iter_child_nodes(scope))
+    while pending:
+        node = pending.pop()
+        names |= names_bound_by(node)
+        if isinstance(node, ast.Global):
+            declared_global.update(node.names)
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, *COMPREHENSIONS)):
+            pending.extend(ast.iter_child_nodes(node))
+    return names - declared_global
+
+
+class Scan:
+    """The usage of one statement, by when it happens."""
+
+    def __init__(self, node: ast.AST) -> None:
+        self.now = Usage()
+        self.when_called = Usage()  # The bodies of its functions.
+        self.when_compiled = Usage()  # The bodies of its jit functions, which cannot change anything.
+        self._visit([node], self.now, set())
+
+    def _visit(self, trail: list[ast.AST], usage: Usage, hidden: set[str]) -> None:
+        """`trail` leads to the node, and `hidden` are the local names there."""
+        node = trail[-1]
+        if not isinstance(node, ast.arg):
+            usage.binds |= names_bound_by(node) - hidden
+        if isinstance(node, ast.Name) and node.id not in hidden:
+            self._use(node, trail[:-1], usage)
+
+        body: list[ast.AST] = []
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            body = [node.body] if isinstance(node, ast.Lambda) else list(node.body)
+            later = self.when_compiled if usage is self.when_compiled or is_jit(node) else self.when_called
+            inner = hidden | local_names(node)
+            for child in body:
+                self._visit([node, child], later, inner)
+        elif isinstance(node, ast.ClassDef):
+            # A class's names hide no global from its methods, or from the lines before they are bound.
+            body = list(node.body)
+            members = Usage()
+            for child in body:
+                self._visit([node, child], members, hidden)
+            members.binds.clear()
+            usage.add(members)
+        elif isinstance(node, COMPREHENSIONS):
+            self._visit([node.generators[0], node.generators[0].iter], usage, hidden)
+            targets = [part for generator in node.generators for part in ast.walk(generator.target)]
+            hidden = hidden.union(*map(names_bound_by, targets))
+        for child in ast.iter_child_nodes(node):
+            if child not in body:
+                self._visit([*trail, child], usage, hidden)
+
+    def _use(self, name: ast.Name, ancestors: list[ast.AST], usage: Usage) -> None:
+        # Climb to the end of a chain such as `a.b[0].c`.
+        path, node = name.id, name
+        top: ast.expr = node
+        while ancestors and isinstance(outer := ancestors[-1], (ast.Attribute, ast.Subscript)) and outer.value is top:
+            path += f".{outer.attr}" if isinstance(outer, ast.Attribute) else ".[]"
+            top, ancestors = outer, ancestors[:-1]
+        parent = ancestors[-1] if ancestors else None
+        is_stored = not isinstance(getattr(top, "ctx", None), ast.Load)
+
+        if is_stored and top is name:
+            if isinstance(parent, ast.AugAssign):
+                usage.reads.add(path)
+                usage.exposes.add(path)
+            return
+        usage.reads.add(path)
+        if is_stored or is_first_argument_of(parent, top, {"setattr", "delattr"}):
+            usage.changes.add(path if is_stored else f"{path}.{ANY_NAME}")
+        elif may_expose(parent, top):
+            usage.exposes.add(path)
+
+        is_own_module = path == "sys.modules.[]" or path.startswith("sys.modules.[].")
+        if name.id in ("eval", "exec", "globals") or is_own_module:
+            # Names may be spelled in strings here.
+            usage.binds.add(ANY_NAME)
+            texts = [part.value for part in ast.walk((ancestors or [top])[0]) if isinstance(part, ast.Constant)]
+            usage.reads.update(text for text in texts if isinstance(text, str) and text.isidentifier())
+
+
+def is_first_argument_of(call: ast.AST | None, node: ast.expr, functions: set[str]) -> bool:
+    return isinstance(call, ast.Call) and getattr(call.func, "id", None) in functions and call.args[:1] == [node]
+
+
+def may_expose(parent: ast.AST | None, node: ast.expr) -> bool:
+    """Whether this use could change a container of constants, now or through an alias."""
+    if isinstance(parent, ast.Call) and parent.func is node:
+        return getattr(node, "attr", None) not in READ_ONLY_METHODS
+    if isinstance(node, ast.Subscript) or isinstance(parent, READING_NODES):
+        return False
+    return not is_first_argument_of(parent, node, READ_ONLY_FUNCTIONS)
