@@ -33,7 +33,8 @@ def answer(request: Json, scratch: Path) -> Json:
 
 def compile_request(request: Json, scratch: Path) -> Json:
     os.environ["TRITON_CACHE_DIR"] = str(scratch / "cache")
-    os.environ.pop("TRITON_INTERPRET", None)
+    for variable in ("TRITON_CACHE_MANAGER", "TRITON_INTERPRET"):
+        os.environ.pop(variable, None)
     inputs = Inputs(scratch)
     inputs.note_import("triton", list(sys.path))
     releases.load(request["target"])

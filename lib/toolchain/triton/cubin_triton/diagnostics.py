@@ -13,8 +13,13 @@ from . import releases
 from .errors import Invalid, Refusal, Unsupported, describe
 
 MAX_LOG_LINES = 12
-# What ptxas and LLVM say of a GPU that they do not know.
-UNKNOWN_TARGET = ("is not defined for option 'gpu-name'", "is not a recognized processor", "unsupported target")
+# Signs of a linker that is missing or too old, and of a GPU that ptxas or LLVM does not know.
+TOOL_PROBLEMS = (
+    "ld.lld",
+    "is not defined for option 'gpu-name'",
+    "is not a recognized processor",
+    "unsupported target",
+)
 
 
 @contextlib.contextmanager
@@ -65,7 +70,7 @@ def compile_refusal(error: Exception, log: str) -> Refusal:
 
     errors = [line for line in log.splitlines() if "error" in line.lower()]
     message = "\n".join([*errors, *message.splitlines()][:MAX_LOG_LINES])
-    is_machine = isinstance(last, (ImportError, OSError)) or any(text in log + message for text in UNKNOWN_TARGET)
+    is_machine = isinstance(last, (ImportError, OSError)) or any(text in log + message for text in TOOL_PROBLEMS)
     return (
         Unsupported(f"Triton {releases.version()} cannot compile here: {message}") if is_machine else Invalid(message)
     )

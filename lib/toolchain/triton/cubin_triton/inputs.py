@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -15,7 +16,7 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 STANDARD_ARCHIVE = STANDARD_LIBRARY.with_name(f"python{sys.version_info.major}{sys.version_info.minor}.zip")
 IMPORT_VARIABLES = {"PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONOPTIMIZE", "PYTHONPATH", "PYTHONUSERBASE"}
 # These have the same effect in every run, whatever the caller's values are.
-OVERRIDDEN_VARIABLES = {"TMPDIR", "TRITON_CACHE_DIR", "TRITON_INTERPRET"}
+OVERRIDDEN_VARIABLES = {"TEMP", "TMP", "TMPDIR", "TRITON_CACHE_DIR", "TRITON_CACHE_MANAGER", "TRITON_INTERPRET"}
 
 
 def is_standard(path: Path) -> bool:
@@ -99,8 +100,9 @@ class Inputs:
 
         class Watched(os._Environ):  # type: ignore[type-arg]
             def __getitem__(self, name: str) -> Any:
-                # Triton asks `platform` for the architecture, and it copies every variable for a subprocess.
-                if sys._getframe(1).f_globals.get("__name__") != "platform":
+                callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+                # These two copy every variable for a child process.
+                if next(caller for caller in callers if caller != "collections.abc") not in ("platform", "subprocess"):
                     variables.add(name)
                 return super().__getitem__(name)
 

@@ -98,7 +98,8 @@ class ModuleRun:
     def _note_mutable(self, names: set[str]) -> None:
         known = self._demand.interest.mutable
         for name in names & self._globals.keys():
-            if not name.startswith("__") and (kind := mutability(self._globals[name])) > known.get(name, 0):
+            kind = mutability(self._globals[name], self._project.sources)
+            if kind > known.get(name, 0) and not name.startswith("__"):
                 known[name] = kind
 
     def _hide_unfinished(self) -> None:

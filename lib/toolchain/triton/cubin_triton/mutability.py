@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import inspect
+from collections.abc import Container
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 MAX_DEPTH = 8  # A value may contain itself.
+# No use of their objects changes what a kernel computes.
+INERT_PACKAGES = ("__future__", "logging", "triton", "typing")
 
 
 class Mutability(enum.IntEnum):
@@ -17,13 +21,21 @@ class Mutability(enum.IntEnum):
     DEEP = 2
 
 
-def mutability(value: Any, depth: int = 0) -> Mutability:
-    if depth > MAX_DEPTH:
+def mutability(value: Any, own_modules: Container[str], depth: int = 0) -> Mutability:
+    is_fixed, parts = class_anatomy(value, own_modules) if isinstance(value, type) else anatomy(value)
+    if parts is None or depth > MAX_DEPTH or any(mutability(part, own_modules, depth + 1) for part in parts):
         return Mutability.DEEP
-    is_frozen, parts = anatomy(value)
-    if parts is None or any(mutability(part, depth + 1) for part in parts):
-        return Mutability.DEEP
-    return Mutability.CONSTANT if is_frozen else Mutability.SHALLOW
+    return Mutability.CONSTANT if is_fixed else Mutability.SHALLOW
+
+
+def class_anatomy(value: type, own_modules: Container[str]) -> tuple[bool, list[Any]]:
+    """Only the user's classes are taken to hold state, in a member or through a class method."""
+    if value.__module__ not in own_modules or issubclass(value, enum.Enum) or hasattr(value, "__triton_aggregate__"):
+        return True, []
+    members = [
+        member for name, member in vars(value).items() if not name.startswith(("__", "_abc_", "_field", "_make"))
+    ]
+    return True, [member for member in members if not inspect.isdatadescriptor(member)]
 
 
 def anatomy(value: Any) -> tuple[bool, list[Any] | None]:
@@ -33,20 +45,18 @@ def anatomy(value: Any) -> tuple[bool, list[Any] | None]:
         return False, list(value.values())
     if isinstance(value, (frozenset, list, set, tuple)):
         return isinstance(value, (frozenset, tuple)), list(value)
-    if kind.__module__.partition(".")[0] == "triton":
+    if kind.__module__.partition(".")[0] in INERT_PACKAGES:
         return True, [value.value] if kind.__name__ == "constexpr" else []
-    if isinstance(value, (BuiltinFunctionType, enum.Enum, enum.EnumMeta, ModuleType, property, staticmethod)):
+    if isinstance(value, BuiltinFunctionType):
+        return True, [value.__self__]  # As in `add = TABLE.append`.
+    if value is None or isinstance(value, (ModuleType, staticmethod)) or repr(kind) == "<class 'torch.dtype'>":
         return True, []
-    if isinstance(value, type):
-        members = [member for name, member in vars(value).items() if not name.startswith("_")]
-        is_plain = value.__module__.partition(".")[0] != "triton" and not hasattr(value, "__triton_aggregate__")
-        return True, [member for member in members if is_plain and not inspect.isdatadescriptor(member)]
+    if isinstance(value, functools.partial):
+        return True, [value.func, *value.args, *value.keywords.values()]
     if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
         return not set(function.__code__.co_freevars) - {"__class__"}, []
     if dataclasses.is_dataclass(value):
         return kind.__hash__ is not None, [getattr(value, member.name) for member in dataclasses.fields(value)]
     hasher: object = kind.__hash__
-    if value is None or hasher not in (None, object.__hash__) or repr(kind) == "<class 'torch.dtype'>":
-        # By convention only what cannot change is hashed by value. Tensors break it.
-        return not hasattr(value, "data_ptr"), []
-    return False, None
+    # By convention only what cannot change is hashed by value. Tensors break it.
+    return (True, []) if hasher not in (None, object.__hash__) and not hasattr(value, "data_ptr") else (False, None)

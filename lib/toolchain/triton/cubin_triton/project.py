@@ -94,9 +94,6 @@ class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         package = spec.name.partition(".")[0]
         return package == self.name.partition(".")[0] or (package != "triton" and not is_installed(spec))
 
-    def is_package(self, name: str) -> bool:
-        return self.sources[name].package == name
-
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
         if name not in self.sources:

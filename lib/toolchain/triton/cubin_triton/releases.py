@@ -6,6 +6,7 @@ import dataclasses
 import gc
 import importlib
 import inspect
+import pkgutil
 import re
 import sys
 from pathlib import Path
@@ -60,6 +61,10 @@ def version() -> str:
     return str(triton().__version__)
 
 
+def release() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version())[:2]))
+
+
 def folder() -> str:
     return str(Path(triton().__file__).parent)
 
@@ -68,13 +73,13 @@ def load(target: dict[str, Any]) -> None:
     """Imports Triton, and makes it take the target for the GPU that is present."""
     advice = "CUBIN_PYTHON chooses another Python"
     try:
-        release = tuple(map(int, re.findall(r"\d+", version())[:2]))
+        is_too_old = release() < OLDEST
     except Exception as error:
         # A folder that happens to be named triton imports as a package with no version.
         is_absent = isinstance(error, AttributeError) or getattr(error, "name", None) == "triton"
-        problem = "has no Triton" if is_absent else f"cannot import Triton ({describe(error)})"
+        problem = "has no Triton" if is_absent else f"cannot import Triton ({describe(error)}; 3.0 or later is needed)"
         raise Unsupported(f"{sys.executable} {problem}; {advice}") from None
-    if release < OLDEST:
+    if is_too_old:
         raise Unsupported(f"{sys.executable} has Triton {version()}, but the oldest that works is 3.0; {advice}")
 
     backend, arch = target["backend"], target["arch"]
@@ -84,12 +89,26 @@ def load(target: dict[str, Any]) -> None:
         option_names()
     except Exception as error:
         raise Unsupported(f"Triton {version()} cannot compile for {backend} {arch}: {describe(error)}") from None
+    skip_hashing_itself()
     if backend == "hip":
         measure_buffers_without_torch()
 
 
 def active_backend() -> Any:
     return triton("compiler.compiler").make_backend(triton("runtime").driver.active.get_current_target())
+
+
+def skip_hashing_itself() -> None:
+    """Triton keys its cache by a hash of its own files, which takes half of a run. This cache lasts for one run."""
+
+    def key() -> str:
+        # The real one imports these packages in passing, and a kernel may rely on that.
+        list(pkgutil.walk_packages(language().__path__, "triton.language."))
+        return version()
+
+    for module in (triton("compiler.compiler"), triton("runtime.cache")):  # It moved in 3.5.
+        if hasattr(module, "triton_key"):
+            module.triton_key = key
 
 
 def measure_buffers_without_torch() -> None:
@@ -161,5 +180,10 @@ def signature(compiled: Any) -> dict[str, str]:
 
 
 def metadata(compiled: Any) -> dict[str, Any]:
-    """Triton's own, with the warp's size where early releases leave it to the target."""
-    return {"warp_size": compiled.metadata.target.warp_size, **compiled.metadata._asdict()}
+    """Triton's own, with what its launcher knows without being told."""
+    implied = {"warp_size": compiled.metadata.target.warp_size}
+    if release() >= (3, 3):
+        implied["global_scratch_size"] = 0  # AMD's launcher passes a null pointer.
+    # A descriptor without TMA has one-bit parameters: for NaN padding from 3.5, and for rounding to TF32 from 3.7.
+    implied["tensordesc_flag_count"] = sum(release() >= first for first in ((3, 5), (3, 7)))
+    return {**implied, **compiled.metadata._asdict()}

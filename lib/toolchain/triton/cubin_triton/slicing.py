@@ -9,7 +9,7 @@ from .source import Source, Statement
 from .usage import ANY_NAME, Usage, roots
 
 # Changing these changes what is imported, or how it is compiled.
-PROCESS_STATE = ("os.environ.", "os.putenv.", "os.unsetenv.", "site.addsitedir.", "sys.path.")
+PROCESS_STATE = ("os.chdir.", "os.environ.", "os.putenv.", "os.unsetenv.", "site.addsitedir.", "sys.path.")
 
 
 @dataclass
@@ -91,7 +91,7 @@ class Slice:
     def _has_effect(self, usage: Usage) -> bool:
         changes = self.source.foreign(usage.changes)
         touched = changes | self.source.foreign(usage.exposes)
-        is_global = any(path.startswith(PROCESS_STATE) or f"{path}." == "os.putenv." for path in touched)
+        is_global = any(f"{path}.".startswith(PROCESS_STATE) for path in touched)
         return is_global or "triton" in roots(changes) or self._changes_values(usage)
 
     def _changes_values(self, usage: Usage) -> bool:

@@ -115,8 +115,13 @@ class Source:
 
     def foreign(self, paths: set[str]) -> set[str]:
         """The full paths of those that lead into other modules."""
-        parts = (path.partition(".") for path in paths)
-        return {self.imported[root] + dot + rest for root, dot, rest in parts if root in self.imported}
+        found = set()
+        for root, dot, rest in (path.partition(".") for path in paths):
+            if root in self.imported:
+                found.add(self.imported[root] + dot + rest)
+            elif ANY_NAME in self.imported and root not in self.binders:
+                found.add(self.imported[ANY_NAME].replace(ANY_NAME, root) + dot + rest)
+        return found
 
     def _add(self, body: list[ast.stmt], condition: Statement | None) -> None:
         for node in body:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
@@ -78,12 +79,13 @@ class Scan:
         if not isinstance(node, ast.arg):
             usage.binds |= names_bound_by(node) - hidden
         if isinstance(node, ast.Name) and node.id not in hidden:
-            self._use(node, trail[:-1], usage)
+            note_use(node, trail[:-1], usage)
 
         body: list[ast.AST] = []
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
             body = [node.body] if isinstance(node, ast.Lambda) else list(node.body)
             later = self.when_compiled if usage is self.when_compiled or is_jit(node) else self.when_called
+            self._visit([node, node.args], later, hidden)  # Triton reads annotations and defaults again.
             inner = hidden | local_names(node)
             for child in body:
                 self._visit([node, child], later, inner)
@@ -103,33 +105,40 @@ class Scan:
             if child not in body:
                 self._visit([*trail, child], usage, hidden)
 
-    def _use(self, name: ast.Name, ancestors: list[ast.AST], usage: Usage) -> None:
-        # Climb to the end of a chain such as `a.b[0].c`.
-        path, node = name.id, name
-        top: ast.expr = node
-        while ancestors and isinstance(outer := ancestors[-1], (ast.Attribute, ast.Subscript)) and outer.value is top:
-            path += f".{outer.attr}" if isinstance(outer, ast.Attribute) else ".[]"
-            top, ancestors = outer, ancestors[:-1]
-        parent = ancestors[-1] if ancestors else None
-        is_stored = not isinstance(getattr(top, "ctx", None), ast.Load)
 
-        if is_stored and top is name:
-            if isinstance(parent, ast.AugAssign):
-                usage.reads.add(path)
-                usage.exposes.add(path)
-            return
-        usage.reads.add(path)
-        if is_stored or is_first_argument_of(parent, top, {"setattr", "delattr"}):
-            usage.changes.add(path if is_stored else f"{path}.{ANY_NAME}")
-        elif may_expose(parent, top):
+def note_use(name: ast.Name, ancestors: list[ast.AST], usage: Usage) -> None:
+    # Climb to the end of a chain such as `a.b[0].c`.
+    path = name.id
+    top: ast.expr = name
+    while ancestors and isinstance(outer := ancestors[-1], (ast.Attribute, ast.Subscript)) and outer.value is top:
+        path += f".{outer.attr}" if isinstance(outer, ast.Attribute) else ".[]"
+        top, ancestors = outer, ancestors[:-1]
+    parent = ancestors[-1] if ancestors else None
+    is_stored = not isinstance(getattr(top, "ctx", None), ast.Load)
+
+    if is_stored and top is name:
+        if isinstance(parent, ast.AugAssign):
+            usage.reads.add(path)
             usage.exposes.add(path)
+        return
+    usage.reads.add(path)
+    if is_stored or path.endswith("._unsafe_update_src"):  # Triton's way to edit a jit function.
+        usage.changes.add(path)
+    elif is_first_argument_of(parent, top, {"setattr", "delattr"}):
+        usage.changes.add(f"{path}.{ANY_NAME}")
+    elif may_expose(parent, top):
+        usage.exposes.add(path)
+    if name.id in ("eval", "exec", "globals") or path.startswith("sys.modules.[]"):
+        note_reflection(name.id, [*ancestors, top], usage)
 
-        is_own_module = path == "sys.modules.[]" or path.startswith("sys.modules.[].")
-        if name.id in ("eval", "exec", "globals") or is_own_module:
-            # Names may be spelled in strings here.
-            usage.binds.add(ANY_NAME)
-            texts = [part.value for part in ast.walk((ancestors or [top])[0]) if isinstance(part, ast.Constant)]
-            usage.reads.update(text for text in texts if isinstance(text, str) and text.isidentifier())
+
+def note_reflection(function: str, trail: list[ast.AST], usage: Usage) -> None:
+    """Code that reaches globals through strings may bind any of them, and is taken to read those that it spells."""
+    is_lookup = any(isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) for node in trail[-3:-2])
+    if function != "eval" and not is_lookup:
+        usage.binds.add(ANY_NAME)
+    texts = [node.value for node in ast.walk(trail[0]) if isinstance(node, ast.Constant)]
+    usage.reads.update(word for text in texts if isinstance(text, str) for word in re.findall(r"\w+", text))
 
 
 def is_first_argument_of(call: ast.AST | None, node: ast.expr, functions: set[str]) -> bool:
