@@ -81,12 +81,24 @@ cubin_add_module(spec
   LINKS cubin_llvm nlohmann_json::nlohmann_json)
 
 cubin_add_module(toolchain
-  SOURCES cuda_source.cpp database.cpp header_dependencies.cpp nvcc.cpp nvcc_command.cpp nvcc_source.cpp
-          result_cache.cpp workspace.cpp
+  SOURCES cuda_source.cpp database.cpp header_dependencies.cpp nvcc.cpp nvcc_command.cpp nvcc_installation.cpp
+          nvcc_source.cpp result_cache.cpp triton_source.cpp workspace.cpp
   USES compiler spec
   LINKS cubin_llvm cubin_xxhash_headers nlohmann_json::nlohmann_json)
 target_compile_definitions(cubin_toolchain PRIVATE
   CUBIN_TOOLKIT_PROGRAM_DIR="${CUDAToolkit_BIN_DIR}" CUBIN_VERSION="${PROJECT_VERSION}")
+
+# The Python that drives Triton travels in the program.
+set(script_directory ${CMAKE_CURRENT_SOURCE_DIR}/toolchain/triton)
+file(GLOB_RECURSE script_names CONFIGURE_DEPENDS RELATIVE ${script_directory} ${script_directory}/*.py)
+set(scripts "")
+foreach(name IN LISTS script_names)
+  file(READ ${script_directory}/${name} text)
+  string(APPEND scripts "Script{\"${name}\", R\"script(${text})script\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script_directory}/${name})
+endforeach()
+configure_file(toolchain/triton_scripts.cpp.in triton_scripts.cpp @ONLY)
+target_sources(cubin_toolchain PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/triton_scripts.cpp)
 
 cubin_add_module(device
   SOURCES cpu/cpu_device.cpp cuda/cuda_device.cpp cuda/cuda_stopwatch.cpp cuda/tensor_map.cpp cuda/texture.cpp
@@ -97,7 +109,8 @@ cubin_add_module(device
 
 cubin_add_module(plan
   SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp loaded_module.cpp module.cpp module_cache.cpp
-          packing.cpp planner.cpp scope.cpp source_request.cpp tensor_map.cpp texture.cpp triton_launch.cpp variables.cpp
+          packing.cpp planner.cpp scope.cpp source_request.cpp tensor_map.cpp texture.cpp triton_descriptor.cpp
+          triton_launch.cpp triton_modules.cpp variables.cpp
   USES data device toolchain)
 
 # The headers that generated kernels build on become one string, in the order in which they include each other.

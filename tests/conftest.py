@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,31 @@ def has_gpu():
     return has_driver() and subprocess.run([sys.executable, "-c", probe], check=False).returncode == 0
 
 
+def python_for_triton():
+    return os.environ.get("CUBIN_PYTHON", "python3")
+
+
+@functools.cache
+def triton_release():
+    """Such as (3, 6), or () without Triton."""
+    probe = [python_for_triton(), "-c", "import triton; print(triton.__version__)"]
+    return tuple(map(int, re.findall(rb"\d+", subprocess.run(probe, capture_output=True, check=False).stdout)[:2]))
+
+
+def needs_triton(*release):
+    if triton_release() < release:
+        pytest.skip(f"needs Triton {'.'.join(map(str, release))} in CUBIN_PYTHON")
+
+
+def pytest_configure(config):
+    peer = config.getoption("--build-dir").resolve() / "peers" / "triton" / "bin" / "python"
+    if peer.exists():
+        os.environ.setdefault("CUBIN_PYTHON", str(peer))
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("triton"):
+        needs_triton(3, 0)
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
         pytest.skip("needs --slow")
     if item.get_closest_marker("gpu") and not has_gpu():

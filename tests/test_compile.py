@@ -192,3 +192,26 @@ def test_devices_lists_every_gpu_and_compile_takes_the_first(tool, build_dir):
         ("cuda:1", "Older", "sm_80"),
     ]
     tool("compile", tool.write("k.cu", KERNEL), "-DVALUE", "-o", "-", env=environment).expect(0, ".target sm_90")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__device__ double all[] = {INFINITY, NAN, HUGE_VAL, M_PI, M_SQRT2f, INT_MAX, ULLONG_MAX / 2.0, CHAR_BIT};",
+        "template <uint N> struct S { ushort a; ulong b; }; static_assert(offsetof(S<1>, b) == 8); int* const p = NULL;",
+        "__device__ float f(float x) { return std::sqrt(x); }",
+        "typedef int uint; constexpr float INFINITY = 1; static_assert(uint(-1) < INFINITY && INT_MAX > 0);",
+        "typedef long int64_t; __device__ uint8_t f(int64_t x) { return x + UCHAR_MAX; }",
+    ],
+)
+def test_nvrtc_takes_the_names_that_nvcc_needs_no_include_for(tool, source):
+    tool.write("k.cu", source)
+    tool("compile", "k.cu", "-o", "k.ptx", "--arch", "sm_80", "--compiler", "nvrtc").expect(0)
+
+
+def test_nvrtc_ignores_the_flags_that_only_nvcc_needs(tool, compile_ptx):
+    tool.write("k.cu", KERNEL)
+    flags = "-O3 --expt-relaxed-constexpr -Xcompiler -fPIC,-DVALUE=77 -gencode arch=compute_90,code=sm_90 -lcublas -c"
+    ptx, _ = compile_ptx("--compiler=nvrtc", *(f"--option={flag}" for flag in flags.split()))
+    assert "77;" in ptx
+    assert ".target sm_80" in ptx

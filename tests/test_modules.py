@@ -165,3 +165,20 @@ def test_a_swizzled_tile_arrives_swizzled(run_on_gpu):
     if outcome.code == 77:
         pytest.skip("needs sm_90")
     outcome.expect(0)
+
+
+LINEINFO = CASES / "modules" / "lineinfo.sm_90.cubin"
+
+
+def test_the_ptx_inside_a_cubin_is_extracted(tool):
+    names = tool("extract", LINEINFO, "-o", ".").expect(0).stdout.split()
+    assert [name.rpartition("sm_90")[2] for name in names] == [".cubin", ".ptx"]
+    spec = json.loads((CASES / "modules" / "ptx_in_cubin.json").read_text())
+    tool.reported("run", {**spec, "module": names[1]}, "--device", "cpu").expect(0)
+
+
+def test_the_ptx_inside_a_cubin_tells_the_types_of_parameters(tool):
+    tool.write("k.cu", 'extern "C" __global__ void k(float x) {}')
+    spec = {"module": "k.cubin", "launches": [{"kernel": "k", "grid": 1, "block": 1, "args": [{"i32": 1}]}]}
+    tool("compile", "k.cu", "-o", "k.cubin", "--arch", "sm_90", "--option=-lineinfo").expect(0)
+    tool.check(spec).expect(2, "is a float")

@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: lint.sh BUILD_DIR [--fix-format]
-# Runs clang-format and clang-tidy on all C++, ruff on all Python, and mypy on the samples. Any finding is an error.
+# Runs clang-format and clang-tidy on all C++, ruff on all Python, and mypy on what is not a test. Any finding is an error.
 set -eu
 build=$1
 
@@ -28,6 +28,7 @@ cpp_files | xargs -0 clang-format --dry-run --Werror
 "$ruff" check --quiet .
 # PyTorch and Triton are too large to install for their types.
 "$mypy" --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir "$build/mypy" samples
+"$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/toolchain/triton
 
 echo "clang-tidy"
 # All that the build compiles, as it does: a unity build's batches take a third of the time that their files would.

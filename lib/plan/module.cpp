@@ -164,6 +164,23 @@ Module Module::from_images(const InputFile& file, const Target& target) {
   return {file.path(), std::move(parts)};
 }
 
+Module Module::from_compiled(const std::string& name, compiler::Output output, const Target& target) {
+  const InputFile ptx_file(name, Bytes(output.ptx.begin(), output.ptx.end()));
+  if (output.image().empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", name);
+  const InputFile file =
+      output.cubin.empty() || target.device.runs_only_ptx ? ptx_file : InputFile(name, std::move(output.cubin));
+  return in_context(name, [&] {
+    const std::vector<Image> images = image::list_images(file.bytes());
+    if (target.needs_matching_image && image::choose_image(images, target.device.architecture) == nullptr) {
+      unsupported("its options ask for {}, which does not run on {}", describe(images.front()),
+                  target.device.architecture.text());
+    }
+    Part part{std::make_shared<const Code>(Code{file, images.front()})};
+    if (images.front().kind == image::Kind::cubin) part.ptx = {ptx_file, image::list_images(ptx_file.bytes()).front()};
+    return Module(name, {std::move(part)}, std::move(output.symbols));
+  });
+}
+
 const FoundKernel& Module::find_kernel(const std::string& wanted) const {
   if (const auto known = found_.find(wanted); known != found_.end()) return known->second;
   const image::Kernel& kernel = only_match(wanted);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "cubin/compiler.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::plan {
@@ -40,6 +41,9 @@ class Module {
 
   /// From GPU code, or a host file.
   static Module from_images(const InputFile& file, const Target& target);
+
+  /// From what a compiler made of the source of this name.
+  static Module from_compiled(const std::string& name, compiler::Output output, const Target& target);
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
 

@@ -8,7 +8,6 @@ namespace cubin::plan {
 namespace {
 
 namespace fs = std::filesystem;
-using image::Image;
 
 /// The star in `copy<float*>` is a pointer's, but that in `copy<unsigned*, 4>` may be a wildcard. It is taken for one
 /// if there is no such template, and the source has an instance that fits.
@@ -21,7 +20,7 @@ compiler::Output compile_with_patterns(SourceRequest request) {
       return name.find('*') == std::string::npos || name.starts_with("static_cast<");
     });
     const std::vector<std::string> wanted(patterns, names.end());
-    if (!rejection.is_about_name() || wanted.empty()) throw;
+    if (!rejection.is_about_name() || wanted.empty() || request.is_batch) throw;
     names.erase(patterns, names.end());
     compiler::Output output = toolchain::compile_source(request, request.compiler);
     const image::Contents contents = image::read_contents(image::list_images(as_bytes(output.image())).front());
@@ -31,24 +30,6 @@ compiler::Output compile_with_patterns(SourceRequest request) {
     if (std::any_of(wanted.begin(), wanted.end(), is_missing)) throw;
     return output;
   }
-}
-
-Module module_from_source(const SourceRequest& request, const Target& target) {
-  compiler::Output output = compile_with_patterns(request);
-  const InputFile ptx_file(request.name, Bytes(output.ptx.begin(), output.ptx.end()));
-  if (output.image().empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", request.name);
-  const InputFile file =
-      output.cubin.empty() || target.device.runs_only_ptx ? ptx_file : InputFile(request.name, std::move(output.cubin));
-  return in_context(request.name, [&] {
-    const std::vector<Image> images = image::list_images(file.bytes());
-    if (target.needs_matching_image && image::choose_image(images, target.device.architecture) == nullptr) {
-      unsupported("its options ask for {}, which does not run on {}", describe(images.front()),
-                  target.device.architecture.text());
-    }
-    Part part{std::make_shared<const Code>(Code{file, images.front()})};
-    if (images.front().kind == image::Kind::cubin) part.ptx = {ptx_file, image::list_images(ptx_file.bytes()).front()};
-    return Module(request.name, {std::move(part)}, std::move(output.symbols));
-  });
 }
 
 /// Whether one of the kernels is a pattern, or may be a template named without its arguments. Which instances there are
@@ -69,21 +50,6 @@ void refuse_source_keys(const spec::Module& module, const std::string& path) {
             "options, defines, include, compiler and database are for source, but {} is not a .cu or .hip file", path);
 }
 
-/// Failures are kept too: a sweep should not compile the same broken source a thousand times.
-template <typename Cache, typename Key, typename Make>
-std::shared_ptr<const Module> cached(Cache& cache, const Key& key, const Make& make) {
-  auto found = cache.find(key);
-  if (found == cache.end()) {
-    try {
-      found = cache.emplace(key, std::make_shared<const Module>(make())).first;
-    } catch (const Error& error) {
-      found = cache.emplace(key, error).first;
-    }
-  }
-  if (const auto* const error = std::get_if<Error>(&found->second)) throw Error(*error);
-  return std::get<0>(found->second);
-}
-
 }  // namespace
 
 const InputFile& ModuleCache::file_at(const std::string& path) {
@@ -93,21 +59,19 @@ const InputFile& ModuleCache::file_at(const std::string& path) {
   return files_.try_emplace(unresolved ? path : real_path.string(), path).first->second;
 }
 
-const std::vector<std::string>& ModuleCache::build_options(const spec::Text& database, const std::string& source,
-                                                           Scope& scope, const Target& target) {
-  const std::tuple key(scope.path(database), source, target.device.architecture.is_amd());
-  if (const auto known = build_options_.find(key); known != build_options_.end()) return known->second;
-  return build_options_[key] =
-             in_context(database.where.text(), [&] { return std::apply(toolchain::options_from_database, key); });
+std::vector<std::string> ModuleCache::build_options(const spec::Module& module, Scope& scope, const Target& target) {
+  if (!module.database) return {};
+  const std::tuple key(scope.path(*module.database), scope.path(module.replaced_path.value_or(module.path.value())),
+                       target.device.architecture.is_amd());
+  return in_context(module.database->where.text(), [&] {
+    return build_options_.get(key, [&] { return std::apply(toolchain::options_from_database, key); });
+  });
 }
 
 SourceRequest ModuleCache::request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope,
                                        const Target& target) {
-  if (!module.path) return source_request(module, std::nullopt, {}, spec, scope, target.device);
-  const std::string& path = file_at(scope.path(*module.path)).path();
-  return source_request(
-      module, path, module.database ? build_options(*module.database, path, scope, target) : std::vector<std::string>(),
-      spec, scope, target.device);
+  const auto path = module.path ? std::optional(file_at(scope.path(*module.path)).path()) : std::nullopt;
+  return source_request(module, path, build_options(module, scope, target), spec, scope, target.device);
 }
 
 ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, const Subject& subject,
@@ -154,14 +118,15 @@ std::optional<SourceRequest> ModuleCache::with_siblings(SourceRequest request, c
   const auto batch = entry->second.find(request.key());
   if (batch == entry->second.end() || batch->second->size() == request.name_expressions.size()) return std::nullopt;
   request.name_expressions.assign(batch->second->begin(), batch->second->end());
+  request.is_batch = true;
   return request;
 }
 
 std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const spec::Module& module,
                                                    const Target& target) {
-  return cached(from_source_, request.key(), [&] {
+  return from_source_.get(request.key(), [&] {
     if (module.path) request.source = file_at(request.name).text();
-    return module_from_source(request, target);
+    return std::make_shared<const Module>(Module::from_compiled(request.name, compile_with_patterns(request), target));
   });
 }
 
@@ -173,9 +138,8 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
     if (!is_source(file)) {
       refuse_source_keys(module, file.path());
       return in_context(formatted("{}: {}", module.where.text(), file.path()), [&] {
-        return cached(from_images_,
-                      std::tuple(file.path(), target.device.architecture.text(), target.needs_matching_image),
-                      [&] { return Module::from_images(file, target); });
+        return from_images_.get({file.path(), target.device.architecture.text(), target.needs_matching_image},
+                                [&] { return std::make_shared<const Module>(Module::from_images(file, target)); });
       });
     }
   }

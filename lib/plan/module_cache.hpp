@@ -4,6 +4,7 @@
 
 #include "plan/module.hpp"
 #include "plan/source_request.hpp"
+#include "plan/triton_modules.hpp"
 
 namespace cubin::plan {
 
@@ -22,16 +23,16 @@ class ModuleCache {
   std::shared_ptr<const Module> load(const spec::Module& module, const Subject& subject, Scope& scope,
                                      const Target& target);
 
+  TritonModules& triton() { return triton_; }
+
  private:
-  using Outcome = std::variant<std::shared_ptr<const Module>, Error>;
   using Key = std::vector<std::string>;  // All the texts of a request.
 
   /// The name expressions to compile together, by the key of each request among them.
   using Batches = std::map<Key, std::shared_ptr<const std::set<std::string>>>;
 
   const InputFile& file_at(const std::string& path);
-  const std::vector<std::string>& build_options(const spec::Text& database, const std::string& source, Scope& scope,
-                                                const Target& target);
+  std::vector<std::string> build_options(const spec::Module& module, Scope& scope, const Target& target);
   SourceRequest request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope, const Target& target);
   Batches batch_siblings(const spec::Module& module, const Subject& subject, const Target& target);
   std::optional<SourceRequest> with_siblings(SourceRequest request, const spec::Module& module, const Subject& subject,
@@ -39,9 +40,10 @@ class ModuleCache {
   std::shared_ptr<const Module> compile(SourceRequest request, const spec::Module& module, const Target& target);
 
   std::map<std::string, InputFile> files_;
-  std::map<std::tuple<std::string, std::string, bool>, Outcome> from_images_;
-  std::map<std::tuple<std::string, std::string, bool>, std::vector<std::string>> build_options_;
-  std::map<Key, Outcome> from_source_;
+  Memo<std::tuple<std::string, std::string, bool>, std::shared_ptr<const Module>> from_images_;
+  Memo<std::tuple<std::string, std::string, bool>, std::vector<std::string>> build_options_;
+  Memo<Key, std::shared_ptr<const Module>> from_source_;
+  TritonModules triton_;
   std::map<std::pair<const spec::Module*, std::string>, Batches> batches_;  // For each architecture.
 };
 

@@ -40,6 +40,11 @@ class Packer {
                               [](const Bytes& value) {
                                 return Packed{Packed::Form::raw, "raw bytes", {value}};
                               },
+                              [&](const Given::Descriptor&) -> Packed {
+                                refuse_at(given.where,
+                                          "a descriptor is an argument of a Triton kernel, whose module is a .py file "
+                                          "or has `triton`; other kernels take a tensor_map");
+                              },
                               [&](const Given::Untyped& value) -> Packed {
                                 refuse_at(given.where, "a bare {} has no type, and a guess could be wrong; write {}",
                                           value.spelling, spelling_for(parameter, value.spelling));

@@ -38,18 +38,42 @@ class Planner {
   }
 
  private:
+  /// Where a launch's kernel is to be found.
+  struct Origin {
+    std::shared_ptr<const Module> module;
+    std::string kernel;
+    const spec::TritonLaunch* triton = nullptr;  ///< If it is from Triton source.
+  };
+
+  bool is_triton_source(const spec::Module& module) {
+    return module.path && spec::is_triton_source(scope_.text(*module.path));
+  }
+
+  Origin origin_of(const spec::Launch& launch) {
+    const spec::Module& module = spec_.module_of(launch);
+    if (is_triton_source(module)) {
+      const TritonKernel& kernel = cache_.triton().load(module, launch, scope_, target_);
+      return {kernel.module, kernel.launch.kernel, &kernel.launch};
+    }
+    if (!launch.constants.empty())
+      refuse_at(launch.constants.begin()->second.where, "constants are for Triton source, which this module is not");
+    if (!launch.block && !module.triton) refuse_at(launch.where, "a launch needs the key `block`");
+    return {launch.module ? cache_.load(module, subject_, scope_, target_) : default_module_,
+            scope_.text(launch.kernel)};
+  }
+
   void load_modules() {
-    for (const spec::Launch& launch : spec_.launches) kernel_names_.push_back(scope_.text(launch.kernel));
-    if (spec_.module) default_module_ = cache_.load(*spec_.module, subject_, scope_, target_);
+    if (spec_.module && !is_triton_source(*spec_.module))
+      default_module_ = cache_.load(*spec_.module, subject_, scope_, target_);
     for (const spec::Launch& launch : spec_.launches) {
-      const spec::Module& module = spec_.module_of(launch);
-      launch_modules_.push_back(launch.module ? cache_.load(module, subject_, scope_, target_) : default_module_);
+      scope_.restart_clock();
+      origins_.push_back(origin_of(launch));
     }
   }
 
   [[nodiscard]] const FoundKernel& kernel_of(std::size_t launch) const {
     return *in_context(spec_.launches[launch].kernel.where.text(),
-                       [&] { return &launch_modules_[launch]->find_kernel(kernel_names_[launch]); });
+                       [&] { return &origins_[launch].module->find_kernel(origins_[launch].kernel); });
   }
 
   /// What is known of a launch before it is held against the device.
@@ -76,7 +100,9 @@ class Planner {
     const auto& [kernel, part, doubt] = kernel_of(index);
     if (!doubt.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), doubt) == 0)
       plan_.doubts.push_back(doubt);
-    const std::optional<spec::TritonLaunch> triton = triton_launch_for(spec_.module_of(given), kernel, scope_);
+    const std::optional<spec::TritonLaunch> triton = origins_[index].triton != nullptr
+                                                         ? *origins_[index].triton
+                                                         : triton_launch_for(spec_.module_of(given), kernel, scope_);
 
     const std::size_t missing = kernel.parameters.size() - given.arguments.value.size();
     if (!triton && (missing == 1 || missing == 2) && spec::triton_metadata_beside(part->code->file.path())) {
@@ -85,8 +111,9 @@ class Planner {
                 kernel.symbol, counted(kernel.parameters.size(), "argument"), given.arguments.value.size());
     }
     Launch launch{given.where, symbol_in(*part, kernel.symbol, plan_), image::demangle(kernel.symbol).name};
-    launch.arguments =
-        plan_arguments(given, triton ? without_hidden_parameters(kernel, *triton) : kernel, launch.label, scope_);
+    launch.arguments = triton ? plan_arguments(with_triton_arguments(given, *triton, kernel, scope_),
+                                               without_hidden_parameters(kernel, *triton), launch.label, scope_)
+                              : plan_arguments(given, kernel, launch.label, scope_);
     Draft draft{request_launch(given, kernel, launch.label, triton, scope_), triton};
     if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
     if (given.flops) launch.flops = scope_.non_negative(*given.flops, "flops");
@@ -114,9 +141,7 @@ class Planner {
   Scope scope_;
   Plan plan_;
   std::shared_ptr<const Module> default_module_;
-  // One of each for each launch.
-  std::vector<std::string> kernel_names_;
-  std::vector<std::shared_ptr<const Module>> launch_modules_;
+  std::vector<Origin> origins_;  // For each launch.
 };
 
 }  // namespace

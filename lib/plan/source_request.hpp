@@ -8,6 +8,7 @@ namespace cubin::plan {
 
 struct SourceRequest : compiler::Request {
   toolchain::Compiler compiler = toolchain::Compiler::automatic;
+  bool is_batch = false;  ///< It has the name expressions of other cases too.
 
   /// Tells requests apart, the name expressions first. A file's path stands for its text.
   [[nodiscard]] std::vector<std::string> key() const;

@@ -158,13 +158,12 @@ TensorMap plan_view(const spec::Argument::View& given, const Layout& layout, con
   return map;
 }
 
-void check_tensor_map(const TensorMap& map, const Layout& layout, const Location& where) {
+void check_view(const TensorMap& map, const Layout& layout, const Location& where) {
   const std::string subject = subject_of(map, layout);
   check_shape(map, subject, where);
   check_modes(map, where);
   check_strides(map, subject, where);
   check_within_buffer(map, layout, where);
-  check_box(map, subject, where);
 }
 
 TensorMap plan_tensor_map(const spec::Argument::TensorMap& given, const Layout& layout, const Location& where,
@@ -176,7 +175,8 @@ TensorMap plan_tensor_map(const spec::Argument::TensorMap& given, const Layout& 
   if (given.interleave) map.interleave_bytes = scope.count(*given.interleave, "interleave");
   if (given.l2_promotion) map.l2_promotion_bytes = scope.count(*given.l2_promotion, "l2_promotion");
   map.fills_with_nan = given.fill && scope.choice(*given.fill, "fill", {"zero", "nan"}) == 1;
-  check_tensor_map(map, layout, where);
+  check_view(map, layout, where);
+  check_box(map, subject_of(map, layout), where);
   return map;
 }
 

@@ -10,8 +10,8 @@ namespace cubin::plan {
 device::TensorMap plan_view(const spec::Argument::View& given, const numeric::Layout& layout, const Location& where,
                             Scope& scope);
 
-/// Refuses a map that leaves its buffer, or that the hardware cannot use.
-void check_tensor_map(const device::TensorMap& map, const numeric::Layout& layout, const Location& where);
+/// Refuses a map that leaves its buffer, or that the hardware cannot use with any box.
+void check_view(const device::TensorMap& map, const numeric::Layout& layout, const Location& where);
 
 /// The whole map, checked.
 device::TensorMap plan_tensor_map(const spec::Argument::TensorMap& given, const numeric::Layout& layout,

@@ -1,5 +1,9 @@
 #include "plan/triton_launch.hpp"
 
+#include <utility>
+
+#include "plan/triton_descriptor.hpp"
+
 namespace cubin::plan {
 
 std::optional<spec::TritonLaunch> triton_launch_for(const spec::Module& module, const image::Kernel& kernel,
@@ -27,6 +31,27 @@ std::optional<spec::TritonLaunch> triton_launch_for(const spec::Module& module, 
 image::Kernel without_hidden_parameters(image::Kernel kernel, const spec::TritonLaunch& triton) {
   kernel.parameters.resize(kernel.parameters.size() - triton.scratch.size());
   return kernel;
+}
+
+spec::Launch with_triton_arguments(spec::Launch launch, const spec::TritonLaunch& triton, const image::Kernel& kernel,
+                                   Scope& scope) {
+  const std::vector<spec::Argument> given = std::exchange(launch.arguments.value, {});
+  std::vector<spec::Argument>& passed = launch.arguments.value;
+  std::size_t descriptors = 0;
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    const Location& where = given[index].where;
+    const auto* const descriptor = std::get_if<spec::Argument::Descriptor>(&given[index].value);
+    if (descriptor == nullptr) {
+      if (triton.is_passed.empty() || triton.is_passed[index]) passed.push_back(given[index]);
+    } else if (triton.descriptors.empty()) {
+      add_plain_descriptor(*descriptor, where, kernel, scope, passed);
+    } else if (descriptors < triton.descriptors.size()) {
+      add_tma_descriptor(*descriptor, where, triton.descriptors[descriptors++], scope, passed);
+    } else {
+      refuse_at(where, "by {}, the kernel has only {}", triton.path, counted(descriptors, "descriptor"));
+    }
+  }
+  return launch;
 }
 
 void add_scratch(const spec::TritonLaunch& triton, std::uint64_t blocks, Launch& launch, std::vector<Buffer>& buffers) {

@@ -60,6 +60,12 @@ struct Argument {
     std::optional<Text> fill;
     std::optional<Text> memory;
   };
+  /// One of Triton's tensor descriptors, which stands for several arguments.
+  struct Descriptor {
+    View view;
+    std::optional<Sizes> box;  ///< Triton's block shape. Only source needs it.
+    std::optional<Text> fill;
+  };
   struct Texture {
     std::string buffer;
     std::optional<Formula> channels;
@@ -76,7 +82,7 @@ struct Argument {
   };
 
   Location where;
-  std::variant<Null, Pointer, Numbers, Struct, Bytes, Contents, TensorMap, Texture, Untyped> value;
+  std::variant<Null, Pointer, Numbers, Struct, Bytes, Contents, TensorMap, Descriptor, Texture, Untyped> value;
   std::optional<Formula> align{};
 };
 

@@ -2,6 +2,7 @@
 
 #include "diagnostic/suggestion.hpp"
 #include "numeric/type_names.hpp"
+#include "spec/fields.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {
@@ -31,7 +32,7 @@ Argument::Numbers read_short_numbers(const Json& value) {
     refuse_at(value.where, R"(this argument has no value; a scalar looks like {{"i32": 1}})");
   if (!numeric::parse_type(key->value) && key->value.find("${") == std::string::npos) {
     std::vector<std::string> known = numeric::type_names();
-    known.insert(known.end(), {"buffer", "type", "struct", "bytes", "contents", "tensor_map", "texture"});
+    known.insert(known.end(), {"buffer", "type", "struct", "bytes", "contents", "tensor_map", "descriptor", "texture"});
     refuse_at(key->where, "unknown key `{}` in an argument{}", key->value, suggestion(key->value, known, "keys"));
   }
   const Fields fields(value, "an argument", {key->value, "align"});
@@ -44,11 +45,29 @@ Located<std::vector<Text>> read_address_modes(const Json& value, std::string_vie
   return {std::move(modes), value.where};
 }
 
+Argument::View read_view(const Fields& fields, std::string_view buffer_key) {
+  return {.buffer = fields.required(buffer_key, read_text).value,
+          .type = fields.optional("type", read_text),
+          .shape = fields.optional("shape", read_formulas),
+          .strides = fields.optional("strides", read_formulas),
+          .offset = fields.optional("offset", read_formula)};
+}
+
+/// The buffer's name stands under `descriptor`, or else in an object there, as a tensor map's does.
+Argument::Descriptor read_descriptor(const Json& argument) {
+  const bool is_nested = argument.find("descriptor")->kind == Kind::object;
+  const Json& value =
+      is_nested ? Fields(argument, "a descriptor argument", {"descriptor"}).require("descriptor") : argument;
+  const std::string_view buffer_key = is_nested ? "buffer" : "descriptor";
+  const Fields fields(value, "a descriptor", {buffer_key, "shape", "strides", "offset", "box", "fill"});
+  return {read_view(fields, buffer_key), fields.optional("box", read_formulas), fields.optional("fill", read_text)};
+}
+
 Argument::TensorMap read_tensor_map(const Json& value) {
   const Fields fields(value, "a tensor map",
                       {"buffer", "type", "shape", "strides", "offset", "box", "element_strides", "swizzle",
                        "interleave", "l2_promotion", "fill", "memory"});
-  return {.view = read_view(fields),
+  return {.view = read_view(fields, "buffer"),
           .box = fields.required("box", read_formulas),
           .element_strides = fields.optional("element_strides", read_formulas),
           .swizzle = fields.optional("swizzle", read_formula),
@@ -74,6 +93,7 @@ Argument::Texture read_texture(const Json& value) {
 decltype(Argument::value) read_argument_object(const Json& value) {
   if (value.find("tensor_map") != nullptr)
     return read_tensor_map(Fields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"));
+  if (value.find("descriptor") != nullptr) return read_descriptor(value);
   if (value.find("texture") != nullptr)
     return read_texture(Fields(value, "a texture argument", {"texture", "align"}).require("texture"));
   if (value.find("contents") != nullptr) {
@@ -115,14 +135,6 @@ std::vector<Argument> read_arguments(const Json& value, std::string_view key) {
   std::vector<Argument> arguments;
   for (const Json& item : as_list(value, key)) arguments.push_back(read_argument(item));
   return arguments;
-}
-
-Argument::View read_view(const Fields& fields) {
-  return {.buffer = fields.required("buffer", read_text).value,
-          .type = fields.optional("type", read_text),
-          .shape = fields.optional("shape", read_formulas),
-          .strides = fields.optional("strides", read_formulas),
-          .offset = fields.optional("offset", read_formula)};
 }
 
 }  // namespace cubin::spec

@@ -21,6 +21,8 @@ struct Module {
   std::optional<Text> triton{};  ///< The path of its metadata.
   std::optional<Text> compiler{};
   std::optional<Text> database{};  ///< The path of a compile_commands.json.
+  std::optional<Text>
+      replaced_path{};  ///< The spec's own path, where the command line gives another. The database has that.
 };
 
 struct RandomValues {

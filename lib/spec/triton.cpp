@@ -20,6 +20,25 @@ const Json* given(const Json& root, std::string_view key) {
   return value != nullptr && value->kind != Json::Kind::null ? value : nullptr;
 }
 
+TritonLaunch::Descriptor read_descriptor(const Json& value) {
+  const auto required = [&](std::string_view key) -> const Json& {
+    if (given(as_object(value, "tensordesc_meta"), key) == nullptr)
+      refuse_at(value.where, "this descriptor lacks {}", key);
+    return *value.find(key);
+  };
+  TritonLaunch::Descriptor descriptor;
+  for (const Json& size : as_list(required("block_size"), "block_size"))
+    descriptor.box.push_back(read_count(size, "block_size"));
+  constexpr std::array kSwizzleBytes{0, 32, 64, 128};  // By the driver's enumeration.
+  const std::uint64_t swizzle = read_count(required("swizzle"), "swizzle");
+  if (swizzle >= kSwizzleBytes.size()) refuse_form(required("swizzle"), "swizzle", "0 to 3");
+  descriptor.swizzle_bytes = kSwizzleBytes.at(swizzle);
+  descriptor.element_bytes = read_count(required("elem_size"), "elem_size");
+  descriptor.has_padded_fp4 =
+      given(value, "fp4_padded") != nullptr && read_boolean(required("fp4_padded"), "fp4_padded");
+  return descriptor;
+}
+
 }  // namespace
 
 TritonLaunch read_triton_metadata(const InputFile& file) {
@@ -58,6 +77,11 @@ TritonLaunch read_triton_metadata(const InputFile& file) {
   for (const std::string name : {"global_scratch", "profile_scratch"}) {
     if (root.find(name + "_size") != nullptr)
       launch.scratch.push_back({name, count(name + "_size", 0), count(name + "_align", 1)});
+  }
+  if (const Json* const list = given(root, "tensordesc_meta");
+      list != nullptr && (backend == nullptr || backend->text != "hip")) {
+    for (const Json& descriptor : as_list(*list, "tensordesc_meta"))
+      launch.descriptors.push_back(read_descriptor(descriptor));
   }
   return launch;
 }

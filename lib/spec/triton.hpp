@@ -16,6 +16,14 @@ struct TritonLaunch {
     std::uint64_t alignment = 1;
   };
 
+  /// How the TMA is to copy through a tensor descriptor.
+  struct Descriptor {
+    std::vector<std::uint64_t> box;
+    std::uint64_t swizzle_bytes = 0;
+    std::uint64_t element_bytes = 0;
+    bool has_padded_fp4 = false;
+  };
+
   std::string path;
   std::string kernel;
   std::uint64_t block_threads = 0;
@@ -23,7 +31,9 @@ struct TritonLaunch {
   std::array<std::uint64_t, 3> cluster{1, 1, 1};
   bool cooperative = false;
   bool dependent = false;
-  std::vector<Scratch> scratch{};  ///< After the kernel's own arguments: two in Triton 3.6, one or none before.
+  std::vector<Scratch> scratch{};         ///< After the kernel's own arguments: two in Triton 3.6, one or none before.
+  std::vector<Descriptor> descriptors{};  ///< None where the GPU has no TMA.
+  std::vector<bool> is_passed{};          ///< For a kernel from source, whether each argument stayed a parameter.
 };
 
 TritonLaunch read_triton_metadata(const InputFile& file);

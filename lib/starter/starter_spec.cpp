@@ -60,6 +60,9 @@ std::map<std::string, std::string> defines_of(const Request& request) {
 }
 
 Subject find_subject(const Request& request) {
+  if (spec::is_triton_source(request.module))
+    refuse("{}: Triton source does not tell the types of its parameters, so its spec is written by hand",
+           request.module);
   const Location where = Location::whole("init");
   spec::Spec spec;
   spec.module = {.where = where, .path = spec::Text{without_variables(request.module), where}};

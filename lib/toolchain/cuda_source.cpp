@@ -6,13 +6,12 @@
 #include "compiler/rejection.hpp"
 #include "diagnostic/suggestion.hpp"
 #include "toolchain/nvcc.hpp"
+#include "toolchain/nvcc_installation.hpp"
 
 namespace cubin::toolchain {
 namespace {
 
 using compiler::Rejection;
-
-constexpr std::string_view kNoNvcc = "none was found; install the CUDA Toolkit, or set CUDA_HOME or CUBIN_NVCC";
 
 struct Complaint {
   std::string line;

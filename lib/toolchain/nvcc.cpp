@@ -80,22 +80,6 @@ std::vector<std::string> programs_behind(const std::string& nvcc, const NvccOpti
 
 }  // namespace
 
-std::optional<std::string> find_nvcc() {
-  if (const std::string chosen = environment("CUBIN_NVCC").value_or(""); !chosen.empty()) return find_program(chosen);
-  std::vector<std::string> directories;
-  const auto add_toolkit = [&](const char* variable) {
-    if (const fs::path root = environment(variable).value_or(""); !root.empty()) directories.push_back(root / "bin");
-  };
-  add_toolkit("CUDA_HOME");
-  add_toolkit("CUDA_PATH");
-  for (std::string& directory : split(environment("PATH").value_or(""), ':'))
-    directories.push_back(std::move(directory));
-  directories.emplace_back(CUBIN_TOOLKIT_PROGRAM_DIR);
-  add_toolkit("CONDA_PREFIX");
-  directories.emplace_back("/usr/local/cuda/bin");
-  return find_program("nvcc", directories);
-}
-
 NvccCompilation::NvccCompilation(std::string nvcc, const compiler::Request& request, NvccRole role)
     : nvcc_(std::move(nvcc)), request_(request), cache_(request.cache_directory, texts_of(nvcc_, request, role)) {}
 
@@ -116,7 +100,7 @@ compiler::Output NvccCompilation::run() const {
   const auto run_step = [&](std::vector<std::string> words) {
     words.insert(words.begin(), options.arguments.begin(), options.arguments.end());
     words.insert(words.begin(), nvcc_);
-    const Workspace::Outcome outcome = workspace.run(words);
+    const Workspace::Outcome outcome = workspace.run(words, workspace.path());
     const std::string printed = without_main_file(outcome.log);
     const auto is_said = [&](const char* fault) { return printed.find(fault) != std::string::npos; };
     if (outcome.exit_code == 0) return void(log += printed + "\n");

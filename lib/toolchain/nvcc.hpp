@@ -6,10 +6,6 @@
 
 namespace cubin::toolchain {
 
-/// CUBIN_NVCC alone if that is set; otherwise the first in CUDA_HOME or CUDA_PATH, on the path, in the toolkit that
-/// this was built with, in the active conda environment and in /usr/local/cuda. Empty if there is none.
-std::optional<std::string> find_nvcc();
-
 /// Why nvcc compiles. Results are kept apart by it, so that the cache never changes which compiler is used.
 enum class NvccRole : std::uint8_t { chosen, after_nvrtc };
 

@@ -29,7 +29,7 @@ void remove_folder(const fs::path& folder) {
 }
 
 /// In a process group of its own, and with the signals that a worker ignores back at their defaults. Returns an errno.
-int spawn(std::vector<std::string> words, pid_t& child) {
+int spawn(std::vector<std::string> words, const fs::path& log, pid_t& child) {
   std::vector<char*> arguments(words.size() + 1);
   std::transform(words.begin(), words.end(), arguments.begin(), [](std::string& word) { return word.data(); });
   sigset_t none;
@@ -44,14 +44,16 @@ int spawn(std::vector<std::string> words, pid_t& child) {
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);
   posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, kLogName, O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                   S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
   return posix_spawn(&child, arguments.front(), &streams, &attributes, arguments.data(), environ);
 }
 
 /// Runs in a process that stands between `parent` and the program, because a worker is stopped by SIGKILL and cannot
 /// clean up. Gives the exit code, or else in words why there is none.
-std::string guard(const std::vector<std::string>& words, const fs::path& folder, pid_t parent) {
+std::string guard(const std::vector<std::string>& words, const fs::path& directory, const fs::path& folder,
+                  pid_t parent) {
   sigset_t awaited;
   sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM}) sigaddset(&awaited, signal);
@@ -61,10 +63,10 @@ std::string guard(const std::vector<std::string>& words, const fs::path& folder,
   ::setpgid(0, 0);  // Ctrl-C is for the parent alone.
   if (::getppid() != parent) ::raise(SIGTERM);
 
-  fs::current_path(folder);
+  fs::current_path(directory);
   ::setenv("TMPDIR", folder.c_str(), 1);
   pid_t child = 0;
-  if (const int error = spawn(words, child); error != 0)
+  if (const int error = spawn(words, folder / kLogName, child); error != 0)
     return "cannot be started: " + std::generic_category().message(error);
   int status = 0;
   for (int signal = 0; ::waitpid(child, &status, WNOHANG) == 0;) {
@@ -96,9 +98,10 @@ void Workspace::write(const std::string& name, std::string_view contents) const 
   file.commit();
 }
 
-Workspace::Outcome Workspace::run(const std::vector<std::string>& words) const {
-  const std::string answer =
-      run_isolated([&, parent = ::getpid()] { return guard(words, path_, parent); }).value_or("cannot be started");
+Workspace::Outcome Workspace::run(const std::vector<std::string>& words, const fs::path& directory) const {
+  const std::string answer = run_isolated([&, parent = ::getpid()] {
+                               return guard(words, directory, path_, parent);
+                             }).value_or("cannot be started");
   const std::optional<std::uint64_t> exit_code = parse_unsigned(answer);
   if (!exit_code) unsupported("{} {}", words.front(), answer);
   return {static_cast<int>(*exit_code), std::string(trimmed(read(kLogName).text()))};

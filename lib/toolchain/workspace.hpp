@@ -27,9 +27,10 @@ class Workspace {
   void write(const std::string& name, std::string_view contents) const;
   [[nodiscard]] InputFile read(const std::string& name) const { return InputFile(path_ / name); }
 
-  /// Starts the program at the path `words[0]`, with no shell, and waits for it. If this process is killed meanwhile,
-  /// so is all that the program started, and the folder still goes. One that cannot start or dies is `unsupported`.
-  [[nodiscard]] Outcome run(const std::vector<std::string>& words) const;
+  /// Starts the program at the path `words[0]` in `directory`, with no shell, and waits for it. If this process is
+  /// killed meanwhile, so is all that the program started, and the folder still goes. One that cannot start or dies is
+  /// `unsupported`.
+  [[nodiscard]] Outcome run(const std::vector<std::string>& words, const std::filesystem::path& directory) const;
 
  private:
   std::filesystem::path path_;

@@ -9,6 +9,7 @@
 #include "device/hip/hip_device.hpp"
 #include "image/image.hpp"
 #include "report/terminal.hpp"
+#include "spec/triton.hpp"
 #include "support/depfile.hpp"
 #include "support/error.hpp"
 #include "support/output_file.hpp"
@@ -83,7 +84,8 @@ void check_result(const compiler::Output& output, const image::Architecture& arc
 ExitCode execute(const CompileCommand& command) {
   const Product product = product_of(command);
   const InputFile source(command.source);
-  if (image::is_gpu_code(source.bytes()) || source.text().find('\0') != std::string_view::npos) {
+  if (image::is_gpu_code(source.bytes()) || source.text().find('\0') != std::string_view::npos ||
+      spec::is_triton_source(command.source)) {
     refuse("{}: this is not CUDA source, nor HIP", command.source);
   }
   const image::Architecture architecture = architecture_for(command, product);

@@ -6,6 +6,7 @@
 #include "report/table.hpp"
 #include "report/terminal.hpp"
 #include "support/format.hpp"
+#include "toolchain/nvcc_installation.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -72,7 +73,8 @@ std::string as_text(const std::vector<Listing>& devices, const std::vector<Compi
 ExitCode execute(const DevicesCommand& command) {
   const std::vector<Listing> devices = device::list_devices();
   const std::vector<Compiler> compilers{look_for("nvrtc", compiler::nvrtc_info),
-                                        look_for("hiprtc", compiler::hiprtc_info)};
+                                        look_for("hiprtc", compiler::hiprtc_info),
+                                        look_for("nvcc", toolchain::nvcc_info)};
   JsonObject json;
   json.add("version", 1)
       .add_list("devices", devices, device_as_json)

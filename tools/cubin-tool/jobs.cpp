@@ -139,8 +139,9 @@ void replace_default_module(spec::Spec& spec, const std::string& given_path, con
   if (given_path.empty()) refuse("{}: the path is empty", option);
   const fs::path path = fs::absolute(given_path);  // It is not relative to the spec.
   const Location where = Location::whole(option);
-  const bool is_source = plan::has_source_extension(given_path);
+  const bool is_source = plan::has_source_extension(given_path) || spec::is_triton_source(given_path);
   spec::Module module = spec.module && is_source ? *spec.module : spec::Module();
+  if (!module.replaced_path) module.replaced_path = module.path;
   module.triton = spec.module && !is_source ? spec.module->triton : std::nullopt;
   if (const auto beside = module.triton ? spec::triton_metadata_beside(path) : std::nullopt)
     module.triton = {*beside, where};

@@ -1,0 +1,28 @@
+// Kernels from Triton source. Each launch has its own, since Triton specialises it on the arguments.
+#pragma once
+
+#include "plan/module.hpp"
+#include "plan/scope.hpp"
+#include "spec/triton.hpp"
+#include "toolchain/triton_source.hpp"
+
+namespace cubin::plan {
+
+struct TritonKernel {
+  std::shared_ptr<const Module> module;
+  spec::TritonLaunch launch;
+};
+
+class TritonModules {
+ public:
+  /// `module` is the launch's, and names a .py file.
+  const TritonKernel& load(const spec::Module& module, const spec::Launch& launch, Scope& scope, const Target& target);
+
+ private:
+  std::shared_ptr<const toolchain::TritonOutput> compile(toolchain::TritonRequest request, const Target& target);
+
+  toolchain::TritonCompiler compiler_;
+  Memo<std::pair<const toolchain::TritonOutput*, bool>, TritonKernel> kernels_;  // And whether only PTX runs.
+};
+
+}  // namespace cubin::plan
