@@ -214,12 +214,14 @@ def test_modules_of_a_project_are_sliced_too(compiler):
     compiler.write("lib/settings.py", settings)
     patches = """
         from . import settings
-        from .settings import TABLE, set_mode
+        from .settings import TABLE
+        from .tools import configure
         settings.PATCHED = tl.constexpr(3)
-        set_mode(4)
+        configure()
         TABLE.append(0)
     """
     compiler.write("lib/patches.py", patches)
+    compiler.write("lib/tools.py", "from .settings import set_mode\ndef configure():\n    set_mode(4)\n")
     compiler.write("lib/star.py", '__all__ = ["STAR", "BAD"]\nSTAR = tl.constexpr(5)\nBAD = 1 / 0\nFIRST = None\n')
     compiler.write("vendor/far.py", "FAR = tl.constexpr(6)\nassert False\n")
     compiler.write("included/near.py", "NEAR = tl.constexpr(7)\n")
@@ -239,6 +241,25 @@ def test_modules_of_a_project_are_sliced_too(compiler):
     assert metadata(result)["name"] == "probe"
     assert set(map(str, compiler.project.rglob("*.py"))) <= set(result["files"])
     assert not list(compiler.project.rglob("__pycache__"))
+
+
+def test_packages_need_no_init_file(compiler):
+    compiler.write("app/triton/values.py", "A = tl.constexpr(1)\nB = tl.constexpr(2)\n")
+    compiler.write("app/triton/broken.py", "(")
+    top = "from . import broken, values\n"
+    assert passes(compiler, compiler.write("app/triton/k.py", top, probe(values__A=1, values__B=2)))
+
+
+def test_gluon(compiler):
+    needs_triton(3, 5)
+    source = """
+        from triton.experimental import gluon
+        from triton.experimental.gluon import language as gl
+        @gluon.jit
+        def probe(out):
+            gl.store(out, 1.0)
+    """
+    assert passes(compiler, compiler.write("k.py", source))
 
 
 def test_the_inputs_are_reported(compiler):
@@ -335,6 +356,7 @@ def test_descriptors(compiler):
 
 def test_amd(compiler):
     needs_triton(3, 5)  # Earlier releases need a linker of their own age.
+    compiler.environment["AMDGCN_USE_BUFFER_OPS"] = "1"  # Not the default of every release.
     path = compiler.write("k.py", FILL)
     result = compiler(path, "fill", [POINTER, integer(5)], {"BLOCK": 64}, target={"backend": "hip", "arch": "gfx90a"})
     assert (metadata(result)["warp_size"], metadata(result)["global_scratch_size"]) == (64, 0)

@@ -60,10 +60,14 @@ def compile_request(request: Json, scratch: Path) -> Json:
 
 def place_on_path(path: Path, include: list[str], inputs: Inputs) -> str:
     """Makes the file's package and siblings importable, and returns the name of its module."""
-    # A package needs no __init__.py, so relative imports also tell how deep the file lies.
-    levels = [node.level for node in ast.walk(parse(str(path))) if isinstance(node, ast.ImportFrom)]
+    imports = [node for node in ast.walk(parse(str(path))) if isinstance(node, ast.ImportFrom)]
+    least_depth = max((node.level for node in imports), default=0)
     root, packages = path.parent, list[str]()
-    while root.name and "." not in root.name and ((root / "__init__.py").exists() or len(packages) < max([0, *levels])):
+    while root.name and "." not in root.name:
+        # A package needs no __init__.py. Relative imports give one away, as does a package in it named `triton`.
+        is_name_taken = bool(packages) and packages[0] in sys.modules
+        if not ((root / "__init__.py").exists() or len(packages) < least_depth or is_name_taken):
+            break
         root, packages = root.parent, [root.name, *packages]
     inputs.absent.add(str(root / "__init__.py"))
     sys.path[:0] = [str(root), *include]

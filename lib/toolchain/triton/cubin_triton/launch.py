@@ -9,7 +9,7 @@ from typing import Any
 from . import releases
 from .arguments import SPELLINGS, Json, constant, element_type, exact, stand_in
 from .decorators import config_with
-from .errors import Invalid, refusal_for, suggestion
+from .errors import Invalid, Unsupported, refusal_for, suggestion
 
 
 class NeedsValues(Exception):
@@ -29,6 +29,8 @@ class Launch:
     def values(self) -> dict[str, Any]:
         """The keyword arguments of the launch."""
         self._check_complete()
+        if releases.is_gluon(self.kernel) and any(entry["kind"] == "descriptor" for entry in self._arguments.values()):
+            raise Unsupported("the descriptors of a Gluon kernel need a layout, which a spec cannot give")
         values = {
             name: stand_in(argument, not self._parameters[name].do_not_specialize)
             for name, argument in self._arguments.items()

@@ -41,7 +41,9 @@ class ModuleRun:
         self._globals = vars(module)
         self._source = project.sources[name]
         self._demand = project.demand(name)
-        others = {other: demand.interest for other, demand in project.demands.items() if other != name}
+        others = {
+            other: demand.interest for other, demand in project.demands.items() if other != name and demand.size()
+        }
         self._slice = Slice(self._source, self._demand, others)
         self._builtins = Builtins(self._check)
         self._own_getattr: Callable[[str], Any] | None = None
@@ -76,18 +78,23 @@ class ModuleRun:
             for path, _ in self._source.imports_in(part.node):
                 self._project.inputs.note_import(path.partition(".")[0], list(sys.path))
 
+        has_effects = ANY_NAME in binds or not self._slice.effects.isdisjoint(parts)
+        purpose = "the kernel needs this line"
+        if has_effects:
+            purpose = f"{self._source.path}:{top.node.lineno} is run since it may change what the kernel needs"
+
         earlier_failure, self._project.failure = self._project.failure, None
         failure = None
         try:
             exec(compile(tree, self._source.path, "exec", flags, dont_inherit=True), self._globals)
         except (Exception, SystemExit) as error:
-            failure = refusal_for(self._project.failure or error, self._project.files, "the kernel needs this line")
+            failure = refusal_for(self._project.failure or error, self._project.files, purpose)
         failure, self._project.failure = failure or self._project.failure, earlier_failure
         os.environ.pop("TRITON_INTERPRET", None)
 
         if failure is None:
             self._note_mutable(binds & self._demand.interest.read)
-        elif ANY_NAME in binds or self._slice.effects.intersection(parts):
+        elif has_effects:
             self._project.fail(failure)  # What it would have changed is not known.
         else:
             for name in binds:

@@ -10,9 +10,10 @@ import contextlib
 import importlib
 import importlib.abc
 import importlib.util
+import itertools
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import NoReturn, TypeVar
@@ -52,27 +53,36 @@ class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def evaluate(self, name: str, use: Callable[[ModuleType], T]) -> T:
         """Calls `use` with the kernel's module, in which `name` and all that it needs have their values."""
         self.demand(self.name).wanted.add(name)
-        path, environment = list(sys.path), os.environb.copy()
         while True:
             known = self._knowledge()
-            try:
-                module = importlib.import_module(self.name)
-                if self._knowledge() == known:
+            with self._attempt():
+                try:
+                    module = importlib.import_module(self.name)
+                    if self._knowledge() > known:
+                        continue
                     outcome = use(module)
+                except Exception as error:
+                    if self._knowledge() == known:
+                        raise self.failure or error from None
+                if self._knowledge() == known:
                     if self.failure is not None:
                         raise self.failure
-                    if self._knowledge() == known:
-                        return outcome
-            except Exception:
-                if self._knowledge() == known:
-                    if self.failure is not None:
-                        raise self.failure from None
-                    raise
-            for loaded in self.runs:
-                sys.modules.pop(loaded, None)
-            self.runs, self.failure, sys.path[:] = {}, None, path
-            os.environb.clear()
-            os.environb.update(environment)
+                    return outcome
+
+    @contextlib.contextmanager
+    def _attempt(self) -> Iterator[None]:
+        """Afterwards undoes what the user's modules have done to the process."""
+        path, environment, directory = list(sys.path), os.environb.copy(), os.getcwd()
+        yield
+        for name in self.runs:
+            sys.modules.pop(name, None)
+            package, _, member = name.rpartition(".")
+            if package in sys.modules:
+                vars(sys.modules[package]).pop(member, None)  # A package without __init__.py stays.
+        self.runs, self.failure, sys.path[:] = {}, None, path
+        os.environb.clear()
+        os.environb.update(environment)
+        os.chdir(directory)
 
     def _knowledge(self) -> int:
         return sum(demand.size() for demand in self.demands.values())
@@ -103,19 +113,16 @@ class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def visit(self, path: str) -> None:
         """Follows an import that is not needed for its name, since the user's modules may change one another."""
-        package = path.partition(".")[0]
-        spec = getattr(sys.modules.get(package), "__spec__", None) or self.find_spec(package, None)
-        if spec is None or not self._is_own(spec):
-            return
-        parts = path.split(".")
-        # The last part may be no module, and a module that cannot be parsed changes nothing.
-        with contextlib.suppress(ImportError):
-            for count in range(1, len(parts) + 1):
-                name = ".".join(parts[:count])
-                try:
-                    if "__path__" not in vars(importlib.import_module(name)):
-                        return
-                except Refusal:
-                    if name in self.sources:
-                        raise
-                    return
+        for name in itertools.accumulate(path.split("."), "{}.{}".format):
+            is_loaded = name in sys.modules
+            spec = getattr(sys.modules[name], "__spec__", None) if is_loaded else importlib.util.find_spec(name)
+            if spec is None or not self._is_own(spec) or (spec.has_location and spec.loader is not self):
+                return
+            try:
+                importlib.import_module(name)
+            except Refusal:
+                if name in self.sources:
+                    raise
+                return  # A module that cannot be parsed changes nothing.
+            if spec.submodule_search_locations is None:
+                return

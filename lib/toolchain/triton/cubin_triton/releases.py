@@ -138,6 +138,10 @@ def is_jit_function(value: Any) -> bool:
     return isinstance(value, triton("runtime.jit").JITFunction)
 
 
+def is_gluon(function: Any) -> bool:
+    return hasattr(function, "is_gluon") and bool(function.is_gluon())
+
+
 def jit_functions() -> list[Any]:
     kind = triton("runtime.jit").JITFunction
     return [value for value in gc.get_objects() if issubclass(type(value), kind) and hasattr(value, "params")]

@@ -81,12 +81,12 @@ class Slice:
             self._include(statement.condition)
         for name in roots(statement.usage.reads):
             self._need(name, statement.position)
-        self._need_final(roots(statement.scan.when_called.reads | statement.scan.when_compiled.reads))
+        self._need_final(roots(statement.scan.later_reads))
 
     def _is_setter(self, definition: Statement) -> bool:
         body = definition.scan.when_called
         calls_setter = roots(body.reads) & self._interest.setters
-        return bool(body.binds & self._interest.read or calls_setter) or self._changes_values(body)
+        return bool(body.binds & self._interest.read or calls_setter) or self._has_effect(body)
 
     def _has_effect(self, usage: Usage) -> bool:
         changes = self.source.foreign(usage.changes)
@@ -100,10 +100,12 @@ class Slice:
             return True
         # An import may pass through other modules, so a name counts wherever it stands in a path.
         parts = {use: {part for path in self.source.foreign(paths[use]) for part in path.split(".")} for use in paths}
+        if not parts["reads"]:
+            return False
         changes = self.source.foreign(usage.changes)
         for module, interest in self._others.items():
             if interest.is_touched(**parts) or parts["reads"] & interest.setters:
                 return True
-            if interest.read and f"{module}.{ANY_NAME}" in changes:
+            if f"{module}.{ANY_NAME}" in changes:
                 return True
         return False

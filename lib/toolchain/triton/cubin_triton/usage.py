@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 from .decorators import is_jit
 
@@ -13,6 +14,7 @@ ANY_NAME = "*"  # What `import *`, `exec` and `globals()` may bind.
 READ_ONLY_FUNCTIONS = {"all", "any", "enumerate", "len", "list", "max", "min", "print", "sorted", "sum", "tuple", "zip"}
 READ_ONLY_METHODS = {"copy", "count", "get", "index", "items", "keys", "values"}
 READING_NODES = (ast.BinOp, ast.Compare, ast.comprehension, ast.For, ast.FormattedValue, ast.Starred, ast.UnaryOp)
+FUNCTIONS = (ast.AsyncFunctionDef, ast.FunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.DictComp, ast.GeneratorExp, ast.ListComp, ast.SetComp)
 
 
@@ -50,6 +52,13 @@ def names_bound_by(node: ast.AST) -> set[str]:
     return {name} if isinstance(name, str) else set()
 
 
+def body_of(node: ast.AST) -> list[ast.AST]:
+    """Of a function or a class."""
+    if isinstance(node, ast.Lambda):
+        return [node.body]
+    return list(node.body) if isinstance(node, (ast.AsyncFunctionDef, ast.ClassDef, ast.FunctionDef)) else []
+
+
 def local_names(scope: ast.AST) -> set[str]:
     names: set[str] = set()
     declared_global: set[str] = set()
@@ -59,7 +68,7 @@ def local_names(scope: ast.AST) -> set[str]:
         names |= names_bound_by(node)
         if isinstance(node, ast.Global):
             declared_global.update(node.names)
-        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, *COMPREHENSIONS)):
+        if not isinstance(node, (ast.ClassDef, *FUNCTIONS, *COMPREHENSIONS)):
             pending.extend(ast.iter_child_nodes(node))
     return names - declared_global
 
@@ -69,9 +78,25 @@ class Scan:
 
     def __init__(self, node: ast.AST) -> None:
         self.now = Usage()
-        self.when_called = Usage()  # The bodies of its functions.
-        self.when_compiled = Usage()  # The bodies of its jit functions, which cannot change anything.
+        self.when_called = Usage()  # The bodies of its functions, but for jit functions.
+        self._jit_functions: list[tuple[ast.FunctionDef, set[str]]] = []
         self._visit([node], self.now, set())
+
+    @cached_property
+    def later_reads(self) -> set[str]:
+        """What all its functions read. Jit functions cannot change anything, so only this looks into them."""
+        usage = Usage()
+        for function, hidden in self._jit_functions:
+            self._visit_function(function, usage, hidden)
+        return usage.reads | self.when_called.reads
+
+    def _visit_function(
+        self, function: ast.AsyncFunctionDef | ast.FunctionDef | ast.Lambda, usage: Usage, hidden: set[str]
+    ) -> None:
+        self._visit([function, function.args], usage, hidden)  # Triton reads annotations and defaults again.
+        inner = hidden | local_names(function)
+        for child in body_of(function):
+            self._visit([function, child], usage, inner)
 
     def _visit(self, trail: list[ast.AST], usage: Usage, hidden: set[str]) -> None:
         """`trail` leads to the node, and `hidden` are the local names there."""
@@ -81,17 +106,13 @@ class Scan:
         if isinstance(node, ast.Name) and node.id not in hidden:
             note_use(node, trail[:-1], usage)
 
-        body: list[ast.AST] = []
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-            body = [node.body] if isinstance(node, ast.Lambda) else list(node.body)
-            later = self.when_compiled if usage is self.when_compiled or is_jit(node) else self.when_called
-            self._visit([node, node.args], later, hidden)  # Triton reads annotations and defaults again.
-            inner = hidden | local_names(node)
-            for child in body:
-                self._visit([node, child], later, inner)
+        body = body_of(node)
+        if isinstance(node, ast.FunctionDef) and is_jit(node):
+            self._jit_functions.append((node, hidden))
+        elif isinstance(node, FUNCTIONS):
+            self._visit_function(node, self.when_called, hidden)
         elif isinstance(node, ast.ClassDef):
             # A class's names hide no global from its methods, or from the lines before they are bound.
-            body = list(node.body)
             members = Usage()
             for child in body:
                 self._visit([node, child], members, hidden)
