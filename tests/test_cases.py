@@ -19,7 +19,9 @@ def rows_for(device):
     marks = [pytest.mark.gpu] if device == "cuda" else []
     wanted = ("any", "gpu" if device == "cuda" else device)
     return [
-        pytest.param(row, device, marks=marks + marks_of(row), id=f"{device}-{row['case']}") for row in ROWS if row["device"] in wanted
+        pytest.param(row, device, marks=marks + marks_of(row), id=f"{device}-{row['case']}")
+        for row in ROWS
+        if row["device"] in wanted
     ]
 
 
@@ -42,7 +44,9 @@ def test_run(tool, row, device_name):
     check_words(row, outcome.expect(int(row["exit"])))
 
 
-@pytest.mark.parametrize("row", [pytest.param(row, marks=marks_of(row), id=row["case"]) for row in ROWS if row["device"] != "cpu"])
+@pytest.mark.parametrize(
+    "row", [pytest.param(row, marks=marks_of(row), id=row["case"]) for row in ROWS if row["device"] != "cpu"]
+)
 def test_check_accepts_and_refuses_the_same_specs(tool, row):
     # Only with an architecture does check ask for an image that runs on it.
     architecture = ["--arch", "sm_90"] if row["case"] == "refuse/other_architecture" else []

@@ -197,7 +197,7 @@ def test_devices_lists_every_gpu_and_compile_takes_the_first(tool, build_dir):
 @pytest.mark.parametrize(
     "source",
     [
-        "__device__ double all[] = {INFINITY, NAN, HUGE_VAL, M_PI, M_SQRT2f, INT_MAX, ULLONG_MAX / 2.0, CHAR_BIT};",
+        "__device__ double values[] = {INFINITY, NAN, HUGE_VAL, M_PI, M_SQRT2f, INT_MAX, ULLONG_MAX / 2.0, CHAR_BIT};",
         "template <uint N> struct S { ushort a; ulong b; }; static_assert(offsetof(S<1>, b) == 8); int* const p = NULL;",
         "__device__ float f(float x) { return std::sqrt(x); }",
         "typedef int uint; constexpr float INFINITY = 1; static_assert(uint(-1) < INFINITY && INT_MAX > 0);",

@@ -78,7 +78,7 @@ def test_a_header_beside_the_source_does_not_hide_the_systems(tool, on_cpu):
 
 @pytest.mark.parametrize("more", ["", HOST_CODE], ids=["device code", "host code"])
 def test_a_typing_error_is_told_once(tool, compilations, more):
-    tool.write("k.cu", more + "template <int N> __global__ void put(int* y) { *y = valeu; }")
+    tool.write("k.cu", more + "__device__ int f() { return valeu; } template <int N> __global__ void put(int*) {}")
     outcome = tool.check(put(1, "put<${N}>", top={"sweep": {"N": [1, 2, 3, 4]}})).expect(2)
     assert all(problem["message"].count('"valeu" is undefined') == 1 for problem in outcome.problems)
     assert "vector" not in outcome.text
@@ -101,7 +101,7 @@ def test_without_nvcc_the_error_is_short(tool, monkeypatch):
 
 
 def test_text_stays_text(tool, on_cpu):
-    text = '"a, $(touch made) `touch made` \\\\ \'b\'"'
+    text = "\"a, $(touch made) `touch made` \\\\ 'b'\""
     tool.write("it's $(touch made)/k.cu", "__global__ void put(int* y) { *y = sizeof(TEXT); }")
     module = {"path": "it's $(touch made)/k.cu", "compiler": "nvcc"}
     on_cpu(put(len(json.loads(text)) + 1, defines={"TEXT": text}, **module)).expect(0)
@@ -151,7 +151,9 @@ def test_init_names_the_parameters(tool):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_process_and_no_file(tool, monkeypatch, stop):
     started = tool.directory / "started"
-    tool.write("nvcc", f'#!/bin/sh\nsleep 60 &\necho $! > "{started}.new"\nmv "{started}.new" "{started}"\nwait').chmod(0o755)
+    tool.write("nvcc", f'#!/bin/sh\nsleep 60 &\necho $! > "{started}.new"\nmv "{started}.new" "{started}"\nwait').chmod(
+        0o755
+    )
     scratch = tool.directory / "scratch"
     scratch.mkdir()
     monkeypatch.setenv("CUBIN_NVCC", str(tool.directory / "nvcc"))

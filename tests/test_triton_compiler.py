@@ -1,6 +1,5 @@
 """The Python program that compiles Triton source, driven through request.json as the tool drives it."""
 
-import functools
 import json
 import os
 import re
@@ -9,10 +8,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, needs_triton, python_for_triton
 
 MAIN = ROOT / "lib" / "toolchain" / "triton" / "main.py"
-PYTHON = os.environ.get("CUBIN_PYTHON", "python3")
 HEADER = "import triton\nimport triton.language as tl\n"
 
 POINTER = {"kind": "pointer", "type": "f32", "is_aligned": True}
@@ -27,17 +25,6 @@ FILL = """
 
 def integer(value, name="i32"):
     return {"kind": "scalar", "type": name, "is_one": value == 1, "is_multiple_of_16": value % 16 == 0}
-
-
-@functools.cache
-def triton_release():
-    done = subprocess.run([PYTHON, "-c", "import triton; print(triton.__version__)"], capture_output=True, check=False)
-    return tuple(map(int, re.findall(rb"\d+", done.stdout)[:2]))
-
-
-def needs_triton(*release):
-    if triton_release() < release:
-        pytest.skip(f"needs Triton {'.'.join(map(str, release))} in CUBIN_PYTHON")
 
 
 class Compiler:
@@ -61,7 +48,9 @@ class Compiler:
         request = {"path": str(path), "kernel": kernel, "target": {"backend": "cuda", "arch": 80}, "include": []}
         request |= {"arguments": arguments, "constants": constants or {}, **more}
         (self.scratch / "request.json").write_text(json.dumps(request))
-        subprocess.run([PYTHON, *self.flags, MAIN], cwd=self.scratch, env=self.environment, check=True, timeout=300)
+        subprocess.run(
+            [python_for_triton(), *self.flags, MAIN, self.scratch], env=self.environment, check=True, timeout=300
+        )
         return json.loads((self.scratch / "result.json").read_text())
 
     def ir(self, stage):
@@ -350,8 +339,6 @@ def test_descriptors(compiler):
     assert [entry["block_size"] for entry in with_tma["tensordesc_meta"]] == [[32, 64]]
     without = compiler(path, "k", arguments)
     assert not metadata(without)["tensordesc_meta"]
-    flags = re.findall(r"\.param \.u8 ", Path(without["ptx"]).read_text())
-    assert len(flags) == metadata(without)["tensordesc_flag_count"]
 
 
 def test_amd(compiler):

@@ -51,7 +51,7 @@ bool is_about_host_code(const Complaint& complaint) {
                                        std::string_view reason) {
   const std::vector<Complaint> complaints = complaints_in(rejection.log());
   const auto evidence = std::find_if(complaints.begin(), complaints.end(), is_about_host_code);
-  if (evidence == complaints.end()) refuse("{}\nIf this is code that only nvcc takes: {}", rejection.what(), reason);
+  if (evidence == complaints.end()) refuse("{}\nnvcc may take what NVRTC does not, but {}", rejection.what(), reason);
   throw Error(kind, formatted("{} has host code or host headers, so nvcc is needed, but {}\nNVRTC says: {}",
                               request.name, reason, evidence->line));
 }

@@ -10,6 +10,7 @@
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 #include "toolchain/result_cache.hpp"
 #include "toolchain/triton_scripts.hpp"
 #include "toolchain/workspace.hpp"
@@ -98,10 +99,12 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
   workspace.write("request.json", request);
   // Where the user is, since PYTHONPATH may be relative, and a version manager goes by the directory.
   const Workspace::Outcome outcome =
-      workspace.run({python, workspace.path() / "main.py"}, std::filesystem::current_path());
-  if (!std::filesystem::exists(workspace.path() / "result.json"))
-    unsupported("{} ended with exit code {} before Triton had compiled the kernel:\n{}", python, outcome.exit_code,
-                outcome.log);
+      workspace.run({python, workspace.path() / "main.py", workspace.path()}, std::filesystem::current_path());
+  const auto has = [&](const char* name) { return std::filesystem::exists(workspace.path() / name); };
+  if (!has("result.json")) {
+    unsupported("{} ended with exit code {} before Triton had compiled the kernel:\n{}{}", python, outcome.exit_code,
+                outcome.log, has("compiler.log") ? trimmed(workspace.read("compiler.log").text()) : "");
+  }
 
   const json result = json::parse(workspace.read("result.json").text());
   if (const auto error = result.find("error"); error != result.end()) {

@@ -1,4 +1,7 @@
-"""Compiles the Triton kernel that request.json names, without a GPU, and describes the outcome in result.json."""
+"""Compiles the Triton kernel that request.json names, without a GPU, and describes the outcome in result.json.
+
+Both are in the folder that is the only argument.
+"""
 
 import json
 import os
@@ -9,7 +12,7 @@ OLDEST_PYTHON = (3, 9)
 
 
 def main() -> None:
-    scratch = Path.cwd()
+    scratch = Path(sys.argv[1])
     if sys.version_info < OLDEST_PYTHON:
         message = sys.executable + " is older than Python 3.9; CUBIN_PYTHON chooses another"
         (scratch / "result.json").write_text(json.dumps({"error": {"kind": "unsupported", "message": message}}))

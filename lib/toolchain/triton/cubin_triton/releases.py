@@ -188,6 +188,4 @@ def metadata(compiled: Any) -> dict[str, Any]:
     implied = {"warp_size": compiled.metadata.target.warp_size}
     if release() >= (3, 3):
         implied["global_scratch_size"] = 0  # AMD's launcher passes a null pointer.
-    # A descriptor without TMA has one-bit parameters: for NaN padding from 3.5, and for rounding to TF32 from 3.7.
-    implied["tensordesc_flag_count"] = sum(release() >= first for first in ((3, 5), (3, 7)))
     return {**implied, **compiled.metadata._asdict()}
