@@ -198,7 +198,7 @@ def test_devices_lists_every_gpu_and_compile_takes_the_first(tool, build_dir):
     "source",
     [
         "__device__ double values[] = {INFINITY, NAN, HUGE_VAL, M_PI, M_SQRT2f, INT_MAX, ULLONG_MAX / 2.0, CHAR_BIT};",
-        "template <uint N> struct S { ushort a; ulong b; }; static_assert(offsetof(S<1>, b) == 8); int* const p = NULL;",
+        "template <uint N> struct S { ushort a; ulong b; }; static_assert(offsetof(S<1>, b) == 8 + NULL);",
         "__device__ float f(float x) { return std::sqrt(x); }",
         "typedef int uint; constexpr float INFINITY = 1; static_assert(uint(-1) < INFINITY && INT_MAX > 0);",
         "typedef long int64_t; __device__ uint8_t f(int64_t x) { return x + UCHAR_MAX; }",
