@@ -93,15 +93,9 @@ READS = {
     "size": sampling(
         '[&] { int n; asm("txq.height.b32 %0, [%1];" : "=r"(n) : "l"(x)); return n; }()', ramp([5, 9]), 5, "i32"
     ),
-    "fetch_and_sample_an_array": sampling("tex1Dfetch<float>(x, t) + 100 * tex1D<float>(x, t)", ramp(32), "101 * x[i]"),
-    "fetch_outside_an_array": sampling("tex1Dfetch<float>(x, t - 12)", ramp(8), "x[i - 12] if 12 <= i < 20 else 0"),
-    "fetch_from_the_longest_array": sampling(
-        "tex1Dfetch<float>(x, 4096 * t + 4095)", ramp(2**17), "x[4096 * i + 4095]"
-    ),
+    "fetch_outside": sampling("tex1Dfetch<float>(x, t - 12)", ramp(8), "x[i - 12] if 12 <= i < 20 else 0"),
     "fetch_from_too_long_for_an_array": sampling("tex1Dfetch<float>(x, 8192 * t)", ramp(2**18), "x[8192 * i]"),
-    "fetch_from_linear_memory": sampling(
-        "tex1Dfetch<float>(x, t - 4)", ramp([3, 8]), "x[i - 4] if 4 <= i < 28 else 0", memory="linear"
-    ),
+    "fetch_from_two_axes": sampling("tex1Dfetch<float>(x, t - 4)", ramp([3, 8]), "x[i - 4] if 4 <= i < 28 else 0"),
 }
 
 
@@ -152,7 +146,8 @@ def test_textures_can_be_timed(tool):
     ("spec", "message"),
     [
         (sampling("tex1D<float>(x + 1, t)", ramp(8), 0), "as a texture object, but it is not one"),
-        (sampling("tex1Dfetch<float>(x, t)", ramp([4, 8]), 0), "read a 2D texture as a 1D one"),
+        (sampling("tex1D<float>(x, t)", ramp([4, 8]), 0), "read a 2D texture as a 1D one"),
+        (sampling("tex1Dfetch<float>(x, t)", ramp(8), 0, memory="array"), "a GPU reads only zeros"),
         (sampling("tex2D<float>(x, t, 0)", ramp([2, 4, 8]), 0, layered=True), "a layered 2D texture as a 2D one"),
         (sampling("tex1D<float>(x, t)", ramp(8), 0, memory="linear"), "only tex1Dfetch can read"),
     ],
@@ -185,6 +180,10 @@ def test_the_cpu_device_finds_a_misused_texture(tool, spec, message):
 )
 def test_a_texture_that_no_gpu_could_make(tool, x, texture, message):
     tool.check(sampling("0", x, 0, **texture)).expect(2, message)
+
+
+def test_a_kernel_that_fetches_and_samples_must_be_told_which_memory(tool):
+    tool.check(sampling("tex1Dfetch<float>(x, t) + tex1D<float>(x, t)", ramp(8), 0)).expect(2, '"memory": "linear"')
 
 
 def test_a_texture_is_no_pointer(tool):

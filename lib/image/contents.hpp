@@ -42,6 +42,13 @@ struct LaunchConstraints {
   bool fits_any_block = false;        ///< Its compiler kept to as few registers as `max_block` leaves it.
 };
 
+/// How a kernel's own body reads textures. Only PTX tells.
+struct TextureReads {
+  bool fetches_1d = false;  ///< By index, as tex1Dfetch does.
+  bool samples_1d = false;  ///< By coordinate, as tex1D does.
+  bool has_others = false;
+};
+
 struct Kernel {
   std::string symbol;
   std::vector<Parameter> parameters;
@@ -49,6 +56,7 @@ struct Kernel {
   std::uint64_t static_shared = 0;         ///< As the driver reports it; for PTX, before any is optimised away.
   std::optional<std::uint32_t> registers;  ///< Machine code only.
   std::optional<std::uint32_t> stack;      ///< With callees. Machine code only, and not with recursion.
+  TextureReads texture_reads{};
 };
 
 struct Global {

@@ -38,6 +38,15 @@ std::vector<Parameter> parameters_of(const ptx::Function& function) {
   return parameters;
 }
 
+TextureReads texture_reads_in(const ptx::Excerpt& body) {
+  TextureReads reads;
+  for (const std::string_view opcode : ptx::opcodes_in(body, "tex.")) {
+    const bool is_1d = opcode.find(".1d.") != std::string_view::npos;
+    (!is_1d ? reads.has_others : opcode.ends_with(".s32") ? reads.fetches_1d : reads.samples_1d) = true;
+  }
+  return reads;
+}
+
 /// Adds up the shared variables that a kernel, and the functions that it may call, refer to.
 class SharedMemoryCounter {
  public:
@@ -113,6 +122,7 @@ Contents read_ptx(ByteView bytes) {
     kernel.constraints = {directives.maxntid,        directives.reqntid,         directives.reqnctapercluster,
                           directives.maxclusterrank, directives.explicitcluster, directives.blocksareclusters};
     kernel.static_shared = shared.count(*function.body);
+    kernel.texture_reads = texture_reads_in(*function.body);
   }
   for (const ptx::Variable& variable : module.variables) {
     if (variable.is_extern || (variable.space != ptx::Space::global && variable.space != ptx::Space::constant))

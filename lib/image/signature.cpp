@@ -149,6 +149,7 @@ void add_mangled_types(Kernel& kernel) {
 }
 
 void add_types_from(const Kernel& same_kernel, Kernel& kernel) {
+  kernel.texture_reads = same_kernel.texture_reads;
   if (same_kernel.parameters.size() != kernel.parameters.size()) return;
   for (std::size_t index = 0; index < kernel.parameters.size(); ++index) {
     const Parameter& other = same_kernel.parameters[index];

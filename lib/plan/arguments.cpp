@@ -56,7 +56,7 @@ std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Ke
   std::vector<Argument> arguments;
   for (std::size_t index = 0; index < given.size(); ++index) {
     const Parameter& parameter = parameters[index];
-    Packed packed = pack_argument(given[index], parameter, scope);
+    Packed packed = pack_argument(given[index], parameter, scope, kernel.texture_reads);
     const std::size_t size = packed.argument.bytes.size();
     if (size != parameter.size || !kind_fits(packed, parameter)) {
       refuse_at(given[index].where, "parameter {} of {} is {}, but the argument is {} ({}); write {}", index + 1, label,

@@ -25,7 +25,7 @@ void append_field(Argument& whole, const Argument& field) {
 
 class Packer {
  public:
-  explicit Packer(Scope& scope) : scope_(scope) {}
+  Packer(Scope& scope, const image::TextureReads& texture_reads) : scope_(scope), texture_reads_(texture_reads) {}
 
   Packed pack(const spec::Argument& given, const Parameter* parameter) {
     using Given = spec::Argument;
@@ -107,7 +107,8 @@ class Packer {
   Packed pack_texture(const spec::Argument::Texture& given, const Location& where) {
     constexpr std::uint64_t kHandleSize = 8;
     const std::size_t index = find_buffer(given.buffer, where, nullptr);
-    const Argument::Texture texture{index, plan_texture(given, scope_.buffers()[index].layout, where, scope_)};
+    const Argument::Texture texture{index,
+                                    plan_texture(given, scope_.buffers()[index].layout, texture_reads_, where, scope_)};
     return {Packed::Form::texture, "a texture", deferred(kHandleSize, texture), kHandleSize};
   }
 
@@ -178,12 +179,14 @@ class Packer {
   }
 
   Scope& scope_;
+  image::TextureReads texture_reads_;
 };
 
 }  // namespace
 
-Packed pack_argument(const spec::Argument& given, const Parameter& parameter, Scope& scope) {
-  return Packer(scope).pack(given, &parameter);
+Packed pack_argument(const spec::Argument& given, const Parameter& parameter, Scope& scope,
+                     const image::TextureReads& texture_reads) {
+  return Packer(scope, texture_reads).pack(given, &parameter);
 }
 
 std::string spelling_for(const Parameter* parameter, std::string_view value) {

@@ -25,7 +25,8 @@ struct Packed {
 };
 
 /// The parameter serves only to advise in messages.
-Packed pack_argument(const spec::Argument& given, const image::Parameter& parameter, Scope& scope);
+Packed pack_argument(const spec::Argument& given, const image::Parameter& parameter, Scope& scope,
+                     const image::TextureReads& texture_reads = {});
 
 /// How to pass `value`, which is JSON, to the parameter. Null means a struct's field, of which nothing is known.
 std::string spelling_for(const image::Parameter* parameter, std::string_view value);

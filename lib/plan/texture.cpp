@@ -25,8 +25,9 @@ std::vector<std::uint64_t> largest_array(std::size_t axes, bool is_layered) {
 
 class TexturePlanner {
  public:
-  TexturePlanner(const spec::Argument::Texture& given, const Layout& layout, const Location& where, Scope& scope)
-      : given_(given), layout_(layout), where_(where), scope_(scope), shape_(layout.shape) {}
+  TexturePlanner(const spec::Argument::Texture& given, const Layout& layout, const image::TextureReads& reads,
+                 const Location& where, Scope& scope)
+      : given_(given), layout_(layout), reads_(reads), where_(where), scope_(scope), shape_(layout.shape) {}
 
   TextureDescription make() {
     if (layout_.count == 0) refuse_at(where_, "a texture cannot be empty, as {} is", layout_.name);
@@ -87,10 +88,18 @@ class TexturePlanner {
     }
   }
 
-  /// An array serves both tex1D and tex1Dfetch, so it is the default wherever one is large enough.
+  /// tex1Dfetch reads only linear memory, and all the others only arrays.
+  [[nodiscard]] bool seems_to_be_fetched() const {
+    if (reads_.fetches_1d && !reads_.samples_1d) return shape_.size() <= 1 || !reads_.has_others;
+    if (shape_.size() > 1) return false;
+    if (reads_.fetches_1d)
+      refuse_at(where_, R"(the kernel has both tex1Dfetch and tex1D; give this texture "memory": "linear" or "array")");
+    return !reads_.samples_1d && !given_.address;
+  }
+
   bool wants_linear_memory(bool is_layered) {
     const bool needs_array = is_layered || texture_.filters_linearly || texture_.has_normalized_coordinates;
-    if (!given_.memory) return !needs_array && shape_.size() == 1 && shape_.front() > kMaxArrayWidth;
+    if (!given_.memory) return !needs_array && seems_to_be_fetched();
     const bool is_linear = scope_.choice(*given_.memory, "memory", {"array", "linear"}) == 1;
     if (is_linear && needs_array)
       refuse_at(given_.memory->where, "a texture in linear memory has no filter, layers or normalized coordinates");
@@ -139,6 +148,7 @@ class TexturePlanner {
 
   const spec::Argument::Texture& given_;
   const Layout& layout_;
+  const image::TextureReads& reads_;
   const Location& where_;
   Scope& scope_;
   std::vector<std::uint64_t> shape_;  // In texels, once the channels are taken off.
@@ -147,9 +157,9 @@ class TexturePlanner {
 
 }  // namespace
 
-TextureDescription plan_texture(const spec::Argument::Texture& given, const Layout& layout, const Location& where,
-                                Scope& scope) {
-  return TexturePlanner(given, layout, where, scope).make();
+TextureDescription plan_texture(const spec::Argument::Texture& given, const Layout& layout,
+                                const image::TextureReads& reads, const Location& where, Scope& scope) {
+  return TexturePlanner(given, layout, reads, where, scope).make();
 }
 
 }  // namespace cubin::plan

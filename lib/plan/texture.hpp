@@ -5,8 +5,9 @@
 
 namespace cubin::plan {
 
-/// Describes a texture of the buffer that has this layout. Refuses one that no GPU could make.
+/// Describes a texture of the buffer that has this layout, for a kernel that reads textures so. Refuses one that no GPU
+/// could make.
 device::TextureDescription plan_texture(const spec::Argument::Texture& given, const numeric::Layout& layout,
-                                        const Location& where, Scope& scope);
+                                        const image::TextureReads& reads, const Location& where, Scope& scope);
 
 }  // namespace cubin::plan

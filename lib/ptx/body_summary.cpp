@@ -37,6 +37,18 @@ std::vector<Variable> shared_variables_in(const Excerpt& body) {
   return variables;
 }
 
+std::vector<std::string_view> opcodes_in(const Excerpt& body, std::string_view start) {
+  const std::string_view text = body.text;
+  std::vector<std::string_view> opcodes;
+  for (std::size_t at = 0; (at = find_in(text, start, at)) != std::string_view::npos; ++at) {
+    if (at != 0 && is_identifier_part(text[at - 1])) continue;
+    const auto* const end =
+        std::find_if(&text[at], text.end(), [](char c) { return c != '.' && !is_identifier_part(c); });
+    opcodes.emplace_back(&text[at], end);
+  }
+  return opcodes;
+}
+
 std::vector<std::string_view> names_in(const Excerpt& body) {
   std::vector<std::string_view> names;
   for (Lexer lexer(body.text, body.line); !lexer.at_end();) {

@@ -7,6 +7,9 @@ namespace cubin::ptx {
 
 std::vector<Variable> shared_variables_in(const Excerpt& body);
 
+/// Each opcode, with its modifiers, that starts so.
+std::vector<std::string_view> opcodes_in(const Excerpt& body, std::string_view start);
+
 /// The words that may name a variable or a function, sorted.
 std::vector<std::string_view> names_in(const Excerpt& body);
 

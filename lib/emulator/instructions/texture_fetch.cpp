@@ -41,6 +41,9 @@ void read_texels(Warp& warp, const Step& step, Mask lanes, const Read& read) {
     check_geometry(warp, lane, {axes, get_lane<u32>(planes(kIsLayeredOperand), lane) != 0}, texture.description());
     if (std::is_floating_point_v<Coordinate> && texture.description().is_linear_memory)
       warp.fault(lane, "sampled a texture in linear memory, which only tex1Dfetch can read");
+    if (std::is_integral_v<Coordinate> && axes == 1 && texture.description().layers == 0 &&
+        !texture.description().is_linear_memory)
+      warp.fault(lane, "used tex1Dfetch on a texture in an array, of which a GPU reads only zeros");
     std::array<Coordinate, 3> coordinates{};
     for (unsigned axis = 0; axis < axes; ++axis)
       coordinates[axis] = get_lane<Coordinate>(planes(kFirstCoordinateOperand + axis), lane);
