@@ -20,7 +20,7 @@ const Json* given(const Json& root, std::string_view key) {
   return value != nullptr && value->kind != Json::Kind::null ? value : nullptr;
 }
 
-TritonLaunch::Descriptor read_descriptor(const Json& value) {
+TritonLaunch::Descriptor read_tma_layout(const Json& value) {
   const auto required = [&](std::string_view key) -> const Json& {
     if (given(as_object(value, "tensordesc_meta"), key) == nullptr)
       refuse_at(value.where, "this descriptor lacks {}", key);
@@ -81,7 +81,7 @@ TritonLaunch read_triton_metadata(const InputFile& file) {
   if (const Json* const list = given(root, "tensordesc_meta");
       list != nullptr && (backend == nullptr || backend->text != "hip")) {
     for (const Json& descriptor : as_list(*list, "tensordesc_meta"))
-      launch.descriptors.push_back(read_descriptor(descriptor));
+      launch.descriptors.push_back(read_tma_layout(descriptor));
   }
   return launch;
 }
