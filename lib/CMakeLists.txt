@@ -82,7 +82,7 @@ cubin_add_module(spec
 
 cubin_add_module(toolchain
   SOURCES cuda_source.cpp database.cpp header_dependencies.cpp nvcc.cpp nvcc_command.cpp nvcc_installation.cpp
-          nvcc_source.cpp result_cache.cpp triton_source.cpp workspace.cpp
+          nvcc_source.cpp option_files.cpp result_cache.cpp triton_source.cpp workspace.cpp
   USES compiler spec
   LINKS cubin_llvm cubin_xxhash_headers nlohmann_json::nlohmann_json)
 target_compile_definitions(cubin_toolchain PRIVATE

@@ -108,6 +108,7 @@ def test_the_cache_notices_a_header_that_changes_but_keeps_its_time(tool, compil
         "#if __has_include(<new.h>)\n#define VALUE 2222\n#else\n#define VALUE 1111\n#endif",
         "#include <new.h>\n",
         '#define NAME "new.h"\n#include NAME\n',
+        "#define HEADER(name) <name.h>\n#include HEADER(new)\n",
     ],
 )
 def test_the_cache_notices_a_header_that_appears(tool, compile_ptx, source):
@@ -118,6 +119,15 @@ def test_the_cache_notices_a_header_that_appears(tool, compile_ptx, source):
     tool.write("early/new.h", "#define VALUE 2222")
     assert "2222" in compile_ptx("-Iearly", "-Ilate", "--depfile", "k.d")[0]
     assert "early/new.h" in (tool.directory / "k.d").read_text()
+
+
+@pytest.mark.parametrize(("more", "is_cached"), [("", True), ("#define value other\n", False)])
+def test_a_header_that_one_macro_names_is_cached(tool, compile_ptx, more, is_cached):
+    tool.write("k.cu", f"{more}#define HEADER(name) <sub/name.h>\n#include HEADER(value)\n{KERNEL}")
+    for value in ("1111", "2222"):
+        tool.write(f"sub/{'other' if more else 'value'}.h", f"#define VALUE {value}")
+        assert value in compile_ptx("-I.")[0]
+    assert compile_ptx("-I.")[1] == is_cached
 
 
 def test_the_cache_notices_options_and_the_compiler(tool, compile_ptx):

@@ -15,6 +15,13 @@ def starter(tool, module, *options):
     return json.loads(path.read_text())
 
 
+def test_a_texture_gets_a_buffer(tool):
+    tool.write("k.cu", "__global__ void k(cudaTextureObject_t image, float* y) { *y = tex2D<float>(image, 0, 0); }")
+    tool("init", "k.cu", "-o", "k.json").expect(0)
+    assert '{"texture": {"buffer": "image"}}' in (tool.directory / "k.json").read_text()
+    tool("run", "k.json", "--device", "cpu").expect(0)
+
+
 def test_source_gives_names_types_and_roles(tool):
     tool.write(
         "k ${x}.cu",

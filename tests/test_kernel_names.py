@@ -51,6 +51,12 @@ def test_a_pattern_must_match_exactly_one(tool, module, name, phrase):
     tool.check(launching(name, 0, module)).expect(2, phrase, "put<float, 2>")
 
 
+def test_a_star_between_numbers_is_no_wildcard(tool):
+    tool.write("k.cu", SOURCE + "template __global__ void put<int, 218>(int*);")
+    tool("compile", "k.cu", "-o", "k.ptx", "--arch", "sm_80").expect(0)
+    tool.check(launching("put<int, 2*8>", 16, "k.ptx")).expect(2, "has no kernel")
+
+
 def test_a_pattern_does_not_see_the_instances_of_other_cases(tool):
     tool.write("k.cu", SOURCE)
     spec = launching("put<*, 2>", 2)

@@ -63,6 +63,47 @@ def test_the_cache_follows_the_headers(tool, on_cpu, compilations):
         assert compilations() == count
 
 
+def test_the_cache_follows_links_option_files_and_search_paths(tool, on_cpu, compilations, monkeypatch):
+    tool.write("k.cu", "#include <value.h>\n" + PUT + HOST_CODE)
+    link = tool.write("system/value.h", "")
+    for value in (1, 2):
+        link.unlink()
+        link.symlink_to(tool.write(f"{value}.h", f"#define VALUE {value} + MORE"))
+        for more in (10, 20):
+            tool.write("flags.rsp", f"-isystem system -DMORE={more}")
+            on_cpu(put(value + more, options=["--options-file", "flags.rsp"])).expect(0)
+    monkeypatch.setenv("CPATH", "early:late")
+    for value, folder in enumerate(("late", "early")):
+        tool.write(f"{folder}/value.h", f"#define VALUE {value}")
+        on_cpu(put(value)).expect(0)
+    tool(
+        "run", "../spec.json", "--device", "cpu", cwd=link.parent, env={**os.environ, "CPATH": "../early:../late"}
+    ).expect(0)
+    assert compilations() == 6
+
+
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+def test_headers_are_found_beside_the_spec(tool, on_cpu, compiler):
+    tool.write("first.h", "#error")
+    tool.write("specs/first.h", "#define A 1")
+    tool.write("specs/error.h", "#define VALUE A + 2")
+    module = {
+        "code": '\ufeff#include "error.h"\n' + PUT,
+        "compiler": compiler,
+        "options": ["-include", "first.h", "-arch=native"],
+    }
+    on_cpu(tool.write("specs/a.json", {**put(3), "module": module})).expect(0)
+
+
+def test_a_name_is_taken_as_it_is_listed(tool, on_cpu):
+    source = "static __device__ int one() { return 1; }\nstatic __device__ int two() { return 2; }\n"
+    source += "template <int (*f)()> static __global__ void put(int* y) { *y = f(); }\n"
+    tool.write("k.cu", source + "static void go() { put<one><<<1, 1>>>(0); put<two><<<1, 1>>>(0); }")
+    listed = tool.check(put(2)).expect(2, "matches 2 kernels").stderr.splitlines()
+    on_cpu(put(2, next(line.strip() for line in listed if "two" in line).removesuffix("(int*)"))).expect(0)
+    tool.check(put(2, "puts<two>")).expect(2, "Did you mean `put`?")
+
+
 def test_source_that_tells_the_time_is_not_cached(tool, compilations):
     tool.write("k.cu", "__device__ char built[] = __TIME__;")
     for count in (1, 2):
@@ -195,6 +236,18 @@ def test_the_flags_of_a_cmake_build(tool, on_cpu, compiler):
     database(tool, command=command)
     on_cpu(put(1157, database="build", compiler=compiler, defines={"C": 30})).expect(0)
     assert not list(tool.directory.rglob("made"))
+
+
+def test_the_flags_of_a_clang_build(tool, on_cpu):
+    tool.write("k.cu", '#include "a.h"\n#define VALUE A + B + C\n' + PUT)
+    tool.write("quoted/a.h", "#define A 1")
+    tool.write("other/a.h", "#error")
+    tool.write("b.h", "#define B 20")
+    flags = (
+        "-I../other -iquote ../quoted -Xclang -include -Xclang ../b.h -Wp,-DC=300 -std=gnu++2b --cuda-gpu-arch=sm_70"
+    )
+    database(tool, command=f"clang++ {flags} -c ../k.cu")
+    on_cpu(put(321, database="build", compiler="nvrtc")).expect(0)
 
 
 def test_device_flags_and_another_module_with_a_database(tool, on_cpu):

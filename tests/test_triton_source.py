@@ -37,6 +37,11 @@ def matmul(a, b, c, SIZE: tl.constexpr):
     c.store([row, 0], tl.dot(a.load([row, 0]), b.load([0, 0])))
 
 
+@triton.jit
+def flag(y, F: tl.constexpr):
+    tl.store(y + tl.arange(0, 32), 1 if F is True else 2 if F is False else 3)
+
+
 OFFSET = tl.constexpr(0)
 """
 
@@ -82,6 +87,13 @@ def test_python_starts_only_for_what_is_new(tool, source, monkeypatch):
         assert len(log.read_text()) == starts
 
 
+def test_truth_values_are_bools(tool):
+    spec = fill(expect="wanted", kernel="flag", args=["y"], constants={"F": "f"})
+    spec["vars"] = {"on": True}
+    spec["sweep"] = [{"f": f, "wanted": wanted} for f, wanted in ((True, 1), ("on", 1), ("1 > 2 or not on", 2), (1, 3))]
+    tool.reported("run", spec, "--device", "cpu").expect(0)
+
+
 def test_descriptors(run):
     needs_triton(3, 4)
     spec = matmul(box=[64, 64])
@@ -108,6 +120,7 @@ def test_an_error_in_the_kernel_has_tritons_message(tool, source):
     ("spec", "phrase"),
     [
         (matmul(), "block shape"),
+        (fill(constants={"ACT": "relu"}), '{"text": "relu"}'),
         (fill(args=["y", {"struct": []}]), "but this is a struct"),
         (fill(args=["y", 3]), '{"i32": 3}'),
         ({**fill(), "module": "absent.py"}, "absent.py"),

@@ -9,6 +9,7 @@
 #include "compiler/nvrtc_library.hpp"
 #include "compiler/nvrtc_program.hpp"
 #include "support/input_file.hpp"
+#include "support/text.hpp"
 
 namespace cubin::compiler {
 
@@ -39,6 +40,7 @@ Output compile_or_find(const Request& request, bool is_for_amd) {
 Output compile(const Request& request) {
   if (request.architecture.starts_with("gfx")) return compile_or_find(request, /*is_for_amd=*/true);
   Request for_nvrtc = request;
+  for_nvrtc.source = without_byte_order_mark(request.source);
   for_nvrtc.options = options_for_nvrtc(request.options);
   return compile_or_find(for_nvrtc, /*is_for_amd=*/false);
 }

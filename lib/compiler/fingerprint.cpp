@@ -8,6 +8,7 @@
 #include <array>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -44,7 +45,10 @@ class Walker {
 
   Fingerprint walk() {
     scan(request_.source, fs::path(request_.name).parent_path(), false);
-    for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front());
+    do {
+      for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front());
+      expand_computed_includes();  // The files that they lead to may define the macros anew.
+    } while (!pending_.empty());
     return std::move(result_);
   }
 
@@ -58,7 +62,8 @@ class Walker {
     const auto& [kind, value] = option;
     result_.is_complete &= !tells_time(value);
     switch (kind) {
-      case Option::Kind::define: return note_macro_value(value.substr(value.find('=') + 1), macro_values_);
+      case Option::Kind::define:
+        return define(parse_macro(std::string(value).replace(std::min(value.find('='), value.size()), 1, " ")));
       case Option::Kind::undefine: return;
       case Option::Kind::include_path: return directories_.push_back(value);
       case Option::Kind::pre_include: return pending_.push_back({value, ""});
@@ -67,16 +72,40 @@ class Walker {
   }
 
   void scan(std::string_view text, const std::string& directory, bool is_trusted) {
-    const Includes includes = scan_includes(text);
-    for (const Include& include : includes.named) {
-      pending_.push_back({include.name, include.is_quoted ? std::optional(directory) : std::nullopt});
-    }
+    Includes includes = scan_includes(text);
+    for (const Include& include : includes.named) add_pending(include, directory);
     if (is_trusted) return;
-    macro_values_.insert(macro_values_.end(), includes.macro_values.begin(), includes.macro_values.end());
-    result_.is_complete &= !includes.has_computed && !tells_time(text);
-    if (result_.is_complete) return;
-    // Nothing will be cached, but a depfile should still have the files that the macros most likely name.
-    for (std::string& name : std::exchange(macro_values_, {})) pending_.push_back({std::move(name), directory});
+    for (Macro& definition : includes.definitions) define(std::move(definition));
+    for (Macro& use : includes.computed) computed_.emplace_back(std::move(use), directory);
+    result_.is_complete &= !tells_time(text);
+  }
+
+  void add_pending(const Include& include, const std::string& directory) {
+    pending_.push_back({include.name, include.is_quoted ? std::optional(directory) : std::nullopt});
+  }
+
+  void define(Macro definition) { definitions_[definition.name].push_back(std::move(definition)); }
+
+  /// Follows every definition of each macro. One that takes more than a single step to expand is beyond this.
+  void expand_computed_includes() {
+    for (const auto& [use, directory] : computed_) {
+      const auto found = definitions_.find(use.name);
+      result_.is_complete &= found != definitions_.end();
+      if (found == definitions_.end()) continue;
+      for (const Macro& definition : found->second) {
+        const std::optional<Include> include = expand(use, definition);
+        result_.is_complete &= include && (include->is_quoted || !has_macro(include->name));
+        if (include && expanded_.emplace(include->name, include->is_quoted, directory).second)
+          add_pending(*include, directory);
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_macro(std::string name) const {
+    std::replace_if(name.begin(), name.end(), std::not_fn(is_identifier_part), ' ');
+    const std::vector<std::string> words = split(name, ' ');
+    return std::any_of(words.begin(), words.end(),
+                       [this](auto& word) { return !word.empty() && definitions_.contains(word); });
   }
 
   void follow(const Pending& include) {
@@ -116,7 +145,9 @@ class Walker {
   std::vector<std::string> directories_;
   Hash& hash_;
   std::deque<Pending> pending_;
-  std::vector<std::string> macro_values_;
+  std::map<std::string, std::vector<Macro>> definitions_;
+  std::vector<std::pair<Macro, std::string>> computed_;  // Each with the directory of the file that has it.
+  std::set<std::tuple<std::string, bool, std::string>> expanded_;
   std::set<std::string> seen_names_;
   std::set<std::tuple<dev_t, ino_t, ino_t>> seen_files_;
   Fingerprint result_;

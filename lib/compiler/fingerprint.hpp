@@ -10,7 +10,7 @@ namespace cubin::compiler {
 struct Fingerprint {
   std::string key;                 ///< In hexadecimal.
   std::vector<std::string> files;  ///< That the source may include.
-  bool is_complete = true;         ///< False if it may depend on more, as with `#include MACRO`.
+  bool is_complete = true;         ///< False if it may depend on more, as with `__DATE__`.
 };
 
 Fingerprint fingerprint_of(const Request& request, const Installation& compiler, const std::vector<Header>& built_in);

@@ -1,5 +1,7 @@
 #include "compiler/include_scanner.hpp"
 
+#include <utility>
+
 #include "support/text.hpp"
 
 namespace cubin::compiler {
@@ -56,8 +58,31 @@ bool tells_time(std::string_view text) {
   return has("__DATE__") || has("__TIME__") || has("__TIMESTAMP__");
 }
 
-void note_macro_value(std::string_view value, std::vector<std::string>& names) {
-  if (std::optional<Include> include = name_at(value)) names.push_back(std::move(include->name));
+Macro parse_macro(std::string_view text) {
+  skip_blanks(text);
+  text = text.substr(0, text.find('\n'));
+  Macro macro{std::string(text.begin(), std::find_if_not(text.begin(), text.end(), is_identifier_part)), {}, {}};
+  text.remove_prefix(macro.name.size());
+  if (const std::size_t close = text.find(')'); text.starts_with('(') && close != std::string_view::npos) {
+    macro.inner = trimmed(text.substr(1, close - 1));
+    text.remove_prefix(close + 1);
+  }
+  macro.rest = trimmed(text);
+  return macro;
+}
+
+std::optional<Include> expand(const Macro& use, const Macro& definition) {
+  std::optional<Include> include = name_at(definition.rest);
+  if (!include || use.inner.has_value() != definition.inner.has_value()) return std::nullopt;
+  if (!use.inner || !definition.inner || include->is_quoted) return include;
+  if (!is_identifier(*definition.inner) || include->name.find_first_of("# ") != std::string::npos) return std::nullopt;
+  std::string name;
+  for (std::string_view rest = include->name; !rest.empty();) {
+    const std::string_view word = take_word(rest);
+    name += word == *definition.inner ? *use.inner : word;
+    if (!rest.empty()) name += std::exchange(rest, rest.substr(1)).front();
+  }
+  return Include{name, false};
 }
 
 Includes scan_includes(std::string_view raw_text) {
@@ -68,7 +93,7 @@ Includes scan_includes(std::string_view raw_text) {
     if (std::optional<Include> include = name_at(operand)) {
       includes.named.push_back(std::move(*include));
     } else if (!ends_in_comment(text.substr(0, start))) {
-      includes.has_computed = true;
+      includes.computed.push_back(parse_macro(operand));
     }
   };
 
@@ -78,7 +103,7 @@ Includes scan_includes(std::string_view raw_text) {
       const std::string_view directive = take_word(rest);
       if (directive == "include" || directive == "include_next" || directive == "import" || directive == "embed")
         add(at, rest);
-      if (directive == "define" && !take_word(rest).empty()) note_macro_value(rest, includes.macro_values);
+      if (directive == "define") includes.definitions.push_back(parse_macro(rest));
     }
   }
   for (std::size_t at = 0; (at = find_in(text, "__has_include", at)) != std::string_view::npos; ++at) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,11 +12,18 @@ struct Include {
   bool is_quoted = false;
 };
 
+/// `NAME rest` or `NAME(inner) rest`: a macro's definition, or its use in an `#include`.
+struct Macro {
+  std::string name;
+  std::optional<std::string> inner;  ///< The parameters, or the arguments.
+  std::string rest;
+};
+
 /// What a source file may read, told without running the preprocessor.
 struct Includes {
   std::vector<Include> named;
-  bool has_computed = false;              ///< It has an include whose name comes from a macro.
-  std::vector<std::string> macro_values;  ///< The names that its macros are defined as.
+  std::vector<Macro> computed;  ///< Includes whose name comes from a macro.
+  std::vector<Macro> definitions;
 };
 
 /// Finds `#include`, `#include_next`, `#embed` and `__has_include`, also where they are commented out.
@@ -24,7 +32,9 @@ Includes scan_includes(std::string_view text);
 /// Whether the text has a macro for the date or the time, and so compiles to other code each time.
 bool tells_time(std::string_view text);
 
-/// Adds the name, if `value` is one in quotes or angle brackets.
-void note_macro_value(std::string_view value, std::vector<std::string>& names);
+Macro parse_macro(std::string_view text);
+
+/// The header that `use` names by this definition, if that is a header's name with at most one parameter in it.
+std::optional<Include> expand(const Macro& use, const Macro& definition);
 
 }  // namespace cubin::compiler

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace cubin::compiler {
@@ -16,7 +17,7 @@ using Role = Flag::Role;
 // Each is its short spelling, then after `|` its long one where that is more than another dash, then `=` if it takes a
 // value.
 constexpr auto kFlagsByRole = std::to_array<std::pair<Role, std::string_view>>({
-    {Role::preprocessor, "-isystem|--system-include= -idirafter="},
+    {Role::preprocessor, "-isystem|--system-include= -idirafter= -iquote="},
     {Role::device_code,
      "-std= -G|--device-debug -lineinfo|--generate-line-info -dopt= -Ofc|--Ofast-compile= -use_fast_math -ftz= "
      "-prec-div= -prec-sqrt= -fmad= -maxrregcount= -extra-device-vectorization -restrict -Xptxas|--ptxas-options= "
@@ -72,7 +73,7 @@ const KnownFlag* find_flag(const std::string& spelling) {
 std::size_t end_of_name(const std::string& word) {
   const std::size_t end = std::min(word.find_first_of("= "), word.size());
   if (find_flag(word.substr(0, end)) != nullptr) return end;
-  for (const std::string_view name : {"-isystem", "-idirafter"}) {
+  for (const std::string_view name : {"-isystem", "-idirafter", "-iquote"}) {
     if (word.starts_with(name)) return name.size();
   }
   const bool has_number = word.size() > 2 && is_digit(word[2]);
@@ -92,7 +93,8 @@ Flag take_flag(std::span<const std::string>& words) {
     if (alone.kind == Option::Kind::other) return {Role::unknown, word};
     Flag flag{Role::preprocessor, alone.kind == Option::Kind::pre_include ? "-include" : alone.text().substr(0, 2),
               alone.value};
-    if (alone.value.empty() && !words.empty()) flag.value = std::exchange(words, words.subspan(1)).front();
+    if (alone.value.empty() && words.empty()) refuse("the option {} needs a value", word);
+    if (alone.value.empty()) flag.value = std::exchange(words, words.subspan(1)).front();
     return flag;
   }
   Flag flag{known->role, known->name};
@@ -100,6 +102,10 @@ Flag take_flag(std::span<const std::string>& words) {
   // -Werror alone is the host compiler's.
   const bool has_next = !words.empty() && (flag.name != "-Werror" || !words.front().starts_with('-'));
   if (known->takes_value && !flag.value && has_next) flag.value = std::exchange(words, words.subspan(1)).front();
+  if (known->takes_value && !flag.value && flag.name != "-Werror") refuse("the option {} needs a value", word);
+  // These ask for this machine's GPU, or for every GPU, and the code is compiled for the device anyway.
+  if (flag.name == "-arch" && (flag.value == "native" || flag.value == "all" || flag.value == "all-major"))
+    flag.role = Role::idle;
   return flag;
 }
 
@@ -138,17 +144,27 @@ std::vector<std::string> split_at_commas(std::string_view value) {
   return pieces;
 }
 
-std::vector<Flag> host_flags_in(const Flag& flag) {
-  std::vector<std::string> words;
-  if (flag.name != "-Xcompiler" || !flag.value) return {};
-  std::string_view value = *flag.value;
-  if (value.size() > 1 && value.starts_with('"') && value.ends_with('"')) value = value.substr(1, value.size() - 2);
-  for (const std::string& piece : split_at_commas(value)) {
-    for (std::string& word : split(piece, ' ')) {
-      if (!word.empty()) words.push_back(std::move(word));
+std::vector<Flag> with_host_flags_first(const std::vector<Flag>& flags) {
+  std::vector<std::string> host_words;
+  std::vector<Flag> others;
+  for (const Flag& flag : flags) {
+    if (flag.name != "-Xcompiler" && !flag.name.starts_with("-Wp,")) {
+      others.push_back(flag);
+      continue;
+    }
+    std::string list = flag.value.value_or(flag.name.substr(flag.name.find(',') + 1));
+    if (list.size() > 1 && list.starts_with('"') && list.ends_with('"')) list = list.substr(1, list.size() - 2);
+    for (std::string& word : split(joined(split_at_commas(list), " "), ' ')) {
+      if (!word.empty()) host_words.push_back(std::move(word));
     }
   }
-  return parse_flags(words);
+  std::vector<Flag> all = parse_flags(host_words);
+  std::erase_if(all, [](const Flag& flag) { return flag.role != Role::preprocessor && flag.role != Role::unknown; });
+  for (Flag& flag : all) {
+    if (flag.role == Role::unknown) flag.role = Role::host;
+  }
+  all.insert(all.end(), others.begin(), others.end());
+  return all;
 }
 
 std::vector<std::string> overridden_by(const std::vector<std::string>& earlier, const std::vector<std::string>& later) {
@@ -166,14 +182,13 @@ std::vector<std::string> overridden_by(const std::vector<std::string>& earlier, 
 std::vector<std::string> options_for_nvrtc(const std::vector<std::string>& words) {
   std::vector<std::string> options;
   std::vector<std::string> system_directories;  // They are searched last.
-  const auto add = [&](const Flag& flag) {
-    if (flag.is_directory() && flag.name != "-I") return system_directories.push_back("-I" + flag.value.value_or(""));
-    if (flag.role != Role::nvcc_only && flag.role != Role::idle) options.push_back(flag.text());
-  };
-  for (const Flag& flag : parse_flags(words)) {
-    add(flag);
-    for (const Flag& host_flag : host_flags_in(flag)) {
-      if (host_flag.role == Role::preprocessor) add(host_flag);
+  for (const Flag& flag : with_host_flags_first(parse_flags(words))) {
+    if (flag.is_directory()) {
+      const std::string option = "-I" + flag.value.value_or("");
+      if (flag.name == "-isystem") std::erase(options, option);
+      (flag.name == "-I" || flag.name == "-iquote" ? options : system_directories).push_back(option);
+    } else if (flag.role != Role::nvcc_only && flag.role != Role::host && flag.role != Role::idle) {
+      options.push_back(flag.text());
     }
   }
   options.insert(options.end(), system_directories.begin(), system_directories.end());

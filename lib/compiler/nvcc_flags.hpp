@@ -15,6 +15,7 @@ struct Flag {
     per_build,     ///< Both take it, but it does not carry over from another build: the architecture, linking, -Werror.
     nvcc_only,
     nvrtc_only,
+    host,  ///< For the host compiler, which nvcc preprocesses with.
     idle,  ///< Outputs, host code and linking, none of which bears on a kernel.
   };
 
@@ -22,7 +23,9 @@ struct Flag {
   std::string name;  ///< The short spelling, such as "-Xptxas". An unknown flag is all name.
   std::optional<std::string> value{};
 
-  [[nodiscard]] bool is_directory() const { return name == "-I" || name == "-isystem" || name == "-idirafter"; }
+  [[nodiscard]] bool is_directory() const {
+    return name == "-I" || name == "-isystem" || name == "-idirafter" || name == "-iquote";
+  }
 
   /// As one word.
   [[nodiscard]] std::string text() const;
@@ -31,8 +34,8 @@ struct Flag {
 /// Takes long and short spellings, with the value after `=`, after a space or in the next word.
 std::vector<Flag> parse_flags(const std::vector<std::string>& words);
 
-/// The flags in the value of an -Xcompiler.
-std::vector<Flag> host_flags_in(const Flag& flag);
+/// Replaces each -Xcompiler and -Wp with the flags in it. They come first, as nvcc passes them.
+std::vector<Flag> with_host_flags_first(const std::vector<Flag>& flags);
 
 /// nvcc parts a value at each comma that is neither quoted nor escaped.
 std::vector<std::string> split_at_commas(std::string_view value);

@@ -95,10 +95,13 @@ Bytes ptx_inside(const Image& image) {
   try {
     const Decompressed plain(image);
     const container::ElfFile cubin = container::open_cubin(plain.bytes());
-    const container::ElfSection* const section = cubin.find(".nv_debug_ptx_txt");
-    if (section == nullptr) return {};
     Bytes text;
-    append(text, cubin.data_of(*section));
+    for (const container::ElfSection& section : cubin.sections()) {
+      if (!section.name.starts_with(".nv_debug_ptx_txt")) continue;
+      if (!text.empty()) return {};  // It was linked from several, and none of them is the whole.
+      append(text, cubin.data_of(section));
+    }
+    if (text.empty()) return {};
     std::replace(text.begin(), text.end(), '\0', '\n');  // Each line is a C string.
     ptx_at(text);
     return text;

@@ -16,8 +16,8 @@ Match match(const Signature& wanted, const Signature& actual) {
       canonical(joined(*wanted.parameters, ",")) != canonical(joined(*actual.parameters, ","))) {
     return Match::none;
   }
-  const std::string name = canonical(wanted.name);
-  const std::string full = canonical(actual.name);
+  const std::string name = canonical(as_declared(wanted.name));
+  const std::string full = canonical(as_declared(actual.name));
   const std::string_view stem = without_template_arguments(full);
   if (name == full) return Match::respelled;
   if (name == stem) return Match::without_template_arguments;
@@ -58,6 +58,15 @@ bool fits_pattern(const Signature& pattern, const Kernel& kernel) {
   }
 }
 
+/// The star in `k<2 * 8>` multiplies, and must not find `k<218>`.
+bool may_have_wildcard(std::string name) {
+  std::erase_if(name, is_space);
+  for (std::size_t at = 0; (at = name.find('*', at)) != std::string::npos; ++at) {
+    if (at == 0 || at + 1 == name.size() || !is_digit(name[at - 1]) || !is_digit(name[at + 1])) return true;
+  }
+  return false;
+}
+
 /// "3", "-1u", "(Mode)2", "true"
 bool is_number(std::string_view argument) {
   if (argument.starts_with('(')) argument.remove_prefix(argument.rfind(')') + 1);
@@ -78,8 +87,7 @@ std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std:
   const Signature signature = parse_signature(wanted);
   std::vector<const Kernel*> found = closest_matches(kernels, signature);
   // In a parameter list, a star after a type is that of a pointer.
-  const bool has_wildcard = signature.name.find('*') != std::string::npos || is_pattern(wanted);
-  if (!found.empty() || !has_wildcard) return found;
+  if (!found.empty() || (!may_have_wildcard(signature.name) && !is_pattern(wanted))) return found;
   for (const Kernel& kernel : kernels) {
     if (fits_pattern(signature, kernel)) found.push_back(&kernel);
   }

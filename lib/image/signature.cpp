@@ -109,6 +109,33 @@ std::string canonical(std::string_view text) {
   return result;
 }
 
+std::string as_declared(std::string name) {
+  for (const std::string_view start : {"(anonymous namespace)", "_INTERNAL_"}) {
+    for (std::size_t at = 0; (at = name.find(start, at)) != std::string::npos;) {
+      const std::size_t end = name.find("::", at);
+      const bool is_scope = end != std::string::npos && (at == 0 || !is_identifier_part(name[at - 1]));
+      if (is_scope) name.erase(at, end + 2 - at);
+      if (!is_scope) ++at;
+    }
+  }
+  return name;
+}
+
+std::string abbreviated(std::string name) {
+  constexpr std::size_t kMaxLength = 160;
+  for (int kept = 3; kept >= 0 && name.size() > kMaxLength; --kept) {
+    std::string shorter;
+    int depth = 0;
+    for (const char c : name) {
+      if (c == '>') --depth;
+      if (depth <= kept) shorter += c;
+      if (c == '<' && ++depth == kept + 1) shorter += "...";
+    }
+    name = std::move(shorter);
+  }
+  return name;
+}
+
 std::string_view without_template_arguments(std::string_view name) {
   return name.ends_with('>') ? name.substr(0, start_of_last_group(name)) : name;
 }

@@ -25,6 +25,12 @@ Signature parse_signature(std::string_view text);
 /// A spelling in which `const int64_t*` and `long const *`, or `128` and `128u`, are the same.
 std::string canonical(std::string_view text);
 
+/// Without the scopes that source cannot name: anonymous namespaces, and the one that nvcc puts static things in.
+std::string as_declared(std::string name);
+
+/// For messages: a name of thousands of characters, as CUTLASS has, with `...` for its innermost template arguments.
+std::string abbreviated(std::string name);
+
 /// "ops::scale<float, 4>" is "ops::scale", with the arguments "float" and "4".
 std::string_view without_template_arguments(std::string_view name);
 std::vector<std::string> template_arguments(std::string_view name);

@@ -1,5 +1,6 @@
 #include "plan/arguments.hpp"
 
+#include "image/signature.hpp"
 #include "plan/packing.hpp"
 
 namespace cubin::plan {
@@ -36,8 +37,8 @@ bool kind_fits(const Packed& packed, const Parameter& parameter) {
 /// "float, 4 bytes"
 std::string describe(const Parameter& parameter) {
   constexpr std::array kKindNames{"", "an integer", "a float", "a pointer", "an integer or a pointer", "a value"};
-  const std::string type =
-      parameter.has_cpp_type() ? parameter.declared_type : kKindNames.at(static_cast<std::size_t>(parameter.kind));
+  const std::string type = parameter.has_cpp_type() ? image::abbreviated(parameter.declared_type)
+                                                    : kKindNames.at(static_cast<std::size_t>(parameter.kind));
   const std::string size = counted(parameter.size, "byte");
   return type.empty() ? size : formatted("{} ({})", type, size);
 }
@@ -59,8 +60,11 @@ std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Ke
     Packed packed = pack_argument(given[index], parameter, scope, kernel.texture_reads);
     const std::size_t size = packed.argument.bytes.size();
     if (size != parameter.size || !kind_fits(packed, parameter)) {
-      refuse_at(given[index].where, "parameter {} of {} is {}, but the argument is {} ({}); write {}", index + 1, label,
-                describe(parameter), packed.description, counted(size, "byte"), spelling_for(&parameter, "..."));
+      refuse_at(given[index].where, "parameter {} of {} is {}, but the argument is {} ({}); {}", index + 1, label,
+                describe(parameter), packed.description, counted(size, "byte"),
+                std::holds_alternative<spec::Argument::Contents>(given[index].value)
+                    ? "give that buffer the parameter's size"
+                    : "write " + spelling_for(&parameter, "..."));
     }
     arguments.push_back(std::move(packed.argument));
   }

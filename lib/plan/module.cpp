@@ -116,14 +116,6 @@ image::Kernel with_types(image::Kernel kernel, const Part& part) {
   return kernel;
 }
 
-/// Without the scopes that source cannot name: anonymous namespaces, and the one that nvcc puts static things in.
-std::string as_declared(std::string name) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) name.erase(at, kAnonymous.size());
-  const std::size_t end = name.find("::");
-  return name.starts_with("_INTERNAL_") && end != std::string::npos ? name.substr(end + 2) : name;
-}
-
 }  // namespace
 
 std::optional<Code> Part::find_ptx() const { return ptx ? ptx : ptx_in(code->file, code->image); }
@@ -131,7 +123,7 @@ std::optional<Code> Part::find_ptx() const { return ptx ? ptx : ptx_in(code->fil
 const image::Global* Part::find_variable(const std::string& wanted) const {
   const auto found = std::find_if(globals.begin(), globals.end(), [&](const image::Global& global) {
     const std::string name = image::demangle(global.symbol).name;
-    return global.symbol == wanted || name == wanted || as_declared(name) == wanted;
+    return global.symbol == wanted || name == wanted || image::as_declared(name) == wanted;
   });
   return found != globals.end() ? &*found : nullptr;
 }
@@ -197,7 +189,8 @@ const image::Kernel& Module::only_match(const std::string& wanted) const {
   if (found.size() == 1) return *found.front();
 
   if (found.size() > 1) {
-    refuse("`{}` matches {} kernels of {}; write one of them in full:{}", wanted, found.size(), name_, listing(found));
+    refuse("`{}` matches {} kernels of {}; write one of them in full, or with `*` for the parts that do not differ:{}",
+           wanted, found.size(), name_, listing(found));
   }
   if (kernels_.empty()) {
     refuse("{0} has no kernel `{1}`, nor any other; a template needs its arguments, as in {1}<float>", name_, wanted);
@@ -251,7 +244,7 @@ bool has_source_extension(std::string_view path) {
 bool is_source(const InputFile& file) { return has_source_extension(file.path()) && !image::is_gpu_code(file.bytes()); }
 
 std::optional<std::string> template_name(const std::string& kernel_name) {
-  const image::Signature signature = image::parse_signature(as_declared(kernel_name));
+  const image::Signature signature = image::parse_signature(image::as_declared(kernel_name));
   if (!signature.name.ends_with('>') || image::is_pattern(signature.name)) return std::nullopt;
   if (!signature.parameters || image::is_pattern(kernel_name)) return signature.name;
   return formatted("static_cast<void (*)({})>(&{})", joined(*signature.parameters, ", "), signature.name);

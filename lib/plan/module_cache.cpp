@@ -1,6 +1,9 @@
 #include "plan/module_cache.hpp"
 
+#include <utility>
+
 #include "compiler/rejection.hpp"
+#include "diagnostic/suggestion.hpp"
 #include "image/kernel_search.hpp"
 #include "toolchain/database.hpp"
 
@@ -9,26 +12,34 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The star in `copy<float*>` is a pointer's, but that in `copy<unsigned*, 4>` may be a wildcard. It is taken for one
-/// if there is no such template, and the source has an instance that fits.
-compiler::Output compile_with_patterns(SourceRequest request) {
+/// The closest of the templates that have an instance, in the words of a message.
+std::string template_suggestion(const std::vector<std::string>& names, const std::vector<image::Kernel>& kernels) {
+  const auto stem_of = [](const std::string& name) { return std::string(image::without_template_arguments(name)); };
+  std::vector<std::string> known;
+  for (const image::Kernel& kernel : kernels)
+    known.push_back(stem_of(image::as_declared(image::demangle(kernel.symbol).name)));
+  for (const std::string& name : names) {
+    const std::optional<std::string> closest = closest_name(stem_of(name), known);
+    if (closest && *closest != stem_of(name)) return formatted("\nDid you mean `{}`?", *closest);
+  }
+  return "";
+}
+
+/// A name that the compiler does not take may still find an instance that the source has: the star in
+/// `copy<unsigned sh*>` is a wildcard, and a demangled name is not always C++.
+compiler::Output compile_or_find_instances(SourceRequest request) {
   try {
     return toolchain::compile_source(request, request.compiler);
   } catch (const compiler::Rejection& rejection) {
-    std::vector<std::string>& names = request.name_expressions;
-    const auto patterns = std::stable_partition(names.begin(), names.end(), [](const std::string& name) {
-      return name.find('*') == std::string::npos || name.starts_with("static_cast<");
-    });
-    const std::vector<std::string> wanted(patterns, names.end());
-    if (!rejection.is_about_name() || wanted.empty() || request.is_batch) throw;
-    names.erase(patterns, names.end());
-    compiler::Output output = toolchain::compile_source(request, request.compiler);
-    const image::Contents contents = image::read_contents(image::list_images(as_bytes(output.image())).front());
-    const auto is_missing = [&](const std::string& name) {
-      return image::find_kernels(contents.kernels, name).empty();
-    };
-    if (std::any_of(wanted.begin(), wanted.end(), is_missing)) throw;
-    return output;
+    if (!rejection.is_about_name() || request.is_batch) throw;
+    std::vector<std::string> names = std::exchange(request.name_expressions, {});
+    compiler::Output bare = toolchain::compile_source(request, request.compiler);
+    const std::vector<image::Kernel> kernels =
+        image::read_contents(image::list_images(as_bytes(bare.image())).front()).kernels;
+    if (std::erase_if(names, [&](const std::string& name) { return !image::find_kernels(kernels, name).empty(); }) == 0)
+      refuse("{}{}", rejection.what(), template_suggestion(names, kernels));
+    request.name_expressions = std::move(names);
+    return request.name_expressions.empty() ? bare : toolchain::compile_source(request, request.compiler);
   }
 }
 
@@ -126,7 +137,8 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
                                                    const Target& target) {
   return from_source_.get(request.key(), [&] {
     if (module.path) request.source = file_at(request.name).text();
-    return std::make_shared<const Module>(Module::from_compiled(request.name, compile_with_patterns(request), target));
+    return std::make_shared<const Module>(
+        Module::from_compiled(request.name, compile_or_find_instances(request), target));
   });
 }
 

@@ -200,7 +200,9 @@ std::string spelling_for(const Parameter* parameter, std::string_view value) {
   }
   const std::string integer = typed(formatted("i{}", 8 * size));
   const bool may_be_float = size > 1 && (parameter == nullptr || parameter->may_be_any_value());
-  return may_be_float ? formatted("{} or {}", integer, typed(formatted("f{}", 8 * size))) : integer;
+  const std::string scalar = may_be_float ? formatted("{} or {}", integer, typed(formatted("f{}", 8 * size))) : integer;
+  const bool is_class = parameter != nullptr && parameter->may_be_any_value() && parameter->has_cpp_type();
+  return is_class ? R"({"struct": [...]} or )" + scalar : scalar;
 }
 
 }  // namespace cubin::plan

@@ -52,7 +52,7 @@ class Planner {
   Origin origin_of(const spec::Launch& launch) {
     const spec::Module& module = spec_.module_of(launch);
     if (is_triton_source(module)) {
-      const TritonKernel& kernel = cache_.triton().load(module, launch, scope_, target_);
+      const TritonKernel& kernel = cache_.triton().load(spec_, launch, scope_, target_);
       return {kernel.module, kernel.launch.kernel, &kernel.launch};
     }
     if (!launch.constants.empty())
@@ -89,7 +89,8 @@ class Planner {
     for (std::size_t index = 0; index < drafts.size(); ++index) {
       const auto& [request, triton] = drafts[index];
       Launch& launch = plan_.launches[index];
-      launch.config = fit_launch(request, spec_.launches[index], kernel_of(index).kernel, launch.label, target_.device);
+      launch.config = fit_launch(request, spec_.launches[index], kernel_of(index).kernel,
+                                 image::abbreviated(launch.label), target_.device);
       if (triton) add_scratch(*triton, launch.config.grid.volume(), launch, plan_.buffers);
       check_arguments_fit(launch, target_.device);
     }
@@ -111,10 +112,11 @@ class Planner {
                 kernel.symbol, counted(kernel.parameters.size(), "argument"), given.arguments.value.size());
     }
     Launch launch{given.where, symbol_in(*part, kernel.symbol, plan_), image::demangle(kernel.symbol).name};
+    const std::string label = image::abbreviated(launch.label);
     launch.arguments = triton ? plan_arguments(with_triton_arguments(given, *triton, kernel, scope_),
-                                               without_hidden_parameters(kernel, *triton), launch.label, scope_)
-                              : plan_arguments(given, kernel, launch.label, scope_);
-    Draft draft{request_launch(given, kernel, launch.label, triton, scope_), triton};
+                                               without_hidden_parameters(kernel, *triton), label, scope_)
+                              : plan_arguments(given, kernel, label, scope_);
+    Draft draft{request_launch(given, kernel, label, triton, scope_), triton};
     if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
     if (given.flops) launch.flops = scope_.non_negative(*given.flops, "flops");
     if (given.bytes) launch.bytes = scope_.non_negative(*given.bytes, "bytes");
@@ -152,9 +154,14 @@ Plan make_plan(const Subject& subject, const Target& target, ModuleCache& module
 
 std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,
                                                          const device::Properties& device) {
+  if (!spec.requirements.sm) return std::nullopt;
+  Scope scope(spec, chosen, device);
+  return required_architecture(spec, scope);
+}
+
+std::optional<image::Architecture> required_architecture(const spec::Spec& spec, Scope& scope) {
   const std::optional<spec::Text>& sm = spec.requirements.sm;
   if (!sm) return std::nullopt;
-  Scope scope(spec, chosen, device);
   std::string text = scope.text(*sm);
   if (scope.is_variable(text)) text = scope.text({"${" + text + "}", sm->where});
   std::optional<image::Architecture> architecture = image::Architecture::parse(lowercase(text));

@@ -71,6 +71,29 @@ Number Scope::number(const expr::Expression& expression) {
 
 bool Scope::boolean(const Formula& formula) { return expr::is_true(number(formula)); }
 
+bool Scope::is_boolean(const Formula& formula, const expr::Syntax& part) const {
+  using Kind = expr::Syntax::Kind;
+  const auto is_child = [&](std::size_t index) { return is_boolean(formula, part.children[index]); };
+  const std::string& text = part.text;
+  switch (part.kind) {
+    case Kind::number: return is_letter(formula.text().at(part.offset));
+    case Kind::comparison: return true;
+    case Kind::unary: return text == "not";
+    case Kind::binary:
+      return (text == "and" || text == "or" || text == "&" || text == "|" || text == "^") && is_child(0) && is_child(1);
+    case Kind::conditional: return is_child(0) && is_child(2);
+    case Kind::call: return text == "bool" || text == "all" || text == "any" || text == "isnan";
+    case Kind::name: break;
+    default: return false;
+  }
+  if (const auto found = settings_.find(text); found != settings_.end()) {
+    const spec::Setting& setting = found->second;
+    return setting.number ? is_letter(setting.text.front()) : is_boolean(Formula::parse(setting.text, setting.where));
+  }
+  const auto variable = spec_.variables.find(text);
+  return variable != spec_.variables.end() && is_boolean(variable->second);
+}
+
 Integer Scope::integer(const Formula& formula, std::string_view what, const Integer& least, const Integer& greatest) {
   const Number value = number(formula);
   const std::optional<Integer> whole = numeric::to_whole(value);

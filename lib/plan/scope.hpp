@@ -29,6 +29,9 @@ class Scope {
   numeric::Number number(const expr::Expression& expression);
   bool boolean(const spec::Formula& formula);
 
+  /// Whether Python would make a bool of it, as of True or a comparison. To this language that is only 0 or 1.
+  [[nodiscard]] bool is_boolean(const spec::Formula& formula) const { return is_boolean(formula, formula.syntax()); }
+
   /// These refuse a value out of range, or a fraction, calling it `what`.
   numeric::Integer integer(const spec::Formula& formula, std::string_view what, const numeric::Integer& least,
                            const numeric::Integer& greatest);
@@ -57,6 +60,7 @@ class Scope {
  private:
   /// Gives the name its value, if it is a variable that has none yet.
   void resolve(const std::string& name, const Location& used_at);
+  [[nodiscard]] bool is_boolean(const spec::Formula& formula, const expr::Syntax& part) const;
   std::string value_as_text(const std::string& name, const Location& used_at);
 
   const spec::Spec& spec_;

@@ -4,6 +4,7 @@
 
 #include "compiler/nvcc_flags.hpp"
 #include "plan/module.hpp"
+#include "toolchain/option_files.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -35,8 +36,14 @@ std::vector<std::string> options_of(const spec::Module& module, Scope& scope, co
       options.push_back(option.text());
     }
   } else {
-    for (compiler::Flag& flag : compiler::parse_flags(words)) {
-      if (flag.is_directory()) flag.value = scope.spec_directory() / flag.value.value_or("");
+    const auto parse = [&] {
+      return compiler::parse_flags(toolchain::with_option_files(words, scope.spec_directory()));
+    };
+    for (compiler::Flag& flag : in_context(module.where.text(), parse)) {
+      const std::filesystem::path path = scope.spec_directory() / flag.value.value_or("");
+      std::error_code unreadable;
+      if (flag.is_directory() || (flag.name == "-include" && exists(path, unreadable)))
+        flag.value = path.empty() ? "." : path;
       options.push_back(flag.text());
     }
   }
@@ -66,10 +73,12 @@ SourceRequest source_request(const spec::Module& module, const std::optional<std
     request.compiler = in_context(module.compiler->where.text(), [&] { return toolchain::parse_compiler(name); });
   }
   request.options = compiler::overridden_by(build_options, options_of(module, scope, device));
-  // After the system's directories, so that a project's own "math.h" does not hide <math.h> from nvcc.
-  const std::filesystem::path directory = path ? std::filesystem::path(*path).parent_path() : scope.spec_directory();
-  request.options.push_back((device.architecture.is_amd() ? "-I" : "-idirafter=") +
-                            (directory.empty() ? "." : directory.string()));
+  // Quoted names are sought beside the file, or for inline code beside the spec. Others are sought there too, but last,
+  // so that a project's own math.h does not hide <math.h> from nvcc.
+  std::string directory = path ? std::filesystem::path(*path).parent_path() : scope.spec_directory();
+  if (directory.empty()) directory = ".";
+  if (!path && !device.architecture.is_amd()) request.options.push_back("-iquote=" + directory);
+  request.options.push_back((device.architecture.is_amd() ? "-I" : "-idirafter=") + directory);
 
   std::set<std::string> templates;
   for (const std::string& kernel : kernels_launched_from(module, spec, scope)) {

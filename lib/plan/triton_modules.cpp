@@ -1,8 +1,10 @@
 #include "plan/triton_modules.hpp"
 
 #include "plan/packing.hpp"
+#include "plan/planner.hpp"
 #include "plan/triton_descriptor.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 
 namespace cubin::plan {
 namespace {
@@ -10,18 +12,29 @@ namespace {
 using toolchain::TritonOutput;
 using toolchain::TritonRequest;
 
+constexpr unsigned kBeforeHopper = 89;
+
+TritonRequest::Constant value_of(const spec::Formula& formula, Scope& scope) {
+  const std::string& text = formula.text();
+  if (is_identifier(text) && !scope.is_variable(text) && !expr::is_reserved(text) && text != "inf" && text != "nan" &&
+      text != "pi")
+    refuse_at(formula.where(), R"(there is no variable `{0}`; a string is written {{"text": "{0}"}})", text);
+  const numeric::Number value = scope.number(formula);
+  return scope.is_boolean(formula) ? TritonRequest::Constant(scope.boolean(formula)) : value;
+}
+
+/// Triton has types of its own too, such as fp8e4b8.
+TritonRequest::TypeName type_named(const std::string& name) {
+  const std::optional<numeric::NamedType> ours = numeric::parse_type(name);
+  return {ours ? std::string(name_of(*ours)) : name};
+}
+
 TritonRequest::Constant evaluated(const spec::Constant& constant, Scope& scope) {
-  using Value = TritonRequest::Constant;
-  return std::visit(
-      Overloaded{[](spec::Constant::None) { return Value(nullptr); }, [](bool value) { return Value(value); },
-                 [&](const spec::Formula& formula) { return Value(scope.number(formula)); },
-                 [&](const spec::Text& text) { return Value(scope.text(text)); },
-                 [&](const spec::Constant::Type& type) {
-                   // Triton has types of its own too, such as fp8e4b8.
-                   const std::string name = scope.text(type.name);
-                   const std::optional<numeric::NamedType> ours = numeric::parse_type(name);
-                   return Value(TritonRequest::TypeName{ours ? std::string(name_of(*ours)) : name});
-                 }},
+  return std::visit<TritonRequest::Constant>(
+      Overloaded{[](spec::Constant::None) { return nullptr; },
+                 [&](const spec::Formula& formula) { return value_of(formula, scope); },
+                 [&](const spec::Text& text) { return scope.text(text); },
+                 [&](const spec::Constant::Type& type) { return type_named(scope.text(type.name)); }},
       constant.value);
 }
 
@@ -69,6 +82,11 @@ TritonRequest triton_request(const spec::Module& module, const spec::Launch& lau
   return request;
 }
 
+bool requires_hopper(const spec::Spec& spec, Scope& scope) {
+  const std::optional<image::Architecture> required = required_architecture(spec, scope);
+  return required && required->sm > kBeforeHopper;
+}
+
 bool needs_hopper(const TritonOutput& output) {
   return output.ptx.find("wgmma.") != std::string::npos || output.ptx.find("cp.async.bulk") != std::string::npos;
 }
@@ -86,10 +104,9 @@ TritonKernel kernel_from(const TritonOutput& output, const std::string& path, co
 }  // namespace
 
 /// The CPU device has no wgmma and no TMA. Triton has other code for the same kernel, which it uses before Hopper.
-std::shared_ptr<const TritonOutput> TritonModules::compile(TritonRequest request, const Target& target) {
-  constexpr unsigned kBeforeHopper = 89;
+std::shared_ptr<const TritonOutput> TritonModules::compile(TritonRequest request, bool may_be_older) {
   std::shared_ptr<const TritonOutput> output = compiler_.compile(request);
-  if (!target.device.runs_only_ptx || !needs_hopper(*output)) return output;
+  if (!may_be_older || !needs_hopper(*output)) return output;
   request.architecture = {kBeforeHopper};
   try {
     return compiler_.compile(request);
@@ -98,11 +115,12 @@ std::shared_ptr<const TritonOutput> TritonModules::compile(TritonRequest request
   }
 }
 
-const TritonKernel& TritonModules::load(const spec::Module& module, const spec::Launch& launch, Scope& scope,
+const TritonKernel& TritonModules::load(const spec::Spec& spec, const spec::Launch& launch, Scope& scope,
                                         const Target& target) {
-  const TritonRequest request = triton_request(module, launch, scope, target);
+  const TritonRequest request = triton_request(spec.module_of(launch), launch, scope, target);
   return *in_context(launch.where.text(), [&] {
-    const std::shared_ptr<const TritonOutput> output = compile(request, target);
+    const std::shared_ptr<const TritonOutput> output =
+        compile(request, target.device.runs_only_ptx && !requires_hopper(spec, scope));
     return &kernels_.get({output.get(), target.device.runs_only_ptx},
                          [&] { return kernel_from(*output, request.path, target); });
   });

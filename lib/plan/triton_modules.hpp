@@ -15,11 +15,11 @@ struct TritonKernel {
 
 class TritonModules {
  public:
-  /// `module` is the launch's, and names a .py file.
-  const TritonKernel& load(const spec::Module& module, const spec::Launch& launch, Scope& scope, const Target& target);
+  /// The launch's module is a .py file.
+  const TritonKernel& load(const spec::Spec& spec, const spec::Launch& launch, Scope& scope, const Target& target);
 
  private:
-  std::shared_ptr<const toolchain::TritonOutput> compile(toolchain::TritonRequest request, const Target& target);
+  std::shared_ptr<const toolchain::TritonOutput> compile(toolchain::TritonRequest request, bool may_be_older);
 
   toolchain::TritonCompiler compiler_;
   Memo<std::pair<const toolchain::TritonOutput*, bool>, TritonKernel> kernels_;  // And whether only PTX runs.

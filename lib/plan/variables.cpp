@@ -17,10 +17,14 @@ void keep_parts_of(const spec::Module& wanted, std::vector<UsedPart>& parts, Sco
     if (!wanted.path || !used.module->path) return wanted.code != used.module->code;
     return !is_same_file(scope.path(*wanted.path), scope.path(*used.module->path));
   };
-  const std::vector<std::string> options = options_of(wanted, scope, device);
-  const auto has_other_options = [&](const UsedPart& used) {
-    return options_of(*used.module, scope, device) != options;
+  const auto settings_of = [&](const spec::Module& module) {
+    std::vector<std::string> settings = options_of(module, scope, device);
+    if (module.compiler) settings.push_back(scope.text(*module.compiler));
+    if (module.database) settings.push_back(scope.path(*module.database));
+    return settings;
   };
+  const std::vector<std::string> options = settings_of(wanted);
+  const auto has_other_options = [&](const UsedPart& used) { return settings_of(*used.module) != options; };
   std::erase_if(parts, has_other_file);
   if (!options.empty() || !std::all_of(parts.begin(), parts.end(), has_other_options))
     std::erase_if(parts, has_other_options);

@@ -81,8 +81,8 @@ std::string read_choice(const Json& value, std::string_view what, const std::vec
 
 Formula read_formula(const Json& value, std::string_view what) {
   if (value.kind == Kind::string) return Formula::parse(value.text, value.where);
-  if (value.kind != Kind::number && value.kind != Kind::boolean)
-    refuse_form(value, what, "a number or an expression in a string");
+  if (value.kind == Kind::boolean) return Formula::parse(read_boolean(value, what) ? "True" : "False", value.where);
+  if (value.kind != Kind::number) refuse_form(value, what, "a number or an expression in a string");
   return Formula::literal(value.number, value.where);
 }
 

@@ -18,7 +18,6 @@ Extent read_extent(const Json& value, std::string_view key) {
 Constant read_constant(const Json& value, std::string_view name) {
   switch (value.kind) {
     case Json::Kind::null: return {Constant::None{}, value.where};
-    case Json::Kind::boolean: return {read_boolean(value, name), value.where};
     case Json::Kind::object: break;
     default: return {read_formula(value, name), value.where};
   }

@@ -69,7 +69,7 @@ struct Constant {
     Text name;
   };
 
-  std::variant<None, bool, Formula, Text, Type> value;
+  std::variant<None, Formula, Text, Type> value;
   Location where;
 };
 

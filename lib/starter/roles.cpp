@@ -65,6 +65,8 @@ Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
   };
   if (spelled.base.starts_with("CUtensorMap"))
     return {.kind = Role::Kind::tensor_map, .name = "", .type = {ElementType::f32}, .is_guessed = true};
+  if (spelled.base == "cudaTextureObject_t" || spelled.base == "CUtexObject")
+    return {.kind = Role::Kind::texture, .name = "", .type = {ElementType::f32}, .is_guessed = true};
   if (parameter.float_type) return {.kind = Role::Kind::value, .name = "", .type = {*parameter.float_type}};
   if (set_type(spelled.base, role) && fits()) return role;
   if (parameter.size > 8 || !std::has_single_bit(parameter.size)) return {.name = "", .is_guessed = true};
@@ -75,7 +77,7 @@ Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
 }
 
 void give_names(std::vector<Role>& roles, const std::vector<DeclaredParameter>& declared) {
-  constexpr std::array kStems{"in", "out", "buffer", "tensor", "value", "value"};
+  constexpr std::array kStems{"in", "out", "buffer", "tensor", "texture", "value", "value"};
   std::set<std::string> taken;
   for (std::size_t index = 0; index < roles.size(); ++index) {
     Role& role = roles[index];

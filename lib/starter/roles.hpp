@@ -8,7 +8,7 @@
 namespace cubin::starter {
 
 struct Role {
-  enum class Kind : std::uint8_t { input, output, in_or_out, tensor_map, value, opaque };
+  enum class Kind : std::uint8_t { input, output, in_or_out, tensor_map, texture, value, opaque };
 
   Kind kind = Kind::opaque;
   std::string name;

@@ -175,9 +175,11 @@ class Writer {
       return formatted(R"({{"{}": "{}"}})", type, role.name);
     }
     std::string shape = role.width > 1 ? formatted(R"(["{}", {}])", count_, role.width) : in_json(count_);
-    if (role.kind == Kind::tensor_map) shape = "[64, 64]";
+    if (role.kind == Kind::tensor_map || (role.kind == Kind::texture && subject_.kernel.texture_reads.has_others))
+      shape = "[64, 64]";
     buffers_.push_back(
         formatted("\n    \"{}\": {{\"type\": \"{}\", \"shape\": {}{}}}", role.name, type, shape, contents_for(role)));
+    if (role.kind == Kind::texture) return formatted(R"({{"texture": {{"buffer": "{}"}}}})", role.name);
     return role.kind == Kind::tensor_map
                ? formatted(R"({{"tensor_map": {{"buffer": "{}", "box": [8, 32]}}}})", role.name)
                : in_json(role.name);
@@ -189,7 +191,7 @@ class Writer {
     const std::string_view range =
         is_float(type) ? "-1, 1" : (type == numeric::ElementType::boolean ? "0, 2" : "0, 100");
     return formatted(R"(, "init": {{"uniform": [{}]}}{})", range,
-                     role.kind == Kind::input ? "" : R"(, "mutable": true)");
+                     role.kind == Kind::input || role.kind == Kind::texture ? "" : R"(, "mutable": true)");
   }
 
   [[nodiscard]] std::vector<std::string> geometry() const {

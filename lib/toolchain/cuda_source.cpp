@@ -88,7 +88,7 @@ compiler::Output compile_with_either(const compiler::Request& request, Compiler 
     if (nvcc) return take_over(*nvcc, rejection, request);
     if (choice == Compiler::nvrtc)
       explain_without_nvcc(rejection, request, ErrorKind::invalid, "the compiler is set to nvrtc");
-    explain_without_nvcc(rejection, request, ErrorKind::unsupported, kNoNvcc);
+    explain_without_nvcc(rejection, request, ErrorKind::unsupported, why_no_nvcc());
   }
 }
 
@@ -108,7 +108,7 @@ compiler::Output compile_source(const compiler::Request& request, Compiler choic
   }
   if (is_for_amd) unsupported("nvcc cannot compile for {}", request.architecture);
   const std::optional<std::string> path = find_nvcc();
-  if (!path) unsupported("{} needs nvcc, but {}", request.name, kNoNvcc);
+  if (!path) unsupported("{} needs nvcc, but {}", request.name, why_no_nvcc());
   const NvccCompilation nvcc(*path, request, NvccRole::chosen);
   if (std::optional<compiler::Output> output = nvcc.find_cached()) return std::move(*output);
   return nvcc.run();

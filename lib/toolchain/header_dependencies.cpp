@@ -36,9 +36,7 @@ Headers headers_of(std::string_view rule, const compiler::Request& request,
   std::set<std::string> probes;
   const auto scan = [&](std::string_view text, const std::optional<fs::path>& directory) {
     headers.tell_time |= compiler::tells_time(text);
-    compiler::Includes includes = compiler::scan_includes(text);
-    if (includes.has_computed) names.insert(includes.macro_values.begin(), includes.macro_values.end());
-    for (const compiler::Include& include : includes.named) {
+    for (const compiler::Include& include : compiler::scan_includes(text).named) {
       names.insert(include.name);
       if (include.is_quoted && directory) probes.insert(probe_for(*directory, include.name));
     }

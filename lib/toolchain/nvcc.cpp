@@ -17,9 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kNvccVariables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CUDAFE_FLAGS",
-                                    "PTXAS_FLAGS",        "INCLUDES",          "CPATH",      "CPLUS_INCLUDE_PATH",
-                                    "GCC_EXEC_PREFIX",    "COMPILER_PATH"};
+constexpr std::array kNvccVariables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",      "CUDAFE_FLAGS",
+                                    "PTXAS_FLAGS",        "INCLUDES",          "GCC_EXEC_PREFIX", "COMPILER_PATH"};
 
 /// What nvcc prints when the fault is the machine's.
 constexpr std::array kInstallationFaults{"Unsupported gpu architecture",
@@ -31,29 +30,29 @@ constexpr std::array kInstallationFaults{"Unsupported gpu architecture",
                                          "No space left on device",
                                          "died due to signal"};
 
-std::vector<std::string> texts_of(const std::string& nvcc, const compiler::Request& request, NvccRole role) {
-  std::error_code unknown;
+std::vector<std::string> texts_of(const std::string& nvcc, const compiler::Request& request, const NvccOptions& options,
+                                  NvccRole role) {
   return {role == NvccRole::chosen ? "nvcc" : "nvcc after NVRTC",
           compiler::identity_of(nvcc),
-          find_program("gcc").value_or(""),
-          fs::current_path(unknown),  // Paths are relative to it.
-          request.name,
+          find_program(options.host_compiler).value_or(""),
+          resolved_file(request.name).value_or(request.name),
           request.source,
-          request.architecture,
-          compiler::encode_texts(request.options),
-          compiler::encode_texts(request.name_expressions),
-          request.keeps_lines ? "lines" : ""};
+          options.architecture,
+          compiler::encode_texts(options.arguments),
+          compiler::encode_texts(options.preprocessor),
+          compiler::encode_texts(options.pre_includes),
+          compiler::encode_texts(request.name_expressions)};
 }
 
-/// Whether every error is in the lines that name the instances.
-bool blames_only_names(const std::string& log) {
-  bool has_errors = false;
+/// The errors, if all of them are in the lines that name the instances. Otherwise nothing.
+std::string errors_about_names(const std::string& log) {
+  std::string errors;
   for (const std::string& line : split(log, '\n')) {
     if (line.find(": error") == std::string::npos && line.find(": fatal error") == std::string::npos) continue;
-    if (!line.starts_with(kInstancesName)) return false;
-    has_errors = true;
+    if (!line.starts_with(kInstancesName)) return "";
+    if (errors.empty() || !line.ends_with("expected an expression")) errors += line + "\n";
   }
-  return has_errors;
+  return errors;
 }
 
 /// The log without what speaks of the file that includes the source.
@@ -69,10 +68,10 @@ std::string without_main_file(const std::string& log) {
 /// The programs whose replacement changes the code, though nvcc itself stays.
 std::vector<std::string> programs_behind(const std::string& nvcc, const NvccOptions& options) {
   const fs::path directory = compiler::real_path_of(nvcc).parent_path();
-  const std::string host = options.host_compiler.value_or(environment("NVCC_CCBIN").value_or("gcc"));
   std::vector<std::string> programs;
   for (const std::optional<std::string>& program :
-       {find_program("ptxas", {directory}), find_program("cicc", {directory / "../nvvm/bin"}), find_program(host)}) {
+       {find_program("ptxas", {directory}), find_program("cicc", {directory / "../nvvm/bin"}),
+        find_program(options.host_compiler)}) {
     if (program) programs.push_back(*program);
   }
   return programs;
@@ -81,7 +80,10 @@ std::vector<std::string> programs_behind(const std::string& nvcc, const NvccOpti
 }  // namespace
 
 NvccCompilation::NvccCompilation(std::string nvcc, const compiler::Request& request, NvccRole role)
-    : nvcc_(std::move(nvcc)), request_(request), cache_(request.cache_directory, texts_of(nvcc_, request, role)) {}
+    : nvcc_(std::move(nvcc)),
+      request_(request),
+      options_(nvcc_options_for(request)),
+      cache_(request.cache_directory, texts_of(nvcc_, request, options_, role)) {}
 
 std::optional<compiler::Output> NvccCompilation::find_cached() const {
   const std::optional<ResultCache::Entry> entry = cache_.find();
@@ -94,26 +96,30 @@ std::optional<compiler::Output> NvccCompilation::find_cached() const {
 }
 
 compiler::Output NvccCompilation::run() const {
-  const NvccOptions options = nvcc_options_for(request_);
   const Workspace workspace;
   std::string log;
   const auto run_step = [&](std::vector<std::string> words) {
-    words.insert(words.begin(), options.arguments.begin(), options.arguments.end());
+    words.insert(words.begin(), options_.arguments.begin(), options_.arguments.end());
+    std::for_each(words.begin(), words.end(), check_for_shell);
     words.insert(words.begin(), nvcc_);
     const Workspace::Outcome outcome = workspace.run(words, workspace.path());
     const std::string printed = without_main_file(outcome.log);
     const auto is_said = [&](const char* fault) { return printed.find(fault) != std::string::npos; };
     if (outcome.exit_code == 0) return void(log += printed + "\n");
     if (std::any_of(kInstallationFaults.begin(), kInstallationFaults.end(), is_said))
-      unsupported("{} cannot compile for {} here:\n{}", nvcc_, options.architecture, printed);
-    throw compiler::Rejection(request_.name, printed, blames_only_names(printed));
+      unsupported("{} cannot compile for {} here:\n{}", nvcc_, options_.architecture, printed);
+    const std::string about_names = errors_about_names(printed);
+    throw compiler::Rejection(request_.name, about_names.empty() ? printed : about_names, !about_names.empty());
   };
 
-  std::vector<std::string> preprocessor = options.preprocessor;
+  std::vector<std::string> preprocessor = options_.preprocessor;
   preprocessor.insert(preprocessor.end(), {"-MD", "-MF", "headers.d", "-MT", "target"});
+  // Otherwise gcc reports where the links among system headers lead, and a link that is changed goes unnoticed.
+  if (options_.host_compiler.find("clang") == std::string::npos)
+    preprocessor.emplace_back("-fno-canonical-system-headers");
   workspace.write("preprocessor.rsp", response_file_text(preprocessor));
-  workspace.write("cubin_main.cu", main_file_text(request_, options.pre_includes));
-  const std::string& architecture = options.architecture;
+  workspace.write("cubin_main.cu", main_file_text(request_, options_.pre_includes));
+  const std::string& architecture = options_.architecture;
   // Anonymous namespaces are named after a hash of the file's path, which here is never the same twice.
   run_step({"-ptx", "-arch=compute_" + architecture.substr(architecture.find('_') + 1), "-Xcompiler=@preprocessor.rsp",
             "-Xcudafe=--orig_src_path_name=cubin_main.cu", "cubin_main.cu", "-o", "first.ptx"});
@@ -125,11 +131,12 @@ compiler::Output NvccCompilation::run() const {
   }
   output.log = trimmed(log);
 
-  Headers headers = headers_of(workspace.read("headers.d").text(), request_, options.include_directories);
+  Headers headers = headers_of(workspace.read("headers.d").text(), request_, options_.include_directories);
   output.included_files = headers.dependencies.files;
-  std::erase(output.included_files, fs::absolute(request_.name));
+  std::erase(output.included_files, resolved_file(request_.name));
   if (headers.tell_time) return output;
-  for (std::string& program : programs_behind(nvcc_, options)) headers.dependencies.files.push_back(std::move(program));
+  for (std::string& program : programs_behind(nvcc_, options_))
+    headers.dependencies.files.push_back(std::move(program));
   headers.dependencies.environment.assign(kNvccVariables.begin(), kNvccVariables.end());
   const std::vector parts{compiler::encode_output(output), compiler::encode_texts(output.included_files)};
   cache_.store({compiler::encode_texts(parts), std::move(headers.dependencies)});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cubin/compiler.hpp"
+#include "toolchain/nvcc_command.hpp"
 #include "toolchain/result_cache.hpp"
 
 namespace cubin::toolchain {
@@ -22,6 +23,7 @@ class NvccCompilation {
  private:
   std::string nvcc_;
   const compiler::Request& request_;
+  NvccOptions options_;
   ResultCache cache_;
 };
 

@@ -3,8 +3,10 @@
 #include <filesystem>
 
 #include "compiler/nvcc_flags.hpp"
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "toolchain/workspace.hpp"
 
 namespace cubin::toolchain {
 namespace {
@@ -12,48 +14,37 @@ namespace {
 namespace fs = std::filesystem;
 using compiler::Flag;
 
-std::string checked_for_shell(const std::string& word) {
-  constexpr std::string_view kHarmless = " %+,-./:=@";
-  const auto special = std::find_if(word.begin(), word.end(), [&](char c) {
-    return !is_identifier_part(c) && kHarmless.find(c) == std::string_view::npos;
-  });
-  if (special != word.end())
-    refuse("the option `{}` has a `{}`, which nvcc would hand to a shell", word, std::string_view(&*special, 1));
-  return word;
-}
-
-/// nvcc runs in another folder.
-std::string absolute_if_there(const std::string& path) {
-  std::error_code unreadable;
-  return fs::exists(path, unreadable) ? fs::absolute(path).string() : path;
-}
-
 void add_preprocessor_flag(const Flag& flag, NvccOptions& options) {
   const std::string value = flag.value.value_or("");
-  if (value.empty()) refuse("the option {} has no value", flag.name);
-  if (flag.name == "-include") return options.pre_includes.push_back(absolute_if_there(value));
-  if (flag.is_directory()) options.include_directories.push_back(fs::absolute(value));
+  if (flag.name == "-include") return options.pre_includes.push_back(resolved_file(value).value_or(value));
+  if (flag.is_directory()) options.include_directories.push_back(resolved_directory(value));
   options.preprocessor.push_back(flag.name + (flag.is_directory() ? options.include_directories.back() : value));
 }
 
 void add_flag(const Flag& flag, NvccOptions& options) {
   if (flag.role == Flag::Role::nvrtc_only || flag.role == Flag::Role::idle) return;
   if (flag.role == Flag::Role::preprocessor) return add_preprocessor_flag(flag, options);
-  if (flag.name == "-Xcompiler") {
-    for (const Flag& host_flag : compiler::host_flags_in(flag)) {
-      if (host_flag.role == Flag::Role::preprocessor) add_preprocessor_flag(host_flag, options);
-      if (host_flag.role == Flag::Role::unknown) options.preprocessor.push_back(host_flag.text());
-    }
+  const std::string value = flag.value.value_or("");
+  if (flag.role == Flag::Role::host) {
+    options.preprocessor.push_back(flag.text());
   } else if (flag.name == "-arch") {
-    options.architecture = checked_for_shell(flag.value.value_or(""));
+    options.architecture = value;
   } else if (flag.name == "-ccbin") {
-    options.host_compiler = checked_for_shell(absolute_if_there(flag.value.value_or("")));
-    options.arguments.push_back("-ccbin=" + *options.host_compiler);
+    options.host_compiler = value.find('/') != std::string::npos ? fs::absolute(value).string() : value;
+    options.arguments.push_back("-ccbin=" + options.host_compiler);
   } else if (flag.name == "-dc" || flag.name == "-dw") {  // To nvcc, these also ask for an object file.
     options.arguments.emplace_back(flag.name == "-dc" ? "-rdc=true" : "-rdc=false");
   } else {
-    options.arguments.push_back(checked_for_shell(flag.text()));
+    options.arguments.push_back(flag.text());
   }
+}
+
+/// The host compiler would search these by itself, but not relative to this folder, and the cache would not know them.
+void add_search_path(const char* variable, const char* flag, NvccOptions& options) {
+  const std::string list = environment(variable).value_or("");
+  if (list.empty()) return;
+  for (std::string& directory : split(list, ':'))
+    add_preprocessor_flag({Flag::Role::preprocessor, flag, std::move(directory)}, options);
 }
 
 }  // namespace
@@ -61,11 +52,24 @@ void add_flag(const Flag& flag, NvccOptions& options) {
 NvccOptions nvcc_options_for(const compiler::Request& request) {
   NvccOptions options;
   options.architecture = request.architecture;
-  for (const Flag& flag : compiler::parse_flags(request.options)) add_flag(flag, options);
+  options.host_compiler = environment("NVCC_CCBIN").value_or("gcc");
+  for (const Flag& flag : compiler::with_host_flags_first(compiler::parse_flags(request.options)))
+    add_flag(flag, options);
+  add_search_path("CPATH", "-I", options);
+  add_search_path("CPLUS_INCLUDE_PATH", "-isystem", options);
   std::vector<std::string>& arguments = options.arguments;
   const auto is_given = [&](const char* flag) { return std::count(arguments.begin(), arguments.end(), flag) != 0; };
   if (request.keeps_lines && !is_given("-G") && !is_given("-lineinfo")) arguments.emplace_back("-lineinfo");
   return options;
+}
+
+void check_for_shell(const std::string& word) {
+  constexpr std::string_view kHarmless = " %+,-./:=@";
+  const auto special = std::find_if(word.begin(), word.end(), [&](char c) {
+    return !is_identifier_part(c) && kHarmless.find(c) == std::string_view::npos;
+  });
+  if (special != word.end())
+    refuse("the option `{}` has a `{}`, which nvcc would hand to a shell", word, std::string_view(&*special, 1));
 }
 
 std::string response_file_text(const std::vector<std::string>& words) {

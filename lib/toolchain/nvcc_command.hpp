@@ -12,11 +12,14 @@ struct NvccOptions {
   std::vector<std::string> include_directories;
   std::vector<std::string> pre_includes;
   std::string architecture;
-  std::optional<std::string> host_compiler;
+  std::string host_compiler;
 };
 
-/// Paths become absolute. Refuses an option that a shell would not pass on as it is.
+/// Paths become absolute.
 NvccOptions nvcc_options_for(const compiler::Request& request);
+
+/// Refuses an argument of nvcc's that a shell would not pass on as it is.
+void check_for_shell(const std::string& word);
 
 /// The words as gcc and clang read them from `@file`.
 std::string response_file_text(const std::vector<std::string>& words);

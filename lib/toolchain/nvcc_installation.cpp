@@ -26,9 +26,15 @@ std::optional<std::string> find_nvcc() {
   return find_program("nvcc", directories);
 }
 
+std::string why_no_nvcc() {
+  const std::string chosen = environment("CUBIN_NVCC").value_or("");
+  return chosen.empty() ? "none was found; install the CUDA Toolkit, or set CUDA_HOME or CUBIN_NVCC"
+                        : formatted("CUBIN_NVCC is {}, which is no program", chosen);
+}
+
 compiler::CompilerInfo nvcc_info() {
   const std::optional<std::string> nvcc = find_nvcc();
-  if (!nvcc) unsupported("{}", kNoNvcc);
+  if (!nvcc) unsupported("{}", why_no_nvcc());
   const Workspace workspace;
   const auto ask = [&](const char* option) { return workspace.run({*nvcc, option}, workspace.path()).log; };
   const std::string about = ask("--version");

@@ -1,8 +1,7 @@
 #include "toolchain/nvcc_source.hpp"
 
-#include <filesystem>
-
 #include "compiler/rejection.hpp"
+#include "toolchain/workspace.hpp"
 
 namespace cubin::toolchain {
 namespace {
@@ -14,16 +13,15 @@ std::string include_line(const std::string& path) {
 }
 
 std::string source_lines(const compiler::Request& request) {
-  std::error_code unreadable;
-  if (std::filesystem::is_regular_file(request.name, unreadable))
-    return include_line(std::filesystem::absolute(request.name));
+  if (const std::optional<std::string> path = resolved_file(request.name)) return include_line(*path);
   return formatted("#line 1 {:?}\n{}\n\n", request.name, without_byte_order_mark(request.source));
 }
 
 }  // namespace
 
 std::string main_file_text(const compiler::Request& request, const std::vector<std::string>& pre_includes) {
-  std::string text = joined(pre_includes, "", include_line) + source_lines(request);
+  // nvcc names what is static after the file's first definition, or without one after its own process number.
+  std::string text = "int cubin_module = 0;\n" + joined(pre_includes, "", include_line) + source_lines(request);
   text += formatted("#line 1 \"{}\"\n", kInstancesName);
   for (std::size_t index = 0; index < request.name_expressions.size(); ++index)
     text +=

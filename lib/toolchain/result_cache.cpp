@@ -44,7 +44,8 @@ std::optional<std::string> ResultCache::key_for(const Dependencies& dependencies
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }
-  for (const std::string& path : dependencies.probes) hash.add(path).add(::access(path.c_str(), F_OK) == 0 ? "+" : "-");
+  for (const std::string& path : dependencies.probes)
+    hash.add(std::filesystem::absolute(path).native()).add(::access(path.c_str(), F_OK) == 0 ? "+" : "-");
   for (const std::string& name : dependencies.environment) {
     const std::optional<std::string> value = environment(name.c_str());
     hash.add(value ? name + "=" + *value : name);

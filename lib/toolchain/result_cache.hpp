@@ -10,8 +10,9 @@
 namespace cubin::toolchain {
 
 struct Dependencies {
-  std::vector<std::string> files;        ///< Their contents count.
-  std::vector<std::string> probes;       ///< Paths of which it counts only whether they exist.
+  std::vector<std::string> files;  ///< Their contents count.
+  std::vector<std::string>
+      probes;  ///< Paths of which it counts only whether they exist. "." ties the result to this directory.
   std::vector<std::string> environment;  ///< The names of variables.
 };
 

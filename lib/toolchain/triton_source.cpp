@@ -23,7 +23,8 @@ using nlohmann::json;
 json json_of(const numeric::Number& number) {
   if (const double* const real = std::get_if<double>(&number))
     return std::isfinite(*real) ? json(*real) : json{{"float", numeric::text_of(number)}};
-  return json::parse(numeric::text_of(number));
+  const json value = json::parse(numeric::text_of(number));
+  return value.is_number_integer() ? value : json{{"integer", numeric::text_of(number)}};
 }
 
 json json_of(const TritonRequest::Constant& constant) {
@@ -67,7 +68,7 @@ json json_of(const TritonRequest::Argument& argument, bool has_values) {
 
 std::string text_of(const TritonRequest& request, bool has_values) {
   const container::Architecture& architecture = request.architecture;
-  json result{{"path", std::filesystem::absolute(request.path)},
+  json result{{"path", resolved_file(request.path).value_or(request.path)},
               {"kernel", request.kernel},
               {"has_values", has_values},
               {"include", json::array()},
@@ -76,8 +77,7 @@ std::string text_of(const TritonRequest& request, bool has_values) {
   result["target"] = architecture.is_amd()
                          ? json{{"backend", "hip"}, {"arch", container::amd_processor(architecture.gfx)}}
                          : json{{"backend", "cuda"}, {"arch", architecture.sm}};
-  for (const std::string& directory : request.include)
-    result["include"].push_back(std::filesystem::absolute(directory));
+  for (const std::string& directory : request.include) result["include"].push_back(resolved_directory(directory));
   for (const auto& [name, value] : request.constants) result["constants"][name] = json_of(value);
   for (const auto& argument : request.arguments) result["arguments"].push_back(json_of(argument, has_values));
   return result.dump(-1, ' ', false, json::error_handler_t::replace);
@@ -97,7 +97,7 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
   const Workspace workspace;
   for (const auto& [name, text] : triton_scripts()) workspace.write(std::string(name), text);
   workspace.write("request.json", request);
-  // Where the user is, since PYTHONPATH may be relative, and a version manager goes by the directory.
+  // It runs where the user is, since PYTHONPATH may be relative.
   const Workspace::Outcome outcome =
       workspace.run({python, workspace.path() / "main.py", workspace.path()}, std::filesystem::current_path());
   const auto has = [&](const char* name) { return std::filesystem::exists(workspace.path() / name); };
@@ -112,7 +112,10 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
                 error->at("message").get<std::string>());
   }
   if (result.contains("needs_values")) return {"", {{json::parse(request).at("path").get<std::string>()}, {}, {}}};
-  const Dependencies dependencies{result.at("files"), result.at("absent"), result.at("environment")};
+  Dependencies dependencies{result.at("files"), result.at("absent"), result.at("environment")};
+  // A version manager's shim chooses the Python by the directory.
+  if (result.value("uses_directory", false) || python.find("/shims/") != std::string::npos)
+    dependencies.probes.emplace_back(".");
   const auto contents = [&](const char* key) {
     return result.contains(key) ? std::string(workspace.read(result.at(key)).text()) : "";
   };
@@ -123,8 +126,7 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
 
 std::shared_ptr<const TritonOutput> find_or_compile(const std::string& request) {
   const std::string python = find_python();
-  std::vector<std::string> key{python, std::filesystem::current_path(), environment("PYENV_VERSION").value_or(""),
-                               request};
+  std::vector<std::string> key{python, environment("PYENV_VERSION").value_or(""), request};
   for (const Script& script : triton_scripts()) key.emplace_back(script.text);
   const ResultCache cache(std::nullopt, key);
   std::optional<ResultCache::Entry> entry = cache.find();

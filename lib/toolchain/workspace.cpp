@@ -107,6 +107,18 @@ Workspace::Outcome Workspace::run(const std::vector<std::string>& words, const f
   return {static_cast<int>(*exit_code), std::string(trimmed(read(kLogName).text()))};
 }
 
+std::string resolved_directory(const fs::path& directory) {
+  std::error_code unreadable;
+  const fs::path real_path = fs::canonical(directory.empty() ? "." : directory, unreadable);
+  return unreadable ? fs::absolute(directory) : real_path;
+}
+
+std::optional<std::string> resolved_file(const std::string& path) {
+  std::error_code unreadable;
+  if (!fs::is_regular_file(path, unreadable)) return std::nullopt;
+  return resolved_directory(fs::path(path).parent_path()) / fs::path(path).filename();
+}
+
 std::optional<std::string> find_program(const std::string& name, const std::vector<std::string>& directories) {
   const std::vector<llvm::StringRef> paths(directories.begin(), directories.end());
   const llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName(name, paths);

@@ -36,6 +36,12 @@ class Workspace {
   std::filesystem::path path_;
 };
 
+/// A path to give to another program. With links and `..` resolved, all its spellings share one cache entry.
+std::string resolved_directory(const std::filesystem::path& directory);
+
+/// The file's name in the real path of its folder. Empty if it is not a regular file.
+std::optional<std::string> resolved_file(const std::string& path);
+
 /// The absolute path of a program that is named by its path, or is in one of `directories`, by default those of PATH.
 std::optional<std::string> find_program(const std::string& name, const std::vector<std::string>& directories = {});
 

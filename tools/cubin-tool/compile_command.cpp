@@ -16,6 +16,7 @@
 #include "support/text.hpp"
 #include "toolchain/cuda_source.hpp"
 #include "toolchain/database.hpp"
+#include "toolchain/option_files.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -56,7 +57,7 @@ compiler::Request request_for(const CompileCommand& command, const image::Archit
   request.architecture = is_ptx ? "compute_" + architecture.text().substr(3) : architecture.text();
   for (const std::string& definition : command.definitions) request.options.push_back("-D" + definition);
   for (const std::string& directory : command.include_directories) request.options.push_back("-I" + directory);
-  for (const std::string& option : command.options) {
+  for (const std::string& option : toolchain::with_option_files(command.options, "")) {
     if (compiler::chooses_architecture(option)) refuse("--option {}: use --arch", option);
     request.options.push_back(option);
   }
