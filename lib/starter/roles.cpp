@@ -58,6 +58,10 @@ Role pointer_role(const Spelled& spelled) {
   return role;
 }
 
+bool is_texture(const Spelled& spelled) {
+  return spelled.base == "cudaTextureObject_t" || spelled.base == "CUtexObject";
+}
+
 Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
   Role role{.kind = Role::Kind::value, .name = ""};
   const auto fits = [&] {
@@ -65,7 +69,7 @@ Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
   };
   if (spelled.base.starts_with("CUtensorMap"))
     return {.kind = Role::Kind::tensor_map, .name = "", .type = {ElementType::f32}, .is_guessed = true};
-  if (spelled.base == "cudaTextureObject_t" || spelled.base == "CUtexObject")
+  if (is_texture(spelled))
     return {.kind = Role::Kind::texture, .name = "", .type = {ElementType::f32}, .is_guessed = true};
   if (parameter.float_type) return {.kind = Role::Kind::value, .name = "", .type = {*parameter.float_type}};
   if (set_type(spelled.base, role) && fits()) return role;
@@ -114,9 +118,11 @@ std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<Dec
   std::vector<Role> roles;
   for (std::size_t index = 0; index < count; ++index) {
     const image::Parameter& parameter = kernel.parameters[index];
-    // The mangled name has templates and typedefs resolved, so it goes before the source.
+    // The mangled name has templates and typedefs resolved, so it goes before the source. But a texture is only its
+    // typedef.
+    const Spelled in_source = take_apart(declared.empty() ? "" : declared[index].type);
     const Spelled spelled =
-        take_apart(parameter.has_cpp_type() ? parameter.declared_type : (declared.empty() ? "" : declared[index].type));
+        parameter.has_cpp_type() && !is_texture(in_source) ? take_apart(parameter.declared_type) : in_source;
     const bool may_be_pointer = parameter.size == 8 && parameter.kind != ParameterKind::integer &&
                                 parameter.kind != ParameterKind::floating &&
                                 parameter.kind != ParameterKind::not_pointer;

@@ -17,8 +17,13 @@ using compiler::Flag;
 void add_preprocessor_flag(const Flag& flag, NvccOptions& options) {
   const std::string value = flag.value.value_or("");
   if (flag.name == "-include") return options.pre_includes.push_back(resolved_file(value).value_or(value));
-  if (flag.is_directory()) options.include_directories.push_back(resolved_directory(value));
-  options.preprocessor.push_back(flag.name + (flag.is_directory() ? options.include_directories.back() : value));
+  if (!flag.is_directory()) return options.preprocessor.push_back(flag.text());
+  const std::string directory = resolved_directory(value);
+  std::vector<std::string>& known = options.include_directories;
+  // gcc would take that as a reason to search the directory last, and not where it was given first.
+  if (flag.name == "-idirafter" && std::count(known.begin(), known.end(), directory) != 0) return;
+  known.push_back(directory);
+  options.preprocessor.push_back(flag.name + directory);
 }
 
 void add_flag(const Flag& flag, NvccOptions& options) {
