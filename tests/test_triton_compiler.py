@@ -36,6 +36,7 @@ class Compiler:
         # Bytecode is allowed so that a test can see that none is left in the project.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self.flags = []
+        self.directory = directory
 
     def write(self, name, *parts):
         """Python files start with the two lines that import Triton."""
@@ -48,9 +49,8 @@ class Compiler:
         request = {"path": str(path), "kernel": kernel, "target": {"backend": "cuda", "arch": 80}, "include": []}
         request |= {"arguments": arguments, "constants": constants or {}, **more}
         (self.scratch / "request.json").write_text(json.dumps(request))
-        subprocess.run(
-            [python_for_triton(), *self.flags, MAIN, self.scratch], env=self.environment, check=True, timeout=300
-        )
+        command = [python_for_triton(), *self.flags, MAIN, self.scratch]
+        subprocess.run(command, env=self.environment, cwd=self.directory, check=True, timeout=300)
         return json.loads((self.scratch / "result.json").read_text())
 
     def ir(self, stage):
@@ -270,6 +270,145 @@ def test_the_inputs_are_reported(compiler):
     assert str(compiler.project / "overrides.py") in result["absent"]
     assert {"EXTRA_SIZE", "PYTHONPATH", "TRITON_DISABLE_LINE_INFO"} <= set(result["environment"])
     assert "UNRELATED" not in result["environment"]
+    assert "uses_directory" not in result
+    assert not any(name.startswith(str(compiler.scratch)) for name in result["files"])
+
+
+def test_the_submodules_of_installed_packages_are_inputs(compiler):
+    compiler.write("site/lib-1.0.dist-info/METADATA")
+    compiler.write("site/lib/__init__.py")
+    helper = compiler.write("site/lib/helper.py", "@triton.jit\ndef one():\n    return 1.0\n")
+    sizes = compiler.write("site/lib/sizes.py", "SIZE = tl.constexpr(1)\n")
+    source = """
+        from lib.helper import one
+        from lib.sizes import SIZE
+        @triton.jit
+        def k(out):
+            tl.store(out + SIZE, one())
+    """
+    result = compiler(compiler.write("k.py", source), "k", [POINTER], include=[str(compiler.project / "site")])
+    assert {str(helper), str(sizes)} <= set(result["files"])
+
+
+@pytest.mark.parametrize("listing", ["os.environ.copy()", "{**os.environ}", "os.listdir('/')"])
+def test_a_result_that_depends_on_a_listing_does_not_outlast_the_run(compiler, listing):
+    path = compiler.write("k.py", f"import os\nX = tl.constexpr('NO_SUCH_NAME' in {listing})\n", probe(X=False))
+    assert str(compiler.scratch / "request.json") in compiler(path, "probe", [POINTER])["files"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "key", "name"),
+    [
+        ("not os.path.exists('tuned.json')", "absent", "tuned.json"),
+        ("pathlib.Path('project/data').is_file()", "absent", "project/data"),
+        ("open('project/data').read() == ''", "files", "project/data"),
+        ("not os.access(os.getcwd() + '/tuned.json', os.R_OK)", "absent", "tuned.json"),
+    ],
+)
+def test_relative_paths_are_reported_with_the_directory(compiler, expression, key, name):
+    compiler.write("data")
+    path = compiler.write("k.py", f"import os, pathlib\nX = tl.constexpr({expression})\n", probe(X=True))
+    result = compiler(path, "probe", [POINTER])
+    assert str(compiler.directory / name) in result[key]
+    assert result["uses_directory"]
+
+
+def test_a_relative_python_path_uses_the_directory(compiler):
+    compiler.environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), "vendor"]))
+    assert compiler(compiler.write("k.py", probe()), "probe", [POINTER])["uses_directory"]
+
+
+def test_a_path_through_a_parent_keeps_its_package(compiler):
+    compiler.write("p/__init__.py")
+    compiler.write("p/tests/values.py", "X = tl.constexpr(1)\n")
+    compiler.write("p/k.py", "from p.tests.values import X\n", probe(X=1))
+    assert passes(compiler, compiler.project / "p/tests/../k.py")
+
+
+def test_a_package_that_fails_to_set_triton_up_is_refused(compiler):
+    compiler.write("p/__init__.py", "import no_such_package\ntl.store = no_such_package.store\n")
+    result = compiler(compiler.write("p/k.py", probe()), "probe", [POINTER])
+    assert "no_such_package" in refusal(result, "unsupported")
+
+
+def test_state_that_hides_in_functions_and_classes(compiler):
+    top = """
+        def next_id(counter=[0]):
+            counter[0] += 1
+            return counter[0]
+        next_id()
+        ID = tl.constexpr(next_id())
+        class Counted:
+            count = 0
+            def __init__(self):
+                type(self).count += 1
+        Counted()
+        COUNT = tl.constexpr(Counted.count)
+    """
+    assert passes(compiler, compiler.write("k.py", top, probe(ID=2, COUNT=1)))
+    top = "class A: ...\nclass B(A): ...\nCOUNT = tl.constexpr(len(A.__subclasses__()))\n"
+    assert passes(compiler, compiler.write("k.py", top, probe(COUNT=1)))
+
+
+DEFAULTED = """
+    @triton.jit
+    def k(out, B: tl.constexpr = 1, OTHER: tl.constexpr = 1):
+        tl.static_assert(B == 2)
+"""
+
+
+@pytest.mark.parametrize(
+    "decorator",
+    [
+        "two = triton.heuristics({'B': lambda args: 2})\n@two\n",
+        "from triton import heuristics as H\n@H({'B': lambda args: 2})\n",
+        "def autotune():\n    return triton.heuristics({'B': lambda args: 2})\n@autotune()\n",
+    ],
+)
+def test_heuristics_by_another_name(compiler, decorator):
+    assert metadata(compiler(compiler.write("k.py", decorator, DEFAULTED), "k", [POINTER], has_values=True))
+
+
+def test_a_decorator_that_fills_a_table_is_run(compiler):
+    top = """
+        TABLE = {}
+        def register(function):
+            TABLE["act"] = function
+            return function
+        @register
+        @triton.jit
+        def act():
+            return 1
+        COUNT = tl.constexpr(len(TABLE))
+    """
+    assert passes(compiler, compiler.write("k.py", top, probe(COUNT=1)))
+
+
+def test_a_decorator_that_fails_is_not_left_out(compiler):
+    path = compiler.write("k.py", "from no_such_package import wrap\n@wrap\n", DEFAULTED)
+    assert "no_such_package" in refusal(compiler(path, "k", [POINTER], {"B": 2, "OTHER": 1}), "unsupported")
+
+
+def test_a_default_does_not_stand_for_a_config(compiler):
+    needs_triton(3, 2)  # Earlier autotuners import PyTorch.
+    top = "def configs():\n    return [triton.Config({'B': 2})]\n@triton.autotune(configs(), key=[])\n"
+    path = compiler.write("k.py", top, DEFAULTED)
+    assert "k needs B among the launch's constants" in refusal(compiler(path, "k", [POINTER]), "invalid")
+    assert metadata(compiler(path, "k", [POINTER], {"B": 2}))
+
+
+@pytest.mark.parametrize(
+    "decorator",
+    [
+        "from triton import autotune as tune\n@tune(triton.runtime.driver.active.utils.configs, key=[])\n",
+        "from no_such_package import tune\n@tune(configs=[], key=[])\n",
+        "class Wrapper:\n    def __init__(self, fn):\n        self.fn = fn\n@Wrapper\n",
+    ],
+)
+def test_no_default_is_used_under_a_wrapper_that_cannot_be_evaluated(compiler, decorator):
+    path = compiler.write("k.py", decorator, DEFAULTED)
+    assert "must give OTHER" in refusal(compiler(path, "k", [POINTER], {"B": 2}), "invalid")
+    assert metadata(compiler(path, "k", [POINTER], {"B": 2, "OTHER": 1}))
 
 
 @pytest.mark.parametrize(
@@ -315,8 +454,16 @@ def test_constants_of_each_kind(compiler):
         untuned = triton.jit(plain)
         k = triton.autotune(configs=no_such_function(), key=[])(untuned)
     """
-    constants = {"A": {"text": "relu"}, "T": {"type": "bf16"}, "F": {"float": "-inf"}, "N": None}
+    constants = {"A": {"text": "relu"}, "T": {"type": "bf16"}, "F": {"float": "-inf"}, "N": None, "D": 7}
     assert metadata(compiler(compiler.write("k.py", source), "k", [POINTER], constants))["name"] == "plain"
+
+
+def test_wide_integers_and_whole_floats(compiler):
+    path = compiler.write("k.py", "@triton.jit\ndef k(out, W: tl.constexpr):\n    tl.static_assert(W % 10 == 7)\n")
+    constants = {"W": {"integer": str(10**30 + 7)}, "num_warps": 2.0}
+    assert repr(metadata(compiler(path, "k", [POINTER], constants))["num_warps"]) == "2"
+    result = compiler(path, "k", [POINTER], constants | {"num_warps": 2.5})
+    assert "num_warps must be a whole number" in refusal(result, "invalid")
 
 
 def test_heuristics_ask_for_values_unless_their_constants_are_given(compiler):
@@ -339,6 +486,24 @@ def test_descriptors(compiler):
     assert [entry["block_size"] for entry in with_tma["tensordesc_meta"]] == [[32, 64]]
     without = compiler(path, "k", arguments)
     assert not metadata(without)["tensordesc_meta"]
+
+
+def test_a_bare_assertion_of_tritons_is_quoted(compiler):
+    needs_triton(3, 4)
+    path = compiler.write("k.py", "@triton.jit\ndef k(d):\n    d.store([0, 0], tl.zeros([32, 32], tl.float16))\n")
+    result = compiler(path, "k", [{"kind": "descriptor", "type": "f16", "box": [32, 64]}])
+    assert "shape" in refusal(result, "invalid").splitlines()[0].partition("k.py")[2]
+
+
+def test_an_error_of_ptxas_names_no_temporary_file(compiler):
+    source = """
+        @triton.jit
+        def k(out):
+            tl.store(out, tl.inline_asm_elementwise("nonsense.b32 $0;", "=r", [], tl.float32, False, 1))
+    """
+    message = refusal(compiler(compiler.write("k.py", source), "k", [POINTER]), "invalid")
+    assert "of the kernel's PTX" in message
+    assert str(compiler.scratch) not in message
 
 
 def test_amd(compiler):

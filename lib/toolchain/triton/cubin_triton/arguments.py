@@ -152,6 +152,8 @@ def constant(value: Any) -> Any:
         return value
     if "float" in value:
         return float(value["float"])
+    if "integer" in value:
+        return int(value["integer"])
     if "text" in value:
         return value["text"]
     name = element_type(value["type"]).language

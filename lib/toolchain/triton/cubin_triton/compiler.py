@@ -13,13 +13,15 @@ from typing import Any
 
 from . import releases
 from .arguments import Json
+from .decorators import skip_autotune, skip_other_tuners
 from .diagnostics import causes, compile_refusal, logging_to
-from .errors import Invalid, Refusal, suggestion
+from .errors import Invalid, Refusal, Unsupported, suggestion
 from .inputs import Inputs
-from .launch import Launch, NeedsValues
-from .project import Project
+from .launch import Launch, NeedsConfigs, NeedsValues
+from .project import Edit, Project
 from .source import Source, parse
 from .usage import ANY_NAME
+from .wrappers import Wrappers
 
 
 def answer(request: Json, scratch: Path) -> Json:
@@ -40,22 +42,68 @@ def compile_request(request: Json, scratch: Path) -> Json:
     releases.load(request["target"])
     inputs.files.update(releases.native_files())
     inputs.variables.update(releases.variables())
+    inputs.start_user_code()
 
-    module_name = place_on_path(Path(request["path"]), request.get("include", []), inputs)
-    project = Project(module_name, request["path"], inputs)
-    source = project.sources[module_name]
-    name = kernel_name(request["kernel"], source)
-
-    def compile_kernel(module: ModuleType) -> Json:
-        if not hasattr(module, name):
-            raise no_such_kernel(name, source)
-        launch = Launch(name, getattr(module, name), request)
-        compiled = warm_up(launch, project, scratch / "compiler.log")
-        return {"passed": launch.passed(releases.signature(compiled)), **write_outputs(compiled, scratch)}
-
-    result = project.evaluate(name, compile_kernel)
-    inputs.files |= project.files
+    job = Job(request, scratch, inputs)
+    try:
+        result = job.compile(job.without_autotune)
+    except Unsupported:
+        result = job.compile(job.without_any_tuner)  # A library's own autotuner may be what needs a GPU.
     return {**result, **inputs.report()}
+
+
+class Job:
+    """Imports the kernel as often as it takes, with more or fewer of its autotuners."""
+
+    def __init__(self, request: Json, scratch: Path, inputs: Inputs) -> None:
+        self._request = request
+        self._scratch = scratch
+        self._inputs = inputs
+        self._path = os.path.realpath(request["path"])
+        include = [os.path.realpath(folder) for folder in request.get("include", [])]
+        self._module = place_on_path(Path(self._path), include, inputs)
+        self._source = Source(self._path, "", parse(self._path))
+        self._name = kernel_name(request["kernel"], self._source)
+
+    def without_autotune(self, module: str, tree: ast.Module) -> None:
+        skip_autotune(tree)
+
+    def without_any_tuner(self, module: str, tree: ast.Module) -> None:
+        skip_autotune(tree)
+        if module == self._module:
+            skip_other_tuners(tree, self._name)
+
+    def compile(self, edit: Edit) -> Json:
+        try:
+            return self._compile(edit, None)
+        except NeedsConfigs:
+            return self._compile(edit, self._real_wrappers(edit))
+
+    def _compile(self, edit: Edit, real: Wrappers | None) -> Json:
+        project = Project(self._module, self._path, self._inputs, edit)
+
+        def use(module: ModuleType) -> Json:
+            launch = Launch(self._name, self._kernel_of(module), self._request, real)
+            compiled = warm_up(launch, project, self._scratch / "compiler.log")
+            self._inputs.files.update(function.fn.__code__.co_filename for function in releases.jit_functions())
+            return {"passed": launch.passed(releases.signature(compiled)), **write_outputs(compiled, self._scratch)}
+
+        return project.evaluate(self._name, use)
+
+    def _real_wrappers(self, fallback: Edit) -> Wrappers:
+        try:
+            return self._wrappers(lambda module, tree: None)
+        except Refusal:
+            return self._wrappers(fallback)
+
+    def _wrappers(self, edit: Edit) -> Wrappers:
+        project = Project(self._module, self._path, self._inputs, edit)
+        return project.evaluate(self._name, lambda module: Wrappers(self._name, self._kernel_of(module)))
+
+    def _kernel_of(self, module: ModuleType) -> Any:
+        if not hasattr(module, self._name):
+            raise no_such_kernel(self._name, self._source)
+        return getattr(module, self._name)
 
 
 def place_on_path(path: Path, include: list[str], inputs: Inputs) -> str:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import ast
 
+SKIPPED_TUNER = "__skipped_tuner__"  # The builtin that takes an autotuner's place.
+AUTOTUNE_PATHS = ("triton.autotune", "triton.runtime.autotune", "triton.runtime.autotuner.autotune")
+
 
 def last_name(node: ast.AST) -> str:
     """`jit` for `jit`, `triton.jit` and `triton.jit(...)`."""
@@ -18,27 +21,47 @@ def is_jit(node: ast.AST) -> bool:
 
 def defines_kernel(node: ast.AST) -> bool:
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
-        return last_name(node.value) in ("autotune", "heuristics", "jit")
+        return last_name(node.value) in ("autotune", "heuristics", "jit", SKIPPED_TUNER)
     return is_jit(node)
 
 
-class WithoutTuning(ast.NodeTransformer):
-    """Drops what is wrapped around jit functions, but for heuristics. It tends to need a GPU, and it only launches."""
+def skipped_tuner(node: ast.AST) -> ast.expr:
+    return ast.copy_location(ast.Name(SKIPPED_TUNER, ast.Load()), node)
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        names = [last_name(decorator) for decorator in node.decorator_list]
-        outer_count = names.index("jit") if "jit" in names else 0
-        node.decorator_list = [
-            decorator
-            for index, (decorator, name) in enumerate(zip(node.decorator_list, names))
-            if name == "heuristics" or (index >= outer_count and name != "autotune")
-        ]
-        return node
 
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        is_tuned = isinstance(node.func, ast.Call) and last_name(node) == "autotune" and len(node.args) == 1
-        return node.args[0] if is_tuned else node
+def imported_paths(tree: ast.Module) -> dict[str, str]:
+    paths = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            paths.update({alias.asname: alias.name for alias in node.names if alias.asname})
+        elif isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (node.module or "")
+            paths.update({alias.asname or alias.name: f"{module}.{alias.name}" for alias in node.names})
+    return paths
+
+
+def skip_autotune(tree: ast.Module) -> None:
+    """Leaves out the calls of `triton.autotune`. Their configs tend to need a GPU, and the constants stand for them."""
+    paths = imported_paths(tree)
+
+    class Skipper(ast.NodeTransformer):
+        def visit_Call(self, node: ast.Call) -> ast.AST:
+            if isinstance(node.func, (ast.Attribute, ast.Name)):
+                root, dot, rest = ast.unparse(node.func).partition(".")
+                if paths.get(root, root) + dot + rest in AUTOTUNE_PATHS:
+                    return skipped_tuner(node)
+            return self.generic_visit(node)
+
+    Skipper().visit(tree)
+
+
+def skip_other_tuners(tree: ast.Module, kernel: str) -> None:
+    """Leaves out those of a kernel's decorators that take `configs=`."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and node.name == kernel:
+            for index, decorator in enumerate(node.decorator_list):
+                if isinstance(decorator, ast.Call) and any(keyword.arg == "configs" for keyword in decorator.keywords):
+                    node.decorator_list[index] = skipped_tuner(decorator)
 
 
 def config_with(source: bytes, constant: str) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -56,6 +57,12 @@ def position(error: Any, functions: Iterable[Any]) -> tuple[str, str] | None:
     return None
 
 
+def without_temporary_files(message: str) -> str:
+    """They are gone by the time the message is read."""
+    message = re.sub(r"\s*Repro command:.*", "", message)
+    return re.sub(r"/.*\.ptx, line (\d+)", r"at line \1 of the kernel's PTX", message)
+
+
 def compile_refusal(error: Exception, log: str) -> Refusal:
     chain = list(causes(error))
     last = chain[-1]
@@ -69,7 +76,7 @@ def compile_refusal(error: Exception, log: str) -> Refusal:
         return Invalid("\n".join([f"{own[-1][0]}: {message}", own[-1][1], *callers]))
 
     errors = [line for line in log.splitlines() if "error" in line.lower()]
-    message = "\n".join([*errors, *message.splitlines()][:MAX_LOG_LINES])
+    message = without_temporary_files("\n".join([*errors, *message.splitlines()][:MAX_LOG_LINES]))
     is_machine = isinstance(last, (ImportError, OSError)) or any(text in log + message for text in TOOL_PROBLEMS)
     return (
         Unsupported(f"Triton {releases.version()} cannot compile here: {message}") if is_machine else Invalid(message)

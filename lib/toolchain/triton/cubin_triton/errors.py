@@ -30,7 +30,10 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    text = str(error)
+    if isinstance(error, AssertionError) and not text and (frames := traceback.extract_tb(error.__traceback__)):
+        text = f"`{frames[-1].line}` fails in {frames[-1].name}"
+    return f"{type(error).__name__}: {text}".removesuffix(": ")
 
 
 def refusal_for(error: BaseException, files: Container[str], purpose: str) -> Refusal:

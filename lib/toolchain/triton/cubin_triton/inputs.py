@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import os
 import sys
 import sysconfig
-import traceback
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
+from .watching import is_user_calling, watch_environment, watch_function
+
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 STANDARD_ARCHIVE = STANDARD_LIBRARY.with_name(f"python{sys.version_info.major}{sys.version_info.minor}.zip")
 IMPORT_VARIABLES = {"PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONOPTIMIZE", "PYTHONPATH", "PYTHONUSERBASE"}
+FOLDER_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
+MAX_PACKAGE_FILES = 100  # Checking more, as of PyTorch, would make the cache slow.
 # These have the same effect in every run, whatever the caller's values are.
 OVERRIDDEN_VARIABLES = {"TEMP", "TMP", "TMPDIR", "TRITON_CACHE_DIR", "TRITON_CACHE_MANAGER", "TRITON_INTERPRET"}
 
@@ -47,8 +51,19 @@ class Inputs:
         self._scratch = scratch
         self._opened: set[str] = set()
         self._imports: dict[str, list[str]] = {}
+        self._probed: set[str] = set()
+        self._preloaded: set[str] = set()
+        self._is_repeatable = True
+        settings = filter(None, map(os.environ.get, FOLDER_VARIABLES))
+        self._uses_directory = not all(os.path.isabs(part) for text in settings for part in text.split(os.pathsep))
         sys.addaudithook(self._audit)
-        self._watch_environment()
+        watch_environment(self.variables.add, self._note_listing)
+
+    def start_user_code(self) -> None:
+        self._preloaded = {name.partition(".")[0] for name in sys.modules}
+        for name in ("access", "stat"):
+            watch_function(name, self._note_probe)
+        watch_function("getcwd", self._note_directory)
 
     def note_import(self, package: str, folders: list[str]) -> None:
         self._imports[package] = folders
@@ -56,7 +71,7 @@ class Inputs:
     def note_search(self, name: str, folders: Iterable[str], found: ModuleSpec | None) -> None:
         """Notes where a module would have been found first."""
         for folder in folders:
-            stem = Path(folder, name.rpartition(".")[2]).absolute()
+            stem = Path(self._absolute(folder), name.rpartition(".")[2])
             for candidate in (f"{stem}/__init__.py", f"{stem}.py"):
                 if found is not None and candidate == found.origin:
                     return
@@ -64,7 +79,7 @@ class Inputs:
             if found is not None and found.has_location and Path(str(found.origin)).parent == stem.parent:
                 return
 
-    def report(self) -> dict[str, list[str]]:
+    def report(self) -> dict[str, Any]:
         specs = {
             name: getattr(module, "__spec__", None) for name, module in list(sys.modules.items()) if "." not in name
         }
@@ -72,16 +87,47 @@ class Inputs:
             if package not in sys.builtin_module_names:
                 self.note_search(package, folders, specs.get(package))
 
-        # An installed package changes as a whole, so its first file stands for the rest.
+        # Triton and other large packages change as a whole, so their first file stands for the rest.
         packages = [Path(spec.origin) for spec in specs.values() if spec is not None and spec.has_location]
         opened = [path for path in map(Path, set(self._opened)) if not any(map(holds_packages, path.parents))]
-        files = self._outside([*packages, *opened, *map(Path, self.files)])
+        files = self._outside([*packages, *self._files_of_small_packages(), *opened, *map(Path, self.files)])
         absent = self._outside([*opened, *map(Path, self.absent)])
+        # This file does not outlast the run, so a result that depends on it is never reused.
+        transient = [] if self._is_repeatable else [str(self._scratch / "request.json")]
+        probed = self._outside([*map(Path, self._probed)])
         return {
-            "files": [path for path in files if os.path.isfile(path)],
-            "absent": [path for path in absent if not os.path.exists(path)],
+            "files": [path for path in files if os.path.isfile(path)] + transient,
+            "absent": sorted({*probed, *(path for path in absent if not os.path.exists(path))}),
             "environment": sorted(self.variables - OVERRIDDEN_VARIABLES),
+            **({"uses_directory": True} if self._uses_directory else {}),
         }
+
+    def _files_of_small_packages(self) -> list[Path]:
+        packages = collections.defaultdict(list)
+        for name, module in list(sys.modules.items()):
+            package = name.partition(".")[0]
+            spec = None if package in self._preloaded else getattr(module, "__spec__", None)
+            if spec is not None and spec.has_location:
+                packages[package].append(Path(spec.origin))
+        return [path for paths in packages.values() if len(paths) <= MAX_PACKAGE_FILES for path in paths]
+
+    def _absolute(self, path: Any) -> str:
+        text = os.fsdecode(path)
+        if os.path.isabs(text):
+            return text
+        self._uses_directory = True
+        return os.path.join(os.fsdecode(os.getcwdb()), text)
+
+    def _note_probe(self, path: Any) -> None:
+        if not isinstance(path, int):
+            self._probed.add(self._absolute(path))
+
+    def _note_directory(self, _: object) -> None:
+        self._uses_directory = True
+
+    def _note_listing(self) -> None:
+        """A list of names cannot say that no other file or variable may appear."""
+        self._is_repeatable = False
 
     def _outside(self, paths: list[Path]) -> list[str]:
         """Without what is ours, Python's or the system's."""
@@ -91,19 +137,10 @@ class Inputs:
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(arguments[0], int) and arguments[2] & os.O_ACCMODE == os.O_RDONLY:
-            self._opened.add(os.path.abspath(os.fsdecode(arguments[0])))
-        elif event == "subprocess.Popen" and os.path.isabs(arguments[0]):
-            self.files.add(os.fsdecode(arguments[0]))  # Such as ptxas.
-
-    def _watch_environment(self) -> None:
-        variables = self.variables
-
-        class Watched(os._Environ):  # type: ignore[type-arg]
-            def __getitem__(self, name: str) -> Any:
-                callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe(1)))
-                # These two copy every variable for a child process.
-                if next(caller for caller in callers if caller != "collections.abc") not in ("platform", "subprocess"):
-                    variables.add(name)
-                return super().__getitem__(name)
-
-        os.environ.__class__ = Watched
+            self._opened.add(self._absolute(arguments[0]))
+        elif event == "subprocess.Popen" and os.sep in os.fsdecode(arguments[0]):
+            self.files.add(self._absolute(arguments[0]))  # Such as ptxas.
+        elif event == "os.chdir" and is_user_calling():
+            self._note_probe(arguments[0])
+        elif event in ("os.listdir", "os.scandir") and is_user_calling():
+            self._note_listing()

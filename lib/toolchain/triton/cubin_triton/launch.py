@@ -10,16 +10,24 @@ from . import releases
 from .arguments import SPELLINGS, Json, constant, element_type, exact, stand_in
 from .decorators import config_with
 from .errors import Invalid, Unsupported, refusal_for, suggestion
+from .wrappers import Wrappers
 
 
 class NeedsValues(Exception):
     """A heuristic has to see the arguments."""
 
 
+class NeedsConfigs(Exception):
+    """A parameter is left to its default, which an autotuner's configs may override."""
+
+
 class Launch:
-    def __init__(self, name: str, wrapped: Any, request: Json) -> None:
+    def __init__(self, name: str, wrapped: Any, request: Json, real: Wrappers | None) -> None:
+        """`real` are the wrappers with no autotuner skipped, or as in `wrapped` if they cannot be made."""
         self.name = name
-        self.kernel, self._heuristics = unwrap(name, wrapped)
+        self._wrappers = Wrappers(name, wrapped)
+        self._real = real
+        self.kernel, self._heuristics = self._wrappers.kernel, self._wrappers.heuristics
         self._request = request
         self._parameters = {parameter.name: parameter for parameter in self.kernel.params}
         self._constants = {key: constant(value) for key, value in request.get("constants", {}).items()}
@@ -47,7 +55,11 @@ class Launch:
 
     def _check_constants(self) -> None:
         options = releases.option_names()
-        for name in self._constants:
+        for name, value in self._constants.items():
+            if name in options and isinstance(value, float):
+                if not value.is_integer():
+                    raise Invalid(f"the option {name} must be a whole number, but is {value}")
+                self._constants[name] = int(value)
             if name not in self._parameters and name not in options:
                 own = [key for key, parameter in self._parameters.items() if parameter.is_constexpr]
                 raise Invalid(
@@ -70,11 +82,21 @@ class Launch:
 
     def _check_complete(self) -> None:
         given = {*self._arguments, *self._constants}
-        missing = [name for name in self._parameters if name not in given and not self._is_optional(name)]
+        omitted = [name for name in self._parameters if name not in given and name not in dict(self._heuristics)]
+        defaulted = [name for name in omitted if self._is_optional(name)]
+        if defaulted and self._wrappers.has_skipped_tuner and self._real is None:
+            raise NeedsConfigs
+        wrappers = self._real or self._wrappers
+        missing = [name for name in omitted if name not in defaulted or name in wrappers.tuned]
         if missing:
             config = config_with(Path(self.kernel.fn.__code__.co_filename).read_bytes(), missing[0])
             example = f"; they stand for an autotuner's config, such as {config}" if config else ""
             raise Invalid(f"{self.name} needs {', '.join(missing)} among the launch's constants{example}")
+        if defaulted and (wrappers.has_skipped_tuner or wrappers.has_unknown):
+            raise Invalid(
+                f"the launch must give {', '.join(defaulted)}, since the defaults of {self.name} may be overridden "
+                "by an autotuner or another wrapper that cannot be evaluated here"
+            )
 
     def _evaluate_heuristics(self) -> dict[str, Any]:
         given = {*self._arguments, *self._constants}
@@ -103,15 +125,3 @@ class Launch:
             is_annotated = bool(self._parameters[name].annotation)
             reason = "with its annotation" if is_annotated else "without an annotation"
             raise Invalid(f"the launch gives '{name}' of {self.name} as {given}, but {reason} Triton passes {taken}")
-
-
-def unwrap(name: str, wrapped: Any) -> tuple[Any, list[tuple[str, Any]]]:
-    """The jit function, and the heuristics around it in the order in which they run."""
-    heuristics: list[tuple[str, Any]] = []
-    while not releases.is_jit_function(wrapped):
-        if type(wrapped).__name__ == "Heuristics":
-            heuristics += wrapped.values.items()
-        wrapped = getattr(wrapped, "fn", None) or getattr(wrapped, "__wrapped__", None)
-        if wrapped is None:
-            raise Invalid(f"'{name}' is not a @triton.jit function")
-    return wrapped, heuristics

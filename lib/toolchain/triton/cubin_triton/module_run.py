@@ -11,11 +11,13 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from .decorators import SKIPPED_TUNER
 from .errors import Refusal, refusal_for
 from .mutability import mutability
 from .slicing import Slice
 from .source import Statement, pruned
 from .usage import ANY_NAME
+from .wrappers import SkippedTuner
 
 if TYPE_CHECKING:
     from .project import Project
@@ -25,7 +27,7 @@ class Builtins(dict[str, Any]):
     """Python looks here for a global that is not defined, which is when a failed statement turns out to be needed."""
 
     def __init__(self, on_missing: Callable[[str], None]) -> None:
-        super().__init__(vars(builtins))
+        super().__init__({**vars(builtins), SKIPPED_TUNER: SkippedTuner})
         self._on_missing = on_missing
 
     def __missing__(self, name: str) -> NoReturn:

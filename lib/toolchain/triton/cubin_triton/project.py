@@ -6,6 +6,7 @@ so the project starts over instead, until nothing new is learned.
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import importlib
 import importlib.abc
@@ -22,22 +23,30 @@ from .errors import Refusal
 from .inputs import Inputs, is_installed
 from .module_run import ModuleRun
 from .slicing import Demand
-from .source import Source
+from .source import Source, parse
 
 T = TypeVar("T")
+Edit = Callable[[str, ast.Module], None]  # Changes the syntax of the module of that name before it is sliced.
 
 
 class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def __init__(self, name: str, path: str, inputs: Inputs) -> None:
+    def __init__(self, name: str, path: str, inputs: Inputs, edit: Edit) -> None:
         """`name` and `path` are those of the kernel's module."""
         self.name = name
         self.inputs = inputs
-        self.sources = {name: Source(path, name if path.endswith("/__init__.py") else name.rpartition(".")[0])}
+        self._edit = edit
+        self.sources: dict[str, Source] = {}
+        self._read(name, path, name if path.endswith("/__init__.py") else name.rpartition(".")[0])
         self.demands: dict[str, Demand] = {}
         self.runs: dict[str, ModuleRun] = {}
         # The first failure that code has run into. It is kept here since that code may catch the exception.
         self.failure: Refusal | None = None
-        sys.meta_path.insert(0, self)
+
+    def _read(self, name: str, path: str, package: str) -> None:
+        self.inputs.files.add(path)
+        tree = parse(path)
+        self._edit(name, tree)
+        self.sources[name] = Source(path, package, tree)
 
     @property
     def files(self) -> set[str]:
@@ -73,16 +82,20 @@ class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def _attempt(self) -> Iterator[None]:
         """Afterwards undoes what the user's modules have done to the process."""
         path, environment, directory = list(sys.path), os.environb.copy(), os.getcwd()
-        yield
-        for name in self.runs:
-            sys.modules.pop(name, None)
-            package, _, member = name.rpartition(".")
-            if package in sys.modules:
-                vars(sys.modules[package]).pop(member, None)  # A package without __init__.py stays.
-        self.runs, self.failure, sys.path[:] = {}, None, path
-        os.environb.clear()
-        os.environb.update(environment)
-        os.chdir(directory)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            for name in self.runs:
+                sys.modules.pop(name, None)
+                package, _, member = name.rpartition(".")
+                if package in sys.modules:
+                    vars(sys.modules[package]).pop(member, None)  # A package without __init__.py stays.
+            self.runs, self.failure, sys.path[:] = {}, None, path
+            os.environb.clear()
+            os.environb.update(environment)
+            os.chdir(directory)
 
     def _knowledge(self) -> int:
         return sum(demand.size() for demand in self.demands.values())
@@ -107,7 +120,7 @@ class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
         if name not in self.sources:
-            self.sources[name] = Source(str(module.__file__), module.__package__ or "")
+            self._read(name, str(module.__file__), module.__package__ or "")
         self.runs[name] = ModuleRun(self, module)
         self.runs[name].run()
 

@@ -138,6 +138,14 @@ def is_jit_function(value: Any) -> bool:
     return isinstance(value, triton("runtime.jit").JITFunction)
 
 
+def is_autotuner(value: Any) -> bool:
+    return isinstance(value, triton("runtime.autotuner").Autotuner)
+
+
+def is_heuristics(value: Any) -> bool:
+    return type(value) is triton("runtime.autotuner").Heuristics
+
+
 def is_gluon(function: Any) -> bool:
     return hasattr(function, "is_gluon") and bool(function.is_gluon())
 

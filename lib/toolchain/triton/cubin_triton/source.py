@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from .decorators import WithoutTuning, defines_kernel
+from .decorators import defines_kernel
 from .errors import Invalid
 from .usage import ANY_NAME, Scan, Usage, bound_name, roots
 
@@ -75,12 +75,13 @@ def parse(path: str) -> ast.Module:
 
 
 class Source:
-    def __init__(self, path: str, package: str) -> None:
+    def __init__(self, path: str, package: str, tree: ast.Module) -> None:
         self.path = path
         self.package = package
         self.statements: list[Statement] = []
         self.binders: dict[str, list[Statement]] = {}
-        self._add(list(simplified(WithoutTuning().visit(parse(path)).body)), None)
+        self.lists_subclasses = any(getattr(node, "attr", None) == "__subclasses__" for node in ast.walk(tree))
+        self._add(list(simplified(tree.body)), None)
         for statement in self.statements:
             self._follow_calls(statement)
 
