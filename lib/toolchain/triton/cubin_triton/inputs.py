@@ -6,26 +6,18 @@ import collections
 import functools
 import os
 import sys
-import sysconfig
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
-from .watching import is_user_calling, watch_environment, watch_function
+from .watching import is_standard, is_user_calling, watch_environment, watch_function
 
-STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
-STANDARD_ARCHIVE = STANDARD_LIBRARY.with_name(f"python{sys.version_info.major}{sys.version_info.minor}.zip")
 IMPORT_VARIABLES = {"PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONOPTIMIZE", "PYTHONPATH", "PYTHONUSERBASE"}
 FOLDER_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 MAX_PACKAGE_FILES = 100  # Checking more, as of PyTorch, would make the cache slow.
 # These have the same effect in every run, whatever the caller's values are.
 OVERRIDDEN_VARIABLES = {"TEMP", "TMP", "TMPDIR", "TRITON_CACHE_DIR", "TRITON_CACHE_MANAGER", "TRITON_INTERPRET"}
-
-
-def is_standard(path: Path) -> bool:
-    is_inside = path.is_relative_to(STANDARD_LIBRARY) or path.is_relative_to(STANDARD_ARCHIVE)
-    return is_inside and not {"site-packages", "dist-packages"} & set(path.parts)
 
 
 @functools.cache

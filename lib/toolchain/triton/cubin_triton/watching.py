@@ -6,22 +6,32 @@ import functools
 import itertools
 import os
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 # These look around for their own ends, such as finding modules and tools, and not to compute a kernel's globals.
 TRUSTED_PACKAGES = (__package__, "importlib", "platform", "subprocess", "tempfile", "torch", "triton")
-# The standard modules through which code reaches files and variables.
-GO_BETWEENS = ("collections", "contextlib", "copy", "genericpath", "glob", "os", "pathlib", "posixpath", "shutil")
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+STANDARD_ARCHIVE = STANDARD_LIBRARY.with_name(f"python{sys.version_info.major}{sys.version_info.minor}.zip")
+
+
+def is_standard(path: Path) -> bool:
+    is_inside = path.is_relative_to(STANDARD_LIBRARY) or path.is_relative_to(STANDARD_ARCHIVE)
+    return is_inside and not {"site-packages", "dist-packages"} & set(path.parts)
 
 
 def caller() -> str:
-    """The package on whose behalf the watched function was called."""
-    frames = traceback.walk_stack(sys._getframe())
-    packages = (str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames)
-    outside_the_hook = itertools.dropwhile(lambda package: package == __package__, packages)
-    return next((package for package in outside_the_hook if package not in GO_BETWEENS), str(__package__))
+    """The package on whose behalf the watched function was called, perhaps through the standard library."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    for frame in itertools.dropwhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        file = frame.f_code.co_filename
+        if package in TRUSTED_PACKAGES or not (file.startswith("<frozen ") or is_standard(Path(file))):
+            return package
+    return str(__package__)
 
 
 def is_user_calling() -> bool:
