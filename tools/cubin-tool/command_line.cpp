@@ -83,7 +83,7 @@ void add_compiler_options(CLI::App& app, Text& compiler, Text& database) {
 }
 
 void describe_command(CLI::App& app, CompileCommand& command) {
-  app.add_option("source", command.source, "Device code")->type_name("FILE")->required();
+  app.add_option("source", command.source, "CUDA or HIP source")->type_name("FILE")->required();
   app.add_option("-o,--output", command.output, "A .cubin, .ptx or .hsaco; - prints PTX")
       ->type_name("FILE")
       ->required();
