@@ -558,3 +558,14 @@ def test_a_python_without_triton_or_with_an_old_one(tmp_path):
     assert "has no Triton; CUBIN_PYTHON chooses" in refusal(compiler(path, "fill", []), "unsupported")
     compiler.write("old/triton.py").write_text('__version__ = "2.3.1"')
     assert "has Triton 2.3.1, but the oldest that works is 3.0" in refusal(compiler(path, "fill", []), "unsupported")
+
+
+def test_installed_packages_neither_slow_the_run_nor_spoil_the_cache(compiler):
+    needs_triton(3, 5)
+    site = compiler.project / "site-packages"
+    compiler.write("site-packages/torch/__init__.py", "raise SystemExit('this import takes seconds')")
+    compiler.write("site-packages/library.py", "import os\nSIZE = tl.constexpr(4 + 0 * len(os.listdir('/')))")
+    compiler.environment["PYTHONPATH"] = os.pathsep.join([str(site), *filter(None, [os.environ.get("PYTHONPATH")])])
+    kernel = "@triton.jit\ndef k(out):\n    tl.store(out + tl.arange(0, SIZE), 1.0)\n"
+    result = compiler(compiler.write("k.py", "import torch\nfrom library import SIZE\n", kernel), "k", [POINTER])
+    assert not [path for path in result["files"] if path.startswith(str(compiler.scratch))]

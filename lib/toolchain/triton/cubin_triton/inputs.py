@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
-from .watching import is_standard, is_user_calling, watch_environment, watch_function
+from .watching import USER_FILES, is_standard, is_user_calling, watch_environment, watch_function
 
 IMPORT_VARIABLES = {"PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONOPTIMIZE", "PYTHONPATH", "PYTHONUSERBASE"}
 FOLDER_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
@@ -56,6 +56,10 @@ class Inputs:
         for name in ("access", "stat"):
             watch_function(name, self._note_probe)
         watch_function("getcwd", self._note_directory)
+
+    def note_source(self, path: str) -> None:
+        self.files.add(path)
+        USER_FILES.add(path)
 
     def note_import(self, package: str, folders: list[str]) -> None:
         self._imports[package] = folders

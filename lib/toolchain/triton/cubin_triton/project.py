@@ -43,7 +43,7 @@ class Project(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.failure: Refusal | None = None
 
     def _read(self, name: str, path: str, package: str) -> None:
-        self.inputs.files.add(path)
+        self.inputs.note_source(path)
         tree = parse(path)
         self._edit(name, tree)
         self.sources[name] = Source(path, package, tree)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 import gc
 import importlib
+import importlib.abc
 import inspect
 import pkgutil
 import re
 import sys
+import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -47,6 +49,15 @@ class Driver:
     @property
     def utils(self) -> NoReturn:
         raise Unsupported("the kernel depends on the device's properties, but it is compiled without a GPU")
+
+
+class WithoutTorch(importlib.abc.MetaPathFinder):
+    """Triton's launcher imports PyTorch if it is there, only to recognise its tensors. That takes seconds."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe(1)))
+        if name == "torch" and "dynamic_func" in callers:  # The function that it generates to bind the arguments.
+            raise ModuleNotFoundError("No module named 'torch'", name=name)
 
 
 def triton(module: str = "") -> Any:
@@ -90,6 +101,7 @@ def load(target: dict[str, Any]) -> None:
     except Exception as error:
         raise Unsupported(f"Triton {version()} cannot compile for {backend} {arch}: {describe(error)}") from None
     skip_hashing_itself()
+    sys.meta_path.insert(0, WithoutTorch())
     if backend == "hip":
         measure_buffers_without_torch()
 

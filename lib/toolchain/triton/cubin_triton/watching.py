@@ -12,8 +12,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-# These look around for their own ends, such as finding modules and tools, and not to compute a kernel's globals.
-TRUSTED_PACKAGES = (__package__, "importlib", "platform", "subprocess", "tempfile", "torch", "triton")
+# Only these files are watched for what they probe and list. Installed packages do that to find modules and tools.
+USER_FILES: set[str] = set()
+# These parts of the standard library look around for their own ends, whoever calls them.
+TRUSTED_PACKAGES = (__package__, "importlib", "platform", "subprocess", "tempfile")
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 STANDARD_ARCHIVE = STANDARD_LIBRARY.with_name(f"python{sys.version_info.major}{sys.version_info.minor}.zip")
 
@@ -23,19 +25,19 @@ def is_standard(path: Path) -> bool:
     return is_inside and not {"site-packages", "dist-packages"} & set(path.parts)
 
 
-def caller() -> str:
-    """The package on whose behalf the watched function was called, perhaps through the standard library."""
+def caller() -> tuple[str, str]:
+    """The package and the file that called the watched function, perhaps through the standard library."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     for frame in itertools.dropwhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames):
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         file = frame.f_code.co_filename
         if package in TRUSTED_PACKAGES or not (file.startswith("<frozen ") or is_standard(Path(file))):
-            return package
-    return str(__package__)
+            return package, file
+    return str(__package__), __file__
 
 
 def is_user_calling() -> bool:
-    return caller() not in TRUSTED_PACKAGES
+    return caller()[1] in USER_FILES
 
 
 def watch_function(name: str, note: Callable[[Any], None]) -> None:
@@ -54,7 +56,7 @@ def watch_function(name: str, note: Callable[[Any], None]) -> None:
 def watch_environment(note_variable: Callable[[str], None], note_listing: Callable[[], None]) -> None:
     class Watched(os._Environ):  # type: ignore[type-arg]
         def __getitem__(self, name: str) -> Any:
-            if caller() not in ("platform", "subprocess"):  # These copy every variable for a child process.
+            if caller()[0] not in ("platform", "subprocess"):  # These copy every variable for a child process.
                 note_variable(name)
             return super().__getitem__(name)
 
