@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(cubin VERSION 0.1.0 LANGUAGES C CXX) # LLVM's package configuration needs C.
 
 option(CUBIN_WERROR "Treat compiler warnings as errors" OFF)
+option(CUBIN_UNITY_BUILD "Compile each module as one file, which makes a full build much quicker" ON)
 option(CUBIN_BUILD_TESTS "Build the tests" OFF)
 option(CUBIN_INSTALL "Install the tool, the libraries and the package" ${PROJECT_IS_TOP_LEVEL})
 

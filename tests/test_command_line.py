@@ -144,7 +144,8 @@ def test_the_binary_needs_only_the_c_library(tool):
 
 
 def test_modules_use_only_those_above_them():
-    order = re.findall(r"cubin_add_module\((\w+)", (ROOT / "lib" / "CMakeLists.txt").read_text())
+    order = re.findall(r"add_subdirectory\((\w+)", (ROOT / "lib" / "CMakeLists.txt").read_text())
+    assert set(order) == {path.parent.name for path in (ROOT / "lib").glob("*/CMakeLists.txt")}
     for position, module in enumerate(order):
         sources = "".join(path.read_text() for path in (ROOT / "lib" / module).rglob("*.?pp"))
         assert set(re.findall(r'#include "(\w+)/', sources)) <= {"cubin", *order[: position + 1]}, module

@@ -33,6 +33,9 @@ cpp_files | xargs -0 clang-format --dry-run --Werror
 echo "clang-tidy"
 # All that the build compiles, as it does: a unity build's batches take a third of the time that their files would.
 # Headers are checked where they are included.
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet --config-file=.clang-tidy -p "$build" \
+# clang cannot read a header that gcc has precompiled.
+mkdir -p "$build/lint"
+sed 's/ -Winvalid-pch.* -o / -o /' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
+sed -n '/cmake_pch/!s/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet --config-file=.clang-tidy -p "$build/lint" \
     --extra-arg=-fno-caret-diagnostics

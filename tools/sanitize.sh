@@ -16,7 +16,7 @@ make_programs() {
   shift 2
   cmake -S . -B "$directory" -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
     -DLLVM_DIR="$(llvm-config-19 --cmakedir)" -DCMAKE_BUILD_TYPE=None -DCUBIN_BUILD_TESTS=ON \
-    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld \
+    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld \
     -DCMAKE_CXX_FLAGS="$flags -gline-tables-only -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS $library_noise" \
     -DCUBIN_WERROR=ON
   cmake --build "$directory" --parallel "$(nproc)" --target "$@"

@@ -5,6 +5,8 @@ function(cubin_configure_target target)
     CXX_EXTENSIONS OFF
     CXX_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ${CUBIN_UNITY_BUILD}
+    UNITY_BUILD_BATCH_SIZE 24
     VISIBILITY_INLINES_HIDDEN ON)
   # Without contraction, generated data and expected values are the same on every processor.
   target_compile_options(${target} PRIVATE
@@ -12,12 +14,20 @@ function(cubin_configure_target target)
   target_include_directories(${target} PRIVATE ${cubin_SOURCE_DIR}/lib)
 endfunction()
 
-# cubin_add_module(<folder> SOURCES <file>... [USES <folder>...] [LINKS <target>...])
+# Compiles the header once, for all modules that have no options of their own.
+function(cubin_add_precompiled_header header)
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(cubin_precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+  cubin_configure_target(cubin_precompiled)
+  target_link_libraries(cubin_precompiled PRIVATE fmt::fmt-header-only)
+  target_precompile_headers(cubin_precompiled PRIVATE ${header})
+endfunction()
+
+# cubin_add_module(<folder> SOURCES <file>... [USES <folder>...] [LINKS <target>...] [OPTIONS <flag>...])
 #
-# Makes the static library cubin_<folder> of a folder in lib/. It may use only modules that were added before it.
+# Makes the static library cubin_<folder> of the current folder. It may use only modules that were added before it.
 function(cubin_add_module folder)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;USES;LINKS")
-  list(TRANSFORM module_SOURCES PREPEND ${folder}/)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;USES;LINKS;OPTIONS")
   list(TRANSFORM module_USES PREPEND cubin_)
   foreach(used IN LISTS module_USES)
     if(NOT TARGET ${used})
@@ -27,8 +37,13 @@ function(cubin_add_module folder)
   add_library(cubin_${folder} STATIC ${module_SOURCES})
   cubin_configure_target(cubin_${folder})
   target_link_libraries(cubin_${folder} PUBLIC ${module_USES} PRIVATE ${module_LINKS})
-  if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include)
-    target_include_directories(cubin_${folder} PUBLIC ${folder}/include)
+  if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(cubin_${folder} PUBLIC include)
+  endif()
+  if(module_OPTIONS)
+    target_compile_options(cubin_${folder} PRIVATE ${module_OPTIONS})
+  else()
+    target_precompile_headers(cubin_${folder} REUSE_FROM cubin_precompiled)
   endif()
 endfunction()
 

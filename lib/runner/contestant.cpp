@@ -8,7 +8,7 @@ Contestant::Contestant(const plan::Plan& plan, Workbench& workbench, device::Sto
     : plan_(plan),
       workbench_(workbench),
       stopwatch_(stopwatch),
-      program_(offload::make_program(plan, workbench.data_kernels())) {}
+      program_(device_data::make_program(plan, workbench.data_kernels())) {}
 
 void Contestant::restart() {
   recording_.reset();

@@ -43,7 +43,7 @@ class Contestant {
   const plan::Plan& plan_;
   Workbench& workbench_;
   device::Stopwatch& stopwatch_;
-  std::optional<offload::Program> program_;
+  std::optional<device_data::Program> program_;
   std::optional<Trial> trial_;
   std::vector<Hashes> before_;      // Each launch, and the end.
   std::vector<Hashes> after_once_;  // Each launch, without its repeats.

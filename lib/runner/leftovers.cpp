@@ -18,15 +18,15 @@ void Leftovers::narrow(std::size_t buffer, const data::Flags& holds_poison) {
   buffers_[buffer].on_host = in_both(holds_poison, buffers_[buffer].on_host);
 }
 
-void Leftovers::narrow(std::size_t buffer, offload::DeviceData& trial) {
+void Leftovers::narrow(std::size_t buffer, device_data::DeviceData& trial) {
   std::unique_ptr<device::Memory>& flags = buffers_[buffer].on_device;
   const bool is_first = !flags;
-  if (is_first) flags = offload::allocate_scratch(device_, plan_.buffers[buffer].layout.count);
+  if (is_first) flags = device_data::allocate_scratch(device_, plan_.buffers[buffer].layout.count);
   trial.mark_poison(buffer, flags->address(), is_first);
 }
 
 device::Address Leftovers::on_device(std::size_t buffer) const {
-  if (buffers_[buffer].on_host) throw offload::Doubt();
+  if (buffers_[buffer].on_host) throw device_data::Doubt();
   return buffers_[buffer].on_device->address();
 }
 

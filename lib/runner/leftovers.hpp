@@ -3,7 +3,7 @@
 #pragma once
 
 #include "data/fill.hpp"
-#include "offload/device_data.hpp"
+#include "device_data/device_data.hpp"
 
 namespace cubin::runner {
 
@@ -15,9 +15,9 @@ class Leftovers {
 
   /// With what one trial left in a poisoned buffer. Empty flags are none.
   void narrow(std::size_t buffer, const data::Flags& holds_poison);
-  void narrow(std::size_t buffer, offload::DeviceData& trial);
+  void narrow(std::size_t buffer, device_data::DeviceData& trial);
 
-  /// Throws offload::Doubt if any trial's share is on the host.
+  /// Throws device_data::Doubt if any trial's share is on the host.
   [[nodiscard]] device::Address on_device(std::size_t buffer) const;
   [[nodiscard]] data::Flags on_host(std::size_t buffer) const;
 

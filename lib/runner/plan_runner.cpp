@@ -31,7 +31,7 @@ void record(const plan::Plan& plan, Verdict verdict, Result& result) {
 struct Setting {
   const plan::Plan& plan;
   Workbench& workbench;
-  std::optional<offload::Program> program;
+  std::optional<device_data::Program> program;
   bool needs_contents;
 };
 
@@ -136,7 +136,7 @@ void dump(const HostData& data, const std::string& directory) {
 void run_plan(const plan::Plan& plan, const RunOptions& options, Workbench& workbench, Watchdog& watchdog,
               Result& result) {
   if (!options.dump_directory.empty()) clear_dump(plan, options.dump_directory);
-  const Setting setting{plan, workbench, offload::make_program(plan, workbench.data_kernels()),
+  const Setting setting{plan, workbench, device_data::make_program(plan, workbench.data_kernels()),
                         /*needs_contents=*/options.demands_same_bits || !options.dump_directory.empty()};
   std::unique_ptr<Trial> first;
   for (std::uint64_t run = 1;; ++run) {

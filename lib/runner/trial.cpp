@@ -7,7 +7,7 @@ namespace cubin::runner {
 
 // Buffers are placed before any data is made: that takes time, and expressions may use the addresses.
 Trial::Trial(const plan::Plan& plan, unsigned number, Workbench& workbench,
-             const std::optional<offload::Program>& program)
+             const std::optional<device_data::Program>& program)
     : plan_(plan), number_(number), workbench_(workbench), device_(workbench.device()), host_(plan) {
   for (const auto& code : plan_.code) modules_.push_back(workbench.load(code));
   for (const plan::Launch& launch : plan_.launches)
@@ -38,14 +38,14 @@ void Trial::prepare_on_host() {
   host_.poison(number_);
 }
 
-void Trial::fill(const std::optional<offload::Program>& program) {
+void Trial::fill(const std::optional<device_data::Program>& program) {
   if (program) {
     std::vector<device::Address> addresses(host_.size());
     for (std::size_t index = 0; index < host_.size(); ++index) addresses[index] = host_[index].address;
     try {
       device_data_ =
-          std::make_unique<offload::DeviceData>(*program, plan_, number_, addresses, workbench_.data_kernels());
-    } catch (const offload::Doubt&) {
+          std::make_unique<device_data::DeviceData>(*program, plan_, number_, addresses, workbench_.data_kernels());
+    } catch (const device_data::Doubt&) {
       // The host fills them all again.
     }
   }
@@ -126,7 +126,7 @@ bool Trial::try_on_device(const std::function<void()>& work) {
   try {
     work();
     return true;
-  } catch (const offload::Doubt&) {
+  } catch (const device_data::Doubt&) {
     hand_over();
     return false;
   }

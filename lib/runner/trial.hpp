@@ -15,7 +15,8 @@ namespace cubin::runner {
 class Trial {
  public:
   /// `number` picks the poison.
-  Trial(const plan::Plan& plan, unsigned number, Workbench& workbench, const std::optional<offload::Program>& program);
+  Trial(const plan::Plan& plan, unsigned number, Workbench& workbench,
+        const std::optional<device_data::Program>& program);
 
   [[nodiscard]] bool is_on_device() const { return device_data_ != nullptr; }
   [[nodiscard]] const HostData& host() const { return host_; }
@@ -43,7 +44,7 @@ class Trial {
 
  private:
   void place(const plan::Buffer& buffer, HostBuffer& host);
-  void fill(const std::optional<offload::Program>& program);
+  void fill(const std::optional<device_data::Program>& program);
   void prepare_on_host();
   void download_contents();
   /// Does `work` if the data is on the device. False if it is not, or no longer is.
@@ -59,7 +60,7 @@ class Trial {
   std::vector<std::shared_ptr<plan::LoadedModule>> modules_;
   std::vector<device::Kernel*> kernels_;  // Of each launch.
   std::vector<std::unique_ptr<device::Memory>> allocations_;
-  std::unique_ptr<offload::DeviceData> device_data_;
+  std::unique_ptr<device_data::DeviceData> device_data_;
   std::vector<BoundArguments> arguments_;  // Of each launch.
 };
 

@@ -5,7 +5,7 @@
 #include "numeric/poison.hpp"
 #include "numeric/summation.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 using Word = std::uint64_t;
 inline constexpr Word kNone = ~Word{0};
@@ -74,4 +74,4 @@ struct MarkJob {
   bool starts_set = false;  ///< Whatever the flags hold.
 };
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -1,9 +1,9 @@
 // The kernels that make a plan's data and check its buffers, and which of them does what.
 #pragma once
 
-#include "offload/kernels.hpp"
+#include "device_data/kernels.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 /// A kernel that takes a MakeJob.
 struct Maker {
@@ -37,4 +37,4 @@ std::shared_ptr<Kernels> survey_kernels(KernelCache& cache);
 /// CUBIN_TOOL_DATA overrides the choice by cost.
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache);
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -3,7 +3,7 @@
 
 #include "plan/plan.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 std::size_t node_count(std::span<const expr::Expression> expressions);
 
@@ -19,4 +19,4 @@ bool is_quicker_spread(std::span<const expr::Expression> expressions, std::uint6
 /// Whether a GPU would make and check the plan's data sooner than the host.
 bool is_quicker_on_gpu(const plan::Plan& plan);
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -1,9 +1,9 @@
 // The generators of translated expressions.
 #pragma once
 
-#include "offload/arithmetic.cuh"
+#include "device_data/arithmetic.cuh"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 extern "C" {
 __device__ Findings findings;
@@ -164,4 +164,4 @@ class Evaluation : public Arithmetic {
   unsigned steps_ = 0;
 };
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -3,10 +3,10 @@
 
 #include <exception>
 
-#include "offload/program.hpp"
+#include "device_data/program.hpp"
 #include "support/deadline.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 /// Thrown where the device cannot go on: it has no room, an integer is beyond 64 bits, or an expression has an error,
 /// which the host words. The host then does the work.
@@ -19,4 +19,4 @@ std::unique_ptr<device::Memory> allocate_scratch(device::Device& device, std::ui
 /// first element that reads an unwritten one.
 void make(const Maker& maker, MakeJob job, Kernels& kernels, std::span<const Word> words, const Deadline& deadline);
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

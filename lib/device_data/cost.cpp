@@ -1,11 +1,11 @@
-#include "offload/cost.hpp"
+#include "device_data/cost.hpp"
 
 #include <cmath>
 
 #include "expr/evaluator.hpp"
 #include "numeric/summation.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 namespace {
 
 using expr::Node;
@@ -160,4 +160,4 @@ bool is_quicker_on_gpu(const plan::Plan& plan) {
   return on_gpu < on_host;
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

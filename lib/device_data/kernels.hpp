@@ -3,10 +3,10 @@
 
 #include <map>
 
-#include "offload/jobs.hpp"
+#include "device_data/jobs.hpp"
 #include "plan/loaded_module.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 /// The text of the headers that generated code builds on.
 extern const char* const kPrelude;
@@ -54,4 +54,4 @@ class KernelCache {
   std::map<std::pair<std::string, std::size_t>, std::shared_ptr<Kernels>> loaded_;
 };
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

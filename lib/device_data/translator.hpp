@@ -3,10 +3,10 @@
 
 #include <exception>
 
-#include "offload/words.hpp"
+#include "device_data/words.hpp"
 #include "plan/plan.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 /// Thrown for a constant beyond 64 bits, and for more code than is worth compiling.
 struct Untranslatable : std::exception {};
@@ -27,4 +27,4 @@ std::string translate(std::span<const expr::Expression> expressions, const Sourc
 std::string code_of(numeric::ElementType type);
 std::string poison_code(const plan::Plan& plan, std::size_t buffer);
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

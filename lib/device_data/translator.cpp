@@ -1,12 +1,12 @@
-#include "offload/translator.hpp"
+#include "device_data/translator.hpp"
 
 #include <functional>
 #include <limits>
 #include <utility>
 
-#include "offload/cost.hpp"
+#include "device_data/cost.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 namespace {
 
 using expr::Node;
@@ -233,4 +233,4 @@ std::string poison_code(const plan::Plan& plan, std::size_t buffer) {
                    Words::at(Words::kTrial));
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -1,15 +1,15 @@
-#include "offload/program.hpp"
+#include "device_data/program.hpp"
 
 #include <set>
 
+#include "device_data/cost.hpp"
+#include "device_data/translator.hpp"
 #include "numeric/type_names.hpp"
-#include "offload/cost.hpp"
-#include "offload/translator.hpp"
 #include "support/environment.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 namespace {
 
 using Expressions = std::span<const expr::Expression>;
@@ -148,4 +148,4 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
   }
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -3,10 +3,10 @@
 // was computed is then thrown away, and the host does the work.
 #pragma once
 
+#include "device_data/jobs.hpp"
 #include "numeric/elementary.hpp"
-#include "offload/jobs.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 using namespace numeric;
 using Whole = long long;
@@ -162,4 +162,4 @@ class Arithmetic : public Outcome {
   }
 };
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

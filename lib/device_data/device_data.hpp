@@ -5,9 +5,9 @@
 #pragma once
 
 #include "data/evidence.hpp"
-#include "offload/making.hpp"
+#include "device_data/making.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 class DeviceData final : public data::Evidence {
  public:
@@ -62,4 +62,4 @@ class DeviceData final : public data::Evidence {
   std::vector<Buffer> buffers_;
 };
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

@@ -6,7 +6,7 @@
 #include "numeric/element_type.hpp"
 #include "support/format.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 class Words {
  public:
@@ -37,4 +37,4 @@ class Words {
   std::vector<std::uint64_t> values_;
 };
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

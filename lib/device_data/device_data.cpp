@@ -1,11 +1,11 @@
-#include "offload/device_data.hpp"
+#include "device_data/device_data.hpp"
 
 #include "data/fill.hpp"
 #include "data/pattern.hpp"
 #include "device/transfer.hpp"
-#include "offload/words.hpp"
+#include "device_data/words.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 namespace {
 
 constexpr std::uint64_t kWindowBytes = std::uint64_t{256} << 20;
@@ -212,4 +212,4 @@ numeric::Poison DeviceData::poison_of(std::size_t index) const {
   return {plan_.buffers[index].layout.type, index, static_cast<unsigned>(words_[Words::kTrial])};
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

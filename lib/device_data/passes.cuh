@@ -1,10 +1,10 @@
 // The passes over a buffer. A source of elements is an Outcome with `Word at(Word index)`.
 #pragma once
 
+#include "device_data/evaluation.cuh"
 #include "numeric/random.hpp"
-#include "offload/evaluation.cuh"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 
 struct PoisonSource : Outcome {
   __device__ explicit PoisonSource(Poison poison) : poison(poison) {}
@@ -146,4 +146,4 @@ extern "C" __global__ void mark(MarkJob job) {
   });
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

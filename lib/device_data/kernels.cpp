@@ -1,14 +1,14 @@
-#include "offload/kernels.hpp"
+#include "device_data/kernels.hpp"
 
 #include "cubin/compiler.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 namespace {
 
 plan::Code compile(const std::string& definitions, std::size_t word_count, const device::Properties& device) {
   constexpr const char* kName = "<data kernels>";
   std::string source = formatted(R"({}
-namespace cubin::offload {{
+namespace cubin::device_data {{
 static_assert(sizeof(data::Survey) == {} && sizeof(CheckJob) == {});
 extern "C" {{
 __constant__ Word words[{}];
@@ -58,4 +58,4 @@ std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::s
   return kernels;
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

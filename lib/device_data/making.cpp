@@ -1,8 +1,8 @@
-#include "offload/making.hpp"
+#include "device_data/making.hpp"
 
 #include "expr/evaluator.hpp"
 
-namespace cubin::offload {
+namespace cubin::device_data {
 namespace {
 
 class Launcher {
@@ -72,4 +72,4 @@ void make(const Maker& maker, MakeJob job, Kernels& kernels, std::span<const Wor
   launcher.make_together(job);
 }
 
-}  // namespace cubin::offload
+}  // namespace cubin::device_data

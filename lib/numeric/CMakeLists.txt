@@ -1,0 +1,3 @@
+cubin_add_module(numeric
+  SOURCES integer.cpp layout.cpp number.cpp type_names.cpp
+  USES support)

@@ -1,0 +1,5 @@
+cubin_add_module(plan
+  SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp loaded_module.cpp module.cpp module_cache.cpp
+          packing.cpp planner.cpp scope.cpp source_request.cpp tensor_map.cpp texture.cpp triton_descriptor.cpp
+          triton_launch.cpp triton_modules.cpp variables.cpp
+  USES data device toolchain)
