@@ -6,7 +6,7 @@
 namespace cubin::compiler {
 namespace {
 
-/// Releases differ in what they define themselves.
+/// ROCm releases differ in which of these macros they define.
 std::string default_macro(std::string_view head, std::string_view value) {
   return formatted("#ifndef {}\n#define {} {}\n#endif\n", head.substr(0, head.find('(')), head, value);
 }

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kExtension = ".compiled";
-constexpr std::uint64_t kMaxShelfBytes = std::uint64_t{64} << 20;  // There are 16, by the key's first digit.
+constexpr std::uint64_t kMaxShardBytes = std::uint64_t{64} << 20;  // A key's first digit picks one of 16 shards.
 
 std::string default_directory() {
   if (std::optional<std::string> chosen = environment("CUBIN_CACHE_DIR")) return *chosen;
@@ -38,17 +38,17 @@ bool is_plain_file(const fs::path& path) {
   return fs::is_regular_file(fs::symlink_status(path, missing));
 }
 
-/// Removes the entries that were used longest ago, and never a file that is not one.
-void trim(const fs::path& shelf) {
+/// Removes the least recently used entries. Files that are not cache entries are left alone.
+void trim(const fs::path& shard) {
   std::vector<std::tuple<fs::file_time_type, std::uint64_t, fs::path>> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(shelf)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(shard)) {
     if (entry.path().extension() == kExtension && is_plain_file(entry))
       entries.emplace_back(entry.last_write_time(), entry.file_size(), entry.path());
   }
   std::sort(entries.begin(), entries.end(), std::greater());
   std::uint64_t kept = 0;
   for (const auto& [time, size, path] : entries) {
-    if (kept > kMaxShelfBytes) fs::remove(path);
+    if (kept > kMaxShardBytes) fs::remove(path);
     kept += size;
   }
 }
@@ -67,7 +67,7 @@ std::optional<std::string> Cache::find(const std::string& key) const {
     const InputFile file(path_of(key));
     const std::string_view contents = file.text().substr(std::min(key.size(), file.text().size()));
     if (!file.text().starts_with(checksum_of(key, contents))) return std::nullopt;
-    ::utimensat(AT_FDCWD, file.path().c_str(), nullptr, 0);  // For trim().
+    ::utimensat(AT_FDCWD, file.path().c_str(), nullptr, 0);  // Marks the entry as recently used.
     return std::string(contents);
   } catch (const Error&) {
     return std::nullopt;
@@ -89,7 +89,7 @@ void Cache::store(const std::string& key, std::string_view contents) const {
     file.commit();
     trim(path.parent_path());
   } catch (const std::runtime_error&) {
-    // Ours, or the file system's when another process trims at the same time. The code is compiled again next time.
+    // The cache cannot be written, or another process is trimming it. The code is compiled again next time.
   }
 }
 

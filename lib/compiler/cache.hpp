@@ -10,7 +10,7 @@ namespace cubin::compiler {
 /// or damaged costs time and nothing else.
 class Cache {
  public:
-  /// As in a Request.
+  /// `directory` is as in Request::cache_directory.
   explicit Cache(const std::optional<std::string>& directory);
 
   [[nodiscard]] bool is_enabled() const { return !directory_.empty(); }

@@ -27,7 +27,7 @@ Output compile_or_find(const Request& request, bool is_for_amd) {
   } else {
     output = is_for_amd ? compile_with_hiprtc(request) : compile_with_nvrtc(request);
     const Installation& used = is_for_amd ? hiprtc().installation : nvrtc().installation;
-    // A header may have been saved meanwhile, and then the code belongs to neither version's key.
+    // If a header changed during the compilation, the code matches neither its old key nor its new one.
     if (cache.is_enabled() && fingerprint_of(request, used, headers).key == fingerprint.key)
       cache.store(fingerprint.key, encode_output(output));
   }

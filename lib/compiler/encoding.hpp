@@ -1,4 +1,4 @@
-// Results as bytes, for the cache and for the way out of a child process.
+// Serialises compiler output, for the cache and to return it from a child process.
 #pragma once
 
 #include <span>
@@ -7,11 +7,11 @@
 
 namespace cubin::compiler {
 
-/// Each text after its length.
+/// Each string is stored after its length.
 std::string encode_texts(std::span<const std::string> texts);
 std::vector<std::string> decode_texts(std::string_view encoded);
 
-/// What the compiler gave: the cubin, the PTX, the log and the symbols.
+/// Covers the cubin, the PTX, the log and the symbols.
 std::string encode_output(const Output& output);
 Output decode_output(std::string_view encoded);
 

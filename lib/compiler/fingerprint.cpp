@@ -1,6 +1,7 @@
-// Neither compiler tells which files it read, so they are found here, by following every include whatever `#if` it
-// stands under, into every directory that has a file of that name. That is more than the compiler reads and never less,
-// so the key changes when a header is edited, removed, or newly hides another. Contents count, and times do not.
+// NVRTC and hiprtc do not report the files that they read, so this file finds them. It follows every #include, whatever
+// `#if` it is under, into every directory that has a file of that name. That may be more files than the compiler reads
+// but is never fewer, so the key changes when a header is edited, removed, or newly hides another. Contents are hashed;
+// modification times are not.
 #include "compiler/fingerprint.hpp"
 
 #include <sys/stat.h>
@@ -47,7 +48,7 @@ class Walker {
     scan(request_.source, fs::path(request_.name).parent_path(), false);
     do {
       for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front());
-      expand_computed_includes();  // The files that they lead to may define the macros anew.
+      expand_computed_includes();  // The new files may define the same macros again.
     } while (!pending_.empty());
     return std::move(result_);
   }
@@ -60,7 +61,7 @@ class Walker {
 
   void note(const Option& option) {
     const auto& [kind, value] = option;
-    result_.is_complete &= !tells_time(value);
+    result_.is_complete &= !uses_date_or_time(value);
     switch (kind) {
       case Option::Kind::define:
         return define(parse_macro(std::string(value).replace(std::min(value.find('='), value.size()), 1, " ")));
@@ -77,7 +78,7 @@ class Walker {
     if (is_trusted) return;
     for (Macro& definition : includes.definitions) define(std::move(definition));
     for (Macro& use : includes.computed) computed_.emplace_back(std::move(use), directory);
-    result_.is_complete &= !tells_time(text);
+    result_.is_complete &= !uses_date_or_time(text);
   }
 
   void add_pending(const Include& include, const std::string& directory) {
@@ -86,7 +87,8 @@ class Walker {
 
   void define(Macro definition) { definitions_[definition.name].push_back(std::move(definition)); }
 
-  /// Follows every definition of each macro. One that takes more than a single step to expand is beyond this.
+  /// Queues the header that each definition of the macro names. If one needs more than a single expansion, the
+  /// fingerprint is incomplete.
   void expand_computed_includes() {
     for (const auto& [use, directory] : computed_) {
       const auto found = definitions_.find(use.name);
@@ -123,7 +125,7 @@ class Walker {
   void visit_file(const fs::path& path) {
     struct stat status {};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-    // A quoted name is sought beside the path as it was reached, so a file counts once for each directory.
+    // Quoted includes are looked up beside the path as written, so a linked file is scanned once for each directory.
     struct stat directory {};
     ::stat(path.has_parent_path() ? path.parent_path().c_str() : ".", &directory);
     hash_.add(path.native());
@@ -135,7 +137,7 @@ class Walker {
       const auto holds_it = [&](const std::string& root) { return path.native().starts_with(root + "/"); };
       scan(file.text(), path.parent_path(), std::any_of(toolkit_.begin(), toolkit_.end(), holds_it));
     } catch (const Error&) {
-      result_.is_complete = false;  // If the compiler needs it, it says so.
+      result_.is_complete = false;  // If the compiler needs the file, it reports the error.
     }
   }
 
@@ -166,7 +168,7 @@ void add_request(const Request& request, Hash& hash) {
         return option == "-G" || option.find("line") != std::string::npos || option.find("debug") != std::string::npos;
       });
   std::error_code unknown;
-  hash.add(keeps_lines ? "lines in " + fs::current_path(unknown).string() : "");  // They hold absolute paths.
+  hash.add(keeps_lines ? "lines in " + fs::current_path(unknown).string() : "");  // Line tables hold absolute paths.
   hash.add(request.keeps_lines ? "marked" : "");
 }
 

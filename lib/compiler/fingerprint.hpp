@@ -9,8 +9,8 @@ namespace cubin::compiler {
 
 struct Fingerprint {
   std::string key;                 ///< In hexadecimal.
-  std::vector<std::string> files;  ///< That the source may include.
-  bool is_complete = true;         ///< False if it may depend on more, as with `__DATE__`.
+  std::vector<std::string> files;  ///< The files that the source may include.
+  bool is_complete = true;         ///< False if the code may depend on more than the key, as with `__DATE__`.
 };
 
 Fingerprint fingerprint_of(const Request& request, const Installation& compiler, const std::vector<Header>& built_in);

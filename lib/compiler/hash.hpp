@@ -1,6 +1,6 @@
 #pragma once
 
-#define XXH_INLINE_ALL  // So that the public library needs no other.
+#define XXH_INLINE_ALL  // Keeps the public library free of a link to xxHash.
 #include <xxhash.h>
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace cubin::compiler {
 
-/// 128 bits that tell sequences of texts apart. It guards against accidents, not against someone who writes to the
+/// A 128-bit hash of a sequence of strings. It is not cryptographic, so it does not stop someone who can write to the
 /// cache.
 class Hash {
  public:

@@ -5,12 +5,12 @@
 
 namespace cubin::compiler {
 
-/// The one that a .hip file has without including it, as under hiprtc.
+/// The header that every .hip file gets without including it, as under hiprtc.
 inline constexpr const char* kHipRuntimeName = "hip/hip_runtime.h";
 
 std::vector<Header> hip_headers();
 
-/// Those that are the same for either vendor: each one's name and parameters, and its value.
+/// HIP's macros that are the same for both vendors: the name with its parameters, and the value.
 std::vector<std::pair<std::string, std::string>> hip_macros();
 
 }  // namespace cubin::compiler

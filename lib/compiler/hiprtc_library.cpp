@@ -1,14 +1,13 @@
 #include "compiler/hiprtc_library.hpp"
 
 #include "cubin/compiler.hpp"
-#include "support/rocm.hpp"
 #include "support/shared_library.hpp"
 
 namespace cubin::compiler {
 namespace {
 
 Hiprtc load_hiprtc() {
-  // In ROCm 5 it may still be a part of the runtime.
+  // In ROCm 5, hiprtc may be part of the HIP runtime library.
   const SharedLibrary library(
       rocm_candidates("CUBIN_HIPRTC", {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libamdhip64.so.5"}),
       "compiling for an AMD GPU needs hiprtc, which could not be loaded; install ROCm, or set ROCM_PATH to it");
@@ -16,7 +15,7 @@ Hiprtc load_hiprtc() {
 #define CUBIN_REQUIRE(function, ...) api.function = library.require<decltype(api.function)>(#function);
   CUBIN_HIPRTC_FUNCTIONS(CUBIN_REQUIRE)
 #undef CUBIN_REQUIRE
-  // ROCm's own headers, and then where clang looks without being told.
+  // ROCm's own headers, and then clang's default search path.
   const std::filesystem::path root = real_path_of(library.path()).parent_path().parent_path();
   api.installation = {
       library.path(), identity_of(library.path()), {root / "include", "/usr/local/include", "/usr/include"}};

@@ -1,4 +1,5 @@
-// Finds and loads hiprtc. It is declared here, so that building needs no ROCm; a test holds this against its header.
+// Finds and loads hiprtc. Its functions are declared here so that building needs no ROCm; a test compares the
+// declarations with ROCm's header.
 #pragma once
 
 #include "compiler/installation.hpp"

@@ -1,4 +1,4 @@
-// hiprtc crashes on an architecture that it does not know, and on more besides, so it runs in a process of its own.
+// hiprtc crashes on an unknown architecture and on some other bad input, so it runs in a child process.
 #include "compiler/hiprtc_program.hpp"
 
 #include <cstdlib>
@@ -14,36 +14,20 @@
 #include "support/error.hpp"
 #include "support/isolation.hpp"
 #include "support/output_file.hpp"
+#include "support/temporary_directory.hpp"
 #include "support/text.hpp"
 
 namespace cubin::compiler {
 namespace {
 
-/// hiprtc leaves files behind when it crashes.
-class ScratchDirectory {
- public:
-  ScratchDirectory() : root_(environment("TMPDIR").value_or("/tmp") + "/cubin-tool-XXXXXX") {
-    if (::mkdtemp(root_.data()) == nullptr) unsupported("cannot make {} for hiprtc: {}", root_, errno_text());
-  }
-  ScratchDirectory(const ScratchDirectory&) = delete;
-  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
-  ~ScratchDirectory() {
-    std::error_code left_behind;
-    std::filesystem::remove_all(root_, left_behind);
-  }
-
-  /// So deep that no `#include "../../x.h"` reaches what others keep in TMPDIR.
-  [[nodiscard]] std::string make_folder() const {
-    constexpr int kDepth = 32;
-    std::string path = root_;
-    for (int level = 0; level < kDepth; ++level) path += "/_";
-    make_directories(path);
-    return path;
-  }
-
- private:
-  std::string root_;
-};
+/// Nested so deep that no `#include "../../x.h"` reaches other files in TMPDIR.
+std::string make_deep_directory(const TemporaryDirectory& root) {
+  constexpr int kDepth = 32;
+  std::string path = root.path();
+  for (int level = 0; level < kDepth; ++level) path += "/_";
+  make_directories(path);
+  return path;
+}
 
 /// Without the lines that only say that the wrapper included the source.
 std::string tidied_log(std::string_view log) {
@@ -53,7 +37,7 @@ std::string tidied_log(std::string_view log) {
   return std::string(trimmed(joined(lines, "\n")));
 }
 
-/// No code means that it did not compile.
+/// An Output without code means that the source did not compile.
 Output call_hiprtc(const Request& request, const std::string& source, const std::vector<std::string>& options) {
   HeaderLists headers = header_lists(request.headers, amd_headers());
   std::vector<const char*> arguments(options.size());
@@ -75,14 +59,14 @@ Output call_hiprtc(const Request& request, const std::string& source, const std:
   return output;
 }
 
-/// Empty if it crashed.
+/// Empty if hiprtc crashed.
 std::optional<Output> attempt(const Request& request, Dialect dialect) {
   std::vector<std::string> options = clang_options(request);
   options.push_back("-idirafter" + hiprtc().installation.include_directories.front());
-  const ScratchDirectory scratch;
+  const TemporaryDirectory scratch;  // hiprtc leaves files behind when it crashes.
   std::string folder;
   try {
-    folder = scratch.make_folder();
+    folder = make_deep_directory(scratch);
     OutputFile source(formatted("{}/{}", folder, kSourceFileName));
     source.write(source_file_text(request));
     source.commit();
@@ -92,7 +76,7 @@ std::optional<Output> attempt(const Request& request, Dialect dialect) {
   options.push_back("-iquote" + folder);
   const std::optional<std::string> encoded = run_isolated([&] {
     ::setenv("TMPDIR", folder.c_str(), 1);
-    // The cache would know nothing of these.
+    // The cache key does not cover these variables.
     for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "HIPRTC_COMPILE_OPTIONS_APPEND"}) ::unsetenv(name);
     return encode_output(call_hiprtc(request, wrapper_text(request, dialect), options));
   });

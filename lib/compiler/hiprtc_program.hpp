@@ -4,7 +4,7 @@
 
 namespace cubin::compiler {
 
-/// Without the cache.
+/// Always compiles; the caller handles the cache.
 Output compile_with_hiprtc(const Request& request);
 
 }  // namespace cubin::compiler

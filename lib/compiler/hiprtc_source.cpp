@@ -19,8 +19,8 @@ std::string line_directive(std::string_view name) {
   return formatted("#line 1 \"{}\"\n", literal);
 }
 
-/// hiprtc's own header comes before the wrapper, and a macro such as N would break it. Those that it heeds are left to
-/// it.
+/// Whether a define belongs in the wrapper. hiprtc includes its own header first, and a user's macro such as N would
+/// break that. Macros that configure the header stay on the command line.
 bool is_late_macro(const Option& option) {
   return (option.kind == Option::Kind::define || option.kind == Option::Kind::undefine) &&
          !option.value.starts_with('_') && !option.value.starts_with("HIP");
@@ -33,7 +33,7 @@ std::string macro_directive(const Option& option) {
                    equals == std::string::npos ? "1" : option.value.substr(equals + 1));
 }
 
-/// Such a file is sought in the working directory first.
+/// A pre-included file is looked up in the working directory first.
 std::string pre_include_directive(const std::filesystem::path& name) {
   std::error_code unreadable;
   return formatted("#include \"{}\"\n", (exists(name, unreadable) ? absolute(name, unreadable) : name).string());
@@ -73,7 +73,7 @@ std::string source_file_text(const Request& request) {
   for (const Option& option : parse_options(request.options)) {
     if (option.kind == Option::Kind::pre_include) text += pre_include_directive(option.value);
   }
-  text += "#include <assert.h>\n";  // Again, since one of those may have defined NDEBUG.
+  text += "#include <assert.h>\n";  // Included again, because a pre-included file may have defined NDEBUG.
   return formatted("{}{}{}\n", text, line_directive(request.name), without_byte_order_mark(request.source));
 }
 

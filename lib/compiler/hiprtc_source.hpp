@@ -9,26 +9,26 @@ namespace cubin::compiler {
 // and the linker's relocation of that variable tells the symbol.
 inline constexpr std::string_view kInstancePrefix = "__cubin_instance_";
 
-/// What messages call the text around the source, and the list of instances in it.
+/// The file names that messages give to the wrapper, and to the list of template instances in it.
 inline constexpr std::string_view kWrapperName = "<options>";
 inline constexpr std::string_view kInstancesName = "<kernel names>";
 
-/// hiprtc puts the text that it is given among files of its own, where `#include "../include/math.h"` would find one of
-/// those. So that text is a wrapper, which includes the source under this name, from a folder with nothing near it.
+/// hiprtc saves its input among its own files, where `#include "../include/math.h"` would find one of those. So its
+/// input is only a wrapper, which includes the real source under this name from an otherwise empty directory.
 inline constexpr const char* kSourceFileName = "__cubin_source.hip";
 
-/// Each of these suits some source and breaks other.
+/// Settings that some source needs and other source cannot compile with.
 struct Dialect {
   bool has_prelude = true;
-  bool defaults_to_device = false;  ///< For functions that are not marked, as with NVRTC.
+  bool defaults_to_device = false;  ///< Unmarked functions are device functions, as under NVRTC.
 };
 
 std::string wrapper_text(const Request& request, Dialect dialect);
 
-/// After the files that options include, which must not be sought beside the wrapper either.
+/// The source, preceded by the pre-included files, which must not be looked up beside the wrapper either.
 std::string source_file_text(const Request& request);
 
-/// NVRTC's commonest options are given in clang's words, so that one spec serves both.
+/// Translates NVRTC's commonest options to clang's, so that one spec serves both compilers.
 std::vector<std::string> clang_options(const Request& request);
 
 }  // namespace cubin::compiler

@@ -7,7 +7,7 @@
 namespace cubin::compiler {
 namespace {
 
-/// Without the backslashes and line ends that continue a line, which may stand anywhere.
+/// Joins continued lines. A backslash and line break may stand anywhere, even inside a word.
 std::string spliced(std::string_view text) {
   std::string result;
   result.reserve(text.size());
@@ -20,7 +20,7 @@ std::string spliced(std::string_view text) {
   return result.append(text);
 }
 
-/// Within a line, but for comments, which may span several.
+/// Skips spaces and block comments. Only a comment can take it past the end of the line.
 void skip_blanks(std::string_view& text) {
   for (;;) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\f\v"), text.size()));
@@ -53,7 +53,7 @@ bool ends_in_comment(std::string_view before) {
 
 }  // namespace
 
-bool tells_time(std::string_view text) {
+bool uses_date_or_time(std::string_view text) {
   const auto has = [&](std::string_view macro) { return find_in(text, macro, 0) != std::string_view::npos; };
   return has("__DATE__") || has("__TIME__") || has("__TIMESTAMP__");
 }

@@ -19,7 +19,7 @@ struct Macro {
   std::string rest;
 };
 
-/// What a source file may read, told without running the preprocessor.
+/// The files that a source file may include, found without running the preprocessor.
 struct Includes {
   std::vector<Include> named;
   std::vector<Macro> computed;  ///< Includes whose name comes from a macro.
@@ -30,11 +30,12 @@ struct Includes {
 Includes scan_includes(std::string_view text);
 
 /// Whether the text has a macro for the date or the time, and so compiles to other code each time.
-bool tells_time(std::string_view text);
+bool uses_date_or_time(std::string_view text);
 
 Macro parse_macro(std::string_view text);
 
-/// The header that `use` names by this definition, if that is a header's name with at most one parameter in it.
+/// The header that `use` names under this definition. Empty unless the definition is a header name with at most one
+/// parameter.
 std::optional<Include> expand(const Macro& use, const Macro& definition);
 
 }  // namespace cubin::compiler

@@ -8,14 +8,14 @@
 
 namespace cubin::compiler {
 
-/// A copy of a compiler, as far as can be told without loading it.
+/// What is known of an installed compiler without loading it.
 struct Installation {
   std::string path;
   std::string identity;                          ///< Changes when the library is replaced.
   std::vector<std::string> include_directories;  ///< Empty if it was installed without the headers.
 };
 
-/// With links followed. Empty if it is not there.
+/// The path with links resolved, or empty if the file does not exist.
 inline std::filesystem::path real_path_of(const std::filesystem::path& library) {
   std::error_code unreadable;
   return canonical(library, unreadable);

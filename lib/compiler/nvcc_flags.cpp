@@ -14,8 +14,8 @@ namespace {
 
 using Role = Flag::Role;
 
-// Each is its short spelling, then after `|` its long one where that is more than another dash, then `=` if it takes a
-// value.
+// An entry is the short spelling; then `|` and the long spelling, unless that only adds a dash; then `=` if the flag
+// takes a value.
 constexpr auto kFlagsByRole = std::to_array<std::pair<Role, std::string_view>>({
     {Role::preprocessor, "-isystem|--system-include= -idirafter= -iquote="},
     {Role::device_code,
@@ -35,7 +35,7 @@ constexpr auto kFlagsByRole = std::to_array<std::pair<Role, std::string_view>>({
     {Role::nvrtc_only,
      "-default-device|--device-as-default-execution-space -device-int128 -device-float128 -no-cache -minimal -pch "
      "-builtin-move-forward= -builtin-initializer-list= -no-source-include"},
-    {Role::idle,
+    {Role::ignored,
      "-c|--compile -cubin -fatbin -ptx -shared -o|--output-file= -x= -O|--optimize= -g|--debug -m64 -m|--machine= "
      "-gencode|--generate-code= -code|--gpu-code= -l|--library= -L|--library-path= -cudart= -cudadevrt= "
      "-Xlinker|--linker-options= -Xnvlink|--nvlink-options= -Xfatbin= -compress-mode= -no-compress -t|--threads= "
@@ -105,11 +105,11 @@ Flag take_flag(std::span<const std::string>& words) {
   if (known->takes_value && !flag.value && flag.name != "-Werror") refuse("the option {} needs a value", word);
   // These ask for this machine's GPU, or for every GPU, and the code is compiled for the device anyway.
   if (flag.name == "-arch" && (flag.value == "native" || flag.value == "all" || flag.value == "all-major"))
-    flag.role = Role::idle;
+    flag.role = Role::ignored;
   return flag;
 }
 
-/// What the flag sets, if a later one can set that again. Empty for a flag that adds to a list.
+/// The macro or setting that a later flag can override. Empty for a flag that adds to a list, such as -I.
 std::string subject_of(const Flag& flag) {
   const std::string value = flag.value.value_or("");
   if (flag.name == "-D" || flag.name == "-U") return value.substr(0, value.find_first_of("=("));
@@ -187,7 +187,7 @@ std::vector<std::string> options_for_nvrtc(const std::vector<std::string>& words
       const std::string option = "-I" + flag.value.value_or("");
       if (flag.name == "-isystem") std::erase(options, option);
       (flag.name == "-I" || flag.name == "-iquote" ? options : system_directories).push_back(option);
-    } else if (flag.role != Role::nvcc_only && flag.role != Role::host && flag.role != Role::idle) {
+    } else if (flag.role != Role::nvcc_only && flag.role != Role::host && flag.role != Role::ignored) {
       options.push_back(flag.text());
     }
   }

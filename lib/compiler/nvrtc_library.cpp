@@ -8,6 +8,7 @@
 
 #include "support/environment.hpp"
 #include "support/format.hpp"
+#include "support/input_file.hpp"
 #include "support/shared_library.hpp"
 
 namespace cubin::compiler {
@@ -17,38 +18,19 @@ namespace fs = std::filesystem;
 
 constexpr int kFirstDriverForCuda13 = 580;
 
-bool exists(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::exists(path, unreadable);
-}
-
 std::vector<std::string> candidates() {
-  if (const std::string chosen = environment("CUBIN_NVRTC").value_or(""); !chosen.empty()) return {chosen};
-
-  const std::vector<std::string> names{"libnvrtc.so.13", "libnvrtc.so.12"};
-  std::vector<std::string> paths;
-  const auto add_directory = [&](const fs::path& directory) {
-    for (const std::string& name : names) {
-      if (compiler::exists(directory / name)) paths.push_back(directory / name);
-    }
-  };
-  const auto add_toolkit = [&](const fs::path& root) {
-    if (root.empty()) return;
-    add_directory(root / "lib64");
-    add_directory(root / "lib");
-  };
-  add_toolkit(environment("CUDA_HOME").value_or(""));
-  add_toolkit(environment("CUDA_PATH").value_or(""));
-  add_directory(CUBIN_TOOLKIT_LIBRARY_DIR);
-  paths.insert(paths.end(), names.begin(), names.end());
-  add_toolkit(environment("CONDA_PREFIX").value_or(""));
-  add_toolkit("/usr/local/cuda");
+  const LibrarySearch search{
+      "CUBIN_NVRTC",
+      {"libnvrtc.so.13", "libnvrtc.so.12"},
+      {environment("CUDA_HOME").value_or(""), environment("CUDA_PATH").value_or(""), CUBIN_TOOLKIT_LIBRARY_DIR},
+      "/usr/local/cuda"};
+  std::vector<std::string> paths = search.candidates();
   if (int driver = 0; std::ifstream("/sys/module/nvidia/version") >> driver && driver < kFirstDriverForCuda13)
     std::stable_partition(paths.begin(), paths.end(), [](const std::string& path) { return path.ends_with(".12"); });
   return paths;
 }
 
-/// NVRTC asks the loader for its second half by bare name, which fails when its directory is not on the search path.
+/// NVRTC loads libnvrtc-builtins by its bare name, which fails when its directory is not on the loader's path.
 void preload_builtins(const Nvrtc& api, const fs::path& directory) {
   int major = 0;
   int minor = 0;
@@ -60,8 +42,8 @@ void preload_builtins(const Nvrtc& api, const fs::path& directory) {
 std::vector<std::string> find_headers(const fs::path& library_directory) {
   for (const char* relative : {"../include", "../../cuda_runtime/include", "../../include"}) {
     const fs::path directory = (library_directory / relative).lexically_normal();
-    if (!compiler::exists(directory / "cuda_fp16.h")) continue;
-    if (compiler::exists(directory / "cccl")) return {directory, directory / "cccl"};
+    if (!path_exists(directory / "cuda_fp16.h")) continue;
+    if (path_exists(directory / "cccl")) return {directory, directory / "cccl"};
     return {directory};
   }
   return {};
@@ -93,8 +75,7 @@ const Nvrtc& nvrtc() {
 
 Installation expected_nvrtc() {
   const std::string first = candidates().front();
-  return first.find('/') != std::string::npos && compiler::exists(first) ? installation_at(first)
-                                                                         : nvrtc().installation;
+  return first.find('/') != std::string::npos && path_exists(first) ? installation_at(first) : nvrtc().installation;
 }
 
 }  // namespace cubin::compiler

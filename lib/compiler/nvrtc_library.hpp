@@ -36,7 +36,7 @@ struct Nvrtc {
 /// Loaded on first use, from where nvrtc_info() says.
 const Nvrtc& nvrtc();
 
-/// The one that nvrtc() will most likely load. Loading takes longer than using cached code does.
+/// The installation that nvrtc() will most likely load, found without loading it, which takes longer than a cache hit.
 Installation expected_nvrtc();
 
 }  // namespace cubin::compiler

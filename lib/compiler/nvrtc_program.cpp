@@ -74,7 +74,7 @@ class Program {
   nvrtcResult result_ = NVRTC_SUCCESS;
 };
 
-/// For a GPU that this NVRTC does not know, the newest PTX before it: the driver finishes the job.
+/// For a GPU newer than this NVRTC, targets the newest PTX that it knows, which the driver then compiles.
 std::string target_for(const std::string& architecture) {
   const std::vector<int> known = nvrtc_info().architectures;
   int sm = 0;
@@ -107,7 +107,7 @@ std::vector<std::string> options_for(const Request& request) {
   return options;
 }
 
-/// `namespace std` counts as missing where one of its members is.
+/// The identifiers that the log calls undefined, and "std" if a member of that namespace is missing.
 std::set<std::string> undefined_names(const std::string& log) {
   std::set<std::string> names;
   for (const std::string& line : split(log, '\n')) {
@@ -119,8 +119,8 @@ std::set<std::string> undefined_names(const std::string& log) {
   return names;
 }
 
-/// Source written for NVRTC often defines int64_t, uint or INFINITY itself, each in its own way. So the prelude goes
-/// where it is in the way, and nvcc's other names come only where they are missed.
+/// Source written for NVRTC often defines int64_t, uint or INFINITY itself. So the prelude is dropped if it conflicts,
+/// and nvcc's other implicit names are defined only after NVRTC has reported them missing.
 Program compile_with_implicit_names(Request request) {
   constexpr const char* kMissedNames = "cubin_implicit.h";
   std::vector<std::string> options = options_for(request);

@@ -14,7 +14,7 @@ struct Option {
   Kind kind = Kind::other;
   std::string value;  ///< For `other`, the whole option.
 
-  /// As one word.
+  /// The option and its value as one argument.
   [[nodiscard]] std::string text() const;
 };
 

@@ -5,7 +5,7 @@
 
 namespace cubin::compiler {
 
-/// A compiler ran, and did not take the source.
+/// A compile error in the user's source, as opposed to a missing or broken compiler.
 class Rejection : public Error {
  public:
   Rejection(const std::string& source_name, std::string_view log, bool is_about_name)
@@ -20,7 +20,7 @@ class Rejection : public Error {
 
   [[nodiscard]] const std::string& log() const { return log_; }
 
-  /// The source is sound, but a name expression is not.
+  /// The source compiles, but one of the template instances that were asked for does not exist.
   [[nodiscard]] bool is_about_name() const { return is_about_name_; }
 
  private:

@@ -60,7 +60,7 @@ constexpr const char* kMathConstants = R"(#define M_E 2.71828182845904523536
 #define M_SQRT1_2 0.707106781186547524401
 )";
 
-// A name to a line. Those of the prelude and the mathematical constants come on top.
+// One definition on each line. implicit_definition() also searches kPrelude and kMathConstants.
 constexpr const char* kImplicitNames = R"(#define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
 #define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000)
@@ -147,8 +147,8 @@ std::string math_header() {
          "#endif\n";
 }
 
-/// <cmath> names the built-in functions in std, which hides the overloads that a using-directive brings. So they are
-/// reached through templates, which lose to any better match.
+/// Our <cmath> declares the built-in functions in std, which hides libcu++'s complex overloads. Forwarding templates
+/// make those visible again, and lose to any better match.
 std::string complex_header() {
   const Names overloaded{"abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh",
                          "exp", "log",  "log10", "pow",  "sin",   "sinh", "sqrt",  "tan", "tanh"};

@@ -14,7 +14,7 @@ struct Header {
   std::string text;
 };
 
-/// The one among them that defines int64_t and its kin, to be included before the source.
+/// The header that defines int64_t and the other fixed-width types. It is included before the source.
 inline constexpr const char* kPreludeName = "cubin_prelude.h";
 
 /// For NVRTC.
@@ -26,13 +26,13 @@ std::optional<std::string> implicit_definition(std::string_view name);
 /// For hiprtc.
 const std::vector<Header>& amd_headers();
 
-/// As both compilers take them. It views the headers.
+/// Parallel arrays, as NVRTC and hiprtc take them. They point into the headers' strings.
 struct HeaderLists {
   std::vector<const char*> names;
   std::vector<const char*> texts;
 };
 
-/// The `given` ones, and those built in that they do not replace.
+/// The `given` headers, and the built-in ones that they do not replace.
 HeaderLists header_lists(const std::map<std::string, std::string>& given, const std::vector<Header>& built_in);
 
 }  // namespace cubin::compiler

@@ -5,8 +5,8 @@
 
 namespace cubin::plan {
 
-/// Packs a launch's arguments, and holds them against the kernel's parameters: their count and sizes always, and
-/// whether each is an integer, a float or a pointer wherever the image tells. `label` names the kernel.
+/// Packs a launch's arguments and checks them against the kernel's parameters. Count and sizes are always checked;
+/// types are checked where the image records them. `label` names the kernel in messages.
 std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Kernel& kernel, const std::string& label,
                                      Scope& scope);
 

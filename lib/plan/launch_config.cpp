@@ -33,7 +33,7 @@ std::string show(const Sizes& sizes) { return formatted("[{}]", joined(sizes, ",
 
 const Location& place_of_block(const spec::Launch& launch) { return launch.block ? launch.block->where : launch.where; }
 
-/// What the launch says must agree with the metadata, which supplies the rest.
+/// Fills in the launch from Triton's metadata, and refuses values that contradict it.
 void apply_triton(const spec::TritonLaunch& triton, const spec::Launch& launch, LaunchRequest& request) {
   const Sizes block{triton.block_threads, 1, 1};
   if (launch.block && request.block != block)
@@ -177,7 +177,7 @@ LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch
   if (!request.cluster) return config;
 
   constexpr std::uint64_t kMaxClusterBlocks = 16;
-  // To a device that presents itself as having them, a cluster of one block is nothing new.
+  // The CPU device acts as an sm_90, and can run clusters of one block.
   if (!device.has_clusters && (device.architecture.sm < 90 || volume(*request.cluster) > 1)) {
     unsupported_at(launch.where, "{} has no clusters; they need an NVIDIA GPU of sm_90 or later", device.name);
   }

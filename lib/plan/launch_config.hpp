@@ -6,7 +6,7 @@
 
 namespace cubin::plan {
 
-/// A launch's sizes and options, before anything is known to fit.
+/// A launch's sizes and options, not yet checked against the device's limits.
 struct LaunchRequest {
   using Sizes = std::array<std::uint64_t, 3>;
 

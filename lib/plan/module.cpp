@@ -47,7 +47,7 @@ std::optional<Code> ptx_in(const InputFile& file, const Image& cubin) {
   return Code{ptx, image::ptx_at(ptx.bytes())};
 }
 
-/// For a device that runs only PTX: the best that is inside one of the cubins.
+/// The best PTX embedded in one of the cubins, for a device that runs only PTX.
 std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Image> alternatives, unsigned sm) {
   std::optional<Code> best;
   for (const Image& cubin : alternatives) {
@@ -58,7 +58,8 @@ std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Ima
   return best;
 }
 
-/// Makes a part of each fatbin's best image, and of each image that is in none. Those that the device runs come first.
+/// Makes one part for each fatbin, from its best image, and one for each bare image. Parts that the device can run come
+/// first.
 std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> images, const Target& target) {
   std::vector<Part> matching;
   std::vector<Part> others;
@@ -97,7 +98,7 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
   return matching;
 }
 
-/// A line for each, but not for all of a library's thousands.
+/// A line for each kernel, up to a limit: a library has thousands.
 std::string listing(std::span<const image::Kernel* const> kernels) {
   constexpr std::size_t kMaxListed = 20;
   const std::string lines =
@@ -138,7 +139,8 @@ Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, 
     Part& part = parts_[index];
     part.globals = std::move(contents[index].globals);
     Code code = *part.code;
-    const bool hides_variables = code.image.kind != image::Kind::cubin;  // Those local to a function or a file.
+    const bool hides_variables =
+        code.image.kind != image::Kind::cubin;  // PTX and AMD code may have unlisted variables.
     code.has_variables = hides_variables || !part.globals.empty();
     part.code = std::make_shared<const Code>(std::move(code));
     for (image::Kernel& kernel : contents[index].kernels) {
@@ -178,7 +180,7 @@ const FoundKernel& Module::find_kernel(const std::string& wanted) const {
   const image::Kernel& kernel = only_match(wanted);
   const Part& part = parts_[parts_by_kernel_.at(kernel.symbol).front()];
   if (!part.obstacle.empty()) unsupported("{}: for `{}`, {}", name_, wanted, part.obstacle);
-  FoundKernel found{in_context(name_, [&] { return with_types(kernel, part); }), &part, doubt_about(kernel)};
+  FoundKernel found{in_context(name_, [&] { return with_types(kernel, part); }), &part, ambiguity_of(kernel)};
   return found_.emplace(wanted, std::move(found)).first->second;
 }
 
@@ -219,7 +221,7 @@ std::string Module::kernel_listing() const {
 
 /// Two static kernels, or two embedded versions of one, share a symbol. So do the copies of a template in each
 /// translation unit that uses it, but those are the same kernel.
-std::string Module::doubt_about(const image::Kernel& kernel) const {
+std::string Module::ambiguity_of(const image::Kernel& kernel) const {
   const std::vector<std::size_t>& holders = parts_by_kernel_.at(kernel.symbol);
   const Image& used = parts_[holders.front()].code->image;
   const auto rivals = std::count_if(holders.begin() + 1, holders.end(), [&](std::size_t index) {

@@ -8,20 +8,20 @@
 
 namespace cubin::plan {
 
-/// What cases are planned for.
+/// The device that cases are planned for.
 struct Target {
   device::Properties device;
   bool needs_matching_image = true;  ///< Otherwise, an image for any architecture will do if none matches.
 };
 
-/// What is loaded as one. A host file has a part for each translation unit, each with variables of its own.
+/// An image that is loaded as one unit. A host file has a part for each translation unit, each with its own variables.
 struct Part {
   std::shared_ptr<const Code> code;
-  std::optional<Code> ptx{};  ///< What `code` was made from, if that came beside it.
+  std::optional<Code> ptx{};  ///< The PTX that came with `code`, from a compiler or in a fatbin.
   std::string obstacle{};     ///< Why the device cannot run it. Empty if it can.
   std::vector<image::Global> globals{};
 
-  /// The PTX beside the machine code, or else inside it. It has the types of parameters.
+  /// That PTX, or else the one embedded in the cubin. It has the parameters' types.
   [[nodiscard]] std::optional<Code> find_ptx() const;
 
   /// By symbol or C++ name. Null if there is none.
@@ -31,18 +31,18 @@ struct Part {
 struct FoundKernel {
   image::Kernel kernel;
   const Part* part = nullptr;
-  std::string doubt{};  ///< A warning, if another part has a kernel that is as likely to be meant.
+  std::string ambiguity{};  ///< Not empty if another part has a different kernel of this name.
 };
 
 class Module {
  public:
-  /// Where several parts have a kernel, the first one's is used. `instantiations` has the symbol of each template.
+  /// If several parts have a kernel, the first is used. `instantiations` maps each template instance to its symbol.
   Module(std::string name, std::vector<Part> parts, std::map<std::string, std::string> instantiations = {});
 
   /// From GPU code, or a host file.
   static Module from_images(const InputFile& file, const Target& target);
 
-  /// From what a compiler made of the source of this name.
+  /// From a compiler's output. `name` is the source's.
   static Module from_compiled(const std::string& name, compiler::Output output, const Target& target);
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
@@ -57,7 +57,7 @@ class Module {
 
  private:
   [[nodiscard]] const image::Kernel& only_match(const std::string& wanted) const;
-  [[nodiscard]] std::string doubt_about(const image::Kernel& kernel) const;
+  [[nodiscard]] std::string ambiguity_of(const image::Kernel& kernel) const;
 
   std::string name_;
   std::vector<Part> parts_;
@@ -69,11 +69,11 @@ class Module {
 
 bool has_source_extension(std::string_view path);
 
-/// By its extension, unless its contents are GPU code.
+/// Goes by the file's extension, unless its contents are GPU code.
 bool is_source(const InputFile& file);
 
-/// What to instantiate, for a kernel name with template arguments. A parameter list picks among overloads.
-/// Nothing for a pattern, which chooses among the instances that there are.
+/// The expression that makes a compiler instantiate the kernel, if its name has template arguments. A parameter list
+/// picks among overloads. Empty for a `*` pattern, which matches only existing instances.
 std::optional<std::string> template_name(const std::string& kernel_name);
 
 }  // namespace cubin::plan

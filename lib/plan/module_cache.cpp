@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The closest of the templates that have an instance, in the words of a message.
+/// A "did you mean" line for a misspelt template, or nothing.
 std::string template_suggestion(const std::vector<std::string>& names, const std::vector<image::Kernel>& kernels) {
   const auto stem_of = [](const std::string& name) { return std::string(image::without_template_arguments(name)); };
   std::vector<std::string> known;
@@ -25,8 +25,8 @@ std::string template_suggestion(const std::vector<std::string>& names, const std
   return "";
 }
 
-/// A name that the compiler does not take may still find an instance that the source has: the star in
-/// `copy<unsigned sh*>` is a wildcard, and a demangled name is not always C++.
+/// Compiles the request. If the compiler rejects a kernel's name, that may still match an instance in the source: the
+/// star in `copy<unsigned sh*>` is a wildcard, and a demangled name is not always valid C++.
 compiler::Output compile_or_find_instances(SourceRequest request) {
   try {
     return toolchain::compile_source(request, request.compiler);
@@ -43,8 +43,8 @@ compiler::Output compile_or_find_instances(SourceRequest request) {
   }
 }
 
-/// Whether one of the kernels is a pattern, or may be a template named without its arguments. Which instances there are
-/// then decides what it means.
+/// Whether a name is a pattern, or may be a template without its arguments. Its meaning then depends on which instances
+/// exist, so its case cannot share a compilation.
 bool depends_on_instances(const std::vector<std::string>& kernels, const std::set<std::string>& templates) {
   return std::any_of(kernels.begin(), kernels.end(), [&](const std::string& kernel) {
     const std::string start = image::parse_signature(kernel).name + "<";
@@ -93,7 +93,7 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
     std::vector<std::string> kernels;
   };
   std::map<Key, Sibling> distinct;
-  std::set<std::string> templates;  // Each up to its `<`.
+  std::set<std::string> templates;  // Each name up to and including its `<`.
   for (const spec::Case* sibling : subject.siblings) {
     try {
       Scope scope(subject.spec, *sibling, target.device);
@@ -105,12 +105,12 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
         if (template_name(kernel)) templates.insert(kernel.substr(0, kernel.find('<') + 1));
       }
     } catch (const Error&) {
-      // That case will report it.
+      // The sibling reports the error when its turn comes.
     }
   }
 
   Batches batches;
-  std::map<Key, std::shared_ptr<std::set<std::string>>> filling;  // By all of a request but its name expressions.
+  std::map<Key, std::shared_ptr<std::set<std::string>>> filling;  // Keyed by the request without its instances.
   for (const auto& [key, sibling] : distinct) {
     if (depends_on_instances(sibling.kernels, templates)) continue;
     std::shared_ptr<std::set<std::string>>& batch = filling[Key(key.begin() + 1, key.end())];
@@ -162,7 +162,8 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
     try {
       return compile(*together, module, target);
     } catch (const Error&) {
-      // The instance that does not compile may be another case's. If the source itself is broken, once is enough.
+      // The failing instance may be another case's, so compile this case alone. First check the bare source: its error
+      // is then remembered for all cases.
       SourceRequest bare = request;
       bare.name_expressions.clear();
       compile(bare, module, target);

@@ -8,7 +8,7 @@
 
 namespace cubin::plan {
 
-/// A spec, one of its cases, and all of its cases that this run will do.
+/// The case to plan, its spec, and the spec's other cases in this run (its siblings).
 struct Subject {
   const spec::Spec& spec;
   const spec::Case& chosen;
@@ -18,17 +18,17 @@ struct Subject {
 /// Reads or compiles each module once, however many cases use it.
 class ModuleCache {
  public:
-  /// `module` is the spec's, or one of its launches'. From source, the templates that its launches name are
-  /// instantiated: in one compilation with those of the sibling cases, if that succeeds.
+  /// `module` is the spec's default or a launch's own. For source, the templates that the launches name are
+  /// instantiated, together with those of the sibling cases where possible.
   std::shared_ptr<const Module> load(const spec::Module& module, const Subject& subject, Scope& scope,
                                      const Target& target);
 
   TritonModules& triton() { return triton_; }
 
  private:
-  using Key = std::vector<std::string>;  // All the texts of a request.
+  using Key = std::vector<std::string>;  // From SourceRequest::key().
 
-  /// The name expressions to compile together, by the key of each request among them.
+  /// For each request's key, the template instances that are compiled together with it.
   using Batches = std::map<Key, std::shared_ptr<const std::set<std::string>>>;
 
   const InputFile& file_at(const std::string& path);

@@ -6,7 +6,7 @@
 
 namespace cubin::plan {
 
-/// An argument, with what holding it against a parameter needs to know.
+/// A packed argument, with the facts needed to check it against a parameter.
 struct Packed {
   enum class Form : std::uint8_t {
     pointer,
@@ -24,11 +24,12 @@ struct Packed {
   numeric::ElementType scalar_type{};
 };
 
-/// The parameter serves only to advise in messages.
+/// `parameter` is used only for advice in error messages.
 Packed pack_argument(const spec::Argument& given, const image::Parameter& parameter, Scope& scope,
                      const image::TextureReads& texture_reads = {});
 
-/// How to pass `value`, which is JSON, to the parameter. Null means a struct's field, of which nothing is known.
+/// The JSON that would pass `value` to the parameter, for error messages. Null stands for a struct's field, whose type
+/// is unknown.
 std::string spelling_for(const image::Parameter* parameter, std::string_view value);
 
 }  // namespace cubin::plan

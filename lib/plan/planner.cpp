@@ -76,13 +76,13 @@ class Planner {
                        [&] { return &origins_[launch].module->find_kernel(origins_[launch].kernel); });
   }
 
-  /// What is known of a launch before it is held against the device.
+  /// A launch before it is checked against the device's limits.
   struct Draft {
     LaunchRequest request;
     std::optional<spec::TritonLaunch> triton;
   };
 
-  /// A mistake in the spec is told before anything that only this device lacks, whichever launch it is in.
+  /// Two passes, so that a mistake in any launch is reported before a limit of this device.
   void plan_launches() {
     std::vector<Draft> drafts;
     for (std::size_t index = 0; index < spec_.launches.size(); ++index) drafts.push_back(draft_launch(index));
@@ -98,9 +98,9 @@ class Planner {
 
   Draft draft_launch(std::size_t index) {
     const spec::Launch& given = spec_.launches[index];
-    const auto& [kernel, part, doubt] = kernel_of(index);
-    if (!doubt.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), doubt) == 0)
-      plan_.doubts.push_back(doubt);
+    const auto& [kernel, part, ambiguity] = kernel_of(index);
+    if (!ambiguity.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), ambiguity) == 0)
+      plan_.doubts.push_back(ambiguity);
     const std::optional<spec::TritonLaunch> triton = origins_[index].triton != nullptr
                                                          ? *origins_[index].triton
                                                          : triton_launch_for(spec_.module_of(given), kernel, scope_);

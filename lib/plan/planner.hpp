@@ -4,8 +4,8 @@
 
 namespace cubin::plan {
 
-/// Makes every check that needs no data. What is wrong with the spec is thrown as `invalid`, before what is merely
-/// beyond the device's limits is thrown as `unsupported`.
+/// Evaluates a case and makes every check that needs no data. Mistakes in the spec are thrown as `invalid`; only if
+/// there are none is an exceeded device limit thrown as `unsupported`.
 Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules);
 
 /// The architecture that the case's `requires` names, if any.

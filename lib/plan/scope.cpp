@@ -4,6 +4,7 @@
 
 #include "diagnostic/suggestion.hpp"
 #include "expr/evaluator.hpp"
+#include "support/input_file.hpp"
 #include "support/text.hpp"
 
 namespace cubin::plan {
@@ -180,8 +181,7 @@ std::string Scope::path(const spec::Text& given) {
   if (relative.empty()) refuse_at(given.where, "the path is empty");
   std::string path = spec_directory() / relative;
   // In JSON, the \n of sub\new.cu is a line break.
-  if (std::error_code unreadable;
-      relative.find_first_of("\\\b\f\n\r\t") != std::string::npos && !std::filesystem::exists(path, unreadable))
+  if (relative.find_first_of("\\\b\f\n\r\t") != std::string::npos && !path_exists(path))
     refuse_at(given.where, "there is no such file, and this path has a backslash; write paths with /");
   return path;
 }

@@ -10,43 +10,44 @@
 
 namespace cubin::plan {
 
-/// The names of one case. It turns a spec's formulas and texts into values; a variable is computed when first used.
+/// The variables and buffers of one case. It evaluates a spec's formulas and substitutes its texts. A variable is
+/// computed when first used.
 class Scope {
  public:
   Scope(const spec::Spec& spec, const spec::Case& chosen, const device::Properties& device);
 
-  /// The case's timeout in seconds, which also limits this scope's own evaluating.
+  /// The case's timeout in seconds, which also limits evaluation in this scope.
   [[nodiscard]] double timeout() const { return deadline_.allowance(); }
 
-  /// Compiling has an allowance of its own, so the time that it took is given back.
+  /// Called after compiling, which has its own time limit and must not use up the case's.
   void restart_clock() { deadline_ = Deadline(timeout()); }
 
   /// Computes the variables that nothing has used, so that their errors show too.
   void check_variables();
 
   numeric::Number number(const spec::Formula& formula);
-  /// Of an expression that is bound already, and uses no buffer.
+  /// Evaluates an expression that is already bound and reads no buffer.
   numeric::Number number(const expr::Expression& expression);
   bool boolean(const spec::Formula& formula);
 
-  /// Whether Python would make a bool of it, as of True or a comparison. To this language that is only 0 or 1.
+  /// Whether Python would give a bool, as for True or a comparison. Here such a value is just 0 or 1.
   [[nodiscard]] bool is_boolean(const spec::Formula& formula) const { return is_boolean(formula, formula.syntax()); }
 
-  /// These refuse a value out of range, or a fraction, calling it `what`.
+  /// These refuse a fraction or a value out of range. `what` names the value in the message.
   numeric::Integer integer(const spec::Formula& formula, std::string_view what, const numeric::Integer& least,
                            const numeric::Integer& greatest);
   std::uint64_t count(const spec::Formula& formula, std::string_view what, std::uint64_t least = 0,
                       std::uint64_t greatest = ~std::uint64_t{0});
   double non_negative(const spec::Formula& formula, std::string_view what);
 
-  /// With each `${name}` replaced.
+  /// The text with each `${name}` replaced by its value.
   std::string text(const spec::Text& text);
   numeric::NamedType type(const spec::Text& name);
 
   /// The text's position among the choices, in any letter case. Refuses any other text, calling it `what`.
   std::size_t choice(const spec::Text& given, std::string_view what, const std::vector<std::string>& choices);
 
-  /// Taken relative to the spec.
+  /// The substituted path, relative to the spec's directory.
   std::string path(const spec::Text& given);
   [[nodiscard]] std::filesystem::path spec_directory() const;
 

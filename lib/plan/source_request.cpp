@@ -4,6 +4,7 @@
 
 #include "compiler/nvcc_flags.hpp"
 #include "plan/module.hpp"
+#include "support/input_file.hpp"
 #include "toolchain/option_files.hpp"
 
 namespace cubin::plan {
@@ -41,9 +42,7 @@ std::vector<std::string> options_of(const spec::Module& module, Scope& scope, co
     };
     for (compiler::Flag& flag : in_context(module.where.text(), parse)) {
       const std::filesystem::path path = scope.spec_directory() / flag.value.value_or("");
-      std::error_code unreadable;
-      if (flag.is_directory() || (flag.name == "-include" && exists(path, unreadable)))
-        flag.value = path.empty() ? "." : path;
+      if (flag.is_directory() || (flag.name == "-include" && path_exists(path))) flag.value = path.empty() ? "." : path;
       options.push_back(flag.text());
     }
   }
@@ -73,8 +72,8 @@ SourceRequest source_request(const spec::Module& module, const std::optional<std
     request.compiler = in_context(module.compiler->where.text(), [&] { return toolchain::parse_compiler(name); });
   }
   request.options = compiler::overridden_by(build_options, options_of(module, scope, device));
-  // Quoted names are sought beside the file, or for inline code beside the spec. Others are sought there too, but last,
-  // so that a project's own math.h does not hide <math.h> from nvcc.
+  // Quoted includes are looked up beside the file, or for inline code beside the spec. Angle-bracket includes are
+  // looked up there too, but last, so that a project's own math.h does not hide <math.h> from nvcc.
   std::string directory = path ? std::filesystem::path(*path).parent_path() : scope.spec_directory();
   if (directory.empty()) directory = ".";
   if (!path && !device.architecture.is_amd()) request.options.push_back("-iquote=" + directory);

@@ -8,20 +8,20 @@ namespace cubin::plan {
 
 struct SourceRequest : compiler::Request {
   toolchain::Compiler compiler = toolchain::Compiler::automatic;
-  bool is_batch = false;  ///< It has the name expressions of other cases too.
+  bool is_batch = false;  ///< It includes other cases' template instances.
 
-  /// Tells requests apart, the name expressions first. A file's path stands for its text.
+  /// Identifies the request, with the template instances first. A file is identified by its path.
   [[nodiscard]] std::vector<std::string> key() const;
 };
 
 /// The module's options, defines and include directories, with paths taken relative to the spec.
 std::vector<std::string> options_of(const spec::Module& module, Scope& scope, const device::Properties& device);
 
-/// The default module has the kernels of all its launches, so that they share its variables.
+/// The kernel names of all launches that use the module. They are compiled together, so that they share its variables.
 std::vector<std::string> kernels_launched_from(const spec::Module& module, const spec::Spec& spec, Scope& scope);
 
-/// For the file at `path`, whose text is left for later, or else for the module's code. `build_options` are those of
-/// its database.
+/// The request for the file at `path`, which the caller reads, or else for inline code. `build_options` come from the
+/// module's compilation database.
 SourceRequest source_request(const spec::Module& module, const std::optional<std::string>& path,
                              const std::vector<std::string>& build_options, const spec::Spec& spec, Scope& scope,
                              const device::Properties& device);

@@ -23,7 +23,7 @@ std::vector<std::uint64_t> counts_of(const spec::Argument::Sizes& given, std::st
   return counts;
 }
 
-/// The buffer's, with its last axis counted in elements of the map's type.
+/// The buffer's shape, with its last axis counted in elements of the map's type.
 std::vector<std::uint64_t> whole_shape(const Layout& layout, numeric::ElementType type, const Location& where) {
   std::vector<std::uint64_t> shape = layout.shape;
   if (shape.empty() || layout.count == 0) return shape;
@@ -36,7 +36,7 @@ std::vector<std::uint64_t> whole_shape(const Layout& layout, numeric::ElementTyp
   return shape;
 }
 
-/// One that overflows is left at the largest value, for the checks to refuse.
+/// A stride that overflows is set to the largest value, which the checks refuse.
 std::vector<std::uint64_t> dense_strides(const std::vector<std::uint64_t>& shape) {
   std::vector<std::uint64_t> strides(shape.size(), 1);
   for (std::size_t axis = shape.size(); axis-- > 1;) {
@@ -60,7 +60,7 @@ void check_shape(const TensorMap& map, const std::string& subject, const Locatio
   }
 }
 
-/// For a list that has an entry for each axis. `has` is "the box has".
+/// Refuses a list that lacks an entry for each axis. `has` starts the message: "the box has".
 void check_length(const std::vector<std::uint64_t>& list, std::string_view has, std::string_view noun,
                   const TensorMap& map, const std::string& subject, const Location& where) {
   if (list.size() == map.shape.size()) return;

@@ -1,4 +1,4 @@
-// TMA descriptors. They are held against the hardware's rules here, because the driver would say only "invalid value".
+// TMA descriptors. The hardware's rules are checked here, because the driver would say only "invalid value".
 #pragma once
 
 #include "plan/plan.hpp"

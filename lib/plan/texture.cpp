@@ -12,7 +12,7 @@ using numeric::Layout;
 constexpr std::uint64_t kMaxLinearTexels = std::uint64_t{1} << 28;
 constexpr std::uint64_t kMaxArrayWidth = 131072;
 
-/// For a CUDA array, outermost first as a buffer's shape is. Empty if there is no array of so many axes.
+/// The largest CUDA array of so many axes, outermost axis first. Empty if there is no such array.
 std::vector<std::uint64_t> largest_array(std::size_t axes, bool is_layered) {
   if (is_layered && axes == 2) return {2048, 32768};
   if (is_layered && axes == 3) return {2048, 32768, 32768};

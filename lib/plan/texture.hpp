@@ -5,8 +5,8 @@
 
 namespace cubin::plan {
 
-/// Describes a texture of the buffer that has this layout, for a kernel that reads textures so. Refuses one that no GPU
-/// could make.
+/// Describes a texture over the buffer. `reads` chooses between a CUDA array and linear memory. Refuses a texture that
+/// no GPU could create.
 device::TextureDescription plan_texture(const spec::Argument::Texture& given, const numeric::Layout& layout,
                                         const image::TextureReads& reads, const Location& where, Scope& scope);
 

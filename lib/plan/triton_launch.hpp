@@ -6,15 +6,15 @@
 
 namespace cubin::plan {
 
-/// Empty if the module names none. Refuses metadata that is another kernel's.
+/// Reads the metadata that the module names, if any. Refuses metadata of another kernel.
 std::optional<spec::TritonLaunch> triton_launch_for(const spec::Module& module, const image::Kernel& kernel,
                                                     Scope& scope);
 
-/// The kernel as its author sees it.
+/// The kernel without the scratch pointers that Triton appends.
 image::Kernel without_hidden_parameters(image::Kernel kernel, const spec::TritonLaunch& triton);
 
-/// The launch with the arguments that Triton's launcher would pass to `kernel`: none that it made a constant of, and
-/// several for each descriptor.
+/// Rewrites the arguments as Triton's launcher would: those that became constants are dropped, and each descriptor
+/// becomes several.
 spec::Launch with_triton_arguments(spec::Launch launch, const spec::TritonLaunch& triton, const image::Kernel& kernel,
                                    Scope& scope);
 

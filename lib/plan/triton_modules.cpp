@@ -74,7 +74,7 @@ TritonRequest triton_request(const spec::Module& module, const spec::Launch& lau
   if (!module.options.empty() || !module.defines.empty() || module.compiler || module.database || module.triton)
     refuse_at(module.where, "Triton source takes only path and include; its options are among the launch's constants");
   TritonRequest request{scope.path(module.path.value()), scope.text(launch.kernel), target.device.architecture};
-  in_context(module.where.text(), [&] { return InputFile(request.path); });  // It is missed before Python is.
+  in_context(module.where.text(), [&] { return InputFile(request.path); });  // Reports a missing file before Python.
   for (const spec::Text& directory : module.include) request.include.push_back(scope.path(directory));
   for (const auto& [name, constant] : launch.constants) request.constants[name] = evaluated(constant, scope);
   for (const spec::Argument& argument : launch.arguments.value)
@@ -103,7 +103,8 @@ TritonKernel kernel_from(const TritonOutput& output, const std::string& path, co
 
 }  // namespace
 
-/// The CPU device has no wgmma and no TMA. Triton has other code for the same kernel, which it uses before Hopper.
+/// The CPU device has no wgmma and no TMA. With `may_be_older`, a kernel that would use them is compiled for sm_89
+/// instead.
 std::shared_ptr<const TritonOutput> TritonModules::compile(TritonRequest request, bool may_be_older) {
   std::shared_ptr<const TritonOutput> output = compiler_.compile(request);
   if (!may_be_older || !needs_hopper(*output)) return output;

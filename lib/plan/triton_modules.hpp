@@ -22,7 +22,7 @@ class TritonModules {
   std::shared_ptr<const toolchain::TritonOutput> compile(toolchain::TritonRequest request, bool may_be_older);
 
   toolchain::TritonCompiler compiler_;
-  Memo<std::pair<const toolchain::TritonOutput*, bool>, TritonKernel> kernels_;  // And whether only PTX runs.
+  Memo<std::pair<const toolchain::TritonOutput*, bool>, TritonKernel> kernels_;  // The bool: only PTX runs.
 };
 
 }  // namespace cubin::plan

@@ -10,7 +10,7 @@
 namespace cubin::plan {
 namespace {
 
-/// Keeps the parts of the module that is `wanted`. Its file is enough to name it, but options pick among its builds.
+/// Keeps only the parts of the `wanted` module. Its path is enough; options pick among several builds of one file.
 void keep_parts_of(const spec::Module& wanted, std::vector<UsedPart>& parts, Scope& scope,
                    const device::Properties& device) {
   const auto has_other_file = [&](const UsedPart& used) {

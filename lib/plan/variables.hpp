@@ -15,8 +15,8 @@ struct UsedPart {
 /// Adds the part's code to the plan, unless it is there.
 Symbol symbol_in(const Part& part, const std::string& name, Plan& plan);
 
-/// Makes the plan's buffer `index` the variable that `given` names. Unless it names a module too, an input goes to
-/// every part that has the variable, as when a kernel is checked against one in another file.
+/// Binds the plan's buffer `index` to the variable that `given` names. Unless `given` also names a module, an input is
+/// copied to every part that has the variable, as when a kernel is compared with one in another file.
 void attach_variable(const spec::Buffer& given, std::size_t index, std::vector<UsedPart> parts, Scope& scope,
                      const device::Properties& device, Plan& plan);
 

@@ -5,7 +5,7 @@
 
 namespace cubin {
 
-/// An allowance of time that starts when it is made.
+/// A time limit, counted from when the object is made.
 class Deadline {
  public:
   explicit Deadline(double seconds) : allowance_(seconds) {}

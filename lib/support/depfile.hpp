@@ -12,7 +12,7 @@ std::string dependency_rule(const std::string& target, std::span<const std::stri
 /// An empty rule for each, so that Make goes on after one is renamed or removed.
 std::string empty_rules(std::span<const std::string> prerequisites);
 
-/// What the first rule that a compiler wrote says its target is made from.
+/// The prerequisites of the first rule in a depfile that a compiler wrote.
 std::vector<std::string> prerequisites_in(std::string_view rules);
 
 }  // namespace cubin

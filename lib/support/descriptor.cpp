@@ -21,7 +21,7 @@ std::size_t Descriptor::read(std::span<std::uint8_t> into, std::optional<std::in
     const std::span<std::uint8_t> rest = into.subspan(filled);
     const ssize_t count = offset ? ::pread(number_, rest.data(), rest.size(), *offset + static_cast<off_t>(filled))
                                  : ::read(number_, rest.data(), rest.size());
-    if (count == 0 || (count < 0 && errno == ECONNRESET)) break;  // The latter is a socket whose other end died.
+    if (count == 0 || (count < 0 && errno == ECONNRESET)) break;  // ECONNRESET: the socket's peer died.
     if (count < 0 && errno != EINTR) refuse("cannot read: {}", errno_text());
     if (count > 0) filled += static_cast<std::size_t>(count);
   }

@@ -8,7 +8,7 @@
 
 namespace cubin {
 
-/// The system's words for the current errno.
+/// The system's message for the current errno.
 std::string errno_text();
 
 /// Owns a file descriptor. Reads and writes are retried until they are complete, and failures name only the cause.
@@ -30,7 +30,7 @@ class Descriptor {
   [[nodiscard]] std::size_t read(std::span<std::uint8_t> into, std::optional<std::int64_t> offset = {}) const;
   void write(ByteView bytes) const;
 
-  /// Unlike the destructor, reports failure: network file systems tell of a full disk only here.
+  /// Unlike the destructor, reports failure: network file systems report a full disk only on close.
   void close();
 
  private:

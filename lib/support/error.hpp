@@ -5,13 +5,13 @@
 
 namespace cubin {
 
-/// Reports input that is wrong on any machine.
+/// Throws an `invalid` Error: the input is wrong, on any machine (exit 2).
 template <typename... Values>
 [[noreturn]] void refuse(fmt::format_string<const Values&...> pattern, const Values&... values) {
   throw Error(ErrorKind::invalid, formatted(pattern, values...));
 }
 
-/// Reports something that this machine cannot do.
+/// Throws an `unsupported` Error: the input may be right, but this machine cannot run it (exit 3).
 template <typename... Values>
 [[noreturn]] void unsupported(fmt::format_string<const Values&...> pattern, const Values&... values) {
   throw Error(ErrorKind::unsupported, formatted(pattern, values...));

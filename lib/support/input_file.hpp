@@ -11,7 +11,7 @@ namespace cubin {
 /// The whole contents of a regular file or a pipe. Copies share them.
 class InputFile {
  public:
-  /// A file up to this size is read, and so is safe from whatever rewrites it meanwhile. Larger ones are mapped.
+  /// A file up to this size is copied into memory, so later writes to it do no harm. Larger files are mapped.
   static constexpr std::size_t kSmallBytes = std::size_t{64} << 10;
 
   /// Errors name the path.
@@ -24,10 +24,10 @@ class InputFile {
   [[nodiscard]] ByteView bytes() const { return bytes_; }
   [[nodiscard]] std::string_view text() const { return as_text(bytes_); }
 
-  /// The same file, as if it held only `bytes`, which must lie in it.
+  /// A view of this file that holds only `bytes`, which must lie within it.
   [[nodiscard]] InputFile part(ByteView bytes) const;
 
-  /// Only a large file stays open, so that there may be more inputs than descriptors. Otherwise null.
+  /// Null unless the file is mapped. Small files are closed, so that inputs can outnumber file descriptors.
   [[nodiscard]] const Descriptor* descriptor() const { return is_mapped_ ? descriptor_.get() : nullptr; }
 
   /// Copies some of the bytes. Unlike reading bytes(), it adds no large file's pages to this process's memory.
@@ -44,7 +44,10 @@ class InputFile {
   std::shared_ptr<const void> storage_;
   std::shared_ptr<const Descriptor> descriptor_;
   ByteView bytes_;
-  bool is_mapped_ = false;  // As a whole: false for a part.
+  bool is_mapped_ = false;  // False for a part().
 };
+
+/// False too if a directory on the way cannot be read.
+bool path_exists(const std::string& path);
 
 }  // namespace cubin

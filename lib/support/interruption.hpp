@@ -7,9 +7,9 @@
 
 namespace cubin {
 
-/// While it lives, Ctrl-C, a scheduler's SIGTERM, a hang-up and a closed pipe only take note. When it ends, such a
-/// signal ends the process after all, so that the caller sees why. A second one does so at once. There may be one at a
-/// time.
+/// Defers SIGINT, SIGTERM, SIGHUP and SIGPIPE, so that reports can be finished. The destructor raises the deferred
+/// signal again, so the parent process sees the real cause. A second signal ends the process at once. Only one
+/// Interruption may exist at a time.
 class Interruption {
  public:
   Interruption();
@@ -19,10 +19,10 @@ class Interruption {
 
   [[nodiscard]] bool has_happened() const;
 
-  /// Readable once it has.
+  /// Becomes readable when a signal has arrived, for use with poll().
   [[nodiscard]] int descriptor() const { return event_.number(); }
 
-  /// For a forked child, which its parent will stop.
+  /// Ignores these signals. For a forked child, which its parent will stop.
   static void ignore();
 
  private:

@@ -43,7 +43,7 @@ std::optional<std::string> run_isolated(const std::function<std::string()>& work
   if (child == 0) answer(work, writing);
   writing.close();
 
-  // The length tells whether it finished: a program that ignores SIGCHLD is given no exit status.
+  // The length shows whether the child finished: a program that ignores SIGCHLD gets no exit status.
   std::optional<std::string> result;
   if (Bytes length(sizeof(std::size_t)); reading.read(length) == length.size()) {
     Bytes contents(read_at<std::size_t>(length, 0, "a length"));

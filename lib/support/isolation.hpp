@@ -6,8 +6,7 @@
 
 namespace cubin {
 
-/// Runs `work` in a copy of this process, with nowhere to print, and gives what it returns. Empty if it crashed or
-/// threw.
+/// Runs `work` in a forked child whose output is discarded, and returns its result. Empty if it crashed or threw.
 std::optional<std::string> run_isolated(const std::function<std::string()>& work);
 
 }  // namespace cubin

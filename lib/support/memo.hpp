@@ -7,7 +7,8 @@
 
 namespace cubin {
 
-/// Makes each value once. Failures are kept too: a sweep should not compile the same broken source a thousand times.
+/// Computes the value for each key once. Errors are kept too, so that a sweep does not compile the same broken source a
+/// thousand times.
 template <typename Key, typename Value>
 class Memo {
  public:

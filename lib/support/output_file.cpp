@@ -30,7 +30,7 @@ fs::path follow_links(fs::path path) {
   refuse("cannot create: too many levels of symbolic links");
 }
 
-/// Such a name is a link to whatever file the descriptor is open on, which must not be replaced.
+/// A name such as /dev/stdout links to the file that a descriptor has open, which must not be replaced.
 std::optional<int> descriptor_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
@@ -42,7 +42,7 @@ std::optional<int> descriptor_named(std::string_view path) {
 
 fs::path directory_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
-/// Offers `create` temporary names until it takes one. Not mkstemp, which ignores the umask.
+/// Calls `create` with temporary names until one succeeds. mkstemp would ignore the umask.
 template <typename Create>
 std::string create_beside(const fs::path& destination, const Create& create) {
   for (int attempt = 0;; ++attempt) {
@@ -98,7 +98,8 @@ void OutputFile::copy(const InputFile& input) {
   constexpr std::size_t kPieceBytes = std::size_t{4} << 20;
   ByteView rest = input.bytes();
   if (const Descriptor* const source = input.descriptor()) {
-    // The kernel copies without mapping, or shares the blocks. Where it cannot, plain writes go on, and tell of errors.
+    // The kernel copies without mapping, or shares the blocks. If that fails, plain writes continue and report any
+    // error.
     flush();
     // Only a hint: blocks that are allocated at once are quicker to fill.
     if (is_replacing()) ::fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), std::ssize(rest));

@@ -5,7 +5,7 @@
 
 namespace cubin {
 
-/// Not hardware_concurrency, which ignores taskset and a batch job's share of the machine.
+/// The cores that this process may run on. std::thread::hardware_concurrency ignores taskset and batch schedulers.
 std::uint64_t usable_cores();
 
 /// Calls `work(begin, end)` on pieces of [0, count), each `piece` long but the last, using the cores that this process

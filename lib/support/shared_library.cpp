@@ -3,9 +3,36 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
+
+#include "support/environment.hpp"
 #include "support/error.hpp"
+#include "support/input_file.hpp"
 
 namespace cubin {
+
+std::vector<std::string> LibrarySearch::candidates() const {
+  if (const std::string chosen = environment(variable).value_or(""); !chosen.empty()) return {chosen};
+  std::vector<std::string> paths;
+  const auto add_root = [&](const std::string& root) {
+    for (const char* directory : {"/lib64/", "/lib/", "/"}) {
+      for (const std::string& name : names) {
+        if (!root.empty() && path_exists(root + directory + name)) paths.push_back(root + directory + name);
+      }
+    }
+  };
+  std::for_each(first_roots.begin(), first_roots.end(), add_root);
+  paths.insert(paths.end(), names.begin(), names.end());
+  add_root(environment("CONDA_PREFIX").value_or(""));
+  add_root(last_root);
+  return paths;
+}
+
+std::vector<std::string> rocm_candidates(const char* variable, const std::vector<std::string>& names) {
+  return LibrarySearch{
+      variable, names, {environment("ROCM_PATH").value_or(""), environment("HIP_PATH").value_or("")}, "/opt/rocm"}
+      .candidates();
+}
 
 SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates, std::string_view if_missing) {
   std::string failures;
@@ -18,7 +45,7 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates, std::st
 }
 
 bool SharedLibrary::is_installed(const std::string& name) {
-  // The loader tells why it failed only in words. They are English, as the locale is never set.
+  // dlerror() gives only a message. It is in English, because the locale is never set.
   return ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr ||
          ::dlerror() != name + ": cannot open shared object file: No such file or directory";
 }

@@ -10,6 +10,19 @@
 
 namespace cubin {
 
+/// Where to look for a library of a toolkit. A root is a directory such as /usr/local/cuda; an empty one is skipped.
+struct LibrarySearch {
+  const char* variable;  ///< If this environment variable is set, its value is the only candidate.
+  std::vector<std::string> names;
+  std::vector<std::string> first_roots;  ///< Tried before the loader's own search path.
+  std::string last_root;                 ///< Tried after that path, and after the active conda environment.
+
+  [[nodiscard]] std::vector<std::string> candidates() const;
+};
+
+/// The candidates for a library of AMD's ROCm.
+std::vector<std::string> rocm_candidates(const char* variable, const std::vector<std::string>& names);
+
 /// A library loaded at run time. It is never unloaded: GPU libraries start threads and register exit handlers.
 class SharedLibrary {
  public:

@@ -1,4 +1,4 @@
-// Small jobs on text. None depends on the locale, as <cctype>'s do.
+// String helpers. Unlike those of <cctype>, none depends on the locale.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +34,7 @@ constexpr std::string_view without_byte_order_mark(std::string_view utf8) {
 
 constexpr std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
-/// string_view::find, but quick on long text: memmem skips ahead, where that stops at every copy of the first byte.
+/// Like string_view::find, but faster on long text, where find stops at every copy of the first byte.
 inline std::size_t find_in(std::string_view text, std::string_view wanted, std::size_t from) {
   const void* const found = ::memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
   return found != nullptr ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data())

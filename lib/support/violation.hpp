@@ -6,7 +6,7 @@
 
 namespace cubin {
 
-/// A fault that a device can say more about than a GPU would.
+/// A kernel fault with a known cause. The CPU device throws it; a GPU reports only that the kernel faulted.
 class Violation : public Error {
  public:
   enum class Rule : std::uint8_t { overrun, race, deadlock };
@@ -16,7 +16,7 @@ class Violation : public Error {
 
   [[nodiscard]] Rule rule() const { return rule_; }
 
-  /// Empty if none is concerned.
+  /// The buffer involved, or empty.
   [[nodiscard]] const std::string& buffer() const { return buffer_; }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "compiler/rejection.hpp"
 #include "diagnostic/suggestion.hpp"
+#include "support/input_file.hpp"
 #include "toolchain/nvcc.hpp"
 #include "toolchain/nvcc_installation.hpp"
 
@@ -13,55 +14,53 @@ namespace {
 
 using compiler::Rejection;
 
-struct Complaint {
+struct Diagnostic {
   std::string line;
   std::string text;         ///< What follows "error".
   std::string source_line;  ///< As the compiler quotes it.
 };
 
-std::vector<Complaint> complaints_in(const std::string& log) {
-  std::vector<Complaint> complaints;
+std::vector<Diagnostic> errors_in(const std::string& log) {
+  std::vector<Diagnostic> errors;
   const std::vector<std::string> lines = split(log + "\n", '\n');
   for (std::size_t index = 0; index + 1 < lines.size(); ++index) {
     const std::size_t at = lines[index].find("error: ");
-    if (at != std::string::npos) complaints.push_back({lines[index], lines[index].substr(at), lines[index + 1]});
+    if (at != std::string::npos) errors.push_back({lines[index], lines[index].substr(at), lines[index + 1]});
   }
-  return complaints;
+  return errors;
 }
 
 bool is_host_header(const std::string& name) {
-  std::error_code unreadable;
-  return name.find('.') == std::string::npos || name.starts_with("thrust/") ||
-         std::filesystem::exists("/usr/include/" + name, unreadable) || name.starts_with("sys/") ||
-         (name.starts_with("std") && name.ends_with(".h"));
+  return name.find('.') == std::string::npos || name.starts_with("thrust/") || path_exists("/usr/include/" + name) ||
+         name.starts_with("sys/") || (name.starts_with("std") && name.ends_with(".h"));
 }
 
-/// Whether NVRTC stumbled over something that is plainly for the host, which a typing error would not explain.
-bool is_about_host_code(const Complaint& complaint) {
+/// Whether the error is clearly caused by host code or a host header, and not by a typing mistake.
+bool is_about_host_code(const Diagnostic& error) {
   constexpr std::array kSigns{"<<<", " main(", "host function", "__host__ function", "identifier \"cuda"};
-  const std::string both = complaint.text + complaint.source_line;
+  const std::string both = error.text + error.source_line;
   if (std::any_of(kSigns.begin(), kSigns.end(), [&](const char* sign) { return both.find(sign) != std::string::npos; }))
     return true;
-  const std::vector<std::string> parts = split(complaint.text, '"');
+  const std::vector<std::string> parts = split(error.text, '"');
   return parts.size() > 2 && parts[0].ends_with("open source file ") && is_host_header(parts[1]);
 }
 
-/// NVRTC's rejection, where nvcc cannot take over for the given reason.
+/// Throws NVRTC's error, with the reason why nvcc cannot take over.
 [[noreturn]] void explain_without_nvcc(const Rejection& rejection, const compiler::Request& request, ErrorKind kind,
                                        std::string_view reason) {
-  const std::vector<Complaint> complaints = complaints_in(rejection.log());
-  const auto evidence = std::find_if(complaints.begin(), complaints.end(), is_about_host_code);
-  if (evidence == complaints.end()) refuse("{}\nnvcc may take what NVRTC does not, but {}", rejection.what(), reason);
+  const std::vector<Diagnostic> errors = errors_in(rejection.log());
+  const auto evidence = std::find_if(errors.begin(), errors.end(), is_about_host_code);
+  if (evidence == errors.end()) refuse("{}\nnvcc may take what NVRTC does not, but {}", rejection.what(), reason);
   throw Error(kind, formatted("{} has host code or host headers, so nvcc is needed, but {}\nNVRTC says: {}",
                               request.name, reason, evidence->line));
 }
 
-/// Then the source is broken for both, and NVRTC's messages will do: nvcc may add complaints about what only NVRTC
-/// allows, such as functions without `__device__`.
+/// Whether nvcc reports all of NVRTC's errors too. NVRTC's log is then the better one: nvcc may also object to what
+/// NVRTC allows, such as functions without `__device__`.
 bool repeats(const Rejection& by_nvcc, const Rejection& by_nvrtc) {
-  const std::vector<Complaint> complaints = complaints_in(by_nvrtc.log());
-  return !complaints.empty() && std::all_of(complaints.begin(), complaints.end(), [&](const Complaint& complaint) {
-    return by_nvcc.log().find(complaint.text) != std::string::npos;
+  const std::vector<Diagnostic> errors = errors_in(by_nvrtc.log());
+  return !errors.empty() && std::all_of(errors.begin(), errors.end(), [&](const Diagnostic& error) {
+    return by_nvcc.log().find(error.text) != std::string::npos;
   });
 }
 

@@ -16,14 +16,14 @@ namespace fs = std::filesystem;
 using compiler::Flag;
 using spec::Json;
 
-/// clang's spellings as NVIDIA's compilers know them, whose latest is C++20.
+/// Translates a -std value such as gnu++2a to one that NVRTC and nvcc know. Their latest is c++20.
 std::string language_level(const std::string& given) {
   const std::string year = given.substr(given.rfind('+') + 1);
   if (year.starts_with('2')) return "c++20";
   return "c++" + (year == "1z" ? "17" : year);
 }
 
-/// Takes from a build's flags those that bear on the kernels.
+/// Selects the flags of a build that affect the kernels.
 class Selection {
  public:
   Selection(fs::path directory, bool is_for_amd) : directory_(std::move(directory)), is_for_amd_(is_for_amd) {}

@@ -12,11 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The file, or the first folder on the way to it that is missing, which then stands for all the names below it.
+/// The path to watch for a header `name` in `directory`: the file, or the first missing directory on the way to it,
+/// which covers all names below.
 fs::path probe_for(fs::path directory, const fs::path& name) {
-  std::error_code unreadable;
   for (const fs::path& step : name) {
-    if (!fs::exists(directory, unreadable)) break;
+    if (!path_exists(directory)) break;
     directory /= step;
   }
   return directory;
@@ -35,7 +35,7 @@ Headers headers_of(std::string_view rule, const compiler::Request& request,
   std::set<std::string> names;
   std::set<std::string> probes;
   const auto scan = [&](std::string_view text, const std::optional<fs::path>& directory) {
-    headers.tell_time |= compiler::tells_time(text);
+    headers.use_date_or_time |= compiler::uses_date_or_time(text);
     for (const compiler::Include& include : compiler::scan_includes(text).named) {
       names.insert(include.name);
       if (include.is_quoted && directory) probes.insert(probe_for(*directory, include.name));

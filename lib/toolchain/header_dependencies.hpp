@@ -6,12 +6,12 @@
 namespace cubin::toolchain {
 
 struct Headers {
-  /// The files that were read, and each place where a new file would be found in place of one.
+  /// The files that were read, and each path where a new file would hide one of them.
   Dependencies dependencies;
-  bool tell_time = false;  ///< The code has `__DATE__` or `__TIME__`, and must not be cached.
+  bool use_date_or_time = false;  ///< The code has `__DATE__` or `__TIME__`, and must not be cached.
 };
 
-/// From the rule for Make that the preprocessor wrote. Its relative paths are our own files, and are left out.
+/// `rule` is the depfile that the preprocessor wrote. Its relative paths are our temporary files, and are left out.
 Headers headers_of(std::string_view rule, const compiler::Request& request,
                    const std::vector<std::string>& include_directories);
 

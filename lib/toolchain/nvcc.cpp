@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 constexpr std::array kNvccVariables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",      "CUDAFE_FLAGS",
                                     "PTXAS_FLAGS",        "INCLUDES",          "GCC_EXEC_PREFIX", "COMPILER_PATH"};
 
-/// What nvcc prints when the fault is the machine's.
+/// Messages of nvcc's that mean a broken or unsuitable installation, not an error in the source.
 constexpr std::array kInstallationFaults{"Unsupported gpu architecture",
                                          "unsupported GNU version",
                                          "unsupported clang version",
@@ -55,7 +55,7 @@ std::string errors_about_names(const std::string& log) {
   return errors;
 }
 
-/// The log without what speaks of the file that includes the source.
+/// The log without the lines about our wrapper file.
 std::string without_main_file(const std::string& log) {
   std::vector<std::string> lines = split(log, '\n');
   std::erase_if(lines, [](const std::string& line) {
@@ -120,7 +120,7 @@ compiler::Output NvccCompilation::run() const {
   workspace.write("preprocessor.rsp", response_file_text(preprocessor));
   workspace.write("cubin_main.cu", main_file_text(request_, options_.pre_includes));
   const std::string& architecture = options_.architecture;
-  // Anonymous namespaces are named after a hash of the file's path, which here is never the same twice.
+  // nvcc names anonymous namespaces by a hash of the path. A fixed path keeps the output reproducible.
   run_step({"-ptx", "-arch=compute_" + architecture.substr(architecture.find('_') + 1), "-Xcompiler=@preprocessor.rsp",
             "-Xcudafe=--orig_src_path_name=cubin_main.cu", "cubin_main.cu", "-o", "first.ptx"});
   compiler::Output output = take_instances(workspace.read("first.ptx").text(), request_);
@@ -134,7 +134,7 @@ compiler::Output NvccCompilation::run() const {
   Headers headers = headers_of(workspace.read("headers.d").text(), request_, options_.include_directories);
   output.included_files = headers.dependencies.files;
   std::erase(output.included_files, resolved_file(request_.name));
-  if (headers.tell_time) return output;
+  if (headers.use_date_or_time) return output;
   for (std::string& program : programs_behind(nvcc_, options_))
     headers.dependencies.files.push_back(std::move(program));
   headers.dependencies.environment.assign(kNvccVariables.begin(), kNvccVariables.end());

@@ -7,7 +7,8 @@
 
 namespace cubin::toolchain {
 
-/// Why nvcc compiles. Results are kept apart by it, so that the cache never changes which compiler is used.
+/// Whether nvcc was chosen or took over from NVRTC. It is part of the cache key, so that the cache never changes which
+/// compiler is used.
 enum class NvccRole : std::uint8_t { chosen, after_nvrtc };
 
 class NvccCompilation {

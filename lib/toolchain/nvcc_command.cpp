@@ -20,14 +20,14 @@ void add_preprocessor_flag(const Flag& flag, NvccOptions& options) {
   if (!flag.is_directory()) return options.preprocessor.push_back(flag.text());
   const std::string directory = resolved_directory(value);
   std::vector<std::string>& known = options.include_directories;
-  // gcc would take that as a reason to search the directory last, and not where it was given first.
+  // Repeating a directory with -idirafter would move it to the end of gcc's search path.
   if (flag.name == "-idirafter" && std::count(known.begin(), known.end(), directory) != 0) return;
   known.push_back(directory);
   options.preprocessor.push_back(flag.name + directory);
 }
 
 void add_flag(const Flag& flag, NvccOptions& options) {
-  if (flag.role == Flag::Role::nvrtc_only || flag.role == Flag::Role::idle) return;
+  if (flag.role == Flag::Role::nvrtc_only || flag.role == Flag::Role::ignored) return;
   if (flag.role == Flag::Role::preprocessor) return add_preprocessor_flag(flag, options);
   const std::string value = flag.value.value_or("");
   if (flag.role == Flag::Role::host) {
@@ -44,7 +44,7 @@ void add_flag(const Flag& flag, NvccOptions& options) {
   }
 }
 
-/// The host compiler would search these by itself, but not relative to this folder, and the cache would not know them.
+/// Adds the directories of CPATH or the like explicitly. nvcc runs in another directory, and the cache must watch them.
 void add_search_path(const char* variable, const char* flag, NvccOptions& options) {
   const std::string list = environment(variable).value_or("");
   if (list.empty()) return;

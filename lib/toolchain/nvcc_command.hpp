@@ -1,5 +1,5 @@
-// A request's options, as nvcc must be given them. It pastes its arguments into shell commands and parts them at
-// commas, so text that is the user's goes round it: to the host's preprocessor, in a response file.
+// Sorts a request's options for nvcc. nvcc pastes its arguments into shell commands and splits them at commas, so
+// defines and paths bypass it: the host preprocessor reads them from a response file.
 #pragma once
 
 #include "cubin/compiler.hpp"

@@ -8,10 +8,10 @@ namespace cubin::toolchain {
 /// this was built with, in the active conda environment and in /usr/local/cuda. Empty if there is none.
 std::optional<std::string> find_nvcc();
 
-/// Ends a sentence that says that nvcc is needed.
+/// The end of a message that starts "nvcc is needed, but".
 std::string why_no_nvcc();
 
-/// Asks the one that is found. Throws `unsupported` if there is none.
+/// Runs nvcc to get its version and architectures. Throws `unsupported` if there is none.
 compiler::CompilerInfo nvcc_info();
 
 }  // namespace cubin::toolchain

@@ -20,7 +20,7 @@ std::string source_lines(const compiler::Request& request) {
 }  // namespace
 
 std::string main_file_text(const compiler::Request& request, const std::vector<std::string>& pre_includes) {
-  // nvcc names what is static after the file's first definition, or without one after its own process number.
+  // nvcc mangles static names with the file's first external definition, or else with its process ID, which varies.
   std::string text = "int cubin_module = 0;\n" + joined(pre_includes, "", include_line) + source_lines(request);
   text += formatted("#line 1 \"{}\"\n", kInstancesName);
   for (std::size_t index = 0; index < request.name_expressions.size(); ++index)
@@ -32,7 +32,7 @@ std::string main_file_text(const compiler::Request& request, const std::vector<s
 compiler::Output take_instances(std::string_view ptx, const compiler::Request& request) {
   compiler::Output output;
   output.ptx = ptx;
-  // From the last, so that no variable's name is the start of one that is still there.
+  // Backwards, so that a search for cubin_instance_1 cannot find cubin_instance_10.
   for (std::size_t index = request.name_expressions.size(); index-- > 0;) {
     const std::string& expression = request.name_expressions[index];
     const std::string variable = formatted("{}{}", kInstancePrefix, index);

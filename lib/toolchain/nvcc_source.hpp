@@ -1,5 +1,5 @@
-// nvcc has no name expressions. So it compiles a file that includes the source and then takes the address of each
-// instance, and the PTX tells which symbol each address is.
+// Instantiates templates under nvcc, which lacks NVRTC's name expressions. A wrapper file includes the source and
+// stores each instance's address in a variable. The PTX then shows the symbol that each variable holds.
 #pragma once
 
 #include "cubin/compiler.hpp"
@@ -9,12 +9,12 @@ namespace cubin::toolchain {
 /// What messages call the lines that name the instances.
 inline constexpr std::string_view kInstancesName = "<kernel name>";
 
-/// How the variables start that hold the addresses.
+/// The prefix of the variables that hold the addresses.
 inline constexpr std::string_view kInstancePrefix = "cubin_instance_";
 
 std::string main_file_text(const compiler::Request& request, const std::vector<std::string>& pre_includes);
 
-/// The PTX without the variables that held the addresses, and the symbols that they held.
+/// Reads each instance's symbol from the PTX, and removes the variables from it.
 compiler::Output take_instances(std::string_view ptx, const compiler::Request& request);
 
 }  // namespace cubin::toolchain

@@ -1,7 +1,6 @@
 #include "toolchain/result_cache.hpp"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -17,7 +16,7 @@ namespace {
 using compiler::decode_texts;
 using compiler::encode_texts;
 
-/// A larger file is a library that an installer put there, and its size and time stand for its contents.
+/// A larger file is an installed library, and is identified by its size and time instead of being hashed.
 constexpr std::uintmax_t kMaxHashedBytes = std::uintmax_t{8} << 20;
 
 bool has_changed_since(const std::string& path, std::chrono::system_clock::time_point time) {
@@ -45,7 +44,7 @@ std::optional<std::string> ResultCache::key_for(const Dependencies& dependencies
     return std::nullopt;
   }
   for (const std::string& path : dependencies.probes)
-    hash.add(std::filesystem::absolute(path).native()).add(::access(path.c_str(), F_OK) == 0 ? "+" : "-");
+    hash.add(std::filesystem::absolute(path).native()).add(path_exists(path) ? "+" : "-");
   for (const std::string& name : dependencies.environment) {
     const std::optional<std::string> value = environment(name.c_str());
     hash.add(value ? name + "=" + *value : name);

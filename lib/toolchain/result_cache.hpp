@@ -1,5 +1,6 @@
-// What another program made, kept while nothing that it looked at has changed. That is known only after it has run, so
-// a request's key leads to the list of those things, and the list with their present state leads to the result.
+// Caches what nvcc or Triton compiled, until one of its dependencies changes. Those are known only after the program
+// has run, so there are two entries: the request's key leads to the list of dependencies, and a hash of their current
+// state leads to the result.
 #pragma once
 
 #include <chrono>
@@ -10,9 +11,8 @@
 namespace cubin::toolchain {
 
 struct Dependencies {
-  std::vector<std::string> files;  ///< Their contents count.
-  std::vector<std::string>
-      probes;  ///< Paths of which it counts only whether they exist. "." ties the result to this directory.
+  std::vector<std::string> files;   ///< Their contents are hashed.
+  std::vector<std::string> probes;  ///< Only their existence is hashed. "." ties the result to the working directory.
   std::vector<std::string> environment;  ///< The names of variables.
 };
 
@@ -23,12 +23,12 @@ class ResultCache {
     Dependencies dependencies;
   };
 
-  /// `request` is all that is known beforehand. Make this before the program starts.
+  /// `request` is everything known before the program runs. Construct this first: it notes the start time.
   ResultCache(const std::optional<std::string>& directory, const std::vector<std::string>& request);
 
   [[nodiscard]] std::optional<Entry> find() const;
 
-  /// Does nothing if a file was saved while the program ran: the result then belongs to neither version.
+  /// Does nothing if a dependency changed while the program ran, because the result may match neither version.
   void store(const Entry& entry) const;
 
  private:

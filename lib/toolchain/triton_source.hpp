@@ -43,7 +43,7 @@ struct TritonOutput {
   std::vector<bool> is_passed;  ///< For each argument. Triton makes constants of some.
 };
 
-/// Requests that Triton specialises alike share one output, and one failure.
+/// Requests that Triton would specialise in the same way share one compilation, or one error.
 class TritonCompiler {
  public:
   /// An error in the kernel is `invalid`, with Triton's message; no Python or no Triton is `unsupported`.

@@ -10,7 +10,6 @@
 
 #include <csignal>
 
-#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/isolation.hpp"
 #include "support/output_file.hpp"
@@ -23,12 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kLogName = "log";
 
-void remove_folder(const fs::path& folder) {
-  std::error_code left_behind;
-  fs::remove_all(folder, left_behind);
-}
-
-/// In a process group of its own, and with the signals that a worker ignores back at their defaults. Returns an errno.
+/// Starts the program in its own process group, with default signal handling. Returns 0 or an errno.
 int spawn(std::vector<std::string> words, const fs::path& log, pid_t& child) {
   std::vector<char*> arguments(words.size() + 1);
   std::transform(words.begin(), words.end(), arguments.begin(), [](std::string& word) { return word.data(); });
@@ -50,9 +44,9 @@ int spawn(std::vector<std::string> words, const fs::path& log, pid_t& child) {
   return posix_spawn(&child, arguments.front(), &streams, &attributes, arguments.data(), environ);
 }
 
-/// Runs in a process that stands between `parent` and the program, because a worker is stopped by SIGKILL and cannot
-/// clean up. Gives the exit code, or else in words why there is none.
-std::string guard(const std::vector<std::string>& words, const fs::path& directory, const fs::path& folder,
+/// Runs in a helper process between `parent` and the program, and cleans up if `parent` dies: workers are stopped by
+/// SIGKILL, and cannot do that themselves. Returns the exit code, or else a message.
+std::string guard(const std::vector<std::string>& words, const fs::path& directory, const Workspace& workspace,
                   pid_t parent) {
   sigset_t awaited;
   sigemptyset(&awaited);
@@ -64,16 +58,16 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
   if (::getppid() != parent) ::raise(SIGTERM);
 
   fs::current_path(directory);
-  ::setenv("TMPDIR", folder.c_str(), 1);
+  ::setenv("TMPDIR", workspace.path().c_str(), 1);
   pid_t child = 0;
-  if (const int error = spawn(words, folder / kLogName, child); error != 0)
+  if (const int error = spawn(words, workspace.path() / kLogName, child); error != 0)
     return "cannot be started: " + std::generic_category().message(error);
   int status = 0;
   for (int signal = 0; ::waitpid(child, &status, WNOHANG) == 0;) {
     if (sigwait(&awaited, &signal) != 0 || signal != SIGTERM) continue;
     ::kill(-child, SIGKILL);
     ::waitpid(child, nullptr, 0);
-    remove_folder(folder);
+    workspace.remove();
     return "was stopped";
   }
   return WIFEXITED(status) ? std::to_string(WEXITSTATUS(status)) : formatted("died: {}", ::strsignal(WTERMSIG(status)));
@@ -81,26 +75,16 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
 
 }  // namespace
 
-Workspace::Workspace() {
-  const std::string base = environment("TMPDIR").value_or("");
-  std::string pattern = fs::absolute(base.empty() ? "/tmp" : base) / "cubin-tool-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr)
-    unsupported("cannot make the temporary folder {}: {}; set TMPDIR", pattern, errno_text());
-  path_ = fs::canonical(pattern);
-}
-
-Workspace::~Workspace() { remove_folder(path_); }
-
 void Workspace::write(const std::string& name, std::string_view contents) const {
-  make_directories((path_ / name).parent_path());
-  OutputFile file(path_ / name);
+  make_directories((path() / name).parent_path());
+  OutputFile file(path() / name);
   file.write(contents);
   file.commit();
 }
 
 Workspace::Outcome Workspace::run(const std::vector<std::string>& words, const fs::path& directory) const {
   const std::string answer = run_isolated([&, parent = ::getpid()] {
-                               return guard(words, directory, path_, parent);
+                               return guard(words, directory, *this, parent);
                              }).value_or("cannot be started");
   const std::optional<std::uint64_t> exit_code = parse_unsigned(answer);
   if (!exit_code) unsupported("{} {}", words.front(), answer);

@@ -5,35 +5,26 @@
 #include <vector>
 
 #include "support/input_file.hpp"
+#include "support/temporary_directory.hpp"
 
 namespace cubin::toolchain {
 
-/// A temporary folder in which other programs are run. It goes with all that they left in it.
-class Workspace {
+/// A temporary directory for the files of other programs.
+class Workspace : public TemporaryDirectory {
  public:
   struct Outcome {
     int exit_code = 0;
     std::string log;  ///< What it printed on both streams.
   };
 
-  Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-  ~Workspace();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
   /// Names are relative to the folder.
   void write(const std::string& name, std::string_view contents) const;
-  [[nodiscard]] InputFile read(const std::string& name) const { return InputFile(path_ / name); }
+  [[nodiscard]] InputFile read(const std::string& name) const { return InputFile(path() / name); }
 
-  /// Starts the program at the path `words[0]` in `directory`, with no shell, and waits for it. If this process is
-  /// killed meanwhile, so is all that the program started, and the folder still goes. One that cannot start or dies is
-  /// `unsupported`.
+  /// Runs the program at the path `words[0]` in `directory`, with no shell. If this process is killed meanwhile, the
+  /// program and its children are killed too, and the workspace is removed. Throws `unsupported` if the program cannot
+  /// start or dies of a signal.
   [[nodiscard]] Outcome run(const std::vector<std::string>& words, const std::filesystem::path& directory) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 /// A path to give to another program. With links and `..` resolved, all its spellings share one cache entry.

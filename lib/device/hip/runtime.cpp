@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "support/error.hpp"
-#include "support/rocm.hpp"
 #include "support/shared_library.hpp"
 
 namespace cubin::device::hip {
