@@ -1,11 +1,11 @@
 cubin_add_module(emulator
-  SOURCES access.cpp block.cpp builder.cpp decoder.cpp grid.cpp linker.cpp memory.cpp module.cpp program.cpp
-          race_detector.cpp stacks.cpp statement_order.cpp texture.cpp transaction.cpp warp.cpp
+  SOURCES access.cpp block.cpp builder.cpp cluster.cpp decoder.cpp grid.cpp linker.cpp memory.cpp module.cpp
+          observer.cpp race_detector.cpp stacks.cpp statement_order.cpp texture.cpp transaction.cpp warp.cpp
           instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp
           instructions/comparison.cpp instructions/control.cpp instructions/conversion.cpp instructions/floating.cpp
-          instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/lanewise.cpp
-          instructions/load_store.cpp instructions/matrix.cpp instructions/move.cpp
-          instructions/special_registers.cpp instructions/system_calls.cpp instructions/texture_fetch.cpp
+          instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/load_store.cpp
+          instructions/matrix.cpp instructions/move.cpp instructions/special_registers.cpp
+          instructions/system_calls.cpp instructions/texture_fetch.cpp
   USES image
   # Nothing reads errno or the exception flags after arithmetic, and keeping them right would stop loops from vectorising.
   OPTIONS -fno-math-errno -fno-trapping-math -funroll-loops)

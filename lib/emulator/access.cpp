@@ -1,45 +1,26 @@
 #include "emulator/access.hpp"
 
-#include "emulator/address_map.hpp"
-#include "image/signature.hpp"
 #include "support/error.hpp"
 #include "support/violation.hpp"
 
 namespace cubin::emulator {
 namespace {
 
-enum class Use : std::uint8_t { read, write, update };
-
-/// The variable's own name, without the function that it is declared in.
-std::string plain_name(const std::string& symbol) {
-  std::string name = image::demangle(symbol.substr(0, symbol.find("_$_"))).name;  // The compiler may split an array.
-  const std::size_t end_of_function = name.rfind("::");
-  return symbol.starts_with("_ZZ") && end_of_function != std::string::npos ? name.substr(end_of_function + 2) : name;
-}
-
-std::string name_of(const SharedWindow& window) {
-  return window.name.empty() ? "the dynamic shared memory" : "the shared variable " + plain_name(window.name);
-}
-
-/// Finds the bytes for one lane after another. Lanes mostly go to the same place, so the last one is tried first.
-template <Use kUse>
+/// Turns one lane's address after another into a host pointer. Lanes mostly access the same region or shared variable,
+/// so the last one is tried first.
+template <AccessKind kKind>
 class Locator {
  public:
-  Locator(Warp& warp, const Access& access) : warp_(warp), block_(warp.block()), access_(access) {}
+  Locator(Warp& warp, const Access& access)
+      : warp_(warp), block_(warp.block()), transaction_(block_.cluster().transaction), access_(access) {}
 
-  /// For a write, this is where the value is to be put, which need not be where it will end up.
-  [[gnu::always_inline]] std::uint8_t* locate(unsigned lane, std::uint64_t address,
-                                              const std::uint8_t* value = nullptr) {
-    const Space space = access_.space == Space::generic ? space_of(address) : access_.space;
-    std::uint8_t* pointer = nullptr;
-    if (space == Space::shared) {
-      address = static_cast<std::uint32_t>(address);
-      pointer = in_shared(lane, static_cast<std::uint32_t>(address), value);
-    } else {
-      pointer = space == Space::local ? in_local(lane, address) : in_global(lane, address);
-    }
-    if ((access_.is_strong || access_.bypasses_cache) && space != Space::local) communicate(lane, address);
-    return pointer;
+  /// For a speculative write to global memory, the pointer is into the transaction's buffer.
+  [[gnu::always_inline]] std::uint8_t* locate(unsigned lane, std::uint64_t address) {
+    const Space space = access_.space_at(address);
+    if (space == Space::local) return in_local(lane, address);
+    if (space == Space::shared) address = static_cast<std::uint32_t>(address);
+    if (kKind != AccessKind::write && access_.may_signal()) warp_.note_flag_read(lane, address);
+    return space == Space::shared ? in_shared(lane, static_cast<std::uint32_t>(address)) : in_global(lane, address);
   }
 
  private:
@@ -52,9 +33,9 @@ class Locator {
     }
     const Span span{address - region_->address, address - region_->address + access_.size};
     std::uint8_t* const pointer = region_->data + span.begin;
-    if constexpr (kUse == Use::write) return block_.transaction().place_write(region_index_, span, pointer);
-    if constexpr (kUse == Use::update) block_.transaction().note_direct_write(region_index_, span);
-    if constexpr (kUse == Use::read) block_.transaction().note_read(region_index_, span);
+    if constexpr (kKind == AccessKind::write) return transaction_.place_write(region_index_, span, pointer);
+    if constexpr (kKind == AccessKind::atomic) transaction_.note_direct_write(region_index_, span);
+    if constexpr (kKind == AccessKind::read) transaction_.note_read(region_index_, span);
     return pointer;
   }
 
@@ -68,16 +49,17 @@ class Locator {
       const std::int64_t element = region_->element_size;
       const bool names_element = element != 0 && offset % element == 0;
       fail(lane, offset, region_->size,
-           names_element ? formatted("{0} ({0}[{1}])", region_->name, offset / element) : plain_name(region_->name),
+           names_element ? formatted("{0} ({0}[{1}])", region_->name, offset / element) : variable_name(region_->name),
            element != 0 ? region_->name : "");
     }
-    if (region_->is_constant && (kUse != Use::read || access_.space == Space::global)) {
+    if (region_->is_constant && (kKind != AccessKind::read || access_.space == Space::global)) {
       warp_.fault(lane,
-                  formatted("{} of {} as global memory, but it is constant", action(), plain_name(region_->name)));
+                  formatted("{} of {} as global memory, but it is constant", action(), variable_name(region_->name)));
     }
     region_index_ = static_cast<std::size_t>(region_ - memory.regions().data());
-    if (kUse == Use::write) block_.note_global_write();
-    if (kUse == Use::update || (kUse == Use::read && access_.is_strong)) block_.transaction().take_turn();
+    if (kKind == AccessKind::write) block_.cluster().round.wrote_global = true;
+    if (kKind == AccessKind::atomic || (kKind == AccessKind::read && access_.is_strong))
+      transaction_.stop_speculating();
   }
 
   std::uint8_t* in_parameters(unsigned lane, std::uint64_t offset) {
@@ -85,7 +67,8 @@ class Locator {
     if (offset + access_.size > parameters.size() || !is_aligned(offset)) {
       fail(lane, static_cast<std::int64_t>(offset), parameters.size(), "the kernel's parameters");
     }
-    if (kUse != Use::read) warp_.fault(lane, formatted("{} of the kernel's parameters, which are constant", action()));
+    if (kKind != AccessKind::read)
+      warp_.fault(lane, formatted("{} of the kernel's parameters, which are constant", action()));
     return const_cast<std::uint8_t*>(&parameters[offset]);
   }
 
@@ -98,94 +81,74 @@ class Locator {
     return warp_.stacks.data(lane) + offset;
   }
 
-  [[gnu::always_inline]] std::uint8_t* in_shared(unsigned lane, std::uint32_t address, const std::uint8_t* value) {
-    if (window_ == nullptr || !window_->holds(address, access_.size) || !is_aligned(address)) [[unlikely]]
-      find_window(lane, address);
-    const std::uint32_t offset = window_->offset + (address - window_->address);
-    if (block_.races() != nullptr) [[unlikely]]
-      check_races(lane, offset, value);
-    return block_.shared_data() + offset;
+  [[gnu::always_inline]] std::uint8_t* in_shared(unsigned lane, std::uint32_t address) {
+    if (variable_ == nullptr || !variable_->holds(address, access_.size) || !is_aligned(address)) [[unlikely]] {
+      variable_ = &block_.info().shared_variable_near(address);
+      if (!variable_->holds(address, access_.size) || !is_aligned(address))
+        fail(lane, variable_->offset_of(address), variable_->size, name_of(*variable_));
+    }
+    return block_.shared_data() + variable_->offset + (address - variable_->address);
   }
 
-  void find_window(unsigned lane, std::uint32_t address) {
-    const auto offset_in = [address](const SharedWindow& window) {
-      return std::int64_t{static_cast<std::int32_t>(address - window.address)};
-    };
-    const auto distance_to = [&](const SharedWindow& window) {
-      return std::max(-offset_in(window), offset_in(window) + 1 - window.size);
-    };
-    const std::vector<SharedWindow>& windows = block_.shared_windows();
-    window_ = &*std::min_element(windows.begin(), windows.end(),
-                                 [&](const auto& a, const auto& b) { return distance_to(a) < distance_to(b); });
-    if (!window_->holds(address, access_.size) || !is_aligned(address))
-      fail(lane, offset_in(*window_), window_->size, name_of(*window_));
-  }
+  [[nodiscard]] std::string action() const { return describe_access(kKind, access_.size); }
 
-  void check_races(unsigned lane, std::uint32_t offset, const std::uint8_t* value) {
-    const RaceDetector::Visit visit{warp_.first_thread() + lane, warp_.current_step(), kUse != Use::read,
-                                    access_.is_strong};
-    const std::optional<RaceDetector::Visit> earlier = block_.races()->visit(visit, offset, access_.size, value);
-    if (!earlier) return;
-    const std::string what = formatted("{} at offset {} of {}", action(), offset - window_->offset, name_of(*window_));
-    throw Violation(Violation::Rule::race,
-                    formatted("{}\nwith no barrier since {} {} them\nat {}", warp_.describe(lane, what),
-                              block_.thread_name(earlier->thread), earlier->is_write ? "wrote" : "read",
-                              block_.program().describe(earlier->step)));
-  }
-
-  void communicate(unsigned lane, std::uint64_t address) {
-    if (kUse != Use::write) warp_.note_flag_use(lane, address);
-    RaceDetector* const races = block_.races();
-    if (races == nullptr) return;
-    if (kUse != Use::write) races->read_flag(warp_.first_thread() + lane, address);
-    if (kUse != Use::read) races->write_flag(warp_.first_thread() + lane, address, access_.releases);
-  }
-
-  [[nodiscard]] std::string action() const {
-    constexpr std::array kVerbs{"read", "wrote", "atomically changed"};
-    return formatted("{} {}", kVerbs[static_cast<std::size_t>(kUse)], counted(access_.size, "byte"));
-  }
-
-  /// For an access at `offset` of something that has `size` bytes, which is misaligned or not within it.
+  /// Reports a misaligned or out-of-bounds access at `offset` of an object of `size` bytes.
   [[noreturn]] void fail(unsigned lane, std::int64_t offset, std::uint64_t size, std::string_view what,
                          std::string buffer = {}) const {
     const std::string access = formatted("{} at offset {} of {}", action(), offset, what);
     if (!is_aligned(static_cast<std::uint64_t>(offset)))
       warp_.fault(lane, formatted("{}, which is misaligned", access));
     const std::string stray = formatted("{}, which has {}", access, counted(size, "byte"));
-    const bool is_near = static_cast<std::uint64_t>(offset) + kOverrunReach < size + 2 * kOverrunReach;
+    const bool is_near = static_cast<std::uint64_t>(offset) + kOverrunRange < size + 2 * kOverrunRange;
     if (!is_near) warp_.fault(lane, stray);
     throw Violation(Violation::Rule::overrun, warp_.describe(lane, stray), std::move(buffer));
   }
 
   Warp& warp_;
   Block& block_;
+  Transaction& transaction_;
   const Access access_;
   const Region* region_ = nullptr;
   std::size_t region_index_ = 0;
-  const SharedWindow* window_ = nullptr;
+  const SharedVariable* variable_ = nullptr;
 };
 
-template <Use kUse>
+/// Calls `visit(lane, pointer)` for each lane, and then tells the observers.
+template <AccessKind kKind, typename Visit>
+[[gnu::always_inline]] inline void access_lanes(Warp& warp, const Access& access, const Addresses& addresses,
+                                                Mask lanes, const std::uint8_t* values, const Visit& visit) {
+  Locator<kKind> locator(warp, access);
+  Mask done = 0;
+  const auto notify = [&](Mask reported) {
+    warp.block().notify(&Observer::on_access, AccessEvent{warp.actor(reported), kKind, access, addresses, values});
+  };
+  try {
+    warp.scheduler().order_lanes(lanes, [&](unsigned lane) {
+      visit(lane, locator.locate(lane, addresses[lane]));
+      done |= bit_of(lane);
+    });
+  } catch (const Error&) {
+    notify(done);  // A finding in an earlier lane comes before this lane's fault.
+    throw;
+  }
+  if (warp.block().is_observed()) notify(lanes);
+}
+
+template <AccessKind kKind>
 Pointers locate_all(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
   Pointers pointers;
-  Locator<kUse> locator(warp, access);
-  for_each_lane(lanes, [&](unsigned lane) { pointers[lane] = locator.locate(lane, addresses[lane]); });
+  access_lanes<kKind>(warp, access, addresses, lanes, nullptr,
+                      [&](unsigned lane, std::uint8_t* place) { pointers[lane] = place; });
   return pointers;
 }
 
 }  // namespace
 
-Space space_of(std::uint64_t address) {
-  if (address - kSharedWindow < kSharedWindowSize) return Space::shared;
-  return address - kLocalBase < kLowWindowSize ? Space::local : Space::global;
-}
-
-Addresses addresses_of(Warp& warp, const AddressOperand& operand) {
+Addresses addresses_of(Warp& warp, const Step& step) {
   Addresses addresses;
-  const Plane* const base = warp.planes(operand.base);
-  const std::uint64_t offset = operand.offset;
-  if (operand.is_wide) {
+  const VectorRegister* const base = warp.registers(step.address.base);
+  const std::uint64_t offset = step.address.offset;
+  if (step.address.is_wide) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses[lane] = get_lane<std::uint64_t>(base, lane) + offset;
   } else {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
@@ -195,25 +158,24 @@ Addresses addresses_of(Warp& warp, const AddressOperand& operand) {
 }
 
 Pointers locate_for_reading(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
-  return locate_all<Use::read>(warp, access, addresses, lanes);
+  return locate_all<AccessKind::read>(warp, access, addresses, lanes);
 }
 
-Pointers locate_for_updating(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
-  return locate_all<Use::update>(warp, access, addresses, lanes);
+Pointers locate_for_atomic(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
+  return locate_all<AccessKind::atomic>(warp, access, addresses, lanes);
 }
 
 void note_change(Warp& warp, const Access& access, std::uint64_t address) {
   warp.note_atomic_change();
-  if (access.space != Space::shared && space_of(address) == Space::global) warp.block().note_global_write();
+  if (access.space != Space::shared && space_of(address) == Space::global)
+    warp.block().cluster().round.wrote_global = true;
 }
 
 void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes, const std::uint8_t* values) {
-  Locator<Use::write> locator(warp, access);
   const std::size_t size = access.size;
-  for_each_lane(lanes, [&](unsigned lane) {
+  access_lanes<AccessKind::write>(warp, access, addresses, lanes, values, [&](unsigned lane, std::uint8_t* place) {
     const std::uint8_t* const value = values + lane * size;
-    std::uint8_t* const place = locator.locate(lane, addresses[lane], value);
-    if (size == 4) {  // The usual size, which is worth a copy that is not a call.
+    if (size == 4) {  // The usual size, for which memcpy is then inlined.
       std::memcpy(place, value, 4);
     } else {
       std::memcpy(place, value, size);
@@ -222,18 +184,18 @@ void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, M
 }
 
 const std::uint8_t* read_one(Warp& warp, unsigned lane, const Access& access, std::uint64_t address) {
-  return Locator<Use::read>(warp, access).locate(lane, address);
+  if (!warp.block().is_observed()) return Locator<AccessKind::read>(warp, access).locate(lane, address);
+  Addresses addresses;
+  addresses[lane] = address;
+  return locate_for_reading(warp, access, addresses, bit_of(lane))[lane];
 }
 
 void write_one(Warp& warp, unsigned lane, const Access& access, std::uint64_t address, const void* value) {
-  std::memcpy(Locator<Use::write>(warp, access).locate(lane, address, static_cast<const std::uint8_t*>(value)), value,
-              access.size);
-}
-
-void require_alignment(Warp& warp, unsigned lane, std::uint64_t address, std::uint64_t alignment) {
-  if (address % alignment != 0)
-    warp.fault(lane,
-               formatted("used address {:#x}, which is misaligned: it must be a multiple of {}", address, alignment));
+  Addresses addresses;
+  addresses[lane] = address;
+  std::array<std::uint8_t, kWarpSize * kMaxAccessBytes> values;
+  std::memcpy(&values[lane * access.size], value, access.size);
+  write_lanes(warp, access, addresses, bit_of(lane), values.data());
 }
 
 }  // namespace cubin::emulator

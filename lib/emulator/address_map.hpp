@@ -1,7 +1,7 @@
-// Where things lie in the emulated address space. No address depends on the host, so all are the same on every run.
+// The layout of the emulated address space. No address depends on the host, so all are the same on every run.
 //
-// Local, parameter and constant addresses are the same in their own space as in the generic one, and fit 32 bits.
-// Shared addresses are small offsets, as on a GPU, and have a window in the generic space.
+// A local, parameter or constant address fits 32 bits, and is the same in its own state space as in the generic one.
+// Shared addresses are small offsets, as on a GPU; adding kSharedWindow makes one generic.
 #pragma once
 
 #include <cstdint>
@@ -17,21 +17,30 @@ inline constexpr std::uint64_t kLowWindowSize = 0x1000'0000;  ///< Of each of th
 
 constexpr bool is_function_address(std::uint64_t address) { return address - kFunctionBase < kLowWindowSize; }
 
-/// Handles count up from here, so that no small integer or pointer passes for one.
+/// Texture handles count up from here, so that no small integer or pointer is mistaken for one.
 inline constexpr std::uint64_t kFirstTextureHandle = 0x6000'0000;
 
 inline constexpr std::uint64_t kSharedWindow = 0x7e00'0000'0000;
 inline constexpr std::uint64_t kSharedWindowSize = std::uint64_t{1} << 32;
 inline constexpr std::uint64_t kGlobalBase = 0x7f00'0000'0000;
 
-// Within the shared space. Below the dynamic memory are the bytes that sm_90 reserves for cooperative groups.
+/// PTX's state spaces. Constant memory and the kernel's parameters are accessed as generic.
+enum class Space : std::uint8_t { generic, global, shared, local };
+
+/// The space that a generic address is in. Constant memory and parameters count as global.
+constexpr Space space_of(std::uint64_t address) {
+  if (address - kSharedWindow < kSharedWindowSize) return Space::shared;
+  return address - kLocalBase < kLowWindowSize ? Space::local : Space::global;
+}
+
+// Shared addresses. sm_90 reserves the bytes below the dynamic memory for cooperative groups.
 inline constexpr std::uint32_t kDynamicSharedBase = 0x400;
 inline constexpr std::uint32_t kStaticSharedBase = 0x4'0000;
 
-/// An access this close to a buffer or a variable is an overrun of it. At least twice as much is left between them.
-inline constexpr std::uint64_t kOverrunReach = 4096;
+/// An access this close to a buffer or a variable is reported as its overrun. They lie at least twice as far apart.
+inline constexpr std::uint64_t kOverrunRange = 4096;
 
-/// Of the sm_90 that the emulator presents itself as.
+// The limits of the emulated sm_90.
 inline constexpr unsigned kMultiprocessors = 4;
 inline constexpr unsigned kThreadsOnMultiprocessor = 2048;
 inline constexpr unsigned kBlocksOnMultiprocessor = 32;

@@ -1,56 +1,46 @@
 #include "emulator/block.hpp"
 
-#include "emulator/address_map.hpp"
-#include "support/error.hpp"
-#include "support/violation.hpp"
+#include "emulator/cluster.hpp"
+#include "support/format.hpp"
 
 namespace cubin::emulator {
 
-Block::Block(const Launch& launch, Transaction& transaction) : launch_(launch), transaction_(transaction) {
-  const auto add_window = [this](const SharedVariable& variable) {
-    windows_.push_back({variable, static_cast<std::uint32_t>(shared_.size())});
-    shared_.resize(align_up(shared_.size() + variable.size, 16));
-  };
-  std::for_each(program().shared_variables.begin(), program().shared_variables.end(), add_window);
-  add_window({"", kDynamicSharedBase, launch.dynamic_shared});
-  const auto warp_count = static_cast<std::uint32_t>(align_up(thread_count(), kWarpSize) / kWarpSize);
+Block::Block(Cluster& cluster, const Launch& launch)
+    : cluster_(cluster),
+      launch_(launch),
+      info_(launch.program, launch.grid, launch.block, launch.dynamic_shared),
+      shared_(info_.shared_bytes) {
+  const std::uint32_t warp_count = (info_.thread_count() + kWarpSize - 1) / kWarpSize;
   warps_.reserve(warp_count);
-  for (std::uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, index);
+  for (std::uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, cluster.scheduler, index);
 }
 
 void Block::start(std::uint64_t index) {
-  index_ = index;
+  info_.index = index;
   ticks_ = 0;
   poison(shared_);
   for (Warp& warp : warps_) warp.reset();
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
-  of_exited_.reset();
-  if (launch_.finds_races && !shared_.empty()) races_.emplace(thread_count(), shared_.size());
+  observers_.clear();
+  for (const ObserverFactory& make : launch_.observers) observers_.push_back(make(info_));
+  std::erase(observers_, nullptr);
 }
 
-Block::Round Block::run_round() {
-  round_ = {};
+bool Block::run_round() {
   bool has_run = false;
-  for (Warp& warp : warps_) {
-    if (!warp.can_run()) continue;
-    warp.run();
-    has_run = true;
-  }
-  round_.is_finished = live_warps_ == 0;
-  if (!has_run) throw Violation(Violation::Rule::deadlock, "no thread can go on" + describe_waiting());
-  return round_;
+  const std::span<Warp> all = warps_;
+  const std::size_t first = cluster_.scheduler.pick_first(all.size());
+  for (Warp& warp : all.subspan(first)) has_run |= warp.run_time_slice();
+  for (Warp& warp : all.first(first)) has_run |= warp.run_time_slice();
+  return has_run;
 }
 
 void Block::note_exit(Warp& warp, Mask lanes) {
-  if (races_) of_exited_ = races_->publish(warp.first_thread(), lanes, of_exited_);
+  notify(&Observer::on_barrier, BarrierEvent::exit, warp.actor(lanes), 0U);
   if (warp.live() != 0) return;
   --live_warps_;
   for (unsigned barrier = 0; barrier < kBarriers; ++barrier) release_if_complete(barrier);
-}
-
-void Block::synchronize(const Warp& warp, Mask lanes) {
-  if (races_) races_->learn(warp.first_thread(), lanes, races_->publish(warp.first_thread(), lanes, nullptr));
 }
 
 void Block::arrive(Warp& warp, const Arrival& arrival) {
@@ -59,12 +49,12 @@ void Block::arrive(Warp& warp, const Arrival& arrival) {
   barrier.total.threads = arrival.threads;
   barrier.total.true_votes += arrival.true_votes;
   barrier.total.votes += arrival.votes;
-  if (races_) barrier.knowledge = races_->publish(warp.first_thread(), warp.live(), barrier.knowledge);
+  notify(&Observer::on_barrier, BarrierEvent::arrive, warp.actor(warp.live()), arrival.barrier);
   if (arrival.waits) warp.wait_at_barrier(arrival.barrier);
   release_if_complete(arrival.barrier);
 }
 
-/// A warp counts as 32 threads however many it has, and a barrier does not wait for threads that have exited.
+/// A warp counts as 32 threads even if it has fewer, and a barrier does not wait for threads that have exited.
 void Block::release_if_complete(unsigned number) {
   Barrier& barrier = barriers_[number];
   if (barrier.warps == 0) return;
@@ -75,23 +65,18 @@ void Block::release_if_complete(unsigned number) {
                                  std::count_if(warps_.begin(), warps_.end(), is_waiting) == live_warps_;
   if (barrier.warps * kWarpSize < wanted && !lacks_only_exited) return;
 
+  notify(&Observer::on_barrier, BarrierEvent::complete, Actor(), number);
   std::uint64_t slept = 0;
   for (const Warp& warp : warps_) slept = std::max(slept, warp.slept);
   for (Warp& warp : warps_) {
     if (!is_waiting(warp)) continue;
     warp.leave_barrier();
     warp.slept = slept;
-    warp.planes(kFirstExchange)->fill(barrier.total.true_votes);
-    warp.planes(kFirstExchange + 1)->fill(barrier.total.votes);
-    if (races_) races_->learn(warp.first_thread(), warp.live(), barrier.knowledge);
-    if (races_) races_->learn(warp.first_thread(), warp.live(), of_exited_);
+    warp.registers(kFirstExchange)->fill(barrier.total.true_votes);
+    warp.registers(kFirstExchange + 1)->fill(barrier.total.votes);
+    notify(&Observer::on_barrier, BarrierEvent::leave, warp.actor(warp.live()), number);
   }
   barrier = {};
-}
-
-std::string Block::thread_name(std::uint32_t thread) const {
-  return formatted("block [{}], thread [{}]", joined(coordinates_in(launch_.grid, index_), ", "),
-                   joined(coordinates_in(launch_.block, thread), ", "));
 }
 
 std::string Block::describe_waiting() const {
@@ -108,16 +93,16 @@ std::string Block::describe_waiting() const {
   }
   return joined(groups, "", [this](const auto& entry) {
     const auto& [place, group] = entry;
-    return formatted("\n{} {} {} at {}", thread_name(group.first_thread),
+    return formatted("\n{} {} {} at {}", info_.thread_name(group.first_thread),
                      group.count > 1 ? formatted("and {} more wait", group.count - 1) : "waits", place.second,
-                     program().describe(place.first));
+                     info_.location_of(place.first));
   });
 }
 
-void Block::add_to(Fingerprint& fingerprint) const {
-  fingerprint.add_all(shared_);
-  for (const Warp& warp : warps_) warp.add_to(fingerprint);
-  for (const Barrier& barrier : barriers_) fingerprint.add(barrier.warps);
+void Block::add_to(StateHash& hash) const {
+  hash.add_all(shared_);
+  for (const Warp& warp : warps_) warp.add_to(hash);
+  for (const Barrier& barrier : barriers_) hash.add(barrier.warps);
 }
 
 }  // namespace cubin::emulator

@@ -1,6 +1,5 @@
 #include "emulator/builder.hpp"
 
-#include "emulator/address_map.hpp"
 #include "support/error.hpp"
 
 namespace cubin::emulator {
@@ -18,9 +17,9 @@ void count_mentions(std::span<const ptx::Operand> operands, std::unordered_map<s
 
 }  // namespace
 
-PlaneIndex ProgramBuilder::constant(std::uint64_t bits) {
+RegisterIndex ProgramBuilder::constant(std::uint64_t bits) {
   std::vector<std::uint32_t>& values = program_.constants;
-  const auto [entry, is_new] = constants_.emplace(bits, kFirstConstant + static_cast<PlaneIndex>(values.size()));
+  const auto [entry, is_new] = constants_.emplace(bits, kFirstConstant + static_cast<RegisterIndex>(values.size()));
   if (is_new) values.insert(values.end(), {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)});
   return entry->second;
 }
@@ -30,8 +29,8 @@ Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
   const auto [entry, is_new] = shared_.try_emplace(variable.name.data());
   if (!is_new) return entry->second;
   const std::uint64_t address =
-      align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunReach));
-  shared_end_ = address + variable.size() + 2 * kOverrunReach;
+      align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunRange));
+  shared_end_ = address + variable.size() + 2 * kOverrunRange;
   if (shared_end_ > kMaxSharedAddress) refuse("the shared variable {} is too large", variable.name);
   program_.shared_variables.push_back(
       {std::string(variable.name), static_cast<std::uint32_t>(address), static_cast<std::uint32_t>(variable.size())});
@@ -75,10 +74,10 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
   }
 }
 
-PlaneIndex FunctionBuilder::plane_of(const ptx::Variable& declaration, std::string_view name) {
+RegisterIndex FunctionBuilder::register_of(const ptx::Variable& declaration, std::string_view name) {
   if (!declaration.is_scalar) unsupported("the CPU device lacks vector registers, such as {}", name);
-  const auto [entry, is_new] = planes_.try_emplace({&declaration, name}, kOwnPlane | function.plane_count);
-  if (is_new) function.plane_count += (declaration.type.size + 3) / 4;
+  const auto [entry, is_new] = registers_.try_emplace({&declaration, name}, kOwnRegister | function.register_count);
+  if (is_new) function.register_count += (declaration.type.size + 3) / 4;
   return entry->second;
 }
 

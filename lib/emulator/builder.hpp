@@ -1,4 +1,4 @@
-// The state of linking: what has been given a place so far, in the whole program and in the function at hand.
+// The state of linking: the registers, addresses and frame slots given out so far, to a program and to each function.
 #pragma once
 
 #include <set>
@@ -8,7 +8,7 @@
 
 namespace cubin::emulator {
 
-/// What a name that is not a register stands for.
+/// A variable in memory, or a function.
 struct Symbol {
   Space space = Space::generic;
   std::uint64_t address = 0;  ///< In its space; for a local one, from the frame pointer.
@@ -22,10 +22,10 @@ class ProgramBuilder {
   [[nodiscard]] const Module& module() const { return module_; }
   [[nodiscard]] Program& program() { return program_; }
 
-  /// Two planes that hold the value.
-  PlaneIndex constant(std::uint64_t bits);
+  /// Two registers that hold the value.
+  RegisterIndex constant(std::uint64_t bits);
 
-  /// Gives the variable its place in shared memory, the first time.
+  /// Gives the variable an address in shared memory, unless it has one.
   Symbol shared(const ptx::Variable& variable);
   void reserve_system_shared();
 
@@ -34,15 +34,15 @@ class ProgramBuilder {
  private:
   const Module& module_;
   Program program_;
-  std::unordered_map<std::uint64_t, PlaneIndex> constants_;
+  std::unordered_map<std::uint64_t, RegisterIndex> constants_;
   std::map<const char*, Symbol> shared_;  // By where the name is declared in the text.
   std::uint64_t shared_end_ = 0;
 };
 
 class FunctionBuilder {
  public:
-  /// Marks a plane as one of the function's own, whose place is known only once all functions are decoded.
-  static constexpr PlaneIndex kOwnPlane = PlaneIndex{1} << 31;
+  /// Marks a register as one of the function's own, whose place is known only once all functions are decoded.
+  static constexpr RegisterIndex kOwnRegister = RegisterIndex{1} << 31;
 
   FunctionBuilder(ProgramBuilder& program, std::uint64_t address);
 
@@ -51,7 +51,7 @@ class FunctionBuilder {
   [[nodiscard]] const ptx::Body& body() const { return body_; }
   [[nodiscard]] std::uint64_t address() const { return address_; }
 
-  PlaneIndex plane_of(const ptx::Variable& declaration, std::string_view name);
+  RegisterIndex register_of(const ptx::Variable& declaration, std::string_view name);
   [[nodiscard]] std::optional<Symbol> find_symbol(std::size_t scope, std::string_view name);
 
   /// Whether more than one operand in the function has this name.
@@ -72,7 +72,7 @@ class FunctionBuilder {
   const ptx::Function& syntax_;
   ptx::Body body_;
   std::unordered_map<std::string_view, unsigned> mentions_;
-  std::map<std::pair<const ptx::Variable*, std::string_view>, PlaneIndex> planes_;
+  std::map<std::pair<const ptx::Variable*, std::string_view>, RegisterIndex> registers_;
   std::map<const char*, Symbol> symbols_;  // By where the name is declared in the text.
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
-#include "support/error.hpp"
 
 namespace cubin::emulator {
 
@@ -19,15 +17,15 @@ Decoder::Decoder(FunctionBuilder& function, const ptx::Statement& statement)
   prototype_.origin = static_cast<std::uint32_t>(origins.size());
   origins.push_back({statement.text, statement.line, statement.source, statement.inlined_at});
   if (!statement.guard) return;
-  prototype_.guard = plane_of(*statement.guard, type_named("pred"));
+  prototype_.guard = register_of(*statement.guard, type_named("pred"));
   prototype_.guard_inversion = statement.guard->is_negated ? kAllLanes : 0;
   // An instruction may write its own guard, and must then still finish in the same lanes.
   const auto is_guard = [&](const Operand& operand) { return operand.name == statement.guard->name; };
   if (operand_count() == 0) return;
   const Operand& result = statement.operands.front();
   if (!is_guard(result) && std::none_of(result.items.begin(), result.items.end(), is_guard)) return;
-  const PlaneIndex original = std::exchange(prototype_.guard, kNoGuard);
-  const PlaneIndex copy = temporary();
+  const RegisterIndex original = std::exchange(prototype_.guard, kNoGuard);
+  const RegisterIndex copy = temporary();
   emit_copy(copy, original, 4);
   prototype_.guard = copy;
 }
@@ -99,57 +97,51 @@ std::span<const Operand> Decoder::items(std::size_t index, std::size_t count) {
   return found;
 }
 
-const ptx::Variable* Decoder::register_of(const Operand& operand) const {
+const ptx::Variable* Decoder::find_register(const Operand& operand) const {
   const ptx::Variable* const variable = function_.body().find_variable(statement_.scope, operand.name);
   return variable != nullptr && variable->space == ptx::Space::reg ? variable : nullptr;
 }
 
-PlaneIndex Decoder::plane_of(const Operand& operand, const Type& type) {
-  const ptx::Variable* const declaration = register_of(operand);
+RegisterIndex Decoder::register_of(const Operand& operand, const Type& type) {
+  const ptx::Variable* const declaration = find_register(operand);
   if (declaration == nullptr && operand.name.find('.') != std::string_view::npos) lacks();  // Part of a register.
   if (declaration == nullptr) malformed(formatted("`{}` is not a register", operand.name));
   const bool is_predicate = declaration->type.kind == Type::Kind::predicate;
   if (declaration->size() < type.size || is_predicate != (type.kind == Type::Kind::predicate)) {
     malformed(formatted("{} is .{}, which does not fit", operand.name, declaration->type.name));
   }
-  return function_.plane_of(*declaration, operand.name);
+  return function_.register_of(*declaration, operand.name);
 }
 
-PlaneIndex Decoder::source(const Operand& operand, const Type& type) {
+RegisterIndex Decoder::source(const Operand& operand, const Type& type) {
   if (operand.kind == Operand::Kind::constant && type.size <= 8) return constant(operand.constant.bits_as(type));
   if (operand.kind == Operand::Kind::vector && operand.items.size() == 1) return source(operand.items.front(), type);
   if (operand.kind != Operand::Kind::name) lacks();
-  if (register_of(operand) == nullptr) {
+  if (find_register(operand) == nullptr) {
     if (type.size > 8) lacks();
     if (const auto symbol = function_.find_symbol(statement_.scope, operand.name))
       return address_of(*symbol, operand.constant.bits);
     return read_special_register(*this, operand.name);
   }
-  const PlaneIndex plane = plane_of(operand, type);
-  if (operand.is_negated)
-    return compute(
-        *this, [](std::uint32_t predicate) { return ~predicate; }, plane);
-  if (operand.constant.bits == 0) return plane;
-  if (type.size == 8)
-    return compute(
-        *this, [](std::uint64_t a, std::uint64_t b) { return a + b; }, plane, constant(operand.constant.bits));
-  return compute(
-      *this, [](std::uint32_t a, std::uint32_t b) { return a + b; }, plane, constant(operand.constant.bits));
+  const RegisterIndex reg = register_of(operand, type);
+  if (operand.is_negated) return compute(*this, {reg}, [](u32 predicate) { return ~predicate; });
+  if (operand.constant.bits == 0) return reg;
+  if (type.size == 8) return compute(*this, {reg, constant(operand.constant.bits)}, [](u64 a, u64 b) { return a + b; });
+  return compute(*this, {reg, constant(operand.constant.bits)}, [](u32 a, u32 b) { return a + b; });
 }
 
-PlaneIndex Decoder::address_of(const Symbol& symbol, std::uint64_t offset) {
-  const PlaneIndex fixed = constant(symbol.address + offset);
+RegisterIndex Decoder::address_of(const Symbol& symbol, std::uint64_t offset) {
+  const RegisterIndex fixed = constant(symbol.address + offset);
   if (symbol.space != Space::local) return fixed;
-  return compute(
-      *this, [](std::uint32_t frame, std::uint64_t within) { return frame + within; }, kFramePointer, fixed);
+  return compute(*this, {kFramePointer, fixed}, [](u32 frame, u64 within) { return frame + within; });
 }
 
-PlaneIndex Decoder::destination(const Operand& operand, const Type& type) {
+RegisterIndex Decoder::destination(const Operand& operand, const Type& type) {
   if (operand.kind == Operand::Kind::vector && operand.items.size() == 1)
     return destination(operand.items.front(), type);
   if (operand.kind != Operand::Kind::name) lacks();
-  if (operand.name != "_") return plane_of(operand, type);
-  const PlaneIndex sink = temporary();
+  if (operand.name != "_") return register_of(operand, type);
+  const RegisterIndex sink = temporary();
   if (type.size > 8) temporary();
   return sink;
 }
@@ -164,8 +156,8 @@ AddressOperand Decoder::address(std::size_t index, Space& space) {
   if (given.kind != Operand::Kind::address || !given.items.empty()) lacks();
   const std::uint64_t offset = given.constant.bits;
   if (given.name.empty()) return {constant(0), true, offset};
-  if (const ptx::Variable* const base = register_of(given))
-    return {plane_of(given, base->type), base->type.size == 8, offset};
+  if (const ptx::Variable* const base = find_register(given))
+    return {register_of(given, base->type), base->type.size == 8, offset};
 
   const std::optional<Symbol> symbol = function_.find_symbol(statement_.scope, given.name);
   if (!symbol) malformed(formatted("`{}` is not defined", given.name));
@@ -174,36 +166,31 @@ AddressOperand Decoder::address(std::size_t index, Space& space) {
   return {constant(0), true, symbol->address + offset};
 }
 
-PlaneIndex Decoder::temporary() {
+RegisterIndex Decoder::temporary() {
   if (next_temporary_ + 2 > kFirstConstant) lacks();
   return std::exchange(next_temporary_, next_temporary_ + 2);
 }
 
-Step& Decoder::emit(Handler run, std::vector<PlaneIndex> operands) {
+Step& Decoder::emit(Opcode opcode, Handler run, std::vector<RegisterIndex> operands, const Access& access,
+                    const AddressOperand& address) {
   Step& step = function_.steps.emplace_back(prototype_);
+  step.opcode = opcode;
   step.run = run;
   step.operands = std::move(operands);
-  return step;
-}
-
-Step& Decoder::emit_access(Handler run, std::vector<PlaneIndex> operands, const Access& access,
-                           const AddressOperand& address) {
-  Step& step = emit(run, std::move(operands));
   step.access = access;
   step.address = address;
   return step;
 }
 
-void Decoder::emit_copy(PlaneIndex to, PlaneIndex from, unsigned size) {
-  for (unsigned word = 0; 4 * word < size; ++word) {
-    emit(lanewise([](std::uint32_t value) { return value; }), {to + word, from + word});
-  }
+void Decoder::emit_copy(RegisterIndex to, RegisterIndex from, unsigned size) {
+  for (unsigned word = 0; 4 * word < size; ++word)
+    emit(Opcode::copy, lanewise([](u32 value) { return value; }), {to + word, from + word});
 }
 
 void Decoder::emit_extension(const Operand& destination, const Type& type) {
-  const ptx::Variable* const declaration = register_of(destination);
+  const ptx::Variable* const declaration = find_register(destination);
   if (declaration == nullptr || declaration->type.size != 8 || type.size == 8) return;
-  const PlaneIndex low = plane_of(destination, type);
+  const RegisterIndex low = register_of(destination, type);
   if (type.kind != Type::Kind::signed_integer) return emit_copy(low + 1, constant(0), 4);
   emit(lanewise([](std::int32_t value) { return value >> 31; }), {low + 1, low});
 }

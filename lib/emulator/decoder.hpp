@@ -11,8 +11,8 @@ using ptx::Type;
 
 Type type_named(std::string_view name);
 
-/// What an opcode's decode function works with: it takes the statement's modifiers and operands, and emits steps.
-/// A modifier or an operand that is left over makes the statement unsupported, so that nothing is guessed at.
+/// Decodes one statement. An instruction's decode function takes modifiers and operands from it, and emits steps.
+/// A modifier or an operand that is not taken makes the statement unsupported, so none is silently ignored.
 class Decoder {
  public:
   using Names = std::initializer_list<std::string_view>;
@@ -26,7 +26,7 @@ class Decoder {
   [[nodiscard]] const ptx::Statement& statement() const { return statement_; }
   [[nodiscard]] std::string_view opcode() const { return statement_.opcode; }
 
-  // Modifiers. Each is taken once; where there are several of a sort, the first is.
+  // Modifiers. Taking one removes it. If several match, the first is taken.
   [[nodiscard]] bool has(std::string_view modifier) const;
   bool take(std::string_view modifier);
   std::optional<unsigned> take_one_of(Names modifiers);  ///< Its position among the names.
@@ -44,43 +44,47 @@ class Decoder {
   std::span<const Operand> items(std::size_t index, std::size_t count);
 
   /// A register, a constant, a special register, a symbol's address or a negated predicate.
-  PlaneIndex source(const Operand& operand, const Type& type);
-  PlaneIndex source(std::size_t index, const Type& type) { return source(operand(index), type); }
-  PlaneIndex destination(const Operand& operand, const Type& type);
-  PlaneIndex destination(std::size_t index, const Type& type) { return destination(operand(index), type); }
+  RegisterIndex source(const Operand& operand, const Type& type);
+  RegisterIndex source(std::size_t index, const Type& type) { return source(operand(index), type); }
+  RegisterIndex destination(const Operand& operand, const Type& type);
+  RegisterIndex destination(std::size_t index, const Type& type) { return destination(operand(index), type); }
   std::uint64_t immediate(std::size_t index);
 
   /// Null if the operand is not a register.
-  [[nodiscard]] const ptx::Variable* register_of(const Operand& operand) const;
+  [[nodiscard]] const ptx::Variable* find_register(const Operand& operand) const;
 
   /// `space` is the instruction's. It changes to the variable's own if a generic access names one.
   AddressOperand address(std::size_t index, Space& space);
 
-  /// Two planes that are free until the statement ends.
-  PlaneIndex temporary();
-  PlaneIndex constant(std::uint64_t bits) { return function_.program().constant(bits); }
+  /// Two registers that are free until the statement ends.
+  RegisterIndex temporary();
+  RegisterIndex constant(std::uint64_t bits) { return function_.program().constant(bits); }
 
-  /// Adds a step under the statement's guard. The reference lasts until the next one.
-  Step& emit(Handler run, std::vector<PlaneIndex> operands = {});
-  Step& emit_access(Handler run, std::vector<PlaneIndex> operands, const Access& access, const AddressOperand& address);
-  void emit_copy(PlaneIndex to, PlaneIndex from, unsigned size);
+  /// Adds a step under the statement's guard. The reference is valid until the next step is added.
+  Step& emit(Opcode opcode, Handler run, std::vector<RegisterIndex> operands = {}, const Access& access = {},
+             const AddressOperand& address = {});
+  Step& emit(Handler run, std::vector<RegisterIndex> operands) {
+    return emit(Opcode::compute, run, std::move(operands));
+  }
+  void emit_copy(RegisterIndex to, RegisterIndex from, unsigned size);
 
   /// Loads and conversions may write a register wider than their type. This fills the upper half of a 64-bit one.
   void emit_extension(const Operand& destination, const Type& type);
 
+  /// Throws that the CPU device does not support this statement.
   [[noreturn]] void lacks() const;
   [[noreturn]] void malformed(std::string_view cause) const;
 
  private:
-  PlaneIndex plane_of(const Operand& operand, const Type& type);
-  PlaneIndex address_of(const Symbol& symbol, std::uint64_t offset);
+  RegisterIndex register_of(const Operand& operand, const Type& type);
+  RegisterIndex address_of(const Symbol& symbol, std::uint64_t offset);
 
   FunctionBuilder& function_;
   const ptx::Statement& statement_;
   std::vector<std::string_view> modifiers_;
   std::vector<bool> operand_is_used_;
   Step prototype_;
-  PlaneIndex next_temporary_ = kFirstTemporary;
+  RegisterIndex next_temporary_ = kFirstTemporary;
 };
 
 }  // namespace cubin::emulator

@@ -1,6 +1,6 @@
-// A warp's registers are planes of 32 words, one word for each lane, so that an instruction is a loop that vectorises.
-// A 64-bit register is two planes in a row, the low half first. Narrower values lie in the low end of a word, and a
-// predicate is a word of all ones or all zeros.
+// A lane is one of the 32 threads of a warp. A VectorRegister holds a 32-bit word for each lane, so an instruction is a
+// loop that the host's compiler can vectorise. A 64-bit PTX register takes two in a row, the low half first. Narrower
+// values lie in the low bits of a word, and a predicate is a word of all ones or all zeros.
 #pragma once
 
 #include <array>
@@ -19,8 +19,9 @@ inline constexpr Mask kAllLanes = ~Mask{0};
 template <typename T>
 using PerLane = std::array<T, kWarpSize>;
 
-using Plane = PerLane<std::uint32_t>;
-using PlaneIndex = std::uint32_t;
+using VectorRegister = PerLane<std::uint32_t>;
+using RegisterIndex = std::uint32_t;
+using Addresses = PerLane<std::uint64_t>;
 
 /// What a register holds when PTX leaves its value undefined: a NaN in every float type.
 inline constexpr std::uint32_t kUndefinedWord = 0x7ff77ff7;
@@ -39,9 +40,9 @@ template <typename Visit>
 }
 
 /// The lanes in which a predicate is true.
-inline Mask mask_of(const Plane& predicate) {
-  static constexpr Plane kBits = [] {
-    Plane bits{};
+inline Mask mask_of(const VectorRegister& predicate) {
+  static constexpr VectorRegister kBits = [] {
+    VectorRegister bits{};
     for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = bit_of(lane);
     return bits;
   }();
@@ -50,28 +51,41 @@ inline Mask mask_of(const Plane& predicate) {
   return mask;
 }
 
-template <typename T>
-[[gnu::always_inline]] inline T get_lane(const Plane* planes, unsigned lane) {
-  if constexpr (sizeof(T) == 8) {
-    return std::bit_cast<T>(std::uint64_t{planes[1][lane]} << 32 | planes[0][lane]);
-  } else if constexpr (sizeof(T) == 4) {
-    return std::bit_cast<T>(planes[0][lane]);
-  } else {
-    return static_cast<T>(planes[0][lane]);
+/// Splits the lanes into groups that hold the same value, and calls `visit(group, value)` for each.
+template <typename Visit>
+void for_each_group(Mask lanes, const VectorRegister& values, const Visit& visit) {
+  for (Mask group = 0; lanes != 0; lanes &= ~group) {
+    const std::uint32_t value = values[first_lane(lanes)];
+    VectorRegister is_same;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) is_same[lane] = values[lane] == value ? kAllLanes : 0;
+    group = lanes & mask_of(is_same);
+    visit(group, value);
   }
 }
 
-/// A narrow integer is extended to the word. Every float NaN becomes the one that a GPU's arithmetic gives, so code
-/// that must keep a payload moves integers.
 template <typename T>
-[[gnu::always_inline]] inline void set_lane(Plane* planes, unsigned lane, T value) {
+[[gnu::always_inline]] inline T get_lane(const VectorRegister* registers, unsigned lane) {
   if constexpr (sizeof(T) == 8) {
-    planes[0][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value));
-    planes[1][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 32);
-  } else if constexpr (std::is_same_v<T, float>) {
-    planes[0][lane] = __builtin_isnan(value) ? 0x7fffffff : std::bit_cast<std::uint32_t>(value);
+    return std::bit_cast<T>(std::uint64_t{registers[1][lane]} << 32 | registers[0][lane]);
+  } else if constexpr (sizeof(T) == 4) {
+    return std::bit_cast<T>(registers[0][lane]);
   } else {
-    planes[0][lane] = static_cast<std::uint32_t>(value);  // NOLINT(bugprone-signed-char-misuse): it is meant to extend.
+    return static_cast<T>(registers[0][lane]);
+  }
+}
+
+/// A narrow integer is extended to the word. A float NaN becomes the canonical NaN of a GPU's arithmetic, so
+/// code that must keep a NaN's payload moves it as an integer.
+template <typename T>
+[[gnu::always_inline]] inline void set_lane(VectorRegister* registers, unsigned lane, T value) {
+  if constexpr (sizeof(T) == 8) {
+    registers[0][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value));
+    registers[1][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 32);
+  } else if constexpr (std::is_same_v<T, float>) {
+    registers[0][lane] = __builtin_isnan(value) ? 0x7fffffff : std::bit_cast<std::uint32_t>(value);
+  } else {
+    registers[0][lane] =
+        static_cast<std::uint32_t>(value);  // NOLINT(bugprone-signed-char-misuse): it is meant to extend.
   }
 }
 

@@ -1,6 +1,5 @@
 #include "emulator/linker.hpp"
 
-#include "emulator/address_map.hpp"
 #include "emulator/instructions/instructions.hpp"
 #include "emulator/statement_order.hpp"
 #include "support/error.hpp"
@@ -11,7 +10,8 @@ namespace {
 void decode_function(FunctionBuilder& function) {
   const ptx::Body& body = function.body();
   const std::vector<std::size_t> order = order_statements(body);
-  // What the function does that no statement says: taking its parameters, jumping between pieces, and ending.
+  // Stands for the steps that have no statement: loading parameters, jumps between reordered code, and the final
+  // return.
   ptx::Statement implied;
   implied.text = implied.opcode = "ret";
   implied.line = function.syntax().body->line;
@@ -91,20 +91,20 @@ class Linker {
     return addresses;
   }
 
-  /// Each function's planes go above those of all its callers, but for the calls that close a cycle.
+  /// Each function's registers go above those of all its callers, except for recursive calls.
   void place_registers() {
     Program& program = builder_.program();
-    const PlaneIndex first_free = kFirstConstant + static_cast<PlaneIndex>(program.constants.size());
+    const RegisterIndex first_free = kFirstConstant + static_cast<RegisterIndex>(program.constants.size());
     std::set<std::uint64_t> placed;
     for (auto builder = callees_first_.rbegin(); builder != callees_first_.rend(); ++builder) {
       Function& function = (*builder)->function;
-      function.first_plane = std::max(function.first_plane, first_free);
-      const PlaneIndex end = function.first_plane + function.plane_count;
-      program.plane_count = std::max(program.plane_count, end);
+      function.first_register = std::max(function.first_register, first_free);
+      const RegisterIndex end = function.first_register + function.register_count;
+      program.register_count = std::max(program.register_count, end);
       placed.insert((*builder)->address());
       for (const std::uint64_t address : (*builder)->callees) {
         Function& callee = functions_.at(address).function;
-        if (!placed.contains(address)) callee.first_plane = std::max(callee.first_plane, end);
+        if (!placed.contains(address)) callee.first_register = std::max(callee.first_register, end);
       }
     }
   }
@@ -113,9 +113,9 @@ class Linker {
     Program& program = builder_.program();
     Function& function = builder.function;
     function.entry = static_cast<std::uint32_t>(program.steps.size());
-    const auto relocate = [&](PlaneIndex& plane) {
-      if ((plane & FunctionBuilder::kOwnPlane) != 0)
-        plane = function.first_plane + (plane ^ FunctionBuilder::kOwnPlane);
+    const auto relocate = [&](RegisterIndex& reg) {
+      if ((reg & FunctionBuilder::kOwnRegister) != 0)
+        reg = function.first_register + (reg ^ FunctionBuilder::kOwnRegister);
     };
     for (Step& step : builder.steps) {
       std::for_each(step.operands.begin(), step.operands.end(), relocate);

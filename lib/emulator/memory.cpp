@@ -28,7 +28,7 @@ Memory::Allocation::~Allocation() { memory_.regions_.erase(first_after(memory_.r
 
 std::uint64_t Memory::next_address(bool is_constant) const {
   // No 32-bit index, however wrong, reaches from one global region into another.
-  const std::uint64_t gap = is_constant ? 4 * kOverrunReach : std::uint64_t{1} << 36;
+  const std::uint64_t gap = is_constant ? 4 * kOverrunRange : std::uint64_t{1} << 36;
   const std::uint64_t base = is_constant ? kConstantBase : kGlobalBase;
   const auto end = is_constant ? first_after(regions_, kSharedWindow) : regions_.end();
   if (end == regions_.begin() || (end - 1)->address < base) return base + gap;
@@ -36,10 +36,10 @@ std::uint64_t Memory::next_address(bool is_constant) const {
 }
 
 const Region* Memory::region_near(std::uint64_t address) const {
-  const auto after = first_after(regions_, address + kOverrunReach);
+  const auto after = first_after(regions_, address + kOverrunRange);
   if (after == regions_.begin()) return nullptr;
   const Region& region = *(after - 1);
-  return address < region.address + region.size + kOverrunReach ? &region : nullptr;
+  return address < region.address + region.size + kOverrunRange ? &region : nullptr;
 }
 
 std::span<std::uint8_t> Memory::host_view(std::uint64_t address, std::uint64_t size) const {

@@ -4,7 +4,6 @@
 #include <list>
 #include <optional>
 
-#include "emulator/heap.hpp"
 #include "emulator/memory.hpp"
 #include "ptx/syntax.hpp"
 

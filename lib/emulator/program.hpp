@@ -1,11 +1,12 @@
-// A kernel and the functions that it calls, decoded once into steps. A PTX instruction becomes one step or a few: its
-// modifiers are resolved into the choice of handler, and its operands, constants too, into register planes.
+// A kernel and the functions that it calls, decoded once into steps. A step acts on a whole warp, and a PTX instruction
+// becomes one step or a few. Its modifiers choose the handler, and its operands, even constants, become registers.
 #pragma once
 
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "emulator/address_map.hpp"
 #include "emulator/lanes.hpp"
 #include "ptx/body.hpp"
 
@@ -17,45 +18,68 @@ struct Step;
 /// Carries out a step for some lanes, of which there is at least one.
 using Handler = void (*)(Warp& warp, const Step& step, Mask lanes);
 
-// The first planes serve all functions. Constants follow them, and then each function's own registers.
-inline constexpr PlaneIndex kNoGuard = 0;
-inline constexpr PlaneIndex kFramePointer = 1;
-inline constexpr PlaneIndex kCarryFlag = 2;
-inline constexpr PlaneIndex kFirstExchange = 3;  ///< Where lanes that meet from different instructions put operands.
-inline constexpr PlaneIndex kFirstTemporary = 9;
-inline constexpr PlaneIndex kFirstConstant = 49;
+// The first registers are common to all functions. Constants follow them, and then each function's own registers.
+inline constexpr RegisterIndex kNoGuard = 0;
+inline constexpr RegisterIndex kFramePointer = 1;
+inline constexpr RegisterIndex kCarryFlag = 2;
+inline constexpr RegisterIndex kFirstExchange = 3;  ///< Operands and results of collectives (collective.cpp).
+inline constexpr RegisterIndex kFirstTemporary = 9;
+inline constexpr RegisterIndex kFirstConstant = 49;
 
-/// Constant memory and the kernel's parameters are reached as generic.
-enum class Space : std::uint8_t { generic, global, shared, local };
-
+/// How a step accesses memory.
 struct Access {
   Space space = Space::generic;
-  std::uint8_t size = 0;   ///< Also the alignment that it needs.
-  bool is_strong = false;  ///< Volatile or atomic: threads may communicate through it.
+  std::uint8_t size = 0;   ///< In bytes. Also the alignment that it needs.
+  bool is_strong = false;  ///< PTX's word for volatile, relaxed, acquire, release or atomic.
   bool releases = false;
-  bool bypasses_cache = false;  ///< Not strong, but older code polls with it all the same.
+  bool bypasses_cache = false;  ///< ld.cg. It is not strong, but older code polls with it.
+
+  [[nodiscard]] Space space_at(std::uint64_t address) const {
+    return space == Space::generic ? space_of(address) : space;
+  }
+
+  /// Whether threads may signal each other through this access. Its address is then called a flag.
+  [[nodiscard]] bool may_signal() const { return is_strong || bypasses_cache; }
 };
 
 /// A register plus a constant.
 struct AddressOperand {
-  PlaneIndex base = 0;
+  RegisterIndex base = 0;
   bool is_wide = false;
   std::uint64_t offset = 0;
 };
 
+/// The kind of work that a step does, and what Step::immediate holds for it. The handler fixes types and details.
+enum class Opcode : std::uint8_t {
+  compute,     ///< Each lane's result depends only on its sources. Immediate: the rounding mode.
+  copy,        ///< Moves one word, unchanged.
+  special,     ///< Reads a special register or the active mask. Immediate: which register and axis.
+  load,        ///< ld, ldmatrix, wmma.load. Immediate: 1 if a matrix is transposed.
+  store,       ///< st, stmatrix, wmma.store. Immediate: likewise.
+  atomic,      ///< atom, red. Immediate: an AtomicForm.
+  fence,       ///< fence, membar.
+  async,       ///< cp.async. Immediate: the groups that a wait leaves pending, or the count that an arrival adds.
+  mbarrier,    ///< Initialises, updates or tests one.
+  collective,  ///< shfl, vote, match, redux, elect, bar.warp.sync. Immediate: the variant, such as up or down.
+  barrier,     ///< A barrier of the block. Immediate: BarrierFlags.
+  matrix,      ///< mma, movmatrix. Immediate: 1 if integer results saturate.
+  texture,     ///< Immediate: the channel of tld4, or the axis of txq.
+  control,     ///< Branches, calls, returns, exit, trap, nanosleep. Immediate: a call's index in Program::calls.
+  stack,       ///< alloca, stacksave, stackrestore. Immediate: the alignment.
+};
+
 struct Step {
   Handler run = nullptr;
-  std::vector<PlaneIndex> operands{};  ///< Destinations first.
-  PlaneIndex guard = kNoGuard;
-  Mask guard_inversion = 0;
-  std::uint32_t origin = 0;  ///< In Program::origins.
-
-  // What these mean is up to the handler.
-  std::uint32_t mode = 0;
-  Handler inner = nullptr;
-  Access access{};
-  AddressOperand address{};
-  std::vector<std::uint32_t> targets{};  ///< Steps to branch to.
+  std::vector<RegisterIndex> operands{};  ///< Destinations first.
+  RegisterIndex guard = kNoGuard;         ///< The predicate of `@p`.
+  Mask guard_inversion = 0;               ///< All ones for `@!p`.
+  std::uint32_t origin = 0;               ///< An index in Program::origins.
+  std::uint32_t immediate = 0;            ///< See Opcode.
+  Handler inner = nullptr;  ///< The work itself, if `run` only makes lanes converge or sets the rounding mode.
+  Opcode opcode = Opcode::compute;
+  Access access{};                       ///< For a step that accesses memory, as is the next.
+  AddressOperand address{};              ///< For a copy between memories, the destination.
+  std::vector<std::uint32_t> targets{};  ///< The steps that a branch may go to.
 };
 
 /// Where a step came from, for messages.
@@ -72,12 +96,12 @@ struct Slot {
   std::uint32_t size = 0;
 };
 
-/// Functions have fixed planes, placed above those of their callers. Only a recursive call has to save any.
+/// Functions have fixed registers, placed above those of their callers. Only a recursive call has to save any.
 struct Function {
   std::string_view name;
   std::uint32_t entry = 0;
-  PlaneIndex first_plane = 0;
-  PlaneIndex plane_count = 0;
+  RegisterIndex first_register = 0;
+  RegisterIndex register_count = 0;
   std::uint32_t frame_size = 0;
   std::uint32_t frame_alignment = 16;
   std::vector<Slot> parameters{};
@@ -90,26 +114,30 @@ struct CallSite {
   std::vector<Slot> results{};
 };
 
+/// The dynamic shared memory is a variable with an empty name.
 struct SharedVariable {
   std::string name;
   std::uint32_t address = 0;
   std::uint32_t size = 0;
+  std::uint32_t offset = 0;  ///< In a block's storage, which has no gaps between variables. BlockInfo sets it.
+
+  [[nodiscard]] std::int64_t offset_of(std::uint32_t at) const { return static_cast<std::int32_t>(at - address); }
+  [[nodiscard]] bool holds(std::uint32_t start, std::uint32_t length) const {
+    return length <= size && start - address <= size - length;
+  }
 };
 
 struct Program {
   std::vector<Step> steps;
   std::vector<Origin> origins;
-  std::vector<std::uint32_t> constants;  ///< The value of each plane from kFirstConstant on.
-  PlaneIndex plane_count = 0;
+  std::vector<std::uint32_t> constants;  ///< The value of each register from kFirstConstant on.
+  RegisterIndex register_count = 0;
   std::uint64_t kernel = 0;
   std::unordered_map<std::uint64_t, Function> functions;  ///< By address.
   std::vector<CallSite> calls;
   std::vector<Slot> kernel_parameters;  ///< In the parameter block.
   std::vector<SharedVariable> shared_variables;
   std::map<std::uint64_t, std::string_view> source_files;
-
-  /// "kernel.cu:12 (ld.global.f32, line 80 of the PTX)"
-  [[nodiscard]] std::string describe(std::uint32_t step) const;
 };
 
 }  // namespace cubin::emulator

@@ -8,7 +8,7 @@
 namespace cubin::emulator {
 
 void poison(std::span<std::uint8_t> memory) {
-  // The upper half of a wider float is a NaN or huge if it is so as an f16.
+  // f16 poison serves wider floats too: as their upper half, it makes them NaN or huge.
   static const auto pattern = [] {
     constexpr auto kType = numeric::ElementType::f16;
     std::array<std::uint8_t, 4096> bytes{};
@@ -46,10 +46,10 @@ std::optional<std::uint32_t> Stacks::push(unsigned lane, std::uint64_t size, std
   return static_cast<std::uint32_t>(offset);
 }
 
-void Stacks::add_to(Fingerprint& fingerprint) const {
+void Stacks::add_to(StateHash& hash) const {
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    fingerprint.add_all(ByteView(bytes_).subspan(lane * capacity_, tops_[lane]));
-    fingerprint.add_all(calls_[lane]);
+    hash.add_all(ByteView(bytes_).subspan(lane * capacity_, tops_[lane]));
+    hash.add_all(calls_[lane]);
   }
 }
 

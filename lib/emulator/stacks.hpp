@@ -1,12 +1,12 @@
 #pragma once
 
-#include "emulator/fingerprint.hpp"
 #include "emulator/program.hpp"
+#include "emulator/state_hash.hpp"
 #include "support/bytes.hpp"
 
 namespace cubin::emulator {
 
-/// Fills memory with values that are NaN or huge, whichever float type reads them.
+/// Fills memory with poison: values that are NaN or huge in every float type, so that using them shows in the results.
 void poison(std::span<std::uint8_t> memory);
 
 /// The local memory and the calls in progress of a warp's threads. Offsets count from the bottom of a thread's stack.
@@ -18,13 +18,13 @@ class Stacks {
     std::uint32_t return_step;
     std::uint32_t caller_frame;
     std::uint32_t caller_top;  ///< Saved registers lie here.
-    std::uint32_t saved_planes;
+    std::uint32_t saved_registers;
   };
 
   /// Leaves each thread with the kernel's frame.
   void reset(std::uint32_t kernel_frame_size);
 
-  /// Adds poisoned bytes to a stack, and returns their offset; nothing if it would overflow. Stacks may move.
+  /// Adds poisoned bytes to a stack, and returns their offset, or nullopt on overflow. It invalidates data().
   std::optional<std::uint32_t> push(unsigned lane, std::uint64_t size, std::uint32_t alignment);
 
   [[nodiscard]] std::uint32_t top(unsigned lane) const { return tops_[lane]; }
@@ -33,7 +33,7 @@ class Stacks {
   [[nodiscard]] std::uint8_t* data(unsigned lane) { return bytes_.data() + lane * capacity_; }
   [[nodiscard]] std::vector<Call>& calls(unsigned lane) { return calls_[lane]; }
 
-  void add_to(Fingerprint& fingerprint) const;
+  void add_to(StateHash& hash) const;
 
  private:
   Bytes bytes_;

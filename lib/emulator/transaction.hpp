@@ -1,9 +1,16 @@
-// How blocks run on several cores and still give, on every run, exactly what running them in order would.
+// Speculation: how a grid runs on several cores, and still gives exactly the results of running its clusters in order.
 //
-// The grid is cut into tasks of consecutive blocks. The oldest unfinished task has the turn, and works on memory
-// directly. Later ones run ahead: they hold back their writes, and note the span that they read of each region. When
-// such a task ends, or does something that cannot be held back (an atomic, a printf, a fault), it waits for the turn.
-// If an earlier task has meanwhile written within what it read, it starts again; otherwise its writes are applied.
+// The grid is cut into tasks of consecutive clusters, and each worker thread runs one task at a time, through a
+// Transaction. Tasks commit in order. The oldest task that has not committed reads and writes global memory directly.
+// All later tasks speculate: they buffer their writes, and record the span of each memory region that they read.
+//
+// A task stops speculating when it ends, or before it does something that cannot be buffered or undone: an atomic, a
+// strong read, a system call, a fault, or a read of its own buffered writes. It then waits until it is the oldest, and
+// compares what it read with what the tasks that committed meanwhile wrote. If the spans do not overlap, it applies its
+// buffered writes and goes on. If they do, it may have read stale values, so it throws Conflict and runs again from its
+// start. It is the oldest by then, so no task runs more than twice.
+//
+// One span for each region is coarse. That can cause needless conflicts, but never hides one, and it is cheap to keep.
 #pragma once
 
 #include <algorithm>
@@ -29,94 +36,94 @@ struct Span {
 /// A span for each region.
 using Footprint = std::vector<Span>;
 
+/// The clusters at positions `first` up to `end`.
 struct Task {
   std::uint64_t number = 0;
-  std::uint64_t first_block = 0;
-  std::uint64_t end_block = 0;
-  std::uint64_t turn_at_start = 0;
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+  std::uint64_t oldest_at_start = 0;
 };
 
-/// The task read stale memory, and must start again. It has the turn now.
+/// The task read stale memory, and must start again. It is the oldest now.
 struct Conflict : std::exception {};
 
 /// The launch goes on without this task, or has failed.
 struct Cancelled : std::exception {};
 
-/// Hands out tasks, and passes the turn along them.
-class Sequencer {
+/// Hands out tasks, and tracks which is the oldest that has not committed.
+class TaskQueue {
  public:
-  Sequencer(std::uint64_t blocks, std::size_t workers) : blocks_(blocks), recent_writes_(workers) {}
+  TaskQueue(std::uint64_t clusters, std::size_t workers) : clusters_(clusters), recent_writes_(workers) {}
 
-  std::optional<Task> next_task(std::uint64_t max_blocks);
+  std::optional<Task> next_task(std::uint64_t max_clusters);
   void cancel();
 
  private:
   friend class Transaction;
 
   std::mutex lock_;
-  std::condition_variable turn_passed_;
-  std::uint64_t blocks_;
+  std::condition_variable oldest_changed_;
+  std::uint64_t clusters_;
   Task last_;
   std::uint64_t task_count_ = 0;
-  std::atomic<std::uint64_t> turn_ = 0;
+  std::atomic<std::uint64_t> oldest_ = 0;
   std::atomic<bool> is_cancelled_ = false;
-  // A ring, by task number: no task is further ahead of the turn than there are workers. Only the turn's holder uses
-  // it.
+  // A ring, indexed by task number: there are never more tasks in progress than workers. Only the oldest task uses it.
   std::vector<Footprint> recent_writes_;
 };
 
-/// One worker's way to global memory.
+/// One worker's access to global memory.
 class Transaction {
  public:
-  Transaction(Sequencer& sequencer, std::size_t regions) : sequencer_(sequencer), reads_(regions), writes_(regions) {}
+  Transaction(TaskQueue& tasks, std::size_t regions) : tasks_(tasks), reads_(regions), writes_(regions) {}
 
   void begin(const Task& task);
 
   /// Call before reading.
   void note_read(std::size_t region, const Span& span) {
-    if (has_turn_) return;
+    if (is_oldest_) return;
     reads_[region].include(span);
-    if (writes_[region].overlaps(span)) take_turn();  // What it wants may be among the writes that are held back.
+    if (writes_[region].overlaps(span)) stop_speculating();  // The bytes may be in the write buffer.
   }
 
   /// Where to put bytes that are meant for `destination`.
   std::uint8_t* place_write(std::size_t region, const Span& span, std::uint8_t* destination) {
-    if (!has_turn_ && held_size_ + (span.end - span.begin) > kMaxHeldBytes) take_turn();
+    if (!is_oldest_ && buffer_size_ + (span.end - span.begin) > kMaxBufferedBytes) stop_speculating();
     note_direct_write(region, span);
-    return has_turn_ ? destination : hold(destination, span.end - span.begin);
+    return is_oldest_ ? destination : buffer(destination, span.end - span.begin);
   }
 
   void note_direct_write(std::size_t region, const Span& span) { writes_[region].include(span); }
 
-  /// Waits. May throw Conflict or Cancelled.
-  void take_turn();
+  /// Waits until the task is the oldest, and applies its buffered writes. May throw Conflict or Cancelled.
+  void stop_speculating();
 
-  /// Takes the turn if it has come. Stale memory can send a task into an endless loop, which this ends.
+  /// Stops speculating if that needs no wait. Call it regularly, since stale values can make a task loop for ever.
   void poll();
 
-  /// Passes the turn on. The task must have it.
+  /// Makes the next task the oldest. This one must have stopped speculating.
   void commit();
 
  private:
-  static constexpr std::size_t kMaxHeldBytes = std::size_t{4} << 20;
+  static constexpr std::size_t kMaxBufferedBytes = std::size_t{4} << 20;
 
-  struct HeldWrite {
+  struct BufferedWrite {
     std::uint8_t* destination;
     std::size_t size;
   };
 
-  std::uint8_t* hold(std::uint8_t* destination, std::size_t size);
+  std::uint8_t* buffer(std::uint8_t* destination, std::size_t size);
   [[nodiscard]] bool has_read_stale_memory() const;
-  void forget();
+  void discard();
 
-  Sequencer& sequencer_;
+  TaskQueue& tasks_;
   Task task_;
-  bool has_turn_ = true;
+  bool is_oldest_ = true;
   Footprint reads_;
   Footprint writes_;
-  std::vector<HeldWrite> held_;
-  std::unique_ptr<std::array<std::uint8_t, kMaxHeldBytes>> held_bytes_;
-  std::size_t held_size_ = 0;
+  std::vector<BufferedWrite> buffered_;
+  std::unique_ptr<std::array<std::uint8_t, kMaxBufferedBytes>> buffer_;
+  std::size_t buffer_size_ = 0;
 };
 
 }  // namespace cubin::emulator

@@ -2,52 +2,52 @@
 
 #include <utility>
 
-#include "emulator/address_map.hpp"
-#include "emulator/block.hpp"
+#include "emulator/cluster.hpp"
 #include "support/error.hpp"
 
 namespace cubin::emulator {
 namespace {
 
 constexpr std::uint32_t kNever = ~std::uint32_t{0};
-constexpr std::uint32_t kLoopsInShare = 1024;
-// Enough for 32 lanes to win a compare-and-swap one after another. A poll that changes nothing counts for more.
-constexpr std::uint32_t kPatience = 64;
+constexpr std::uint32_t kLoopsInTimeSlice = 1024;
+// A path yields after this many polling iterations: enough for 32 lanes to win a compare-and-swap one after another.
+// An iteration that changes no memory counts for more.
+constexpr std::uint32_t kSpinLimit = 64;
 constexpr std::uint32_t kIdlePollWeight = 8;
 
 }  // namespace
 
-Warp::Warp(Block& block, std::uint32_t index) : block_(block), index_(index), registers_(block.program().plane_count) {
+Warp::Warp(Block& block, Scheduler& scheduler, std::uint32_t index)
+    : block_(block), scheduler_(scheduler), index_(index), registers_(block.program().register_count) {
   const std::vector<std::uint32_t>& constants = block.program().constants;
-  for (std::size_t plane = 0; plane < constants.size(); ++plane)
-    registers_[kFirstConstant + plane].fill(constants[plane]);
+  for (std::size_t reg = 0; reg < constants.size(); ++reg) registers_[kFirstConstant + reg].fill(constants[reg]);
 }
 
 void Warp::reset() {
   const Program& program = block_.program();
   const Function& kernel = program.functions.at(program.kernel);
-  // What an earlier block left would make results depend on which core ran it.
-  for (Plane& plane : std::span(registers_).first(kFirstTemporary)) plane.fill(0);
-  for (Plane& plane : std::span(registers_).subspan(kernel.first_plane)) plane.fill(kUndefinedWord);
+  // Values left by an earlier block would make results depend on which core ran it.
+  for (VectorRegister& reg : std::span(registers_).first(kFirstTemporary)) reg.fill(0);
+  for (VectorRegister& reg : std::span(registers_).subspan(kernel.first_register)) reg.fill(kUndefinedWord);
   registers_[kFramePointer].fill(kLocalBase);
   stacks.reset(kernel.frame_size);
-  for (AsyncCopies& queue : copies) queue.pending.clear();
   slept = 0;
 
-  const std::uint32_t threads = block_.thread_count() - first_thread();
+  const std::uint32_t threads = block_.info().thread_count() - first_thread();
   live_ = threads >= kWarpSize ? kAllLanes : bit_of(threads) - 1;
   ready_.assign(1, {kernel.entry, live_});
-  meetings_.clear();
+  waiters_.clear();
   barrier_.reset();
-  running_ = set_aside_ = 0;
+  running_ = yielded_ = 0;
   iteration_ = {};
   recent_flags_ = {};
 }
 
-void Warp::run() {
+bool Warp::run_time_slice() {
+  if (ready_.empty() || barrier_) return false;
   const Step* const steps = block_.program().steps.data();
-  loops_left_ = kLoopsInShare;
-  impatience_ = 0;
+  loops_left_ = kLoopsInTimeSlice;
+  spin_count_ = 0;
   has_communicated_ = false;
   while (loops_left_ != 0 && !barrier_ && pick_path()) {
     while (next_step_ < stop_step_) {
@@ -59,13 +59,16 @@ void Warp::run() {
     }
     make_ready({next_step_, std::exchange(running_, 0)});
   }
+  return true;
 }
 
 bool Warp::pick_path() {
-  const auto path =
-      std::find_if(ready_.begin(), ready_.end(), [this](const Path& each) { return (each.lanes & ~set_aside_) != 0; });
+  const auto can_run = [this](const Path& each) { return (each.lanes & ~yielded_) != 0; };
+  const auto first = ready_.begin() + static_cast<std::ptrdiff_t>(scheduler_.pick_first(ready_.size()));
+  auto path = std::find_if(first, ready_.end(), can_run);
+  if (path == ready_.end()) path = std::find_if(ready_.begin(), ready_.end(), can_run);
   if (path == ready_.end()) {
-    set_aside_ = 0;
+    yielded_ = 0;
     return false;
   }
   next_step_ = path->step;
@@ -87,16 +90,16 @@ void Warp::make_ready(Path path) {
 }
 
 void Warp::note_loop(Mask lanes) {
-  if (iteration_.polled) impatience_ += iteration_.changed_memory ? 1 : kIdlePollWeight;
+  if (iteration_.polled) spin_count_ += iteration_.changed_memory ? 1 : kIdlePollWeight;
   iteration_ = {};
-  const bool share_is_over = loops_left_ == 0 || --loops_left_ == 0;
-  const bool gives_way = impatience_ >= kPatience || (share_is_over && has_communicated_);
-  if (gives_way) {
-    impatience_ = 0;
-    set_aside_ |= lanes;
-    block_.note_poll();
+  const bool slice_is_over = loops_left_ == 0 || --loops_left_ == 0;
+  const bool yields = spin_count_ >= kSpinLimit || (slice_is_over && has_communicated_);
+  if (yields) {
+    spin_count_ = 0;
+    yielded_ |= lanes;
+    block_.cluster().round.polled = true;
   }
-  if (gives_way || share_is_over) reschedule();
+  if (yields || slice_is_over) reschedule();
 }
 
 void Warp::jump(Mask lanes, std::uint32_t target) {
@@ -115,41 +118,46 @@ void Warp::exit(Mask lanes) {
   live_ &= ~lanes;
   reschedule();
   block_.note_exit(*this, lanes);
-  hold_complete_meetings();
+  release_converged();
 }
 
-void Warp::meet(const Step& step, Mask lanes, Mask members, bool same_step) {
+void Warp::converge(const Step& step, Mask lanes, Mask members) {
   if ((members & live_) == lanes) {
-    block_.synchronize(*this, lanes);
+    note_converged(lanes);
     return step.inner(*this, step, lanes);
   }
   running_ &= ~lanes;
-  meetings_.push_back({&step, {next_step_, lanes}, members, same_step});
+  waiters_.push_back({&step, {next_step_, lanes}, members});
   reschedule();
-  hold_complete_meetings();
+  release_converged();
 }
 
-void Warp::hold_complete_meetings() {
-  for (std::size_t index = 0; index < meetings_.size();) {
-    const Meeting first = meetings_[index];
-    const auto belongs = [&](const Meeting& other) {
-      if (first.same_step) return other.step == first.step;
+void Warp::note_converged(Mask lanes) {
+  block_.notify(&Observer::on_barrier, BarrierEvent::converge, actor(lanes), 0U);
+}
+
+void Warp::release_converged() {
+  for (std::size_t index = 0; index < waiters_.size();) {
+    const Waiter first = waiters_[index];
+    const auto belongs = [&](const Waiter& other) {
+      if (first.step->opcode != Opcode::collective && first.step->opcode != Opcode::barrier)
+        return other.step == first.step;
       return other.members == first.members && other.step->inner == first.step->inner &&
-             other.step->mode == first.step->mode;
+             other.step->immediate == first.step->immediate;
     };
     Mask present = 0;
-    for (const Meeting& meeting : meetings_) present |= belongs(meeting) ? meeting.resumes.lanes : 0;
+    for (const Waiter& waiter : waiters_) present |= belongs(waiter) ? waiter.resumes.lanes : 0;
     if (present != (first.members & live_)) {
       ++index;
       continue;
     }
-    for (const Meeting& meeting : meetings_) {
-      if (belongs(meeting)) make_ready(meeting.resumes);
+    for (const Waiter& waiter : waiters_) {
+      if (belongs(waiter)) make_ready(waiter.resumes);
     }
-    std::erase_if(meetings_, belongs);
-    // Messages should name the meeting's step, and not the exit that completed it.
+    std::erase_if(waiters_, belongs);
+    // Messages should name the step that the lanes waited at, not the exit that released them.
     const std::uint32_t own_step = std::exchange(next_step_, first.resumes.step);
-    block_.synchronize(*this, present);
+    note_converged(present);
     first.step->inner(*this, *first.step, present);
     next_step_ = own_step;
     index = 0;
@@ -159,11 +167,11 @@ void Warp::hold_complete_meetings() {
 void Warp::wait_at_barrier(unsigned barrier) {
   barrier_ = barrier;
   barrier_step_ = current_step();
-  set_aside_ = 0;
+  yielded_ = 0;
   reschedule();
 }
 
-void Warp::note_flag_use(unsigned lane, std::uint64_t address) {
+void Warp::note_flag_read(unsigned lane, std::uint64_t address) {
   has_communicated_ = true;
   std::array<std::uint64_t, 2>& recent = recent_flags_[lane];
   if (address != recent[0] && address != recent[1]) {
@@ -171,18 +179,17 @@ void Warp::note_flag_use(unsigned lane, std::uint64_t address) {
     return;
   }
   iteration_.polled = true;
-  block_.note_poll();
+  block_.cluster().round.polled = true;
 }
 
 void Warp::note_pause() {
   has_communicated_ = true;
-  block_.note_poll();
+  block_.cluster().round.polled = true;
 }
 
-std::string Warp::thread_name(unsigned lane) const { return block_.thread_name(first_thread() + lane); }
-
 std::string Warp::describe(unsigned lane, std::string_view what) const {
-  return formatted("{} {}\nat {}", thread_name(lane), what, block_.program().describe(current_step()));
+  const BlockInfo& info = block_.info();
+  return formatted("{} {}\nat {}", info.thread_name(first_thread() + lane), what, info.location_of(current_step()));
 }
 
 void Warp::fault(unsigned lane, std::string_view what) const { throw Error(ErrorKind::fault, describe(lane, what)); }
@@ -192,21 +199,20 @@ std::vector<Warp::Position> Warp::positions() const {
   std::vector<Position> positions;
   for (const Path& path : ready_)
     positions.push_back({path.step, path.lanes, "in a loop, for memory that nothing will change,"});
-  for (const Meeting& meeting : meetings_) {
-    const Mask absent = meeting.members & live_ & ~meeting.resumes.lanes;
+  for (const Waiter& waiter : waiters_) {
+    const Mask absent = waiter.members & live_ & ~waiter.resumes.lanes;
     positions.push_back(
-        {meeting.resumes.step - 1, meeting.resumes.lanes, formatted("for lanes {:#010x} of the warp", absent)});
+        {waiter.resumes.step - 1, waiter.resumes.lanes, formatted("for lanes {:#010x} of the warp", absent)});
   }
   return positions;
 }
 
-void Warp::add_to(Fingerprint& fingerprint) const {
-  fingerprint.add_all(registers_);
-  fingerprint.add_all(ready_);
-  for (const Meeting& meeting : meetings_)
-    fingerprint.add(std::size_t{meeting.resumes.step} << 32 | meeting.resumes.lanes);
-  fingerprint.add(std::size_t{barrier_.value_or(kNever)} << 32 | set_aside_);
-  stacks.add_to(fingerprint);
+void Warp::add_to(StateHash& hash) const {
+  hash.add_all(registers_);
+  hash.add_all(ready_);
+  for (const Waiter& waiter : waiters_) hash.add(std::size_t{waiter.resumes.step} << 32 | waiter.resumes.lanes);
+  hash.add(std::size_t{barrier_.value_or(kNever)} << 32 | yielded_);
+  stacks.add_to(hash);
 }
 
 }  // namespace cubin::emulator

@@ -9,7 +9,7 @@ namespace cubin::ptx {
 
 struct Operand {
   enum class Kind : std::uint8_t {
-    name,  ///< Perhaps negated, or plus `constant`. The sink is `_`.
+    name,  ///< `name`, `!name` or `name + constant`. The name `_` discards a result.
     constant,
     address,  ///< [name + constant]; the name may be empty. Further `items` are a texture's or tensor's coordinates.
     vector,   ///< {items}

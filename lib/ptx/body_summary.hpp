@@ -1,4 +1,4 @@
-// What can be told of a function's body without reading its instructions.
+// Quick facts about a function's body, found without parsing its instructions.
 #pragma once
 
 #include "ptx/syntax.hpp"
@@ -7,7 +7,7 @@ namespace cubin::ptx {
 
 std::vector<Variable> shared_variables_in(const Excerpt& body);
 
-/// Each opcode, with its modifiers, that starts so.
+/// The opcodes, with their modifiers, that begin with `start`.
 std::vector<std::string_view> opcodes_in(const Excerpt& body, std::string_view start);
 
 /// The words that may name a variable or a function, sorted.

@@ -32,7 +32,7 @@ std::optional<Constant> accept_float(Lexer& lexer) {
   return constant;
 }
 
-/// 0 for what is no operator. A shift is two tokens.
+/// 0 if the symbol is not an operator. `<` and `>` stand for the shifts, which are two tokens each.
 int precedence_of(std::string_view symbol) {
   constexpr std::array<std::string_view, 6> kLevels{"|", "^", "&", "<>", "+-", "*/"};
   for (std::size_t level = 0; symbol.size() == 1 && level < kLevels.size(); ++level) {

@@ -12,14 +12,14 @@ struct Constant {
   Kind kind = Kind::integer;
   std::uint64_t bits = 0;
 
-  /// As an operand of the type. A float is converted for a float type, and otherwise gives its bits.
+  /// The bits of the constant as an operand of `type`. A float is converted if `type` is a float of another width.
   [[nodiscard]] std::uint64_t bits_as(const Type& type) const;
 };
 
 /// A float literal, or an integer expression in C's notation.
 Constant parse_constant(Lexer& lexer);
 
-/// One element: a constant, or a symbol's address plus one.
+/// One element: a constant, or a symbol's address plus a constant.
 struct InitialValue {
   Constant constant;
   std::string_view symbol{};

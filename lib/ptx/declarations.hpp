@@ -6,7 +6,7 @@
 
 namespace cubin::ptx {
 
-/// For ".shared" and the like.
+/// The state space that a directive such as ".shared" names.
 std::optional<Space> space_named(std::string_view directive);
 
 /// A declaration of one or more variables, from its state space to its semicolon.

@@ -31,10 +31,10 @@ class Lexer {
   [[nodiscard]] const Token& peek() const { return next_; }
   [[nodiscard]] bool at_end() const { return next_.kind == TokenKind::end; }
 
-  /// Where the token before the next one ends.
+  /// Where the last token that was taken ends.
   [[nodiscard]] const char* end_of_taken() const { return end_of_taken_; }
 
-  /// Refuses to pass the end, which is how a truncated file shows.
+  /// Throws at the end of the text, which means that the file is truncated.
   Token take();
 
   /// Takes the next token if it is `text`.
@@ -46,13 +46,13 @@ class Lexer {
   /// Takes an integer literal in any of PTX's bases.
   std::uint64_t expect_integer();
 
-  /// Takes `{`, and all up to its `}`. Function bodies are nearly all of a module, so this makes no tokens of them.
+  /// Takes `{` and everything up to its `}`. It skips the text without tokenising it, as bodies are most of a module.
   Excerpt take_block();
 
   /// Takes the rest of the next token's line, for the directives that end without a semicolon.
   void skip_line();
 
-  /// Refuses the next token.
+  /// Throws an error that says `what` was expected instead of the next token.
   [[noreturn]] void expected(std::string_view what) const;
 
  private:

@@ -1,4 +1,4 @@
-// The declarations of a PTX module. All text is viewed in the source, which must outlive the tree.
+// The declarations of a PTX module. All strings point into the PTX text, which must outlive the tree.
 #pragma once
 
 #include <array>
@@ -23,7 +23,7 @@ struct Type {
 /// The type with this name, given without its dot.
 std::optional<Type> find_type(std::string_view name);
 
-/// A stretch of source that is kept for whoever needs more than the declarations.
+/// PTX text that is left unparsed until it is needed, and the line that it starts on.
 struct Excerpt {
   std::string_view text;
   std::uint32_t line = 0;
@@ -38,7 +38,7 @@ struct Variable {
   bool is_scalar = true;    ///< Neither an array nor a vector.
   bool is_pointer = false;  ///< A parameter marked `.ptr`.
   bool is_extern = false;
-  std::uint64_t family_size = 0;  ///< `%r<4>` declares %r0 to %r3.
+  std::uint64_t family_size = 0;  ///< A family is `%r<4>`, which declares %r0 to %r3. 0 for a single variable.
   Excerpt initializer;
 
   [[nodiscard]] std::uint64_t size() const { return count * type.size; }

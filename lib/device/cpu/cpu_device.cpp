@@ -1,8 +1,8 @@
 #include "device/cpu/cpu_device.hpp"
 
-#include "emulator/address_map.hpp"
 #include "emulator/grid.hpp"
 #include "emulator/linker.hpp"
+#include "emulator/race_detector.hpp"
 #include "support/error.hpp"
 
 namespace cubin::device {
@@ -12,7 +12,7 @@ namespace {
 struct Machine {
   emulator::Memory memory;
   emulator::Textures textures;
-  bool finds_races = false;
+  std::vector<emulator::ObserverFactory> observers;
   std::uint64_t launches = 0;  // Since a module was last loaded, so that no case depends on the ones before it.
 };
 
@@ -60,7 +60,7 @@ class CpuKernel final : public Kernel {
       append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index]), slot.size});
     }
     launch.cooperative = config.cooperative;
-    launch.finds_races = machine_.finds_races;
+    launch.observers = machine_.observers;
     launch.number = machine_.launches++;
     emulator::run_grid(std::move(launch));
   }
@@ -94,7 +94,7 @@ class CpuModule final : public Module {
 class CpuDevice final : public Device {
  public:
   CpuDevice(bool finds_races, std::string_view reason) {
-    machine_.finds_races = finds_races;
+    if (finds_races) machine_.observers.emplace_back(emulator::make_race_detector);
     properties_.kind = properties_.id = "cpu";
     properties_.name = "the CPU device";
     properties_.description =

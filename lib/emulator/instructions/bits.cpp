@@ -1,8 +1,5 @@
 // Logic, shifts and bit fields.
-#include <algorithm>
-
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
@@ -17,9 +14,9 @@ U low_mask(u32 count) {
 template <typename Operation>
 void decode_logic(Decoder& decoder) {
   const Type type = decoder.take_type();
-  const PlaneIndex result = decoder.destination(0, type);
-  const PlaneIndex a = decoder.source(1, type);
-  const PlaneIndex b = decoder.opcode() == "not" ? decoder.constant(~u64{0}) : decoder.source(2, type);
+  const RegisterIndex result = decoder.destination(0, type);
+  const RegisterIndex a = decoder.source(1, type);
+  const RegisterIndex b = decoder.opcode() == "not" ? decoder.constant(~u64{0}) : decoder.source(2, type);
   if (type.size > 8) decoder.lacks();
   for (unsigned word = 0; 4 * word < type.size; ++word) {
     decoder.emit(lanewise([](u32 x, u32 y) -> u32 { return Operation()(x, y); }), {result + word, a + word, b + word});
@@ -59,20 +56,15 @@ void decode_shift(Decoder& decoder) {
 
 void decode_funnel_shift(Decoder& decoder) {
   const bool is_left = decoder.require_one_of({"r", "l"}) != 0;
-  const PlaneIndex count_mask = decoder.constant(decoder.require_one_of({"clamp", "wrap"}) != 0 ? 31 : ~0U);
+  const RegisterIndex count_mask = decoder.constant(decoder.require_one_of({"clamp", "wrap"}) != 0 ? 31 : ~0U);
   decoder.require_one_of({"b32"});
-  if (is_left) {
-    return apply(decoder,
-                 [](u32 low, u32 high, u32 count, u32 mask) {
-                   return static_cast<u32>((u64{high} << 32 | low) << std::min(count & mask, 32U) >> 32);
-                 },
-                 {count_mask});
-  }
-  apply(decoder,
-        [](u32 low, u32 high, u32 count, u32 mask) {
-          return static_cast<u32>((u64{high} << 32 | low) >> std::min(count & mask, 32U));
-        },
-        {count_mask});
+  const auto left = [](u32 low, u32 high, u32 count, u32 mask) {
+    return static_cast<u32>((u64{high} << 32 | low) << std::min(count & mask, 32U) >> 32);
+  };
+  const auto right = [](u32 low, u32 high, u32 count, u32 mask) {
+    return static_cast<u32>((u64{high} << 32 | low) >> std::min(count & mask, 32U));
+  };
+  is_left ? apply(decoder, {count_mask}, left) : apply(decoder, {count_mask}, right);
 }
 
 /// popc, clz and brev.
@@ -89,16 +81,14 @@ void decode_count_or_reverse(Decoder& decoder) {
 }
 
 void decode_find_highest(Decoder& decoder) {
-  const PlaneIndex gives_shift = decoder.constant(decoder.take("shiftamt"));
+  const RegisterIndex gives_shift = decoder.constant(decoder.take("shiftamt"));
   with_one_of<u32, s32, u64, s64>(decoder, decoder.take_type(), [&]<typename T>(T) {
-    apply(decoder,
-          [](T a, u32 as_shift) {
-            const auto significant = static_cast<std::make_unsigned_t<T>>(std::cmp_less(a, 0) ? ~a : a);
-            const auto leading = static_cast<u32>(std::countl_zero(significant));
-            if (significant == 0) return ~0U;
-            return as_shift != 0 ? leading : kBits<T> - 1 - leading;
-          },
-          {gives_shift});
+    apply(decoder, {gives_shift}, [](T a, u32 as_shift) {
+      const auto significant = static_cast<std::make_unsigned_t<T>>(std::cmp_less(a, 0) ? ~a : a);
+      const auto leading = static_cast<u32>(std::countl_zero(significant));
+      if (significant == 0) return ~0U;
+      return as_shift != 0 ? leading : kBits<T> - 1 - leading;
+    });
   });
 }
 
@@ -107,7 +97,7 @@ void decode_find_nth(Decoder& decoder) {
   apply(decoder, [](u32 mask, u32 base, s32 offset) {
     if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
     s64 left = std::abs(s64{offset});
-    for (u32 position = base; position<32; position += offset> 0 ? 1 : ~0U) {
+    for (u32 position = base; position < 32; position += (offset > 0 ? 1 : ~0U)) {
       if ((mask >> position & 1) != 0 && --left == 0) return position;
     }
     return ~0U;
@@ -141,22 +131,18 @@ void decode_insert_field(Decoder& decoder) {
 
 /// bmsk and szext.
 void decode_mask_or_extend(Decoder& decoder) {
-  const PlaneIndex count_mask = decoder.constant(decoder.require_one_of({"clamp", "wrap"}) != 0 ? 31 : ~0U);
+  const RegisterIndex count_mask = decoder.constant(decoder.require_one_of({"clamp", "wrap"}) != 0 ? 31 : ~0U);
   const Type type = decoder.take_type();
   if (decoder.opcode() == "bmsk") {
-    return apply(decoder,
-                 [](u32 start, u32 length, u32 mask) {
-                   return (start & mask) < 32 ? low_mask<u32>(length & mask) << (start & mask) : 0;
-                 },
-                 {count_mask});
+    return apply(decoder, {count_mask}, [](u32 start, u32 length, u32 mask) {
+      return (start & mask) < 32 ? low_mask<u32>(length & mask) << (start & mask) : 0;
+    });
   }
   with_one_of<u32, s32>(decoder, type, [&]<typename T>(T) {
-    apply(decoder,
-          [](u32 a, u32 length, u32 mask) -> T {
-            const u32 dropped = 32 - std::min(length & mask, 32U);
-            return dropped == 32 ? 0 : static_cast<T>(a << dropped) >> dropped;
-          },
-          {count_mask});
+    apply(decoder, {count_mask}, [](u32 a, u32 length, u32 mask) -> T {
+      const u32 dropped = 32 - std::min(length & mask, 32U);
+      return dropped == 32 ? 0 : static_cast<T>(a << dropped) >> dropped;
+    });
   });
 }
 
@@ -177,34 +163,27 @@ void decode_permute(Decoder& decoder) {
   // A mode is four selectors, the last first, of which the third operand picks one.
   constexpr std::array<u64, 6> kSelectors{0x6543'5432'4321'3210, 0x0123'7012'6701'5670, 0x3333'2222'1111'0000,
                                           0x3333'3222'3211'3210, 0x3210'2210'1110'0000, 0x3232'1010'3232'1010};
-  apply(decoder,
-        [](u32 a, u32 b, u32 choice, u64 selectors) {
-          return permute(a, b, static_cast<u32>(selectors >> (16 * (choice & 3))));
-        },
-        {decoder.constant(kSelectors.at(*mode))});
+  apply(decoder, {decoder.constant(kSelectors.at(*mode))}, [](u32 a, u32 b, u32 choice, u64 selectors) {
+    return permute(a, b, static_cast<u32>(selectors >> (16 * (choice & 3))));
+  });
 }
 
 }  // namespace
 
-Opcodes bit_opcodes() {
+Instructions bit_instructions() {
   return {{"and", decode_logic<std::bit_and<>>},
           {"or", decode_logic<std::bit_or<>>},
-          {"xor", decode_logic<std::bit_xor<>>},
-          {"not", decode_logic<std::bit_xor<>>},
+          {"xor not", decode_logic<std::bit_xor<>>},
           {"cnot", decode_logical_not},
           {"lop3", decode_lookup_logic},
-          {"shl", decode_shift},
-          {"shr", decode_shift},
+          {"shl shr", decode_shift},
           {"shf", decode_funnel_shift},
-          {"popc", decode_count_or_reverse},
-          {"clz", decode_count_or_reverse},
-          {"brev", decode_count_or_reverse},
+          {"popc clz brev", decode_count_or_reverse},
           {"bfind", decode_find_highest},
           {"fns", decode_find_nth},
           {"bfe", decode_extract_field},
           {"bfi", decode_insert_field},
-          {"bmsk", decode_mask_or_extend},
-          {"szext", decode_mask_or_extend},
+          {"bmsk szext", decode_mask_or_extend},
           {"prmt", decode_permute}};
 }
 

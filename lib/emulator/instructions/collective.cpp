@@ -1,40 +1,31 @@
-// Instructions for which threads wait for each other: shuffles, votes, matches, reductions and barriers.
+// Collectives, for which a warp's lanes wait for each other (shuffles, votes, matches, reductions), and barriers.
 //
-// Lanes may meet from different instructions, as from the two sides of an `if`, and those name different registers.
-// So each puts its operands into the exchange planes first, and fetches its results from there afterwards.
-#include "emulator/block.hpp"
+// Lanes may converge from different instructions, as from the two sides of an `if`, and those name different registers.
+// So each instruction puts its operands into fixed "exchange" registers first, and fetches its results from them.
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
-#include "support/format.hpp"
 
 namespace cubin::emulator {
 namespace {
 
-Plane& exchange(Warp& warp, unsigned index) { return *warp.planes(kFirstExchange + index); }
+VectorRegister& exchange(Warp& warp, unsigned index) { return *warp.registers(kFirstExchange + index); }
 
 /// The operand is each lane's member mask.
-void meet_members(Warp& warp, const Step& step, Mask lanes) {
-  const Plane masks = *warp.planes(step.operands[0]);
-  while (lanes != 0) {
-    const Mask members = masks[first_lane(lanes)];
-    Plane is_same;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) is_same[lane] = masks[lane] == members ? kAllLanes : 0;
-    const Mask group = lanes & mask_of(is_same);
-    if (const Mask outsiders = group & ~members; outsiders != 0) {
+void converge_members(Warp& warp, const Step& step, Mask lanes) {
+  const VectorRegister masks = *warp.operand(step, 0);
+  for_each_group(lanes, masks, [&](Mask group, Mask members) {
+    if (const Mask outsiders = group & ~members; outsiders != 0)
       warp.fault(first_lane(outsiders), formatted("is not in its own member mask, {:#010x}", members));
-    }
-    warp.meet(step, group, members, false);
-    lanes &= ~group;
-  }
+    warp.converge(step, group, members);
+  });
 }
 
-void meet_whole_warp(Warp& warp, const Step& step, Mask lanes) {
+void converge_whole_warp(Warp& warp, const Step& step, Mask lanes) {
   if (warp.live() != kAllLanes)
     warp.fault(first_lane(lanes), formatted("needs its whole warp, but only lanes {:#010x} are running", warp.live()));
-  warp.meet(step, lanes, kAllLanes, true);
+  warp.converge(step, lanes, kAllLanes);
 }
 
-void put(Decoder& decoder, unsigned index, PlaneIndex source, unsigned size = 4) {
+void put(Decoder& decoder, unsigned index, RegisterIndex source, unsigned size = 4) {
   decoder.emit_copy(kFirstExchange + index, source, size);
 }
 
@@ -42,16 +33,17 @@ void fetch(Decoder& decoder, const Operand& result, const Type& type, unsigned i
   decoder.emit_copy(decoder.destination(result, type), kFirstExchange + index, 4);
 }
 
-void emit_meeting(Decoder& decoder, PlaneIndex members, Handler operation, u32 mode = 0) {
-  Step& step = decoder.emit(meet_members, {members});
+Step& emit_collective(Decoder& decoder, RegisterIndex members, Handler operation, u32 variant = 0) {
+  Step& step = decoder.emit(Opcode::collective, converge_members, {members});
   step.inner = operation;
-  step.mode = mode;
+  step.immediate = variant;
+  return step;
 }
 
 /// The member mask is the last operand, and the results are a word and perhaps a predicate.
-void emit_exchange(Decoder& decoder, Handler operation, u32 mode) {
+void emit_exchange(Decoder& decoder, Handler operation, u32 variant) {
   decoder.require_one_of({"sync"});
-  emit_meeting(decoder, decoder.source(decoder.operand_count() - 1, type_of<u32>()), operation, mode);
+  emit_collective(decoder, decoder.source(decoder.operand_count() - 1, type_of<u32>()), operation, variant);
   const std::span<const Operand> results = decoder.items(0);
   fetch(decoder, results[0], type_of<u32>(), 0);
   if (results.size() > 1) fetch(decoder, results[1], type_of<Predicate>(), 1);
@@ -60,15 +52,15 @@ void emit_exchange(Decoder& decoder, Handler operation, u32 mode) {
 enum class Shuffle : std::uint8_t { up, down, butterfly, index };
 
 void shuffle(Warp& warp, const Step& step, Mask lanes) {
-  const Plane values = exchange(warp, 0);
-  const auto mode = static_cast<Shuffle>(step.mode);
+  const VectorRegister values = exchange(warp, 0);
+  const auto mode = static_cast<Shuffle>(step.immediate);
   for_each_lane(lanes, [&](unsigned lane) {
     const u32 distance = exchange(warp, 1)[lane] & 31;
     const u32 segment = exchange(warp, 2)[lane] >> 8 & 31;
     const u32 bound = (lane & segment) | (exchange(warp, 2)[lane] & 31 & ~segment);
     const std::array<u32, 4> sources{lane - distance, lane + distance, lane ^ distance,
                                      (lane & segment) | (distance & ~segment)};
-    const u32 source = sources[step.mode];
+    const u32 source = sources[step.immediate];
     const bool is_in_range =
         mode == Shuffle::up ? static_cast<s32>(source) >= static_cast<s32>(bound) : source <= bound;
     const u32 from = is_in_range ? source : lane;
@@ -88,28 +80,29 @@ void give_to_all(Warp& warp, Mask lanes, unsigned index, u32 value) {
 }
 
 void vote(Warp& warp, const Step& step, Mask lanes) {
-  const Mask ayes = mask_of(exchange(warp, 0)) & lanes;
-  const std::array<bool, 3> outcomes{ayes == lanes, ayes != 0, ayes == lanes || ayes == 0};
-  give_to_all(warp, lanes, 0, step.mode < outcomes.size() ? static_cast<u32>(truth(outcomes[step.mode])) : ayes);
+  const Mask yes = mask_of(exchange(warp, 0)) & lanes;
+  const std::array<bool, 3> outcomes{yes == lanes, yes != 0, yes == lanes || yes == 0};
+  give_to_all(warp, lanes, 0,
+              step.immediate < outcomes.size() ? static_cast<u32>(truth(outcomes[step.immediate])) : yes);
 }
 
 void decode_vote(Decoder& decoder) {
   decoder.require_one_of({"sync"});
   put(decoder, 0, decoder.source(1, type_of<Predicate>()));
-  emit_meeting(decoder, decoder.source(2, type_of<u32>()), vote,
-               decoder.require_one_of({"all", "any", "uni", "ballot"}));
+  emit_collective(decoder, decoder.source(2, type_of<u32>()), vote,
+                  decoder.require_one_of({"all", "any", "uni", "ballot"}));
   fetch(decoder, decoder.operand(0), decoder.take_type(), 0);
 }
 
-/// The mode is 1 for match.all.
+/// The immediate is 1 for match.all.
 void match(Warp& warp, const Step& step, Mask lanes) {
-  const std::array<Plane, 2> values{exchange(warp, 0), exchange(warp, 1)};
+  const std::array<VectorRegister, 2> values{exchange(warp, 0), exchange(warp, 1)};
   for_each_lane(lanes, [&](unsigned lane) {
     Mask peers = 0;
     for_each_lane(lanes, [&](unsigned other) {
       peers |= get_lane<u64>(values.data(), other) == get_lane<u64>(values.data(), lane) ? bit_of(other) : 0;
     });
-    exchange(warp, 0)[lane] = step.mode == 0 || peers == lanes ? peers : 0;
+    exchange(warp, 0)[lane] = step.immediate == 0 || peers == lanes ? peers : 0;
     set_lane(&exchange(warp, 1), lane, truth(peers == lanes));
   });
 }
@@ -121,16 +114,16 @@ void decode_match(Decoder& decoder) {
   emit_exchange(decoder, match, decoder.require_one_of({"any", "all"}));
 }
 
-/// The mode is twice the operation's position, plus 1 if it is signed.
+/// The immediate is twice the operation's position, plus 1 if it is signed.
 void reduce(Warp& warp, const Step& step, Mask lanes) {
-  const u32 bias = step.mode % 2 << 31;  // Makes signed values compare as unsigned ones.
+  const u32 bias = step.immediate % 2 << 31;  // Makes signed values compare as unsigned ones.
   u32 total = exchange(warp, 0)[first_lane(lanes)];
   for_each_lane(lanes & (lanes - 1), [&](unsigned lane) {
     const u32 value = exchange(warp, 0)[lane];
     const bool is_less = (value ^ bias) < (total ^ bias);
     total = std::array{total + value, is_less ? value : total, is_less ? total : value,
                        total & value, total | value,           total ^ value}
-                .at(step.mode / 2);
+                .at(step.immediate / 2);
   });
   give_to_all(warp, lanes, 0, total);
 }
@@ -149,23 +142,23 @@ void elect(Warp& warp, const Step& /*step*/, Mask lanes) {
 
 void decode_active_mask(Decoder& decoder) {
   const auto read_mask = [](Warp& warp, const Step& step, Mask lanes) {
-    for_each_lane(lanes, [&](unsigned lane) { set_lane(warp.planes(step.operands[0]), lane, lanes); });
+    for_each_lane(lanes, [&](unsigned lane) { set_lane(warp.operand(step, 0), lane, lanes); });
   };
-  decoder.emit(read_mask, {decoder.destination(0, decoder.take_type())});
+  decoder.emit(Opcode::special, read_mask, {decoder.destination(0, decoder.take_type())});
 }
 
-enum BarrierFlag : u32 { kWaits = 1, kHasCount = 2, kVotes = 4 };
+enum BarrierFlags : u32 { kWaits = 1, kHasCount = 2, kVotes = 4 };
 
-/// The exchange planes hold the barrier's number, its count of threads, and the vote.
+/// The exchange registers hold the barrier's number, its count of threads, and the vote.
 void arrive_at_barrier(Warp& warp, const Step& step, Mask lanes) {
   const unsigned leader = first_lane(lanes);
-  Arrival arrival{exchange(warp, 0)[leader], std::nullopt, (step.mode & kWaits) != 0};
-  if (arrival.barrier >= Block::kBarriers)
+  Arrival arrival{exchange(warp, 0)[leader], std::nullopt, (step.immediate & kWaits) != 0};
+  if (arrival.barrier >= kBarriers)
     warp.fault(leader, formatted("used barrier {}, but there are only 16", arrival.barrier));
-  if ((step.mode & kHasCount) != 0) arrival.threads = exchange(warp, 1)[leader];
+  if ((step.immediate & kHasCount) != 0) arrival.threads = exchange(warp, 1)[leader];
   if (arrival.threads.value_or(0) % kWarpSize != 0)
     warp.fault(leader, formatted("gave a barrier {} threads, which is not a multiple of 32", *arrival.threads));
-  if ((step.mode & kVotes) != 0) {
+  if ((step.immediate & kVotes) != 0) {
     arrival.true_votes = static_cast<u32>(std::popcount(mask_of(exchange(warp, 2)) & lanes));
     arrival.votes = static_cast<u32>(std::popcount(lanes));
   }
@@ -177,16 +170,16 @@ void emit_vote_result(Decoder& decoder) {
   const Type type = decoder.take_type();
   if (operation == 0) return fetch(decoder, decoder.operand(0), type, 0);
   if (operation == 1)
-    return apply(decoder, [](u32 ayes, u32 all) { return truth(ayes == all); }, {kFirstExchange, kFirstExchange + 1});
-  apply(decoder, [](u32 ayes) { return truth(ayes != 0); }, {kFirstExchange});
+    return apply(decoder, {kFirstExchange, kFirstExchange + 1}, [](u32 yes, u32 all) { return truth(yes == all); });
+  apply(decoder, {kFirstExchange}, [](u32 yes) { return truth(yes != 0); });
 }
 
 /// bar and barrier. The warp's lanes first wait for each other, and then the warp arrives as one.
 void decode_barrier(Decoder& decoder) {
   if (decoder.take("warp")) {
     decoder.require_one_of({"sync"});
-    return emit_meeting(decoder, decoder.source(0, type_of<u32>()),
-                        [](Warp& /*warp*/, const Step& /*step*/, Mask /*lanes*/) {});
+    emit_collective(decoder, decoder.source(0, type_of<u32>()), [](Warp&, const Step&, Mask) {});
+    return;
   }
   if (decoder.take("cluster")) decoder.lacks();
   decoder.take("cta");
@@ -198,30 +191,30 @@ void decode_barrier(Decoder& decoder) {
   put(decoder, 0, decoder.source(first, type_of<u32>()));
   if (has_count) put(decoder, 1, decoder.source(first + 1, type_of<u32>()));
   if (votes) put(decoder, 2, decoder.source(decoder.operand_count() - 1, type_of<Predicate>()));
-  emit_meeting(decoder, decoder.constant(kAllLanes), arrive_at_barrier,
-               (kind != 0 ? kWaits : 0U) | (has_count ? kHasCount : 0U) | (votes ? kVotes : 0U));
+  const u32 flags = (kind != 0 ? kWaits : 0U) | (has_count ? kHasCount : 0U) | (votes ? kVotes : 0U);
+  emit_collective(decoder, decoder.constant(kAllLanes), arrive_at_barrier, flags).opcode = Opcode::barrier;
   if (votes) emit_vote_result(decoder);
 }
 
 }  // namespace
 
-Step& emit_warp_wide(Decoder& decoder, Handler operation, std::vector<PlaneIndex> operands) {
+Step& emit_warp_wide(Decoder& decoder, Opcode opcode, Handler operation, std::vector<RegisterIndex> operands,
+                     const Access& access, const AddressOperand& address) {
   decoder.require_one_of({"sync"});
   decoder.take("aligned");
-  Step& step = decoder.emit(meet_whole_warp, std::move(operands));
+  Step& step = decoder.emit(opcode, converge_whole_warp, std::move(operands), access, address);
   step.inner = operation;
   return step;
 }
 
-Opcodes collective_opcodes() {
+Instructions collective_instructions() {
   return {{"shfl", decode_shuffle},
           {"vote", decode_vote},
           {"match", decode_match},
           {"redux", decode_reduce},
           {"elect", [](Decoder& decoder) { emit_exchange(decoder, elect, 0); }},
           {"activemask", decode_active_mask},
-          {"bar", decode_barrier},
-          {"barrier", decode_barrier}};
+          {"bar barrier", decode_barrier}};
 }
 
 }  // namespace cubin::emulator

@@ -1,7 +1,6 @@
 // setp, set, selp and slct.
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
@@ -39,10 +38,10 @@ class Comparison {
   [[nodiscard]] bool is_of_pairs() const { return is_half_type(type_) && type_.size == 4; }
 
   /// The first or the second result: of the two halves of pairs, or else the comparison and its opposite.
-  void emit(PlaneIndex result, unsigned which) {
+  void emit(RegisterIndex result, unsigned which) {
     const u32 relation = which == 1 && !is_of_pairs() ? relation_ ^ 15 : relation_;
     const unsigned half = is_of_pairs() ? which : 0;
-    const PlaneIndex compared = combination_ ? decoder_.temporary() : result;
+    const RegisterIndex compared = combination_ ? decoder_.temporary() : result;
     decoder_.emit(handler(), {compared, prepared(1, half), prepared(2, half), decoder_.constant(relation)});
     if (!combination_) return;
     const std::array combine{lanewise([](u32 a, u32 b) { return a & b; }), lanewise([](u32 a, u32 b) { return a | b; }),
@@ -51,18 +50,16 @@ class Comparison {
   }
 
  private:
-  PlaneIndex prepared(std::size_t index, unsigned half) {
-    const PlaneIndex source = decoder_.source(index, type_);
+  RegisterIndex prepared(std::size_t index, unsigned half) {
+    const RegisterIndex source = decoder_.source(index, type_);
     if (is_half_type(type_)) return widen_half(decoder_, source, type_, half, flushes_);
     return flushes_ && type_.name == "f32" ? flush_subnormals(decoder_, source) : source;
   }
 
   Handler handler() {
     if (type_.name == "f64") return comparing<double>();
-    Handler found = comparing<float>();
-    if (type_.name != "f32" && !is_half_type(type_))
-      with_integer(decoder_, type_, [&]<typename T>(T) { found = comparing<T>(); });
-    return found;
+    if (type_.name == "f32" || is_half_type(type_)) return comparing<float>();
+    return with_integer(decoder_, type_, []<typename T>(T) { return comparing<T>(); });
   }
 
   Decoder& decoder_;
@@ -75,9 +72,9 @@ class Comparison {
 void decode_set_predicate(Decoder& decoder) {
   Comparison comparison(decoder, decoder.take_type());
   const std::span<const Operand> results = decoder.items(0);
-  const PlaneIndex first = decoder.destination(results.front(), type_of<Predicate>());
+  const RegisterIndex first = decoder.destination(results.front(), type_of<Predicate>());
   if (results.size() == 1) return comparison.emit(first, 0);
-  const PlaneIndex held = decoder.temporary();  // The first result may be the third source.
+  const RegisterIndex held = decoder.temporary();  // The first result may be the third source.
   comparison.emit(held, 0);
   comparison.emit(decoder.destination(results[1], type_of<Predicate>()), 1);
   decoder.emit_copy(first, held, 4);
@@ -89,18 +86,18 @@ void decode_set(Decoder& decoder) {
   Comparison comparison(decoder, decoder.take_type());
   u32 true_bits = type.name == "f32" ? std::bit_cast<u32>(1.0F) : ~0U;
   if (is_half_type(type)) true_bits = 0x10001 * static_cast<u32>(encode_float(half_format(type), 1));
-  const PlaneIndex low = decoder.temporary();
-  const PlaneIndex high = comparison.is_of_pairs() ? decoder.temporary() : low;
+  const RegisterIndex low = decoder.temporary();
+  const RegisterIndex high = comparison.is_of_pairs() ? decoder.temporary() : low;
   comparison.emit(low, 0);
   if (comparison.is_of_pairs()) comparison.emit(high, 1);
   decoder.emit(lanewise([](u32 a, u32 b, u32 bits) { return ((a & 0xffff) | b << 16) & bits; }),
                {decoder.destination(0, type), low, high, decoder.constant(true_bits)});
 }
 
-void emit_selection(Decoder& decoder, const Type& type, PlaneIndex condition) {
-  const PlaneIndex result = decoder.destination(0, type);
-  const PlaneIndex a = decoder.source(1, type);
-  const PlaneIndex b = decoder.source(2, type);
+void emit_selection(Decoder& decoder, const Type& type, RegisterIndex condition) {
+  const RegisterIndex result = decoder.destination(0, type);
+  const RegisterIndex a = decoder.source(1, type);
+  const RegisterIndex b = decoder.source(2, type);
   for (unsigned word = 0; 4 * word < type.size; ++word) {
     decoder.emit(lanewise([](u32 x, u32 y, u32 picks_x) { return (x & picks_x) | (y & ~picks_x); }),
                  {result + word, a + word, b + word, condition});
@@ -114,9 +111,9 @@ void decode_select(Decoder& decoder) {
 void decode_select_by_sign(Decoder& decoder) {
   const Type type = decoder.take_type();
   const Type tested = decoder.take_type();
-  PlaneIndex value = decoder.source(3, tested);
+  RegisterIndex value = decoder.source(3, tested);
   if (decoder.take("ftz")) value = flush_subnormals(decoder, value);
-  const PlaneIndex condition = decoder.temporary();
+  const RegisterIndex condition = decoder.temporary();
   decoder.emit(tested.name == "f32" ? comparing<float>() : comparing<s32>(),
                {condition, value, decoder.constant(0), decoder.constant(kGreater | kEqual)});
   emit_selection(decoder, type, condition);
@@ -124,7 +121,7 @@ void decode_select_by_sign(Decoder& decoder) {
 
 }  // namespace
 
-Opcodes comparison_opcodes() {
+Instructions comparison_instructions() {
   return {
       {"setp", decode_set_predicate}, {"set", decode_set}, {"selp", decode_select}, {"slct", decode_select_by_sign}};
 }

@@ -1,23 +1,13 @@
-// Branches, calls, and the other ways in which a thread stops going straight on.
+// Branches, calls and returns, exit, trap and nanosleep, and the instructions that work on the stack.
 #include <thread>
 
-#include "emulator/address_map.hpp"
-#include "emulator/block.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
-#include "support/error.hpp"
 
 namespace cubin::emulator {
 namespace {
 
 void jump_each(Warp& warp, Mask lanes, const PerLane<u32>& targets) {
-  while (lanes != 0) {
-    const u32 target = targets[first_lane(lanes)];
-    Mask group = 0;
-    for_each_lane(lanes, [&](unsigned lane) { group |= targets[lane] == target ? bit_of(lane) : 0; });
-    warp.jump(group, target);
-    lanes &= ~group;
-  }
+  for_each_group(lanes, targets, [&](Mask group, u32 target) { warp.jump(group, target); });
 }
 
 void branch(Warp& warp, const Step& step, Mask lanes) { warp.jump(lanes, step.targets[0]); }
@@ -25,7 +15,7 @@ void branch(Warp& warp, const Step& step, Mask lanes) { warp.jump(lanes, step.ta
 void branch_by_index(Warp& warp, const Step& step, Mask lanes) {
   PerLane<u32> targets{};
   for_each_lane(lanes, [&](unsigned lane) {
-    const u32 index = (*warp.planes(step.operands[0]))[lane];
+    const u32 index = (*warp.operand(step, 0))[lane];
     if (index >= step.targets.size())
       warp.fault(lane, formatted("took branch {} of a table of {}", index, step.targets.size()));
     targets[lane] = step.targets[index];
@@ -37,8 +27,8 @@ void decode_branch(Decoder& decoder) {
   decoder.take("uni");
   decoder.operand(decoder.operand_count() - 1);
   const std::vector<std::size_t> targets = decoder.function().body().targets_of(decoder.statement());
-  Step& step =
-      decoder.take("idx") ? decoder.emit(branch_by_index, {decoder.source(0, type_of<u32>())}) : decoder.emit(branch);
+  Step& step = decoder.take("idx") ? decoder.emit(Opcode::control, branch_by_index, {decoder.source(0, type_of<u32>())})
+                                   : decoder.emit(Opcode::control, branch);
   step.targets.assign(targets.begin(), targets.end());
 }
 
@@ -49,9 +39,9 @@ u32 push(Warp& warp, unsigned lane, u64 size, u32 alignment) {
   return *offset;
 }
 
-u32& frame_pointer(Warp& warp, unsigned lane) { return (*warp.planes(kFramePointer))[lane]; }
+u32& frame_pointer(Warp& warp, unsigned lane) { return (*warp.registers(kFramePointer))[lane]; }
 
-/// Between two frames, given by their addresses.
+/// Copies arguments or results between two frames, which are given by their addresses.
 void copy_slots(Warp& warp, unsigned lane, u32 to_frame, std::span<const Slot> to, u32 from_frame,
                 std::span<const Slot> from) {
   std::uint8_t* const stack = warp.stacks.data(lane);
@@ -61,30 +51,33 @@ void copy_slots(Warp& warp, unsigned lane, u32 to_frame, std::span<const Slot> t
   }
 }
 
+/// Pushes one lane's frame for a call. A recursive call first saves the registers that the callee will overwrite.
 void enter(Warp& warp, unsigned lane, const CallSite& site, const Function& caller, const Function& callee) {
-  const PlaneIndex caller_end = caller.first_plane + caller.plane_count;
-  const u32 saved_planes = caller_end - std::min(caller_end, callee.first_plane);
+  const RegisterIndex caller_end = caller.first_register + caller.register_count;
+  const u32 saved_registers = caller_end - std::min(caller_end, callee.first_register);
   const u32 caller_top = warp.stacks.top(lane);
   constexpr u32 kReturnAddressBytes = 16;  // So that even a function without a frame cannot recurse for ever.
-  push(warp, lane, u64{4} * saved_planes + kReturnAddressBytes, 1);
+  push(warp, lane, u64{4} * saved_registers + kReturnAddressBytes, 1);
   const u32 frame = kLocalBase + push(warp, lane, callee.frame_size, callee.frame_alignment);
-  for (u32 index = 0; index < saved_planes; ++index) {
-    std::memcpy(warp.stacks.data(lane) + caller_top + 4 * index, &(*warp.planes(callee.first_plane + index))[lane], 4);
+  for (u32 index = 0; index < saved_registers; ++index) {
+    std::memcpy(warp.stacks.data(lane) + caller_top + 4 * index,
+                &(*warp.registers(callee.first_register + index))[lane], 4);
   }
   const u32 caller_frame = std::exchange(frame_pointer(warp, lane), frame);
   copy_slots(warp, lane, frame, callee.parameters, caller_frame, site.arguments);
-  warp.stacks.calls(lane).push_back({&site, &callee, warp.current_step() + 1, caller_frame, caller_top, saved_planes});
+  warp.stacks.calls(lane).push_back(
+      {&site, &callee, warp.current_step() + 1, caller_frame, caller_top, saved_registers});
 }
 
-/// The operand is the callee's address, and the mode is the call site.
+/// The operand is the callee's address, and the immediate is the call site.
 void call(Warp& warp, const Step& step, Mask lanes) {
   const Program& program = warp.block().program();
-  const CallSite& site = program.calls[step.mode];
+  const CallSite& site = program.calls[step.immediate];
   const Function& caller = program.functions.at(site.caller);
   PerLane<u32> entries{};
   auto callee = program.functions.end();
   for_each_lane(lanes, [&](unsigned lane) {
-    const auto address = get_lane<u64>(warp.planes(step.operands[0]), lane);
+    const auto address = get_lane<u64>(warp.operand(step, 0), lane);
     if (callee == program.functions.end() || callee->first != address) callee = program.functions.find(address);
     if (callee == program.functions.end() || address == program.kernel)
       warp.fault(lane, formatted("called address {:#x}, which is no function", address));
@@ -105,8 +98,8 @@ void return_to_caller(Warp& warp, const Step& /*step*/, Mask lanes) {
     warp.stacks.calls(lane).pop_back();
     const u32 frame = std::exchange(frame_pointer(warp, lane), ended.caller_frame);
     copy_slots(warp, lane, ended.caller_frame, ended.site->results, frame, ended.callee->results);
-    for (u32 index = 0; index < ended.saved_planes; ++index) {
-      std::memcpy(&(*warp.planes(ended.callee->first_plane + index))[lane],
+    for (u32 index = 0; index < ended.saved_registers; ++index) {
+      std::memcpy(&(*warp.registers(ended.callee->first_register + index))[lane],
                   warp.stacks.data(lane) + ended.caller_top + 4 * index, 4);
     }
     warp.stacks.pop_to(lane, ended.caller_top);
@@ -118,7 +111,7 @@ void return_to_caller(Warp& warp, const Step& /*step*/, Mask lanes) {
 /// The slot of a `.param` variable; or else a new one, through which a register or a constant is passed.
 Slot slot_for(Decoder& decoder, const Operand& operand) {
   FunctionBuilder& function = decoder.function();
-  if (const ptx::Variable* const variable = decoder.register_of(operand))
+  if (const ptx::Variable* const variable = decoder.find_register(operand))
     return function.allocate_slot(variable->type.size, variable->type.size);
   if (operand.kind == Operand::Kind::constant)
     return function.allocate_slot(operand.constant.kind == ptx::Constant::Kind::f32 ? 4 : 8, 8);
@@ -128,11 +121,11 @@ Slot slot_for(Decoder& decoder, const Operand& operand) {
 }
 
 Type type_for(Decoder& decoder, const Operand& operand, const Slot& slot) {
-  const ptx::Variable* const variable = decoder.register_of(operand);
+  const ptx::Variable* const variable = decoder.find_register(operand);
   return variable != nullptr ? variable->type : Type{"b", Type::Kind::bits, slot.size};
 }
 
-/// call (results), callee, (arguments), prototype; of which only the callee must be there.
+/// `call (results), callee, (arguments), prototype`. Only the callee is required.
 void decode_call(Decoder& decoder) {
   decoder.take("uni");
   std::size_t next = 0;
@@ -150,36 +143,38 @@ void decode_call(Decoder& decoder) {
   for (const Operand& result : results) site.results.push_back(slot_for(decoder, result));
   for (const Operand& argument : arguments) {
     const Slot slot = site.arguments.emplace_back(slot_for(decoder, argument));
-    if (argument.kind == Operand::Kind::constant || decoder.register_of(argument) != nullptr) {
-      emit_slot_store(decoder, decoder.source(argument, type_for(decoder, argument, slot)), slot);
+    if (argument.kind == Operand::Kind::constant || decoder.find_register(argument) != nullptr) {
+      emit_slot_access(decoder, Opcode::store, decoder.source(argument, type_for(decoder, argument, slot)), slot);
     }
   }
   std::vector<CallSite>& sites = function.program().program().calls;
-  const bool is_indirect = decoder.register_of(callee) != nullptr;
+  const bool is_indirect = decoder.find_register(callee) != nullptr;
   function.calls_indirectly |= is_indirect;
   if (is_indirect || function.program().module().address_of(callee.name)) {
-    decoder.emit(call, {decoder.source(callee, type_of<u64>())}).mode = static_cast<u32>(sites.size());
+    decoder.emit(Opcode::control, call, {decoder.source(callee, type_of<u64>())}).immediate =
+        static_cast<u32>(sites.size());
   } else if (const Handler system_call = find_system_call(callee.name)) {
-    decoder.emit(system_call).mode = static_cast<u32>(sites.size());
+    decoder.emit(Opcode::control, system_call).immediate = static_cast<u32>(sites.size());
   } else {
     unsupported("the CPU device lacks the function {}, which the module does not define", callee.name);
   }
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (decoder.register_of(results[index]) == nullptr) continue;
-    emit_slot_load(decoder, decoder.destination(results[index], type_for(decoder, results[index], site.results[index])),
-                   site.results[index]);
+    if (decoder.find_register(results[index]) == nullptr) continue;
+    emit_slot_access(decoder, Opcode::load,
+                     decoder.destination(results[index], type_for(decoder, results[index], site.results[index])),
+                     site.results[index]);
   }
   sites.push_back(std::move(site));
 }
 
-/// Visits those of a function's parameters or results that are declared as registers.
-template <typename Visit>
-void for_each_register(Decoder& decoder, const std::vector<ptx::Variable>& variables, const std::vector<Slot>& slots,
-                       const Visit& visit) {
+/// Loads or stores those of a function's parameters or results that are declared as registers.
+void transfer_registers(Decoder& decoder, Opcode load_or_store, const std::vector<ptx::Variable>& variables,
+                        const std::vector<Slot>& slots) {
   FunctionBuilder& function = decoder.function();
   for (std::size_t index = 0; index < variables.size(); ++index) {
     const ptx::Variable& declared = *function.body().find_variable(0, variables[index].name);
-    if (declared.space == ptx::Space::reg) visit(decoder, function.plane_of(declared, declared.name), slots[index]);
+    if (declared.space == ptx::Space::reg)
+      emit_slot_access(decoder, load_or_store, function.register_of(declared, declared.name), slots[index]);
   }
 }
 
@@ -187,39 +182,39 @@ void decode_return_or_exit(Decoder& decoder) {
   decoder.take("uni");
   const FunctionBuilder& function = decoder.function();
   if (decoder.opcode() == "exit" || function.syntax().is_kernel) {
-    decoder.emit([](Warp& warp, const Step& /*step*/, Mask lanes) { warp.exit(lanes); });
+    decoder.emit(Opcode::control, [](Warp& warp, const Step&, Mask lanes) { warp.exit(lanes); });
     return;
   }
-  for_each_register(decoder, function.syntax().results, function.function.results, emit_slot_store);
-  decoder.emit(return_to_caller);
+  transfer_registers(decoder, Opcode::store, function.syntax().results, function.function.results);
+  decoder.emit(Opcode::control, return_to_caller);
 }
 
 void decode_trap(Decoder& decoder) {
-  decoder.emit([](Warp& warp, const Step& /*step*/, Mask lanes) { warp.fault(first_lane(lanes), "trapped"); });
+  decoder.emit(Opcode::control, [](Warp& warp, const Step&, Mask lanes) { warp.fault(first_lane(lanes), "trapped"); });
 }
 
 /// The timers never run ahead of real time, so a kernel that would time out on a GPU does so here.
 void sleep(Warp& warp, const Step& step, Mask lanes) {
   constexpr u32 kLongestSleep = 1'000'000;
-  warp.slept += std::min((*warp.planes(step.operands[0]))[first_lane(lanes)], kLongestSleep);
+  warp.slept += std::min((*warp.operand(step, 0))[first_lane(lanes)], kLongestSleep);
   warp.note_pause();
   std::this_thread::sleep_until(warp.block().launch().start + std::chrono::nanoseconds(warp.slept) -
                                 std::chrono::milliseconds(1));
 }
 
-void decode_sleep(Decoder& decoder) { decoder.emit(sleep, {decoder.source(0, decoder.take_type())}); }
+void decode_sleep(Decoder& decoder) { decoder.emit(Opcode::control, sleep, {decoder.source(0, decoder.take_type())}); }
 
-/// The operands are the result and the size, and the mode is the alignment.
+/// The operands are the result and the size, and the immediate is the alignment.
 void allocate_on_stack(Warp& warp, const Step& step, Mask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
-    set_lane(warp.planes(step.operands[0]), lane,
-             kLocalBase + push(warp, lane, get_lane<u64>(warp.planes(step.operands[1]), lane), step.mode));
+    set_lane(warp.operand(step, 0), lane,
+             kLocalBase + push(warp, lane, get_lane<u64>(warp.operand(step, 1), lane), step.immediate));
   });
 }
 
 void restore_stack(Warp& warp, const Step& step, Mask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
-    const auto address = get_lane<u64>(warp.planes(step.operands[0]), lane);
+    const auto address = get_lane<u64>(warp.operand(step, 0), lane);
     const std::vector<Stacks::Call>& calls = warp.stacks.calls(lane);
     const Program& program = warp.block().program();
     const u32 frame_size =
@@ -234,13 +229,13 @@ void restore_stack(Warp& warp, const Step& step, Mask lanes) {
 void decode_stack(Decoder& decoder) {
   decoder.require_one_of({"u64"});
   if (decoder.opcode() == "stackrestore") {
-    decoder.emit(restore_stack, {decoder.source(0, type_of<u64>())});
+    decoder.emit(Opcode::stack, restore_stack, {decoder.source(0, type_of<u64>())});
     return;
   }
   const bool allocates = decoder.opcode() == "alloca";
   const u64 alignment = decoder.operand_count() > 2 ? std::max<u64>(decoder.immediate(2), 8) : 8;
-  const PlaneIndex size = allocates ? decoder.source(1, type_of<u64>()) : decoder.constant(0);
-  decoder.emit(allocate_on_stack, {decoder.destination(0, type_of<u64>()), size}).mode =
+  const RegisterIndex size = allocates ? decoder.source(1, type_of<u64>()) : decoder.constant(0);
+  decoder.emit(Opcode::stack, allocate_on_stack, {decoder.destination(0, type_of<u64>()), size}).immediate =
       static_cast<u32>(std::min<u64>(alignment, 1 << 23));
 }
 
@@ -249,18 +244,16 @@ void decode_stack(Decoder& decoder) {
 void emit_prologue(Decoder& decoder) {
   const FunctionBuilder& function = decoder.function();
   if (!function.syntax().is_kernel)
-    for_each_register(decoder, function.syntax().parameters, function.function.parameters, emit_slot_load);
+    transfer_registers(decoder, Opcode::load, function.syntax().parameters, function.function.parameters);
 }
 
 void emit_jump(Decoder& decoder, std::size_t statement) {
-  decoder.emit(branch).targets = {static_cast<u32>(statement)};
+  decoder.emit(Opcode::control, branch).targets = {static_cast<u32>(statement)};
 }
 
-Opcodes control_opcodes() {
-  return {{"bra", decode_branch},         {"brx", decode_branch},          {"call", decode_call},
-          {"ret", decode_return_or_exit}, {"exit", decode_return_or_exit}, {"trap", decode_trap},
-          {"brkpt", decode_trap},         {"nanosleep", decode_sleep},     {"alloca", decode_stack},
-          {"stacksave", decode_stack},    {"stackrestore", decode_stack}};
+Instructions control_instructions() {
+  return {{"bra brx", decode_branch},  {"call", decode_call},       {"ret exit", decode_return_or_exit},
+          {"trap brkpt", decode_trap}, {"nanosleep", decode_sleep}, {"alloca stacksave stackrestore", decode_stack}};
 }
 
 }  // namespace cubin::emulator

@@ -1,10 +1,6 @@
-// cvt. One function converts between any two types; the few conversions that fill inner loops have handlers of their
-// own.
-#include <algorithm>
-
+// cvt. One general function converts between any two types. The few that are common in inner loops have fast handlers.
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 #include "numeric/number.hpp"
 
 namespace cubin::emulator {
@@ -13,18 +9,19 @@ namespace {
 using numeric::ElementType;
 using numeric::Integer;
 
-struct ConversionRecipe {
+/// What the modifiers of a cvt say.
+struct ConversionForm {
   ElementType from;
   ElementType to;
   Rounding rounding = Rounding::nearest;
-  bool to_whole = false;
+  bool to_integral = false;
   bool flushes = false;
   bool saturates = false;
-  bool rectifies = false;
+  bool relu = false;
   bool stays_finite = false;
 };
 
-double rounded_to_whole(double value, Rounding rounding) {
+double round_to_integral(double value, Rounding rounding) {
   switch (rounding) {
     case Rounding::toward_zero: return std::trunc(value);
     case Rounding::down: return std::floor(value);
@@ -46,54 +43,52 @@ u64 directed(ElementType format, u64 nearest, Rounding rounding, const Compare& 
   return nearest;
 }
 
-u64 finish_float(const ConversionRecipe& recipe, u64 bits) {
-  const double value = decode_float(recipe.to, bits);
-  if (recipe.saturates) bits = encode_float(recipe.to, saturated(value));
-  if (recipe.rectifies && value <= 0) return 0;
-  if (recipe.stays_finite && std::isinf(value)) --bits;
-  return recipe.flushes && recipe.to == ElementType::f32 ? flushed(ElementType::f32, bits) : bits;
+u64 finish_float(const ConversionForm& form, u64 bits) {
+  const double value = decode_float(form.to, bits);
+  if (form.saturates) bits = encode_float(form.to, saturated(value));
+  if (form.relu && value <= 0) return 0;
+  if (form.stays_finite && std::isinf(value)) --bits;
+  return form.flushes && form.to == ElementType::f32 ? flushed(ElementType::f32, bits) : bits;
 }
 
 u64 clamped(const Integer& value, ElementType type) {
   return std::clamp(value, least_of(type), greatest_of(type)).wrapped();
 }
 
-u64 from_integer(const ConversionRecipe& recipe, const Integer& value) {
-  if (is_float(recipe.to)) {
+u64 from_integer(const ConversionForm& form, const Integer& value) {
+  if (is_float(form.to)) {
     const auto order_to = [&](double other) { return compare(value, other); };
-    return finish_float(recipe, directed(recipe.to, encode(recipe.to, value), recipe.rounding, order_to));
+    return finish_float(form, directed(form.to, encode(form.to, value), form.rounding, order_to));
   }
-  return recipe.saturates
-             ? clamped(value, recipe.to)
-             : decode_integer(recipe.to, value.wrapped() & numeric::low_bits(width_of(recipe.to))).wrapped();
+  return form.saturates ? clamped(value, form.to)
+                        : decode_integer(form.to, value.wrapped() & numeric::low_bits(width_of(form.to))).wrapped();
 }
 
-/// What PTX leaves open, as the GPU does it.
-u64 from_nan(const ConversionRecipe& recipe, u64 bits) {
-  if (!is_float(recipe.to))
-    return recipe.from == ElementType::f64 || size_of(recipe.to) == 8
-               ? decode_integer(recipe.to, top_bit(recipe.to)).wrapped()
-               : 0;
-  if (recipe.saturates) return 0;
-  if (recipe.from == ElementType::bf16 && recipe.to == ElementType::f32) return bits << 16;
-  if (recipe.from != ElementType::f64 && recipe.to != ElementType::f64) return top_bit(recipe.to) - 1;
+/// Converts a NaN. PTX leaves much of this open, so it follows the GPU.
+u64 from_nan(const ConversionForm& form, u64 bits) {
+  if (!is_float(form.to))
+    return form.from == ElementType::f64 || size_of(form.to) == 8 ? decode_integer(form.to, top_bit(form.to)).wrapped()
+                                                                  : 0;
+  if (form.saturates) return 0;
+  if (form.from == ElementType::bf16 && form.to == ElementType::f32) return bits << 16;
+  if (form.from != ElementType::f64 && form.to != ElementType::f64) return top_bit(form.to) - 1;
   // Conversions to and from f64 keep the sign and as much of the payload as fits.
-  const u64 payload = bits << (64 - fraction_width(recipe.from)) | u64{1} << 63;
-  const u64 sign = (bits & top_bit(recipe.from)) != 0 ? top_bit(recipe.to) : 0;
-  return sign | (largest_finite(recipe.to) + 1) | payload >> (64 - fraction_width(recipe.to));
+  const u64 payload = bits << (64 - fraction_width(form.from)) | u64{1} << 63;
+  const u64 sign = (bits & top_bit(form.from)) != 0 ? top_bit(form.to) : 0;
+  return sign | (largest_finite(form.to) + 1) | payload >> (64 - fraction_width(form.to));
 }
 
 /// Integer results are extended to 64 bits.
-u64 convert(const ConversionRecipe& recipe, u64 bits) {
-  bits &= numeric::low_bits(width_of(recipe.from));
-  if (!is_float(recipe.from)) return from_integer(recipe, decode_integer(recipe.from, bits));
-  double value = decode_float(
-      recipe.from, recipe.flushes && recipe.from == ElementType::f32 ? flushed(ElementType::f32, bits) : bits);
-  if (std::isnan(value)) return from_nan(recipe, bits);
-  if (recipe.to_whole) value = rounded_to_whole(value, recipe.rounding);
-  if (!is_float(recipe.to)) return clamped(Integer::truncating(std::clamp(value, -0x1p65, 0x1p65)), recipe.to);
-  return finish_float(recipe, directed(recipe.to, encode_float(recipe.to, value), recipe.rounding,
-                                       [&](double other) { return value <=> other; }));
+u64 convert(const ConversionForm& form, u64 bits) {
+  bits &= numeric::low_bits(width_of(form.from));
+  if (!is_float(form.from)) return from_integer(form, decode_integer(form.from, bits));
+  double value =
+      decode_float(form.from, form.flushes && form.from == ElementType::f32 ? flushed(ElementType::f32, bits) : bits);
+  if (std::isnan(value)) return from_nan(form, bits);
+  if (form.to_integral) value = round_to_integral(value, form.rounding);
+  if (!is_float(form.to)) return clamped(Integer::truncating(std::clamp(value, -0x1p65, 0x1p65)), form.to);
+  return finish_float(form, directed(form.to, encode_float(form.to, value), form.rounding,
+                                     [&](double other) { return value <=> other; }));
 }
 
 /// A type of cvt, which may be a pair.
@@ -118,41 +113,40 @@ Format take_format(Decoder& decoder) {
   return {kElements.at(position), position >= 12};
 }
 
-/// Null if the conversion has no handler of its own. These ignore the recipe, which is passed all the same.
-Handler fast_conversion(const ConversionRecipe& recipe) {
-  if (recipe.flushes || recipe.saturates || recipe.rounding != Rounding::nearest) return nullptr;
-  const auto is = [&](ElementType from, ElementType to) { return recipe.from == from && recipe.to == to; };
+/// Null if the conversion has no handler of its own. Such a handler ignores the operand that holds the form.
+Handler fast_conversion(const ConversionForm& form) {
+  if (form.flushes || form.saturates || form.rounding != Rounding::nearest) return nullptr;
+  const auto is = [&](ElementType from, ElementType to) { return form.from == from && form.to == to; };
   if (is(ElementType::i32, ElementType::f32)) return lanewise([](s32 a) { return static_cast<float>(a); });
   if (is(ElementType::u32, ElementType::f32)) return lanewise([](u32 a) { return static_cast<float>(a); });
   if (is(ElementType::f16, ElementType::f32))
     return lanewise([](std::uint16_t a) { return static_cast<float>(decode_float(ElementType::f16, a)); });
-  if (is_float(recipe.from) || is_float(recipe.to) || size_of(recipe.from) < 4 || size_of(recipe.to) < 4)
-    return nullptr;
-  if (size_of(recipe.to) == 4) return lanewise([](u32 a) { return a; });
-  if (recipe.from == ElementType::i32) return lanewise([](s32 a) { return s64{a}; });
-  return size_of(recipe.from) == 4 ? lanewise([](u32 a) { return u64{a}; }) : nullptr;
+  if (is_float(form.from) || is_float(form.to) || size_of(form.from) < 4 || size_of(form.to) < 4) return nullptr;
+  if (size_of(form.to) == 4) return lanewise([](u32 a) { return a; });
+  if (form.from == ElementType::i32) return lanewise([](s32 a) { return s64{a}; });
+  return size_of(form.from) == 4 ? lanewise([](u32 a) { return u64{a}; }) : nullptr;
 }
 
-Handler general_conversion(const ConversionRecipe& recipe) {
+Handler general_conversion(const ConversionForm& form) {
   const auto between = []<typename From, typename To>(From, To) {
-    return lanewise([](From bits, ConversionRecipe how) { return static_cast<To>(convert(how, bits)); });
+    return lanewise([](From bits, ConversionForm how) { return static_cast<To>(convert(how, bits)); });
   };
   const auto from = [&](auto source) {
-    return std::array{between(source, u32()), between(source, u64())}.at(size_of(recipe.to) / 8);
+    return std::array{between(source, u32()), between(source, u64())}.at(size_of(form.to) / 8);
   };
-  return size_of(recipe.from) == 8 ? from(u64()) : from(u32());
+  return size_of(form.from) == 8 ? from(u64()) : from(u32());
 }
 
 /// The first source, or the upper half of a pair, goes to the upper half.
-void emit_pair(Decoder& decoder, const ConversionRecipe& recipe, const Format& to, const Format& from) {
-  const PlaneIndex first = decoder.source(1, from.type());
-  const PlaneIndex second = from.is_pair ? first : decoder.source(2, from.type());
+void emit_pair(Decoder& decoder, const ConversionForm& form, const Format& to, const Format& from) {
+  const RegisterIndex first = decoder.source(1, from.type());
+  const RegisterIndex second = from.is_pair ? first : decoder.source(2, from.type());
   decoder.emit(
-      lanewise([](u32 upper, u32 lower, u32 shift, ConversionRecipe how) {
+      lanewise([](u32 upper, u32 lower, u32 shift, ConversionForm how) {
         return static_cast<u32>(convert(how, upper >> shift) << width_of(how.to) | convert(how, lower));
       }),
       {decoder.destination(0, to.type()), first, second, decoder.constant(from.is_pair ? width_of(from.element) : 0),
-       decoder.constant(std::bit_cast<u64>(recipe))});
+       decoder.constant(std::bit_cast<u64>(form))});
 }
 
 /// tf32 is an f32 whose last 13 bits do not count.
@@ -161,7 +155,7 @@ void decode_to_tf32(Decoder& decoder) {
   const u32 limit = decoder.take("satfinite") ? 0x7f7fe000 : 0x7f800000;
   const u32 negative_mask = decoder.take("relu") ? 0 : ~0U;
   decoder.require_one_of({"f32"});
-  apply(decoder,
+  apply(decoder, {decoder.constant(rounding), decoder.constant(limit), decoder.constant(negative_mask)},
         [](u32 bits, u32 how, u32 greatest, u32 if_negative) {
           const u32 magnitude = bits & 0x7fffffff;
           // The GPU does rna in software, in which saturating takes a step off a NaN too.
@@ -169,16 +163,15 @@ void decode_to_tf32(Decoder& decoder) {
           const std::array<u32, 3> increments{0, 0xfff + (bits >> 13 & 1), 0x1000};
           const u32 rounded = std::min((magnitude + increments.at(how)) & ~0x1fffU, greatest);
           return bits == magnitude ? rounded : (rounded | 0x80000000) & if_negative;
-        },
-        {decoder.constant(rounding), decoder.constant(limit), decoder.constant(negative_mask)});
+        });
 }
 
 void decode_pack(Decoder& decoder) {
   decoder.require_one_of({"sat"});
   const unsigned format = decoder.require_one_of({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
   decoder.require_one_of({"s32"});
-  const PlaneIndex rest = decoder.take("b32") ? decoder.source(3, type_of<u32>()) : decoder.constant(0);
-  apply(decoder,
+  const RegisterIndex rest = decoder.take("b32") ? decoder.source(3, type_of<u32>()) : decoder.constant(0);
+  apply(decoder, {rest, decoder.constant(2U << format / 2), decoder.constant(format % 2)},
         [](s32 a, s32 b, u32 upper, u32 width, u32 is_signed) {
           const s32 least = is_signed != 0 ? -(1 << (width - 1)) : 0;
           const u32 mask = (1U << width) - 1;
@@ -186,8 +179,7 @@ void decode_pack(Decoder& decoder) {
             return static_cast<u32>(std::clamp(value, least, least + static_cast<s32>(mask))) & mask;
           };
           return (upper << width | narrowed(a)) << width | narrowed(b);
-        },
-        {rest, decoder.constant(2U << format / 2), decoder.constant(format % 2)});
+        });
 }
 
 void decode_convert(Decoder& decoder) {
@@ -196,26 +188,25 @@ void decode_convert(Decoder& decoder) {
   const Format to = take_format(decoder);
   const Format from = take_format(decoder);
   const std::optional<unsigned> whole = decoder.take_one_of({"rni", "rzi", "rmi", "rpi"});
-  const ConversionRecipe recipe{
-      from.element,
-      to.element,
-      whole ? static_cast<Rounding>(*whole) : take_rounding(decoder).value_or(Rounding::nearest),
-      whole.has_value(),
-      decoder.take("ftz"),
-      decoder.take("sat"),
-      decoder.take("relu"),
-      decoder.take("satfinite")};
+  const ConversionForm form{from.element,
+                            to.element,
+                            whole ? static_cast<Rounding>(*whole) : take_rounding(decoder).value_or(Rounding::nearest),
+                            whole.has_value(),
+                            decoder.take("ftz"),
+                            decoder.take("sat"),
+                            decoder.take("relu"),
+                            decoder.take("satfinite")};
   if (from.is_pair && !to.is_pair) decoder.lacks();
-  if (to.is_pair) return emit_pair(decoder, recipe, to, from);
-  const Handler fast = fast_conversion(recipe);
-  decoder.emit(fast != nullptr ? fast : general_conversion(recipe),
-               {decoder.destination(0, to.type()), decoder.source(1, from.type()),
-                decoder.constant(std::bit_cast<u64>(recipe))});
+  if (to.is_pair) return emit_pair(decoder, form, to, from);
+  const Handler fast = fast_conversion(form);
+  decoder.emit(
+      fast != nullptr ? fast : general_conversion(form),
+      {decoder.destination(0, to.type()), decoder.source(1, from.type()), decoder.constant(std::bit_cast<u64>(form))});
   decoder.emit_extension(decoder.operand(0), to.type());
 }
 
 }  // namespace
 
-Opcodes conversion_opcodes() { return {{"cvt", decode_convert}}; }
+Instructions conversion_instructions() { return {{"cvt", decode_convert}}; }
 
 }  // namespace cubin::emulator

@@ -1,39 +1,38 @@
-// f32 and f64 arithmetic, on the host's own. The approximate instructions are computed in double, and so are at least
-// as accurate as PTX promises, but do not have a GPU's last bits.
+// f32 and f64 arithmetic, with the host's floating point. The approximate instructions are computed in double, and so
+// are at least as accurate as PTX promises, but do not have a GPU's last bits.
 #include <cfenv>
 
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
 
 constexpr auto kFlush = [](u32 bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; };
 
-/// The inner handler is opaque to the compiler, which therefore cannot move its arithmetic out of the mode.
+/// The inner handler is called through a pointer, so the compiler cannot move its arithmetic across fesetround.
 void run_with_rounding(Warp& warp, const Step& step, Mask lanes) {
   constexpr std::array kModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-  std::fesetround(kModes.at(step.mode));
+  std::fesetround(kModes.at(step.immediate));
   step.inner(warp, step, lanes);
   std::fesetround(FE_TONEAREST);
 }
 
 /// Emits `handler` on the first `count` sources and then `extra`, with the rounding, .ftz and .sat that are asked for.
 void emit_arithmetic(Decoder& decoder, const Type& type, Handler handler, std::size_t count,
-                     std::optional<PlaneIndex> extra = {}) {
+                     std::optional<RegisterIndex> extra = {}) {
   const Rounding rounding = take_rounding(decoder).value_or(Rounding::nearest);
   const bool flushes = type.size == 4 && decoder.take("ftz");
-  const PlaneIndex result = decoder.destination(0, type);
-  std::vector<PlaneIndex> operands{result};
+  const RegisterIndex result = decoder.destination(0, type);
+  std::vector<RegisterIndex> operands{result};
   for (std::size_t index = 1; index <= count; ++index) {
-    const PlaneIndex source = decoder.source(index, type);
+    const RegisterIndex source = decoder.source(index, type);
     operands.push_back(flushes ? flush_subnormals(decoder, source) : source);
   }
   if (extra) operands.push_back(*extra);
   Step& step = decoder.emit(rounding == Rounding::nearest ? handler : run_with_rounding, std::move(operands));
   step.inner = handler;
-  step.mode = static_cast<u32>(rounding);
+  step.immediate = static_cast<u32>(rounding);
   if (flushes) decoder.emit(lanewise(kFlush), {result, result});
   if (type.size == 4 && decoder.take("sat"))
     decoder.emit(lanewise([](float value) { return saturated(value); }), {result, result});
@@ -41,7 +40,7 @@ void emit_arithmetic(Decoder& decoder, const Type& type, Handler handler, std::s
 
 /// `pick` gives the handler for a value of the statement's type.
 template <typename Pick>
-void decode_arithmetic(Decoder& decoder, std::size_t count, const Pick& pick, std::optional<PlaneIndex> extra = {}) {
+void decode_arithmetic(Decoder& decoder, std::size_t count, const Pick& pick, std::optional<RegisterIndex> extra = {}) {
   const Type type = decoder.take_type();
   emit_arithmetic(decoder, type, std::array{pick(float()), pick(double())}.at(type.size / 8), count, extra);
 }
@@ -104,12 +103,12 @@ void decode_function(Decoder& decoder) {
 }
 
 template <typename Function>
-constexpr Opcode function(std::string_view name, Function /*function*/) {
+constexpr Instruction function(std::string_view name, Function /*function*/) {
   return {name, decode_function<Function>};
 }
 
 void decode_float_extremum(Decoder& decoder) {
-  const PlaneIndex flags = decoder.constant(Extremum::take_flags(decoder));
+  const RegisterIndex flags = decoder.constant(Extremum::take_flags(decoder));
   decode_arithmetic(
       decoder, 2, []<typename T>(T) { return lanewise([](T a, T b, u32 how) { return Extremum::of(a, b, how); }); },
       flags);
@@ -139,31 +138,26 @@ void decode_test(Decoder& decoder) {
   const u32 accepted =
       kAccepted.at(decoder.require_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"}));
   const auto test = [&]<typename T>(T) {
-    apply(decoder,
-          [](T a, u32 classes) {
-            return truth((classes & static_cast<u32>(
-                                        __builtin_fpclassify(kNan, kInfinite, kNormal, kSubnormal, kNormal, a))) != 0);
-          },
-          {decoder.constant(accepted)});
+    apply(decoder, {decoder.constant(accepted)}, [](T a, u32 classes) {
+      return truth(
+          (classes & static_cast<u32>(__builtin_fpclassify(kNan, kInfinite, kNormal, kSubnormal, kNormal, a))) != 0);
+    });
   };
   decoder.take_type().size == 4 ? test(float()) : test(double());
 }
 
 }  // namespace
 
-PlaneIndex flush_subnormals(Decoder& decoder, PlaneIndex value) { return compute(decoder, kFlush, value); }
+RegisterIndex flush_subnormals(Decoder& decoder, RegisterIndex value) { return compute(decoder, {value}, kFlush); }
 
-Opcodes float_opcodes() {
+Instructions float_instructions() {
   return {{"add", decode_binary<std::plus<>>},
           {"sub", decode_binary<std::minus<>>},
           {"mul", decode_scaling<std::multiplies<>>},
-          {"fma", decode_fused},
-          {"mad", decode_fused},
+          {"fma mad", decode_fused},
           {"div", decode_float_divide},
-          {"min", decode_float_extremum},
-          {"max", decode_float_extremum},
-          {"abs", decode_float_sign_change},
-          {"neg", decode_float_sign_change},
+          {"min max", decode_float_extremum},
+          {"abs neg", decode_float_sign_change},
           {"copysign", decode_copy_sign},
           {"testp", decode_test},
           function("rcp", [](double a) { return 1 / a; }),

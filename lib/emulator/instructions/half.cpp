@@ -1,22 +1,21 @@
 // f16 and bf16 arithmetic, on single values and on pairs: computed in double, and rounded once.
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
 
 using numeric::ElementType;
 
-enum class HalfOperation : std::uint8_t { add, subtract, multiply, fused, negate, absolute, extremum, tanh, exp2 };
+enum class HalfOperation : std::uint8_t { add, subtract, multiply, fused, negate, absolute, min, max, tanh, exp2 };
 
-struct HalfRecipe {
+struct HalfForm {
   HalfOperation operation;
   ElementType format;
   bool is_pair;
   bool flushes;
   bool saturates;
-  bool rectifies;
+  bool relu;
   std::uint16_t extremum_flags;
 };
 
@@ -30,86 +29,73 @@ double fused_for_narrowing(double a, double b, double c) {
   return std::nextafter(sum, error * numeric::infinity());
 }
 
-double evaluate(const HalfRecipe& recipe, double a, double b, double c) {
-  switch (recipe.operation) {
+double evaluate(const HalfForm& form, double a, double b, double c) {
+  switch (form.operation) {
     case HalfOperation::add: return a + b;
     case HalfOperation::subtract: return a - b;
     case HalfOperation::multiply: return a * b;
     case HalfOperation::fused: return fused_for_narrowing(a, b, c);
     case HalfOperation::negate: return -a;
     case HalfOperation::absolute: return std::fabs(a);
-    case HalfOperation::extremum: return Extremum::of(a, b, recipe.extremum_flags);
+    case HalfOperation::min:
+    case HalfOperation::max: return Extremum::of(a, b, form.extremum_flags);
     case HalfOperation::tanh: return std::tanh(a);
     case HalfOperation::exp2: break;
   }
   return std::exp2(a);
 }
 
-u32 evaluate_half(const HalfRecipe& recipe, u32 a, u32 b, u32 c) {
-  const auto flush = [&](u64 bits) { return recipe.flushes ? flushed(recipe.format, bits) : bits; };
-  const auto value = [&](u32 bits) { return decode_float(recipe.format, flush(bits & 0xffff)); };
-  double result = evaluate(recipe, value(a), value(b), value(c));
-  if (recipe.saturates) result = saturated(result);
-  if (recipe.rectifies && result <= 0) result = 0;
+u32 evaluate_half(const HalfForm& form, u32 a, u32 b, u32 c) {
+  const auto flush = [&](u64 bits) { return form.flushes ? flushed(form.format, bits) : bits; };
+  const auto value = [&](u32 bits) { return decode_float(form.format, flush(bits & 0xffff)); };
+  double result = evaluate(form, value(a), value(b), value(c));
+  if (form.saturates) result = saturated(result);
+  if (form.relu && result <= 0) result = 0;
   // What would be subnormal with no lower limit to the exponent is flushed, even if it would round up to normal.
-  const bool is_tiny =
-      recipe.flushes && std::fabs(decode_float(recipe.format, encode_float(recipe.format, 2 * result))) <
-                            numeric::power_of_two(2 - exponent_bias(recipe.format));
-  return static_cast<u32>(encode_float(recipe.format, is_tiny ? std::copysign(0.0, result) : result));
+  const bool is_tiny = form.flushes && std::fabs(decode_float(form.format, encode_float(form.format, 2 * result))) <
+                                           numeric::power_of_two(2 - exponent_bias(form.format));
+  return static_cast<u32>(encode_float(form.format, is_tiny ? std::copysign(0.0, result) : result));
 }
 
 }  // namespace
 
 void decode_half(Decoder& decoder) {
-  struct Form {
-    std::string_view opcode;
-    HalfOperation operation;
-    std::size_t sources;
-  };
-  using enum HalfOperation;
-  constexpr auto kForms = std::to_array<Form>({{"add", add, 2},
-                                               {"sub", subtract, 2},
-                                               {"mul", multiply, 2},
-                                               {"fma", fused, 3},
-                                               {"neg", negate, 1},
-                                               {"abs", absolute, 1},
-                                               {"min", extremum, 2},
-                                               {"max", extremum, 2},
-                                               {"tanh", tanh, 1},
-                                               {"ex2", exp2, 1}});
-  const auto* const form =
-      std::find_if(kForms.begin(), kForms.end(), [&](const Form& each) { return each.opcode == decoder.opcode(); });
-  if (form == kForms.end()) decoder.lacks();
+  // The names and counts of sources are in the order of HalfOperation.
+  constexpr std::array kNames{"add", "sub", "mul", "fma", "neg", "abs", "min", "max", "tanh", "ex2"};
+  constexpr std::array kSources{2U, 2U, 2U, 3U, 1U, 1U, 2U, 2U, 1U, 1U};
+  const auto position =
+      static_cast<std::size_t>(std::find(kNames.begin(), kNames.end(), decoder.opcode()) - kNames.begin());
+  if (position == kNames.size()) decoder.lacks();
+  const auto operation = static_cast<HalfOperation>(position);
+  const bool is_extremum = operation == HalfOperation::min || operation == HalfOperation::max;
   const Type type = decoder.take_type();
   decoder.take_one_of({"rn", "approx"});
-  const HalfRecipe recipe{form->operation,
-                          half_format(type),
-                          type.size == 4,
-                          decoder.take("ftz"),
-                          decoder.take("sat"),
-                          decoder.take("relu"),
-                          static_cast<std::uint16_t>(form->operation == extremum ? Extremum::take_flags(decoder) : 0)};
+  const HalfForm form{operation,
+                      half_format(type),
+                      type.size == 4,
+                      decoder.take("ftz"),
+                      decoder.take("sat"),
+                      decoder.take("relu"),
+                      static_cast<std::uint16_t>(is_extremum ? Extremum::take_flags(decoder) : 0)};
 
-  std::vector<PlaneIndex> operands{decoder.destination(0, type)};
+  std::vector<RegisterIndex> operands{decoder.destination(0, type)};
   for (std::size_t index = 1; index <= 3; ++index)
-    operands.push_back(index <= form->sources ? decoder.source(index, type) : decoder.constant(0));
-  operands.push_back(decoder.constant(std::bit_cast<u64>(recipe)));
-  decoder.emit(lanewise([](u32 a, u32 b, u32 c, HalfRecipe how) {
+    operands.push_back(index <= kSources[position] ? decoder.source(index, type) : decoder.constant(0));
+  operands.push_back(decoder.constant(std::bit_cast<u64>(form)));
+  decoder.emit(lanewise([](u32 a, u32 b, u32 c, HalfForm how) {
                  return evaluate_half(how, a, b, c) |
                         (how.is_pair ? evaluate_half(how, a >> 16, b >> 16, c >> 16) << 16 : 0);
                }),
                std::move(operands));
 }
 
-PlaneIndex widen_half(Decoder& decoder, PlaneIndex value, const Type& type, unsigned half, bool flushes) {
-  return compute(
-      decoder,
-      [](u32 pair, u32 shift, ElementType format, u32 flush) {
-        const u64 bits = pair >> shift & 0xffff;
-        return static_cast<float>(decode_float(format, flush != 0 ? flushed(format, bits) : bits));
-      },
-      value, decoder.constant(16 * half), decoder.constant(static_cast<u64>(half_format(type))),
-      decoder.constant(flushes));
+RegisterIndex widen_half(Decoder& decoder, RegisterIndex value, const Type& type, unsigned half, bool flushes) {
+  const RegisterIndex format = decoder.constant(static_cast<u64>(half_format(type)));
+  return compute(decoder, {value, decoder.constant(16 * half), format, decoder.constant(flushes)},
+                 [](u32 pair, u32 shift, ElementType from, u32 flush) {
+                   const u64 bits = pair >> shift & 0xffff;
+                   return static_cast<float>(decode_float(from, flush != 0 ? flushed(from, bits) : bits));
+                 });
 }
 
 }  // namespace cubin::emulator

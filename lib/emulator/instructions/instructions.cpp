@@ -1,16 +1,18 @@
 #include "emulator/instructions/instructions.hpp"
 
-#include <algorithm>
+#include "support/text.hpp"
 
 namespace cubin::emulator {
 namespace {
 
-using Table = std::unordered_map<std::string_view, void (*)(Decoder&)>;
+using Table = std::map<std::string, void (*)(Decoder&), std::less<>>;
 
-Table table_of(std::initializer_list<Opcodes> families) {
+Table table_of(std::initializer_list<Instructions> families) {
   Table table;
-  for (const Opcodes& family : families) {
-    for (const Opcode& opcode : family) table.emplace(opcode.name, opcode.decode);
+  for (const Instructions& family : families) {
+    for (const Instruction& instruction : family) {
+      for (const std::string& name : split(instruction.names, ' ')) table.emplace(name, instruction.decode);
+    }
   }
   return table;
 }
@@ -19,11 +21,21 @@ Table table_of(std::initializer_list<Opcodes> families) {
 
 bool is_half_type(const Type& type) { return type.name.starts_with("f16") || type.name.starts_with("bf16"); }
 
+void apply(Decoder& decoder, Handler handler, const Type& result, std::span<const Type> arguments,
+           std::initializer_list<RegisterIndex> extra) {
+  std::vector<RegisterIndex> operands{decoder.destination(0, result)};
+  for (const Type& type : arguments.first(arguments.size() - extra.size()))
+    operands.push_back(decoder.source(operands.size(), type));
+  operands.insert(operands.end(), extra);
+  decoder.emit(handler, std::move(operands));
+}
+
 void decode_statement(Decoder& decoder) {
-  static const Table floats = table_of({float_opcodes()});
-  static const Table others = table_of({integer_opcodes(), bit_opcodes(), comparison_opcodes(), conversion_opcodes(),
-                                        move_opcodes(), load_store_opcodes(), atomic_opcodes(), async_opcodes(),
-                                        collective_opcodes(), control_opcodes(), matrix_opcodes(), texture_opcodes()});
+  static const Table floats = table_of({float_instructions()});
+  static const Table others =
+      table_of({integer_instructions(), bit_instructions(), comparison_instructions(), conversion_instructions(),
+                move_instructions(), load_store_instructions(), atomic_instructions(), async_instructions(),
+                collective_instructions(), control_instructions(), matrix_instructions(), texture_instructions()});
   if (const auto found = floats.find(decoder.opcode()); found != floats.end()) {
     const Type type = decoder.peek_type();
     if (is_half_type(type)) return decode_half(decoder);

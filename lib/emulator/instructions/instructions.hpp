@@ -1,31 +1,37 @@
-// The instruction set. Each file here decodes one family of opcodes, and holds their handlers.
+// The instruction set. Each file here decodes one family of instructions, and holds their handlers.
+//
+// To add an instruction, write a decode function in its family's file, and list it in the table at that file's end.
 #pragma once
 
-#include "emulator/decoder.hpp"
+#include <algorithm>
+
+#include "emulator/access.hpp"
+#include "emulator/instructions/lanewise.hpp"
+#include "support/error.hpp"
 
 namespace cubin::emulator {
 
-struct Opcode {
-  std::string_view name;
+struct Instruction {
+  std::string_view names;  ///< Separated by spaces: "add sub".
   void (*decode)(Decoder&);
 };
-using Opcodes = std::vector<Opcode>;
+using Instructions = std::vector<Instruction>;
 
-// Opcodes such as `add` are in both of the first two. The type decides.
-Opcodes integer_opcodes();
-Opcodes float_opcodes();
+// Instructions such as `add` are in both of the first two families. The type modifier chooses between them.
+Instructions integer_instructions();
+Instructions float_instructions();
 
-Opcodes bit_opcodes();
-Opcodes comparison_opcodes();
-Opcodes conversion_opcodes();
-Opcodes move_opcodes();
-Opcodes load_store_opcodes();
-Opcodes atomic_opcodes();
-Opcodes async_opcodes();
-Opcodes collective_opcodes();
-Opcodes control_opcodes();
-Opcodes matrix_opcodes();
-Opcodes texture_opcodes();
+Instructions bit_instructions();
+Instructions comparison_instructions();
+Instructions conversion_instructions();
+Instructions move_instructions();
+Instructions load_store_instructions();
+Instructions atomic_instructions();
+Instructions async_instructions();
+Instructions collective_instructions();
+Instructions control_instructions();
+Instructions matrix_instructions();
+Instructions texture_instructions();
 
 void decode_statement(Decoder& decoder);
 
@@ -37,13 +43,13 @@ bool is_half_type(const Type& type);
 void decode_half(Decoder& decoder);
 
 /// A temporary with an f32's subnormals flushed to zero.
-PlaneIndex flush_subnormals(Decoder& decoder, PlaneIndex value);
+RegisterIndex flush_subnormals(Decoder& decoder, RegisterIndex value);
 
 /// A temporary with one half (0 or 1) of an f16 or bf16 operand as an f32.
-PlaneIndex widen_half(Decoder& decoder, PlaneIndex value, const Type& type, unsigned half, bool flushes);
+RegisterIndex widen_half(Decoder& decoder, RegisterIndex value, const Type& type, unsigned half, bool flushes);
 
-/// Two planes with the value of a register such as %tid.x.
-PlaneIndex read_special_register(Decoder& decoder, std::string_view name);
+/// Two registers with the value of a register such as %tid.x.
+RegisterIndex read_special_register(Decoder& decoder, std::string_view name);
 
 /// Takes the modifiers that give a memory instruction its state space, ordering and scope. The size is left 0.
 Access take_access(Decoder& decoder);
@@ -51,17 +57,17 @@ Access take_access(Decoder& decoder);
 /// Takes the hints about caching, which change no result, with the operand at `policy_index` if one belongs to them.
 void take_cache_hints(Decoder& decoder, std::size_t policy_index);
 
-/// Move a register to or from a slot of the function's frame.
-void emit_slot_load(Decoder& decoder, PlaneIndex plane, const Slot& slot);
-void emit_slot_store(Decoder& decoder, PlaneIndex plane, const Slot& slot);
+/// Loads a register from a slot of the function's frame, or stores it there.
+void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg, const Slot& slot);
 
-/// A step that runs `operation` once all the warp's live lanes have come to it. All 32 must be alive.
-Step& emit_warp_wide(Decoder& decoder, Handler operation, std::vector<PlaneIndex> operands);
+/// Emits a step that runs `operation` once all 32 lanes have reached it. It faults if any has exited.
+Step& emit_warp_wide(Decoder& decoder, Opcode opcode, Handler operation, std::vector<RegisterIndex> operands,
+                     const Access& access = {}, const AddressOperand& address = {});
 
-/// The handler for a call of vprintf or the like, whose call site is the step's mode. Null if there is no such
-/// function.
+/// The handler for a function that the driver supplies, such as vprintf. Null if there is none of that name.
 Handler find_system_call(std::string_view name);
 
+/// Loads those parameters of a function that are declared as registers.
 void emit_prologue(Decoder& decoder);
 void emit_jump(Decoder& decoder, std::size_t statement);
 

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
@@ -21,30 +20,24 @@ s32 saturate(s64 value) {
   return static_cast<s32>(std::clamp<s64>(value, std::numeric_limits<s32>::min(), std::numeric_limits<s32>::max()));
 }
 
-void require_s32(Decoder& decoder) {
-  if (decoder.take_type().name != "s32") decoder.lacks();
-}
-
 /// `operation` on both 16-bit halves of the operands.
 template <typename Operation>
 void apply_to_halves(Decoder& decoder, bool is_signed, Operation /*operation*/) {
-  apply(decoder,
-        [](u32 a, u32 b, u32 extends) {
-          const auto half = [extends](u32 value) {
-            return extends != 0 ? s32{static_cast<std::int16_t>(value)} : s32{static_cast<std::uint16_t>(value)};
-          };
-          return (static_cast<u32>(Operation()(half(a), half(b))) & 0xffff) |
-                 static_cast<u32>(Operation()(half(a >> 16), half(b >> 16))) << 16;
-        },
-        {decoder.constant(is_signed)});
+  apply(decoder, {decoder.constant(is_signed)}, [](u32 a, u32 b, u32 extends) {
+    const auto half = [extends](u32 value) {
+      return extends != 0 ? s32{static_cast<std::int16_t>(value)} : s32{static_cast<std::uint16_t>(value)};
+    };
+    return (static_cast<u32>(Operation()(half(a), half(b))) & 0xffff) |
+           static_cast<u32>(Operation()(half(a >> 16), half(b >> 16))) << 16;
+  });
 }
 
 /// destination = a + b + carry. As in the hardware, a subtraction adds the complement, and its flag is "no borrow".
-void emit_carry_chain(Decoder& decoder, const Type& type, PlaneIndex a, PlaneIndex b, PlaneIndex carry,
+void emit_carry_chain(Decoder& decoder, const Type& type, RegisterIndex a, RegisterIndex b, RegisterIndex carry,
                       bool sets_carry) {
   with_unsigned(decoder, type, [&]<typename T>(T) {
-    const PlaneIndex sum = compute(
-        decoder, [](T x, T y, u32 in) { return static_cast<T>(x + y + in); }, a, b, carry);
+    const RegisterIndex sum =
+        compute(decoder, {a, b, carry}, [](T x, T y, u32 in) { return static_cast<T>(x + y + in); });
     const auto carry_out = [](T x, T y, u32 in) { return static_cast<u32>((Wide<T>{x} + y + in) >> kBits<T>); };
     if (sets_carry) decoder.emit(lanewise(carry_out), {kCarryFlag, a, b, carry});
     decoder.emit_copy(decoder.destination(0, type), sum, type.size);
@@ -54,13 +47,10 @@ void emit_carry_chain(Decoder& decoder, const Type& type, PlaneIndex a, PlaneInd
 void decode_add_with_carry(Decoder& decoder, bool sets_carry) {
   const Type type = decoder.take_type();
   const bool subtracts = decoder.opcode().starts_with("sub");
-  const PlaneIndex a = decoder.source(1, type);
-  PlaneIndex b = decoder.source(2, type);
-  if (subtracts)
-    with_unsigned(decoder, type, [&]<typename T>(T) {
-      b = compute(
-          decoder, [](T x) { return static_cast<T>(~x); }, b);
-    });
+  const RegisterIndex a = decoder.source(1, type);
+  RegisterIndex b = decoder.source(2, type);
+  const auto complement = [&]<typename T>(T) { return compute(decoder, {b}, [](T x) { return static_cast<T>(~x); }); };
+  if (subtracts) b = with_unsigned(decoder, type, complement);
   emit_carry_chain(decoder, type, a, b, decoder.opcode().ends_with('c') ? kCarryFlag : decoder.constant(subtracts),
                    sets_carry);
 }
@@ -71,9 +61,9 @@ void decode_add_or_subtract(Decoder& decoder) {
   const bool adds = decoder.opcode() == "add";
   if (adds && decoder.take_one_of({"u16x2", "s16x2"})) return apply_to_halves(decoder, false, std::plus<>());
   if (decoder.take("sat")) {
-    require_s32(decoder);
-    return apply(decoder, [](s32 a, s32 b, s32 sign) { return saturate(a + s64{b} * sign); },
-                 {decoder.constant(adds ? 1 : ~u64{0})});
+    decoder.require_one_of({"s32"});
+    return apply(decoder, {decoder.constant(adds ? 1 : ~u64{0})},
+                 [](s32 a, s32 b, s32 sign) { return saturate(a + s64{b} * sign); });
   }
   with_unsigned(decoder, decoder.take_type(), [&]<typename T>(T) {
     if (adds) return apply(decoder, [](T a, T b) { return static_cast<T>(a + b); });
@@ -84,33 +74,25 @@ void decode_add_or_subtract(Decoder& decoder) {
 enum class Part : std::uint8_t { low, high, wide };
 
 Handler multiplication(Decoder& decoder, const Type& type, Part part) {
-  Handler handler = nullptr;
-  if (part == Part::low) {
-    with_unsigned(decoder, type, [&]<typename T>(T) {
-      handler = lanewise([](T a, T b) { return static_cast<T>(Wrapping<T>{a} * b); });
-    });
-  } else if (part == Part::high) {
-    with_integer(decoder, type, [&]<typename T>(T) {
-      handler = lanewise([](T a, T b) { return static_cast<T>(Wide<T>{a} * b >> kBits<T>); });
-    });
-  } else {
-    with_one_of<std::uint16_t, std::int16_t, u32, s32>(
-        decoder, type, [&]<typename T>(T) { handler = lanewise([](T a, T b) { return Wide<T>{a} * b; }); });
-  }
-  return handler;
+  const auto low = []<typename T>(T) { return lanewise([](T a, T b) { return static_cast<T>(Wrapping<T>{a} * b); }); };
+  const auto high = []<typename T>(T) {
+    return lanewise([](T a, T b) { return static_cast<T>(Wide<T>{a} * b >> kBits<T>); });
+  };
+  const auto wide = []<typename T>(T) { return lanewise([](T a, T b) { return Wide<T>{a} * b; }); };
+  if (part == Part::low) return with_unsigned(decoder, type, low);
+  if (part == Part::high) return with_integer(decoder, type, high);
+  return with_one_of<std::uint16_t, std::int16_t, u32, s32>(decoder, type, wide);
 }
 
 Handler multiplication_of_24_bits(Decoder& decoder, const Type& type, Part part) {
-  Handler handler = nullptr;
-  with_one_of<u32, s32>(decoder, type, [&]<typename T>(T) {
+  if (part == Part::wide) decoder.lacks();
+  return with_one_of<u32, s32>(decoder, type, [&]<typename T>(T) {
     static constexpr auto kProduct = [](T a, T b) {
       return Wide<T>{static_cast<T>(static_cast<u32>(a) << 8) >> 8} * (static_cast<T>(static_cast<u32>(b) << 8) >> 8);
     };
-    if (part == Part::low) handler = lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b)); });
-    if (part == Part::high) handler = lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b) >> 16); });
+    if (part == Part::low) return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b)); });
+    return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b) >> 16); });
   });
-  if (handler == nullptr) decoder.lacks();
-  return handler;
 }
 
 /// mul, mad, madc, mul24 and mad24.
@@ -121,21 +103,21 @@ void decode_multiply(Decoder& decoder) {
                                                             : multiplication(decoder, type, part);
   const Type result{type.name, type.kind, part == Part::wide ? 2 * type.size : type.size};
   const bool adds = decoder.opcode().starts_with("mad");
-  const PlaneIndex product = adds ? decoder.temporary() : decoder.destination(0, result);
+  const RegisterIndex product = adds ? decoder.temporary() : decoder.destination(0, result);
   decoder.emit(multiply, {product, decoder.source(1, type), decoder.source(2, type)});
   if (!adds) return;
 
-  const PlaneIndex addend = decoder.source(3, result);
+  const RegisterIndex addend = decoder.source(3, result);
   const bool takes_carry = decoder.opcode() == "madc";
   if (const bool sets_carry = decoder.take("cc"); sets_carry || takes_carry) {
     return emit_carry_chain(decoder, result, product, addend, takes_carry ? kCarryFlag : decoder.constant(0),
                             sets_carry);
   }
   if (part == Part::high && type.name == "s32" && decoder.take("sat")) {
-    return apply(decoder, [](s32 a, s32 b) { return saturate(s64{a} + b); }, {product, addend});
+    return apply(decoder, {product, addend}, [](s32 a, s32 b) { return saturate(s64{a} + b); });
   }
   with_unsigned(decoder, result, [&]<typename T>(T) {
-    apply(decoder, [](T a, T b) { return static_cast<T>(a + b); }, {product, addend});
+    apply(decoder, {product, addend}, [](T a, T b) { return static_cast<T>(a + b); });
   });
 }
 
@@ -171,15 +153,15 @@ void decode_extremum(Decoder& decoder) {
     if (is_min) apply_to_halves(decoder, *is_signed != 0, [](s32 a, s32 b) { return std::min(a, b); });
     if (!is_min) apply_to_halves(decoder, *is_signed != 0, [](s32 a, s32 b) { return std::max(a, b); });
     if (is_relu)
-      apply(decoder, [](u32 a) { return a & ~((a >> 15 & 0x10001) * 0xffff); },
-            {decoder.destination(0, type_of<u32>())});
+      apply(decoder, {decoder.destination(0, type_of<u32>())},
+            [](u32 a) { return a & ~((a >> 15 & 0x10001) * 0xffff); });
     return;
   }
   with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
     if (is_min) return apply(decoder, [](T a, T b) { return a < b ? a : b; });
     apply(decoder, [](T a, T b) { return a > b ? a : b; });
   });
-  if (is_relu) apply(decoder, [](s32 a) { return a > 0 ? a : 0; }, {decoder.destination(0, type_of<s32>())});
+  if (is_relu) apply(decoder, {decoder.destination(0, type_of<s32>())}, [](s32 a) { return a > 0 ? a : 0; });
 }
 
 void decode_sum_of_difference(Decoder& decoder) {
@@ -203,15 +185,15 @@ void decode_dot_product(Decoder& decoder) {
   const unsigned a_is_signed = decoder.require_one_of({"u32", "s32"});
   const unsigned b_is_signed = decoder.require_one_of({"u32", "s32"});
   apply(decoder,
+        {decoder.constant(of_bytes ? 4 : 2), decoder.constant(first_of_b),
+         decoder.constant(a_is_signed | b_is_signed << 1)},
         [](u32 a, u32 b, u32 sum, u32 count, u32 first, u32 signs) {
           for (unsigned index = 0; index < count; ++index) {
             sum += static_cast<u32>(field(a, index, 32 / count, (signs & 1) != 0) *
                                     field(b, first + index, 8, (signs & 2) != 0));
           }
           return sum;
-        },
-        {decoder.constant(of_bytes ? 4 : 2), decoder.constant(first_of_b),
-         decoder.constant(a_is_signed | b_is_signed << 1)});
+        });
 }
 
 /// Of the video instructions, those that CUDA's SIMD intrinsics still compile to: whole registers, and no selectors.
@@ -223,6 +205,8 @@ void decode_absolute_differences(Decoder& decoder) {
   const unsigned width = decoder.opcode().ends_with('4') ? 8 : 16;
   const u32 greatest = !sums && decoder.take("sat") ? (1U << (width - result_is_signed)) - 1 : ~0U;
   apply(decoder,
+        {decoder.constant(width), decoder.constant(greatest),
+         decoder.constant(a_is_signed | b_is_signed << 1 | (sums ? 4 : 0))},
         [](u32 a, u32 b, u32 sum, u32 bits, u32 limit, u32 flags) {
           u32 packed = 0;
           for (unsigned index = 0; index < 32 / bits; ++index) {
@@ -232,9 +216,7 @@ void decode_absolute_differences(Decoder& decoder) {
             packed |= (std::min(difference, limit) & ((1U << bits) - 1)) << (index * bits);
           }
           return (flags & 4) != 0 ? sum : packed;
-        },
-        {decoder.constant(width), decoder.constant(greatest),
-         decoder.constant(a_is_signed | b_is_signed << 1 | (sums ? 4 : 0))});
+        });
 }
 
 /// The one form of vshl and vshr that CUB uses.
@@ -247,29 +229,13 @@ void decode_shift_and_add(Decoder& decoder) {
 
 }  // namespace
 
-Opcodes integer_opcodes() {
-  return {{"add", decode_add_or_subtract},
-          {"sub", decode_add_or_subtract},
-          {"addc", decode_add_or_subtract},
-          {"subc", decode_add_or_subtract},
-          {"mul", decode_multiply},
-          {"mad", decode_multiply},
-          {"madc", decode_multiply},
-          {"mul24", decode_multiply},
-          {"mad24", decode_multiply},
-          {"div", decode_divide},
-          {"rem", decode_divide},
-          {"abs", decode_sign_change},
-          {"neg", decode_sign_change},
-          {"min", decode_extremum},
-          {"max", decode_extremum},
-          {"sad", decode_sum_of_difference},
-          {"dp4a", decode_dot_product},
-          {"dp2a", decode_dot_product},
-          {"vabsdiff2", decode_absolute_differences},
-          {"vabsdiff4", decode_absolute_differences},
-          {"vshl", decode_shift_and_add},
-          {"vshr", decode_shift_and_add}};
+Instructions integer_instructions() {
+  return {{"add sub", decode_add_or_subtract}, {"addc subc", decode_add_or_subtract},
+          {"mul mad", decode_multiply},        {"madc mul24 mad24", decode_multiply},
+          {"div rem", decode_divide},          {"abs neg", decode_sign_change},
+          {"min max", decode_extremum},        {"sad", decode_sum_of_difference},
+          {"dp4a dp2a", decode_dot_product},   {"vabsdiff2 vabsdiff4", decode_absolute_differences},
+          {"vshl vshr", decode_shift_and_add}};
 }
 
 }  // namespace cubin::emulator

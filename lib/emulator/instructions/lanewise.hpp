@@ -48,8 +48,8 @@ struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
   template <std::size_t... Index>
   [[gnu::always_inline]] static void loop(Warp& warp, const Step& step, Mask lanes,
                                           std::index_sequence<Index...> /*each*/) {
-    Plane* const destination = warp.planes(step.operands[0]);
-    const std::array<const Plane*, sizeof...(Index)> sources{warp.planes(step.operands[1 + Index])...};
+    VectorRegister* const destination = warp.operand(step, 0);
+    const std::array<const VectorRegister*, sizeof...(Index)> sources{warp.operand(step, 1 + Index)...};
     if (lanes != kAllLanes) {
       for (; lanes != 0; lanes &= lanes - 1) {
         const unsigned lane = first_lane(lanes);
@@ -57,8 +57,8 @@ struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
       }
       return;
     }
-    // The destination may be a source. Going by way of a local lets the compiler vectorise all the same.
-    std::array<Plane, (sizeof(Result) + 3) / 4> results;
+    // The destination may be a source. Writing to a local first lets the compiler vectorise despite that.
+    std::array<VectorRegister, (sizeof(Result) + 3) / 4> results;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       set_lane(results.data(), lane, Operation()(get_lane<Arguments>(sources[Index], lane)...));
     }
@@ -66,7 +66,7 @@ struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
   }
 };
 
-/// Its operands are the destination, and then a plane for each argument.
+/// Its operands are the destination, and then a register for each argument.
 template <typename Operation>
 Handler lanewise(Operation /*operation*/) {
   return &Lanewise<Operation>::run;
@@ -81,46 +81,47 @@ Handler lanewise_with_fma(Operation operation) {
   return lanewise(operation);
 }
 
-/// Emits the operation into a temporary, and returns that.
-template <typename Operation, typename... Planes>
-PlaneIndex compute(Decoder& decoder, Operation operation, Planes... sources) {
-  const PlaneIndex result = decoder.temporary();
-  decoder.emit(lanewise(operation), {result, sources...});
-  return result;
+/// Emits the operation on the given sources, and returns the temporary register that gets its result.
+template <typename Operation>
+RegisterIndex compute(Decoder& decoder, std::vector<RegisterIndex> operands, Operation operation) {
+  operands.insert(operands.begin(), decoder.temporary());
+  return decoder.emit(lanewise(operation), std::move(operands)).operands.front();
 }
 
 void apply(Decoder& decoder, Handler handler, const Type& result, std::span<const Type> arguments,
-           std::initializer_list<PlaneIndex> extra);
+           std::initializer_list<RegisterIndex> extra);
 
-/// Emits the operation on the statement's operands. Its last arguments may come from `extra` instead.
+/// Emits the operation on the statement's operands. Its last arguments come from `extra` instead.
 template <typename Operation>
-void apply(Decoder& decoder, Operation operation, std::initializer_list<PlaneIndex> extra = {}) {
+void apply(Decoder& decoder, std::initializer_list<RegisterIndex> extra, Operation operation) {
   apply(decoder, lanewise(operation), Lanewise<Operation>::result_type(), Lanewise<Operation>::argument_types(), extra);
 }
 
-/// Calls `visit` with a value of whichever of `Types` has the size and signedness of `type`.
-template <typename... Types, typename Visit>
-void with_one_of(Decoder& decoder, const Type& type, const Visit& visit) {
+template <typename Operation>
+void apply(Decoder& decoder, Operation operation) {
+  apply(decoder, {}, operation);
+}
+
+/// Returns `visit(T())` for whichever of the C++ integer types has the size and signedness of `type`.
+template <typename T, typename... Others, typename Visit>
+auto with_one_of(Decoder& decoder, const Type& type, const Visit& visit) {
   const bool is_signed = type.kind == Type::Kind::signed_integer;
   const bool is_integer = is_signed || type.kind == Type::Kind::unsigned_integer || type.kind == Type::Kind::bits;
-  const auto attempt = [&]<typename T>(T value) {
-    const bool fits = is_integer && sizeof(T) == type.size && std::is_signed_v<T> == is_signed;
-    if (fits) visit(value);
-    return fits;
-  };
-  if (!(attempt(Types()) || ...)) decoder.lacks();
+  if (is_integer && sizeof(T) == type.size && std::is_signed_v<T> == is_signed) return visit(T());
+  if constexpr (sizeof...(Others) != 0) return with_one_of<Others...>(decoder, type, visit);
+  decoder.lacks();
 }
 
 template <typename Visit>
-void with_integer(Decoder& decoder, const Type& type, const Visit& visit) {
-  with_one_of<std::uint16_t, std::int16_t, u32, s32, u64, s64>(decoder, type, visit);
+auto with_integer(Decoder& decoder, const Type& type, const Visit& visit) {
+  return with_one_of<std::uint16_t, std::int16_t, u32, s32, u64, s64>(decoder, type, visit);
 }
 
 /// For operations to which the sign makes no difference.
 template <typename Visit>
-void with_unsigned(Decoder& decoder, Type type, const Visit& visit) {
+auto with_unsigned(Decoder& decoder, Type type, const Visit& visit) {
   if (type.kind == Type::Kind::signed_integer) type.kind = Type::Kind::unsigned_integer;
-  with_one_of<std::uint16_t, u32, u64>(decoder, type, visit);
+  return with_one_of<std::uint16_t, u32, u64>(decoder, type, visit);
 }
 
 }  // namespace cubin::emulator

@@ -1,12 +1,8 @@
-// ld and st. A step's operands are a plane for each word of the access, or for each element if they are narrower.
-#include "emulator/access.hpp"
+// ld and st. A step's operands are a register for each word of the access, or for each element if they are narrower.
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
-
-constexpr std::size_t kMaxAccessBytes = 32;
 
 template <typename Element>
 Element element_at(const std::uint8_t* bytes, std::size_t index) {
@@ -17,10 +13,10 @@ Element element_at(const std::uint8_t* bytes, std::size_t index) {
 
 template <typename Element>
 void load(Warp& warp, const Step& step, Mask lanes) {
-  const Pointers pointers = locate_for_reading(warp, step.access, addresses_of(warp, step.address), lanes);
+  const Pointers pointers = locate_for_reading(warp, step.access, addresses_of(warp, step), lanes);
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    Plane* const plane = warp.planes(step.operands[index]);
-    for_each_lane(lanes, [&](unsigned lane) { set_lane(plane, lane, element_at<Element>(pointers[lane], index)); });
+    VectorRegister* const reg = warp.operand(step, index);
+    for_each_lane(lanes, [&](unsigned lane) { set_lane(reg, lane, element_at<Element>(pointers[lane], index)); });
   }
 }
 
@@ -29,13 +25,13 @@ void store(Warp& warp, const Step& step, Mask lanes) {
   std::array<std::uint8_t, kWarpSize * kMaxAccessBytes> values;
   const std::size_t size = step.access.size;
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    const Plane* const plane = warp.planes(step.operands[index]);
+    const VectorRegister* const reg = warp.operand(step, index);
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      const auto element = get_lane<Element>(plane, lane);
+      const auto element = get_lane<Element>(reg, lane);
       std::memcpy(&values[lane * size + index * sizeof element], &element, sizeof element);
     }
   }
-  write_lanes(warp, step.access, addresses_of(warp, step.address), lanes, values.data());
+  write_lanes(warp, step.access, addresses_of(warp, step), lanes, values.data());
 }
 
 /// A parameter or a constant at a fixed address is the same for all lanes.
@@ -43,23 +39,22 @@ void load_uniform_words(Warp& warp, const Step& step, Mask lanes) {
   if (lanes != kAllLanes) return load<u32>(warp, step, lanes);
   const std::uint8_t* const bytes = read_one(warp, 0, step.access, step.address.offset);
   for (std::size_t index = 0; index < step.operands.size(); ++index)
-    warp.planes(step.operands[index])->fill(element_at<u32>(bytes, index));
+    warp.operand(step, index)->fill(element_at<u32>(bytes, index));
 }
 
 /// Tiled kernels spend most of their time on shared memory, and nearly always a whole warp stays within one variable.
-/// That is checked for all lanes at once. Returns the variable's bytes, or null to leave the access to the general
-/// path.
-[[gnu::always_inline]] inline std::uint8_t* locate_in_one_window(Warp& warp, const Step& step, Mask lanes,
-                                                                 Plane& offsets) {
+/// This fast path checks that for all lanes at once. Returns the variable's bytes, or null to use the general path.
+[[gnu::always_inline]] inline std::uint8_t* locate_in_one_variable(Warp& warp, const Step& step, Mask lanes,
+                                                                   VectorRegister& offsets) {
   Block& block = warp.block();
-  if (lanes != kAllLanes || block.races() != nullptr) return nullptr;
-  const Plane& base = *warp.planes(step.address.base);
+  if (lanes != kAllLanes || block.is_observed() || !warp.scheduler().is_ascending()) return nullptr;
+  const VectorRegister& base = *warp.registers(step.address.base);
   const auto displacement = static_cast<u32>(step.address.offset);
   const u32 size = step.access.size;
-  for (const SharedWindow& window : block.shared_windows()) {
-    if (!window.holds(base[0] + displacement, size)) continue;
-    const u32 shift = displacement - window.address;
-    const u32 last = window.size - size;
+  for (const SharedVariable& variable : block.info().shared_variables) {
+    if (!variable.holds(base[0] + displacement, size)) continue;
+    const u32 shift = displacement - variable.address;
+    const u32 last = variable.size - size;
     u32 stray = 0;  // Its top bit is set by an offset that is negative or beyond the last.
     u32 all_bits = 0;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
@@ -67,32 +62,32 @@ void load_uniform_words(Warp& warp, const Step& step, Mask lanes) {
       all_bits |= offsets[lane];
       stray |= last - offsets[lane];
     }
-    return (stray | all_bits) >> 31 == 0 && (all_bits & (size - 1)) == 0 ? block.shared_data() + window.offset
+    return (stray | all_bits) >> 31 == 0 && (all_bits & (size - 1)) == 0 ? block.shared_data() + variable.offset
                                                                          : nullptr;
   }
   return nullptr;
 }
 
 void load_shared_words(Warp& warp, const Step& step, Mask lanes) {
-  Plane offsets;
-  const std::uint8_t* const bytes = locate_in_one_window(warp, step, lanes, offsets);
+  VectorRegister offsets;
+  const std::uint8_t* const bytes = locate_in_one_variable(warp, step, lanes, offsets);
   if (bytes == nullptr) return load<u32>(warp, step, lanes);
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    Plane loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.
+    VectorRegister loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.
 #pragma GCC unroll 32
     for (unsigned lane = 0; lane < kWarpSize; ++lane) loaded[lane] = element_at<u32>(bytes + offsets[lane], index);
-    *warp.planes(step.operands[index]) = loaded;
+    *warp.operand(step, index) = loaded;
   }
 }
 
 void store_shared_words(Warp& warp, const Step& step, Mask lanes) {
-  Plane offsets;
-  std::uint8_t* const bytes = locate_in_one_window(warp, step, lanes, offsets);
+  VectorRegister offsets;
+  std::uint8_t* const bytes = locate_in_one_variable(warp, step, lanes, offsets);
   if (bytes == nullptr) return store<u32>(warp, step, lanes);
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    const Plane& plane = *warp.planes(step.operands[index]);
+    const VectorRegister& reg = *warp.operand(step, index);
 #pragma GCC unroll 32
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) std::memcpy(bytes + offsets[lane] + 4 * index, &plane[lane], 4);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) std::memcpy(bytes + offsets[lane] + 4 * index, &reg[lane], 4);
   }
 }
 
@@ -107,33 +102,33 @@ Handler handler_for(bool loads, const Type& type, const Access& access) {
 void emit_elements(Decoder& decoder, bool loads, std::span<const Operand> elements, const Type& type, Access access,
                    const AddressOperand& address) {
   access.size = static_cast<std::uint8_t>(elements.size() * type.size);
-  std::vector<PlaneIndex> planes;
+  std::vector<RegisterIndex> registers;
   for (const Operand& element : elements) {
-    const PlaneIndex plane = loads ? decoder.destination(element, type) : decoder.source(element, type);
-    for (unsigned word = 0; 4 * word < type.size; ++word) planes.push_back(plane + word);
+    const RegisterIndex reg = loads ? decoder.destination(element, type) : decoder.source(element, type);
+    for (unsigned word = 0; 4 * word < type.size; ++word) registers.push_back(reg + word);
   }
   const bool is_uniform =
       loads && type.size >= 4 && access.space == Space::generic && address.base == decoder.constant(0);
-  decoder.emit_access(is_uniform ? load_uniform_words : handler_for(loads, type, access), std::move(planes), access,
-                      address);
+  decoder.emit(loads ? Opcode::load : Opcode::store, is_uniform ? load_uniform_words : handler_for(loads, type, access),
+               std::move(registers), access, address);
   for (const Operand& element : loads ? elements : std::span<const Operand>()) decoder.emit_extension(element, type);
 }
 
 void check_alignment(Warp& warp, const Step& step, Mask lanes) {
-  const Addresses addresses = addresses_of(warp, step.address);
+  const Addresses addresses = addresses_of(warp, step);
   for_each_lane(lanes, [&](unsigned lane) {
     if (addresses[lane] % step.access.size != 0)
       read_one(warp, lane, step.access, addresses[lane]);  // Faults, and says where.
   });
 }
 
-/// The compiler turns three loads into one of four elements, and drops the last. That one may lie past the variable's
-/// end, or be another thread's to write, with no fault in the source. So only the elements that are used are read.
+/// The compiler may widen three loads into one of four elements. The unused element may lie past the variable's end, or
+/// be written by another thread, although the source is correct. So only the elements that are used are read.
 void emit_used_elements(Decoder& decoder, std::span<const Operand> elements, const Type& type, Access access,
                         AddressOperand address) {
   access.size = static_cast<std::uint8_t>(elements.size() * type.size);
-  decoder.emit_access(check_alignment, {}, access, address);
-  const PlaneIndex base = decoder.temporary();  // An element may be loaded into the address's register.
+  decoder.emit(Opcode::load, check_alignment, {}, access, address);
+  const RegisterIndex base = decoder.temporary();  // An element may be loaded into the address's register.
   decoder.emit_copy(base, std::exchange(address.base, base), address.is_wide ? 8 : 4);
   for (const Operand& element : elements) {
     if (decoder.function().is_used_elsewhere(element.name))
@@ -159,14 +154,6 @@ void decode_load_or_store(Decoder& decoder) {
   if (loads && used != 0 && used != std::ssize(elements))
     return emit_used_elements(decoder, elements, type, access, address);
   emit_elements(decoder, loads, elements, type, access, address);
-}
-
-void emit_slot_access(Decoder& decoder, bool loads, PlaneIndex plane, const Slot& slot) {
-  const Access access{Space::local, static_cast<std::uint8_t>(slot.size)};
-  std::vector<PlaneIndex> planes;
-  for (unsigned word = 0; 4 * word < slot.size; ++word) planes.push_back(plane + word);
-  decoder.emit_access(handler_for(loads, {"b", Type::Kind::bits, slot.size}, access), std::move(planes), access,
-                      {kFramePointer, false, slot.offset});
 }
 
 /// Instructions that only ask for data to be moved between caches, or for resources.
@@ -201,19 +188,21 @@ void take_cache_hints(Decoder& decoder, std::size_t policy_index) {
   }
 }
 
-void emit_slot_load(Decoder& decoder, PlaneIndex plane, const Slot& slot) {
-  emit_slot_access(decoder, true, plane, slot);
-}
-void emit_slot_store(Decoder& decoder, PlaneIndex plane, const Slot& slot) {
-  emit_slot_access(decoder, false, plane, slot);
+void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg, const Slot& slot) {
+  const Access access{Space::local, static_cast<std::uint8_t>(slot.size)};
+  std::vector<RegisterIndex> registers;
+  for (unsigned word = 0; 4 * word < slot.size; ++word) registers.push_back(reg + word);
+  const Handler run = handler_for(load_or_store == Opcode::load, {"b", Type::Kind::bits, slot.size}, access);
+  decoder.emit(load_or_store, run, std::move(registers), access, {kFramePointer, false, slot.offset});
 }
 
-Opcodes load_store_opcodes() {
+Instructions load_store_instructions() {
   // Launches do not overlap, so griddepcontrol has nothing to wait for.
-  return {{"ld", decode_load_or_store},  {"ldu", decode_load_or_store},   {"st", decode_load_or_store},
-          {"prefetch", decode_hint},     {"prefetchu", decode_hint},      {"applypriority", decode_hint},
-          {"createpolicy", decode_hint}, {"griddepcontrol", decode_hint}, {"setmaxnreg", decode_hint},
-          {"pmevent", decode_hint},      {"discard", decode_hint}};
+  return {{"ld ldu st", decode_load_or_store},
+          {"prefetch prefetchu", decode_hint},
+          {"applypriority createpolicy", decode_hint},
+          {"griddepcontrol setmaxnreg", decode_hint},
+          {"pmevent discard", decode_hint}};
 }
 
 }  // namespace cubin::emulator

@@ -1,53 +1,36 @@
-// mov, and the instructions that change how an address is written.
-#include "emulator/access.hpp"
-#include "emulator/address_map.hpp"
+// mov, and the instructions on generic addresses: cvta and isspacep.
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 
 namespace cubin::emulator {
 namespace {
 
-/// The type of each part when `whole` is split into a vector.
-Type part_of(Decoder& decoder, const Type& whole, std::size_t parts) {
-  if (whole.kind != Type::Kind::bits || whole.size % parts != 0 || (parts != 2 && parts != 4)) decoder.lacks();
-  return {"b", Type::Kind::bits, static_cast<unsigned>(whole.size / parts)};
-}
-
-void emit_pack(Decoder& decoder, const Type& type, std::span<const Operand> parts) {
-  const Type part = part_of(decoder, type, parts.size());
-  const PlaneIndex result = decoder.destination(0, type);
+/// mov between a whole register and a vector of its parts.
+void emit_pack_or_unpack(Decoder& decoder, const Type& type, bool packs) {
+  const std::span<const Operand> parts = decoder.items(packs ? 1 : 0);
+  if (type.kind != Type::Kind::bits || type.size % parts.size() != 0 || (parts.size() != 2 && parts.size() != 4))
+    decoder.lacks();
+  const Type part_type{"b", Type::Kind::bits, static_cast<unsigned>(type.size / parts.size())};
+  const RegisterIndex whole = packs ? decoder.destination(0, type) : decoder.source(1, type);
   for (unsigned index = 0; index < parts.size(); ++index) {
-    const PlaneIndex word = result + index * part.size / 4;
-    const unsigned shift = 8 * (index * part.size % 4);
-    const PlaneIndex source = decoder.source(parts[index], part);
+    const RegisterIndex word = whole + index * part_type.size / 4;
+    const unsigned shift = 8 * (index * part_type.size % 4);
+    const RegisterIndex part =
+        packs ? decoder.source(parts[index], part_type) : decoder.destination(parts[index], part_type);
     if (shift == 0) {
-      decoder.emit_copy(word, source, part.size);
-    } else {
+      decoder.emit_copy(packs ? word : part, packs ? part : word, part_type.size);
+    } else if (packs) {
       decoder.emit(lanewise([](u32 below, u32 value, u32 by) { return (below & ((1U << by) - 1)) | value << by; }),
-                   {word, word, source, decoder.constant(shift)});
-    }
-  }
-}
-
-void emit_unpack(Decoder& decoder, const Type& type, std::span<const Operand> parts) {
-  const Type part = part_of(decoder, type, parts.size());
-  const PlaneIndex source = decoder.source(1, type);
-  for (unsigned index = 0; index < parts.size(); ++index) {
-    const PlaneIndex word = source + index * part.size / 4;
-    const unsigned shift = 8 * (index * part.size % 4);
-    const PlaneIndex result = decoder.destination(parts[index], part);
-    if (shift == 0) {
-      decoder.emit_copy(result, word, part.size);
+                   {word, word, part, decoder.constant(shift)});
     } else {
-      decoder.emit(lanewise([](u32 value, u32 by) { return value >> by; }), {result, word, decoder.constant(shift)});
+      decoder.emit(lanewise([](u32 value, u32 by) { return value >> by; }), {part, word, decoder.constant(shift)});
     }
   }
 }
 
 void decode_move(Decoder& decoder) {
   const Type type = decoder.take_type();
-  if (decoder.items(0).size() > 1) return emit_unpack(decoder, type, decoder.items(0));
-  if (decoder.items(1).size() > 1) return emit_pack(decoder, type, decoder.items(1));
+  if (decoder.items(0).size() > 1) return emit_pack_or_unpack(decoder, type, /*packs=*/false);
+  if (decoder.items(1).size() > 1) return emit_pack_or_unpack(decoder, type, /*packs=*/true);
   decoder.emit_copy(decoder.destination(0, type), decoder.source(1, type), type.size);
 }
 
@@ -69,22 +52,20 @@ void decode_convert_address(Decoder& decoder) {
 }
 
 void decode_test_space(Decoder& decoder) {
-  apply(decoder,
-        [](u64 address, Window wanted) {
-          Window actual = Window::global;  // Null included, as on the GPU.
-          if (space_of(address) == Space::shared) actual = Window::shared;
-          if (space_of(address) == Space::local) actual = Window::local;
-          if (address - kConstantBase < kLowWindowSize) actual = Window::constant;
-          const bool is_parameter =
-              address - kParameterBase < kLowWindowSize;  // Their window lies within the global one.
-          return truth(actual == wanted || (is_parameter && wanted == Window::parameters));
-        },
-        {decoder.constant(static_cast<u64>(take_window(decoder)))});
+  apply(decoder, {decoder.constant(static_cast<u64>(take_window(decoder)))}, [](u64 address, Window wanted) {
+    Window actual = Window::global;  // Null included, as on the GPU.
+    if (space_of(address) == Space::shared) actual = Window::shared;
+    if (space_of(address) == Space::local) actual = Window::local;
+    if (address - kConstantBase < kLowWindowSize) actual = Window::constant;
+    // The parameters' window lies within the global one.
+    const bool is_parameter = address - kParameterBase < kLowWindowSize;
+    return truth(actual == wanted || (is_parameter && wanted == Window::parameters));
+  });
 }
 
 }  // namespace
 
-Opcodes move_opcodes() {
+Instructions move_instructions() {
   return {{"mov", decode_move}, {"cvta", decode_convert_address}, {"isspacep", decode_test_space}};
 }
 

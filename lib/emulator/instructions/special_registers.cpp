@@ -1,16 +1,10 @@
-// %tid and its kin. Every block is a cluster of its own.
-#include <algorithm>
-
-#include "emulator/address_map.hpp"
-#include "emulator/block.hpp"
+// Special registers, such as %tid. Every block is a cluster of its own.
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
-#include "support/error.hpp"
 
 namespace cubin::emulator {
 namespace {
 
-/// Who is asking, and for which of x, y and z.
+/// The lane that reads a special register, and which of x, y and z it reads.
 struct Query {
   const Warp& warp;
   const Launch& launch;
@@ -26,7 +20,7 @@ struct SpecialRegister {
   u64 (*read)(const Query&);
 };
 
-/// In nanoseconds, and at one a step. Launches start about a minute apart.
+/// In nanoseconds. Each step takes one. Launches start about a minute apart.
 u64 now(const Query& query) {
   return ((query.launch.number + 1) << 36) + query.warp.block().ticks() + query.warp.slept;
 }
@@ -39,15 +33,11 @@ u64 thread_index(const Query& query) {
 }
 
 u64 block_index(const Query& query) {
-  return coordinates_in(query.launch.grid, query.warp.block().index()).at(query.axis);
+  return coordinates_in(query.launch.grid, query.warp.block().info().index).at(query.axis);
 }
 u64 grid_size(const Query& query) { return query.launch.grid.at(query.axis); }
 
-u64 total_shared(const Query& query) {
-  u64 total = 0;
-  for (const SharedWindow& window : query.warp.block().shared_windows()) total += window.address != 0 ? window.size : 0;
-  return total;
-}
+u64 total_shared(const Query& query) { return query.launch.total_shared(); }
 
 template <u64 kValue>
 u64 always(const Query& /*query*/) {
@@ -56,7 +46,7 @@ u64 always(const Query& /*query*/) {
 
 using enum SpecialRegister::Kind;
 
-constexpr auto kRegisters = std::to_array<SpecialRegister>({
+constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({
     {"%tid", vector_by_lane, thread_index},
     {"%ntid", vector, [](const Query& query) -> u64 { return query.launch.block.at(query.axis); }},
     {"%ctaid", vector, block_index},
@@ -69,7 +59,7 @@ constexpr auto kRegisters = std::to_array<SpecialRegister>({
     {"%lanemask_gt", scalar_by_lane, [](const Query& query) -> u64 { return ~(2 * bit_of(query.lane) - 1); }},
     {"%warpid", scalar, [](const Query& query) -> u64 { return query.warp.index(); }},
     {"%nwarpid", scalar, always<64>},
-    {"%smid", scalar, [](const Query& query) { return query.warp.block().index() % kMultiprocessors; }},
+    {"%smid", scalar, [](const Query& query) { return query.warp.block().info().index % kMultiprocessors; }},
     {"%nsmid", scalar, always<kMultiprocessors>},
     {"%gridid", scalar, [](const Query& query) { return query.launch.number + 1; }},
     {"%clock", scalar, now},
@@ -98,11 +88,11 @@ constexpr auto kRegisters = std::to_array<SpecialRegister>({
     {"%cluster_nctarank", scalar, always<1>},
 });
 
-/// The mode is 3 * the register's position + the axis.
+/// The immediate is 3 * the register's position + the axis.
 void read_register(Warp& warp, const Step& step, Mask lanes) {
-  const SpecialRegister& entry = kRegisters.at(step.mode / 3);
-  Query query{warp, warp.block().launch(), 0, step.mode % 3};
-  Plane* const result = warp.planes(step.operands[0]);
+  const SpecialRegister& entry = kSpecialRegisters.at(step.immediate / 3);
+  Query query{warp, warp.block().launch(), 0, step.immediate % 3};
+  VectorRegister* const result = warp.operand(step, 0);
   if (entry.kind == scalar || entry.kind == vector) {
     const u64 value = entry.read(query);
     for_each_lane(lanes, [&](unsigned lane) { set_lane(result, lane, value); });
@@ -116,19 +106,20 @@ void read_register(Warp& warp, const Step& step, Mask lanes) {
 
 }  // namespace
 
-PlaneIndex read_special_register(Decoder& decoder, std::string_view name) {
+RegisterIndex read_special_register(Decoder& decoder, std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   const std::size_t axis =
       name.size() == stem.size() + 2 ? std::string_view("xyz").find(name.back()) : std::string_view::npos;
-  const auto* const entry = std::find_if(kRegisters.begin(), kRegisters.end(), [&](const SpecialRegister& each) {
-    return each.kind == vector || each.kind == vector_by_lane ? each.name == stem && axis != std::string_view::npos
-                                                              : each.name == name;
-  });
-  if (entry == kRegisters.end()) unsupported("the CPU device lacks {}, or it is not defined", name);
+  const auto* const entry =
+      std::find_if(kSpecialRegisters.begin(), kSpecialRegisters.end(), [&](const SpecialRegister& each) {
+        return each.kind == vector || each.kind == vector_by_lane ? each.name == stem && axis != std::string_view::npos
+                                                                  : each.name == name;
+      });
+  if (entry == kSpecialRegisters.end()) unsupported("the CPU device lacks {}, or it is not defined", name);
   if (name.starts_with("%reserved_smem")) decoder.function().program().reserve_system_shared();
-  const PlaneIndex result = decoder.temporary();
-  decoder.emit(read_register, {result}).mode =
-      static_cast<u32>(3 * (entry - kRegisters.begin())) + static_cast<u32>(stem == name ? 0 : axis);
+  const RegisterIndex result = decoder.temporary();
+  decoder.emit(Opcode::special, read_register, {result}).immediate =
+      static_cast<u32>(3 * (entry - kSpecialRegisters.begin())) + static_cast<u32>(stem == name ? 0 : axis);
   return result;
 }
 

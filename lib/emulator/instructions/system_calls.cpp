@@ -1,10 +1,7 @@
 // The functions that the driver supplies: vprintf, __assertfail, malloc and free.
 #include <cstdio>
 
-#include "emulator/access.hpp"
-#include "emulator/address_map.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "support/format.hpp"
 
 namespace cubin::emulator {
 namespace {
@@ -13,7 +10,7 @@ namespace {
 class Caller {
  public:
   Caller(Warp& warp, const Step& step, unsigned lane)
-      : warp_(warp), site_(warp.block().program().calls[step.mode]), lane_(lane) {}
+      : warp_(warp), site_(warp.block().program().calls[step.immediate]), lane_(lane) {}
 
   [[nodiscard]] std::uint64_t argument(std::size_t index) const {
     if (index >= site_.arguments.size()) fault("called a system function with too few arguments");
@@ -23,7 +20,7 @@ class Caller {
     return value;
   }
 
-  void give(std::uint64_t result) const {
+  void set_result(std::uint64_t result) const {
     for (const Slot& slot : site_.results)
       std::memcpy(place_of(slot), &result, std::min<std::size_t>(slot.size, sizeof result));
   }
@@ -48,7 +45,7 @@ class Caller {
 
  private:
   [[nodiscard]] std::uint8_t* place_of(const Slot& slot) const {
-    return warp_.stacks.data(lane_) + ((*warp_.planes(kFramePointer))[lane_] - kLocalBase) + slot.offset;
+    return warp_.stacks.data(lane_) + ((*warp_.registers(kFramePointer))[lane_] - kLocalBase) + slot.offset;
   }
 
   Warp& warp_;
@@ -130,22 +127,21 @@ class Printer {
   std::uint64_t count_ = 0;
 };
 
-void print(const Caller& caller) { caller.give(Printer(caller).print()); }
+void print(const Caller& caller) { caller.set_result(Printer(caller).print()); }
 
 /// In the driver's words, so that reports read the same on both devices.
 void print_assertion(const Caller& caller) {
-  const Launch& launch = caller.block().launch();
-  const std::string line =
-      formatted("{}:{}: {}: block: [{}], thread: [{}] Assertion `{}` failed.\n", caller.read_string(caller.argument(1)),
-                caller.argument(2), caller.read_string(caller.argument(3)),
-                joined(coordinates_in(launch.grid, caller.block().index()), ","),
-                joined(coordinates_in(launch.block, caller.thread()), ","), caller.read_string(caller.argument(0)));
+  const BlockInfo& block = caller.block().info();
+  const std::string line = formatted(
+      "{}:{}: {}: block: [{}], thread: [{}] Assertion `{}` failed.\n", caller.read_string(caller.argument(1)),
+      caller.argument(2), caller.read_string(caller.argument(3)), joined(coordinates_in(block.grid, block.index), ","),
+      joined(coordinates_in(block.size, caller.thread()), ","), caller.read_string(caller.argument(0)));
   std::fputs(line.c_str(), stderr);
 }
 
 void allocate(const Caller& caller) {
   Heap* const heap = caller.block().launch().module.heap();
-  caller.give(heap != nullptr ? heap->allocate(caller.argument(0)) : 0);
+  caller.set_result(heap != nullptr ? heap->allocate(caller.argument(0)) : 0);
 }
 
 void release(const Caller& caller) {
@@ -155,12 +151,12 @@ void release(const Caller& caller) {
     caller.fault(formatted("freed {:#x}, which is not allocated", address));
 }
 
-/// What these functions do cannot be taken back, so they wait until all earlier blocks have ended.
+/// System calls cannot be undone, so they must not run speculatively.
 template <void (*kFunction)(const Caller&)>
 void for_each_caller(Warp& warp, const Step& step, Mask lanes) {
-  warp.block().transaction().take_turn();
-  warp.block().note_global_write();
-  for_each_lane(lanes, [&](unsigned lane) { kFunction(Caller(warp, step, lane)); });
+  warp.block().cluster().transaction.stop_speculating();
+  warp.block().cluster().round.wrote_global = true;
+  warp.scheduler().order_lanes(lanes, [&](unsigned lane) { kFunction(Caller(warp, step, lane)); });
 }
 
 void fail_assertion(Warp& warp, const Step& step, Mask lanes) {

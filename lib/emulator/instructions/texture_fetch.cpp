@@ -1,9 +1,6 @@
 // tex, tld4 and txq, on texture objects.
-#include "emulator/block.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "emulator/instructions/lanewise.hpp"
 #include "numeric/rounding.hpp"
-#include "support/format.hpp"
 
 namespace cubin::emulator {
 namespace {
@@ -16,15 +13,15 @@ struct Geometry {
 // The operands of a step that reads texels, after its four results. There is a coordinate for each axis.
 enum TextureOperand : std::uint8_t { kHandleOperand = 4, kIsLayeredOperand, kLayerOperand, kFirstCoordinateOperand };
 
-const Texture& texture_in(Warp& warp, PlaneIndex plane, unsigned lane) {
+const Texture& texture_in(Warp& warp, RegisterIndex reg, unsigned lane) {
   const Textures& textures = warp.block().launch().textures;
-  const u64 handle = get_lane<u64>(warp.planes(plane), lane);
+  const u64 handle = get_lane<u64>(warp.registers(reg), lane);
   const auto found = textures.find(handle);
   if (found == textures.end()) warp.fault(lane, formatted("used {:#x} as a texture object, but it is not one", handle));
   return found->second;
 }
 
-/// A GPU would return something, but CUDA does not say what.
+/// Faults if the instruction and the texture differ in shape. CUDA leaves the result undefined.
 void check_geometry(Warp& warp, unsigned lane, const Geometry& used, const TextureDescription& texture) {
   if (used.axes == texture.axes.size() && used.is_layered == (texture.layers != 0)) return;
   warp.fault(lane, formatted("read a {}{}D texture as a {}{}D one", texture.layers != 0 ? "layered " : "",
@@ -34,11 +31,11 @@ void check_geometry(Warp& warp, unsigned lane, const Geometry& used, const Textu
 /// Stores what `read(texture, coordinates, layer)` gives. `Coordinate` is the registers' type.
 template <typename Coordinate, typename Read>
 void read_texels(Warp& warp, const Step& step, Mask lanes, const Read& read) {
-  const auto planes = [&](std::size_t operand) { return warp.planes(step.operands[operand]); };
   const auto axes = static_cast<unsigned>(step.operands.size() - kFirstCoordinateOperand);
   for_each_lane(lanes, [&](unsigned lane) {
     const Texture& texture = texture_in(warp, step.operands[kHandleOperand], lane);
-    check_geometry(warp, lane, {axes, get_lane<u32>(planes(kIsLayeredOperand), lane) != 0}, texture.description());
+    check_geometry(warp, lane, {axes, get_lane<u32>(warp.operand(step, kIsLayeredOperand), lane) != 0},
+                   texture.description());
     if (std::is_floating_point_v<Coordinate> && texture.description().is_linear_memory)
       warp.fault(lane, "sampled a texture in linear memory, which only tex1Dfetch can read");
     if (std::is_integral_v<Coordinate> && axes == 1 && texture.description().layers == 0 &&
@@ -46,9 +43,9 @@ void read_texels(Warp& warp, const Step& step, Mask lanes, const Read& read) {
       warp.fault(lane, "used tex1Dfetch on a texture in an array, of which a GPU reads only zeros");
     std::array<Coordinate, 3> coordinates{};
     for (unsigned axis = 0; axis < axes; ++axis)
-      coordinates[axis] = get_lane<Coordinate>(planes(kFirstCoordinateOperand + axis), lane);
-    const Texel texel = read(texture, coordinates, get_lane<u32>(planes(kLayerOperand), lane));
-    for (std::size_t index = 0; index < texel.size(); ++index) set_lane(planes(index), lane, texel[index]);
+      coordinates[axis] = get_lane<Coordinate>(warp.operand(step, kFirstCoordinateOperand + axis), lane);
+    const Texel texel = read(texture, coordinates, get_lane<u32>(warp.operand(step, kLayerOperand), lane));
+    for (std::size_t index = 0; index < texel.size(); ++index) set_lane(warp.operand(step, index), lane, texel[index]);
   });
 }
 
@@ -64,18 +61,18 @@ void sample_texels(Warp& warp, const Step& step, Mask lanes) {
   });
 }
 
-/// The mode is the channel.
+/// The immediate is the channel.
 void gather_texels(Warp& warp, const Step& step, Mask lanes) {
   read_texels<float>(warp, step, lanes, [&](const Texture& texture, const Texture::Coordinates& at, u32 layer) {
-    return texture.gather(at, layer, step.mode);
+    return texture.gather(at, layer, step.immediate);
   });
 }
 
-/// The mode is the axis.
+/// The immediate is the axis.
 void query_texture_size(Warp& warp, const Step& step, Mask lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     const auto& axes = texture_in(warp, step.operands[1], lane).description().axes;
-    set_lane(warp.planes(step.operands[0]), lane, step.mode < axes.size() ? axes[step.mode].size : kUndefinedWord);
+    set_lane(warp.operand(step, 0), lane, step.immediate < axes.size() ? axes[step.immediate].size : kUndefinedWord);
   });
 }
 
@@ -85,14 +82,14 @@ Geometry take_geometry(Decoder& decoder) {
 }
 
 /// From the second operand, `[handle, ...]`. A name that is no register is a texture reference, which CUDA 12 removed.
-PlaneIndex texture_handle(Decoder& decoder) {
+RegisterIndex texture_handle(Decoder& decoder) {
   const Operand& given = decoder.operand(1);
-  if (given.kind != Operand::Kind::address || decoder.register_of(given) == nullptr) decoder.lacks();
+  if (given.kind != Operand::Kind::address || decoder.find_register(given) == nullptr) decoder.lacks();
   return decoder.source(Operand{.name = given.name}, type_of<u64>());
 }
 
-Step& emit_texel_read(Decoder& decoder, Handler run, std::vector<PlaneIndex> results, const Geometry& geometry) {
-  std::vector<PlaneIndex> operands = std::move(results);
+Step& emit_texel_read(Decoder& decoder, Handler run, std::vector<RegisterIndex> results, const Geometry& geometry) {
+  std::vector<RegisterIndex> operands = std::move(results);
   operands.push_back(texture_handle(decoder));
   const std::vector<Operand>& after_handle = decoder.operand(1).items;
   if (after_handle.size() != 1) decoder.lacks();  // A separate sampler.
@@ -105,33 +102,30 @@ Step& emit_texel_read(Decoder& decoder, Handler run, std::vector<PlaneIndex> res
   operands.push_back(geometry.is_layered ? decoder.source(given.front(), type_of<u32>()) : decoder.constant(0));
   const Type type = run == fetch_texels ? type_of<s32>() : type_of<float>();
   for (unsigned axis = 0; axis < geometry.axes; ++axis) operands.push_back(decoder.source(given[first + axis], type));
-  return decoder.emit(run, std::move(operands));
+  return decoder.emit(Opcode::texture, run, std::move(operands));
 }
 
-std::vector<PlaneIndex> texel_destinations(Decoder& decoder, const Type& type, std::size_t count) {
+std::vector<RegisterIndex> texel_destinations(Decoder& decoder, const Type& type, std::size_t count) {
   if (decoder.operand(0).kind == Operand::Kind::pair) decoder.lacks();  // With a sparse texture's predicate.
-  std::vector<PlaneIndex> planes;
-  for (const Operand& item : decoder.items(0, count)) planes.push_back(decoder.destination(item, type));
-  return planes;
+  std::vector<RegisterIndex> registers;
+  for (const Operand& item : decoder.items(0, count)) registers.push_back(decoder.destination(item, type));
+  return registers;
 }
 
 /// Reads f32 values, and rounds them into four f16 registers or two f16x2 ones.
 void emit_half_read(Decoder& decoder, Handler run, const Type& type, const Geometry& geometry) {
-  const std::vector<PlaneIndex> wide{decoder.temporary(), decoder.temporary(), decoder.temporary(),
-                                     decoder.temporary()};
+  const std::vector<RegisterIndex> wide{decoder.temporary(), decoder.temporary(), decoder.temporary(),
+                                        decoder.temporary()};
   emit_texel_read(decoder, run, wide, geometry);
   const Handler narrow = lanewise([](float low, float high) {
     return static_cast<u32>(encode_float(numeric::ElementType::f16, high) << 16 |
                             encode_float(numeric::ElementType::f16, low));
   });
   const bool is_paired = type.size == 4;
-  const std::vector<PlaneIndex> results = texel_destinations(decoder, type, is_paired ? 2 : 4);
+  const std::vector<RegisterIndex> results = texel_destinations(decoder, type, is_paired ? 2 : 4);
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (is_paired) {
-      decoder.emit(narrow, {results[index], wide[2 * index], wide[2 * index + 1]});
-    } else {
-      decoder.emit(narrow, {results[index], wide[index], decoder.constant(0)});
-    }
+    const RegisterIndex high = is_paired ? wide[2 * index + 1] : decoder.constant(0);
+    decoder.emit(narrow, {results[index], wide[is_paired ? 2 * index : index], high});
   }
 }
 
@@ -153,17 +147,17 @@ void decode_tld4(Decoder& decoder) {
   const Geometry geometry = take_geometry(decoder);
   const Type type = decoder.take_type();
   if (geometry.axes != 2 || type.size != 4 || !decoder.take("v4") || !decoder.take("f32")) decoder.lacks();
-  emit_texel_read(decoder, gather_texels, texel_destinations(decoder, type, 4), geometry).mode = channel;
+  emit_texel_read(decoder, gather_texels, texel_destinations(decoder, type, 4), geometry).immediate = channel;
 }
 
 void decode_txq(Decoder& decoder) {
   const unsigned axis = decoder.require_one_of({"width", "height", "depth"});
-  const PlaneIndex result = decoder.destination(0, decoder.take_type());
-  decoder.emit(query_texture_size, {result, texture_handle(decoder)}).mode = axis;
+  const RegisterIndex result = decoder.destination(0, decoder.take_type());
+  decoder.emit(Opcode::texture, query_texture_size, {result, texture_handle(decoder)}).immediate = axis;
 }
 
 }  // namespace
 
-Opcodes texture_opcodes() { return {{"tex", decode_tex}, {"tld4", decode_tld4}, {"txq", decode_txq}}; }
+Instructions texture_instructions() { return {{"tex", decode_tex}, {"tld4", decode_tld4}, {"txq", decode_txq}}; }
 
 }  // namespace cubin::emulator

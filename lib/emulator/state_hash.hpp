@@ -5,8 +5,8 @@
 
 namespace cubin::emulator {
 
-/// A hash of machine state. If it comes round again and memory has not changed, the machine will never get further.
-class Fingerprint {
+/// A hash of the threads' state. If it repeats while global memory is unchanged, they are deadlocked.
+class StateHash {
  public:
   template <typename Contiguous>
   void add_all(const Contiguous& items) {
@@ -15,7 +15,7 @@ class Fingerprint {
   }
   void add(std::size_t value) { hash_ = (hash_ ^ value) * 0x9e3779b97f4a7c15 + (hash_ >> 32); }
 
-  friend bool operator==(const Fingerprint&, const Fingerprint&) = default;
+  friend bool operator==(const StateHash&, const StateHash&) = default;
 
  private:
   std::size_t hash_ = 0;

@@ -1,0 +1,61 @@
+#include "emulator/observer.hpp"
+
+#include <algorithm>
+
+#include "image/signature.hpp"
+#include "support/bytes.hpp"
+#include "support/format.hpp"
+
+namespace cubin::emulator {
+
+BlockInfo::BlockInfo(const Program& code, const Extent& grid_size, const Extent& block_size,
+                     std::uint32_t dynamic_shared)
+    : program(code), grid(grid_size), size(block_size), shared_variables(code.shared_variables) {
+  shared_variables.push_back({"", kDynamicSharedBase, dynamic_shared});
+  for (SharedVariable& variable : shared_variables) {
+    variable.offset = shared_bytes;
+    shared_bytes = static_cast<std::uint32_t>(align_up(std::uint64_t{shared_bytes} + variable.size, 16));
+  }
+}
+
+const SharedVariable& BlockInfo::shared_variable_near(std::uint32_t address) const {
+  const auto distance_to = [address](const SharedVariable& variable) {
+    return std::max(-variable.offset_of(address), variable.offset_of(address) + 1 - variable.size);
+  };
+  return *std::min_element(shared_variables.begin(), shared_variables.end(),
+                           [&](const auto& a, const auto& b) { return distance_to(a) < distance_to(b); });
+}
+
+std::string BlockInfo::thread_name(std::uint32_t thread) const {
+  return formatted("block [{}], thread [{}]", joined(coordinates_in(grid, index), ", "),
+                   joined(coordinates_in(size, thread), ", "));
+}
+
+std::string BlockInfo::location_of(std::uint32_t step) const {
+  const Origin& origin = program.origins[program.steps[step].origin];
+  const auto place = [this](const ptx::SourceLine& source) {
+    const auto file = program.source_files.find(source.file);
+    return formatted("{}:{}", file != program.source_files.end() ? file->second : "?", source.line);
+  };
+  std::string in_ptx = formatted("{}, line {} of the PTX", origin.instruction, origin.line);
+  if (origin.source.line == 0) return in_ptx;
+  if (origin.inlined_at.line == 0) return formatted("{} ({})", place(origin.source), in_ptx);
+  return formatted("{}, inlined at {} ({})", place(origin.source), place(origin.inlined_at), in_ptx);
+}
+
+std::string variable_name(const std::string& symbol) {
+  std::string name = image::demangle(symbol.substr(0, symbol.find("_$_"))).name;  // The compiler may split an array.
+  const std::size_t end_of_function = name.rfind("::");
+  return symbol.starts_with("_ZZ") && end_of_function != std::string::npos ? name.substr(end_of_function + 2) : name;
+}
+
+std::string name_of(const SharedVariable& variable) {
+  return variable.name.empty() ? "the dynamic shared memory" : "the shared variable " + variable_name(variable.name);
+}
+
+std::string describe_access(AccessKind kind, unsigned size) {
+  constexpr std::array kVerbs{"read", "wrote", "atomically changed"};
+  return formatted("{} {}", kVerbs[static_cast<std::size_t>(kind)], counted(size, "byte"));
+}
+
+}  // namespace cubin::emulator
