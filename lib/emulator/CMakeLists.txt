@@ -7,5 +7,5 @@ cubin_add_module(emulator
           instructions/matrix.cpp instructions/move.cpp instructions/special_registers.cpp
           instructions/system_calls.cpp instructions/texture_fetch.cpp
   USES image
-  # Nothing reads errno or the exception flags after arithmetic, and keeping them right would stop loops from vectorising.
+  # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.
   OPTIONS -fno-math-errno -fno-trapping-math -funroll-loops)

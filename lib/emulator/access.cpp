@@ -191,6 +191,10 @@ const std::uint8_t* read_one(Warp& warp, unsigned lane, const Access& access, st
 }
 
 void write_one(Warp& warp, unsigned lane, const Access& access, std::uint64_t address, const void* value) {
+  if (!warp.block().is_observed()) {
+    std::memcpy(Locator<AccessKind::write>(warp, access).locate(lane, address), value, access.size);
+    return;
+  }
   Addresses addresses;
   addresses[lane] = address;
   std::array<std::uint8_t, kWarpSize * kMaxAccessBytes> values;

@@ -15,7 +15,7 @@ struct Launch {
   Extent grid{1, 1, 1};
   Extent block{1, 1, 1};
   std::uint32_t dynamic_shared = 0;
-  Bytes parameters{};  ///< Laid out as Program::kernel_parameters says.
+  Bytes parameters{};  ///< Laid out as the kernel's Function::parameters says.
   bool cooperative = false;
   std::span<const ObserverFactory> observers{};
   std::uint64_t seed = 0;            ///< For the Scheduler.

@@ -10,8 +10,7 @@ namespace {
 void decode_function(FunctionBuilder& function) {
   const ptx::Body& body = function.body();
   const std::vector<std::size_t> order = order_statements(body);
-  // Stands for the steps that have no statement: loading parameters, jumps between reordered code, and the final
-  // return.
+  // For the steps that have no statement: loading parameters, jumps between reordered code, and the final return.
   ptx::Statement implied;
   implied.text = implied.opcode = "ret";
   implied.line = function.syntax().body->line;
@@ -53,7 +52,6 @@ class Linker {
     place_registers();
     // Callees come first. A warp runs its lowest step, so lanes that skipped a call wait for those that made it.
     for (FunctionBuilder* const function : callees_first_) append(*function);
-    program.kernel_parameters = program.functions.at(kernel).parameters;
     return std::move(program);
   }
 

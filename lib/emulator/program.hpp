@@ -104,7 +104,7 @@ struct Function {
   RegisterIndex register_count = 0;
   std::uint32_t frame_size = 0;
   std::uint32_t frame_alignment = 16;
-  std::vector<Slot> parameters{};
+  std::vector<Slot> parameters{};  ///< A kernel's are in Launch::parameters, not in its frame.
   std::vector<Slot> results{};
 };
 
@@ -135,7 +135,7 @@ struct Program {
   std::uint64_t kernel = 0;
   std::unordered_map<std::uint64_t, Function> functions;  ///< By address.
   std::vector<CallSite> calls;
-  std::vector<Slot> kernel_parameters;  ///< In the parameter block.
+
   std::vector<SharedVariable> shared_variables;
   std::map<std::uint64_t, std::string_view> source_files;
 };

@@ -54,10 +54,9 @@ class CpuKernel final : public Kernel {
                             {config.grid.x, config.grid.y, config.grid.z},
                             {config.block.x, config.block.y, config.block.z},
                             config.shared_bytes};
-    for (std::size_t index = 0; index < program_.kernel_parameters.size(); ++index) {
-      const emulator::Slot& slot = program_.kernel_parameters[index];
+    for (std::size_t index = 0; const emulator::Slot& slot : program_.functions.at(program_.kernel).parameters) {
       launch.parameters.resize(slot.offset);
-      append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index]), slot.size});
+      append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index++]), slot.size});
     }
     launch.cooperative = config.cooperative;
     launch.observers = machine_.observers;

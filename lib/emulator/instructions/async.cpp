@@ -45,27 +45,30 @@ Mbarrier change_barrier(Warp& warp, unsigned lane, u64 address, const Change& ch
 
 /// Takes the lanes' copies out of the queue, except those in each lane's `kept` latest groups. nullopt takes them all,
 /// even those that are not committed.
-std::vector<PendingCopy> take_copies(Warp& warp, Mask lanes, std::optional<u32> kept) {
-  std::vector<PendingCopy> taken;
+std::list<PendingCopy> take_copies(Warp& warp, Mask lanes, std::optional<u32> kept) {
+  std::list<PendingCopy> taken;
   std::list<PendingCopy>& queue = warp.block().cluster().async_queue;
-  for (PendingCopy& copy : queue) {
+  for (auto copy = queue.begin(); copy != queue.end();) {
     Mask due = 0;
-    for_each_lane(copy.warp == &warp ? copy.lanes & lanes : 0, [&](unsigned lane) {
-      if (!kept || copy.groups[lane] + *kept < warp.committed_groups[lane]) due |= bit_of(lane);
+    for_each_lane(copy->warp == &warp ? copy->lanes & lanes : 0, [&](unsigned lane) {
+      if (!kept || copy->groups[lane] + *kept < warp.committed_groups[lane]) due |= bit_of(lane);
     });
-    if (due == 0) continue;
-    taken.emplace_back(copy).lanes = due;
-    copy.lanes &= ~due;
-    warp.block().notify(&Observer::on_async_completion, taken.back());
+    if (due == copy->lanes) {
+      taken.splice(taken.end(), queue, copy++);
+    } else {
+      if (due != 0) taken.emplace_back(*copy).lanes = due;
+      (copy++)->lanes &= ~due;
+    }
   }
-  queue.remove_if([](const PendingCopy& copy) { return copy.lanes == 0; });
+  for (const PendingCopy& copy : taken) warp.block().notify(&Observer::on_async_completion, copy);
   return taken;
 }
 
-void write_copies(Warp& warp, unsigned lane, const std::vector<PendingCopy>& copies) {
+void write_copies(Warp& warp, unsigned lane, const std::list<PendingCopy>& copies) {
   for (const PendingCopy& copy : copies) {
-    const Access access{Space::shared, static_cast<std::uint8_t>(copy.sizes[lane])};
-    if ((copy.lanes & bit_of(lane)) != 0) write_lanes(warp, access, copy.destinations, bit_of(lane), copy.bytes.data());
+    const auto size = static_cast<std::uint8_t>(copy.sizes[lane]);
+    if ((copy.lanes & bit_of(lane)) != 0)
+      write_one(warp, lane, {Space::shared, size}, copy.destinations[lane], &copy.bytes[lane * size]);
   }
 }
 
@@ -80,7 +83,7 @@ void start_copy(Warp& warp, const Step& step, Mask lanes) {
     if (taken > size) warp.fault(lane, formatted("asked for {} bytes in a copy of {}", taken, size));
     std::uint8_t* const bytes = &copy.bytes[lane * size];
     poison({bytes, size});
-    write_lanes(warp, step.access, copy.destinations, bit_of(lane), copy.bytes.data());
+    write_one(warp, lane, step.access, copy.destinations[lane], bytes);
     if (taken == size) {
       std::memcpy(bytes, read_one(warp, lane, {Space::global, size}, source), size);
       return;
@@ -98,14 +101,14 @@ void commit_copies(Warp& warp, const Step& /*step*/, Mask lanes) {
 }
 
 void wait_for_copies(Warp& warp, const Step& step, Mask lanes) {
-  const std::vector<PendingCopy> copies = take_copies(warp, lanes, step.immediate);
+  const std::list<PendingCopy> copies = take_copies(warp, lanes, step.immediate);
   for_each_lane(lanes, [&](unsigned lane) { write_copies(warp, lane, copies); });
 }
 
 /// cp.async.mbarrier.arrive. The immediate is 1 if this is one of the barrier's expected arrivals (.noinc).
 void arrive_after_copies(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = addresses_of(warp, step);
-  const std::vector<PendingCopy> copies = take_copies(warp, lanes, std::nullopt);
+  const std::list<PendingCopy> copies = take_copies(warp, lanes, std::nullopt);
   for_each_lane(lanes, [&](unsigned lane) {
     write_copies(warp, lane, copies);
     change_barrier(warp, lane, addresses[lane], [&](Mbarrier& barrier) { barrier.pending -= step.immediate; });

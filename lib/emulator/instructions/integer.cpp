@@ -230,11 +230,14 @@ void decode_shift_and_add(Decoder& decoder) {
 }  // namespace
 
 Instructions integer_instructions() {
-  return {{"add sub", decode_add_or_subtract}, {"addc subc", decode_add_or_subtract},
-          {"mul mad", decode_multiply},        {"madc mul24 mad24", decode_multiply},
-          {"div rem", decode_divide},          {"abs neg", decode_sign_change},
-          {"min max", decode_extremum},        {"sad", decode_sum_of_difference},
-          {"dp4a dp2a", decode_dot_product},   {"vabsdiff2 vabsdiff4", decode_absolute_differences},
+  return {{"add sub addc subc", decode_add_or_subtract},
+          {"mul mad madc mul24 mad24", decode_multiply},
+          {"div rem", decode_divide},
+          {"abs neg", decode_sign_change},
+          {"min max", decode_extremum},
+          {"sad", decode_sum_of_difference},
+          {"dp4a dp2a", decode_dot_product},
+          {"vabsdiff2 vabsdiff4", decode_absolute_differences},
           {"vshl vshr", decode_shift_and_add}};
 }
 

@@ -199,10 +199,7 @@ void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg,
 Instructions load_store_instructions() {
   // Launches do not overlap, so griddepcontrol has nothing to wait for.
   return {{"ld ldu st", decode_load_or_store},
-          {"prefetch prefetchu", decode_hint},
-          {"applypriority createpolicy", decode_hint},
-          {"griddepcontrol setmaxnreg", decode_hint},
-          {"pmevent discard", decode_hint}};
+          {"prefetch prefetchu applypriority createpolicy griddepcontrol setmaxnreg pmevent discard", decode_hint}};
 }
 
 }  // namespace cubin::emulator

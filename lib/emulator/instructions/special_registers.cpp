@@ -37,8 +37,6 @@ u64 block_index(const Query& query) {
 }
 u64 grid_size(const Query& query) { return query.launch.grid.at(query.axis); }
 
-u64 total_shared(const Query& query) { return query.launch.total_shared(); }
-
 template <u64 kValue>
 u64 always(const Query& /*query*/) {
   return kValue;
@@ -69,8 +67,8 @@ constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({
     {"%clock_hi", scalar, [](const Query& query) { return now(query) >> 32; }},
     {"%globaltimer_hi", scalar, [](const Query& query) { return now(query) >> 32; }},
     {"%dynamic_smem_size", scalar, [](const Query& query) -> u64 { return query.launch.dynamic_shared; }},
-    {"%total_smem_size", scalar, total_shared},
-    {"%aggr_smem_size", scalar, [](const Query& query) { return total_shared(query) + kDynamicSharedBase; }},
+    {"%total_smem_size", scalar, [](const Query& query) { return query.launch.total_shared(); }},
+    {"%aggr_smem_size", scalar, [](const Query& query) { return query.launch.total_shared() + kDynamicSharedBase; }},
     // Where cooperative groups look for the grid's barrier, and for the scratch memory of tiles above 32 threads.
     {"%envreg1", scalar, [](const Query& query) { return query.launch.grid_workspace >> 32; }},
     {"%envreg2", scalar, [](const Query& query) { return query.launch.grid_workspace; }},

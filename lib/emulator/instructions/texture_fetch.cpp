@@ -88,8 +88,8 @@ RegisterIndex texture_handle(Decoder& decoder) {
   return decoder.source(Operand{.name = given.name}, type_of<u64>());
 }
 
-Step& emit_texel_read(Decoder& decoder, Handler run, std::vector<RegisterIndex> results, const Geometry& geometry) {
-  std::vector<RegisterIndex> operands = std::move(results);
+/// `operands` starts with the four results.
+Step& emit_texel_read(Decoder& decoder, Handler run, std::vector<RegisterIndex> operands, const Geometry& geometry) {
   operands.push_back(texture_handle(decoder));
   const std::vector<Operand>& after_handle = decoder.operand(1).items;
   if (after_handle.size() != 1) decoder.lacks();  // A separate sampler.
