@@ -1,4 +1,3 @@
 cubin_add_module(data
   SOURCES array_file.cpp compare.cpp fill.cpp npy.cpp pattern.cpp safetensors.cpp source.cpp
-  USES expr
-  LINKS nlohmann_json::nlohmann_json)
+  USES expr json)

@@ -7,8 +7,8 @@
 
 namespace cubin {
 
-/// A place in a file that the user wrote. Lines and columns count from 1; line 0 means the whole of `file`, which may
-/// then also be a command-line option.
+/// A place in a file that the user wrote. Lines and columns count from 1; line 0 means the whole file. For a value
+/// from the command line, `file` is the option and the line is 0.
 struct Location {
   std::shared_ptr<const std::string> file;
   std::uint32_t line = 0;

@@ -10,9 +10,9 @@
 namespace cubin {
 
 std::optional<std::string> closest_name(std::string_view typed, const std::vector<std::string>& candidates) {
-  constexpr std::size_t kLongest = 256;  // The time grows as the square.
+  constexpr std::size_t kLongest = 256;  // Edit distance takes quadratic time.
   if (typed.size() > kLongest) return std::nullopt;
-  // A third of the name may be wrong. Two swapped letters cost two edits, which names of four letters or more get.
+  // A third of the name may be wrong. Names of four or more letters are allowed at least two edits: a swap.
   const auto allowed = static_cast<unsigned>(typed.size() < 4 ? typed.size() / 3 : std::max(2UL, typed.size() / 3));
   const std::string lower = llvm::StringRef(typed).lower();
   unsigned best = allowed + 1;

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "spec/fields.hpp"
+#include "json/value.hpp"
 
 namespace cubin::report {
 namespace {
@@ -10,32 +10,29 @@ namespace {
 using runner::Figures;
 using runner::FindingKind;
 using runner::Timing;
-using spec::Json;
 
 std::pair<std::string, std::string> case_key(const std::string& spec, const std::string& name) {
   return {std::filesystem::path(spec).lexically_normal(), name};
 }
 
-// Not spec::Fields, which refuses the keys that a later release may add.
 const Json& field_of(const Json& object, std::string_view key) {
   const Json* const value = object.find(key);
   if (value == nullptr) refuse_at(object.where, "this is not a report of `cubin-tool bench`: there is no {} here", key);
   return *value;
 }
 
-std::string text_field(const Json& object, std::string_view key) {
-  return spec::read_text(field_of(object, key), key).value;
-}
+std::string text_field(const Json& object, std::string_view key) { return read_text(field_of(object, key), key).value; }
 
 double number_field(const Json& object, std::string_view key) {
   const Json& value = field_of(object, key);
   if (value.kind != Json::Kind::number || numeric::to_double(value.number) < 0)
-    spec::refuse_form(value, key, "a number of 0 or more");
+    refuse_type(value, key, "a number of 0 or more");
   return numeric::to_double(value.number);
 }
 
-/// For each timing, the earlier one that it is held against, or null. A kernel that is launched several times is
-/// matched in order. One that took another's place, as gemm<128> may take gemm<64>'s, is matched with that.
+/// For each timing, finds the baseline's timing to compare it with, or null. Repeated launches of a kernel are matched
+/// in order. A kernel that replaced another at the same position, as gemm<128> may replace gemm<64>, is matched with
+/// it.
 std::vector<const Timing*> counterparts_of(const std::vector<Timing>& timings, const std::vector<Timing>& earlier) {
   std::multimap<std::string_view, std::size_t> unmatched;
   for (std::size_t index = 0; index < earlier.size(); ++index) unmatched.emplace(earlier[index].kernel, index);
@@ -55,13 +52,13 @@ std::vector<const Timing*> counterparts_of(const std::vector<Timing>& timings, c
 }  // namespace
 
 Baseline::Baseline(const InputFile& report, double threshold) : path_(report.path()), threshold_(threshold) {
-  const Json root = spec::parse_json(report, spec::Size::any);
+  const Json root = parse_json(report, JsonLimits::none);
   if (number_field(root, "version") != 1) refuse("{}: this cubin-tool reads only version 1 of the report", path_);
-  for (const Json& entry : spec::as_list(field_of(root, "cases"), "cases")) {
+  for (const Json& entry : as_list(field_of(root, "cases"), "cases")) {
     if (entry.find("timings") == nullptr) continue;
     Case& known = cases_[case_key(text_field(entry, "spec"), text_field(entry, "name"))];
     if (entry.find("device_name") != nullptr) known.device_name = text_field(entry, "device_name");
-    for (const Json& timing : spec::as_list(field_of(entry, "timings"), "timings")) {
+    for (const Json& timing : as_list(field_of(entry, "timings"), "timings")) {
       known.timings.push_back(
           {text_field(timing, "kernel"),
            {number_field(timing, "cold_us"), number_field(timing, "hot_us"), number_field(timing, "noise")}});

@@ -7,10 +7,10 @@
 
 namespace cubin::report {
 
-/// The timings in an earlier report of `bench`, for later ones to be held against.
+/// The timings in an earlier report of `bench`, to compare new timings with.
 class Baseline {
  public:
-  /// `threshold` is a share, such as 0.05.
+  /// `threshold` is a fraction, such as 0.05.
   Baseline(const InputFile& report, double threshold);
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -20,7 +20,7 @@ class Baseline {
   /// for one that has nothing to be compared with.
   void judge(runner::Result& result);
 
-  /// Whether each of its cases has been judged.
+  /// Whether every case of the baseline has been timed again.
   [[nodiscard]] bool is_covered() const;
 
  private:

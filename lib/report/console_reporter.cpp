@@ -43,7 +43,7 @@ void ConsoleReporter::add(const Result& result) {
 
 std::string ConsoleReporter::status_line(const Result& result) const {
   const auto line = [&](std::string_view word, Colour colour, std::string_view note) {
-    return formatted("  {}  {}{}\n", out_.painted(word, colour), printable_name(result.name), note);
+    return formatted("  {}  {}{}\n", out_.coloured(word, colour), printable_name(result.name), note);
   };
   switch (result.status) {
     case Status::pass: return line(options_.launches ? "pass" : "ok  ", Colour::green, "");
@@ -58,10 +58,10 @@ std::string ConsoleReporter::status_line(const Result& result) const {
 std::string ConsoleReporter::details(const Result& result) const {
   std::string text;
   for (const Finding& problem : result.problems) {
-    if (!is_diagnostic(problem)) text += labelled(out_.painted(name_of(problem.kind), Colour::red), problem.message);
+    if (!is_diagnostic(problem)) text += labelled(out_.coloured(name_of(problem.kind), Colour::red), problem.message);
   }
   for (const Finding& warning : result.warnings) {
-    text += labelled(out_.painted(formatted("warning ({})", name_of(warning.kind)), Colour::yellow), warning.message);
+    text += labelled(out_.coloured(formatted("warning ({})", name_of(warning.kind)), Colour::yellow), warning.message);
   }
   if (!result.output.empty()) text += labelled("output", "\n" + result.output);
   if (result.status == Status::fail) {
@@ -73,11 +73,11 @@ std::string ConsoleReporter::details(const Result& result) const {
   return text;
 }
 
-/// The same mistake usually spoils every case of a sweep, and is told once.
+/// One mistake usually breaks every case of a sweep, so each message is printed only once.
 void ConsoleReporter::write_diagnostics(const Result& result) {
   for (const Finding& problem : result.problems) {
     if (!is_diagnostic(problem) || !diagnostics_.insert(problem.message).second) continue;
-    errors_.write(formatted("{} {}\n", errors_.painted("error:", Colour::red), printable(problem.message)));
+    errors_.write(formatted("{} {}\n", errors_.coloured("error:", Colour::red), printable(problem.message)));
   }
 }
 
@@ -86,16 +86,16 @@ void ConsoleReporter::finish(std::size_t unfinished) {
   std::vector<std::string> parts;
   const auto add_part = [&](Status status, std::string_view word, Colour colour) {
     if (const std::size_t count = tally_.count(status))
-      parts.push_back(out_.painted(formatted("{} {}", count, word), colour));
+      parts.push_back(out_.coloured(formatted("{} {}", count, word), colour));
   };
   add_part(Status::pass, options_.launches ? "passed" : "ok", Colour::green);
   add_part(Status::fail, "failed", Colour::red);
   add_part(Status::invalid, "invalid", Colour::red);
   add_part(Status::unsupported, "unsupported", Colour::red);
   add_part(Status::skip, "skipped", Colour::yellow);
-  if (warnings_ != 0) parts.push_back(out_.painted(counted(warnings_, "warning"), Colour::yellow));
+  if (warnings_ != 0) parts.push_back(out_.coloured(counted(warnings_, "warning"), Colour::yellow));
   if (unfinished != 0)
-    parts.push_back(out_.painted(formatted("stopped with {} left", counted(unfinished, "case")), Colour::red));
+    parts.push_back(out_.coloured(formatted("stopped with {} left", counted(unfinished, "case")), Colour::red));
   if (parts.empty()) parts.emplace_back("This shard has no case");
   out_.write(formatted("\n{}{}\n", joined(parts, ", "), options_.launches ? "" : " (nothing was launched)"));
 }

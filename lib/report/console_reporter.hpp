@@ -9,14 +9,14 @@
 
 namespace cubin::report {
 
-/// A line for each case, with the details under those that need attention, and a summary. Why a case could not be run
-/// at all is a diagnostic, and goes to standard error.
+/// Prints a line for each case, with its problems and warnings under it, and then a summary. An error that kept a case
+/// from running at all goes to standard error.
 class ConsoleReporter final : public Reporter {
  public:
   struct Options {
     std::FILE* stream = stdout;
     bool launches = true;              ///< False when cases are only checked.
-    std::vector<std::string> command;  ///< Repeats a case, given its spec and a filter after it.
+    std::vector<std::string> command;  ///< The command that reruns a case, without its spec and --filter.
   };
 
   explicit ConsoleReporter(Options options) : options_(std::move(options)), out_(options_.stream), errors_(stderr) {}

@@ -1,4 +1,4 @@
-// What `inspect` tells of a file's images.
+// The output of `inspect`. An image is one piece of GPU code in a file, such as a cubin or PTX for one architecture.
 #pragma once
 
 #include "image/image.hpp"
@@ -6,7 +6,7 @@
 namespace cubin::report {
 
 struct NumberedImage {
-  std::size_t number = 0;  ///< Among all of the file's images, from 1.
+  std::size_t number = 0;  ///< Its position among all of the file's images, from 1.
   image::Image image;
 };
 

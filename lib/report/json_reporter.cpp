@@ -2,9 +2,6 @@
 
 #include <cmath>
 
-#include "report/json_text.hpp"
-#include "support/format.hpp"
-
 namespace cubin::report {
 namespace {
 
@@ -35,28 +32,26 @@ JsonObject timing_as_json(const runner::Timing& timing) {
 
 }  // namespace
 
-JsonReporter::JsonReporter(std::string path) : file_(std::move(path)) { file_.write(R"({"version": 1, "cases": [)"); }
-
 void JsonReporter::add(const runner::Result& result) {
   JsonObject json;
   json.add("name", result.name)
       .add("spec", result.spec)
       .add("device", result.device)
       .add("status", name_of(result.status));
-  json.add_list("problems", result.problems, finding_as_json).add_list("warnings", result.warnings, finding_as_json);
+  json.add("problems", json_list(result.problems, finding_as_json));
+  json.add("warnings", json_list(result.warnings, finding_as_json));
   if (!result.skip_reason.empty()) json.add("reason", result.skip_reason);
   if (!result.output.empty()) json.add("output", result.output);
   if (result.filled_on_device) json.add("filled_on_device", true);
   if (result.checked_on_device) json.add("checked_on_device", true);
   if (!result.timings.empty())
-    json.add("device_name", result.device_name).add_list("timings", result.timings, timing_as_json);
+    json.add("device_name", result.device_name).add("timings", json_list(result.timings, timing_as_json));
   json.add("seconds", std::round(result.seconds * 1e6) / 1e6);
-  file_.write(std::exchange(separator_, ",\n"));
-  file_.write(json.text());
+  cases_.add(json.text());
 }
 
 void JsonReporter::finish(std::size_t unfinished) {
-  file_.write(unfinished == 0 ? "\n]}\n" : formatted("\n], \"unfinished\": {}}}\n", unfinished));
+  cases_.finish("unfinished", unfinished);
   file_.commit();
 }
 

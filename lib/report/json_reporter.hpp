@@ -1,7 +1,7 @@
 #pragma once
 
+#include "json/write.hpp"
 #include "report/reporter.hpp"
-#include "support/output_file.hpp"
 
 namespace cubin::report {
 
@@ -9,14 +9,14 @@ namespace cubin::report {
 /// but appears only when finished.
 class JsonReporter final : public Reporter {
  public:
-  explicit JsonReporter(std::string path);
+  explicit JsonReporter(std::string path) : file_(std::move(path)) {}
 
   void add(const runner::Result& result) override;
   void finish(std::size_t unfinished) override;
 
  private:
   OutputFile file_;
-  std::string_view separator_ = "\n";
+  JsonListWriter cases_{file_, /*version=*/1, "cases"};
 };
 
 }  // namespace cubin::report

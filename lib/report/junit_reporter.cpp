@@ -68,7 +68,7 @@ void JunitReporter::add(const Result& result) {
 }
 
 void JunitReporter::finish(std::size_t unfinished) {
-  if (unfinished != 0) {  // Or a run that hung until it was stopped would look green.
+  if (unfinished != 0) {  // Without this error, a run that hung and was stopped would look as if it had passed.
     Result rest;
     rest.name = "the remaining cases";
     rest.spec = all_.name;

@@ -15,7 +15,7 @@ class JunitReporter final : public Reporter {
   void finish(std::size_t unfinished) override;
 
  private:
-  /// The counts come first in the XML, so its text is kept until they are known.
+  /// A suite, or the whole run. Its counts come first in the XML, so its cases' text is held back until they are known.
   struct Group {
     std::string name;
     Tally tally{};

@@ -4,7 +4,7 @@
 
 namespace cubin::report {
 
-/// Is given each result as it comes, and then told that there are no more.
+/// Writes one kind of report. `add` is called for each result as it arrives, and `finish` once at the end.
 class Reporter {
  public:
   virtual ~Reporter() = default;

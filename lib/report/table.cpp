@@ -30,14 +30,14 @@ std::string Table::text(std::string_view indent) const {
   std::string text;
   for (const std::vector<std::string>& row : rows_) {
     text += indent;
-    std::size_t owed_spaces = 0;  // Written only before more text, so that no line ends in spaces.
+    std::size_t pending_spaces = 0;  // Written only before more text, so that no line ends in spaces.
     for (std::size_t column = 0; column < widths.size(); ++column) {
       if (widths[column] == 0) continue;
       const std::size_t padding = widths[column] - row[column].size();
       const bool is_right = alignments_[column] == Alignment::right;
-      if (is_right) owed_spaces += padding;
-      if (!row[column].empty()) text.append(std::exchange(owed_spaces, 0), ' ').append(row[column]);
-      owed_spaces += (is_right ? 0 : padding) + 2;
+      if (is_right) pending_spaces += padding;
+      if (!row[column].empty()) text.append(std::exchange(pending_spaces, 0), ' ').append(row[column]);
+      pending_spaces += (is_right ? 0 : padding) + 2;
     }
     text += '\n';
   }

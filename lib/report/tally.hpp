@@ -7,7 +7,7 @@
 
 namespace cubin::report {
 
-/// How many cases ended each way.
+/// The number of cases with each status.
 class Tally {
  public:
   void add(runner::Status status) { ++counts_.at(static_cast<std::size_t>(status)); }

@@ -9,16 +9,13 @@ namespace cubin::report {
 
 enum class Colour : std::uint8_t { red, green, yellow };
 
-/// Whether it is a terminal that understands escape sequences.
-bool is_interactive(std::FILE* stream);
-
-/// Standard output or standard error, for people.
+/// Standard output or standard error, for text that people read.
 class Terminal {
  public:
   explicit Terminal(std::FILE* stream);
 
-  /// In colour only on a terminal, and not under NO_COLOR.
-  [[nodiscard]] std::string painted(std::string_view text, Colour colour) const;
+  /// Adds colour only if the stream is a terminal and NO_COLOR is not set.
+  [[nodiscard]] std::string coloured(std::string_view text, Colour colour) const;
 
   /// Flushes, so that the two streams stay in order. A failed write is an error.
   void write(std::string_view text) const;
@@ -28,14 +25,30 @@ class Terminal {
   bool has_colour_;
 };
 
-/// Spells out control characters, but for line ends and tabs, so that no name or kernel output can drive the terminal.
+/// A line at the bottom of a terminal that says which case is running. Without a terminal it writes nothing.
+class Progress {
+ public:
+  explicit Progress(std::size_t case_count);
+
+  void show(std::size_t index, std::string_view name);
+
+  /// Erases the line. Call it before any other output.
+  void clear();
+
+ private:
+  std::size_t case_count_;
+  bool is_enabled_;
+  bool is_showing_ = false;
+};
+
+/// Escapes control characters other than line ends and tabs, so that no name or kernel output can control the terminal.
 /// The result is valid UTF-8.
 std::string printable(std::string_view text);
 
-/// Those two as well, so that a name cannot forge a line.
+/// Also escapes line ends and tabs, so that a name cannot fake a line of the report.
 std::string printable_name(std::string_view name);
 
-/// One word for a POSIX shell.
+/// Quotes a word for a POSIX shell, if it needs that.
 std::string shell_quoted(std::string_view word);
 
 }  // namespace cubin::report

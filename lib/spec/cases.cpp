@@ -28,21 +28,22 @@ std::vector<Case> cases_of(const Spec& spec) {
   std::size_t values = 0;
   std::size_t name_bytes = 0;
   for (std::size_t number = 0; number < count; ++number) {
-    Case& made = cases[number];
+    Case& current = cases[number];
     std::size_t period = count;  // The last factor changes fastest.
     for (const std::vector<Settings>& factor : spec.sweep.factors) {
       period /= factor.size();
       const Settings& chosen = factor[number / period % factor.size()];
-      made.settings.insert(chosen.begin(), chosen.end());
+      current.settings.insert(chosen.begin(), chosen.end());
     }
-    made.name = made.settings.empty() ? spec.name : formatted("{}[{}]", spec.name, describe(made.settings));
-    values += made.settings.size();
-    name_bytes += made.name.size();
+    current.name = current.settings.empty() ? spec.name : formatted("{}[{}]", spec.name, describe(current.settings));
+    values += current.settings.size();
+    name_bytes += current.name.size();
     if (values > kMaxSweptValues || name_bytes > kMaxNameMebibytes << 20) {
       refuse_at(spec.sweep.where, "the cases have over {} swept values or {} MiB of names in all, which is the limit",
                 kMaxSweptValues, kMaxNameMebibytes);
     }
-    if (!names.insert(made.name).second) refuse_at(spec.sweep.where, "the sweep has the case {} twice", made.name);
+    if (!names.insert(current.name).second)
+      refuse_at(spec.sweep.where, "the sweep has the case {} twice", current.name);
   }
   return cases;
 }
@@ -55,7 +56,7 @@ bool override_name(Spec& spec, const std::string& name, const std::string& value
   for (std::vector<Settings>& factor : spec.sweep.factors) {
     if (std::none_of(factor.begin(), factor.end(), [&](const Settings& settings) { return settings.contains(name); }))
       continue;
-    // Alternatives that differed only in this name are now one.
+    // Alternatives that differed only in this name become duplicates, and are dropped.
     std::set<std::string> seen;
     std::vector<Settings> distinct;
     for (Settings& settings : factor) {

@@ -1,8 +1,6 @@
-#include "spec/read_argument.hpp"
-
 #include "diagnostic/suggestion.hpp"
 #include "numeric/type_names.hpp"
-#include "spec/fields.hpp"
+#include "spec/read_parts.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {
@@ -35,17 +33,15 @@ Argument::Numbers read_short_numbers(const Json& value) {
     known.insert(known.end(), {"buffer", "type", "struct", "bytes", "contents", "tensor_map", "descriptor", "texture"});
     refuse_at(key->where, "unknown key `{}` in an argument{}", key->value, suggestion(key->value, known, "keys"));
   }
-  const Fields fields(value, "an argument", {key->value, "align"});
+  const JsonFields fields(value, "an argument", {key->value, "align"});
   return {*key, fields.required(key->value, read_value_list)};
 }
 
 Located<std::vector<Text>> read_address_modes(const Json& value, std::string_view what) {
-  std::vector<Text> modes;
-  for (const Json& item : one_or_many(value)) modes.push_back(read_text(item, what));
-  return {std::move(modes), value.where};
+  return {read_texts(value, what), value.where};
 }
 
-Argument::View read_view(const Fields& fields, std::string_view buffer_key) {
+Argument::View read_view(const JsonFields& fields, std::string_view buffer_key) {
   return {.buffer = fields.required(buffer_key, read_text).value,
           .type = fields.optional("type", read_text),
           .shape = fields.optional("shape", read_formulas),
@@ -53,20 +49,20 @@ Argument::View read_view(const Fields& fields, std::string_view buffer_key) {
           .offset = fields.optional("offset", read_formula)};
 }
 
-/// The buffer's name stands under `descriptor`, or else in an object there, as a tensor map's does.
+/// There are two forms: {"descriptor": "x", ...}, and like a tensor map, {"descriptor": {"buffer": "x", ...}}.
 Argument::Descriptor read_descriptor(const Json& argument) {
   const bool is_nested = argument.find("descriptor")->kind == Kind::object;
   const Json& value =
-      is_nested ? Fields(argument, "a descriptor argument", {"descriptor"}).require("descriptor") : argument;
+      is_nested ? JsonFields(argument, "a descriptor argument", {"descriptor"}).require("descriptor") : argument;
   const std::string_view buffer_key = is_nested ? "buffer" : "descriptor";
-  const Fields fields(value, "a descriptor", {buffer_key, "shape", "strides", "offset", "box", "fill"});
+  const JsonFields fields(value, "a descriptor", {buffer_key, "shape", "strides", "offset", "box", "fill"});
   return {read_view(fields, buffer_key), fields.optional("box", read_formulas), fields.optional("fill", read_text)};
 }
 
 Argument::TensorMap read_tensor_map(const Json& value) {
-  const Fields fields(value, "a tensor map",
-                      {"buffer", "type", "shape", "strides", "offset", "box", "element_strides", "swizzle",
-                       "interleave", "l2_promotion", "fill", "memory"});
+  const JsonFields fields(value, "a tensor map",
+                          {"buffer", "type", "shape", "strides", "offset", "box", "element_strides", "swizzle",
+                           "interleave", "l2_promotion", "fill", "memory"});
   return {.view = read_view(fields, "buffer"),
           .box = fields.required("box", read_formulas),
           .element_strides = fields.optional("element_strides", read_formulas),
@@ -78,8 +74,8 @@ Argument::TensorMap read_tensor_map(const Json& value) {
 }
 
 Argument::Texture read_texture(const Json& value) {
-  const Fields fields(value, "a texture",
-                      {"buffer", "channels", "layered", "normalized", "filter", "address", "read", "memory"});
+  const JsonFields fields(value, "a texture",
+                          {"buffer", "channels", "layered", "normalized", "filter", "address", "read", "memory"});
   return {.buffer = fields.required("buffer", read_text).value,
           .channels = fields.optional("channels", read_formula),
           .layered = fields.optional("layered", read_formula),
@@ -92,27 +88,27 @@ Argument::Texture read_texture(const Json& value) {
 
 decltype(Argument::value) read_argument_object(const Json& value) {
   if (value.find("tensor_map") != nullptr)
-    return read_tensor_map(Fields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"));
+    return read_tensor_map(JsonFields(value, "a tensor map argument", {"tensor_map", "align"}).require("tensor_map"));
   if (value.find("descriptor") != nullptr) return read_descriptor(value);
   if (value.find("texture") != nullptr)
-    return read_texture(Fields(value, "a texture argument", {"texture", "align"}).require("texture"));
+    return read_texture(JsonFields(value, "a texture argument", {"texture", "align"}).require("texture"));
   if (value.find("contents") != nullptr) {
-    const Fields fields(value, "a contents argument", {"contents", "align"});
+    const JsonFields fields(value, "a contents argument", {"contents", "align"});
     return Argument::Contents{fields.required("contents", read_text).value};
   }
   if (value.find("buffer") != nullptr || value.find("offset") != nullptr) {
-    const Fields fields(value, "a pointer argument", {"buffer", "offset", "align"});
+    const JsonFields fields(value, "a pointer argument", {"buffer", "offset", "align"});
     return Argument::Pointer{fields.required("buffer", read_text).value, fields.optional("offset", read_formula)};
   }
   if (value.find("struct") != nullptr) {
-    const Fields fields(value, "a struct argument", {"struct", "packed", "align"});
+    const JsonFields fields(value, "a struct argument", {"struct", "packed", "align"});
     return Argument::Struct{fields.required("struct", read_arguments),
                             fields.optional("packed", read_boolean).value_or(false)};
   }
   if (value.find("bytes") != nullptr)
-    return read_hex(Fields(value, "a bytes argument", {"bytes", "align"}).require("bytes"));
+    return read_hex(JsonFields(value, "a bytes argument", {"bytes", "align"}).require("bytes"));
   if (value.find("type") == nullptr && value.find("value") == nullptr) return read_short_numbers(value);
-  const Fields fields(value, "a scalar argument", {"type", "value", "align"});
+  const JsonFields fields(value, "a scalar argument", {"type", "value", "align"});
   return Argument::Numbers{fields.required("type", read_text), fields.required("value", read_value_list)};
 }
 

@@ -1,7 +1,4 @@
-#include "spec/read_buffer.hpp"
-
-#include "spec/fields.hpp"
-#include "spec/read_module.hpp"
+#include "spec/read_parts.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {
@@ -10,12 +7,12 @@ namespace {
 using Kind = Json::Kind;
 
 FileValues read_file_values(const Json& value) {
-  const Fields fields(value, "a file reference", {"file", "tensor"});
+  const JsonFields fields(value, "a file reference", {"file", "tensor"});
   return {fields.required("file", read_text), fields.optional("tensor", read_text)};
 }
 
 RandomValues read_random_values(const Json& value) {
-  const Fields fields(value, "init", {"uniform", "normal", "file"});
+  const JsonFields fields(value, "init", {"uniform", "normal", "file"});
   if (value.keys.size() != 1) refuse_at(value.where, "init takes exactly one of uniform, normal and file");
   const bool is_uniform = fields.find("uniform") != nullptr;
   const std::string& key = value.keys.front().value;
@@ -37,8 +34,8 @@ Values read_values(const Json& value, std::string_view key) {
 
 Tolerance read_tolerance(const Json& value, std::string_view key) {
   if (value.kind == Kind::string && lowercase(value.text) == "exact") return {};
-  if (value.kind != Kind::object) refuse_form(value, key, R"({"rtol": r, "atol": a}, {"ulp": n} or "exact")");
-  const Fields fields(value, "a tolerance", {"rtol", "atol", "ulp"});
+  if (value.kind != Kind::object) refuse_type(value, key, R"({"rtol": r, "atol": a}, {"ulp": n} or "exact")");
+  const JsonFields fields(value, "a tolerance", {"rtol", "atol", "ulp"});
   Tolerance tolerance{fields.optional("rtol", read_formula), fields.optional("atol", read_formula),
                       fields.optional("ulp", read_formula)};
   if (tolerance.ulp.has_value() == (tolerance.rtol || tolerance.atol)) {
@@ -49,9 +46,9 @@ Tolerance read_tolerance(const Json& value, std::string_view key) {
 
 }  // namespace
 
-Buffer read_buffer(const Located<std::string>& name, const Json& value) {
+Buffer read_buffer(const Text& name, const Json& value) {
   const std::string what = formatted("buffer {}", name.value);
-  const Fields fields(
+  const JsonFields fields(
       value, what, {"type", "shape", "init", "expect", "where", "tolerance", "mutable", "symbol", "module", "memory"});
   Buffer buffer;
   buffer.name = name.value;
@@ -75,10 +72,10 @@ Buffer read_buffer(const Located<std::string>& name, const Json& value) {
     buffer.is_pinned = read_choice(*memory, "memory", {"device", "pinned"}) == "pinned";
     if (buffer.is_pinned && buffer.symbol) refuse_at(memory->where, "a module's variable cannot be in pinned memory");
   }
-  // Left alone, these would look like a check and be none.
+  // Without `expect`, these keys would look like a check while checking nothing.
   for (const std::string_view key : {"where", "tolerance"}) {
-    if (const Json* const idle = fields.find(key); idle != nullptr && !buffer.expect) {
-      refuse_at(idle->where, "{} does nothing, because {} has no expect", key, what);
+    if (const Json* const unused = fields.find(key); unused != nullptr && !buffer.expect) {
+      refuse_at(unused->where, "{} does nothing, because {} has no expect", key, what);
     }
   }
   return buffer;

@@ -1,12 +1,19 @@
-#include "spec/read_launch.hpp"
-
-#include "spec/fields.hpp"
-#include "spec/read_argument.hpp"
-#include "spec/read_module.hpp"
+// Reads a launch, and the module that has its kernel.
+#include "spec/read_parts.hpp"
 #include "spec/triton.hpp"
 
 namespace cubin::spec {
 namespace {
+
+std::string read_code(const Json& value, std::string_view key) {
+  return joined(read_texts(value, key), "\n", [](const Text& line) { return line.value; }) + "\n";
+}
+
+std::map<std::string, Text> read_defines(const Json& value, std::string_view key) {
+  std::map<std::string, Text> defines;
+  for (const auto& [name, item] : members(value, key)) defines.emplace(name.value, read_scalar_text(item, "a define"));
+  return defines;
+}
 
 Extent read_extent(const Json& value, std::string_view key) {
   Extent extent = read_formulas(value, key);
@@ -21,7 +28,7 @@ Constant read_constant(const Json& value, std::string_view name) {
     case Json::Kind::object: break;
     default: return {read_formula(value, name), value.where};
   }
-  const Fields fields(value, "a constant", {"text", "type"});
+  const JsonFields fields(value, "a constant", {"text", "type"});
   if (value.keys.size() != 1) refuse_at(value.where, "a constant has either text or type");
   if (const auto text = fields.optional("text", read_text)) return {*text, value.where};
   return {Constant::Type{fields.required("type", read_text)}, value.where};
@@ -29,14 +36,11 @@ Constant read_constant(const Json& value, std::string_view name) {
 
 std::map<std::string, Constant> read_constants(const Json& value, std::string_view key) {
   std::map<std::string, Constant> constants;
-  for (std::size_t index = 0; index < as_object(value, key).keys.size(); ++index) {
-    const std::string& name = value.keys[index].value;
-    constants.emplace(name, read_constant(value.items[index], name));
-  }
+  for (const auto& [name, item] : members(value, key)) constants.emplace(name.value, read_constant(item, name.value));
   return constants;
 }
 
-/// Whether Triton may give the block. A variable in the path may stand for its extension.
+/// A Triton kernel needs no `block`. A path that ends in a `${variable}` may turn out to be Triton source.
 bool may_be_triton(const std::optional<Module>& module) {
   if (!module || !module->path) return module && module->triton;
   return module->triton || is_triton_source(module->path->value) || module->path->value.ends_with('}');
@@ -44,10 +48,29 @@ bool may_be_triton(const std::optional<Module>& module) {
 
 }  // namespace
 
+Module read_module(const Json& value, std::string_view key) {
+  if (value.kind == Json::Kind::string) return {.where = value.where, .path = read_text(value, key)};
+  if (value.kind != Json::Kind::object) refuse_type(value, key, "a path, or an object with path or code");
+  const JsonFields fields(value, "a module",
+                          {"path", "code", "options", "defines", "include", "triton", "compiler", "database"});
+  Module module{value.where,
+                fields.optional("path", read_text),
+                fields.optional("code", read_code),
+                fields.optional("options", read_texts).value_or(std::vector<Text>()),
+                fields.optional("defines", read_defines).value_or(std::map<std::string, Text>()),
+                fields.optional("include", read_texts).value_or(std::vector<Text>()),
+                fields.optional("triton", read_text),
+                fields.optional("compiler", read_text),
+                fields.optional("database", read_text)};
+  if (module.path.has_value() == module.code.has_value()) refuse_at(value.where, "a module has either path or code");
+  if (module.code && module.database) refuse_at(module.database->where, "a database has no entry for inline code");
+  return module;
+}
+
 Launch read_launch(const Json& value, const std::optional<Module>& default_module) {
-  const Fields fields(value, "a launch",
-                      {"kernel", "module", "grid", "block", "cluster", "shared", "cooperative", "dependent", "priority",
-                       "repeat", "flops", "bytes", "args", "constants"});
+  const JsonFields fields(value, "a launch",
+                          {"kernel", "module", "grid", "block", "cluster", "shared", "cooperative", "dependent",
+                           "priority", "repeat", "flops", "bytes", "args", "constants"});
   const Json* const arguments = fields.find("args");
   std::optional<Module> module = fields.optional("module", read_module);
   const bool is_triton = may_be_triton(module ? module : default_module);

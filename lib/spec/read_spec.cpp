@@ -2,10 +2,7 @@
 
 #include <filesystem>
 
-#include "spec/fields.hpp"
-#include "spec/read_buffer.hpp"
-#include "spec/read_launch.hpp"
-#include "spec/read_module.hpp"
+#include "spec/read_parts.hpp"
 #include "support/text.hpp"
 
 namespace cubin::spec {
@@ -13,10 +10,20 @@ namespace {
 
 using Kind = Json::Kind;
 
-/// Variables, swept names and buffers share one set of names.
+void flatten(const Json& value, std::size_t axis, std::string_view what, ValueList& list) {
+  const bool is_innermost = axis == list.shape.size();
+  if (is_innermost ? value.kind == Kind::list : value.kind != Kind::list || value.items.size() != list.shape[axis]) {
+    refuse_at(value.where, "the lists in {} are ragged; the first ones have the shape [{}]", what,
+              joined(list.shape, ", "));
+  }
+  if (is_innermost) list.items.push_back(read_formula(value, what));
+  for (const Json& item : value.items) flatten(item, axis + 1, what, list);
+}
+
+/// Variables, swept values and buffers share one namespace.
 class Names {
  public:
-  /// `role` is "a variable" or the like. A list of objects repeats its names, so the same role may come again.
+  /// `role` is "a variable" or the like. A name may come again in the same role, as it does in a sweep list.
   void declare(const Text& name, std::string_view role) {
     if (!is_identifier(name.value)) {
       refuse_at(name.where, "`{}` cannot name {}: use letters, digits and _, and start with no digit", name.value,
@@ -34,7 +41,7 @@ class Names {
   std::map<std::string, Located<std::string_view>> declared_;
 };
 
-/// Comes first: a later version may have keys that this one does not know.
+/// Runs before the keys are checked, since a later version may have keys that this one does not know.
 void check_version(const Json& root) {
   const Json* const version = root.find("version");
   if (version == nullptr) return;
@@ -52,9 +59,9 @@ std::vector<Settings> read_sweep_list(const Json& list, Names& names) {
   std::vector<Settings> alternatives;
   for (const Json& item : list.items) {
     Settings& settings = alternatives.emplace_back();
-    for (std::size_t index = 0; index < as_object(item, "each entry of a sweep list").keys.size(); ++index) {
-      names.declare(item.keys[index], "a swept value");
-      settings.emplace(item.keys[index].value, read_setting(item.items[index]));
+    for (const auto& [name, value] : members(item, "each entry of a sweep list")) {
+      names.declare(name, "a swept value");
+      settings.emplace(name.value, read_setting(value));
     }
   }
   if (alternatives.empty()) refuse_at(list.where, "the sweep is empty, so there would be no case");
@@ -63,13 +70,11 @@ std::vector<Settings> read_sweep_list(const Json& list, Names& names) {
 
 Sweep read_sweep(const Json& value, Names& names) {
   if (value.kind == Kind::list) return {value.where, {read_sweep_list(value, names)}};
-  if (value.kind != Kind::object) refuse_form(value, "sweep", "an object of lists or a list of objects");
+  if (value.kind != Kind::object) refuse_type(value, "sweep", "an object of lists or a list of objects");
   std::map<std::string, std::vector<Settings>> by_name;
-  for (std::size_t index = 0; index < value.keys.size(); ++index) {
-    const Text& name = value.keys[index];
+  for (const auto& [name, values] : members(value, "sweep")) {
     names.declare(name, "a swept value");
-    for (const Json& item : one_or_many(value.items[index]))
-      by_name[name.value].push_back({{name.value, read_setting(item)}});
+    for (const Json& item : one_or_many(values)) by_name[name.value].push_back({{name.value, read_setting(item)}});
     if (!by_name.contains(name.value))
       refuse_at(name.where, "the sweep has no value for {}, so there would be no case", name.value);
   }
@@ -79,7 +84,7 @@ Sweep read_sweep(const Json& value, Names& names) {
 }
 
 Requirements read_requirements(const Json& value, std::string_view key) {
-  const Fields fields(value, key, {"sm", "device"});
+  const JsonFields fields(value, key, {"sm", "device"});
   Requirements requirements{fields.optional("sm", read_scalar_text), {}};
   if (const Json* const devices = fields.find("device")) {
     for (const Json& item : one_or_many(*devices))
@@ -90,13 +95,13 @@ Requirements read_requirements(const Json& value, std::string_view key) {
   return requirements;
 }
 
-void read_named_things(const Fields& fields, Spec& spec) {
+/// Reads what expressions can name: variables, the sweep and buffers.
+void read_declarations(const JsonFields& fields, Spec& spec) {
   Names names;
   if (const Json* const variables = fields.find("vars")) {
-    for (std::size_t index = 0; index < as_object(*variables, "vars").keys.size(); ++index) {
-      const Text& name = variables->keys[index];
+    for (const auto& [name, value] : members(*variables, "vars")) {
       names.declare(name, "a variable");
-      spec.variables.emplace(name.value, read_formula(variables->items[index], name.value));
+      spec.variables.emplace(name.value, read_formula(value, name.value));
     }
   }
   if (const Json* const sweep = fields.find("sweep")) spec.sweep = read_sweep(*sweep, names);
@@ -104,9 +109,9 @@ void read_named_things(const Fields& fields, Spec& spec) {
     constexpr std::size_t kMaxBuffers = 4096;
     if (buffers->keys.size() > kMaxBuffers)
       refuse_at(buffers->where, "there are over {} buffers, which is the limit", kMaxBuffers);
-    for (std::size_t index = 0; index < as_object(*buffers, "buffers").keys.size(); ++index) {
-      names.declare(buffers->keys[index], "a buffer");
-      spec.buffers.push_back(read_buffer(buffers->keys[index], buffers->items[index]));
+    for (const auto& [name, value] : members(*buffers, "buffers")) {
+      names.declare(name, "a buffer");
+      spec.buffers.push_back(read_buffer(name, value));
     }
   }
   std::sort(spec.buffers.begin(), spec.buffers.end(), [](const Buffer& a, const Buffer& b) { return a.name < b.name; });
@@ -118,12 +123,41 @@ bool has_spec_keys(const Json& root) {
 
 }  // namespace
 
+Formula read_formula(const Json& value, std::string_view what) {
+  if (value.kind == Kind::string) return Formula::parse(value.text, value.where);
+  if (value.kind == Kind::boolean) return Formula::parse(read_boolean(value, what) ? "True" : "False", value.where);
+  if (value.kind != Kind::number) refuse_type(value, what, "a number or an expression in a string");
+  return Formula::literal(value.number, value.where);
+}
+
+Located<std::vector<Formula>> read_formulas(const Json& value, std::string_view what) {
+  std::vector<Formula> formulas;
+  for (const Json& item : one_or_many(value)) formulas.push_back(read_formula(item, what));
+  return {std::move(formulas), value.where};
+}
+
+ValueList read_value_list(const Json& value, std::string_view what) {
+  ValueList list;
+  for (const Json* level = &value; level != nullptr && level->kind == Kind::list;) {
+    list.shape.push_back(level->items.size());
+    level = level->items.empty() ? nullptr : level->items.data();
+  }
+  flatten(value, 0, what, list);
+  return list;
+}
+
+std::vector<Text> read_texts(const Json& value, std::string_view what) {
+  std::vector<Text> texts;
+  for (const Json& item : one_or_many(value)) texts.push_back(read_text(item, what));
+  return texts;
+}
+
 Spec read_spec(const InputFile& file) {
-  const Json root = parse_json(file);
+  const Json root = parse_json(file, JsonLimits::spec);
   check_version(root);
-  const Fields fields(root, "a spec",
-                      {"$schema", "description", "version", "name", "module", "vars", "sweep", "seed", "timeout",
-                       "requires", "buffers", "launches", "assert"});
+  const JsonFields fields(root, "a spec",
+                          {"$schema", "description", "version", "name", "module", "vars", "sweep", "seed", "timeout",
+                           "requires", "buffers", "launches", "assert"});
   if (!has_spec_keys(root)) refuse_at(root.where, "this is not a launch spec: it has no module, buffers or launches");
 
   Spec spec;
@@ -135,7 +169,7 @@ Spec read_spec(const InputFile& file) {
   spec.seed = fields.optional("seed", read_formula);
   spec.timeout = fields.optional("timeout", read_formula);
   spec.requirements = fields.optional("requires", read_requirements).value_or(Requirements());
-  read_named_things(fields, spec);
+  read_declarations(fields, spec);
   if (const Json* const launches = fields.find("launches")) {
     for (const Json& launch : as_list(*launches, "launches")) spec.launches.push_back(read_launch(launch, spec.module));
   }
@@ -146,7 +180,7 @@ Spec read_spec(const InputFile& file) {
 
 FileContents classify(const InputFile& file) {
   try {
-    return has_spec_keys(parse_json(file)) ? FileContents::spec : FileContents::other_json;
+    return has_spec_keys(parse_json(file, JsonLimits::spec)) ? FileContents::spec : FileContents::other_json;
   } catch (const Error&) {
     return FileContents::not_json;
   }

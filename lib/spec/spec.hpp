@@ -1,4 +1,5 @@
-// A launch spec as it was written: well formed, but with nothing evaluated, since that differs from case to case.
+// A launch spec as it was written. It is well formed, but no expression is evaluated yet, since values differ from case
+// to case. docs/specs.md explains each key.
 #pragma once
 
 #include <map>
@@ -7,9 +8,85 @@
 #include <variant>
 #include <vector>
 
-#include "spec/argument.hpp"
+#include "expr/formula.hpp"
+#include "support/bytes.hpp"
 
 namespace cubin::spec {
+
+using expr::Formula;
+
+/// Text in which `${name}` stands for a variable's value.
+using Text = Located<std::string>;
+
+struct ValueList {
+  std::vector<std::uint64_t> shape;  ///< The length of the lists at each level of nesting.
+  std::vector<Formula> items;
+};
+
+struct Argument {
+  using Sizes = Located<std::vector<Formula>>;
+
+  struct Null {};
+  struct Pointer {
+    std::string buffer;
+    std::optional<Formula> offset;
+  };
+  /// A scalar, an array or a complex number.
+  struct Numbers {
+    Text type;
+    ValueList values;
+  };
+  struct Struct {
+    std::vector<Argument> fields;
+    bool is_packed = false;
+  };
+  /// A buffer's bytes, passed by value.
+  struct Contents {
+    std::string buffer;
+  };
+  /// Some of a buffer's elements, seen as a strided array.
+  struct View {
+    std::string buffer;
+    std::optional<Text> type;
+    std::optional<Sizes> shape;
+    std::optional<Sizes> strides;
+    std::optional<Formula> offset;
+  };
+  struct TensorMap {
+    View view;
+    Sizes box;
+    std::optional<Sizes> element_strides;
+    std::optional<Formula> swizzle;
+    std::optional<Formula> interleave;
+    std::optional<Formula> l2_promotion;
+    std::optional<Text> fill;
+    std::optional<Text> memory;
+  };
+  /// A Triton tensor descriptor, which expands to several kernel arguments.
+  struct Descriptor {
+    View view;
+    std::optional<Sizes> box;  ///< Triton's block shape. Needed only to compile source.
+    std::optional<Text> fill;
+  };
+  struct Texture {
+    std::string buffer;
+    std::optional<Formula> channels;
+    std::optional<Formula> layered;
+    std::optional<Formula> normalized;
+    std::optional<Text> filter;
+    std::optional<Located<std::vector<Text>>> address;
+    std::optional<Text> read;
+    std::optional<Text> memory;
+  };
+  /// A bare number. It is an error, but is reported later, when the kernel's signature can suggest a type.
+  struct Untyped {
+    std::string spelling;  ///< As JSON.
+  };
+
+  Location where;
+  std::variant<Null, Pointer, Numbers, Struct, Bytes, Contents, TensorMap, Descriptor, Texture, Untyped> value;
+  std::optional<Formula> align{};
+};
 
 struct Module {
   Location where{};
@@ -18,11 +95,11 @@ struct Module {
   std::vector<Text> options{};
   std::map<std::string, Text> defines{};
   std::vector<Text> include{};
-  std::optional<Text> triton{};  ///< The path of its metadata.
+  std::optional<Text> triton{};  ///< The path of Triton's metadata file.
   std::optional<Text> compiler{};
   std::optional<Text> database{};  ///< The path of a compile_commands.json.
-  std::optional<Text>
-      replaced_path{};  ///< The spec's own path, where the command line gives another. The database has that.
+  /// The original `path`, if the command line replaced it. The compilation database is searched for this one.
+  std::optional<Text> replaced_path{};
 };
 
 struct RandomValues {
@@ -40,7 +117,7 @@ struct FileValues {
 
 using Values = Located<std::variant<Formula, ValueList, RandomValues, FileValues>>;
 
-/// What is missing is 0, so "exact" has none.
+/// An absent member counts as 0. With "exact", all are absent.
 struct Tolerance {
   std::optional<Formula> rtol;
   std::optional<Formula> atol;
@@ -50,14 +127,14 @@ struct Tolerance {
 struct Buffer {
   std::string name;
   Location where;
-  std::optional<Text> type;  ///< Like the shape, it may be left to a file.
+  std::optional<Text> type;  ///< The type and the shape may come from a data file instead.
   std::optional<Located<std::vector<Formula>>> shape;
   std::optional<Values> init;
   std::optional<Values> expect;
-  std::optional<Formula> where_expected;
+  std::optional<Formula> where_expected;  ///< The `where` key: which elements are checked.
   std::optional<Tolerance> tolerance;
   std::optional<Text> symbol;
-  std::optional<Module> module;  ///< Which of those that are launched has the symbol.
+  std::optional<Module> module;  ///< Which of the launched modules has the symbol.
   bool is_mutable = false;
   bool is_pinned = false;
 };
@@ -96,21 +173,21 @@ struct Launch {
 
 struct Requirements {
   std::optional<Text> sm;
-  std::vector<std::string> devices;  ///< Any of these kinds; empty if all will do.
+  std::vector<std::string> devices;  ///< The allowed kinds of device; empty allows all.
 };
 
-/// A value in a sweep. Text is read as an expression only where it is used as a number.
+/// One value of a swept name. Its text is parsed as an expression only where it is used as a number.
 struct Setting {
   std::string text;
   std::optional<numeric::Number> number;
   Location where;
 };
 
-/// Values for some names, by name.
+/// Maps swept names to their values.
 using Settings = std::map<std::string, Setting>;
 
-/// The cases are every way to pick one alternative from each factor. An object of lists has a factor for each name; a
-/// list of objects is one factor.
+/// The cases are the Cartesian product of the factors. A sweep written as an object of lists has a factor for each
+/// name; one written as a list of objects is a single factor.
 struct Sweep {
   Location where;
   std::vector<std::vector<Settings>> factors;
@@ -129,7 +206,7 @@ struct Spec {
   std::vector<Launch> launches;
   std::vector<Formula> assertions;
 
-  /// Its own, or else the default one. Refuses a launch that has neither.
+  /// Returns the launch's own module, or else the spec's default one. Throws if there is neither.
   [[nodiscard]] const Module& module_of(const Launch& launch) const {
     if (!launch.module && !module)
       refuse_at(launch.where, "this launch has no module, and the spec has no default one");

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "spec/fields.hpp"
+#include "json/value.hpp"
 
 namespace cubin::spec {
 namespace {
@@ -10,28 +10,28 @@ namespace {
 std::uint64_t read_count(const Json& value, std::string_view key) {
   const std::optional<numeric::Integer> whole =
       value.kind == Json::Kind::number ? numeric::to_whole(value.number) : std::nullopt;
-  if (!whole || *whole < 0 || *whole > 0x7fffffff) refuse_form(value, key, "a count");
+  if (!whole || *whole < 0 || *whole > 0x7fffffff) refuse_type(value, key, "a count");
   return whole->wrapped();
 }
 
-/// Releases differ in which keys they write, and write null for some that they do not use.
+/// Treats null like an absent key: Triton's releases differ in which keys they write, and write null for unused ones.
 const Json* given(const Json& root, std::string_view key) {
   const Json* const value = root.find(key);
   return value != nullptr && value->kind != Json::Kind::null ? value : nullptr;
 }
 
 TritonLaunch::Descriptor read_tma_layout(const Json& value) {
+  if (value.kind != Json::Kind::object) refuse_type(value, "tensordesc_meta", "an object");
   const auto required = [&](std::string_view key) -> const Json& {
-    if (given(as_object(value, "tensordesc_meta"), key) == nullptr)
-      refuse_at(value.where, "this descriptor lacks {}", key);
+    if (given(value, key) == nullptr) refuse_at(value.where, "this descriptor lacks {}", key);
     return *value.find(key);
   };
   TritonLaunch::Descriptor descriptor;
   for (const Json& size : as_list(required("block_size"), "block_size"))
     descriptor.box.push_back(read_count(size, "block_size"));
-  constexpr std::array kSwizzleBytes{0, 32, 64, 128};  // By the driver's enumeration.
+  constexpr std::array kSwizzleBytes{0, 32, 64, 128};  // Indexed by CUtensorMapSwizzle.
   const std::uint64_t swizzle = read_count(required("swizzle"), "swizzle");
-  if (swizzle >= kSwizzleBytes.size()) refuse_form(required("swizzle"), "swizzle", "0 to 3");
+  if (swizzle >= kSwizzleBytes.size()) refuse_type(required("swizzle"), "swizzle", "0 to 3");
   descriptor.swizzle_bytes = kSwizzleBytes.at(swizzle);
   descriptor.element_bytes = read_count(required("elem_size"), "elem_size");
   descriptor.has_padded_fp4 =
@@ -42,7 +42,7 @@ TritonLaunch::Descriptor read_tma_layout(const Json& value) {
 }  // namespace
 
 TritonLaunch read_triton_metadata(const InputFile& file) {
-  const Json root = parse_json(file);
+  const Json root = parse_json(file, JsonLimits::spec);
   if (given(root, "num_warps") == nullptr || given(root, "shared") == nullptr) {
     refuse_at(root.where, "this is not Triton's metadata: it lacks num_warps or shared");
   }
@@ -62,12 +62,12 @@ TritonLaunch read_triton_metadata(const InputFile& file) {
                       .cooperative = flag("launch_cooperative_grid"),
                       .dependent = flag("launch_pdl")};
   if (const Json* const sizes = given(root, "cluster_dims")) {
-    if (as_list(*sizes, "cluster_dims").size() != 3) refuse_form(*sizes, "cluster_dims", "three counts");
+    if (as_list(*sizes, "cluster_dims").size() != 3) refuse_type(*sizes, "cluster_dims", "three counts");
     for (std::size_t axis = 0; axis < 3; ++axis)
       launch.cluster.at(axis) = read_count(sizes->items[axis], "cluster_dims");
   }
   if (launch.block_threads == 0) refuse_at(root.where, "the metadata gives a block of no threads");
-  // For AMD GPUs it passes a null global_scratch, of which the metadata says nothing.
+  // On AMD GPUs, Triton passes a null global_scratch argument that the metadata does not mention.
   const Json* const backend = given(root, "backend_name");
   const bool has_scratch_arguments =
       given(root, "triton_version") != nullptr || root.find("profile_scratch_size") != nullptr;

@@ -16,7 +16,7 @@ struct TritonLaunch {
     std::uint64_t alignment = 1;
   };
 
-  /// How the TMA is to copy through a tensor descriptor.
+  /// The layout that the kernel expects of a tensor descriptor, for copies by the tensor memory accelerator (TMA).
   struct Descriptor {
     std::vector<std::uint64_t> box;
     std::uint64_t swizzle_bytes = 0;
@@ -31,16 +31,16 @@ struct TritonLaunch {
   std::array<std::uint64_t, 3> cluster{1, 1, 1};
   bool cooperative = false;
   bool dependent = false;
-  std::vector<Scratch> scratch{};         ///< After the kernel's own arguments: two in Triton 3.6, one or none before.
-  std::vector<Descriptor> descriptors{};  ///< None where the GPU has no TMA.
-  std::vector<bool> is_passed{};          ///< For a kernel from source, whether each argument stayed a parameter.
+  std::vector<Scratch> scratch{};         ///< These follow the kernel's own arguments. Triton 3.6 has two.
+  std::vector<Descriptor> descriptors{};  ///< Empty if the GPU has no TMA.
+  std::vector<bool> is_passed{};          ///< For source: false for each argument that Triton made a constant.
 };
 
 TritonLaunch read_triton_metadata(const InputFile& file);
 
 inline bool is_triton_source(std::string_view path) { return path.ends_with(".py"); }
 
-/// Triton writes k.json beside k.cubin and k.ptx. This is its path, if it is there.
+/// Triton writes k.json beside k.cubin and k.ptx. Returns that file's path, if it exists and is valid.
 std::optional<std::string> triton_metadata_beside(const std::string& image_path);
 
 }  // namespace cubin::spec

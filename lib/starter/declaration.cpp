@@ -50,7 +50,7 @@ std::string_view bracketed(std::string_view text) {
   return "";
 }
 
-/// A compiler loads a pointer from its parameter, and converts that very register to a global address.
+/// Finds pointer parameters by the usual compiled pattern: ld.param into a register, then cvta.to.global of it.
 std::vector<bool> find_addresses(const ptx::Function& kernel) {
   std::vector<bool> addresses(kernel.parameters.size());
   std::map<std::string_view, std::size_t> origins;  // The parameter that each name or register holds.
@@ -92,9 +92,9 @@ std::vector<DeclaredParameter> parameters_in_source(std::string_view source, std
   return {};
 }
 
-Usage usage_in_ptx(std::string_view ptx, std::string_view symbol) {
+PtxUsage usage_in_ptx(std::string_view ptx, std::string_view symbol) {
   const ptx::Module module = ptx::parse_module(ptx);
-  Usage usage;
+  PtxUsage usage;
   for (const ptx::Function& function : module.functions) {
     if (function.name != symbol || !function.body) continue;
     usage.addresses = find_addresses(function);

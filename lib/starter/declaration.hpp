@@ -1,5 +1,5 @@
-// What a kernel's source or PTX tells of its parameters, beyond what its image does. These are guesses, made to be
-// shown to a person: nothing is checked against them.
+// Hints about a kernel's parameters from its source or PTX, beyond what the compiled code records. They are guesses
+// for a person to review: nothing is checked against them.
 #pragma once
 
 #include <string>
@@ -15,12 +15,12 @@ struct DeclaredParameter {
 /// The parameters of the first `__global__` function of this name that has `count` of them. Empty if none is found.
 std::vector<DeclaredParameter> parameters_in_source(std::string_view source, std::string_view name, std::size_t count);
 
-struct Usage {
-  std::vector<bool> addresses;  ///< For each parameter, whether it is used as one. Empty if none is seen to be.
+struct PtxUsage {
+  std::vector<bool> addresses;  ///< Whether each parameter is used as an address. Empty if none is.
   bool uses_dynamic_shared = false;
-  std::vector<std::string> constants;  ///< Those that it reads and that have no initial value.
+  std::vector<std::string> constants;  ///< The __constant__ variables that it uses and that have no initialiser.
 };
 
-Usage usage_in_ptx(std::string_view ptx, std::string_view symbol);
+PtxUsage usage_in_ptx(std::string_view ptx, std::string_view symbol);
 
 }  // namespace cubin::starter

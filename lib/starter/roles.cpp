@@ -12,23 +12,22 @@ namespace {
 using image::ParameterKind;
 using numeric::ElementType;
 
-/// A C++ type, taken apart.
-struct Spelled {
+struct CppType {
   std::string base;  ///< Without qualifiers.
   int pointer_depth = 0;
-  bool is_const = false;  ///< What it points to.
+  bool is_const = false;  ///< Whether the base type is const.
 };
 
-Spelled take_apart(std::string_view type) {
-  Spelled spelled{"", static_cast<int>(std::count(type.begin(), type.end(), '*'))};
+CppType parse_cpp_type(std::string_view type) {
+  CppType cpp_type{"", static_cast<int>(std::count(type.begin(), type.end(), '*'))};
   std::vector<std::string> words;
   for (std::string& word : split(type.substr(0, type.find('*')), ' ')) {
-    spelled.is_const |= word == "const";
+    cpp_type.is_const |= word == "const";
     if (!word.empty() && word != "const" && word != "volatile" && word != "__grid_constant__")
       words.push_back(std::move(word));
   }
-  spelled.base = joined(words, " ");
-  return spelled;
+  cpp_type.base = joined(words, " ");
+  return cpp_type;
 }
 
 /// Sets the type and the width from a scalar's or a vector's name, if it is one.
@@ -46,33 +45,33 @@ bool set_type(std::string_view name, Role& role) {
   return type.has_value();
 }
 
-Role pointer_role(const Spelled& spelled) {
-  Role role{.kind = spelled.is_const ? Role::Kind::input : Role::Kind::output, .name = ""};
-  if (spelled.pointer_depth == 0) role.kind = Role::Kind::in_or_out;
-  if (spelled.pointer_depth > 1) {
+Role pointer_role(const CppType& cpp_type) {
+  Role role{.kind = cpp_type.is_const ? Role::Kind::input : Role::Kind::output, .name = ""};
+  if (cpp_type.pointer_depth == 0) role.kind = Role::Kind::in_or_out;
+  if (cpp_type.pointer_depth > 1) {
     role.type = {ElementType::u64};
-  } else if (spelled.pointer_depth == 0 || !set_type(spelled.base, role)) {
+  } else if (cpp_type.pointer_depth == 0 || !set_type(cpp_type.base, role)) {
     role.type = {ElementType::f32};
     role.is_guessed = true;
   }
   return role;
 }
 
-bool is_texture(const Spelled& spelled) {
-  return spelled.base == "cudaTextureObject_t" || spelled.base == "CUtexObject";
+bool is_texture(const CppType& cpp_type) {
+  return cpp_type.base == "cudaTextureObject_t" || cpp_type.base == "CUtexObject";
 }
 
-Role value_role(const image::Parameter& parameter, const Spelled& spelled) {
+Role value_role(const image::Parameter& parameter, const CppType& cpp_type) {
   Role role{.kind = Role::Kind::value, .name = ""};
   const auto fits = [&] {
     return size_of(role.type.element) * role.width * (role.type.is_complex ? 2 : 1) == parameter.size;
   };
-  if (spelled.base.starts_with("CUtensorMap"))
+  if (cpp_type.base.starts_with("CUtensorMap"))
     return {.kind = Role::Kind::tensor_map, .name = "", .type = {ElementType::f32}, .is_guessed = true};
-  if (is_texture(spelled))
+  if (is_texture(cpp_type))
     return {.kind = Role::Kind::texture, .name = "", .type = {ElementType::f32}, .is_guessed = true};
   if (parameter.float_type) return {.kind = Role::Kind::value, .name = "", .type = {*parameter.float_type}};
-  if (set_type(spelled.base, role) && fits()) return role;
+  if (set_type(cpp_type.base, role) && fits()) return role;
   if (parameter.size > 8 || !std::has_single_bit(parameter.size)) return {.name = "", .is_guessed = true};
   return {.kind = Role::Kind::value,
           .name = "",
@@ -105,7 +104,7 @@ Role* find_count(std::vector<Role>& roles) {
   if (named({"m", "k"}) != nullptr) return nullptr;  // Then n is a side of a matrix.
   if (Role* const count = named({"n", "count", "size", "len", "length", "numel", "num_elements", "n_elements"}))
     return count;
-  // A lone integer without a name most likely is.
+  // If there is only one integer, and it has no name, it is most likely the count.
   const auto is_size = [](const Role& role) { return role.may_be_size(); };
   const auto first = std::find_if(roles.begin(), roles.end(), is_size);
   return std::count_if(roles.begin(), roles.end(), is_size) == 1 && first->name.starts_with("value") ? &*first
@@ -118,22 +117,22 @@ std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<Dec
   std::vector<Role> roles;
   for (std::size_t index = 0; index < count; ++index) {
     const image::Parameter& parameter = kernel.parameters[index];
-    // The mangled name has templates and typedefs resolved, so it goes before the source. But a texture is only its
-    // typedef.
-    const Spelled in_source = take_apart(declared.empty() ? "" : declared[index].type);
-    const Spelled spelled =
-        parameter.has_cpp_type() && !is_texture(in_source) ? take_apart(parameter.declared_type) : in_source;
+    // The mangled name is preferred to the source, since it has templates and typedefs resolved. A texture is the
+    // exception: only its typedef tells it from an integer.
+    const CppType in_source = parse_cpp_type(declared.empty() ? "" : declared[index].type);
+    const CppType cpp_type =
+        parameter.has_cpp_type() && !is_texture(in_source) ? parse_cpp_type(parameter.declared_type) : in_source;
     const bool may_be_pointer = parameter.size == 8 && parameter.kind != ParameterKind::integer &&
                                 parameter.kind != ParameterKind::floating &&
                                 parameter.kind != ParameterKind::not_pointer;
 
-    bool is_pointer = parameter.kind == ParameterKind::pointer || spelled.pointer_depth != 0;
-    if (!is_pointer && spelled.base.empty()) {
-      // With nothing to go on: the last of three or more 8-byte parameters is more often a count.
+    bool is_pointer = parameter.kind == ParameterKind::pointer || cpp_type.pointer_depth != 0;
+    if (!is_pointer && cpp_type.base.empty()) {
+      // Without any hint, assume that the last of three or more 8-byte parameters is a count.
       const bool is_last_of_many = index + 1 == count && index >= 2 && roles.back().kind == Role::Kind::in_or_out;
       is_pointer = index < addresses.size() ? addresses[index] : !is_last_of_many;
     }
-    roles.push_back(is_pointer && may_be_pointer ? pointer_role(spelled) : value_role(parameter, spelled));
+    roles.push_back(is_pointer && may_be_pointer ? pointer_role(cpp_type) : value_role(parameter, cpp_type));
     roles.back().size = parameter.size;
   }
   give_names(roles, declared);

@@ -1,4 +1,4 @@
-// What each of a kernel's parameters most likely is.
+// Guesses the role of each kernel parameter: an input buffer, an output buffer, a scalar and so on.
 #pragma once
 
 #include "image/contents.hpp"
@@ -22,10 +22,10 @@ struct Role {
   }
 };
 
-/// The parameter that is the number of elements, if one seems to be.
+/// Returns the parameter that seems to be the number of elements, or null.
 Role* find_count(std::vector<Role>& roles);
 
-/// `declared` and `addresses` may be empty. The names are distinct, and can be used in a spec.
+/// `declared` and `addresses` may be empty. The roles' names are distinct, and valid in a spec.
 std::vector<Role> guess_roles(const image::Kernel& kernel, const std::vector<DeclaredParameter>& declared,
                               const std::vector<bool>& addresses);
 

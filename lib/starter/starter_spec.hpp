@@ -9,7 +9,7 @@ namespace cubin::starter {
 struct Request {
   std::string module;
   std::optional<std::string> kernel;     ///< Needed if the module has several.
-  std::optional<std::string> triton;     ///< The path of its metadata.
+  std::optional<std::string> triton;     ///< The path of Triton's metadata file.
   std::vector<std::string> definitions;  ///< NAME or NAME=VALUE, for source.
   std::vector<std::string> include_directories;
   std::optional<std::string> compiler;
@@ -18,7 +18,7 @@ struct Request {
   std::string directory;                    ///< Where the spec will be; its paths are relative to that.
 };
 
-/// A spec that launches the kernel as its signature suggests, and expects nothing yet.
+/// Returns the text of a spec that launches the kernel as its signature suggests. It has no `expect` yet.
 std::string starter_spec(const Request& request);
 
 }  // namespace cubin::starter

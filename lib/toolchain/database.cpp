@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "compiler/nvcc_flags.hpp"
-#include "spec/fields.hpp"
+#include "json/value.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
 #include "toolchain/option_files.hpp"
@@ -14,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using compiler::Flag;
-using spec::Json;
 
 /// Translates a -std value such as gnu++2a to one that NVRTC and nvcc know. Their latest is c++20.
 std::string language_level(const std::string& given) {
@@ -76,19 +75,9 @@ class Selection {
   std::vector<std::string> options_;
 };
 
-std::string text_at(const Json& entry, std::string_view key) {
-  const Json* const value = spec::as_object(entry, "each entry of a compilation database").find(key);
-  if (value == nullptr) refuse_at(entry.where, "an entry of a compilation database needs the key `{}`", key);
-  return spec::read_text(*value, key).value;
-}
-
-std::vector<std::string> words_of(const Json& entry) {
-  const Json* const arguments = entry.find("arguments");
-  if (arguments == nullptr) return split_command(text_at(entry, "command"));
-  std::vector<std::string> words;
-  for (const Json& word : spec::as_list(*arguments, "arguments"))
-    words.push_back(spec::read_text(word, "a word").value);
-  return words;
+std::vector<std::string> words_of(const JsonFields& entry) {
+  if (entry.find("arguments") != nullptr) return entry.required("arguments", read_string_list);
+  return split_command(entry.required("command", read_text).value);
 }
 
 }  // namespace
@@ -98,15 +87,16 @@ std::vector<std::string> options_from_database(const std::string& database, cons
   std::error_code unreadable;
   const fs::path path =
       fs::is_directory(database, unreadable) ? fs::path(database) / "compile_commands.json" : fs::path(database);
-  const Json root = spec::parse_json(InputFile(path), spec::Size::any);
+  const Json root = parse_json(InputFile(path), JsonLimits::none);
   const bool is_header =
       fs::path(source).extension().string().find('h') != std::string::npos && !source.ends_with(".hip");
   std::string hint = is_header ? "; a header has none, so name a file that includes it" : "";
-  for (const Json& entry : spec::as_list(root, "a compilation database")) {
-    const fs::path directory = path.parent_path() / text_at(entry, "directory");
-    const fs::path file = directory / text_at(entry, "file");
+  for (const Json& entry : as_list(root, "a compilation database")) {
+    const JsonFields fields(entry, "an entry of a compilation database");
+    const fs::path directory = path.parent_path() / fields.required("directory", read_text).value;
+    const fs::path file = directory / fields.required("file", read_text).value;
     if (is_same_file(file, source)) {
-      const std::vector<std::string> words = words_of(entry);
+      const std::vector<std::string> words = words_of(fields);
       return in_context(entry.where.text(),
                         [&] { return Selection(directory, is_for_amd).from(with_option_files(words, directory)); });
     }

@@ -1,11 +1,12 @@
 #include "toolchain/triton_source.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "compiler/encoding.hpp"
 #include "container/amd_target.hpp"
+#include "json/value.hpp"
+#include "json/write.hpp"
 #include "numeric/type_names.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
@@ -18,69 +19,72 @@
 namespace cubin::toolchain {
 namespace {
 
-using nlohmann::json;
-
-json json_of(const numeric::Number& number) {
+/// NaN, the infinities and integers beyond 64 bits are written as tagged text.
+JsonText number_as_json(const numeric::Number& number) {
+  const std::string text = numeric::text_of(number);
   if (const double* const real = std::get_if<double>(&number))
-    return std::isfinite(*real) ? json(*real) : json{{"float", numeric::text_of(number)}};
-  const json value = json::parse(numeric::text_of(number));
-  return value.is_number_integer() ? value : json{{"integer", numeric::text_of(number)}};
+    return std::isfinite(*real) ? to_json(*real) : to_json(JsonObject().add("float", text));
+  const auto& integer = std::get<numeric::Integer>(number);
+  const bool fits = integer >= least_of(numeric::ElementType::i64) && integer <= greatest_of(numeric::ElementType::u64);
+  return fits ? JsonText{text} : to_json(JsonObject().add("integer", text));
 }
 
-json json_of(const TritonRequest::Constant& constant) {
-  return std::visit(Overloaded{[](std::nullptr_t) { return json(); }, [](bool value) { return json(value); },
-                               [](const numeric::Number& value) { return json_of(value); },
-                               [](const std::string& text) {
-                                 return json{{"text", text}};
-                               },
-                               [](const TritonRequest::TypeName& name) {
-                                 return json{{"type", name.text}};
-                               }},
-                    constant);
+JsonText constant_as_json(const TritonRequest::Constant& constant) {
+  return std::visit(
+      Overloaded{[](std::nullptr_t) { return JsonText(); }, [](bool value) { return to_json(value); },
+                 [](const numeric::Number& value) { return number_as_json(value); },
+                 [](const std::string& text) { return to_json(JsonObject().add("text", text)); },
+                 [](const TritonRequest::TypeName& name) { return to_json(JsonObject().add("type", name.text)); }},
+      constant);
 }
 
-/// Without `has_values`, only what Triton specialises on, so that most cases of a sweep ask the same.
-json json_of(const TritonRequest::Argument& argument, bool has_values) {
+/// Without `has_values`, writes only what Triton specialises on, so that most cases of a sweep make the same request.
+JsonObject argument_as_json(const TritonRequest::Argument& argument, bool has_values) {
   using Kind = TritonRequest::Argument::Kind;
   constexpr std::uint64_t kDivisor = 16;
-  if (argument.kind == Kind::null) return {{"kind", "null"}};
-  json result{{"type", name_of(argument.type)}};
+  JsonObject json;
+  if (argument.kind == Kind::null) return json.add("kind", "null");
+  json.add("type", name_of(argument.type));
   if (argument.kind == Kind::scalar) {
-    result["kind"] = "scalar";
     const auto whole = argument.value && !is_float(argument.type) ? numeric::to_whole(*argument.value) : std::nullopt;
-    result["is_one"] = whole && *whole == 1;
-    result["is_multiple_of_16"] = whole && whole->wrapped() % kDivisor == 0;
-    if (has_values && argument.value) result["value"] = json_of(*argument.value);
-    return result;
+    json.add("kind", "scalar").add("is_one", whole && *whole == 1);
+    if (has_values && argument.value) json.add("value", number_as_json(*argument.value));
+    return json.add("is_multiple_of_16", whole && whole->wrapped() % kDivisor == 0);
   }
-  if (has_values) result["shape"] = argument.shape;
+  if (has_values) json.add("shape", json_list(argument.shape));
   if (argument.kind == Kind::descriptor) {
-    result.update(
-        {{"kind", "descriptor"}, {"box", argument.box}, {"padding", argument.pads_with_nan ? "nan" : "zero"}});
-    return result;
+    json.add("kind", "descriptor").add("box", json_list(argument.box));
+    return json.add("padding", argument.pads_with_nan ? "nan" : "zero");
   }
   const std::uint64_t bytes = std::accumulate(argument.shape.begin(), argument.shape.end(),
                                               std::uint64_t{size_of(argument.type)}, std::multiplies());
-  result.update(
-      {{"kind", "pointer"}, {"is_aligned", argument.byte_offset % kDivisor == 0}, {"is_within_2gb", bytes >> 31 == 0}});
-  return result;
+  json.add("kind", "pointer").add("is_aligned", argument.byte_offset % kDivisor == 0);
+  return json.add("is_within_2gb", bytes >> 31 == 0);
 }
 
 std::string text_of(const TritonRequest& request, bool has_values) {
   const container::Architecture& architecture = request.architecture;
-  json result{{"path", resolved_file(request.path).value_or(request.path)},
-              {"kernel", request.kernel},
-              {"has_values", has_values},
-              {"include", json::array()},
-              {"constants", json::object()},
-              {"arguments", json::array()}};
-  result["target"] = architecture.is_amd()
-                         ? json{{"backend", "hip"}, {"arch", container::amd_processor(architecture.gfx)}}
-                         : json{{"backend", "cuda"}, {"arch", architecture.sm}};
-  for (const std::string& directory : request.include) result["include"].push_back(resolved_directory(directory));
-  for (const auto& [name, value] : request.constants) result["constants"][name] = json_of(value);
-  for (const auto& argument : request.arguments) result["arguments"].push_back(json_of(argument, has_values));
-  return result.dump(-1, ' ', false, json::error_handler_t::replace);
+  JsonObject target;
+  target.add("backend", architecture.is_amd() ? "hip" : "cuda");
+  target.add("arch",
+             architecture.is_amd() ? to_json(container::amd_processor(architecture.gfx)) : to_json(architecture.sm));
+  JsonObject constants;
+  for (const auto& [name, value] : request.constants) constants.add(name, constant_as_json(value));
+  const auto argument = [&](const TritonRequest::Argument& each) { return argument_as_json(each, has_values); };
+  JsonObject json;
+  json.add("path", resolved_file(request.path).value_or(request.path)).add("kernel", request.kernel);
+  json.add("target", target).add("include", json_list(request.include, resolved_directory));
+  json.add("has_values", has_values).add("constants", constants);
+  return json.add("arguments", json_list(request.arguments, argument)).text();
+}
+
+/// An unreadable result is no fault of the spec, so it is `unsupported` and not `invalid`.
+Json parse_result(const InputFile& file) {
+  try {
+    return parse_strict_json("result.json", file.text());
+  } catch (const Error& error) {
+    unsupported("Triton's answer cannot be read: {}", error.what());
+  }
 }
 
 std::string find_python() {
@@ -106,20 +110,25 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
                 outcome.log, has("compiler.log") ? trimmed(workspace.read("compiler.log").text()) : "");
   }
 
-  const json result = json::parse(workspace.read("result.json").text());
-  if (const auto error = result.find("error"); error != result.end()) {
-    throw Error(error->at("kind") == "invalid" ? ErrorKind::invalid : ErrorKind::unsupported,
-                error->at("message").get<std::string>());
+  const Json root = parse_result(workspace.read("result.json"));
+  const JsonFields result(root, "Triton's answer");
+  if (const Json* const found = result.find("error")) {
+    const JsonFields error(*found, "an error");
+    throw Error(error.require("kind").text == "invalid" ? ErrorKind::invalid : ErrorKind::unsupported,
+                error.require("message").text);
   }
-  if (result.contains("needs_values")) return {"", {{json::parse(request).at("path").get<std::string>()}, {}, {}}};
-  Dependencies dependencies{result.at("files"), result.at("absent"), result.at("environment")};
+  if (result.find("needs_values") != nullptr)
+    return {"", {{parse_strict_json("request.json", request).find("path")->text}, {}, {}}};
+  Dependencies dependencies{result.required("files", read_string_list), result.required("absent", read_string_list),
+                            result.required("environment", read_string_list)};
   // A version manager's shim chooses the Python by the directory.
-  if (result.value("uses_directory", false) || python.find("/shims/") != std::string::npos)
+  if (result.optional("uses_directory", read_boolean).value_or(false) || python.find("/shims/") != std::string::npos)
     dependencies.probes.emplace_back(".");
   const auto contents = [&](const char* key) {
-    return result.contains(key) ? std::string(workspace.read(result.at(key)).text()) : "";
+    return result.find(key) != nullptr ? std::string(workspace.read(result.require(key).text).text()) : "";
   };
-  const std::string passed = joined(result.at("passed"), "", [](bool is_passed) { return is_passed ? "+" : "-"; });
+  const std::string passed = joined(result.require("passed").items, "",
+                                    [](const Json& flag) { return read_boolean(flag, "passed") ? "+" : "-"; });
   return {compiler::encode_texts(std::vector{contents("cubin"), contents("ptx"), contents("metadata"), passed}),
           dependencies};
 }

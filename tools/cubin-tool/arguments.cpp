@@ -45,10 +45,4 @@ Arguments expand_response_files(std::span<const std::string> arguments, std::vec
   return expanded;
 }
 
-embed::Visibility visibility_named(std::string_view option, const std::string& word) {
-  using enum embed::Visibility;
-  return choice_of<embed::Visibility>(option, word,
-                                      {{"hidden", hidden}, {"protected", protect}, {"default", by_default}});
-}
-
 }  // namespace cubin::tool

@@ -1,4 +1,4 @@
-// What the parsers of command lines share.
+// Helpers that the command-line parsers share.
 #pragma once
 
 #include <span>
@@ -16,13 +16,21 @@ using Arguments = std::vector<std::string>;
 /// The words of a file, split and unquoted as gcc does with a response file.
 Arguments read_arguments(const std::string& path);
 
-/// Replaces each `@FILE` with the file's words, unless a file is really named so. Adds the files to `files_read`.
+/// Replaces each `@FILE` with the file's words, unless a file has that very name. Adds the files to `files_read`.
 Arguments expand_response_files(std::span<const std::string> arguments, std::vector<std::string>& files_read);
 
-/// The value that `word`, given to `option`, stands for.
+/// The words that an option accepts, each with the value that it stands for.
 template <typename Value>
-Value choice_of(std::string_view option, std::string_view word,
-                std::initializer_list<std::pair<std::string_view, Value>> choices) {
+using Choices = std::vector<std::pair<std::string_view, Value>>;
+
+inline Choices<embed::Visibility> visibility_choices() {
+  using enum embed::Visibility;
+  return {{"hidden", hidden}, {"protected", protect}, {"default", by_default}};
+}
+
+/// Returns the value for `word`. The error for an unknown word names `option`, and suggests the closest choice.
+template <typename Value>
+Value choice_of(std::string_view option, std::string_view word, const Choices<Value>& choices) {
   std::vector<std::string> words;
   for (const auto& [name, value] : choices) {
     if (name == word) return value;
@@ -30,7 +38,5 @@ Value choice_of(std::string_view option, std::string_view word,
   }
   refuse("{} cannot be `{}`{}", option, word, suggestion(word, words, "choices"));
 }
-
-embed::Visibility visibility_named(std::string_view option, const std::string& word);
 
 }  // namespace cubin::tool

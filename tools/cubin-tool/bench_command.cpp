@@ -1,4 +1,4 @@
-#include "bench_command.hpp"
+#include "commands.hpp"
 
 #include <charconv>
 
@@ -37,7 +37,7 @@ std::vector<std::string> words_for_repeating(const BenchCommand& command) {
   return words;
 }
 
-/// A gate that compares nothing would always pass. Specs are known by their paths as they were typed.
+/// A baseline that shares no case with this run would always pass. Specs are matched by their paths as typed.
 void check_overlap(const report::Baseline& baseline, const std::vector<Job>& jobs) {
   const auto is_known = [&](const Job& job) { return job.error || baseline.has_case(job.path, job.chosen.name); };
   if (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), is_known)) return;

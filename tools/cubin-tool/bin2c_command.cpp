@@ -1,4 +1,4 @@
-#include "bin2c_command.hpp"
+#include "commands.hpp"
 
 #include <deque>
 

@@ -1,4 +1,4 @@
-#include "check_command.hpp"
+#include "commands.hpp"
 
 #include "runner/case_runner.hpp"
 

@@ -1,13 +1,13 @@
-#include "compile_command.hpp"
+#include "commands.hpp"
 
 #include <filesystem>
 #include <list>
 
 #include "compiler/nvcc_flags.hpp"
 #include "cubin/launcher.hpp"
-#include "depfile_output.hpp"
 #include "device/hip/hip_device.hpp"
 #include "image/image.hpp"
+#include "messages.hpp"
 #include "report/terminal.hpp"
 #include "spec/triton.hpp"
 #include "support/depfile.hpp"
@@ -21,20 +21,20 @@
 namespace cubin::tool {
 namespace {
 
-enum class Product : std::uint8_t { cubin, ptx, code_object };
+enum class OutputKind : std::uint8_t { cubin, ptx, code_object };
 
-Product product_of(const CompileCommand& command) {
+OutputKind output_kind_of(const CompileCommand& command) {
   const std::string extension = std::filesystem::path(command.output).extension();
-  if (extension == ".hsaco" || extension == ".co") return Product::code_object;
-  if (extension == ".ptx" || command.output == "-") return Product::ptx;
+  if (extension == ".hsaco" || extension == ".co") return OutputKind::code_object;
+  if (extension == ".ptx" || command.output == "-") return OutputKind::ptx;
   if (extension != ".cubin") refuse("{}: the extension names no format; use .cubin, .ptx or .hsaco", command.output);
   if (lowercase(command.architecture).starts_with("compute_"))
     refuse("--arch {} has no machine code; write .ptx, or name an sm_", command.architecture);
-  return Product::cubin;
+  return OutputKind::cubin;
 }
 
-image::Architecture architecture_for(const CompileCommand& command, Product product) {
-  const bool is_for_amd = product == Product::code_object;
+image::Architecture architecture_for(const CompileCommand& command, OutputKind kind) {
+  const bool is_for_amd = kind == OutputKind::code_object;
   if (command.architecture.empty() || command.architecture == "native") {
     return in_context("without --arch, the first GPU's is used", [&] {
       return is_for_amd ? device::hip::query_properties(0).architecture : image::Architecture{device_info(0).sm};
@@ -70,7 +70,7 @@ compiler::Request request_for(const CompileCommand& command, const image::Archit
   return request;
 }
 
-/// For a GPU that it does not know, the library falls back on older PTX. A file must be what was asked for.
+/// For a GPU that it does not know, the library falls back on older PTX. Here that is an error.
 void check_result(const compiler::Output& output, const image::Architecture& architecture) {
   if (output.image().empty()) refuse("with these options, NVRTC makes neither a cubin nor PTX");
   if (!image::is_gpu_code(as_bytes(output.image()))) refuse("with these options, hiprtc makes no code object");
@@ -83,14 +83,14 @@ void check_result(const compiler::Output& output, const image::Architecture& arc
 }  // namespace
 
 ExitCode execute(const CompileCommand& command) {
-  const Product product = product_of(command);
+  const OutputKind kind = output_kind_of(command);
   const InputFile source(command.source);
   if (image::is_gpu_code(source.bytes()) || source.text().find('\0') != std::string_view::npos ||
       spec::is_triton_source(command.source)) {
     refuse("{}: this is not CUDA source, nor HIP", command.source);
   }
-  const image::Architecture architecture = architecture_for(command, product);
-  compiler::Request request = request_for(command, architecture, product == Product::ptx);
+  const image::Architecture architecture = architecture_for(command, kind);
+  compiler::Request request = request_for(command, architecture, kind == OutputKind::ptx);
   request.source = source.text();
   request.name = command.source;
   const compiler::Output output = toolchain::compile_source(

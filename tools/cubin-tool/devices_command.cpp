@@ -1,8 +1,8 @@
-#include "devices_command.hpp"
+#include "commands.hpp"
 
 #include "cubin/compiler.hpp"
 #include "device/selection.hpp"
-#include "report/json_text.hpp"
+#include "json/write.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
 #include "support/format.hpp"
@@ -12,12 +12,11 @@ namespace cubin::tool {
 namespace {
 
 using device::Listing;
-using report::JsonObject;
 
 struct Compiler {
   std::string name;
   compiler::CompilerInfo info{};
-  std::string obstacle{};
+  std::string error{};  ///< Why it is not available.
 };
 
 Compiler look_for(const char* name, compiler::CompilerInfo (*query)()) {
@@ -40,11 +39,11 @@ JsonObject device_as_json(const Listing& device) {
 
 JsonObject compiler_as_json(const Compiler& compiler) {
   JsonObject json;
-  json.add("name", compiler.name).add("available", compiler.obstacle.empty());
-  if (!compiler.obstacle.empty()) return json.add("reason", compiler.obstacle);
+  json.add("name", compiler.name).add("available", compiler.error.empty());
+  if (!compiler.error.empty()) return json.add("reason", compiler.error);
   return json.add("version", compiler.info.version)
       .add("path", compiler.info.path)
-      .add_list("archs", compiler.info.architectures, architecture_name);
+      .add("archs", json_list(compiler.info.architectures, architecture_name));
 }
 
 std::string as_text(const std::vector<Listing>& devices, const std::vector<Compiler>& compilers) {
@@ -59,11 +58,11 @@ std::string as_text(const std::vector<Listing>& devices, const std::vector<Compi
       notes += formatted("{} is not available: {}\n", device.id, device.obstacle);
     }
   }
-  for (const auto& [name, info, obstacle] : compilers) {
+  for (const auto& [name, info, error] : compilers) {
     const std::vector<int>& known = info.architectures;
     const std::string range = known.empty() ? "AMD GPUs" : formatted("sm_{} to sm_{}", known.front(), known.back());
-    notes += !obstacle.empty() ? formatted("{} is not available: {}\n", name, obstacle)
-                               : formatted("{} {} compiles for {}: {}\n", name, info.version, range, info.path);
+    notes += !error.empty() ? formatted("{} is not available: {}\n", name, error)
+                            : formatted("{} {} compiles for {}: {}\n", name, info.version, range, info.path);
   }
   return formatted("{}\n{}", table.text(), report::printable(notes));
 }
@@ -77,8 +76,8 @@ ExitCode execute(const DevicesCommand& command) {
                                         look_for("nvcc", toolchain::nvcc_info)};
   JsonObject json;
   json.add("version", 1)
-      .add_list("devices", devices, device_as_json)
-      .add_list("compilers", compilers, compiler_as_json);
+      .add("devices", json_list(devices, device_as_json))
+      .add("compilers", json_list(compilers, compiler_as_json));
   report::Terminal(stdout).write(command.json ? json.text() + "\n" : as_text(devices, compilers));
   return ExitCode::success;
 }

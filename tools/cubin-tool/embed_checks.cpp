@@ -20,7 +20,7 @@ std::vector<Image> images_of(const Blob& blob) {
   return in_context(blob.file.path(), [&] { return image::list_images(blob.file.bytes()); });
 }
 
-/// As far as that needs no more decompressing than finding it did.
+/// Makes only the checks that need no more decompression than finding the image did.
 void check_image(const Image& image) {
   if (image.kind == image::Kind::amdgpu)
     image::check_code_object(image::Decompressed(image).bytes(), image.architecture);
@@ -36,7 +36,7 @@ void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> w
         std::find_if(images.begin(), images.end(), [&](const Image& image) { return filter.accepts(image); });
     if (found != images.end()) {
       if (found->kind != image::Kind::lto)
-        in_context(blob.file.path(), [&] { image::unpack(*found); });  // It must be sound.
+        in_context(blob.file.path(), [&] { image::unpack(*found); });  // Throws if it is damaged.
       continue;
     }
     unmet.push_back(formatted("{}: there is no image for {}; it has {}", blob.file.path(), filter.text(),

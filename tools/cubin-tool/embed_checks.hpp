@@ -1,4 +1,4 @@
-// What `embed` asks of its inputs before it writes anything.
+// The checks that `embed` makes of its inputs.
 #pragma once
 
 #include "embed/blob.hpp"
@@ -10,10 +10,10 @@ struct Requirements {
   std::vector<std::string> architectures;  ///< Every input must have an image for each.
 };
 
-/// Refuses a file that is not whole GPU code.
+/// Throws if a file is not GPU code, or is truncated.
 void check_images(std::span<const embed::Blob> blobs);
 
-/// A message for each.
+/// Returns a message for each requirement that is not met.
 std::vector<std::string> unmet_requirements(std::span<const embed::Blob> blobs, const Requirements& requirements);
 
 }  // namespace cubin::tool

@@ -1,12 +1,9 @@
-#include "embed_command.hpp"
+#include "commands.hpp"
 
 #include <filesystem>
 #include <list>
 
-#include "arguments.hpp"
-#include "depfile_output.hpp"
 #include "embed/object_writer.hpp"
-#include "embed/source_writer.hpp"
 #include "messages.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
@@ -16,26 +13,13 @@ namespace cubin::tool {
 namespace {
 
 using embed::Blob;
+using Format = EmbedCommand::Format;
 
-constexpr std::uint64_t kWorthAThreadBytes = std::uint64_t{1} << 20;
-
-enum class Format : std::uint8_t { object, header, source };
-
-/// The options, understood.
-struct Request {
-  Format format = Format::object;
-  embed::Style style = embed::Style::string;
-  embed::Placement placement;
-  embed::Naming naming;
-  std::optional<embed::Target> target;
-  std::vector<std::string> inputs;
-};
+constexpr std::uint64_t kMinParallelBytes = std::uint64_t{1} << 20;
 
 Format format_of(const EmbedCommand& command) {
   using enum Format;
-  if (!command.format.empty()) {
-    return choice_of<Format>("--format", command.format, {{"object", object}, {"header", header}, {"source", source}});
-  }
+  if (command.format) return *command.format;
   const std::string extension = std::filesystem::path(command.output).extension();
   if (extension == ".h" || extension == ".hpp" || extension == ".hh" || extension == ".cuh") return header;
   if (extension == ".c" || extension == ".cpp" || extension == ".cc" || extension == ".cu") return source;
@@ -43,59 +27,27 @@ Format format_of(const EmbedCommand& command) {
   refuse("{}: the extension names no format; use .o, .h, .hpp, .c or .cpp, or give --format", command.output);
 }
 
-embed::Placement placement_of(const EmbedCommand& command) {
-  embed::Placement placement{.section = command.section};
-  if (!command.section.empty()) in_context("--section", [&] { embed::check_section_name(command.section); });
-  if (!command.alignment.empty()) {
-    placement.alignment = in_context("--align", [&] { return embed::parse_alignment(command.alignment); });
-  }
-  if (!command.visibility.empty()) placement.visibility = visibility_named("--visibility", command.visibility);
-  return placement;
-}
-
-embed::Naming naming_of(const EmbedCommand& command) {
-  using enum embed::Scheme;
-  using enum embed::SizeType;
-  embed::Naming naming{.scheme = command.tvm_cubin.empty() ? plain : tvm_ffi, .renames = command.renames};
-  if (!command.symbols.empty()) {
-    naming.scheme = choice_of<embed::Scheme>("--symbols", command.symbols,
-                                             {{"plain", plain}, {"objcopy", objcopy}, {"tvm-ffi", tvm_ffi}});
-  }
-  if (!command.size_type.empty()) {
-    naming.size_type = choice_of<embed::SizeType>("--size-type", command.size_type,
-                                                  {{"u64", u64}, {"u32", u32}, {"absolute", absolute}, {"none", none}});
-  }
-  return naming;
-}
-
-void check_combination(const EmbedCommand& command, const Request& request) {
-  if (request.inputs.empty()) refuse("there is no input to embed; see `cubin-tool embed --help`");
-  if (!command.declarations.empty() && request.format == Format::header) {
+void check_combination(const EmbedCommand& command, Format format) {
+  if (command.inputs.empty() && command.tvm_cubin.empty())
+    refuse("there is no input to embed; see `cubin-tool embed --help`");
+  if (!command.declarations.empty() && format == Format::header) {
     refuse("--declarations goes with an object or a source file; a header declares its own symbols");
   }
-  if (!command.style.empty() && request.format == Format::object) refuse("--style goes with a header or a source file");
-  if (!command.merge.empty() && request.format != Format::object) refuse("--merge writes an object, not C");
-  if (request.placement.visibility != embed::Visibility::hidden &&
-      (request.format == Format::header || !command.merge.empty())) {
-    refuse("--visibility {}: the symbols of a header or a merged object are local to it", command.visibility);
+  if (command.style && format == Format::object) refuse("--style goes with a header or a source file");
+  if (!command.merge.empty() && format != Format::object) refuse("--merge writes an object, not C");
+  const embed::Visibility visibility = command.placement.visibility;
+  if (visibility != embed::Visibility::hidden && (format == Format::header || !command.merge.empty())) {
+    refuse("--visibility {}: the symbols of a header or a merged object are local to it",
+           visibility == embed::Visibility::protect ? "protected" : "default");
   }
 }
 
-Request understand(const EmbedCommand& command) {
-  using Style = embed::Style;
-  Request request{.format = format_of(command),
-                  .placement = placement_of(command),
-                  .naming = naming_of(command),
-                  .target = {},
-                  .inputs = command.inputs};
-  if (!command.style.empty()) {
-    request.style = choice_of<Style>("--style", command.style,
-                                     {{"string", Style::string}, {"bytes", Style::bytes}, {"embed", Style::embed}});
-  }
-  if (!command.target.empty() && request.format != Format::header) request.target = embed::parse_target(command.target);
-  if (!command.tvm_cubin.empty()) request.inputs.push_back(formatted("{}={}", command.tvm_name, command.tvm_cubin));
-  check_combination(command, request);
-  return request;
+std::vector<Blob> open_inputs(const EmbedCommand& command) {
+  std::vector<std::string> inputs = command.inputs;
+  if (!command.tvm_cubin.empty()) inputs.push_back(formatted("{}={}", command.tvm_name, command.tvm_cubin));
+  embed::Naming naming = command.naming;
+  naming.scheme = command.scheme.value_or(command.tvm_cubin.empty() ? embed::Scheme::plain : embed::Scheme::tvm_ffi);
+  return embed::open_blobs(inputs, naming);
 }
 
 /// The object to merge into is left out if it is also the output: that is how one merges in place.
@@ -107,13 +59,15 @@ std::vector<std::string> prerequisites_of(const EmbedCommand& command, std::span
   return paths;
 }
 
-void write_output(const EmbedCommand& command, const Request& request, std::span<const Blob> blobs, OutputFile& out) {
-  if (request.format == Format::header) return write_header(blobs, request.placement, request.style, out);
-  if (request.format == Format::source) return write_source(blobs, request.placement, request.style, out);
+void write_output(const EmbedCommand& command, Format format, const std::optional<embed::Target>& target,
+                  std::span<const Blob> blobs, OutputFile& out) {
+  const embed::Style style = command.style.value_or(embed::Style::string);
+  if (format == Format::header) return write_header(blobs, command.placement, style, out);
+  if (format == Format::source) return write_source(blobs, command.placement, style, out);
   if (command.merge.empty()) {
-    write_object(blobs, request.placement, request.target ? *request.target : embed::host_target(), out);
+    write_object(blobs, command.placement, target ? *target : embed::host_target(), out);
   } else {
-    write_merged(blobs, request.placement, InputFile(command.merge), request.target, out);
+    write_merged(blobs, command.placement, InputFile(command.merge), target, out);
   }
   if (const auto advice = embed::advice_on_size(blobs)) print_warning(formatted("{}: {}", command.output, *advice));
 }
@@ -121,8 +75,11 @@ void write_output(const EmbedCommand& command, const Request& request, std::span
 }  // namespace
 
 ExitCode execute(const EmbedCommand& command) {
-  const Request request = understand(command);
-  const std::vector<Blob> blobs = embed::open_blobs(request.inputs, request.naming);
+  const Format format = format_of(command);
+  std::optional<embed::Target> target;
+  if (!command.target.empty() && format != Format::header) target = embed::parse_target(command.target);
+  check_combination(command, format);
+  const std::vector<Blob> blobs = open_inputs(command);
   const std::vector<std::string> prerequisites = prerequisites_of(command, blobs);
   check_outputs({command.output, command.declarations, command.depfile}, prerequisites);
   if (const std::vector<std::string> unmet = unmet_requirements(blobs, command.requirements); !unmet.empty()) {
@@ -139,17 +96,16 @@ ExitCode execute(const EmbedCommand& command) {
   const auto check = [&] {
     if (!command.raw) check_images(blobs);
   };
-  const auto write = [&] { write_output(command, request, blobs, out); };
-  // A file shows only once it is committed, so its inputs can be checked while it is written.
-  if (out.is_replacing() && embed::total_bytes(blobs) / blobs.size() > kWorthAThreadBytes) {
+  const auto write = [&] { write_output(command, format, target, blobs, out); };
+  // The output appears only when it is committed, so the inputs can be checked while it is being written.
+  if (out.is_replacing() && embed::total_bytes(blobs) / blobs.size() > kMinParallelBytes) {
     parallel_for(2, 1, [&](std::uint64_t job, std::uint64_t) { job == 0 ? check() : write(); });
   } else {
     check();
     write();
   }
   if (!command.declarations.empty())
-    write_declarations(blobs, request.placement, request.format == Format::source,
-                       outputs.emplace_front(command.declarations));
+    write_declarations(blobs, command.placement, format == Format::source, outputs.emplace_front(command.declarations));
   if (!command.depfile.empty()) {
     const std::string rule = dependency_rule(command.output, prerequisites);
     write_depfile(rule, outputs.emplace_front(command.depfile));

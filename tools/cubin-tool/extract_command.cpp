@@ -1,4 +1,4 @@
-#include "extract_command.hpp"
+#include "commands.hpp"
 
 #include <filesystem>
 
@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using report::NumberedImage;
 
-/// "libcublas.3.sm_90.cubin". Only the architecture, whose form is checked, is from inside the file.
+/// "libcublas.3.sm_90.cubin". Only the architecture comes from the file's contents, and its form is checked.
 std::string file_name(const std::string& input, const NumberedImage& numbered, image::Kind kind) {
   const auto& [number, image] = numbered;
   const std::string name = fs::path(input).filename();
@@ -36,7 +36,7 @@ void drop_unreadable(const std::string& input, std::vector<NumberedImage>& image
   }
 }
 
-/// The PTX inside the cubin, unless the same is among the images.
+/// Returns the PTX that is stored inside the cubin, unless it is also an image of its own.
 Bytes only_ptx_of(const image::Image& cubin, const std::vector<NumberedImage>& images) {
   const bool is_beside = std::any_of(images.begin(), images.end(), [&](const NumberedImage& other) {
     return other.image.kind == image::Kind::ptx && other.image.container.data() == cubin.container.data() &&

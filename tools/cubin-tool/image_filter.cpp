@@ -10,7 +10,7 @@
 namespace cubin::tool {
 namespace {
 
-/// By its symbol, by its C++ name with or without parameters, or in any way that a spec may name it.
+/// A kernel matches by its symbol, by its C++ name with or without parameters, or as a spec may name it.
 bool is_named(const image::Kernel& kernel, const std::string& glob) {
   if (matches_glob(glob, kernel.symbol)) return true;
   const image::Signature signature = image::demangle(kernel.symbol);

@@ -1,4 +1,4 @@
-// How options choose among a file's images.
+// Selects a file's images (its cubins, PTX and AMD code objects) by architecture and by kernel.
 #pragma once
 
 #include "report/inventory.hpp"
@@ -6,8 +6,8 @@
 
 namespace cubin::tool {
 
-/// sm_90 stands for what was built for sm_90, sm_90a or their PTX; sm_90a only for that; compute_90 only for PTX.
-/// gfx90a stands for it with any features, and gfx90a:xnack- only for that.
+/// sm_90 matches cubins and PTX for sm_90 and sm_90a; sm_90a matches only sm_90a; compute_90 matches only PTX.
+/// gfx90a matches that processor with any features; gfx90a:xnack- must match exactly.
 class ArchitectureFilter {
  public:
   ArchitectureFilter(std::string_view option, std::string_view text);
@@ -29,7 +29,7 @@ struct ImageFilter {
   /// The images that suit the architectures and, if `by_kernel`, have one of the kernels. Refuses if there is none.
   [[nodiscard]] std::vector<report::NumberedImage> choose(const InputFile& file, bool by_kernel) const;
 
-  /// With only the kernels that were asked for, and then without variables. Empty for LTO IR.
+  /// If `kernels` is given, the result has only the matching kernels, and no variables. It is empty for LTO IR.
   [[nodiscard]] image::Contents contents_of(const image::Image& image) const;
 
   [[noreturn]] void refuse_kernels() const;

@@ -1,4 +1,4 @@
-#include "init_command.hpp"
+#include "commands.hpp"
 
 #include <filesystem>
 

@@ -1,8 +1,7 @@
-#include "inspect_command.hpp"
+#include "commands.hpp"
 
+#include "json/write.hpp"
 #include "messages.hpp"
-#include "support/format.hpp"
-#include "support/output_file.hpp"
 #include "support/parallel.hpp"
 
 namespace cubin::tool {
@@ -27,15 +26,21 @@ Entry entry_for(const InspectCommand& command, const NumberedImage& image) {
   }
 }
 
-void print_entries(std::span<const Entry> entries, bool as_json, OutputFile& out) {
-  if (as_json) out.write("{\"version\": 1, \"images\": [\n");
+void print_json(std::span<const Entry> entries, OutputFile& out) {
+  JsonListWriter images(out, /*version=*/1, "images");
+  for (const Entry& entry : entries) {
+    if (!entry.text.empty()) images.add(entry.text);
+  }
+  images.finish();
+}
+
+void print_text(std::span<const Entry> entries, OutputFile& out) {
   std::string_view separator;
   for (const Entry& entry : entries) {
     if (entry.text.empty()) continue;
-    out.write(std::exchange(separator, as_json ? ",\n" : "\n"));
+    out.write(std::exchange(separator, "\n"));
     out.write(entry.text);
   }
-  if (as_json) out.write("\n]}\n");
 }
 
 }  // namespace
@@ -55,7 +60,7 @@ ExitCode execute(const InspectCommand& command) {
                [&](std::uint64_t index, std::uint64_t) { entries[index] = entry_for(command, images[index]); });
   const bool has_text =
       std::any_of(entries.begin(), entries.end(), [](const Entry& entry) { return !entry.text.empty(); });
-  if (has_text) print_entries(entries, command.json, out);
+  if (has_text) command.json ? print_json(entries, out) : print_text(entries, out);
   out.commit();
 
   // One damaged image does not hide the others.

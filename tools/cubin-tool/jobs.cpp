@@ -113,7 +113,7 @@ void give_file_names(std::vector<Job>& jobs) {
   }
 }
 
-/// Dealt out in turn, since the cases of a sweep tend to grow.
+/// Cases go to shards round-robin. That balances the work, since the cases of a sweep tend to grow.
 void keep_shard(const std::string& shard, std::vector<Job>& jobs) {
   const std::vector<std::string> parts = split(shard, '/');
   const std::uint64_t number = parse_unsigned(parts.front()).value_or(0);
@@ -133,8 +133,8 @@ bool uses_default_module(const spec::Spec& spec) {
                      [](const spec::Launch& launch) { return !launch.module; });
 }
 
-// Another version of the source needs the same defines; an image has no use for them. Another build of a Triton kernel
-// has metadata of its own, if that is beside it.
+// A source file keeps the old module's defines and options; compiled code has no use for them. A compiled Triton kernel
+// uses the metadata beside it, if there is any.
 void replace_default_module(spec::Spec& spec, const std::string& given_path, const std::string& option) {
   if (given_path.empty()) refuse("{}: the path is empty", option);
   const fs::path path = fs::absolute(given_path);  // It is not relative to the spec.

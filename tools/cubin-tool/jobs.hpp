@@ -1,10 +1,26 @@
-// From the paths and options on a command line to the cases that they choose.
+// Finds the specs that a command line names, applies its overrides, and selects the cases to run.
 #pragma once
 
 #include "spec/cases.hpp"
-#include "suite_options.hpp"
 
 namespace cubin::tool {
+
+/// The options of every command that takes specs.
+struct SuiteOptions {
+  std::string program;  ///< argv[0], for the command that reruns a case.
+  std::vector<std::string> paths;
+  std::vector<std::string> settings;
+  std::optional<std::string> seed;
+  std::optional<std::string> timeout;
+  std::optional<std::string> module;
+  std::vector<std::string> filters;
+  std::optional<std::string> shard;
+  std::optional<std::string> json;
+  std::optional<std::string> junit;
+  bool list = false;
+  bool strict = false;
+  bool no_skips = false;
+};
 
 /// A case, or a spec that could not be read. One bad spec does not keep the others from running.
 struct Job {
@@ -12,15 +28,15 @@ struct Job {
   spec::Case chosen;
   std::shared_ptr<const spec::Spec> spec;  ///< Null if there is an error.
   std::optional<Error> error;
-  std::string file_name{};  ///< The case's name, made safe for a file, and distinct among those of all shards.
+  std::string file_name{};  ///< The case's name, made safe as a file name and unique across all shards.
 };
 
 bool uses_default_module(const spec::Spec& spec);
 
-/// `option` is what messages blame for the new one.
+/// Errors in the new module are reported against `option`, such as "--module".
 void replace_default_module(spec::Spec& spec, const std::string& given_path, const std::string& option);
 
-/// Refuses options that would leave nothing to do. Only a shard may be empty.
+/// Throws if the options select no case. An empty shard is no error.
 std::vector<Job> collect_jobs(const SuiteOptions& options);
 
 }  // namespace cubin::tool

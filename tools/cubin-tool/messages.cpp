@@ -6,10 +6,10 @@
 namespace cubin::tool {
 namespace {
 
-/// Not Terminal::write: there is nowhere left to report that this failed.
+/// Does not use Terminal::write, which throws: there is nowhere left to report a failure.
 void print(std::string_view label, report::Colour colour, std::string_view message) {
-  const std::string painted = report::Terminal(stderr).painted(formatted("cubin-tool: {}:", label), colour);
-  std::fputs(formatted("{} {}\n", painted, report::printable(message)).c_str(), stderr);
+  const std::string coloured = report::Terminal(stderr).coloured(formatted("cubin-tool: {}:", label), colour);
+  std::fputs(formatted("{} {}\n", coloured, report::printable(message)).c_str(), stderr);
 }
 
 }  // namespace
@@ -17,5 +17,12 @@ void print(std::string_view label, report::Colour colour, std::string_view messa
 void print_error(std::string_view message) { print("error", report::Colour::red, message); }
 
 void print_warning(std::string_view message) { print("warning", report::Colour::yellow, message); }
+
+void write_depfile(const std::string& rules, OutputFile& out) {
+  if (rules.find('=') != std::string::npos)
+    print_warning(
+        "a path in the depfile has `=`; Ninja reads that, but Make takes it for an assignment, and misses changes");
+  out.write(rules);
+}
 
 }  // namespace cubin::tool

@@ -1,4 +1,4 @@
-#include "objcopy_command.hpp"
+#include "commands.hpp"
 
 #include <fnmatch.h>
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "objcopy_command.hpp"
+#include "commands.hpp"
 #include "support/text.hpp"
 
 namespace cubin::tool {
@@ -206,7 +206,7 @@ class ObjcopyParser {
   }
 
   void set_visibility(const std::string& word) {
-    command_.placement.visibility = visibility_named("--new-symbol-visibility", word);
+    command_.placement.visibility = choice_of("--new-symbol-visibility", word, visibility_choices());
   }
 
   /// Lines of "OLD NEW", with `#` for comments.

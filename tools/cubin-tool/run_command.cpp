@@ -1,4 +1,4 @@
-#include "run_command.hpp"
+#include "commands.hpp"
 
 #include "runner/case_runner.hpp"
 #include "support/output_file.hpp"

@@ -14,7 +14,7 @@
 namespace cubin::tool {
 namespace {
 
-/// The options that can change a case's result.
+/// The command that reruns a case, with the options that can change its result.
 std::vector<std::string> repeat_command(const SuiteOptions& options, const SuiteAction& action) {
   std::vector<std::string> words{options.program};
   words.insert(words.end(), action.command.begin(), action.command.end());
@@ -29,7 +29,7 @@ std::vector<std::string> repeat_command(const SuiteOptions& options, const Suite
 
 bool is_standard_output(const std::optional<std::string>& path) { return path == "-" || path == "/dev/stdout"; }
 
-/// `--json a.json b.json` is an easy slip for one who takes --json for a flag.
+/// Refuses to overwrite an input. `--json a.json b.json` is an easy mistake if one takes --json for a flag.
 const std::string& checked_report_path(std::string_view option, const std::string& path) {
   if (path.empty()) refuse("{}: the path is empty", option);
   std::error_code missing;
@@ -86,7 +86,7 @@ void SuiteReports::add(const runner::Result& result) {
 }
 
 void SuiteReports::finish(bool may_replace_baseline) {
-  // Were a failed run to become the baseline, a second try would pass the gate.
+  // If a failed run replaced the baseline, a second try would pass.
   if (next_baseline_ != nullptr && (!may_replace_baseline || unfinished_ != 0)) {
     std::erase_if(reporters_, [this](const auto& reporter) { return reporter.get() == next_baseline_; });
     progress_.clear();

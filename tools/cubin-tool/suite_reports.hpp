@@ -3,13 +3,13 @@
 #include <exception>
 #include <memory>
 
-#include "report/progress.hpp"
 #include "report/reporter.hpp"
+#include "report/terminal.hpp"
 #include "suite.hpp"
 
 namespace cubin::tool {
 
-/// All the places that a run's results go to. If one fails, as standard output does under `| head`, the others still
+/// All the reports of a run. If one fails, as standard output does under `| head`, the others still
 /// get what has finished.
 class SuiteReports {
  public:

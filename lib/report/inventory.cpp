@@ -1,5 +1,7 @@
-#include "image/signature.hpp"
 #include "report/inventory.hpp"
+
+#include "image/signature.hpp"
+#include "json/write.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
 #include "support/format.hpp"
@@ -30,13 +32,33 @@ std::string constraints_text(const image::LaunchConstraints& constraints) {
   return joined(parts, ", ");
 }
 
-/// The name of an `extern "C"` kernel has no types, so PTX's or else the sizes stand in for them.
+/// The name of an `extern "C"` kernel has no types, so the PTX types are shown, or else the sizes.
 std::string signature_text(const image::Kernel& kernel) {
   const image::Signature signature = image::demangle(kernel.symbol);
   if (signature.parameters) return signature.text();
   return formatted("{}({})", signature.name, joined(kernel.parameters, ", ", [](const image::Parameter& parameter) {
                      return parameter.declared_type.empty() ? counted(parameter.size, "byte") : parameter.declared_type;
                    }));
+}
+
+JsonObject global_as_json(const image::Global& global) {
+  return JsonObject().add("name", global.symbol).add("space", name_of(global.space)).add("size", global.size);
+}
+
+JsonObject kernel_as_json(const image::Kernel& kernel) {
+  JsonObject json;
+  json.add("name", kernel.symbol).add("demangled", image::demangle(kernel.symbol).text());
+  json.add("registers", kernel.registers).add("shared", kernel.static_shared).add("stack", kernel.stack);
+  json.add("params", json_list(kernel.parameters, [](const image::Parameter& parameter) {
+             return JsonObject().add("offset", parameter.offset).add("size", parameter.size);
+           }));
+  const auto add_extent = [&](std::string_view key, const std::optional<image::Extent>& extent) {
+    if (extent) json.add(key, json_list(*extent));
+  };
+  add_extent("max_block", kernel.constraints.max_block);
+  add_extent("block", kernel.constraints.required_block);
+  add_extent("cluster", kernel.constraints.required_cluster);
+  return json;
 }
 
 }  // namespace
@@ -75,6 +97,22 @@ std::string contents_as_text(const NumberedImage& image, const image::Contents& 
     text += table.text("  ");
   }
   return text;
+}
+
+std::string image_as_json(const NumberedImage& image, const image::Contents* contents) {
+  const auto& [number, stored] = image;
+  JsonObject json;
+  json.add("number", number).add("kind", name_of(stored.kind)).add("arch", stored.architecture.text());
+  json.add("size", stored.size)
+      .add("stored_size", stored.stored.size())
+      .add("compression", name_of(stored.compression));
+  if (!stored.section.empty()) json.add("section", stored.section);
+  if (!stored.member.empty()) json.add("member", stored.member);
+  if (contents != nullptr) {
+    json.add("kernels", json_list(contents->kernels, kernel_as_json));
+    json.add("globals", json_list(contents->globals, global_as_json));
+  }
+  return json.text();
 }
 
 }  // namespace cubin::report

@@ -1,0 +1,341 @@
+// Text to a Json tree, in two passes. The first turns what people save into standard JSON. The second is nlohmann's SAX
+// parser, which reports no positions. It is therefore fed through an iterator that records how far it has read: each
+// token starts at the first significant character after the end of the previous token.
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/ConvertUTF.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "json/value.hpp"
+#include "support/text.hpp"
+
+namespace cubin {
+namespace {
+
+using Kind = Json::Kind;
+
+constexpr std::size_t kMaxNesting = 200;
+constexpr std::size_t kMaxFileMebibytes = 64;
+constexpr std::size_t kMaxValues = 2'000'000;
+constexpr std::size_t kMaxStringMebibytes = 4;
+
+constexpr std::string_view kLittleEndianMark = "\xff\xfe";
+constexpr std::string_view kBigEndianMark = "\xfe\xff";
+
+std::string to_utf8(std::string_view raw) {
+  const bool has_mark = raw.starts_with(kLittleEndianMark) || raw.starts_with(kBigEndianMark);
+  // JSON starts with an ASCII character, so UTF-16 without a mark has a zero in its first two bytes.
+  if (!has_mark && (raw.size() < 2 || (raw[0] == '\0') == (raw[1] == '\0')))
+    return std::string(without_byte_order_mark(raw));
+
+  std::string marked(has_mark ? "" : raw[0] == '\0' ? kBigEndianMark : kLittleEndianMark);
+  marked += raw;
+  std::string converted;
+  if (!llvm::convertUTF16ToUTF8String(llvm::ArrayRef(marked.data(), marked.size()), converted)) {
+    refuse("the file starts like UTF-16, but is not valid UTF-16; save it as UTF-8");
+  }
+  return converted;
+}
+
+/// The position after the string that opens at `quote`.
+std::size_t end_of_string(std::string_view text, std::size_t quote) {
+  std::size_t at = quote + 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+  return at + 1;
+}
+
+/// The position after the comment at `start`. Returns `start` if there is no comment, and npos if it is never closed.
+std::size_t end_of_comment(std::string_view text, std::size_t start) {
+  if (text.substr(start, 2) == "//") return std::min(text.find_first_of("\r\n", start), text.size());
+  if (text.substr(start, 2) != "/*") return start;
+  const std::size_t close = text.find("*/", start + 2);
+  return close == std::string_view::npos ? close : close + 2;
+}
+
+/// Appends a space for each character, not each byte, so that columns stay right. Keeps line ends.
+void append_blanked(std::string& result, std::string_view comment) {
+  for (const char c : comment) {
+    if (!is_utf8_continuation(c)) result += c == '\n' || c == '\r' ? c : ' ';
+  }
+}
+
+/// Converts to UTF-8, and replaces comments and trailing commas by spaces. Everything else keeps its line and column.
+std::string to_strict_json(ByteView file) {
+  const std::string source = to_utf8(as_text(file));
+  const std::string_view text = source;
+  std::string result;
+  std::size_t last_token = 0;  // The position in `result` of the last token.
+  bool follows_value = false;  // Whether a value comes before that token.
+  for (std::size_t at = 0; at < text.size();) {
+    if (const std::size_t end = end_of_comment(text, at); end != at) {
+      if (end == std::string_view::npos) return result.append(text.substr(at));  // The parser will report it.
+      append_blanked(result, text.substr(at, end - at));
+      at = end;
+      continue;
+    }
+    const char c = text[at];
+    const std::size_t end = c == '"' ? end_of_string(text, at) : at + 1;
+    if (!is_space(c)) {
+      const char previous = result.empty() ? '[' : result[last_token];
+      if ((c == ']' || c == '}') && previous == ',' && follows_value) result[last_token] = ' ';
+      follows_value = previous != '[' && previous != '{' && previous != ',';
+      last_token = result.size();
+    }
+    result += text.substr(at, end - at);
+    at = end;
+  }
+  return result;
+}
+
+constexpr std::string_view kDoubleQuotes = "strings and keys take double quotes";
+constexpr std::string_view kStraightQuotes = "this is a curly quote; strings and keys take straight ones";
+constexpr std::string_view kNoSpecials = R"(JSON has no NaN, Infinity or None; write "nan", "inf" or null)";
+constexpr std::string_view kPlainSpace = "this is a non-breaking space; type a plain one";
+
+/// Advice for a bad token, by its first characters. The single bytes above 0x7f are Windows-1252.
+constexpr auto kTokenAdvice = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"'", kDoubleQuotes},
+    {"\u2018", kStraightQuotes},
+    {"\u201c", kStraightQuotes},
+    {"\u201d", kStraightQuotes},
+    {"\u201e", kStraightQuotes},
+    {"\x93", kStraightQuotes},
+    {"\u00a0", kPlainSpace},
+    {"\xa0", kPlainSpace},
+    {"NaN", kNoSpecials},
+    {"None", kNoSpecials},
+    {"Infinity", kNoSpecials},
+    {"-Infinity", kNoSpecials},
+    {"True", "write true, in lower case"},
+    {"False", "write false, in lower case"},
+    {"#", "comments start with //"},
+    {"/*", "this comment is never closed"},
+    {"```", "this is Markdown; remove the lines of backticks"},
+    {".", "a number starts with a digit, as in 0.5"},
+});
+
+/// Rewrites nlohmann's `message` without its prefix and its echo of the input, and with advice for the usual mistakes.
+/// The offending token starts at `offset`.
+std::string explain_syntax_error(std::string_view message, std::string_view text, std::size_t offset) {
+  const std::string_view token = text.substr(offset);
+  for (const auto& [start, advice] : kTokenAdvice) {
+    if (token.starts_with(start)) return std::string(advice);
+  }
+  const auto is_digit_before = [&](std::size_t distance) {
+    return offset >= distance && is_digit(text[offset - distance]);
+  };
+  if (!token.empty() && is_digit(token.front()) && is_digit_before(2) && text[offset - 1] == ',')
+    return "decimals take a point, numbers have no thousands separator, and several values go in [ ]";
+  if (!token.empty() && is_letter(token.front()) && is_digit_before(1))
+    return R"(a number has no suffix, and a hexadecimal one goes in quotes, as in "0x20")";
+  if (message.find("ill-formed UTF-8") != std::string_view::npos)
+    return "this string is not UTF-8; save the file as UTF-8";
+
+  const std::size_t dash = message.find(" - ");
+  message.remove_prefix(dash != std::string_view::npos ? dash + 3 : message.find("] ") + 2);
+  message = message.substr(0, message.find("; last read"));
+  std::string_view advice;
+  if (message == "invalid literal") advice = "; keys, names and expressions go in double quotes";
+  if (message.ends_with("after backslash") || message.ends_with("4 hex digits")) advice = "; write paths with /";
+  const bool expects_close = message.ends_with("expected '}'") || message.ends_with("expected ']'");
+  if (expects_close && message.find("end of input") == std::string_view::npos)
+    advice = "; is a comma missing before it?";
+  return formatted("{}{}", message, advice);
+}
+
+/// A pointer into the text that records the furthest position that it has reached.
+struct TrackingIterator {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = const char&;
+
+  const char* at;
+  const char** furthest;
+
+  reference operator*() const { return *at; }
+  TrackingIterator& operator++() {
+    *furthest = ++at;
+    return *this;
+  }
+  bool operator==(const TrackingIterator& other) const { return at == other.at; }
+};
+
+/// Turns offsets, in ascending order, into lines and columns. Columns count characters.
+class Locator {
+ public:
+  Locator(const std::string& path, std::string_view text) : text_(text), where_(Location::whole(path)) {
+    where_.line = where_.column = 1;
+  }
+
+  Location at(std::size_t offset) {
+    for (; offset_ < std::min(offset, text_.size()); ++offset_) {
+      const char c = text_[offset_];
+      if (c == '\n' || (c == '\r' && text_.substr(offset_, 2) != "\r\n")) {
+        ++where_.line;
+        where_.column = 1;
+      } else if (!is_utf8_continuation(c)) {
+        ++where_.column;
+      }
+    }
+    return where_;
+  }
+
+ private:
+  std::string_view text_;
+  std::size_t offset_ = 0;
+  Location where_;
+};
+
+class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  /// In hand-written text, a repeated key or a NUL in a string is a mistake, although JSON allows both.
+  TreeBuilder(const std::string& path, std::string_view text, JsonLimits limits, bool is_hand_written)
+      : text_(text), limits_(limits), is_hand_written_(is_hand_written), furthest_(text.data()), locator_(path, text) {}
+
+  Json build() {
+    nlohmann::json::sax_parse(TrackingIterator{text_.data(), &furthest_},
+                              TrackingIterator{text_.data() + text_.size(), &furthest_}, this);
+    return std::move(root_);
+  }
+
+  bool null() override { return add({Kind::null, take_token(), "null"}); }
+  bool boolean(bool value) override {
+    return add({Kind::boolean, take_token(), value ? "true" : "false", numeric::Integer(value)});
+  }
+  bool number_integer(number_integer_t value) override { return add_number(numeric::Integer(value)); }
+  bool number_unsigned(number_unsigned_t value) override { return add_number(numeric::Integer(value)); }
+
+  /// Integers beyond 64 bits arrive here too.
+  bool number_float(number_float_t value, const string_t& spelling) override {
+    if (spelling.find_first_not_of("-0123456789") != std::string::npos) return add_number(value);
+    return add_number(
+        in_context(locator_.at(token_start()).text(), [&] { return numeric::Integer::parse(spelling).value(); }));
+  }
+
+  bool string(string_t& value) override {
+    Location where = take_token();
+    if (is_hand_written_ && value.find('\0') != std::string::npos)
+      refuse_at(where, "a string may not contain a NUL character");
+    return add({Kind::string, std::move(where), std::move(value)});
+  }
+
+  bool key(string_t& name) override {
+    const Location where = take_token();
+    OpenContainer& object = open_.back();
+    if (is_hand_written_ && !object.seen_keys.insert(name).second) {
+      refuse_at(where, "the key `{}` is repeated; it is first set on line {}", name,
+                object.value.find(name)->where.line);
+    }
+    object.value.keys.push_back({std::move(name), where});
+    return true;
+  }
+
+  bool start_object(std::size_t /*size*/) override { return open(Kind::object); }
+  bool start_array(std::size_t /*size*/) override { return open(Kind::list); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool binary(binary_t& /*value*/) override { return false; }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    const std::size_t start = token_start();
+    refuse_at(locator_.at(start), "invalid JSON: {}", explain_syntax_error(error.what(), text_, start));
+  }
+
+ private:
+  /// A list or object whose closing bracket is still to come.
+  struct OpenContainer {
+    Json value;
+    std::set<std::string> seen_keys{};
+  };
+
+  /// Skips a comma or colon before the token, since the parser has no event for those.
+  [[nodiscard]] std::size_t token_start() const {
+    const auto after_space = [this](std::size_t from) {
+      return std::min(text_.find_first_not_of(" \t\r\n", from), text_.size());
+    };
+    const std::size_t start = after_space(token_end_);
+    const bool follows_item = !open_.empty() && (!open_.back().value.items.empty() || !open_.back().value.keys.empty());
+    return follows_item && start < text_.size() && (text_[start] == ',' || text_[start] == ':') ? after_space(start + 1)
+                                                                                                : start;
+  }
+
+  Location take_token() {
+    Location where = locator_.at(token_start());
+    token_end_ = static_cast<std::size_t>(furthest_ - text_.data());
+    return where;
+  }
+
+  bool add_number(const numeric::Number& value) {
+    const std::size_t start = token_start();
+    Location where = take_token();
+    token_end_ = std::min(text_.find_first_not_of("+-.0123456789eE", start), text_.size());  // The parser read past it.
+    return add({Kind::number, std::move(where), std::string(text_.substr(start, token_end_ - start)), value});
+  }
+
+  void check_size(const Json& value) {
+    if (value.kind == Kind::string) string_bytes_ += value.text.size();
+    if (string_bytes_ > kMaxStringMebibytes << 20)
+      refuse_at(value.where, "the strings have over {} MiB in all, which is the limit", kMaxStringMebibytes);
+    if (++value_count_ > kMaxValues)
+      refuse_at(value.where, "there are over {} values, which is the limit; keep data in a .npy file", kMaxValues);
+  }
+
+  bool add(Json value) {
+    if (limits_ == JsonLimits::spec) check_size(value);
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else {
+      open_.back().value.items.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  bool open(Kind kind) {
+    open_.push_back({{kind, take_token()}});
+    if (open_.size() > kMaxNesting)
+      refuse_at(open_.back().value.where, "this nests more than {} levels deep", kMaxNesting);
+    return true;
+  }
+
+  bool close() {
+    take_token();
+    Json value = std::move(open_.back().value);
+    open_.pop_back();
+    return add(std::move(value));
+  }
+
+  std::string_view text_;
+  JsonLimits limits_;
+  bool is_hand_written_;
+  std::size_t value_count_ = 0;
+  std::size_t string_bytes_ = 0;
+  const char* furthest_;
+  std::size_t token_end_ = 0;
+  Locator locator_;
+  std::vector<OpenContainer> open_;
+  Json root_;
+};
+
+}  // namespace
+
+Json parse_json(const InputFile& file, JsonLimits limits) {
+  if (limits == JsonLimits::spec && file.bytes().size() > kMaxFileMebibytes << 20)
+    refuse("{}: the file has over {} MiB, which is the limit for a spec", file.path(), kMaxFileMebibytes);
+  const std::string text = in_context(file.path(), [&] { return to_strict_json(file.bytes()); });
+  if (trimmed(text).empty()) refuse("{}: the file is empty", file.path());
+  // The parser would take a NUL for the end of the file.
+  if (text.find('\0') != std::string::npos)
+    refuse("{}: this is not JSON: it contains NUL bytes; if it is UTF-32, save it as UTF-8", file.path());
+  return TreeBuilder(file.path(), text, limits, /*is_hand_written=*/true).build();
+}
+
+Json parse_strict_json(const std::string& name, std::string_view text) {
+  return TreeBuilder(name, text, JsonLimits::none, /*is_hand_written=*/false).build();
+}
+
+}  // namespace cubin

@@ -1,0 +1,157 @@
+// The options of each command. main.cpp fills them in, and NAME_command.cpp has the command's `execute`. Where
+// an option is a plain string, an empty one means that it was not given.
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "arguments.hpp"
+#include "embed/bin2c_writer.hpp"
+#include "embed/source_writer.hpp"
+#include "embed/target.hpp"
+#include "embed_checks.hpp"
+#include "image_filter.hpp"
+#include "starter/starter_spec.hpp"
+#include "suite.hpp"
+
+namespace cubin::tool {
+
+struct RunCommand {
+  SuiteOptions suite;
+  std::string device = "auto";
+  std::optional<std::string> repeat;
+  std::optional<std::string> dump;
+  bool deterministic = false;
+  bool races = false;
+};
+
+ExitCode execute(const RunCommand& command);
+
+struct CheckCommand {
+  SuiteOptions suite;
+  std::vector<std::string> architectures;
+};
+
+ExitCode execute(const CheckCommand& command);
+
+struct BenchCommand {
+  SuiteOptions suite;
+  std::string device = "auto";
+  std::optional<std::string> against;
+  std::optional<std::string> baseline;
+  std::optional<std::string> threshold;
+};
+
+ExitCode execute(const BenchCommand& command);
+
+struct InitCommand {
+  starter::Request request;
+  std::string output = "-";
+  bool force = false;
+};
+
+ExitCode execute(const InitCommand& command);
+
+struct EmbedCommand {
+  enum class Format : std::uint8_t { object, header, source };
+
+  std::vector<std::string> inputs;
+  std::string output;
+  std::optional<Format> format;
+  std::optional<embed::Style> style;
+  std::optional<embed::Scheme> scheme;
+  embed::Placement placement;
+  embed::Naming naming;  ///< Its scheme is set later, from `scheme` or `tvm_cubin`.
+  std::string declarations;
+  std::string depfile;
+  std::string merge;
+  std::string target;
+  Requirements requirements;
+  bool raw = false;
+  bool verbose = false;
+
+  // --cubin and --name: one input, given as tvm-ffi's tool takes it.
+  std::string tvm_cubin;
+  std::string tvm_name;
+
+  std::vector<std::string> response_files;  ///< The @FILE arguments that were expanded. They go into the depfile.
+};
+
+ExitCode execute(const EmbedCommand& command);
+
+struct InspectCommand {
+  ImageFilter filter;
+  bool json = false;
+  bool images_only = false;
+};
+
+ExitCode execute(const InspectCommand& command);
+
+struct ExtractCommand {
+  ImageFilter filter;
+  std::string directory;
+};
+
+ExitCode execute(const ExtractCommand& command);
+
+struct CompileCommand {
+  std::string source;
+  std::string output;
+  std::string architecture;
+  std::string depfile;
+  std::string compiler;
+  std::string database;
+  std::vector<std::string> definitions;
+  std::vector<std::string> include_directories;
+  std::vector<std::string> instantiations;
+  std::vector<std::string> options;
+  bool no_cache = false;
+  bool verbose = false;
+};
+
+ExitCode execute(const CompileCommand& command);
+
+struct DevicesCommand {
+  bool json = false;
+};
+
+ExitCode execute(const DevicesCommand& command);
+
+/// --help or --version.
+struct PrintCommand {
+  std::string text;
+};
+
+ExitCode execute(const PrintCommand& command);
+
+struct Bin2cCommand {
+  std::string input;
+  embed::Bin2cFormat format;
+};
+
+/// Not parsed by CLI11, since NVIDIA's tools have their own syntax: `-st` and `-optf` are single options.
+std::variant<PrintCommand, Bin2cCommand> parse_bin2c(const Arguments& arguments);
+
+ExitCode execute(const Bin2cCommand& command);
+
+/// `objcopy -I binary`.
+struct ObjcopyCommand {
+  enum class Change : std::uint8_t { strip, keep, localize, weaken, keep_global };
+
+  std::string input;
+  std::string output;
+  embed::Target target;
+  embed::Placement placement;
+  std::string prefix;
+  std::map<std::string, std::string> new_names;
+  std::multimap<Change, std::string> changes;  ///< Each change, with the symbol that it applies to.
+  bool has_wildcards = false;
+  bool weakens_all = false;
+};
+
+/// An option that belongs to objcopy's other jobs is an error that names it.
+std::variant<PrintCommand, ObjcopyCommand> parse_objcopy(const Arguments& arguments);
+
+ExitCode execute(const ObjcopyCommand& command);
+
+}  // namespace cubin::tool
