@@ -1,3 +1,3 @@
 cubin_add_module(starter
-  SOURCES declaration.cpp roles.cpp starter_spec.cpp
+  SOURCES hints.cpp roles.cpp starter_spec.cpp
   USES plan)

@@ -17,7 +17,7 @@
 #include "report/inventory.hpp"
 #include "runner/plan_runner.hpp"
 #include "spec/read_spec.hpp"
-#include "starter/declaration.hpp"
+#include "starter/roles.hpp"
 
 namespace cubin::fuzz {
 namespace {

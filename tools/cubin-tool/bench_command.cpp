@@ -28,15 +28,6 @@ double threshold_of(const BenchCommand& command) {
   return percent / 100;
 }
 
-std::vector<std::string> words_for_repeating(const BenchCommand& command) {
-  std::vector<std::string> words{"bench"};
-  if (command.device != "auto") words.insert(words.end(), {"--device", command.device});
-  if (command.against) words.insert(words.end(), {"--against", *command.against});
-  if (command.baseline) words.insert(words.end(), {"--baseline", *command.baseline});
-  if (command.threshold) words.insert(words.end(), {"--threshold", *command.threshold});
-  return words;
-}
-
 /// A baseline that shares no case with this run would always pass. Specs are matched by their paths as typed.
 void check_overlap(const report::Baseline& baseline, const std::vector<Job>& jobs) {
   const auto is_known = [&](const Job& job) { return job.error || baseline.has_case(job.path, job.chosen.name); };
@@ -55,8 +46,7 @@ ExitCode execute(const BenchCommand& command) {
 
   runner::CaseRunner cases;
   std::map<const spec::Spec*, spec::Spec> rivals;
-  SuiteAction action{
-      .command = words_for_repeating(command), .launches = true, .baseline = baseline ? &*baseline : nullptr};
+  SuiteAction action{.launches = true, .baseline = baseline ? &*baseline : nullptr};
   action.prepare = [&](const std::vector<Job>& jobs) {
     if (baseline) check_overlap(*baseline, jobs);
     for (const Job& job : jobs) {

@@ -1,8 +1,10 @@
+// A replacement for the CUDA Toolkit's bin2c. CLI11 cannot parse its syntax, in which `-st` and `-optf` are one option.
 #include "commands.hpp"
 
 #include <deque>
 
-#include "embed/placement.hpp"
+#include "embed/bin2c_writer.hpp"
+#include "messages.hpp"
 #include "support/text.hpp"
 
 namespace cubin::tool {
@@ -30,11 +32,11 @@ Example:
   cubin-tool bin2c --const --name kernels --padd 0 kernels.ptx > kernels.h
 )";
 
-class Bin2cParser {
+class Bin2c {
  public:
-  explicit Bin2cParser(const Arguments& arguments) : pending_(arguments.begin(), arguments.end()) {}
+  explicit Bin2c(const Arguments& arguments) : pending_(arguments.begin(), arguments.end()) {}
 
-  std::variant<PrintCommand, Bin2cCommand> parse() {
+  ExitCode run() {
     std::vector<std::string> inputs;
     while (!pending_.empty()) {
       const std::string word = take();
@@ -45,15 +47,19 @@ class Bin2cParser {
       const std::size_t equals = word.find('=');
       option_ = word.substr(0, equals);
       attached_value_ = equals != std::string::npos ? std::optional(word.substr(equals + 1)) : std::nullopt;
-      if (is("-h", "--help")) return PrintCommand{kBin2cHelp};
-      if (is("-V", "--version")) return PrintCommand{"bin2c (cubin-tool) " CUBIN_VERSION "\n"};
+      if (is("-h", "--help")) return print_help(kBin2cHelp);
+      if (is("-V", "--version")) return print_help("bin2c (cubin-tool) " CUBIN_VERSION "\n");
       apply_option();
       if (attached_value_) refuse("bin2c: {} takes no value", option_);
     }
     if (inputs.empty()) refuse("bin2c: there is no input file; see `cubin-tool bin2c --help`");
     if (inputs.size() > 1)
       refuse("bin2c takes one input, but got {}; `cubin-tool embed` takes many", joined(inputs, " and "));
-    return Bin2cCommand{inputs.front(), format_};
+    const InputFile file(inputs.front());
+    OutputFile out("-");
+    write_bin2c(file, format_, out);
+    out.commit();
+    return ExitCode::success;
   }
 
  private:
@@ -134,16 +140,6 @@ class Bin2cParser {
 
 }  // namespace
 
-std::variant<PrintCommand, Bin2cCommand> parse_bin2c(const Arguments& arguments) {
-  return Bin2cParser(arguments).parse();
-}
-
-ExitCode execute(const Bin2cCommand& command) {
-  const InputFile file(command.input);
-  OutputFile out("-");
-  write_bin2c(file, command.format, out);
-  out.commit();
-  return ExitCode::success;
-}
+ExitCode run_bin2c(const Arguments& arguments) { return Bin2c(arguments).run(); }
 
 }  // namespace cubin::tool

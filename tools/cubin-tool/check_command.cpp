@@ -5,12 +5,10 @@
 namespace cubin::tool {
 
 ExitCode execute(const CheckCommand& command) {
-  SuiteAction action{.command = {"check"}, .launches = false};
+  SuiteAction action{.launches = false};
   std::vector<image::Architecture> architectures;
-  for (const std::string& name : command.architectures) {
+  for (const std::string& name : command.architectures)
     architectures.push_back(image::parse_architecture("--arch", name));
-    action.command.insert(action.command.end(), {"--arch", name});
-  }
 
   runner::CaseRunner cases;
   action.work = [&](const Job& /*job*/, const plan::Subject& subject, unsigned /*lane*/, runner::Watchdog& watchdog) {

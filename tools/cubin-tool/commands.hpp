@@ -2,14 +2,8 @@
 // an option is a plain string, an empty one means that it was not given.
 #pragma once
 
-#include <map>
-#include <variant>
-
 #include "arguments.hpp"
-#include "embed/bin2c_writer.hpp"
 #include "embed/source_writer.hpp"
-#include "embed/target.hpp"
-#include "embed_checks.hpp"
 #include "image_filter.hpp"
 #include "starter/starter_spec.hpp"
 #include "suite.hpp"
@@ -66,7 +60,8 @@ struct EmbedCommand {
   std::string depfile;
   std::string merge;
   std::string target;
-  Requirements requirements;
+  std::vector<std::string> required_kernels;        ///< Each must be in some input.
+  std::vector<std::string> required_architectures;  ///< Every input must have an image for each.
   bool raw = false;
   bool verbose = false;
 
@@ -117,41 +112,8 @@ struct DevicesCommand {
 
 ExitCode execute(const DevicesCommand& command);
 
-/// --help or --version.
-struct PrintCommand {
-  std::string text;
-};
-
-ExitCode execute(const PrintCommand& command);
-
-struct Bin2cCommand {
-  std::string input;
-  embed::Bin2cFormat format;
-};
-
-/// Not parsed by CLI11, since NVIDIA's tools have their own syntax: `-st` and `-optf` are single options.
-std::variant<PrintCommand, Bin2cCommand> parse_bin2c(const Arguments& arguments);
-
-ExitCode execute(const Bin2cCommand& command);
-
-/// `objcopy -I binary`.
-struct ObjcopyCommand {
-  enum class Change : std::uint8_t { strip, keep, localize, weaken, keep_global };
-
-  std::string input;
-  std::string output;
-  embed::Target target;
-  embed::Placement placement;
-  std::string prefix;
-  std::map<std::string, std::string> new_names;
-  std::multimap<Change, std::string> changes;  ///< Each change, with the symbol that it applies to.
-  bool has_wildcards = false;
-  bool weakens_all = false;
-};
-
-/// An option that belongs to objcopy's other jobs is an error that names it.
-std::variant<PrintCommand, ObjcopyCommand> parse_objcopy(const Arguments& arguments);
-
-ExitCode execute(const ObjcopyCommand& command);
+// These two replace other tools, and parse their own arguments in those tools' syntax.
+ExitCode run_bin2c(const Arguments& arguments);
+ExitCode run_objcopy(const Arguments& arguments);
 
 }  // namespace cubin::tool

@@ -7,7 +7,7 @@ namespace cubin::tool {
 
 /// The options of every command that takes specs.
 struct SuiteOptions {
-  std::string program;  ///< argv[0], for the command that reruns a case.
+  std::vector<std::string> rerun_command;  ///< Printed under a failed case, followed by its spec and --filter.
   std::vector<std::string> paths;
   std::vector<std::string> settings;
   std::optional<std::string> seed;

@@ -7,7 +7,6 @@
 
 #include "commands.hpp"
 #include "messages.hpp"
-#include "report/terminal.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -87,9 +86,8 @@ void describe_command(CLI::App& app, EmbedCommand& command) {
                               {{"u64", u64}, {"u32", u32}, {"absolute", absolute}, {"none", none}},
                               "What the size symbol is");
   add_value(app, "--merge,--input-obj", command.merge, "OBJECT", "Add the data to this object, as symbols local to it");
-  add_list(app, "--require-kernel", command.requirements.kernels, "NAME",
-           "Exit with 1 unless an input has this kernel");
-  add_list(app, "--require-arch", command.requirements.architectures, "sm_90",
+  add_list(app, "--require-kernel", command.required_kernels, "NAME", "Exit with 1 unless an input has this kernel");
+  add_list(app, "--require-arch", command.required_architectures, "sm_90",
            "Exit with 1 unless every input has an image built for it");
   CLI::Option* const cubin =
       add_value(app, "--cubin", command.tvm_cubin, "FILE", "With --name: an input, as tvm-ffi's embed_cubin takes it");
@@ -130,7 +128,7 @@ void add_compiler_options(CLI::App& app, Text& compiler, Text& database) {
 }
 
 void describe_command(CLI::App& app, CompileCommand& command) {
-  add_value(app, "source", command.source, "FILE", "Device code, without main or <<<...>>>")->required();
+  add_value(app, "source", command.source, "FILE", "CUDA or HIP source")->required();
   add_value(app, "-o,--output", command.output, "FILE", "A .cubin, .ptx or .hsaco; - prints PTX")->required();
   add_value(app, "--arch", command.architecture, "sm_90|gfx90a", "Default: the first GPU's. With it, no GPU is needed");
   add_list(app, "-D", command.definitions, "NAME[=VALUE]", "Define a macro");
@@ -208,6 +206,24 @@ void describe_command(CLI::App& app, BenchCommand& command) {
   app.footer("Example:\n  cubin-tool bench matmul.json --against matmul_v2.cu");
 }
 
+/// Appends to `words` the given options that can change a case's result.
+Arguments rerun_command(const CLI::App& app, Arguments words) {
+  for (const std::string name :
+       {"--device", "--repeat", "--deterministic", "--races", "--against", "--baseline", "--threshold", "--arch",
+        "--set", "--seed", "--timeout", "--module", "--strict", "--no-skips"}) {
+    const CLI::Option* const option = app.get_option_no_throw(name);
+    if (option == nullptr || option->empty()) continue;
+    if (option->get_expected_max() == 0) {
+      if (option->as<bool>()) words.push_back(name);
+      continue;
+    }
+    for (const std::string& value : option->results()) {
+      if (!value.empty() && !(name == "--device" && value == "auto")) words.insert(words.end(), {name, value});
+    }
+  }
+  return words;
+}
+
 /// A row of the table below. `arguments` are those after the command's name.
 struct CommandEntry {
   const char* name;
@@ -218,7 +234,6 @@ struct CommandEntry {
 template <typename Command>
 ExitCode run(const CommandEntry& entry, const std::string& program, const Arguments& arguments) {
   Command command;
-  if constexpr (requires { command.suite; }) command.suite.program = program;
   Arguments words = arguments;
   if constexpr (requires { command.response_files; }) words = expand_response_files(words, command.response_files);
 
@@ -230,17 +245,18 @@ ExitCode run(const CommandEntry& entry, const std::string& program, const Argume
     std::reverse(words.begin(), words.end());  // CLI11 takes them in reverse.
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    return execute(PrintCommand{app.help()});
+    return print_help(app.help());
   } catch (const CLI::ParseError& error) {
     refuse("{}; see `cubin-tool {} --help`", error.what(), entry.name);
   }
+  if constexpr (requires { command.suite; }) command.suite.rerun_command = rerun_command(app, {program, entry.name});
   return execute(command);
 }
 
 /// For the commands that replace another tool, and so have that tool's syntax.
-template <auto kParse>
+template <auto kRun>
 ExitCode run_drop_in(const CommandEntry& /*entry*/, const std::string& /*program*/, const Arguments& arguments) {
-  return std::visit([](const auto& command) { return execute(command); }, kParse(arguments));
+  return kRun(arguments);
 }
 
 constexpr auto kCommands = std::to_array<CommandEntry>({
@@ -253,8 +269,8 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"extract", "Write out the images in a file, decompressed", run<ExtractCommand>},
     {"compile", "Compile CUDA or HIP source, with NVRTC, nvcc or hiprtc", run<CompileCommand>},
     {"devices", "List what can run kernels here, and why the rest cannot", run<DevicesCommand>},
-    {"bin2c", "Stand in for the CUDA Toolkit's bin2c", run_drop_in<parse_bin2c>},
-    {"objcopy", "Stand in for objcopy -I binary", run_drop_in<parse_objcopy>},
+    {"bin2c", "Stand in for the CUDA Toolkit's bin2c", run_drop_in<run_bin2c>},
+    {"objcopy", "Stand in for objcopy -I binary", run_drop_in<run_objcopy>},
 });
 
 std::string overview() {
@@ -289,8 +305,8 @@ ExitCode run_command_line(Arguments arguments) {
   if (arguments.size() < 2) refuse("no command was given\n\n{}", overview());
 
   const std::string& word = arguments[1];
-  if (word == "-h" || word == "--help") return execute(PrintCommand{overview()});
-  if (word == "--version") return execute(PrintCommand{"cubin-tool " CUBIN_VERSION "\n"});
+  if (word == "-h" || word == "--help") return print_help(overview());
+  if (word == "--version") return print_help("cubin-tool " CUBIN_VERSION "\n");
   std::vector<std::string> names;
   for (const CommandEntry& entry : kCommands) {
     if (word == entry.name) return entry.run(entry, program, {arguments.begin() + 2, arguments.end()});
@@ -314,12 +330,6 @@ ExitCode run_tool(int argc, char** argv) {
 }
 
 }  // namespace
-
-ExitCode execute(const PrintCommand& command) {
-  report::Terminal(stdout).write(command.text);
-  return ExitCode::success;
-}
-
 }  // namespace cubin::tool
 
 int main(int argc, char** argv) { return static_cast<int>(cubin::tool::run_tool(argc, argv)); }

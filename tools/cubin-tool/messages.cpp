@@ -14,6 +14,11 @@ void print(std::string_view label, report::Colour colour, std::string_view messa
 
 }  // namespace
 
+ExitCode print_help(std::string_view text) {
+  report::Terminal(stdout).write(text);
+  return ExitCode::success;
+}
+
 void print_error(std::string_view message) { print("error", report::Colour::red, message); }
 
 void print_warning(std::string_view message) { print("warning", report::Colour::yellow, message); }

@@ -1,11 +1,15 @@
-// Errors and warnings, on standard error.
+// Help, errors and warnings.
 #pragma once
 
 #include <string_view>
 
+#include "exit_code.hpp"
 #include "support/output_file.hpp"
 
 namespace cubin::tool {
+
+/// Prints the text for --help or --version on standard output, and returns success.
+ExitCode print_help(std::string_view text);
 
 void print_error(std::string_view message);
 void print_warning(std::string_view message);

@@ -22,15 +22,6 @@ runner::RunOptions options_of(const RunCommand& command) {
   return options;
 }
 
-std::vector<std::string> repeating_words(const RunCommand& command) {
-  std::vector<std::string> words{"run"};
-  if (command.device != "auto") words.insert(words.end(), {"--device", command.device});
-  if (command.repeat) words.insert(words.end(), {"--repeat", *command.repeat});
-  if (command.deterministic) words.emplace_back("--deterministic");
-  if (command.races) words.emplace_back("--races");
-  return words;
-}
-
 }  // namespace
 
 ExitCode execute(const RunCommand& command) {
@@ -39,7 +30,7 @@ ExitCode execute(const RunCommand& command) {
   if (command.dump && !command.suite.list) make_directories(*command.dump);
 
   runner::CaseRunner cases;
-  SuiteAction action{.command = repeating_words(command), .launches = true};
+  SuiteAction action{.launches = true};
   if (selection.means_all) action.all_gpus_of = selection.kind;
   action.work = [&](const Job& job, const plan::Subject& subject, unsigned lane, runner::Watchdog& watchdog) {
     if (selection.means_all) selection.ordinal = static_cast<int>(lane);

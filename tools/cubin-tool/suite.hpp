@@ -12,13 +12,12 @@
 namespace cubin::tool {
 
 struct SuiteAction {
-  std::vector<std::string> command;  ///< The command's name and its own options, for repeating a case.
   bool launches = false;
   std::optional<std::string> all_gpus_of{};  ///< A kind, of which each has a lane of its own. Or there is only lane 0.
   report::Baseline* baseline = nullptr;      ///< It judges each result before that is reported.
   std::function<runner::Result(const Job&, const plan::Subject&, unsigned lane, runner::Watchdog&)> work{};
 
-  std::function<void(const std::vector<Job>&)> prepare{};  ///< If there is one, it is called here before any work.
+  std::function<void(const std::vector<Job>&)> prepare{};  ///< Optional. Runs in this process, before any case.
 };
 
 ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action);

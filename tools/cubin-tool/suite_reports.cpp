@@ -14,19 +14,6 @@
 namespace cubin::tool {
 namespace {
 
-/// The command that reruns a case, with the options that can change its result.
-std::vector<std::string> repeat_command(const SuiteOptions& options, const SuiteAction& action) {
-  std::vector<std::string> words{options.program};
-  words.insert(words.end(), action.command.begin(), action.command.end());
-  for (const std::string& setting : options.settings) words.insert(words.end(), {"--set", setting});
-  if (options.seed) words.insert(words.end(), {"--seed", *options.seed});
-  if (options.timeout) words.insert(words.end(), {"--timeout", *options.timeout});
-  if (options.module) words.insert(words.end(), {"--module", *options.module});
-  if (options.strict) words.emplace_back("--strict");
-  if (options.no_skips) words.emplace_back("--no-skips");
-  return words;
-}
-
 bool is_standard_output(const std::optional<std::string>& path) { return path == "-" || path == "/dev/stdout"; }
 
 /// Refuses to overwrite an input. `--json a.json b.json` is an easy mistake if one takes --json for a flag.
@@ -56,8 +43,8 @@ SuiteReports::SuiteReports(const SuiteOptions& options, const SuiteAction& actio
   if (options.json && options.junit) check_outputs({*options.json, *options.junit}, {});
   if (options.junit && action.baseline != nullptr) check_outputs({*options.junit}, {&action.baseline->path(), 1});
   const bool stdout_is_taken = is_standard_output(options.json) || is_standard_output(options.junit);
-  reporters_.push_back(std::make_unique<report::ConsoleReporter>(report::ConsoleReporter::Options{
-      stdout_is_taken ? stderr : stdout, action.launches, repeat_command(options, action)}));
+  reporters_.push_back(std::make_unique<report::ConsoleReporter>(
+      report::ConsoleReporter::Options{stdout_is_taken ? stderr : stdout, action.launches, options.rerun_command}));
   if (options.json) {
     reporters_.push_back(std::make_unique<report::JsonReporter>(checked_report_path("--json", *options.json)));
     if (action.baseline != nullptr && is_same_file(*options.json, action.baseline->path()))

@@ -1,5 +1,4 @@
-#include "starter/declaration.hpp"
-
+// Finds hints about a kernel's parameters in its source or PTX, beyond what the compiled code records.
 #include <map>
 
 #include "image/signature.hpp"
@@ -7,6 +6,7 @@
 #include "ptx/body_summary.hpp"
 #include "ptx/lexer.hpp"
 #include "ptx/parser.hpp"
+#include "starter/roles.hpp"
 #include "support/text.hpp"
 
 namespace cubin::starter {
