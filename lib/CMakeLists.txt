@@ -3,6 +3,7 @@ cubin_add_precompiled_header(support/precompiled.hpp)
 # Each module uses only those above it.
 add_subdirectory(support)
 add_subdirectory(numeric)
+add_subdirectory(names)
 add_subdirectory(container)
 add_subdirectory(ptx)
 add_subdirectory(launcher)
@@ -24,7 +25,8 @@ add_subdirectory(runner)
 add_subdirectory(report)
 
 # What applications link.
-cubin_add_public_library(launcher MODULES launcher container ptx support SHARED_SOURCES launcher/old_symbols.cpp)
+cubin_add_public_library(launcher MODULES launcher container names numeric ptx support
+  SHARED_SOURCES launcher/old_symbols.cpp)
 cubin_add_public_library(compiler MODULES compiler container support)
 
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)

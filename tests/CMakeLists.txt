@@ -70,7 +70,7 @@ endforeach()
 target_compile_definitions(old_driver PRIVATE CUBIN_OLD_DRIVER)
 cubin_add_test_program(launcher-logic-tests
   SOURCES unit/launcher_logic_test.cpp
-  LINKS cubin_test_main cubin::launcher new_driver)
+  LINKS cubin_test_main cubin::launcher new_driver cubin_image)
 
 # HIP's real headers are what our declarations, and the stand-in's definitions, are held against.
 find_path(CUBIN_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)

@@ -177,8 +177,40 @@ def test_archives_name_their_members(tool, units):
     tool.shell("llvm-ar", "rc", "--format=bsd", "bsd.a", units / "second_with_a_long_name.o", CUBIN)
     assert {image["member"] for image in images_of(tool, "bsd.a")} == {"second_with_a_long_name.o", CUBIN.name}
     assert len(extracted(tool, units / "both.a", "--kernel", "kernel2")) == 2
-    tool.shell("ar", "rcT", "thin.a", units / "first.o")
-    tool("inspect", "thin.a").expect(2, "thin archive")
+
+
+@pytest.mark.parametrize("ar", ["ar", "llvm-ar"])
+def test_a_thin_archive_is_read_relative_to_itself(tool, units, ar):
+    (tool.directory / "lib").mkdir()
+    member = tool.write("sm_80.o", (units / "sm_80.o").read_bytes())
+    tool.write("both.a", (units / "both.a").read_bytes())
+    tool.shell(ar, "rcT", "inner.a", "sm_80.o")
+    tool.shell(ar, "rcT", "lib/thin.a", "both.a", "inner.a")
+    members = {image["member"] for image in images_of(tool, "lib/thin.a")}
+    assert members == {"first.o", "second_with_a_long_name.o", "../sm_80.o"}
+    assert extracted(tool, "lib/thin.a") == extracted(tool, "both.a") + extracted(tool, "sm_80.o")
+    tool.reported("run", unit_spec(tool.directory / "lib/thin.a", "kernel1", 1), "--device", "cpu").expect(0)
+    (tool.directory / member).unlink()
+    tool("inspect", "lib/thin.a").expect(2, "lib/thin.a: member ../sm_80.o", "No such file")
+
+
+def archive_header(name, size):
+    return f"{name:<48}{size:<10}`\n"
+
+
+def test_thin_archives_may_refer_to_each_other(tool):
+    names = "a.a/\nb.a/\nk.ptx/\n\n"
+    members = "".join(archive_header(f"/{offset}", 0) for offset in (0, 5, 10))
+    for name in ("a.a", "b.a"):
+        tool.write(name, "!<thin>\n" + archive_header("//", len(names)) + names + members)
+    tool.write("k.ptx", (IMAGES / "basic.ptx").read_bytes())
+    assert [image["member"] for image in images_of(tool, "a.a")] == ["k.ptx"]
+
+
+@pytest.mark.parametrize("before", ["", archive_header("empty/", 0)])
+@pytest.mark.parametrize("name", ["#1/999999999", "/999999999", "a.o/"])
+def test_an_archive_member_that_is_cut_off_is_refused(tool, before, name):
+    tool("inspect", tool.write("bad.a", "!<arch>\n" + before + archive_header(name, 9999999998))).expect(2, "truncated")
 
 
 @pytest.mark.parametrize("module", ["both.a", "both.so"])

@@ -21,6 +21,15 @@ target_include_directories(cubin_llvm_headers SYSTEM INTERFACE ${LLVM_INCLUDE_DI
 add_library(cubin_llvm INTERFACE)
 target_link_libraries(cubin_llvm INTERFACE cubin_llvm_headers LLVMBinaryFormat LLVMDemangle LLVMSupport)
 
+# Only libObject's readers of ELF files and archives are linked. The whole library would bring LLVM's IR with it, and
+# the static constructors of its options. These parts refer to the rest only from functions that --gc-sections drops.
+set(parts Archive.cpp.o Binary.cpp.o ELF.cpp.o Error.cpp.o)
+add_custom_command(OUTPUT ${parts} COMMAND ${CMAKE_AR} x $<TARGET_FILE:LLVMObject> ${parts} DEPENDS LLVMObject)
+add_library(cubin_llvm_object STATIC ${parts})
+set_target_properties(cubin_llvm_object PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(cubin_llvm_object INTERFACE cubin_llvm)
+target_link_options(cubin_llvm_object INTERFACE LINKER:--gc-sections)
+
 # LLVMSupport refers to terminfo, for colours that the tool never asks it for.
 find_library(CUBIN_TERMINFO_LIBRARY libtinfo.a)
 if(TARGET Terminfo::terminfo AND CUBIN_TERMINFO_LIBRARY)

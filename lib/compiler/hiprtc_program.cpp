@@ -7,7 +7,7 @@
 #include "compiler/hiprtc_library.hpp"
 #include "compiler/hiprtc_source.hpp"
 #include "compiler/standard_headers.hpp"
-#include "container/amd_target.hpp"
+#include "container/architecture.hpp"
 #include "container/elf_file.hpp"
 #include "support/descriptor.hpp"
 #include "support/environment.hpp"

@@ -38,4 +38,14 @@ struct Architecture {
   friend bool operator==(const Architecture&, const Architecture&) = default;
 };
 
+/// An AMD target is a processor and the features that are on or off, as in gfx90a:xnack-. Only its form is checked,
+/// because new processors appear all the time.
+bool is_amd_target(std::string_view text);
+
+/// "gfx90a" for "gfx90a:xnack-".
+std::string_view amd_processor(std::string_view target);
+
+/// Whether code built for `target` runs on `gpu`. A feature that either leaves out may be on or off.
+bool amd_code_runs_on(std::string_view target, std::string_view gpu);
+
 }  // namespace cubin::container

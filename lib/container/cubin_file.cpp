@@ -1,6 +1,6 @@
-// A cubin is an ELF64 file. What NVIDIA keeps in its flags and in sections of its own is undocumented, and follows the
-// output of CUDA 12 and 13. Two ABIs are in use, often in one library: 7 (CUDA 12, up to sm_90) and 8 (CUDA 12.9 for
-// sm_100 and later, and all of CUDA 13).
+// A cubin is an ELF64 file. NVIDIA does not document its flags or its own sections, so this follows the output of CUDA
+// 12 and 13. Two ABI versions are in use, often in one library: 7 (CUDA 12, up to sm_90) and 8 (CUDA 12.9 for sm_100
+// and later, and all of CUDA 13).
 #include "container/cubin_file.hpp"
 
 #include "support/error.hpp"

@@ -8,7 +8,7 @@ namespace cubin::container {
 /// Whether the bytes start like an ELF file for NVIDIA GPUs.
 bool is_cubin(ByteView bytes);
 
-/// Checks that the cubin that `bytes` start with is all there.
+/// Opens the cubin at the start of `bytes`, and refuses it if it is truncated.
 ElfFile open_cubin(ByteView bytes);
 
 Architecture architecture_of(const ElfFile& cubin);
@@ -16,7 +16,7 @@ Architecture architecture_of(const ElfFile& cubin);
 /// The cubin that `bytes` start with, without what follows it.
 Image cubin_at(ByteView bytes);
 
-/// Those that are understood.
+/// The record types that this project reads.
 enum class InfoAttribute : std::uint8_t {
   kLaunchBounds = 0x05,
   kArchitectureSpecific = 0x09,  // In .nv.compat.
@@ -34,7 +34,7 @@ enum class InfoAttribute : std::uint8_t {
 /// An attribute in a cubin's .nv.info or .nv.compat sections.
 struct InfoRecord {
   InfoAttribute attribute{};
-  std::uint16_t value = 0;  ///< Of a record without a payload.
+  std::uint16_t value = 0;  ///< Used when there is no payload.
   ByteView payload;
 };
 

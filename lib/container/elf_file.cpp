@@ -5,29 +5,14 @@
 #include "support/error.hpp"
 
 namespace cubin::container {
-namespace {
 
-/// Names may overlap in their table, but not so much that a small file holds gigabytes of them.
-class NameReader {
- public:
-  NameReader(ByteView table, ByteView file) : table_(table), bytes_left_(kMostOverlap * file.size()) {}
-
-  std::string_view at(std::uint32_t offset) {
-    if (offset >= table_.size()) refuse("damaged: a name lies outside its string table");
-    const std::string_view name = as_text(table_).data() + offset;  // The table is known to end in a NUL.
-    if (name.size() > bytes_left_) refuse("damaged: its names come to over {} times its size", kMostOverlap);
-    bytes_left_ -= name.size();
-    return name;
-  }
-
- private:
-  static constexpr std::uint64_t kMostOverlap = 16;
-
-  ByteView table_;
-  std::uint64_t bytes_left_;
-};
-
-}  // namespace
+std::string_view StringTable::at(std::uint32_t offset) {
+  if (offset >= table_.size()) refuse("damaged: a name lies outside its string table");
+  const std::string_view name = as_text(table_).data() + offset;
+  if (name.size() > bytes_left_) refuse("damaged: its names come to over {} times its size", kMaxOverlap);
+  bytes_left_ -= name.size();
+  return name;
+}
 
 bool is_elf(ByteView bytes) { return as_text(bytes).starts_with(ELFMAG); }
 
@@ -41,20 +26,14 @@ bool is_elf64_little_endian(ByteView bytes) {
   return is_elf(bytes) && bytes.size() > EI_DATA && bytes[EI_CLASS] == ELFCLASS64 && bytes[EI_DATA] == ELFDATA2LSB;
 }
 
-bool is_lto_object(ByteView bytes) {
-  if (as_text(bytes).starts_with("BC\xc0\xde") || as_text(bytes).starts_with("\xde\xc0\x17\x0b")) return true;
-  if (!is_elf64_little_endian(bytes)) return false;
-  const ElfFile file(bytes);
-  return std::any_of(file.sections().begin(), file.sections().end(), [](const ElfSection& section) {
-    return section.name.starts_with(".gnu.lto_") || section.name == ".llvm.lto";
-  });
+void check_elf64_little_endian(ByteView bytes) {
+  slice(bytes, 0, sizeof(Elf64_Ehdr), "the ELF header");
+  if (!is_elf(bytes)) refuse("this is not an ELF file");
+  if (!is_elf64_little_endian(bytes)) refuse("this ELF file is 32-bit or big-endian, which CUDA does not support");
 }
 
 ElfFile::ElfFile(ByteView bytes) : bytes_(bytes), header_(read_at<Elf64_Ehdr>(bytes, 0, "the ELF header")) {
-  if (!is_elf(bytes)) refuse("this is not an ELF file");
-  if (!is_elf64_little_endian(bytes)) {
-    refuse("this ELF file is 32-bit or big-endian, which CUDA does not support");
-  }
+  check_elf64_little_endian(bytes);
   if (header_.e_shoff != 0) read_sections();
 }
 
@@ -63,7 +42,7 @@ void ElfFile::read_sections() {
   // Numbers that do not fit in the file header's 16 bits are kept in the null section.
   const auto null_section = read_at<Elf64_Shdr>(bytes_, header_.e_shoff, "the section table");
   const std::uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : null_section.sh_size;
-  names_index_ = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : null_section.sh_link;
+  const std::uint32_t names_index = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : null_section.sh_link;
 
   const std::uint64_t table_size = std::min<std::uint64_t>(count, bytes_.size()) * sizeof(Elf64_Shdr);
   const ByteView table = slice(bytes_, header_.e_shoff, table_size, "the section table");
@@ -71,8 +50,8 @@ void ElfFile::read_sections() {
   for (std::size_t index = 0; index < count; ++index) {
     sections_[index].header = read_at<Elf64_Shdr>(table, index * sizeof(Elf64_Shdr), "a section header");
   }
-  if (names_index_ == SHN_UNDEF) return;
-  NameReader names(string_table(names_index_), bytes_);
+  if (names_index == SHN_UNDEF) return;
+  StringTable names = string_table(names_index);
   for (ElfSection& section : sections_) section.name = names.at(section.header.sh_name);
 }
 
@@ -100,11 +79,11 @@ ByteView ElfFile::data_of(const ElfSection& section) const {
                section.name.empty() ? "a section" : section.name);
 }
 
-ByteView ElfFile::string_table(std::uint32_t index) const {
+StringTable ElfFile::string_table(std::uint32_t index) const {
   const bool is_table = index < sections_.size() && sections_[index].header.sh_type == SHT_STRTAB;
   const ByteView table = is_table ? data_of(sections_[index]) : ByteView();
   if (table.empty() || table.back() != 0) refuse("damaged: section {} should be a string table, but is not", index);
-  return table;
+  return {table, bytes_};
 }
 
 std::vector<ElfSymbol> ElfFile::symbols(const ElfSection& table) const {
@@ -112,7 +91,7 @@ std::vector<ElfSymbol> ElfFile::symbols(const ElfSection& table) const {
   if (table.header.sh_entsize != sizeof(Elf64_Sym) || entries.size() % sizeof(Elf64_Sym) != 0) {
     refuse("damaged: its symbols have the wrong size");
   }
-  NameReader names(string_table(table.header.sh_link), bytes_);
+  StringTable names = string_table(table.header.sh_link);
   ByteView wide_indexes;
   for (const ElfSection& section : sections_) {
     if (section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link == &table - sections_.data()) {

@@ -1,4 +1,5 @@
-// The tables of a 64-bit little-endian ELF file: a cubin, or a host's object, library or program.
+// A small reader for GPU code in ELF format: cubins and AMD code objects. It exists because the public libraries cannot
+// use LLVM. Host files are read by image/object_file.hpp.
 #pragma once
 
 #include <elf.h>
@@ -20,22 +21,31 @@ struct ElfSymbol {
 
 bool is_elf(ByteView bytes);
 bool is_elf_for(ByteView bytes, std::uint16_t machine);
-
-/// Whether it is also of the one kind that ElfFile reads.
 bool is_elf64_little_endian(ByteView bytes);
+void check_elf64_little_endian(ByteView bytes);
 
-/// Whether this is what gcc or clang make with -flto, in place of machine code or beside it.
-bool is_lto_object(ByteView bytes);
+/// Reads names from an ELF string table that ends in a NUL. Names may overlap, so their total length is limited:
+/// otherwise a small file could hold gigabytes of them.
+class StringTable {
+ public:
+  StringTable(ByteView table, ByteView file) : table_(table), bytes_left_(kMaxOverlap * file.size()) {}
 
-/// Views bytes that must outlive it. They may start at any address, as they do in archives and in data sections.
-/// Every offset is checked before it is followed.
+  std::string_view at(std::uint32_t offset);
+
+ private:
+  static constexpr std::uint64_t kMaxOverlap = 16;
+
+  ByteView table_;
+  std::uint64_t bytes_left_;
+};
+
+/// Points into bytes that must outlive it. They need no alignment, and every offset is checked before it is followed.
 class ElfFile {
  public:
   explicit ElfFile(ByteView bytes);
 
   [[nodiscard]] const Elf64_Ehdr& header() const { return header_; }
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
-  [[nodiscard]] std::uint32_t section_names_index() const { return names_index_; }
 
   /// The first section of this name, or null.
   [[nodiscard]] const ElfSection* find(std::string_view name) const;
@@ -51,12 +61,11 @@ class ElfFile {
  private:
   void read_sections();
   [[nodiscard]] bool occupies_file(const Elf64_Shdr& section) const;
-  [[nodiscard]] ByteView string_table(std::uint32_t index) const;
+  [[nodiscard]] StringTable string_table(std::uint32_t index) const;
 
   ByteView bytes_;
   Elf64_Ehdr header_;
   std::vector<ElfSection> sections_;
-  std::uint32_t names_index_ = 0;
 };
 
 }  // namespace cubin::container

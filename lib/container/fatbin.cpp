@@ -84,16 +84,4 @@ std::uint64_t visit_fatbin(ByteView bytes, std::uint64_t start, const ImageVisit
   return start + fatbin.size();
 }
 
-void visit_fatbins(ByteView file, const ImageVisitor& visit) {
-  bool has_image = false;
-  for (std::uint64_t offset = 0; offset < file.size();) {
-    offset = visit_fatbin(file, offset, [&](const Image& image) {
-      has_image = true;
-      visit(image);
-    });
-    while (offset < file.size() && file[offset] == 0) ++offset;
-  }
-  if (!has_image) refuse("the fatbin holds no image");
-}
-
 }  // namespace cubin::container

@@ -1,3 +1,4 @@
+// A fatbin is NVIDIA's container for images of the same code for several architectures.
 #pragma once
 
 #include "container/stored_image.hpp"
@@ -8,8 +9,5 @@ bool is_fatbin(ByteView bytes);
 
 /// Visits the images of the fatbin that starts at `start`, and returns where it ends.
 std::uint64_t visit_fatbin(ByteView bytes, std::uint64_t start, const ImageVisitor& visit);
-
-/// Visits the images of a file that is one fatbin, or several in a row as a linker leaves them.
-void visit_fatbins(ByteView file, const ImageVisitor& visit);
 
 }  // namespace cubin::container

@@ -4,7 +4,6 @@
 #include <array>
 #include <tuple>
 
-#include "container/amd_target.hpp"
 #include "support/format.hpp"
 
 namespace cubin::container {

@@ -1,4 +1,5 @@
-// GPU code as it lies in a file, before anything is decompressed or parsed.
+// An image is GPU code for one architecture: a cubin, PTX, LTO IR or an AMD code object. This describes one as it is
+// stored in a file, before it is decompressed or parsed.
 #pragma once
 
 #include <functional>
@@ -14,31 +15,32 @@ namespace cubin::container {
 enum class Kind : std::uint8_t { cubin, ptx, lto, amdgpu };
 enum class Compression : std::uint8_t { none, lz4, zstd, obfuscated, zlib };
 
-/// As reports spell them.
+/// The names used in reports.
 std::string_view name_of(Kind kind);
 std::string_view name_of(Compression compression);
 
-/// Code for one architecture. It views the file's bytes, which must outlive it.
+/// It points into the file's bytes, which must outlive it.
 struct Image {
   Kind kind = Kind::cubin;
   Architecture architecture;
   ByteView stored;
   Compression compression = Compression::none;
-  std::uint64_t size = 0;  ///< Decompressed.
-  ByteView container;  ///< What a driver is given to load it: the fatbin or bundle around it, or else the image itself.
+  std::uint64_t size = 0;  ///< After decompression.
+  ByteView container;  ///< What the driver loads: the fatbin or bundle around the image, or else the image.
 
-  /// What images that are compressed together come to. They share it while any reader holds it.
-  struct Whole {
+  /// A compressed bundle holds all its images in one stream. They share its decompressed bytes while any is being read.
+  struct SharedStream {
     std::uint64_t size = 0;
     std::mutex mutex;
     std::weak_ptr<void> decompressed;
   };
-  std::shared_ptr<Whole> whole{};
-  std::uint64_t offset_in_whole = 0;
+  std::shared_ptr<SharedStream> stream{};
+  std::uint64_t offset_in_stream = 0;
 
-  // Where in a host file it was found.
+  // Where it was found, if in a host file.
   std::string_view member{};  ///< Of an archive.
   std::string_view section{};
+  std::shared_ptr<const void> owner{};  ///< Keeps the members of a thin archive, which are other files, in memory.
 
   /// An image that is in no fatbin.
   static Image bare(Kind kind, Architecture architecture, ByteView bytes) {
@@ -48,7 +50,7 @@ struct Image {
 
 using ImageVisitor = std::function<void(const Image&)>;
 
-/// Whether a driver would sooner run `a` than `b`, if both fit the GPU: machine code before PTX, then the closest.
+/// Whether a driver prefers `a` to `b` when both can run: machine code before PTX, then the closest architecture.
 bool is_preferred(const Image& a, const Image& b);
 
 /// The image that a driver would run on the GPU. Null if none fits.

@@ -14,7 +14,7 @@ struct Bin2cFormat {
   bool uses_stdint = false;
   bool uses_nvint = false;
   Bytes padding{};
-  std::string section{};  ///< As it is to stand in the source, so with its quotes.
+  std::string section{};  ///< Written verbatim, so it includes its quotes.
   std::uint64_t alignment = 1;
 };
 

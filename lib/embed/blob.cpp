@@ -104,7 +104,8 @@ std::vector<Blob> open_blobs(std::span<const std::string> arguments, const Namin
   std::vector<Blob> blobs;
   blobs.reserve(arguments.size());
   for (const std::string& argument : arguments) {
-    // Mapping spares fresh memory for each input, which costs more than writing them. A process has 65,530 mappings.
+    // Reading each input into fresh memory would cost more than writing it out, so inputs are mapped, within the limit
+    // of 65,530 mappings for a process.
     blobs.push_back(open_blob(argument, naming, blobs.size() < 50'000 ? 4096 : std::size_t{16} << 20));
   }
   rename_symbols(blobs, naming.renames);

@@ -8,9 +8,10 @@
 
 namespace cubin::embed {
 
+/// Whose convention the symbol names follow.
 enum class Scheme : std::uint8_t { plain, objcopy, tvm_ffi };
 
-/// What the size symbol is: a variable, or like objcopy's a symbol whose address is the size.
+/// The size symbol is a variable or, like objcopy's, an absolute symbol whose address is the size.
 enum class SizeType : std::uint8_t { u64, u32, absolute, none };
 
 enum class Binding : std::uint8_t { global, weak, local };
@@ -20,7 +21,8 @@ struct Symbol {
   Binding binding = Binding::global;
 };
 
-/// A file, and the symbols that programs will know it by. A NUL follows its bytes: the driver reads PTX up to one.
+/// A file to embed, and the symbols for its start, end and size. A NUL is added after it, which the driver needs for
+/// PTX.
 struct Blob {
   InputFile file;
   Symbol start;
@@ -35,7 +37,7 @@ struct Blob {
 
   [[nodiscard]] bool has_size_variable() const { return size_type == SizeType::u64 || size_type == SizeType::u32; }
 
-  /// Those that are not left out.
+  /// The symbols that are not left out.
   [[nodiscard]] std::vector<Symbol*> symbols();
   [[nodiscard]] std::vector<const Symbol*> symbols() const;
 };
@@ -50,7 +52,7 @@ struct Naming {
 /// cannot use, and symbols that would collide.
 std::vector<Blob> open_blobs(std::span<const std::string> arguments, const Naming& naming);
 
-/// With every byte that is no letter or digit made an underscore.
+/// Replaces every character that is not a letter or digit with an underscore.
 std::string underscored(std::string text);
 
 std::uint64_t total_bytes(std::span<const Blob> blobs);

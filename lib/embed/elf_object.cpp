@@ -54,15 +54,21 @@ Bytes renumbered_leb128(ByteView table, std::span<const std::uint32_t> new_numbe
 }
 
 Elf64_Shdr table_header(std::uint32_t type, std::uint32_t link, std::uint64_t entry_size, std::uint64_t alignment) {
-  Elf64_Shdr header{};
-  header.sh_type = type;
+  Elf64_Shdr header = section_header(type, 0, alignment);
   header.sh_link = link;
   header.sh_entsize = entry_size;
-  header.sh_addralign = alignment;
   return header;
 }
 
 }  // namespace
+
+Elf64_Shdr section_header(std::uint32_t type, std::uint64_t flags, std::uint64_t alignment) {
+  Elf64_Shdr header{};
+  header.sh_type = type;
+  header.sh_flags = flags;
+  header.sh_addralign = alignment;
+  return header;
+}
 
 ElfObject::ElfObject(std::uint16_t machine, std::uint32_t flags) : sections_(1), section_names_(1) {
   std::copy_n(ELFMAG, SELFMAG, header_.e_ident);
@@ -78,18 +84,17 @@ ElfObject::ElfObject(std::uint16_t machine, std::uint32_t flags) : sections_(1),
   add_symbol_table();
 }
 
-ElfObject::ElfObject(const container::ElfFile& file)
-    : header_(file.header()), section_names_(file.section_names_index()) {
-  if (section_names_ == SHN_UNDEF) refuse("damaged: its sections have no names");
-  for (const container::ElfSection& section : file.sections()) {
+ElfObject::ElfObject(const image::HostElf& file, std::span<const container::ElfSymbol> symbols)
+    : header_(file.header), section_names_(file.section_names_index) {
+  if (section_names_ == SHN_UNDEF || file.sections.empty()) refuse("damaged: its sections have no names");
+  for (const image::HostElf::Section& section : file.sections) {
     if (section.header.sh_type == SHT_SYMTAB) {
       if (symbol_table_ != 0) refuse("damaged: it has two symbol tables");
       symbol_table_ = static_cast<std::uint32_t>(sections_.size());
-      for (const container::ElfSymbol& symbol : file.symbols(section))
-        symbols_.push_back({symbol.entry, symbol.section});
     }
-    sections_.emplace_back(section.header, file.data_of(section));
+    sections_.emplace_back(section.header, section.bytes);
   }
+  for (const container::ElfSymbol& symbol : symbols) symbols_.push_back({symbol.entry, symbol.section});
   if (symbol_table_ == 0) add_symbol_table();
   sections_.front() = Section();
 }
@@ -126,7 +131,7 @@ std::uint32_t ElfObject::add_string(std::uint32_t table, std::string_view text) 
 
 Bytes& ElfObject::editable(std::uint32_t section) {
   auto& [header, body] = sections_[section];
-  header.sh_size = 0;  // It follows the body from now on.
+  header.sh_size = 0;  // lay_out() will use the body's size.
   if (const auto* const borrowed = std::get_if<ByteView>(&body)) body = Bytes(borrowed->begin(), borrowed->end());
   return std::get<Bytes>(body);
 }
@@ -197,7 +202,7 @@ void ElfObject::store_symbols() {
 void ElfObject::lay_out() {
   std::uint64_t end = sizeof header_;
   for (auto& [header, body] : std::span(sections_).subspan(1)) {
-    // At a round offset the kernel copies a large file a third faster, and can share its blocks instead.
+    // At an aligned offset, Linux copies a large file a third faster, or shares its disk blocks instead.
     const auto* const file = std::get_if<InputFile>(&body);
     const bool is_large = file != nullptr && file->descriptor() != nullptr;
     header.sh_offset =

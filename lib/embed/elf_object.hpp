@@ -2,30 +2,32 @@
 
 #include <variant>
 
-#include "container/elf_file.hpp"
+#include "image/object_file.hpp"
 #include "support/output_file.hpp"
 
 namespace cubin::embed {
 
-/// A relocatable ELF object that sections and symbols are added to. What it already has is written back unchanged,
-/// but for the numbers of its symbols.
+Elf64_Shdr section_header(std::uint32_t type, std::uint64_t flags, std::uint64_t alignment);
+
+/// A relocatable ELF object that sections and symbols can be added to. Its existing contents are written back
+/// unchanged, except that symbols are renumbered.
 class ElfObject {
  public:
-  /// Made here, borrowed, or a whole file that is copied when the object is written.
+  /// A section's contents: owned bytes, borrowed bytes, or a whole file that is copied when the object is written.
   using Body = std::variant<Bytes, ByteView, InputFile>;
 
   struct Symbol {
     Elf64_Sym entry{};
-    std::uint32_t section = 0;  ///< If this is 0, the entry's own index tells: undefined, absolute or common.
+    std::uint32_t section = 0;  ///< If 0, entry.st_shndx applies: undefined, absolute or common.
   };
 
-  /// An empty one.
+  /// An empty object.
   ElfObject(std::uint16_t machine, std::uint32_t flags);
 
-  /// The file's bytes must outlive this.
-  explicit ElfObject(const container::ElfFile& file);
+  /// An existing object, whose bytes must outlive this.
+  ElfObject(const image::HostElf& file, std::span<const container::ElfSymbol> symbols);
 
-  /// Returns its index. Zeros follow the body, up to the header's size.
+  /// Returns the section's index. The body is padded with zeros to the size in the header.
   std::uint32_t add_section(std::string_view name, Elf64_Shdr header, Body body = {});
 
   void add_symbol(std::string_view name, Symbol symbol);

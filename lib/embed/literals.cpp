@@ -17,7 +17,7 @@ struct Escape {
   std::uint32_t length = 0;
 };
 
-/// An octal escape ends after three digits, so it may be shorter unless a digit follows. `?` is escaped lest it start a
+/// An octal escape may have fewer than three digits unless a digit follows it. `?` is escaped so that it cannot start a
 /// trigraph.
 constexpr Escape escape_of(unsigned byte, bool digit_follows) {
   Escape escape;
@@ -87,7 +87,7 @@ void write_lines(const InputFile& file, ByteView bytes, std::size_t line_bytes, 
 
 template <unsigned kSize>
 void write_numbers_of(const InputFile& file, ByteView trailer, std::size_t line_bytes, OutputFile& out) {
-  // The last line is made apart: it has the trailer and the filling, and no comma at its end.
+  // The last line is special: it has the trailer and the padding, and no final comma.
   const ByteView bytes = file.bytes();
   const ByteView whole_lines = bytes.first(bytes.empty() ? 0 : (bytes.size() - 1) / line_bytes * line_bytes);
   write_lines(file, whole_lines, line_bytes, put_number_line<kSize>, out);

@@ -10,7 +10,7 @@ namespace cubin::embed {
 void write_string_literals(const InputFile& file, OutputFile& out);
 
 /// Writes the file and then `trailer` as little-endian numbers of 1, 2, 4 or 8 bytes, in bin2c's layout. Each line
-/// comes after a line break, and zeros fill the last number.
+/// starts with a line break, and the last number is padded with zeros.
 void write_numbers(const InputFile& file, ByteView trailer, unsigned number_size, OutputFile& out);
 
 }  // namespace cubin::embed

@@ -1,40 +1,40 @@
-// Each blob gets a section of its own, which holds the file and a NUL. The sizes are variables in one more section, and
-// not absolute symbols, which a position-independent program would relocate. Nothing refers to anything, so there are
-// no relocations, and the data goes straight from file to file.
+// Writes files into an ELF object, so that a program can link them without a compiler ever parsing their bytes.
+//
+// Each blob (an input file and its symbols) gets a section that holds the file and a NUL, with symbols for its start
+// and end. A section each lets --gc-sections drop the unused ones. The sizes go into one more section, as variables: an
+// absolute symbol, as objcopy makes, gets the load address added in a position-independent program. Two notes tell the
+// linker that the object needs no executable stack and does not break control-flow protection. Nothing refers to
+// anything else, so there are no relocations.
+//
+// Merging adds the same sections to an object that a compiler made. Its undefined symbols for the blobs become local
+// definitions, so that two objects may embed different files under one name.
+//
+// This file decides which sections and symbols there are. ElfObject (elf_object.cpp) builds the tables, renumbers the
+// symbols and lays out the file. The blobs' bytes are copied only when it writes, straight from file to file.
 #include "embed/object_writer.hpp"
 
 #include <array>
 #include <unordered_map>
 
-#include "container/archive.hpp"
+#include "container/formats.hpp"
 #include "embed/elf_object.hpp"
 #include "support/error.hpp"
 
 namespace cubin::embed {
 namespace {
 
-using container::ElfFile;
-
-/// The numbers of the undefined symbols that blobs are to define.
+/// The indexes of an object's undefined symbols, by name.
 using References = std::unordered_map<std::string_view, std::vector<std::size_t>>;
 
-/// Code reaches data within 2 GiB, and the rest of the program needs some of that.
+/// 32-bit offsets reach 2 GiB, and the rest of the program needs some of that.
 bool is_beyond_reach(std::span<const Blob> blobs) {
   constexpr std::uint64_t kReach = (std::uint64_t{2048} - 128) << 20;
   return total_bytes(blobs) > kReach;
 }
 
-Elf64_Shdr section_header(std::uint32_t type, std::uint64_t flags, std::uint64_t alignment) {
-  Elf64_Shdr header{};
-  header.sh_type = type;
-  header.sh_flags = flags;
-  header.sh_addralign = alignment;
-  return header;
-}
-
 class BlobAdder {
  public:
-  /// With `references`, every symbol is local.
+  /// `references` is given when merging, and makes every symbol local.
   BlobAdder(ElfObject& object, const Placement& placement, const References* references)
       : object_(object), placement_(placement), references_(references) {}
 
@@ -66,7 +66,7 @@ class BlobAdder {
     Elf64_Shdr header = section_header(SHT_PROGBITS, flags, placement_.alignment);
     header.sh_size = size + 1;
     const std::uint32_t section = object_.add_section(name, header, blob.file);
-    // A program may get a copy of an exported array, as long as the symbol says. That must have the NUL.
+    // A copy relocation copies as many bytes as an exported symbol's size says, so that size must include the NUL.
     define(blob.start, section, 0, placement_.visibility == Visibility::by_default ? size + 1 : size);
     define(blob.end, section, size, 1);
     if (blob.size_type == SizeType::absolute) define(blob.size, 0, size, 0);
@@ -87,7 +87,7 @@ class BlobAdder {
     }
   }
 
-  /// Section 0 makes it absolute.
+  /// Section 0 makes the symbol absolute.
   void define(const Symbol& symbol, std::uint32_t section, std::uint64_t value, std::uint64_t size) {
     constexpr std::array<std::uint8_t, 3> kBindings{STB_GLOBAL, STB_WEAK, STB_LOCAL};
     constexpr std::array<std::uint8_t, 3> kVisibilities{STV_HIDDEN, STV_PROTECTED, STV_DEFAULT};
@@ -123,35 +123,31 @@ void add_notes(ElfObject& object, const Target& target) {
   object.add_section(".note.gnu.property", section_header(SHT_NOTE, SHF_ALLOC, 8), note);
 }
 
-ElfFile open_mergeable(ByteView bytes, const std::optional<Target>& target) {
-  if (container::is_lto_object(bytes)) {
+image::HostElf open_mergeable(ByteView bytes, const std::optional<Target>& target) {
+  if (image::is_lto_object(bytes)) {
     refuse(
         "this is an LTO object, whose code is made only at the link; compile it with -fno-lto, or link a separate "
         "object");
   }
   if (container::is_archive(bytes)) refuse("this is an archive; merge into one of its objects");
   if (!container::is_elf(bytes)) refuse("this is not an ELF object");
-  ElfFile file(bytes);
-  if (file.header().e_type != ET_REL || !is_known_machine(file.header().e_machine) || file.header().e_phnum != 0) {
+  image::HostElf file = image::read_host_elf(bytes);
+  if (file.header.e_type != ET_REL || !is_known_machine(file.header.e_machine) || file.header.e_phnum != 0) {
     refuse("this is not a relocatable object for {}, such as `cc -c` makes", kProcessorNames);
   }
-  if (target && target->machine != file.header().e_machine)
+  if (target && target->machine != file.header.e_machine)
     refuse("this object is for another processor than --target");
   return file;
 }
 
-/// Refuses a blob that the object has already, or does not ask for: either would link, and run the wrong bytes.
-References find_references(const ElfFile& file, std::span<const Blob> blobs) {
+/// Refuses a blob that the object already defines or never refers to: either would link, and then run the wrong code.
+References find_references(std::span<const container::ElfSymbol> symbols, std::span<const Blob> blobs) {
   References references;
   std::unordered_map<std::string_view, bool> is_defined;
-  for (const container::ElfSection& section : file.sections()) {
-    if (section.header.sh_type != SHT_SYMTAB) continue;
-    const std::vector<container::ElfSymbol> symbols = file.symbols(section);
-    for (std::size_t number = 1; number < symbols.size(); ++number) {
-      const auto& [entry, name, index] = symbols[number];
-      if (entry.st_shndx == SHN_UNDEF) references[name].push_back(number);
-      is_defined[name] |= entry.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(entry.st_info) != STT_FILE;
-    }
+  for (std::size_t number = 1; number < symbols.size(); ++number) {
+    const auto& [entry, name, index] = symbols[number];
+    if (entry.st_shndx == SHN_UNDEF) references[name].push_back(number);
+    is_defined[name] |= entry.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(entry.st_info) != STT_FILE;
   }
   for (const Blob& blob : blobs) {
     bool is_wanted = false;
@@ -185,10 +181,11 @@ void write_object(std::span<const Blob> blobs, const Placement& placement, const
 void write_merged(std::span<const Blob> blobs, const Placement& placement, const InputFile& host,
                   const std::optional<Target>& target, OutputFile& out) {
   const ElfObject merged = in_context(host.path(), [&] {
-    const ElfFile file = open_mergeable(host.bytes(), target);
-    const References references = find_references(file, blobs);
-    ElfObject object(file);
-    BlobAdder(object, placement, &references).add(blobs, file.header().e_machine);
+    const image::HostElf file = open_mergeable(host.bytes(), target);
+    const std::vector<container::ElfSymbol> symbols = image::read_host_symbols(host.bytes());
+    const References references = find_references(symbols, blobs);
+    ElfObject object(file, symbols);
+    BlobAdder(object, placement, &references).add(blobs, file.header.e_machine);
     object.finish();
     return object;
   });

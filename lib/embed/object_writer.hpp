@@ -14,7 +14,7 @@ void write_object(std::span<const Blob> blobs, const Placement& placement, const
 void write_merged(std::span<const Blob> blobs, const Placement& placement, const InputFile& host,
                   const std::optional<Target>& target, OutputFile& out);
 
-/// What a program must do to link this much data, or nothing if it is not too much for the usual 32-bit offsets.
+/// Advice on how to link data that is too large for 32-bit offsets. Empty if it is not.
 std::optional<std::string> advice_on_size(std::span<const Blob> blobs);
 
 }  // namespace cubin::embed

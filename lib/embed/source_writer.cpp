@@ -55,7 +55,8 @@ void declare(const Blob& blob, Visibility visibility, bool computes_end, OutputF
   }
 }
 
-/// #embed looks beside the file that it stands in first, so the text does not depend on where the tree is.
+/// #embed searches beside the file that contains it, so a relative path keeps the output independent of the tree's
+/// location.
 std::string path_for_embed(const InputFile& file, const OutputFile& out) {
   std::error_code error;
   if (!fs::is_regular_file(file.path(), error))
@@ -116,8 +117,9 @@ void define_in_assembly(const Symbol& symbol, const std::string& value, Visibili
 }  // namespace
 
 void write_declarations(std::span<const Blob> blobs, const Placement& placement, bool is_for_source, OutputFile& out) {
-  // Outside its own library, a protected symbol is an ordinary one. A program may get a copy of each such symbol, which
-  // parts the end from its array; so may gcc's link-time optimisation, where assembly defines the end.
+  // Other libraries see a protected symbol as an ordinary one. A copy relocation moves each exported symbol separately,
+  // so the end symbol may no longer follow its array. gcc's link-time optimisation can do the same when assembly
+  // defines the end. In both cases the header computes the end instead.
   const bool is_exported = placement.visibility != Visibility::hidden;
   const Visibility visibility = is_exported ? Visibility::by_default : Visibility::hidden;
   out.write(formatted("{}{}{}{}", kBanner, kOnce, kIncludes, kOpenLinkage));

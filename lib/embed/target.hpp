@@ -7,7 +7,7 @@ namespace cubin::embed {
 
 inline constexpr std::string_view kProcessorNames = "x86_64, aarch64, ppc64le or riscv64";
 
-/// What a linker wants to see in an object for one processor. All are 64-bit and little-endian.
+/// What an object must declare for one host processor. All are 64-bit and little-endian.
 struct Target {
   std::uint16_t machine = 0;
   std::uint32_t flags = 0;

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "image/code_object.hpp"
-#include "image/compression.hpp"
 #include "support/error.hpp"
 
 namespace cubin::image {
@@ -21,14 +20,14 @@ struct PlainBundle {
 };
 
 PlainBundle read_plain_bundle(ByteView bytes) {
-  if (!as_text(bytes).starts_with(kBundleSignature)) refuse("damaged: it does not start like an offload bundle");
+  if (!as_text(bytes).starts_with(kBundleMagic)) refuse("damaged: it does not start like an offload bundle");
   PlainBundle bundle;
-  std::uint64_t at = kBundleSignature.size() + sizeof(std::uint64_t);
-  for (auto left = read_at<std::uint64_t>(bytes, kBundleSignature.size(), "the bundle's header"); left != 0; --left) {
+  std::uint64_t at = kBundleMagic.size() + sizeof(std::uint64_t);
+  for (auto left = read_at<std::uint64_t>(bytes, kBundleMagic.size(), "the bundle's header"); left != 0; --left) {
     const auto entry = read_at<BundleEntry>(bytes, at, "a bundle entry's header");
     const std::string_view id = as_text(slice(bytes, at + sizeof entry, entry.id_length, "a bundle entry's name"));
     at += sizeof entry + id.size();
-    if (entry.size == 0) continue;  // As the host's is.
+    if (entry.size == 0) continue;  // The host's entry is empty.
     const ByteView code = slice(bytes, entry.offset, entry.size, "a bundle entry's image");
     bundle.length = std::max(bundle.length, entry.offset + entry.size);
     const bool is_bitcode = as_text(code).starts_with("BC\xc0\xde");
@@ -41,7 +40,7 @@ PlainBundle read_plain_bundle(ByteView bytes) {
 }
 
 /// The whole of a compressed bundle, as if it were one image.
-Image packed_bundle_at(ByteView bytes, ExpansionBudget& budget) {
+Image compressed_bundle_at(ByteView bytes, ExpansionBudget& budget) {
   constexpr const char* kWhat = "the compressed bundle's header";
   constexpr std::uint64_t kHashBytes = 8;
   const auto version = read_at<std::uint16_t>(bytes, 4, kWhat);
@@ -60,7 +59,7 @@ Image packed_bundle_at(ByteView bytes, ExpansionBudget& budget) {
   budget.spend(whole.size);
   const std::size_t header_size = slice(whole.container, 0, at + kHashBytes, kWhat).size();
   whole.stored = whole.container.subspan(header_size);
-  if (version == 1) {  // It does not say where it ends.
+  if (version == 1) {  // Its header has no total length.
     whole.stored = whole.stored.first(Decompressed::length_of(whole));
     whole.container = bytes.first(header_size + whole.stored.size());
   }
@@ -70,7 +69,7 @@ Image packed_bundle_at(ByteView bytes, ExpansionBudget& budget) {
 }  // namespace
 
 std::uint64_t visit_bundle(ByteView bytes, ExpansionBudget& budget, const container::ImageVisitor& visit) {
-  if (!as_text(bytes).starts_with(kCompressedBundleSignature)) {
+  if (!as_text(bytes).starts_with(kCompressedBundleMagic)) {
     PlainBundle bundle = read_plain_bundle(bytes);
     for (Image& image : bundle.images) {
       image.container = bytes.first(bundle.length);
@@ -78,32 +77,19 @@ std::uint64_t visit_bundle(ByteView bytes, ExpansionBudget& budget, const contai
     }
     return bundle.length;
   }
-  Image packed = packed_bundle_at(bytes, budget);
-  packed.whole = std::make_shared<Image::Whole>();
-  packed.whole->size = packed.size;
+  Image packed = compressed_bundle_at(bytes, budget);
+  packed.stream = std::make_shared<Image::SharedStream>();
+  packed.stream->size = packed.size;
   const Decompressed plain(packed);
   for (const Image& part : read_plain_bundle(plain.bytes()).images) {
     Image image = packed;
     image.kind = part.kind;
     image.architecture = part.architecture;
     image.size = part.size;
-    image.offset_in_whole = static_cast<std::uint64_t>(part.stored.data() - plain.bytes().data());
+    image.offset_in_stream = static_cast<std::uint64_t>(part.stored.data() - plain.bytes().data());
     visit(image);
   }
   return packed.container.size();
-}
-
-void visit_bundles(ByteView file, const container::ImageVisitor& visit) {
-  bool has_image = false;
-  ExpansionBudget budget(file.size());
-  for (std::uint64_t offset = 0; offset < file.size();) {
-    offset += visit_bundle(file.subspan(offset), budget, [&](const Image& image) {
-      has_image = true;
-      visit(image);
-    });
-    while (offset < file.size() && file[offset] == 0) ++offset;
-  }
-  if (!has_image) refuse("the bundle holds no AMD code object; one that was built with -fgpu-rdc must be linked first");
 }
 
 }  // namespace cubin::image

@@ -6,14 +6,14 @@
 #include <limits>
 #include <map>
 
-#include "container/amd_target.hpp"
+#include "container/architecture.hpp"
 #include "container/elf_file.hpp"
 #include "support/error.hpp"
 
 namespace cubin::image {
 namespace {
 
-/// Walks the metadata once, from start to end. LLVM's own tree would believe any length that it is told.
+/// Reads the MessagePack metadata in one pass. LLVM's document tree is not used, as it trusts the lengths in the input.
 class MetadataReader {
  public:
   explicit MetadataReader(ByteView note) : reader_(llvm::StringRef(as_text(note))) {}
@@ -104,7 +104,7 @@ container::ElfFile open_code_object(ByteView bytes) {
   return file;
 }
 
-/// The runtime supplies the hidden ones.
+/// Empty for a hidden parameter, which the runtime supplies.
 std::optional<Parameter> read_parameter(MetadataReader& reader) {
   Parameter parameter;
   std::string_view kind;
@@ -166,7 +166,7 @@ Kernel read_kernel(MetadataReader& reader) {
   return kernel;
 }
 
-/// Not a kernel's descriptor, nor something of the compiler's own, such as what stands for threadIdx.
+/// Excludes kernel descriptors and the compiler's own objects, such as the one behind threadIdx.
 bool is_users_variable(const container::ElfSymbol& symbol) {
   const std::string_view name = symbol.name;
   return ELF64_ST_TYPE(symbol.entry.st_info) == STT_OBJECT && symbol.section != 0 && !name.starts_with("__") &&
@@ -174,7 +174,8 @@ bool is_users_variable(const container::ElfSymbol& symbol) {
          name.find("__hip_") == std::string_view::npos;
 }
 
-/// __constant__ ones lie among the others. A __managed__ one's name is that of a pointer to its contents.
+/// __constant__ variables cannot be told from global ones. The symbol of a __managed__ variable is a pointer, and
+/// NAME.managed has its real size.
 std::vector<Global> variables_among(const std::vector<container::ElfSymbol>& symbols) {
   constexpr std::string_view kManaged = ".managed";
   std::map<std::string_view, std::uint64_t> managed_sizes;

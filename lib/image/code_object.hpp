@@ -8,10 +8,10 @@ namespace cubin::image {
 /// Whether the bytes start like an ELF file for AMD GPUs.
 bool is_code_object(ByteView bytes);
 
-/// The code object that `bytes` start with, without what follows it. Checks that it is all there.
+/// The code object at the start of `bytes`, without what follows it. Refuses a truncated one.
 Image code_object_at(ByteView bytes);
 
-/// Refuses one that is not all there, or is for another processor than its bundle says.
+/// Refuses a code object that is truncated, or is not for the processor that its bundle entry names.
 void check_code_object(ByteView bytes, const Architecture& label);
 
 Contents read_code_object(ByteView bytes);

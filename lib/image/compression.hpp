@@ -3,23 +3,53 @@
 #include <memory>
 
 #include "image/image.hpp"
+#include "support/error.hpp"
 
 namespace cubin::image {
 
-/// An image's bytes with LZ4, zstd or zlib undone, or the file's own if it is not compressed.
+/// An image's decompressed bytes. If it is not compressed, they are the file's own.
 class Decompressed {
  public:
-  /// Refuses data that does not come to exactly the size that it claims, and a size above 1 GiB.
+  /// Refuses data that does not decompress to exactly its stated size, and a size above 1 GiB.
   explicit Decompressed(const Image& image);
 
   [[nodiscard]] ByteView bytes() const { return bytes_; }
 
-  /// How long the compressed data is that the image's stored bytes start with. Not for LZ4.
+  /// The length of the zlib or zstd stream at the start of the image's stored bytes.
   static std::size_t length_of(const Image& image);
 
  private:
   std::shared_ptr<void> storage_;
   ByteView bytes_;
+};
+
+/// Limits the total decompressed size of a file's images, so that the time to read it is proportional to its size.
+class ExpansionBudget {
+ public:
+  explicit ExpansionBudget(std::uint64_t file_size)
+      : limit_(kFreeBytes + kRatio * static_cast<double>(file_size)), file_size_(file_size) {}
+
+  void spend(std::uint64_t bytes) {
+    spent_ += static_cast<double>(std::min<std::uint64_t>(bytes, kFreeBytes));  // A larger image is never decompressed.
+    if (spent_ > limit_) {
+      refuse("its {} bytes claim to hold {:.0f} when decompressed, but the limit is 1 GiB and {} times a file's size",
+             file_size_, spent_, kRatio);
+    }
+  }
+
+  /// Refuses a file whose images are too large in all. Uncompressed ones count too: a bundle's entries may overlap.
+  static void check(std::span<const Image> images, std::uint64_t file_size) {
+    ExpansionBudget budget(file_size);
+    for (const Image& image : images) budget.spend(image.size);
+  }
+
+ private:
+  static constexpr std::uint64_t kFreeBytes = std::uint64_t{1} << 30;
+  static constexpr int kRatio = 1000;
+
+  double limit_;
+  std::uint64_t file_size_;
+  double spent_ = 0;
 };
 
 }  // namespace cubin::image

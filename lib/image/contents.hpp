@@ -1,4 +1,4 @@
-// What an image offers, whatever its format.
+// The kernels and variables of an image, whatever its format.
 #pragma once
 
 #include <array>
@@ -11,14 +11,14 @@
 
 namespace cubin::image {
 
-/// What a parameter takes, as far as the image tells.
+/// The kind of value that a parameter takes, as far as the image records it.
 enum class ParameterKind : std::uint8_t { unknown, integer, floating, pointer, integer_or_pointer, not_pointer };
 
 struct Parameter {
   std::uint64_t offset = 0;  ///< In the parameter block.
   std::uint64_t size = 0;
   ParameterKind kind = ParameterKind::unknown;
-  std::optional<numeric::ElementType> float_type{};  ///< Which float, where the size leaves a choice.
+  std::optional<numeric::ElementType> float_type{};  ///< Tells f16 from bf16, for example.
   std::string declared_type{};                       ///< In C++ or PTX, for messages. Empty if unknown.
 
   [[nodiscard]] bool has_cpp_type() const { return !declared_type.empty() && !declared_type.starts_with('.'); }
@@ -39,10 +39,10 @@ struct LaunchConstraints {
   std::optional<std::uint32_t> max_cluster_blocks;
   bool needs_cluster = false;         ///< Of any size.
   bool grid_counts_clusters = false;  ///< The driver takes this kernel's grid in clusters (`__block_size__`).
-  bool fits_any_block = false;        ///< Its compiler kept to as few registers as `max_block` leaves it.
+  bool fits_any_block = false;        ///< Registers never limit a block that is within `max_block`.
 };
 
-/// How a kernel's own body reads textures. Only PTX tells.
+/// How a kernel's own body reads textures. Known only for PTX.
 struct TextureReads {
   bool fetches_1d = false;  ///< By index, as tex1Dfetch does.
   bool samples_1d = false;  ///< By coordinate, as tex1D does.
@@ -65,7 +65,7 @@ struct Global {
   std::string symbol;
   Space space = Space::global;
   std::uint64_t size = 0;
-  bool needs_host_program = false;  ///< AMD's __managed__, which the program that was compiled with it allocates.
+  bool needs_host_program = false;  ///< A __managed__ variable on AMD, which only its own host program allocates.
 };
 
 inline std::string_view name_of(Global::Space space) { return space == Global::Space::global ? "global" : "constant"; }

@@ -1,17 +1,19 @@
 // nvcc puts fatbins into .nv_fatbin and, with -rdc, __nv_relfatbin, and hipcc puts bundles into .hip_fatbin. Those
-// sections hold nothing else, so anything wrong in them is damage. But libraries also keep GPU code among their other
-// data, as do programs built with `embed`, bin2c or objcopy, and stripping leaves no symbol for it. So every other data
-// section is searched for the signatures of GPU code, and what then reads as a whole image is one.
+// sections hold nothing else, so anything unreadable in them is damage. But libraries also keep GPU code among their
+// other data, as do programs built with `embed`, bin2c or objcopy, and a stripped file has no symbol for it. So every
+// other data section is searched for magic numbers. A match that parses as a whole image counts as one; any other match
+// is a "false start".
 #include "image/host_file.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "container/archive.hpp"
+#include "container/formats.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
 #include "image/bundle.hpp"
 #include "image/code_object.hpp"
+#include "image/object_file.hpp"
 #include "image/ptx_contents.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
@@ -20,10 +22,10 @@
 namespace cubin::image {
 namespace {
 
-constexpr std::string_view kPtxSignature = ".version";
-constexpr std::string_view kFatbinSignature{"\x50\xed\x55\xba\x01\x00", 6};  // With its version.
-constexpr std::array<std::string_view, 5> kSignatures{kFatbinSignature, ELFMAG, kPtxSignature, kBundleSignature,
-                                                      kCompressedBundleSignature};
+constexpr std::string_view kPtxMagic = ".version";
+constexpr std::string_view kFatbinMagic{"\x50\xed\x55\xba\x01\x00", 6};  // With its version.
+constexpr std::array<std::string_view, 5> kMagics{kFatbinMagic, ELFMAG, kPtxMagic, kBundleMagic,
+                                                      kCompressedBundleMagic};
 
 constexpr unsigned kMostFalseStarts = 256;  // Each may take a pass over the rest of the section.
 
@@ -33,13 +35,13 @@ bool is_host_elf(ByteView bytes) {
 
 bool is_text(char c) { return (static_cast<unsigned char>(c) >= ' ' && c != 0x7f) || is_space(c); }
 
-/// Finds the signatures in a section in order. It looks only a little ahead, so that the pages of a large image, which
-/// the caller skips, are never read.
-class SignatureFinder {
+/// Finds the magic numbers in a section, in order. It looks only a little ahead, so that the pages of a large image,
+/// which the caller skips, are never read.
+class MagicFinder {
  public:
-  explicit SignatureFinder(ByteView data) : text_(as_text(data)) {}
+  explicit MagicFinder(ByteView data) : text_(as_text(data)) {}
 
-  /// The first at or after `from`, which must not decrease between calls. The section's size if there is none.
+  /// The first match at or after `from`, which must not decrease between calls. The section's size if there is none.
   std::size_t next(std::size_t from) {
     for (; from < text_.size(); from = window_end_) {
       if (from >= window_end_) search_window(from);
@@ -54,9 +56,9 @@ class SignatureFinder {
     constexpr std::size_t kWindow = 16384;
     window_end_ = std::min(text_.size(), from + kWindow);
     found_.clear();
-    for (const std::string_view signature : kSignatures) {
-      const std::string_view window = text_.substr(0, window_end_ + signature.size() - 1);
-      for (std::size_t at = from; (at = find_in(window, signature, at)) < window_end_; ++at) found_.push_back(at);
+    for (const std::string_view magic : kMagics) {
+      const std::string_view window = text_.substr(0, window_end_ + magic.size() - 1);
+      for (std::size_t at = from; (at = find_in(window, magic, at)) < window_end_; ++at) found_.push_back(at);
     }
     std::sort(found_.begin(), found_.end());
   }
@@ -77,8 +79,8 @@ class SectionReader {
   }
 
   void search() {
-    SignatureFinder signatures(data_);
-    for (std::size_t at = 0; (at = signatures.next(at)) < data_.size();) at = searched_ = try_at(at);
+    MagicFinder magics(data_);
+    for (std::size_t at = 0; (at = magics.next(at)) < data_.size();) at = searched_ = try_at(at);
   }
 
  private:
@@ -93,16 +95,16 @@ class SectionReader {
                            : container::visit_fatbin(data_, start, collect);
   }
 
-  /// Returns where the search goes on. Code that only mentions a signature holds one too.
-  std::size_t try_at(std::size_t signature) {
-    const ByteView rest = data_.subspan(signature);
-    if (as_text(rest).starts_with(kPtxSignature)) return try_ptx_around(signature);
-    if (is_host_elf(rest)) return signature + 1;
+  /// Returns where the search continues. The match may be false: code that checks for a magic number also contains it.
+  std::size_t try_at(std::size_t magic) {
+    const ByteView rest = data_.subspan(magic);
+    if (as_text(rest).starts_with(kPtxMagic)) return try_ptx_around(magic);
+    if (is_host_elf(rest)) return magic + 1;
     const std::size_t count = images_.size();
     try {
-      return read_at(signature);
+      return read_at(magic);
     } catch (const Error&) {
-      budget_.spend(0);  // Unless that is what failed.
+      budget_.spend(0);  // Throws again if the error was the budget's.
       if (++false_starts_ > kMostFalseStarts)
         refuse("over {} things in one section start like GPU code, but are not", kMostFalseStarts);
       // What was walked is not searched again, or nested false starts would take quadratic time.
@@ -148,19 +150,18 @@ class SectionReader {
   unsigned false_starts_in_text_ = 0;
 };
 
-bool may_hold_images(const container::ElfSection& section) {
+bool may_hold_images(const HostElf::Section& section) {
   return section.header.sh_type == SHT_PROGBITS && (section.header.sh_flags & (SHF_EXECINSTR | SHF_COMPRESSED)) == 0 &&
          !section.name.starts_with(".debug") && !section.name.starts_with(".eh_frame");
 }
 
 void add_elf_images(ByteView bytes, ExpansionBudget& budget, std::vector<Image>& images) {
-  const container::ElfFile file(bytes);
-  static_cast<void>(file.length());
-  if (file.sections().empty()) return SectionReader(bytes, budget, images).search();  // Stripped of its section table.
-  for (const container::ElfSection& section : file.sections()) {
+  const HostElf file = read_host_elf(bytes);
+  if (file.sections.empty()) return SectionReader(bytes, budget, images).search();  // Stripped of its section table.
+  for (const HostElf::Section& section : file.sections) {
     if (!may_hold_images(section)) continue;
     const std::size_t first = images.size();
-    SectionReader reader(file.data_of(section), budget, images);
+    SectionReader reader(section.bytes, budget, images);
     if (section.name == ".nv_fatbin" || section.name == kRelocatableSection || section.name == ".hip_fatbin") {
       in_context(section.name, [&] { reader.read_all(); });
     } else {
@@ -170,30 +171,30 @@ void add_elf_images(ByteView bytes, ExpansionBudget& budget, std::vector<Image>&
   }
 }
 
+void add_member_images(ByteView member, ExpansionBudget& budget, std::vector<Image>& images) {
+  if (is_bundle(member)) return SectionReader(member, budget, images).read_all();
+  if (is_gpu_code(member)) return visit_images(member, [&](const Image& image) { images.push_back(image); });
+  if (container::is_elf64_little_endian(member)) add_elf_images(member, budget, images);
+}
+
 }  // namespace
 
 bool is_host_file(ByteView file) { return container::is_archive(file) || is_host_elf(file); }
 
-std::vector<Image> list_host_images(ByteView file) {
+std::vector<Image> list_host_images(ByteView file, const std::string& path) {
   std::vector<Image> images;
-  ExpansionBudget budget(file.size());
-  if (!container::is_archive(file)) {
-    add_elf_images(file, budget, images);
-    return images;
-  }
-  for (const container::ArchiveMember& member : container::list_members(file)) {
+  const Archive archive = container::is_archive(file) ? read_archive(file, path) : Archive{{}, file.size(), nullptr};
+  ExpansionBudget budget(archive.size);
+  if (!container::is_archive(file)) add_elf_images(file, budget, images);
+  for (const ArchiveMember& member : archive.members) {
     const std::size_t first = images.size();
-    in_context(member.name, [&] {
-      if (is_bundle(member.bytes)) {
-        SectionReader(member.bytes, budget, images).read_all();
-      } else if (is_gpu_code(member.bytes)) {
-        visit_images(member.bytes, [&](const Image& image) { images.push_back(image); });
-      } else if (container::is_elf64_little_endian(member.bytes)) {
-        add_elf_images(member.bytes, budget, images);
-      }
-    });
-    for (Image& image : std::span(images).subspan(first)) image.member = member.name;
+    in_context(member.name, [&] { add_member_images(member.bytes, budget, images); });
+    for (Image& image : std::span(images).subspan(first)) {
+      image.member = member.name;
+      image.owner = archive.files;
+    }
   }
+  ExpansionBudget::check(images, archive.size);
   return images;
 }
 

@@ -1,4 +1,4 @@
-// GPU code inside the files of a host: objects, archives, shared libraries and programs.
+// Finds GPU code in host files: objects, archives, shared libraries and programs.
 #pragma once
 
 #include "image/image.hpp"
@@ -7,7 +7,7 @@ namespace cubin::image {
 
 bool is_host_file(ByteView file);
 
-/// In the order of the file. Empty if there is none.
-std::vector<Image> list_host_images(ByteView file);
+/// In file order; empty if there are none. A thin archive's members are found relative to `path`.
+std::vector<Image> list_host_images(ByteView file, const std::string& path);
 
 }  // namespace cubin::image

@@ -9,8 +9,8 @@
 #include "image/compression.hpp"
 #include "image/cubin_contents.hpp"
 #include "image/host_file.hpp"
+#include "image/object_file.hpp"
 #include "image/ptx_contents.hpp"
-#include "image/signature.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -28,19 +28,23 @@ Contents read_unsorted(const Image& image) {
   return image.kind == Kind::cubin ? read_cubin(plain.bytes()) : read_ptx(plain.bytes());
 }
 
-std::vector<Image> find_images(ByteView file) {
-  std::vector<Image> images = is_host_file(file) ? list_host_images(file) : std::vector<Image>();
-  if (!images.empty()) return images;
-  if (!is_gpu_code(file) && container::is_lto_object(file))
-    refuse("this is an LTO object, whose data is made only at the link; give the linked file");
-  if (is_host_file(file)) {
-    refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object{}",
-           find_in(as_text(file), kBundleSignature, 0) != std::string_view::npos
-               ? "; if it was built with -fgpu-rdc, give the linked file"
-               : "");
+/// A file may hold several fatbins, or several bundles, with zeros between them, as a linker leaves them.
+void visit_concatenated(ByteView file, const container::ImageVisitor& visit) {
+  const bool has_fatbins = container::is_fatbin(file);
+  bool has_image = false;
+  const auto note_and_visit = [&](const Image& image) {
+    has_image = true;
+    visit(image);
+  };
+  ExpansionBudget budget(file.size());
+  for (std::uint64_t offset = 0; offset < file.size();) {
+    offset = has_fatbins ? container::visit_fatbin(file, offset, note_and_visit)
+                         : offset + visit_bundle(file.subspan(offset), budget, note_and_visit);
+    while (offset < file.size() && file[offset] == 0) ++offset;
   }
-  visit_images(file, [&](const Image& image) { images.push_back(image); });
-  return images;
+  if (has_image) return;
+  if (has_fatbins) refuse("the fatbin holds no image");
+  refuse("the bundle holds no AMD code object; one that was built with -fgpu-rdc must be linked first");
 }
 
 }  // namespace
@@ -58,9 +62,8 @@ bool is_gpu_code(ByteView file) {
 }
 
 void visit_images(ByteView file, const container::ImageVisitor& visit) {
-  if (container::is_fatbin(file)) return container::visit_fatbins(file, visit);
+  if (container::is_fatbin(file) || is_bundle(file)) return visit_concatenated(file, visit);
   if (container::is_cubin(file)) return visit(Image::bare(Kind::cubin, container::cubin_at(file).architecture, file));
-  if (is_bundle(file)) return visit_bundles(file, visit);
   if (is_code_object(file)) return visit(Image::bare(Kind::amdgpu, code_object_at(file).architecture, file));
   if (ptx::looks_like_ptx(as_text(file))) return visit(ptx_at(file));
   if (file.empty()) refuse("the file is empty");
@@ -68,10 +71,19 @@ void visit_images(ByteView file, const container::ImageVisitor& visit) {
   refuse("this is not a cubin, a fatbin or PTX, nor an AMD code object or bundle");
 }
 
-std::vector<Image> list_images(ByteView file) {
-  std::vector<Image> images = find_images(file);
-  ExpansionBudget budget(file.size());
-  for (const Image& image : images) budget.spend(image.size);  // Plain ones too: a bundle's entries may overlap.
+std::vector<Image> list_images(ByteView file, const std::string& path) {
+  std::vector<Image> images = is_host_file(file) ? list_host_images(file, path) : std::vector<Image>();
+  if (!images.empty()) return images;
+  if (!is_gpu_code(file) && is_lto_object(file))
+    refuse("this is an LTO object, whose data is made only at the link; give the linked file");
+  if (is_host_file(file)) {
+    refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object{}",
+           find_in(as_text(file), kBundleMagic, 0) != std::string_view::npos
+               ? "; if it was built with -fgpu-rdc, give the linked file"
+               : "");
+  }
+  visit_images(file, [&](const Image& image) { images.push_back(image); });
+  ExpansionBudget::check(images, file.size());
   return images;
 }
 

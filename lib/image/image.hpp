@@ -1,4 +1,4 @@
-// The way in to GPU code files: list a file's images, choose one, read it. Nothing in a file is trusted.
+// The entry point for reading GPU code: list a file's images, choose one, read it. Nothing in a file is trusted.
 #pragma once
 
 #include "container/stored_image.hpp"
@@ -17,18 +17,19 @@ using container::Kind;
 /// Where a host file built with -rdc keeps its device code as it was before linking.
 inline constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 
-/// As an option names it, of either vendor. Refuses anything else.
+/// Parses an NVIDIA or AMD architecture. `option` names the command-line option in errors.
 Architecture parse_architecture(std::string_view option, std::string_view text);
 
 /// Whether the bytes start like what a driver loads: a cubin, a fatbin, PTX, an AMD code object or a bundle.
 bool is_gpu_code(ByteView file);
 
 /// Visits the images of such a file, or of several fatbins or bundles in a row. Refuses a truncated or unknown file.
-/// It decompresses only a bundle, whose list of images is compressed with them.
+/// Only bundles are decompressed, because their list of images is compressed too.
 void visit_images(ByteView file, const container::ImageVisitor& visit);
 
-/// The same for any module input, so for host files too. Refuses one that holds no GPU code.
-std::vector<Image> list_images(ByteView file);
+/// The images of such a file, or of a host file. Refuses a file without GPU code. A thin archive's members are found
+/// relative to `path`.
+std::vector<Image> list_images(ByteView file, const std::string& path = "");
 
 /// "sm_90 cubin", or in a host file "sm_90 cubin in a.o(.nv_fatbin)".
 std::string describe_with_place(const Image& image);
@@ -36,8 +37,8 @@ std::string describe_with_place(const Image& image);
 /// Kernels, sorted by symbol, and variables.
 Contents read_contents(const Image& image);
 
-/// The PTX that a cubin was made from, which it holds if it was built with -lineinfo or -G, as Triton's are. Empty if
-/// it has none that can be read.
+/// The PTX that a cubin was compiled from. Cubins built with -lineinfo or -G, such as Triton's, contain it. Empty if
+/// there is none, or it cannot be read.
 Bytes ptx_inside(const Image& image);
 
 /// The image as a file of its own: decompressed and, if it is PTX, without the NULs after it.

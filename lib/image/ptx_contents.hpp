@@ -4,7 +4,7 @@
 
 namespace cubin::image {
 
-/// PTX is stored with padding, or at least a terminator. This is the text before that.
+/// The text of stored PTX, without the NULs that end or pad it.
 std::string_view ptx_text(ByteView bytes);
 
 /// The PTX that `bytes` start with. Refuses text that stops in the middle of a declaration.

@@ -1,47 +1,71 @@
 #include "image/signature.hpp"
 
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/Demangle/ItaniumDemangle.h>
+#include <llvm/Support/Allocator.h>
 
 #include <cstdlib>
 #include <memory>
+#include <unordered_map>
 
-#include "image/demangled_size.hpp"
 #include "numeric/type_names.hpp"
-#include "support/format.hpp"
 #include "support/text.hpp"
 
 namespace cubin::image {
 namespace {
 
-int nesting_change(char c) {
-  if (c == '(' || c == '<' || c == '[') return 1;
-  return c == ')' || c == '>' || c == ']' ? -1 : 0;
-}
+namespace itanium = llvm::itanium_demangle;
 
-/// Where the bracket opens that the last character closes.
-std::size_t start_of_last_group(std::string_view text) {
-  int depth = 0;
-  for (std::size_t at = text.size(); at-- > 0;) {
-    depth += nesting_change(text[at]);
-    if (depth == 0) return at;
-  }
-  return std::string_view::npos;
-}
+/// Allocates the demangler's nodes, and records the size of the subtree under each.
+class MeasuringAllocator {
+ public:
+  // NOLINTBEGIN(readability-identifier-naming): the demangler calls these.
+  void reset() { sizes_.clear(); }
 
-/// "(float*, Pair<int, int>)" gives two types.
-std::vector<std::string> split_parameters(std::string_view list) {
-  list = trimmed(list.substr(1, list.size() - 2));
-  std::vector<std::string> types;
-  if (list.empty() || list == "void") return types;
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t at = 0; at <= list.size(); ++at) {
-    if (at < list.size()) depth += nesting_change(list[at]);
-    if (at < list.size() && (list[at] != ',' || depth != 0)) continue;
-    types.emplace_back(trimmed(list.substr(start, at - start)));
-    start = at + 1;
+  void* allocateNodeArray(std::size_t count) { return memory_.Allocate<itanium::Node*>(count); }
+
+  template <typename Made, typename... Parts>
+  Made* makeNode(Parts&&... parts) {
+    double size = (1.0 + ... + size_of(parts));
+    if constexpr (std::is_same_v<Made, itanium::ParameterPack>)
+      longest_pack_ = std::max(longest_pack_, length_of(parts...));
+    if constexpr (std::is_same_v<Made, itanium::ParameterPackExpansion>) size *= longest_pack_;
+    Made* const node = new (memory_.Allocate<Made>()) Made(std::forward<Parts>(parts)...);
+    sizes_[node] = size;
+    return node;
   }
-  return types;
+  // NOLINTEND(readability-identifier-naming)
+
+  template <typename Part>
+  [[nodiscard]] double size_of(const Part& part) const {
+    if constexpr (std::is_same_v<Part, itanium::NodeArray>) {
+      double size = 0;
+      for (const itanium::Node* node : part) size += size_of(node);
+      return size;
+    } else if constexpr (std::is_convertible_v<Part, const itanium::Node*>) {
+      const auto found = sizes_.find(part);
+      return found != sizes_.end() ? found->second : 0;
+    } else if constexpr (requires { part.size(); }) {
+      return static_cast<double>(part.size()) / 16;  // A long identifier counts as several.
+    } else {
+      return 0;
+    }
+  }
+
+ private:
+  static double length_of(const itanium::NodeArray& pack) { return static_cast<double>(pack.size()); }
+
+  llvm::BumpPtrAllocator memory_;
+  std::unordered_map<const itanium::Node*, double> sizes_;
+  double longest_pack_ = 1;
+};
+
+/// Roughly how many parts the demangled name has, or 0 if it is not mangled. A symbol may refer back to its own parts,
+/// and so expand exponentially; this measures it without printing it.
+double demangled_size(std::string_view symbol) {
+  itanium::ManglingParser<MeasuringAllocator> parser(symbol.data(), symbol.data() + symbol.size());
+  const itanium::Node* const root = parser.parse();
+  return parser.ASTAllocator.size_of(root);
 }
 
 std::string adopt(char* allocated) {
@@ -50,7 +74,7 @@ std::string adopt(char* allocated) {
 }
 
 bool is_pointer_type(std::string_view type) {
-  const std::string plain = canonical(type);
+  const std::string plain = names::canonical(type);
   const bool points_to_array_or_function = plain.find("(*)") != std::string::npos && !plain.ends_with('>');
   return plain.ends_with('*') || plain.ends_with('&') || points_to_array_or_function;
 }
@@ -75,51 +99,25 @@ void classify(const std::string& type, Parameter& parameter) {
 
 bool is_too_large_to_print(std::string_view symbol) {
   constexpr double kMostParts = 1e6;
-  // Each reference back ends in an underscore or is `Dp`, and can at most double the name. Most have too few to matter.
+  // Each back-reference ends in an underscore or is `Dp`, and at most doubles the name. Most symbols have too few to
+  // need measuring.
   const auto references = std::count_if(symbol.begin(), symbol.end(), [](char c) { return c == '_' || c == 'D'; });
   return references > 10 && demangled_size(symbol) > kMostParts;
 }
 
+std::vector<std::string> template_arguments(std::string_view name) {
+  const std::size_t stem = without_template_arguments(name).size();
+  return stem < name.size() ? names::split_list(name.substr(stem)) : std::vector<std::string>();
+}
+
+/// "3", "-1u", "(Mode)2", "true"
+bool is_number(std::string_view argument) {
+  if (argument.starts_with('(')) argument.remove_prefix(argument.rfind(')') + 1);
+  return !argument.empty() &&
+         (is_digit(argument.front()) || argument.front() == '-' || argument == "true" || argument == "false");
+}
+
 }  // namespace
-
-std::string canonical(std::string_view text) {
-  std::string result;
-  std::string words;  // Consecutive ones, such as "unsigned long long".
-  const auto flush_words = [&] {
-    const std::optional<numeric::NamedType> type = numeric::parse_type(words);
-    result += type && words == lowercase(words) ? name_of(*type) : words;
-    words.clear();
-  };
-  while (!text.empty()) {
-    const auto length =
-        static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_identifier_part) - text.begin());
-    std::string_view token = text.substr(0, std::max<std::size_t>(length, 1));
-    text.remove_prefix(token.size());
-    if (token == "std" && text.starts_with("::")) {
-      text.remove_prefix(2);
-    } else if (length == 0 && !is_space(token.front())) {
-      flush_words();
-      result += token;
-    } else if (length != 0 && token != "const" && token != "restrict" && token != "__restrict__") {
-      if (is_digit(token.front())) token = token.substr(0, token.find_first_of("uUlL"));
-      words += formatted("{}{}", words.empty() ? "" : " ", token);
-    }
-  }
-  flush_words();
-  return result;
-}
-
-std::string as_declared(std::string name) {
-  for (const std::string_view start : {"(anonymous namespace)", "_INTERNAL_"}) {
-    for (std::size_t at = 0; (at = name.find(start, at)) != std::string::npos;) {
-      const std::size_t end = name.find("::", at);
-      const bool is_scope = end != std::string::npos && (at == 0 || !is_identifier_part(name[at - 1]));
-      if (is_scope) name.erase(at, end + 2 - at);
-      if (!is_scope) ++at;
-    }
-  }
-  return name;
-}
 
 std::string abbreviated(std::string name) {
   constexpr std::size_t kMaxLength = 160;
@@ -136,35 +134,15 @@ std::string abbreviated(std::string name) {
   return name;
 }
 
-std::string_view without_template_arguments(std::string_view name) {
-  return name.ends_with('>') ? name.substr(0, start_of_last_group(name)) : name;
-}
-
-std::vector<std::string> template_arguments(std::string_view name) {
-  const std::size_t stem = without_template_arguments(name).size();
-  return stem < name.size() ? split_parameters(name.substr(stem)) : std::vector<std::string>();
-}
-
-std::string Signature::text() const { return parameters ? formatted("{}({})", name, joined(*parameters, ", ")) : name; }
-
 Signature demangle(const std::string& symbol) {
-  constexpr std::size_t kMaxLength = 20000;  // The demangler recurses without a limit.
   llvm::ItaniumPartialDemangler demangler;
-  if (!symbol.starts_with("_Z") || symbol.size() > kMaxLength || is_too_large_to_print(symbol) ||
+  if (!symbol.starts_with("_Z") || symbol.size() > names::kMaxSymbolLength || is_too_large_to_print(symbol) ||
       demangler.partialDemangle(symbol.c_str())) {
     return {symbol, std::nullopt};
   }
   if (!demangler.isFunction()) return {adopt(demangler.finishDemangle(nullptr, nullptr)), std::nullopt};
   return {adopt(demangler.getFunctionName(nullptr, nullptr)),
-          split_parameters(adopt(demangler.getFunctionParameters(nullptr, nullptr)))};
-}
-
-Signature parse_signature(std::string_view text) {
-  text = trimmed(text);
-  if (text.starts_with("void ")) text = trimmed(text.substr(4));
-  const std::size_t open = text.ends_with(')') ? start_of_last_group(text) : std::string_view::npos;
-  if (open == std::string_view::npos) return {std::string(text), std::nullopt};
-  return {std::string(trimmed(text.substr(0, open))), split_parameters(text.substr(open))};
+          names::split_list(adopt(demangler.getFunctionParameters(nullptr, nullptr)))};
 }
 
 void add_mangled_types(Kernel& kernel) {
@@ -184,6 +162,30 @@ void add_types_from(const Kernel& same_kernel, Kernel& kernel) {
     if (parameter.kind != ParameterKind::unknown || parameter.size != other.size) continue;
     parameter = {parameter.offset, parameter.size, other.kind, other.float_type, other.declared_type};
   }
+}
+
+std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted) {
+  std::vector<std::string_view> symbols;
+  symbols.reserve(kernels.size());
+  for (const Kernel& kernel : kernels) symbols.emplace_back(kernel.symbol);
+  std::vector<const Kernel*> found;
+  for (const std::size_t index : names::find_symbols(symbols, wanted, demangle)) found.push_back(&kernels[index]);
+  return found;
+}
+
+std::vector<const Kernel*> find_instances(const std::vector<Kernel>& kernels, std::string_view wanted) {
+  const std::string name = parse_signature(wanted).name;
+  const std::string_view stem = without_template_arguments(name);
+  return name.ends_with('>') && !is_pattern(stem) ? find_kernels(kernels, stem) : std::vector<const Kernel*>();
+}
+
+bool names_a_number(std::string_view wanted, const Kernel& instance) {
+  const std::vector<std::string> given = template_arguments(parse_signature(wanted).name);
+  const std::vector<std::string> actual = template_arguments(demangle(instance.symbol).name);
+  for (std::size_t index = 0; index < std::min(given.size(), actual.size()); ++index) {
+    if (is_number(actual[index]) && !is_number(given[index]) && given[index] != "*") return true;
+  }
+  return false;
 }
 
 }  // namespace cubin::image

@@ -1,45 +1,37 @@
-// What C++ names tell about kernels.
+// The C++ names of an image's kernels: demangles them, reads parameter types from them, and finds kernels by them.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "image/contents.hpp"
+#include "names/names.hpp"
 
 namespace cubin::image {
 
-/// A symbol taken apart. One that is not mangled is all `name`.
-struct Signature {
-  std::string name;                                    ///< "ops::scale<float>"
-  std::optional<std::vector<std::string>> parameters;  ///< {"float*", "float"}
+using names::as_declared;
+using names::is_pattern;
+using names::may_mean;
+using names::parse_signature;
+using names::Signature;
+using names::without_template_arguments;
 
-  /// "ops::scale<float>(float*, float)"
-  [[nodiscard]] std::string text() const;
-};
-
+/// With LLVM's demangler. A symbol that is not mangled, or would expand to a huge name, is returned as it is.
 Signature demangle(const std::string& symbol);
 
-/// Splits a name as a person writes it, with or without its parameter list.
-Signature parse_signature(std::string_view text);
-
-/// A spelling in which `const int64_t*` and `long const *`, or `128` and `128u`, are the same.
-std::string canonical(std::string_view text);
-
-/// Without the scopes that source cannot name: anonymous namespaces, and the one that nvcc puts static things in.
-std::string as_declared(std::string name);
-
-/// For messages: a name of thousands of characters, as CUTLASS has, with `...` for its innermost template arguments.
+/// Shortens a very long name, such as CUTLASS has, for a message: its innermost template arguments become `...`.
 std::string abbreviated(std::string name);
 
-/// "ops::scale<float, 4>" is "ops::scale", with the arguments "float" and "4".
-std::string_view without_template_arguments(std::string_view name);
-std::vector<std::string> template_arguments(std::string_view name);
+/// The kernels that match `wanted` best, by the rules of names::find_symbols.
+std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted);
 
-/// Sets the kind of each parameter whose type the kernel's mangled name gives.
+/// All instances of the template that `wanted` names, whatever their arguments.
+std::vector<const Kernel*> find_instances(const std::vector<Kernel>& kernels, std::string_view wanted);
+
+/// Whether `wanted` gives a template argument by name, such as an enumerator, where `instance` has a number.
+bool names_a_number(std::string_view wanted, const Kernel& instance);
+
+/// Sets the kind of each parameter from the types in the kernel's mangled name.
 void add_mangled_types(Kernel& kernel);
 
-/// Adds what `same_kernel`, from another image of the module, knows of the parameters: PTX has types where machine
-/// code has only sizes.
+/// Copies parameter types from the same kernel in another image: PTX has types, while machine code has only sizes.
 void add_types_from(const Kernel& same_kernel, Kernel& kernel);
 
 }  // namespace cubin::image

@@ -1,5 +1,5 @@
-// The seam between the launcher and CUDA's two APIs: the calls that load and launch. The APIs share their handles,
-// contexts and error numbers, so what only asks about a kernel or a GPU goes to the driver under both.
+// The calls that load and launch, implemented once for CUDA's driver API and once for its runtime API. The two share
+// handles, contexts and error numbers, so queries about a kernel or a GPU always go to the driver.
 #pragma once
 
 #include <cuda.h>
@@ -10,7 +10,7 @@
 
 namespace cubin::detail {
 
-/// Where the PTX compiler writes its errors. CUDA keeps pointers to all of it for as long as it may compile.
+/// The buffer for the PTX compiler's errors. CUDA keeps pointers into this for as long as it may compile the module.
 struct JitLog {
   std::array<char, 8192> text{};
   std::array<CUjit_option, 2> options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -18,18 +18,18 @@ struct JitLog {
                               reinterpret_cast<void*>(text.size() - 1)};  // NOLINT(performance-no-int-to-ptr)
 };
 
-/// Either may be null.
-struct ErrorWords {
+/// An error's name and description. Either may be null.
+struct ErrorText {
   const char* name = nullptr;
   const char* text = nullptr;
 };
 
-/// The extended launch call costs more, so it is used only for what the plain one cannot say.
+/// cuLaunchKernelEx costs more than cuLaunchKernel, so it is used only for launches with attributes.
 inline bool needs_extended_launch(const LaunchConfig& config) {
   return config.cluster || config.cooperative || config.dependent || config.priority;
 }
 
-/// A config as the extended launch call takes it.
+/// A LaunchConfig in the form that cuLaunchKernelEx takes.
 class ExtendedConfig : public CUlaunchConfig {
  public:
   explicit ExtendedConfig(const LaunchConfig& config)
@@ -63,7 +63,7 @@ class Backend {
   virtual CUresult find_kernel(CUkernel& kernel, CUlibrary library, const char* symbol) const = 0;
   virtual CUresult find_global(Global& global, CUlibrary library, const char* symbol) const = 0;
   virtual CUresult launch(CUkernel kernel, const LaunchConfig& config, void** arguments) const = 0;
-  [[nodiscard]] virtual ErrorWords words_for(CUresult result) const = 0;
+  [[nodiscard]] virtual ErrorText describe(CUresult result) const = 0;
 
  protected:
   ~Backend() = default;  // Not virtual: a backend has nothing to destroy, and so still works while the process exits.

@@ -25,7 +25,7 @@ CUdevice device_at(int ordinal) {
   return device;
 }
 
-/// One reference to each is kept for good: the last release would destroy every allocation made since.
+/// One reference to each primary context is never released: the last release would destroy all its allocations.
 CUcontext primary_context(CUdevice device) {
   static std::mutex lock;
   static auto& kept = *new std::set<CUdevice>;  // Never destroyed, as other threads may launch during exit.

@@ -1,4 +1,4 @@
-// Which GPU work goes to. A CUdevice is the GPU's ordinal.
+// Selects the context, and so the GPU, that work goes to. A CUdevice is the GPU's ordinal.
 #pragma once
 
 #include <optional>
@@ -10,12 +10,12 @@ namespace cubin::detail {
 /// Makes the GPU's primary context, which the CUDA runtime also uses, the calling thread's current one.
 void use_primary_context(int ordinal);
 
-/// The calling thread's context. One that has none is given the first GPU's.
+/// The calling thread's context. A thread without one is given the first GPU's primary context.
 CUcontext ensure_context();
 
 unsigned device_attribute(CUdevice device, CUdevice_attribute attribute);
 
-/// Makes current, for a scope, the context that work on a stream goes to.
+/// Makes a stream's context current until the end of the scope.
 class StreamScope {
  public:
   explicit StreamScope(CUstream stream);

@@ -38,10 +38,48 @@ Driver load_driver() {
 #undef CUBIN_FIND
   api.elapsed_time = library.find<decltype(api.elapsed_time)>("cuEventElapsedTime");
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
-    throw cuda_error(result, words_of(api, result), "the NVIDIA driver is installed but cannot start");
+    throw cuda_error(result, error_text(api, result), "the NVIDIA driver is installed but cannot start");
   }
   return api;
 }
+
+class DriverBackend final : public Backend {
+ public:
+  CUresult load(CUlibrary& library, const void* image, JitLog& log) const override {
+    return api_.cuLibraryLoadData(&library, image, log.options.data(), log.values.data(),
+                                  static_cast<unsigned>(log.options.size()), nullptr, nullptr, 0);
+  }
+
+  void unload(CUlibrary library) const override { api_.cuLibraryUnload(library); }
+
+  CUresult find_kernel(CUkernel& kernel, CUlibrary library, const char* symbol) const override {
+    return api_.cuLibraryGetKernel(&kernel, library, symbol);
+  }
+
+  CUresult find_global(Global& global, CUlibrary library, const char* symbol) const override {
+    CUdeviceptr address = 0;
+    const CUresult result = api_.cuLibraryGetGlobal(&address, &global.size, library, symbol);
+    global.address = address;
+    return result;
+  }
+
+  CUresult launch(CUkernel kernel, const LaunchConfig& config, void** arguments) const override {
+    auto* const function = reinterpret_cast<CUfunction>(kernel);  // The launch calls take either handle.
+    if (needs_extended_launch(config)) {
+      const ExtendedConfig extended(config);
+      return api_.cuLaunchKernelEx(&extended, function, arguments, nullptr);
+    }
+    const Dim3& grid = config.grid;
+    const Dim3& block = config.block;
+    return api_.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, config.shared_bytes,
+                               config.stream, arguments, nullptr);
+  }
+
+  [[nodiscard]] ErrorText describe(CUresult result) const override { return error_text(api_, result); }
+
+ private:
+  const Driver& api_ = driver();
+};
 
 }  // namespace
 
@@ -50,19 +88,28 @@ const Driver& driver() {
   return api;
 }
 
-ErrorWords words_of(const Driver& api, CUresult result) {
-  ErrorWords words;
-  api.cuGetErrorName(result, &words.name);
-  api.cuGetErrorString(result, &words.text);
-  return words;
+ErrorText error_text(const Driver& api, CUresult result) {
+  ErrorText error;
+  api.cuGetErrorName(result, &error.name);
+  api.cuGetErrorString(result, &error.text);
+  return error;
 }
 
-CudaError cuda_error(CUresult result, ErrorWords words, std::string_view failed_action, std::string_view details) {
+CudaError cuda_error(CUresult result, ErrorText error, std::string_view failed_action, std::string_view details) {
   const auto code = static_cast<int>(result);
   return {kind_of(result),
-          formatted("{}: {} ({}): {}{}{}", failed_action, words.name != nullptr ? words.name : "CUDA error", code,
-                    words.text != nullptr ? words.text : "no description", details.empty() ? "" : "\n", details),
+          formatted("{}: {} ({}): {}{}{}", failed_action, error.name != nullptr ? error.name : "CUDA error", code,
+                    error.text != nullptr ? error.text : "no description", details.empty() ? "" : "\n", details),
           code};
 }
 
 }  // namespace cubin::detail
+
+namespace cubin {
+
+const detail::Backend& driver_api() {
+  static const detail::DriverBackend backend;
+  return backend;
+}
+
+}  // namespace cubin

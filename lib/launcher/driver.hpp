@@ -83,20 +83,20 @@ struct Driver {
   CUBIN_TEXTURE_DRIVER_FUNCTIONS(CUBIN_DECLARE)
 #undef CUBIN_DECLARE
 
-  /// The first cuEventElapsedTime. CUDA 13's header gives that name to one that drivers before 12.8 lack.
+  /// The original cuEventElapsedTime. The CUDA 13 header maps that name to a version that drivers before 12.8 lack.
   CUresult (*elapsed_time)(float*, CUevent, CUevent) = nullptr;
 };
 
 /// The initialised driver. Throws if there is none, or if it sees no GPU.
 const Driver& driver();
 
-ErrorWords words_of(const Driver& api, CUresult result);
+ErrorText error_text(const Driver& api, CUresult result);
 
 /// It reads "`failed_action`: NAME (number): text", and then any `details`.
-CudaError cuda_error(CUresult result, ErrorWords words, std::string_view failed_action, std::string_view details = {});
+CudaError cuda_error(CUresult result, ErrorText error, std::string_view failed_action, std::string_view details = {});
 
 inline void check(CUresult result, std::string_view failed_action) {
-  if (result != CUDA_SUCCESS) throw cuda_error(result, words_of(driver(), result), failed_action);
+  if (result != CUDA_SUCCESS) throw cuda_error(result, error_text(driver(), result), failed_action);
 }
 
 }  // namespace cubin::detail

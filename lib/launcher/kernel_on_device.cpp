@@ -1,7 +1,6 @@
 #include "launcher/kernel_on_device.hpp"
 
 #include "launcher/context.hpp"
-#include "launcher/kernel_names.hpp"
 #include "launcher/kernel_state.hpp"
 #include "support/error.hpp"
 
@@ -72,10 +71,10 @@ void KernelOnDevice::opt_in(const LaunchConfig& config) {
   if (config.shared_bytes > allowed_shared_bytes_) {
     if (config.shared_bytes > attributes_.max_dynamic_shared_bytes) {
       unsupported("cannot launch {}: it needs {} dynamic and {} static bytes of shared memory, but the GPU allows {}",
-                  readable_name(kernel_.symbol()), config.shared_bytes, attributes_.static_shared_bytes,
+                  kernel_.readable_name(), config.shared_bytes, attributes_.static_shared_bytes,
                   device_.max_shared_bytes);
     }
-    // All that there is, so that a launch from another thread can never lower the limit under this one.
+    // Set to the maximum, so that another thread's launch can never lower the limit that this one needs.
     set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, attributes_.max_dynamic_shared_bytes,
         "raise the shared memory of");
     allowed_shared_bytes_ = attributes_.max_dynamic_shared_bytes;

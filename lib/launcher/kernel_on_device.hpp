@@ -6,7 +6,7 @@
 
 namespace cubin::detail {
 
-/// Why a launch cannot be made, and the error that CUDA has for that.
+/// Why a launch is impossible, and CUDA's error code for that.
 struct Refusal {
   CUresult result = CUDA_SUCCESS;
   std::string reason;
@@ -15,8 +15,8 @@ struct Refusal {
 /// "[2, 1, 1]"
 std::string text_of(const Dim3& sizes);
 
-/// What one GPU allows one kernel, and the opt-ins that have been made there. One of the GPU's contexts must be
-/// current.
+/// One kernel's limits on one GPU, and its opt-ins there: the attributes that allow large shared memory and large
+/// clusters. A context of that GPU must be current.
 class KernelOnDevice {
  public:
   KernelOnDevice(const KernelState& kernel, CUdevice device);
@@ -24,12 +24,12 @@ class KernelOnDevice {
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] const KernelAttributes& attributes() const { return attributes_; }
 
-  /// Makes the opt-ins that a launch needs, unless it cannot be made at all.
+  /// Sets the opt-ins that a launch needs. Returns the reason if the launch is impossible.
   std::optional<Refusal> prepare(const LaunchConfig& config);
 
   Occupancy occupancy(const LaunchConfig& config);
 
-  /// The likely cause of a launch that CUDA refused, or nothing.
+  /// The likely reason why CUDA refused a launch. Empty if none is known.
   [[nodiscard]] std::string explain_refusal(const LaunchConfig& config) const;
 
  private:

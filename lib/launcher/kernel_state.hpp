@@ -3,12 +3,12 @@
 #include <forward_list>
 
 #include "launcher/backend.hpp"
-#include "launcher/kernel_hints.hpp"
+#include "launcher/image_check.hpp"
 #include "launcher/kernel_on_device.hpp"
 
 namespace cubin::detail {
 
-/// What is behind a Kernel, and all its copies.
+/// The state that all copies of a Kernel share.
 class KernelState {
  public:
   using Sizes = std::optional<std::vector<std::size_t>>;
@@ -17,28 +17,30 @@ class KernelState {
 
   [[nodiscard]] const std::string& symbol() const { return symbol_; }
   [[nodiscard]] CUkernel handle() const { return handle_; }
-
   [[nodiscard]] const KernelHints& hints() const { return hints_; }
 
-  /// The first call asks the stream's GPU.
+  /// For messages: "ops::scale<float>(float*, float)".
+  [[nodiscard]] std::string readable_name() const;
+
+  /// The first call queries the driver, on the stream's GPU.
   const Sizes& parameter_sizes(CUstream stream) {
     return knows_parameters_.load(std::memory_order_acquire) ? parameter_sizes_ : query_parameters(stream);
   }
 
   void launch(const LaunchConfig& config, void** arguments);
 
-  /// Loads it into the current context, which must be one of `device`, unless the GPU has been met before.
+  /// The state for one GPU. The first call loads the kernel into the current context, which must belong to `device`.
   KernelOnDevice& on(CUdevice device);
 
   /// Its CUfunction in the current context.
   [[nodiscard]] CUfunction load() const;
 
-  /// Throws a CudaError that reads "cannot `verb` NAME", and has the library's explanation too.
+  /// On failure, throws a CudaError that reads "cannot `verb` kernel NAME", with the details that Library::fail adds.
   void check(CUresult result, std::string_view verb) const;
 
  private:
   const Sizes& query_parameters(CUstream stream);
-  void launch_with_care(const LaunchConfig& config, void** arguments);
+  void prepare_and_launch(const LaunchConfig& config, void** arguments);
   [[noreturn]] void fail_launch(CUresult result, const LaunchConfig& config, std::string_view details) const;
 
   const Library& library_;
@@ -47,7 +49,7 @@ class KernelState {
   CUkernel handle_;
   KernelHints hints_;
 
-  std::atomic<bool> launches_plainly_ = false;  // It has been launched, and needs no opt-in of its own.
+  std::atomic<bool> can_skip_prepare_ = false;  // It has been launched, and needs no opt-in of its own.
   std::atomic<bool> knows_parameters_ = false;
   std::mutex lock_;
   Sizes parameter_sizes_;

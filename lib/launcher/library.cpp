@@ -1,11 +1,14 @@
 #include "launcher/library.hpp"
 
+#include <cxxabi.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "launcher/context.hpp"
 #include "launcher/image_check.hpp"
-#include "launcher/kernel_names.hpp"
 #include "support/error.hpp"
+#include "support/input_file.hpp"
 #include "support/text.hpp"
 
 namespace cubin::detail {
@@ -15,13 +18,28 @@ std::vector<container::Image> checked_images(ByteView image, const std::string& 
   return in_context("cannot load " + name, [&] { return check_image(image); });
 }
 
-/// The driver reads PTX up to a NUL, and the tables of the others in place.
+/// The driver needs a NUL after PTX, and 8-byte alignment for binary images.
 bool needs_copy(ByteView image) {
   const bool is_binary = as_text(image).find('\0') != std::string_view::npos;
   return !is_binary || reinterpret_cast<std::uintptr_t>(image.data()) % 8 != 0;
 }
 
+/// A line for each kernel, up to a limit.
+std::string listing_of(std::span<const std::string> symbols) {
+  constexpr std::size_t kMaxListed = 20;
+  const std::string lines = joined(symbols.first(std::min(symbols.size(), kMaxListed)), "",
+                                   [](const std::string& symbol) { return "\n  " + demangle(symbol).text(); });
+  return symbols.size() > kMaxListed ? formatted("{}\n  and {} more", lines, symbols.size() - kMaxListed) : lines;
+}
+
 }  // namespace
+
+names::Signature demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z") || symbol.size() > names::kMaxSymbolLength) return {symbol, std::nullopt};
+  const std::unique_ptr<char, decltype(&std::free)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                         &std::free);
+  return names::parse_signature(text ? text.get() : symbol.c_str());
+}
 
 Library::Library(ByteView image, std::string name, Api api)
     : images_(checked_images(image, name)), hints_(read_hints(images_)), backend_(api()), name_(std::move(name)) {
@@ -51,12 +69,13 @@ KernelState& Library::kernel(const std::string& name) {
   return kernels_.try_emplace(name, *this, symbol, kernel, hints_[symbol]).first->second;
 }
 
-/// The list comes before the lookup, because compute-sanitizer reports every call that fails.
+/// Searches the list of kernels instead of trying the name, because compute-sanitizer reports every call that fails.
 std::string Library::symbol_for(const std::string& name) const {
-  if (name.starts_with("_Z")) return name;
+  if (name.starts_with("_Z") && name.find('*') == std::string::npos) return name;
   const std::vector<std::string> symbols = kernel_symbols();
-  if (std::binary_search(symbols.begin(), symbols.end(), name)) return name;
-  const std::vector<std::string> found = symbols_named(name, symbols);
+  const std::vector<std::string_view> views(symbols.begin(), symbols.end());
+  std::vector<std::string> found;
+  for (const std::size_t index : names::find_symbols(views, name, demangle)) found.push_back(symbols[index]);
   if (found.size() > 1)
     refuse("`{}` matches {} kernels of {}; write one of them in full:{}", name, found.size(), name_, listing_of(found));
   return found.empty() ? name : found.front();
@@ -104,12 +123,49 @@ std::string Library::architecture_mismatch() const {
 }
 
 void Library::fail(CUresult result, std::string_view failed_action, std::string_view details) const {
-  // An error with a cause of its own, such as a misspelt name among kernels that could be listed, is not about that.
+  // An error that has details, such as a misspelt name, has another cause than the architecture.
   const std::string mismatch = details.empty() ? architecture_mismatch() : "";
   std::vector<std::string_view> parts{details, mismatch, trimmed(log_.text.data())};
   std::erase(parts, "");
-  const CudaError error = cuda_error(result, backend_.words_for(result), failed_action, joined(parts, "\n"));
+  const CudaError error = cuda_error(result, backend_.describe(result), failed_action, joined(parts, "\n"));
   throw CudaError(mismatch.empty() ? error.kind() : ErrorKind::unsupported, error.what(), error.code());
 }
 
 }  // namespace cubin::detail
+
+namespace cubin {
+
+Module::Module(const void* image, std::size_t size, Api api)
+    : Module(std::make_shared<detail::Library>(ByteView(static_cast<const std::uint8_t*>(image), size), "the module",
+                                               api)) {}
+
+Module Module::from_file(const std::string& path, Api api) {
+  return Module(std::make_shared<detail::Library>(InputFile(path).bytes(), path, api));
+}
+
+detail::Library& Module::library() const {
+  if (!library_) refuse("the module cannot be used: it was moved from");
+  return *library_;
+}
+
+// The library owns the kernel's state, so the Kernel shares ownership of the library.
+Kernel Module::kernel(const std::string& name) const { return Kernel({library_, &library().kernel(name)}); }
+
+std::vector<std::string> Module::kernel_symbols() const { return library().kernel_symbols(); }
+
+Global Module::global(const std::string& symbol) const { return library().global(symbol); }
+
+CUlib_st* Module::handle() const noexcept { return library_ ? library_->handle() : nullptr; }
+
+const Module& EmbeddedModule::get() const {
+  if (const Module* const loaded = module_.load(std::memory_order_acquire)) return *loaded;
+  const std::scoped_lock lock(loading_);
+  if (module_.load() == nullptr) {
+    const std::ptrdiff_t size = static_cast<const char*>(end_) - static_cast<const char*>(start_);
+    if (size < 0) refuse("cannot load the module: its end comes before its start");
+    module_ = new Module(start_, static_cast<std::size_t>(size), api_);
+  }
+  return *module_;
+}
+
+}  // namespace cubin

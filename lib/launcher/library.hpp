@@ -4,13 +4,17 @@
 
 #include "container/stored_image.hpp"
 #include "launcher/kernel_state.hpp"
+#include "names/names.hpp"
 
 namespace cubin::detail {
 
-/// What is behind a Module: a loaded CUlibrary, and those of its kernels that have been asked for.
+/// With the C++ runtime's demangler. A symbol that is not mangled is returned as it is.
+names::Signature demangle(const std::string& symbol);
+
+/// The state of a Module: a loaded CUlibrary, and the kernels that have been looked up in it.
 class Library {
  public:
-  /// `name` is what messages call it.
+  /// `name` stands for the module in messages.
   Library(ByteView image, std::string name, Api api);
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
@@ -23,8 +27,8 @@ class Library {
   [[nodiscard]] std::vector<std::string> kernel_symbols() const;
   [[nodiscard]] Global global(const std::string& symbol) const;
 
-  /// Throws a CudaError. The driver loads lazily, so any call may be the one that finds no image for the GPU, or
-  /// compiles PTX: the message tells of those too.
+  /// Throws a CudaError. The driver loads lazily, so any call may be the one that finds no image for the GPU, or fails
+  /// to compile PTX. The message therefore adds any architecture mismatch, and the PTX compiler's log.
   [[noreturn]] void fail(CUresult result, std::string_view failed_action, std::string_view details = {}) const;
 
  private:

@@ -1,4 +1,4 @@
-// Symbols of the shared library that the header no longer leads to, for programs that were linked against them.
+// Functions that the public header no longer calls. The shared library keeps them for programs linked earlier.
 #include <new>
 
 #include "cubin/launcher.hpp"

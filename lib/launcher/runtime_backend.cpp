@@ -60,7 +60,7 @@ class RuntimeBackend final : public detail::Backend {
     return taken(cudaLaunchKernelExC(&same, kernel, arguments));
   }
 
-  [[nodiscard]] detail::ErrorWords words_for(CUresult result) const override {
+  [[nodiscard]] detail::ErrorText describe(CUresult result) const override {
     const auto error = static_cast<cudaError_t>(result);
     return {cudaGetErrorName(error), cudaGetErrorString(error)};
   }

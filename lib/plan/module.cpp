@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "diagnostic/suggestion.hpp"
-#include "image/kernel_search.hpp"
+#include "image/signature.hpp"
 #include "image/ptx_contents.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -76,6 +76,7 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
       if (std::optional<Code> inside = choose_ptx_inside(file, alternatives, target.device.architecture.sm)) {
         inside->image.member = alternatives.front().member;
         inside->image.section = alternatives.front().section;
+        inside->image.owner = alternatives.front().owner;
         matching.push_back({std::make_shared<const Code>(std::move(*inside))});
         continue;
       }
@@ -152,7 +153,7 @@ Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, 
 }
 
 Module Module::from_images(const InputFile& file, const Target& target) {
-  const std::vector<Image> images = image::list_images(file.bytes());
+  const std::vector<Image> images = image::list_images(file.bytes(), file.path());
   std::vector<Part> parts = choose_parts(file, images, target);
   if (parts.empty() || !parts.front().obstacle.empty()) unsupported("{}", why_none_runs(images, target.device));
   return {file.path(), std::move(parts)};

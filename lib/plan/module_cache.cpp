@@ -4,7 +4,7 @@
 
 #include "compiler/rejection.hpp"
 #include "diagnostic/suggestion.hpp"
-#include "image/kernel_search.hpp"
+#include "image/signature.hpp"
 #include "toolchain/database.hpp"
 
 namespace cubin::plan {

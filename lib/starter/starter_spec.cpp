@@ -1,6 +1,6 @@
 #include "starter/starter_spec.hpp"
 
-#include "image/kernel_search.hpp"
+#include "image/signature.hpp"
 #include "plan/module_cache.hpp"
 #include "plan/triton_launch.hpp"
 #include "spec/write_spec.hpp"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "compiler/encoding.hpp"
-#include "container/amd_target.hpp"
+#include "container/architecture.hpp"
 #include "json/value.hpp"
 #include "json/write.hpp"
 #include "numeric/type_names.hpp"

@@ -24,7 +24,15 @@ struct CUkern_st {
 };
 
 struct CUlib_st {
-  std::array<CUkern_st, 3> kernels{{{"k"}, {"_ZN3ops1fEPf"}, {"_ZN3ops1fEPi"}}};
+  std::array<CUkern_st, 9> kernels{{{"k"},
+                                    {"_ZN3ops1fEPf"},
+                                    {"_ZN3ops1fEPi"},
+                                    {"_ZN3ops1fEPKi"},
+                                    {"_ZN3ops5scaleIfLj4EEEvPT_l"},
+                                    {"_Z4wideIlEvv"},
+                                    {"_Z4wideIxEvv"},
+                                    {"_ZN12_GLOBAL__N_16hiddenEv"},
+                                    {"_Z5shiftILi3EENSt9enable_ifIXgtT_Li0EEvE4typeE3RowIXlsT_Li1EEE"}}};
 };
 
 namespace {

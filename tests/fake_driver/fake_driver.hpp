@@ -1,5 +1,5 @@
 // A stand-in for libcuda.so.1, for what no machine at hand can show: two unlike GPUs (an sm_90 and an sm_80), and an
-// old driver. Every module has the kernels `k(void*, int)`, `ops::f(float*)` and `ops::f(int*)`. Nothing is run.
+// old driver. Every module has the kernel `k(void*, int)`, and others with C++ names. Nothing is run.
 #pragma once
 
 #include <string>

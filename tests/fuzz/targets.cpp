@@ -11,7 +11,6 @@
 #include "image/host_file.hpp"
 #include "image/signature.hpp"
 #include "launcher/image_check.hpp"
-#include "launcher/kernel_hints.hpp"
 #include "plan/planner.hpp"
 #include "ptx/parser.hpp"
 #include "report/inventory.hpp"

@@ -1,12 +1,12 @@
 #include "image/image.hpp"
-#include "container/amd_target.hpp"
+#include "container/architecture.hpp"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
 #include "cubin/compiler.hpp"
-#include "image/kernel_search.hpp"
+#include "image/signature.hpp"
 #include "support/error.hpp"
 #include "support/input_file.hpp"
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "../fake_driver/fake_driver.hpp"
+#include "image/signature.hpp"
 #include "messages.hpp"
 
 namespace {
@@ -65,8 +66,47 @@ TEST_CASE("the code stays loaded while a kernel of it lives") {
 TEST_CASE("names are matched, and listed on a miss") {
   const Module module = Module::from_file("cases/images/basic.ptx");
   CHECK(module.kernel("ops::f( int * )").name() == "_ZN3ops1fEPi");
-  CHECK_SAYS(module.kernel("ops::f"), "matches 2 kernels", "\n  ops::f(float*)");
-  CHECK_SAYS(module.kernel("f"), "cannot find kernel f: FAKE_ERROR (500): it failed", "\n  k");
+  CHECK_SAYS(module.kernel("ops::f"), "matches 3 kernels", "\n  ops::f(float*)");
+  CHECK_SAYS(module.kernel("g"), "cannot find kernel g: FAKE_ERROR (500): it failed", "\n  k");
+}
+
+TEST_CASE("the library finds the same kernels as the tool") {
+  const Module module = Module::from_file("cases/images/basic.ptx");
+  std::vector<cubin::image::Kernel> kernels;
+  for (const std::string& symbol : module.kernel_symbols()) kernels.emplace_back().symbol = symbol;
+
+  const std::string scale = "_ZN3ops5scaleIfLj4EEEvPT_l";
+  const std::string shift = "_Z5shiftILi3EENSt9enable_ifIXgtT_Li0EEvE4typeE3RowIXlsT_Li1EEE";
+  const std::vector<std::pair<std::string, std::string>> symbols_by_name{
+      {"scale", scale},
+      {"ops:: scale< float,4 >", scale},
+      {"void ops::scale<f32, 4u>(float *, int64_t)", scale},
+      {"sc*<*, 4>", scale},
+      {"_ZN3ops5scale*", scale},
+      {"f(float*)", "_ZN3ops1fEPf"},
+      {"ops::f(int *)", "_ZN3ops1fEPi"},
+      {"ops::f(int const *)", "_ZN3ops1fEPKi"},
+      {"wide<long>", "_Z4wideIlEvv"},
+      {"wide<long long>", "_Z4wideIxEvv"},
+      {"hidden", "_ZN12_GLOBAL__N_16hiddenEv"},
+      {"(anonymous namespace)::hidden", "_ZN12_GLOBAL__N_16hiddenEv"},
+      {"shift", shift},
+      {"std::enable_if<((3)>(0)), void>::type shift<3>", shift}};
+  for (const auto& each : symbols_by_name) {
+    INFO(each.first);
+    CHECK(module.kernel(each.first).name() == each.second);
+    const auto found = cubin::image::find_kernels(kernels, each.first);
+    REQUIRE(found.size() == 1);
+    CHECK(found.front()->symbol == each.second);
+  }
+  for (const char* name : {"wide", "wide<int64_t>", "f(int32_t*)"}) {
+    CHECK_SAYS(module.kernel(name), "matches 2 kernels");
+    CHECK(cubin::image::find_kernels(kernels, name).size() == 2);
+  }
+  for (const char* name : {"cale", "scale<double, 4>", "scale(float*)", "x*"}) {
+    CHECK_SAYS(module.kernel(name), "cannot find kernel");
+    CHECK(cubin::image::find_kernels(kernels, name).empty());
+  }
 }
 
 TEST_CASE("the extended call is used only when it is needed") {

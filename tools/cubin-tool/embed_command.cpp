@@ -8,7 +8,7 @@
 #include "embed/object_writer.hpp"
 #include "image/code_object.hpp"
 #include "image/compression.hpp"
-#include "image/kernel_search.hpp"
+#include "image/signature.hpp"
 #include "messages.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
@@ -57,7 +57,7 @@ std::vector<Blob> open_inputs(const EmbedCommand& command) {
 }
 
 std::vector<Image> images_of(const Blob& blob) {
-  return in_context(blob.file.path(), [&] { return image::list_images(blob.file.bytes()); });
+  return in_context(blob.file.path(), [&] { return image::list_images(blob.file.bytes(), blob.file.path()); });
 }
 
 /// Makes only the checks that need no more decompression than finding the image did.

@@ -1,7 +1,7 @@
 #include "image_filter.hpp"
 
-#include "container/amd_target.hpp"
-#include "image/kernel_search.hpp"
+#include "container/architecture.hpp"
+#include "image/signature.hpp"
 #include "support/error.hpp"
 #include "support/glob.hpp"
 #include "support/parallel.hpp"
@@ -33,7 +33,7 @@ bool ArchitectureFilter::accepts(const image::Image& image) const {
 std::vector<report::NumberedImage> ImageFilter::choose(const InputFile& file, bool by_kernel) const {
   std::vector<ArchitectureFilter> filters;
   for (const std::string& text : architectures) filters.emplace_back("--arch", text);
-  const std::vector<image::Image> images = in_context(path, [&] { return image::list_images(file.bytes()); });
+  const std::vector<image::Image> images = in_context(path, [&] { return image::list_images(file.bytes(), path); });
 
   std::vector<report::NumberedImage> chosen;
   for (std::size_t index = 0; index < images.size(); ++index) {

@@ -41,7 +41,8 @@ inline void* strided_data_of(const DLTensor& tensor) {
   return static_cast<char*>(tensor.data) + tensor.byte_offset;
 }
 
-/// The first element. Unless Element is void, the tensor's must be as large and, for a built-in type, of its kind.
+/// The first element of a contiguous tensor. Unless Element is void, the tensor's elements must have its size and, for
+/// a built-in type, its kind: float, signed or unsigned.
 template <typename Element = void>
 Element* data_of(const DLTensor& tensor) {
   if constexpr (!std::is_void_v<Element>) {

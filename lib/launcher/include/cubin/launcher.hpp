@@ -69,7 +69,7 @@ struct Dim3 {
   // NOLINTBEGIN(google-explicit-constructor): a plain number is a size, as with dim3.
   constexpr Dim3(unsigned x_size = 1, unsigned y_size = 1, unsigned z_size = 1) : x(x_size), y(y_size), z(z_size) {}
 
-  /// A size that is negative or too large makes the launch fail. It does not wrap around to one that would not.
+  /// A negative or too large size makes the launch fail, instead of wrapping around to a valid one.
   template <typename X, typename Y = int, typename Z = int,
             typename = std::enable_if_t<std::is_integral_v<X> && std::is_integral_v<Y> && std::is_integral_v<Z>>>
   constexpr Dim3(X x_size, Y y_size = 1, Z z_size = 1) : x(fitted(x_size)), y(fitted(y_size)), z(fitted(z_size)) {}
@@ -113,7 +113,7 @@ struct KernelAttributes {
   unsigned max_dynamic_shared_bytes = 0;  ///< With the opt-in.
   unsigned max_block_threads = 0;         ///< As its registers and launch bounds allow.
   unsigned sm = 0;                        ///< The architecture of its machine code, such as 90.
-  std::optional<Dim3> required_block{};   ///< Such as Triton sets. Unknown for a compressed image.
+  std::optional<Dim3> required_block{};   ///< Triton sets one. Unknown for compressed code.
   std::optional<Dim3> required_cluster{};
 };
 
@@ -130,13 +130,12 @@ struct KernelArgument {
   static T& convert(T& argument) { return argument; }
 };
 
-/// A kernel of a Module. It is cheap to copy, and keeps its module's code loaded. Keep one, or the module, for as long
-/// as a graph that captured it may be launched.
+/// A kernel of a Module. It is cheap to copy, and keeps its module's code loaded. A captured graph does not, so keep
+/// the kernel or the module for as long as the graph may be launched.
 class CUBIN_API Kernel {
  public:
-  /// Queues a launch, and allocates nothing after the first. The number of arguments and the size of each must be the
-  /// kernel's: an `int` does not do for a `long long`. Drivers before CUDA 12.4 cannot tell, so there they go
-  /// unchecked.
+  /// Queues a launch. Only the first one allocates memory. The number of arguments and the size of each are checked, so
+  /// an `int` is refused for a `long long`. Drivers before CUDA 12.4 do not report parameters, so there is no check.
   template <typename... Arguments>
   void launch(const LaunchConfig& config, Arguments... arguments) const {
     launch_converted(config, KernelArgument<Arguments>::convert(arguments)...);
@@ -157,7 +156,7 @@ class CUBIN_API Kernel {
   /// The largest block that keeps the most threads resident on the current GPU.
   [[nodiscard]] unsigned best_block_size(unsigned shared_bytes = 0) const;
 
-  /// In bytes. Empty under a driver that cannot tell.
+  /// In bytes. Empty under a driver before CUDA 12.4.
   [[nodiscard]] const std::optional<std::vector<std::size_t>>& parameter_sizes() const;
 
   /// Its symbol.
@@ -193,7 +192,8 @@ class CUBIN_API Kernel {
 /// A loaded cubin, fatbin or PTX. It belongs to no context, so one Module serves every GPU.
 class CUBIN_API Module {
  public:
-  /// The bytes are not needed afterwards. PTX need not end in a NUL. A truncated image never reaches the driver.
+  /// The bytes are not needed afterwards. PTX need not end in a NUL. Truncated code is refused before the driver sees
+  /// it.
   Module(const void* image, std::size_t size, Api api = CUBIN_DEFAULT_API);
 
   [[nodiscard]] static Module from_file(const std::string& path, Api api = CUBIN_DEFAULT_API);
@@ -204,8 +204,9 @@ class CUBIN_API Module {
   Module& operator=(const Module&) = delete;
   ~Module() = default;
 
-  /// By symbol or, from CUDA 12.4 on, by a C++ name such as `ops::scale<float>`, with its parameters if it is
-  /// overloaded. On a miss, the error lists the kernels that there are.
+  /// By symbol or, from CUDA 12.4 on, by C++ name, such as `ops::scale<float>`. As in cubin-tool, namespaces, template
+  /// arguments and parameters may be left out as long as one kernel matches best, and `*` is a wildcard. If none
+  /// matches, the error lists the module's kernels.
   [[nodiscard]] Kernel kernel(const std::string& name) const;
 
   /// Sorted. Empty under a driver before CUDA 12.4.
@@ -223,7 +224,7 @@ class CUBIN_API Module {
   std::shared_ptr<detail::Library> library_;
 };
 
-/// A Module of bytes in the program itself, loaded once, when it is first used. As a global it is ready before any
+/// A Module that is embedded in the program, and loaded on first use. As a global variable it is ready before any
 /// constructor runs. It is never unloaded, so destructors may use it too.
 class CUBIN_API EmbeddedModule {
  public:

@@ -1,0 +1,3 @@
+cubin_add_module(names
+  SOURCES names.cpp
+  USES numeric)
