@@ -26,7 +26,7 @@ struct Image {
   ByteView stored;
   Compression compression = Compression::none;
   std::uint64_t size = 0;  ///< After decompression.
-  ByteView container;  ///< What the driver loads: the fatbin or bundle around the image, or else the image.
+  ByteView container;      ///< What the driver loads: the fatbin or bundle around the image, or else the image.
 
   /// A compressed bundle holds all its images in one stream. They share its decompressed bytes while any is being read.
   struct SharedStream {

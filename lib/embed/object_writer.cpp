@@ -135,8 +135,7 @@ image::HostElf open_mergeable(ByteView bytes, const std::optional<Target>& targe
   if (file.header.e_type != ET_REL || !is_known_machine(file.header.e_machine) || file.header.e_phnum != 0) {
     refuse("this is not a relocatable object for {}, such as `cc -c` makes", kProcessorNames);
   }
-  if (target && target->machine != file.header.e_machine)
-    refuse("this object is for another processor than --target");
+  if (target && target->machine != file.header.e_machine) refuse("this object is for another processor than --target");
   return file;
 }
 

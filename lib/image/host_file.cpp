@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 
-#include "container/formats.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
+#include "container/formats.hpp"
 #include "image/bundle.hpp"
 #include "image/code_object.hpp"
 #include "image/object_file.hpp"
@@ -25,7 +25,7 @@ namespace {
 constexpr std::string_view kPtxMagic = ".version";
 constexpr std::string_view kFatbinMagic{"\x50\xed\x55\xba\x01\x00", 6};  // With its version.
 constexpr std::array<std::string_view, 5> kMagics{kFatbinMagic, ELFMAG, kPtxMagic, kBundleMagic,
-                                                      kCompressedBundleMagic};
+                                                  kCompressedBundleMagic};
 
 constexpr unsigned kMostFalseStarts = 256;  // Each may take a pass over the rest of the section.
 

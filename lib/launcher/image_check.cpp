@@ -1,8 +1,8 @@
 #include "launcher/image_check.hpp"
 
-#include "container/formats.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
+#include "container/formats.hpp"
 #include "ptx/lexer.hpp"
 #include "ptx/parser.hpp"
 #include "support/error.hpp"

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "diagnostic/suggestion.hpp"
-#include "image/signature.hpp"
 #include "image/ptx_contents.hpp"
+#include "image/signature.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
