@@ -1,6 +1,6 @@
 #include "data/fill.hpp"
 
-#include "expr/batch_evaluator.hpp"
+#include "expr/evaluator.hpp"
 #include "support/overloaded.hpp"
 #include "support/parallel.hpp"
 

@@ -1,17 +1,17 @@
-# The headers that generated kernels build on become one string, in the order in which they include each other.
-set(prelude "")
-foreach(header numeric/portable.hpp numeric/element_type.hpp numeric/rounding.hpp numeric/random.hpp numeric/poison.hpp
-               numeric/tolerance.hpp numeric/double_double.hpp numeric/elementary.hpp numeric/summation.hpp
-               data/element_set.hpp data/survey.hpp device_data/jobs.hpp device_data/arithmetic.cuh device_data/evaluation.cuh
-               device_data/passes.cuh)
-  file(READ ../${header} text)
-  string(REGEX REPLACE "#pragma once|#include \"[^\n]*" "" text "${text}")
-  string(APPEND prelude "${text}")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${header})
+# The headers that generated kernels include are built into the program, and given to NVRTC by name.
+set(headers "")
+foreach(name numeric/double_double.hpp numeric/element_type.hpp numeric/elementary.hpp numeric/poison.hpp
+             numeric/portable.hpp numeric/random.hpp numeric/rounding.hpp numeric/summation.hpp numeric/tolerance.hpp
+             expr/int64_arithmetic.hpp expr/operators.hpp
+             data/element_set.hpp data/survey.hpp
+             device_data/evaluation.cuh device_data/jobs.hpp device_data/passes.cuh)
+  file(READ ../${name} text)
+  string(APPEND headers "{\"${name}\", R\"header(${text})header\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${name})
 endforeach()
-configure_file(prelude.cpp.in prelude.cpp @ONLY)
+configure_file(kernel_headers.cpp.in kernel_headers.cpp @ONLY)
 
 cubin_add_module(device_data
   SOURCES cost.cpp device_data.cpp kernels.cpp making.cpp program.cpp translator.cpp
   USES plan)
-target_sources(cubin_device_data PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/prelude.cpp)
+target_sources(cubin_device_data PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.cpp)

@@ -7,7 +7,7 @@ namespace {
 
 plan::Code compile(const std::string& definitions, std::size_t word_count, const device::Properties& device) {
   constexpr const char* kName = "<data kernels>";
-  std::string source = formatted(R"({}
+  std::string source = formatted(R"(#include "device_data/passes.cuh"
 namespace cubin::device_data {{
 static_assert(sizeof(data::Survey) == {} && sizeof(CheckJob) == {});
 extern "C" {{
@@ -15,9 +15,12 @@ __constant__ Word words[{}];
 }}
 {}}}
 )",
-                                 kPrelude, sizeof(data::Survey), sizeof(CheckJob), word_count, definitions);
-  compiler::Output output = compiler::compile(
-      {std::move(source), kName, device.architecture.text(), {"-std=c++17", "--fmad=false", "--device-int128", "-w"}});
+                                 sizeof(data::Survey), sizeof(CheckJob), word_count, definitions);
+  compiler::Output output = compiler::compile({.source = std::move(source),
+                                               .name = kName,
+                                               .architecture = device.architecture.text(),
+                                               .options = {"-std=c++17", "--fmad=false", "--device-int128", "-w"},
+                                               .headers = kernel_headers()});
   const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
   const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
   return {file, image::list_images(file.bytes()).front()};

@@ -8,8 +8,8 @@
 
 namespace cubin::device_data {
 
-/// The text of the headers that generated code builds on.
-extern const char* const kPrelude;
+/// The text of each header that generated code may include, by name.
+std::map<std::string, std::string> kernel_headers();
 
 /// They keep nothing from one launch to the next, so any number of cases and trials may share them.
 class Kernels {

@@ -6,7 +6,7 @@
 
 #include "diagnostic/suggestion.hpp"
 #include "expr/lexer.hpp"
-#include "expr/operations.hpp"
+#include "expr/typing.hpp"
 #include "numeric/type_names.hpp"
 
 namespace cubin::expr {
@@ -70,7 +70,7 @@ class Binder {
     }
   }
 
-  /// The generator's clauses from `first` on, each holding the next, and the last holding the element.
+  /// The generator's clauses from `first` on, as nested nodes. The innermost holds the term.
   Node bind_clauses(const Syntax& generator, std::size_t first) {
     if (first == generator.children.size()) return bind(generator.children[0]);
     const Syntax& clause = generator.children[first];

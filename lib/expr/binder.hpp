@@ -1,3 +1,4 @@
+// Syntax tree to typed expression, for one case of a spec.
 #pragma once
 
 #include <map>
@@ -18,13 +19,13 @@ enum class Stage : std::uint8_t {
 
 struct BufferSymbol {
   numeric::Layout layout;
-  bool is_poisoned = false;
+  bool is_poisoned = false;  ///< It has no `init`, so it has no initial contents to read.
 };
 
 /// What the names in a case's expressions stand for.
 struct Symbols {
-  /// The variables, and the device's figures under names such as "device.sms". One that the expression at hand does not
-  /// use may be without a value.
+  /// The variables, and the device's properties under names such as "device.sms". Variables are computed on demand, so
+  /// one that the expression does not use may have no value yet.
   std::map<std::string, std::optional<numeric::Number>, std::less<>> constants;
   std::vector<BufferSymbol> buffers;
 };

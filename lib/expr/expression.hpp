@@ -1,5 +1,5 @@
-// An expression bound to one case: variables are constants, buffers are numbers, and every node has a static type.
-// Conversions are explicit nodes, so the operands of arithmetic always have the type that it works in.
+// An expression bound to one case of a spec: variables have become constants, buffers have become indexes, and every
+// node has a static type. Conversions are explicit nodes, so both operands of an operator have the same type.
 #pragma once
 
 #include <algorithm>
@@ -7,88 +7,22 @@
 #include <vector>
 
 #include "expr/formula.hpp"
-#include "numeric/element_type.hpp"
+#include "expr/operators.hpp"
 
 namespace cubin::expr {
 
-/// True and False are the integers 1 and 0.
+/// True and False are the integers 1 and 0. A real is a double.
 enum class Type : std::uint8_t { integer, real };
-
-enum class Op : std::uint8_t {
-  constant,      ///< `value`
-  local,         ///< `slot`: the flat index, an axis or a loop variable
-  read_initial,  ///< Buffer `slot`, at one flat index or one for each axis
-  read_final,
-  address,  ///< Of an element of buffer `slot`
-
-  to_real,
-  truncate,
-  floor,
-  ceil,
-  cast,  ///< To `element`: a float type rounds, an integer type wraps.
-  to_bits,
-  from_bits,
-
-  negate,
-  invert,
-  absolute,
-  add,
-  subtract,
-  multiply,
-  divide,  ///< Real, even if the operands are integers.
-  floor_divide,
-  remainder,
-  power,
-  bit_and,
-  bit_or,
-  bit_xor,
-  shift_left,
-  shift_right,
-  least,  ///< Of the operands
-  greatest,
-
-  sqrt,
-  exp,
-  exp2,
-  log,
-  log2,
-  sin,
-  cos,
-  tanh,
-  erf,
-  is_nan,
-
-  compare,  ///< The first operand, and then links. These are the one place where types mix: comparison is exact.
-  link,     ///< The set of Orders in `slot` that may hold between the previous value and its operand
-  logical_not,
-  logical_and,  ///< Gives an operand, as in Python.
-  logical_or,
-  select,  ///< Condition, then, else
-
-  // Reductions. The operand is a loop.
-  sum_over,
-  least_over,
-  greatest_over,
-  all_over,
-  any_over,
-  loop,    ///< Local `slot` runs over start, stop, step; the fourth operand is a loop, a filter or the element.
-  filter,  ///< Condition, and likewise.
-};
-
-enum Order : std::uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
 struct Node {
   Op op = Op::constant;
   Type type = Type::integer;
-  std::uint32_t offset = 0;  ///< In the formula's text, for errors.
+  std::uint32_t offset = 0;  ///< The position in the formula's text, for error messages.
   std::vector<Node> operands{};
-  std::size_t slot = 0;
-  numeric::ElementType element{};
+  std::size_t slot = 0;   ///< A local variable, a buffer or a set of Orders; see Op.
+  ElementType element{};  ///< For reads and casts.
   numeric::Number value{};
 };
-
-/// Whether a link is `<` or its kin, and not `==` or `!=`.
-inline bool is_ordering(const Node& link) { return ((link.slot & kLess) == 0) != ((link.slot & kGreater) == 0); }
 
 inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }
 
@@ -99,17 +33,17 @@ bool contains(const Node& node, const Predicate& predicate) {
                                         [&](const Node& operand) { return contains(operand, predicate); });
 }
 
-// The locals are `i`, then `i0` to `i7`, then the loop variables.
+// The local variables are `i`, then `i0` to `i7`, then the loop variables from the outermost in.
 inline constexpr std::size_t kFlatIndexSlot = 0;
 inline constexpr std::size_t kFirstAxisSlot = 1;
-inline constexpr std::size_t kFirstLoopSlot = 9;
+inline constexpr std::size_t kFirstLoopSlot = kFirstAxisSlot + numeric::kMaxAxes;
 
 struct Expression {
   Formula formula;
   Node root{};
-  std::optional<std::size_t> subject{};  ///< The buffer whose elements it gives.
+  std::optional<std::size_t> subject{};  ///< The buffer for each of whose elements it is evaluated, if any.
   std::size_t local_count = kFirstLoopSlot;
-  bool uses_index = false;
+  bool uses_index = false;  ///< `i`, or an axis index.
   bool uses_axes = false;
   bool reads_final = false;
   std::vector<std::size_t> initial_reads{};  ///< The buffers whose initial contents it reads.

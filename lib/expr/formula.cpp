@@ -4,7 +4,6 @@
 #include <span>
 
 #include "expr/lexer.hpp"
-#include "expr/parser.hpp"
 
 namespace cubin::expr {
 namespace {

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "diagnostic/location.hpp"
-#include "expr/syntax.hpp"
+#include "expr/parser.hpp"
 
 namespace cubin::expr {
 
 /// A number or an expression in a spec: parsed once, and then bound for each case. Cheap to copy.
 class Formula {
  public:
-  /// `where` is the position of the quote before the text. Refuses bad syntax.
+  /// `where` is the position of the quote before the text. Throws on a syntax error.
   static Formula parse(std::string text, Location where);
   static Formula literal(const numeric::Number& value, Location where);
 
@@ -20,10 +20,10 @@ class Formula {
   [[nodiscard]] const Syntax& syntax() const { return parsed_->syntax; }
   [[nodiscard]] const Location& where() const { return parsed_->where; }
 
-  /// The position of a character of the text.
+  /// The position in the spec of a character of the text.
   [[nodiscard]] Location where_at(std::uint32_t offset) const { return parsed_->start.advanced(offset); }
 
-  /// The plain names that it uses, other than its own loop variables.
+  /// The variables that it uses, other than its own loop variables.
   [[nodiscard]] std::vector<std::string> free_names() const;
 
  private:

@@ -11,12 +11,12 @@ namespace {
 using numeric::Integer;
 using numeric::Number;
 
-// Longer ones first.
+// Longer symbols come first, so that the first match is the longest.
 constexpr auto kSymbols =
     std::to_array<std::string_view>({"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+", "-", "*", "/", "%",
                                      "&",  "|",  "^",  "~",  "<",  ">",  "(",  ")",  "[", "]", ",", "."});
 
-/// What people write from C, or paste from a document, with the way to say it here.
+/// Habits from C and characters pasted from documents, each with advice for the error message.
 constexpr auto kMisspellings = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"&&", "write `and`"},
     {"||", "write `or`"},
@@ -41,7 +41,7 @@ unsigned base_of(std::string_view literal) {
   }
 }
 
-/// Takes in any letters that follow, so that `1.0f` is one bad number and not a number and a name.
+/// Includes any letters that follow, so that `1.0f` is one bad number and not a number and a name.
 std::size_t length_of_number(std::string_view text) {
   const bool is_decimal = base_of(text) == 10;
   std::size_t length = 1;

@@ -10,12 +10,12 @@ namespace {
 
 using Kind = Syntax::Kind;
 
-// Every later pass recurses over the tree, so its height is limited too: a long chain of additions nests nothing, yet
-// is as high as it is long.
+// Parentheses and prefixes make the parser recurse. Later passes recurse over the tree, so its height is limited too: a
+// long chain of additions has no nesting, yet is as high as it is long.
 constexpr int kMaxNesting = 200;
 constexpr std::uint32_t kMaxHeight = 1000;
 
-/// Loosest first.
+/// Precedence levels, from the loosest to the tightest.
 enum class Level : std::uint8_t {
   conditional,
   disjunction,
@@ -62,7 +62,7 @@ class Parser {
   }
 
  private:
-  /// An expression whose operators are all of `loosest` or tighter.
+  /// Parses an expression whose operators all bind at least as tightly as `loosest`.
   Syntax parse(Level loosest) {
     Syntax left = parse_prefix(loosest);
     for (auto level = level_as_infix(peek().text); level && *level >= loosest; level = level_as_infix(peek().text)) {
@@ -71,7 +71,7 @@ class Parser {
     return left;
   }
 
-  /// For every place where the grammar can recurse without end.
+  /// As `parse`, but limits the depth. Used wherever the grammar can recurse without bound.
   Syntax parse_nested(Level loosest) {
     if (++nesting_ > kMaxNesting) fail(peek(), formatted("this nests more than {} levels deep", kMaxNesting));
     Syntax nested = parse(loosest);
@@ -141,7 +141,7 @@ class Parser {
     }
   }
 
-  /// An expression, or a generator of it.
+  /// An expression, or a generator whose term it is.
   Syntax parse_argument() {
     Syntax element = parse_nested(Level::conditional);
     if (peek().text != "for") return element;

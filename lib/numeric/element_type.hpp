@@ -6,7 +6,7 @@ namespace cubin::numeric {
 
 inline constexpr std::uint64_t kMaxAxes = 8;
 
-/// What a buffer or a scalar argument holds. One element travels as its bits in the low end of a uint64_t.
+/// What a buffer or a scalar argument holds. An element is passed around as the low bits of a uint64_t.
 /// Complex numbers are pairs of elements, so they do not appear here.
 enum class ElementType : std::uint8_t {
   boolean,
@@ -53,7 +53,12 @@ CUBIN_PORTABLE constexpr int width_of(ElementType type) { return static_cast<int
 /// The highest bit, which is the sign where the type has one.
 CUBIN_PORTABLE constexpr std::uint64_t top_bit(ElementType type) { return std::uint64_t{1} << (width_of(type) - 1); }
 
-/// The stored bits of a float type's significand.
+/// The value of a signed integer element.
+CUBIN_PORTABLE constexpr std::int64_t sign_extended(ElementType type, std::uint64_t bits) {
+  return static_cast<std::int64_t>((bits ^ top_bit(type)) - top_bit(type));
+}
+
+/// The number of stored bits in a float type's significand.
 CUBIN_PORTABLE constexpr int fraction_width(ElementType type) {
   switch (type) {
     case ElementType::e4m3: return 3;

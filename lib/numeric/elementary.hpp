@@ -8,7 +8,7 @@
 
 namespace cubin::numeric::elementary {
 
-/// Beyond this, `sin` and `cos` are the math library's.
+/// Beyond this, `sin` and `cos` call the host's math library, and give NaN on a GPU.
 inline constexpr double kLargestPortableAngle = 0x1p40;
 
 namespace series {
@@ -110,8 +110,15 @@ CUBIN_PORTABLE_CALL double shifted_sin(double x, int quarter_turns) {
   return quadrant % 4 < 2 ? value.high : -value.high;
 }
 
-CUBIN_PORTABLE double sin(double x) { return fabs(x) <= kLargestPortableAngle ? shifted_sin(x, 0) : ::sin(x); }
-CUBIN_PORTABLE double cos(double x) { return fabs(x) <= kLargestPortableAngle ? shifted_sin(x, 1) : ::cos(x); }
+CUBIN_PORTABLE double sin(double x) {
+  if (fabs(x) <= kLargestPortableAngle) return shifted_sin(x, 0);
+  return kIsDevice ? quiet_nan() : ::sin(x);
+}
+
+CUBIN_PORTABLE double cos(double x) {
+  if (fabs(x) <= kLargestPortableAngle) return shifted_sin(x, 1);
+  return kIsDevice ? quiet_nan() : ::cos(x);
+}
 
 CUBIN_PORTABLE_CALL double exp(double x) {
   if (fabs(x) < wide::kExponentLimit) return wide::exp({x}).high;

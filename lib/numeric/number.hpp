@@ -22,7 +22,7 @@ std::string text_of(const Number& number);
 /// The value of an integer or bool element.
 inline Integer decode_integer(ElementType type, std::uint64_t bits) {
   if (!is_signed_integer(type)) return bits;
-  return static_cast<std::int64_t>((bits ^ top_bit(type)) - top_bit(type));
+  return sign_extended(type, bits);
 }
 
 /// The least and greatest values of an integer or bool type.

@@ -1,6 +1,6 @@
-// What the code that is shared between host and device may use. Those headers must compile under NVRTC and give the
-// same bits there, so they keep to IEEE's exact operations and are compiled without contraction into fused
-// multiply-adds.
+// The basis of the portable headers: those that both the host's compiler and NVRTC compile, and that must give the same
+// bits on both. They use C++17, no standard header beyond the three below, and only the operations that IEEE 754
+// defines exactly. Neither compiler may contract them into fused multiply-adds. device_data/CMakeLists.txt lists them.
 #pragma once
 
 #include <cmath>
@@ -16,6 +16,12 @@
 #endif
 
 namespace cubin::numeric {
+
+#ifdef __CUDA_ARCH__
+inline constexpr bool kIsDevice = true;
+#else
+inline constexpr bool kIsDevice = false;
+#endif
 
 template <typename To, typename From>
 CUBIN_PORTABLE To bit_cast(From from) {
