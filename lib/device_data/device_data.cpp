@@ -3,7 +3,7 @@
 #include "data/fill.hpp"
 #include "data/pattern.hpp"
 #include "device/transfer.hpp"
-#include "device_data/words.hpp"
+#include "device_data/constant_table.hpp"
 
 namespace cubin::device_data {
 namespace {
@@ -23,9 +23,10 @@ DeviceData::DeviceData(const Program& program, const plan::Plan& plan, unsigned 
       words_(program.words),
       buffers_(plan.buffers.size()) {
   const Deadline deadline(plan.timeout);
-  words_[Words::kTrial] = trial;
+  words_[ConstantTable::kTrial] = trial;
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    for (const std::size_t slot : {Words::address(index), Words::initial(index), Words::final(index)})
+    for (const std::size_t slot :
+         {ConstantTable::address(index), ConstantTable::initial(index), ConstantTable::final(index)})
       words_[slot] = addresses[index];
   }
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
@@ -42,7 +43,7 @@ DeviceData::DeviceData(const Program& program, const plan::Plan& plan, unsigned 
 void DeviceData::fill(std::size_t index, const Deadline& deadline) {
   const plan::Buffer& buffer = plan_.buffers[index];
   const Program::Buffer& makers = program_.buffers[index];
-  const device::Address address = words_[Words::address(index)];
+  const device::Address address = words_[ConstantTable::address(index)];
   const bool is_lost = makers.is_read && !buffer.is_input();
   if (makers.initial && !makers.initial->has_loop && !buffer.variable && !is_lost)
     return compute(*makers.initial, {0, buffer.layout.count, address}, deadline);
@@ -53,13 +54,13 @@ void DeviceData::fill(std::size_t index, const Deadline& deadline) {
 void DeviceData::keep_initial(std::size_t index, const Deadline& deadline) {
   const plan::Buffer& buffer = plan_.buffers[index];
   buffers_[index].initial = table_like(index);
-  const device::Address table = words_[Words::initial(index)] = buffers_[index].initial->address();
+  const device::Address table = words_[ConstantTable::initial(index)] = buffers_[index].initial->address();
   if (const std::optional<Maker>& maker = program_.buffers[index].initial) {
     compute(*maker, {0, buffer.layout.count, table}, deadline);
   } else if (buffer.init) {
     send(*buffer.init, index, table, deadline);
   } else {
-    device_.copy(table, words_[Words::address(index)], buffer.layout.size_in_bytes());
+    device_.copy(table, words_[ConstantTable::address(index)], buffer.layout.size_in_bytes());
   }
 }
 
@@ -80,8 +81,8 @@ void DeviceData::collect() {
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     if (!plan_.buffers[index].variable) continue;
     buffers_[index].final = table_like(index);
-    words_[Words::final(index)] = buffers_[index].final->address();
-    device_.copy(words_[Words::final(index)], words_[Words::address(index)],
+    words_[ConstantTable::final(index)] = buffers_[index].final->address();
+    device_.copy(words_[ConstantTable::final(index)], words_[ConstantTable::address(index)],
                  plan_.buffers[index].layout.size_in_bytes());
   }
 }
@@ -141,7 +142,7 @@ void DeviceData::for_windows(std::size_t index, const Deadline& deadline, const 
                .poison = poison_of(index),
                .has_expected_values = buffer.expect.has_value(),
                .selected = address_in(tables.selected),
-               .unwritten = words_[Words::unwritten(index)],
+               .unwritten = words_[ConstantTable::unwritten(index)],
                .axes = data::axes_of(buffer.layout)};
   const auto window = [&](const Table& table, const std::optional<Maker>& maker, Table& scratch, Word selected) {
     if (table) return table->address() + job.first * size;
@@ -153,7 +154,7 @@ void DeviceData::for_windows(std::size_t index, const Deadline& deadline, const 
   Table expected;
   for (; job.first < buffer.layout.count; job.first += length) {
     job.count = std::min(length, buffer.layout.count - job.first);
-    job.final = words_[Words::final(index)] + job.first * size;
+    job.final = words_[ConstantTable::final(index)] + job.first * size;
     if (job.rule.has_initial_values) job.initial = window(tables.initial, makers.initial, initial, 0);
     if (job.has_expected_values) job.expected = window(tables.expected, makers.expected, expected, job.selected);
     check(job);
@@ -171,11 +172,13 @@ void DeviceData::mark_poison(std::size_t index, device::Address flags, bool star
   const std::uint64_t count = plan_.buffers[index].layout.count;
   Kernels& kernels = *program_.kernels;
   kernels.launch("mark", kernels.config_for(count),
-                 MarkJob{count, poison_of(index), words_[Words::final(index)], flags, starts_set});
+                 MarkJob{count, poison_of(index), words_[ConstantTable::final(index)], flags, starts_set});
   device_.synchronize();
 }
 
-void DeviceData::limit_unwritten(std::size_t index, device::Address flags) { words_[Words::unwritten(index)] = flags; }
+void DeviceData::limit_unwritten(std::size_t index, device::Address flags) {
+  words_[ConstantTable::unwritten(index)] = flags;
+}
 
 std::optional<Bytes> DeviceData::costly_expectation(std::size_t index) const {
   const plan::Buffer& buffer = plan_.buffers[index];
@@ -194,7 +197,7 @@ void DeviceData::send(const data::Source& source, std::size_t index, device::Add
   if (const auto* const file = std::get_if<InputFile>(&source)) return device::upload(device_, destination, *file);
   std::vector<expr::BufferView> views;
   for (std::size_t each = 0; each < buffers_.size(); ++each)
-    views.push_back({.layout = &plan_.buffers[each].layout, .address = words_[Words::address(each)]});
+    views.push_back({.layout = &plan_.buffers[each].layout, .address = words_[ConstantTable::address(each)]});
   Bytes values;
   try {
     values = data::fill(plan_.buffers[index].layout, source, {views, deadline});
@@ -209,7 +212,7 @@ DeviceData::Table DeviceData::table_like(std::size_t index) const {
 }
 
 numeric::Poison DeviceData::poison_of(std::size_t index) const {
-  return {plan_.buffers[index].layout.type, index, static_cast<unsigned>(words_[Words::kTrial])};
+  return {plan_.buffers[index].layout.type, index, static_cast<unsigned>(words_[ConstantTable::kTrial])};
 }
 
 }  // namespace cubin::device_data

@@ -5,17 +5,17 @@
 namespace cubin::device_data {
 namespace {
 
-plan::Code compile(const std::string& definitions, std::size_t word_count, const device::Properties& device) {
+plan::Code compile(const std::string& definitions, std::size_t constant_count, const device::Properties& device) {
   constexpr const char* kName = "<data kernels>";
   std::string source = formatted(R"(#include "device_data/passes.cuh"
 namespace cubin::device_data {{
 static_assert(sizeof(data::Survey) == {} && sizeof(CheckJob) == {});
 extern "C" {{
-__constant__ Word words[{}];
+__constant__ Word constants[{}];
 }}
 {}}}
 )",
-                                 sizeof(data::Survey), sizeof(CheckJob), word_count, definitions);
+                                 sizeof(data::Survey), sizeof(CheckJob), constant_count, definitions);
   compiler::Output output = compiler::compile({.source = std::move(source),
                                                .name = kName,
                                                .architecture = device.architecture.text(),
@@ -28,14 +28,14 @@ __constant__ Word words[{}];
 
 }  // namespace
 
-Kernels::Kernels(const std::string& definitions, std::size_t word_count, device::Device& device)
+Kernels::Kernels(const std::string& definitions, std::size_t constant_count, device::Device& device)
     : device_(device),
-      module_(std::make_shared<const plan::Code>(compile(definitions, word_count, device.properties())), device),
-      words_(module_.address_of("words")),
+      module_(std::make_shared<const plan::Code>(compile(definitions, constant_count, device.properties())), device),
+      constants_(module_.address_of("constants")),
       findings_(module_.address_of("findings")) {}
 
-void Kernels::start(std::span<const Word> words) {
-  device_.upload(words_, {reinterpret_cast<const std::uint8_t*>(words.data()), words.size_bytes()});
+void Kernels::start(std::span<const Word> constants) {
+  device_.upload(constants_, {reinterpret_cast<const std::uint8_t*>(constants.data()), constants.size_bytes()});
   device_.upload(findings_, bytes_of(Findings()));
 }
 
@@ -53,11 +53,11 @@ Findings Kernels::finish() {
   return findings;
 }
 
-std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::size_t word_count) {
+std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::size_t constant_count) {
   constexpr std::size_t kMostKept = 32;
   if (loaded_.size() >= kMostKept) loaded_.clear();
-  std::shared_ptr<Kernels>& kernels = loaded_[{definitions, word_count}];
-  if (!kernels) kernels = std::make_shared<Kernels>(definitions, word_count, device_);
+  std::shared_ptr<Kernels>& kernels = loaded_[{definitions, constant_count}];
+  if (!kernels) kernels = std::make_shared<Kernels>(definitions, constant_count, device_);
   return kernels;
 }
 

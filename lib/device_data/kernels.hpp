@@ -1,4 +1,4 @@
-// Generated kernels, compiled and loaded.
+// Compiles, loads and launches the generated kernels that fill and check buffers.
 #pragma once
 
 #include <map>
@@ -11,16 +11,16 @@ namespace cubin::device_data {
 /// The text of each header that generated code may include, by name.
 std::map<std::string, std::string> kernel_headers();
 
-/// They keep nothing from one launch to the next, so any number of cases and trials may share them.
+/// One loaded module. It keeps no state between launches, so any number of cases may share it.
 class Kernels {
  public:
-  /// `definitions` may use the prelude, and `word_count` words.
-  Kernels(const std::string& definitions, std::size_t word_count, device::Device& device);
+  /// `definitions` is source code that may use passes.cuh, and a ConstantTable with `constant_count` slots.
+  Kernels(const std::string& definitions, std::size_t constant_count, device::Device& device);
 
   [[nodiscard]] device::Device& device() const { return device_; }
 
-  /// Before launches: sets the words, and clears the findings.
-  void start(std::span<const Word> words);
+  /// Uploads the constant table and clears the findings. Call it before launching.
+  void start(std::span<const Word> constants);
 
   template <typename Job>
   void launch(const std::string& name, const LaunchConfig& config, Job job) {
@@ -28,26 +28,26 @@ class Kernels {
     module_.kernel(name).launch(config, {&argument, 1});
   }
 
-  /// Enough threads for each to have one of `tasks`, or else to fill the device.
+  /// A grid with one thread for each of `tasks`, but no larger than is needed to fill the device.
   [[nodiscard]] LaunchConfig config_for(std::uint64_t tasks) const;
 
-  /// Waits for the launches.
+  /// Waits for the launches, and downloads what they found.
   Findings finish();
 
  private:
   device::Device& device_;
   plan::LoadedModule module_;
-  device::Address words_;
+  device::Address constants_;
   device::Address findings_;
 };
 
-/// Compiles and loads each text once, however many cases need it. It must not outlive the device.
+/// Compiles and loads each distinct source once, however many cases need it. It must not outlive the device.
 class KernelCache {
  public:
   explicit KernelCache(device::Device& device) : device_(device) {}
 
   [[nodiscard]] device::Device& device() const { return device_; }
-  std::shared_ptr<Kernels> get(const std::string& definitions, std::size_t word_count);
+  std::shared_ptr<Kernels> get(const std::string& definitions, std::size_t constant_count);
 
  private:
   device::Device& device_;

@@ -117,7 +117,7 @@ class ProgramWriter {
   }
 
   const plan::Plan& plan_;
-  Words words_;
+  ConstantTable words_;
   Program program_;
   std::string text_;
   std::set<std::string> scans_;

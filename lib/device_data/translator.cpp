@@ -17,7 +17,8 @@ using expr::Type;
 /// of their own, so that the order of the constants does not depend on the host's compiler.
 class Translator {
  public:
-  Translator(const plan::Plan& plan, Words& words, bool spreads) : plan_(plan), words_(words), spreads_(spreads) {}
+  Translator(const plan::Plan& plan, ConstantTable& constants, bool spreads)
+      : plan_(plan), constants_(constants), spreads_(spreads) {}
 
   std::string value(const Node& node) {
     switch (node.op) {
@@ -44,10 +45,10 @@ class Translator {
  private:
   std::string constant(const numeric::Number& number) {
     const auto* const integer = std::get_if<numeric::Integer>(&number);
-    if (integer == nullptr) return words_.add(std::get<double>(number));
+    if (integer == nullptr) return constants_.add(std::get<double>(number));
     using Limits = std::numeric_limits<std::int64_t>;
     if (*integer < Limits::min() || *integer > Limits::max()) throw Untranslatable();
-    return formatted("Int64({})", words_.add(integer->wrapped()));
+    return formatted("Int64({})", constants_.add(integer->wrapped()));
   }
 
   /// A row of the operator table. With more than two operands, as `min` may have, it folds from the left.
@@ -65,20 +66,22 @@ class Translator {
     const plan::Buffer& buffer = plan_.buffers[node.slot];
     std::string index = "0";
     for (std::size_t axis = 0; axis < node.operands.size(); ++axis) {
-      const std::string size = words_.add(node.operands.size() == 1 ? buffer.layout.count : buffer.layout.shape[axis]);
+      const std::string size =
+          constants_.add(node.operands.size() == 1 ? buffer.layout.count : buffer.layout.shape[axis]);
       index = formatted("({0} * {1} + checked_index({2}, {1}))", index, size, value(node.operands[axis]));
     }
     const bool is_final = node.op == Op::read_final;
-    const std::string array = Words::at(is_final ? Words::final(node.slot) : Words::initial(node.slot));
+    const std::string array =
+        ConstantTable::at(is_final ? ConstantTable::final(node.slot) : ConstantTable::initial(node.slot));
     if (!buffer.is_poisoned()) return formatted("read({}, {}, {})", code_of(node.element), array, index);
     return formatted("read_written({}, {}, {}, {})", poison_code(plan_, node.slot), array,
-                     Words::at(Words::unwritten(node.slot)), index);
+                     ConstantTable::at(ConstantTable::unwritten(node.slot)), index);
   }
 
   std::string address(const Node& node) {
     const numeric::Layout& layout = plan_.buffers[node.slot].layout;
-    const std::string limit = words_.add(layout.count + 1);
-    return formatted("Int64({} + checked_index({}, {}) * {})", Words::at(Words::address(node.slot)),
+    const std::string limit = constants_.add(layout.count + 1);
+    return formatted("Int64({} + checked_index({}, {}) * {})", ConstantTable::at(ConstantTable::address(node.slot)),
                      value(node.operands[0]), limit, size_of(layout.type));
   }
 
@@ -134,16 +137,16 @@ class Translator {
   }
 
   const plan::Plan& plan_;
-  Words& words_;
+  ConstantTable& constants_;
   bool spreads_;
 };
 
 /// Code that defines `i0`, `i1`, ... from `index`.
-std::string axis_locals(const numeric::Layout& layout, Words& words) {
+std::string axis_locals(const numeric::Layout& layout, ConstantTable& constants) {
   std::string code;
   for (std::size_t axis = layout.shape.size(); axis-- > 1;) {
     code += formatted("const Int64 local{0} = index % {1}; index /= {1}; ", expr::kFirstAxisSlot + axis,
-                      words.add(layout.shape[axis]));
+                      constants.add(layout.shape[axis]));
   }
   return formatted("{}const Int64 local{} = index;\n", code, expr::kFirstAxisSlot);
 }
@@ -151,7 +154,7 @@ std::string axis_locals(const numeric::Layout& layout, Words& words) {
 }  // namespace
 
 std::string translate(std::span<const expr::Expression> expressions, const SourceClass& wanted, const plan::Plan& plan,
-                      Words& words) {
+                      ConstantTable& constants) {
   // Compile time grows faster than the code does, and a kernel calls `at` in several places.
   constexpr std::size_t kMostNodesInline = 40;
   constexpr std::size_t kMostNodes = 1000;
@@ -161,10 +164,10 @@ std::string translate(std::span<const expr::Expression> expressions, const Sourc
   const std::optional<std::size_t> subject = expressions.front().subject;
   std::string body = formatted("const Int64 local{} = index;\n", expr::kFlatIndexSlot);
   if (std::any_of(expressions.begin(), expressions.end(), std::mem_fn(&expr::Expression::uses_axes)))
-    body += axis_locals(plan.buffers[subject.value()].layout, words);
+    body += axis_locals(plan.buffers[subject.value()].layout, constants);
   for (std::size_t item = 0; item < expressions.size(); ++item) {
     if (item + 1 < expressions.size()) body += formatted("if (local{} == {}) ", expr::kFlatIndexSlot, item);
-    const std::string value = Translator(plan, words, wanted.spreads_reductions).value(expressions[item].root);
+    const std::string value = Translator(plan, constants, wanted.spreads_reductions).value(expressions[item].root);
     std::string word = "value != 0";
     if (wanted.yield == Yield::assertion) word = "data::signs_of_assertion(value, has_dropped_nan)";
     if (wanted.yield == Yield::element)
@@ -180,7 +183,7 @@ std::string code_of(numeric::ElementType type) { return formatted("ElementType({
 
 std::string poison_code(const plan::Plan& plan, std::size_t buffer) {
   return formatted("Poison{{{}, {}, unsigned({})}}", code_of(plan.buffers[buffer].layout.type), buffer,
-                   Words::at(Words::kTrial));
+                   ConstantTable::at(ConstantTable::kTrial));
 }
 
 }  // namespace cubin::device_data

@@ -1,9 +1,9 @@
-// Expressions to CUDA C++, in the terms of arithmetic.cuh and evaluation.cuh.
+// Translates expressions to CUDA C++ that calls expr/operators.hpp and evaluation.cuh.
 #pragma once
 
 #include <exception>
 
-#include "device_data/words.hpp"
+#include "device_data/constant_table.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::device_data {
@@ -11,19 +11,21 @@ namespace cubin::device_data {
 /// Thrown for a constant beyond 64 bits, and for more code than is worth compiling.
 struct Untranslatable : std::exception {};
 
-/// An element's bits, whether it is true, or data::signs_of_assertion.
+/// What a translated expression returns: an element's bits, 1 or 0 for its truth, or the flags of an assertion.
 enum class Yield : std::uint8_t { element, flag, assertion };
 
+/// The class to generate.
 struct SourceClass {
   std::string name;
   Yield yield = Yield::element;
-  bool spreads_reductions = false;
+  bool spreads_reductions = false;  ///< All threads share each outermost reduction; see evaluation.cuh.
 };
 
-/// The definition of a source of elements: from one expression, or from a list with one for each.
+/// Defines a class whose `at(index)` computes an element, from one expression or from a list with one for each element.
 std::string translate(std::span<const expr::Expression> expressions, const SourceClass& wanted, const plan::Plan& plan,
-                      Words& words);
+                      ConstantTable& constants);
 
+// Source code for an element type, and for a buffer's Poison.
 std::string code_of(numeric::ElementType type);
 std::string poison_code(const plan::Plan& plan, std::size_t buffer);
 

@@ -20,7 +20,7 @@ void Evaluator::run(std::uint64_t index, const Consume& consume) {
 
 std::optional<numeric::Number> Evaluator::value_at(std::uint64_t index) {
   std::optional<numeric::Number> result;
-  run(index, [&](const auto& value) { result = value; });
+  run(index, [&](const auto& value) { result.emplace(value); });
   return result;
 }
 

@@ -143,14 +143,16 @@ class Interpreter {
     });
   }
 
+  static bool takes_reals(const Node& node) { return node.operands[0].type == Type::real; }
+
+  /// The cases are kept out of line, so that each level of recursion has only the scratch space that it needs.
   void evaluate(const Node& node, Mask mask, Values& result) {
     if (mask == 0) return;
-    const bool takes_reals = !node.operands.empty() && node.operands[0].type == Type::real;
     switch (node.op) {
-#define CUBIN_CASE(name, spelling, arity, ...)                                       \
-  case Op::name:                                                                     \
-    return takes_reals ? apply_operator<Op::name, arity, double>(node, mask, result) \
-                       : apply_operator<Op::name, arity, Int>(node, mask, result);
+#define CUBIN_CASE(name, spelling, arity, ...)                                             \
+  case Op::name:                                                                           \
+    return takes_reals(node) ? apply_operator<Op::name, arity, double>(node, mask, result) \
+                             : apply_operator<Op::name, arity, Int>(node, mask, result);
       CUBIN_OPERATORS(CUBIN_CASE)
 #undef CUBIN_CASE
       case Op::constant: return broadcast(node.value, mask, result);
@@ -191,13 +193,13 @@ class Interpreter {
     }
   }
 
-  void broadcast(const numeric::Number& number, Mask mask, Values& result) {
+  [[gnu::noinline]] void broadcast(const numeric::Number& number, Mask mask, Values& result) {
     if (const auto* const real = std::get_if<double>(&number))
       return assign(result, mask, [value = *real](std::size_t) { return value; });
     const auto& exact = std::get<numeric::Integer>(number);
     Int value = Int(exact.wrapped());
     if constexpr (kIsExact) value = exact;
-    math.require(exact == value);
+    if constexpr (!kIsExact) math.require(exact == value);
     assign(result, mask, [value](std::size_t) { return value; });
   }
 
@@ -236,6 +238,7 @@ class Interpreter {
   Lanes<Uint64> flat_indexes(const Node& node, Mask mask, Uint64 flat_limit, Values& scratch) {
     const numeric::Layout& layout = *buffers_[node.slot].layout;
     Lanes<Uint64> flat;
+    flat[0] = 0;  // gcc cannot tell that the only lane is always set.
     for (std::size_t axis = 0; axis < node.operands.size(); ++axis) {
       const Uint64 size = node.operands.size() == 1 ? flat_limit : layout.shape[axis];
       const Lanes<Int>& indexes = values_of(node.operands[axis], mask, scratch).integers;
@@ -299,7 +302,7 @@ class Interpreter {
 
   template <Op Reduction>
   void reduce(const Node& node, Mask mask, Values& result) {
-    if (node.operands[0].type == Type::real) return reduce_with<Accumulator<Reduction, double>>(node, mask, result);
+    if (takes_reals(node)) return reduce_with<Accumulator<Reduction, double>>(node, mask, result);
     reduce_with<Accumulator<Reduction, Int>>(node, mask, result);
   }
 
@@ -308,9 +311,10 @@ class Interpreter {
     const Node& loop = node.operands[0];
     Range range = enter_loop(loop, mask);
     const Lanes<Uint64> length = range.length;
-    const double most_steps = kMostStepsPerSecond * deadline.allowance();
-    const auto is_too_long = [&](std::size_t lane) { return static_cast<double>(length[lane]) > most_steps; };
-    if (!Total::kCanStopEarly && lanes_where(mask, is_too_long) != 0) time_out("would take");
+    const auto most_steps = static_cast<Uint64>(std::min(kMostStepsPerSecond * deadline.allowance(), 0x1p63));
+    for_lanes(mask, [&](std::size_t lane) {
+      if (!Total::kCanStopEarly && length[lane] > most_steps) time_out("would take");
+    });
 
     // Only a rounded sum has more than one run.
     const auto run_length = [&](std::size_t lane) {
@@ -363,10 +367,16 @@ class Interpreter {
     Lanes<Int>& variable = locals_[loop.slot].integers;
     Mask decided = 0;
     for (Uint64 done = 0, shortest = 0;; ++done) {
-      if (done == shortest) {  // Lanes are looked at only when a range ends, not on every iteration.
-        mask = lanes_where(mask, [&](std::size_t lane) { return range.length[lane] > done; });
-        shortest = ~Uint64{0};
-        for_lanes(mask, [&](std::size_t lane) { shortest = std::min(shortest, range.length[lane]); });
+      if (done == shortest) {  // The lanes' lengths are looked at only when one ends, not on every iteration.
+        Uint64 next = ~Uint64{0};
+        for_lanes(mask, [&](std::size_t lane) {
+          if (range.length[lane] == done) {
+            mask &= ~(Mask{1} << lane);
+          } else {
+            next = std::min(next, range.length[lane]);
+          }
+        });
+        shortest = next;
       }
       if (mask == 0) return decided;
       count_step();

@@ -1,7 +1,7 @@
-// The functions of the expression language. Math libraries differ in the last bit, between a host and a GPU and between
-// releases, so these are spelled out: a spec then gives the same data everywhere. Each is within 0.6 units in the last
-// place (1 for a subnormal result), and so is exact wherever the true result is a double. Special values are those of
-// C.
+// The transcendental functions of the expression language. Math libraries differ in the last bit, between a host and a
+// GPU and between releases, so these are implemented here: a spec then gives the same data everywhere. Each is within
+// 0.6 units in the last place (1 for a subnormal result), and so is exact wherever the true result is a double.
+// Infinities, NaNs and zeros behave as in C.
 #pragma once
 
 #include "numeric/double_double.hpp"
@@ -15,7 +15,7 @@ namespace series {
 
 CUBIN_PORTABLE constexpr double factorial(int n) { return n <= 1 ? 1 : n * factorial(n - 1); }
 
-// Each is the sum of z^n / denominator(n). The first `kWideTerms` are large enough to need the extra bits.
+// Each series is the sum of z^n / denominator(n). The first `kWideTerms` terms are large enough to need DoubleDouble.
 
 /// (exp z - 1) / z, for |z| < 0.35.
 struct Exponential {
@@ -62,6 +62,7 @@ CUBIN_PORTABLE DoubleDouble sum(DoubleDouble z) {
 
 }  // namespace series
 
+/// Functions and constants in double-double precision.
 namespace wide {
 
 CUBIN_PORTABLE DoubleDouble ln2() { return {0.6931471805599453, 2.3190468138462996e-17}; }
@@ -80,7 +81,7 @@ CUBIN_PORTABLE DoubleDouble exp(DoubleDouble x) {
   return {scaled.high * first * second, scaled.low * first * second};
 }
 
-/// Of a positive, finite number.
+/// `x` must be positive and finite.
 CUBIN_PORTABLE DoubleDouble log(double x) {
   const int shift = x < 0x1p-1022 ? 54 : 0;
   const auto bits = bit_cast<std::uint64_t>(x * power_of_two(shift));
@@ -158,7 +159,7 @@ CUBIN_PORTABLE_CALL double erf(double x) {
   return copysign(1 - 0.5 * wide::two_over_root_pi().high * exp(-size * size) / fraction, x);
 }
 
-/// Of a positive number or zero, other than 1.
+/// `base` must not be negative or 1.
 CUBIN_PORTABLE_CALL double positive_pow(double base, double exponent) {
   if (exponent == 0.5) return sqrt(base);
   if (base != 0 && is_finite(base)) {
@@ -178,14 +179,14 @@ CUBIN_PORTABLE double pow(double base, double exponent) {
   return is_whole && 2 * floor(exponent / 2) != exponent ? copysign(size, base) : size;
 }
 
-/// Python's: the result has the divisor's sign.
+/// Python's `%`: the result has the divisor's sign.
 CUBIN_PORTABLE_CALL double floor_remainder(double a, double b) {
   const double remainder = fmod(a, b);
   if (remainder == 0) return copysign(0.0, b);
   return (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
-/// Python's: the floor of the exact quotient, which floor(a / b) is not when the division rounds up.
+/// Python's `//`: the floor of the exact quotient, which floor(a / b) is not when the division rounds up.
 CUBIN_PORTABLE_CALL double floor_divide(double a, double b) {
   if (b == 0) return a / b;
   const double remainder = fmod(a, b);

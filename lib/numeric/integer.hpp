@@ -103,7 +103,7 @@ double true_divide(const Integer& a, const Integer& b);
 
 Integer power(Integer base, const Integer& exponent);
 
-// These act as on two's complement with endless sign bits.
+// These act as on two's complement with infinitely many sign bits.
 Integer operator~(const Integer& a);
 Integer operator&(const Integer& a, const Integer& b);
 Integer operator|(const Integer& a, const Integer& b);

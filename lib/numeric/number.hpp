@@ -1,4 +1,4 @@
-// The values of the expression language, and how they go into and come out of elements.
+// The values of the expression language, and their conversion to and from the bits of elements.
 #pragma once
 
 #include <string>
@@ -32,7 +32,7 @@ Integer greatest_of(ElementType type);
 /// The bits that store the number. A float type rounds, once; an integer type refuses what it cannot hold.
 std::uint64_t encode(ElementType type, const Number& number);
 
-/// An element's value, in the fewest digits that tell it from its neighbours in the type.
+/// An element's value, in the fewest digits that convert back to the same bits.
 std::string text_of(ElementType type, std::uint64_t bits);
 
 }  // namespace cubin::numeric

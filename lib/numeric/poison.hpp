@@ -1,15 +1,17 @@
-// What fills a buffer that has no initial contents, and the guards around every buffer.
+// Poison is the pattern that fills a buffer with no initial contents, and the guards: the margins before and after
+// every buffer. An element that still holds its poison was not written, and a guard that does not was overrun.
 //
 // Poison must spoil whatever is computed from it. NaN does that for sums and products, even by zero, but fmax and fmin
-// drop it; a huge number of the right sign does it for those. So float poison is a mix of the three. Integer poison is
-// large, of either sign, and keeps away from 0, 1 and -1, which kernels write most.
+// drop it; a huge number of the right sign survives those. So float poison mixes three "flavours": NaN, huge positive
+// and huge negative. Integer poison is large, of either sign, and keeps away from 0, 1 and -1, which kernels write
+// most.
 #pragma once
 
 #include "numeric/rounding.hpp"
 
 namespace cubin::numeric {
 
-/// How many trials it takes for each element to have had each flavour of poison.
+/// The number of flavours of poison that the type has.
 CUBIN_PORTABLE constexpr unsigned poison_flavours(ElementType type) {
   return is_float(type) && size_of(type) > 1 ? 3 : 2;
 }
@@ -18,7 +20,8 @@ struct Poison {
   ElementType type = ElementType::u8;
   std::uint64_t buffer = 0;  ///< Nearby buffer numbers differ at every index, so a copy between buffers shows.
 
-  /// Each trial gives every element the next flavour, so one that holds its poison after two was not written.
+  /// Counts the repeated runs of a case. Each gives every element the next flavour, so a result cannot equal its poison
+  /// by chance twice.
   unsigned trial = 0;
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(std::int64_t index) const {
@@ -28,13 +31,13 @@ struct Poison {
     return with_flavour(hash, flavour < flavours ? flavour : flavour - flavours);
   }
 
-  /// For indexes below 0 and past the end. Float guards start as all NaN: a stray `+= 1` leaves a huge number as it
-  /// was.
+  /// The poison of a guard, for indexes below 0 and past the end. Float guards are all NaN in the first trial, because
+  /// a stray `+= 1` would leave a huge number unchanged.
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t guard_at(std::int64_t index) const {
     return poison_flavours(type) == 3 && trial == 0 ? with_flavour(scramble(index), kNan) : at(index);
   }
 
-  /// False for most bits that `at` never gives, and far cheaper.
+  /// A cheap filter before `at`: false means that these bits are not poison at any index.
   [[nodiscard]] CUBIN_PORTABLE bool may_give(std::uint64_t bits) const {
     const std::uint64_t top = top_bit(type);
     if (!is_float(type)) return bits >= top / 2 && bits < top + top / 2;
@@ -42,7 +45,7 @@ struct Poison {
   }
 
  private:
-  static constexpr unsigned kNan = 2;  // 0 is positive, and 1 negative.
+  static constexpr unsigned kNan = 2;  // Flavour 0 is positive, and 1 is negative.
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::uint32_t hash, unsigned flavour) const {
     const std::uint64_t noise = (std::uint64_t{hash} << 32 | hash) + (buffer + trial * 0x55555) * 0x9e3779b97f4a7c15;
@@ -60,7 +63,7 @@ struct Poison {
     return sign | last_exponent | (noise << 1 & low_bits(fraction_bits - 1)) | 1;
   }
 
-  /// After MurmurHash3's finaliser. With more than 32 bits, a GPU could not fill at the speed of its memory.
+  /// Based on MurmurHash3's finaliser. With a 64-bit hash, a GPU could not fill at the speed of its memory.
   CUBIN_PORTABLE static std::uint32_t scramble(std::int64_t index) {
     auto value = static_cast<std::uint32_t>(index) + (static_cast<std::uint32_t>(index >> 32) + 1) * 0x9e3779b9;
     value = (value ^ (value >> 16)) * 0x85ebca6b;

@@ -1,7 +1,7 @@
 // Random elements as a pure function of a seed, a buffer's name and an index.
 //
 // Stored specs rely on these exact bits, so nothing here may change; tests pin them. For that reason, and because
-// Random123's headers do not compile under NVRTC, Philox is spelled out (and tested against Random123), and so are the
+// Random123's headers do not compile under NVRTC, Philox is written here (and tested against Random123). So are the
 // logarithm and the sine, whose library versions differ between platforms in the last bit.
 #pragma once
 
@@ -49,9 +49,9 @@ CUBIN_PORTABLE RandomStream random_stream(std::uint64_t seed, const char* name) 
   return {seed, hash};
 }
 
-/// 64 random bits for each of four neighbours: those from index 4 * `group` on. One Philox block gives their high
-/// halves, and a second block their low halves, which are zero unless `wide`. So most types cost a quarter of a block
-/// an element, and a sweep from f32 to f64 sees the same data but for the extra digits.
+/// 64 random bits for each of the four elements from index 4 * `group` on; `place` is an element's position among them.
+/// One Philox block gives the high 32 bits of each, and a second the low 32, which are zero unless `wide`. So most
+/// types need one block for four elements, and f32 and f64 get the same data but for the extra digits.
 class RandomBits {
  public:
   static constexpr unsigned kPlaces = 4;
@@ -139,7 +139,7 @@ struct UniformFloats {
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t element(ElementType type, const RandomBits& random, unsigned place) const {
     const double fraction = random.fraction_at(place);
     const double value = low * (1 - fraction) + high * fraction;  // high - low could overflow.
-    if (type == ElementType::f32) {  // Rounding keeps order, so this is the same; comparing floats is quicker.
+    if (type == ElementType::f32) {  // Clamping after rounding gives the same result, and is faster.
       const auto clamp = [](float x, float least, float most) { return x <= least ? least : x > most ? most : x; };
       return bit_cast<std::uint32_t>(
           clamp(static_cast<float>(value), static_cast<float>(first), static_cast<float>(last)));

@@ -8,7 +8,7 @@ namespace cubin::numeric {
 
 CUBIN_PORTABLE constexpr int exponent_bias(ElementType type) { return (1 << (exponent_width(type) - 1)) - 1; }
 
-/// The bits of the largest finite value. e4m3 has no infinity, and gives its last exponent to numbers too.
+/// The bits of the largest finite value. e4m3 has no infinity, and uses its top exponent for finite values too.
 CUBIN_PORTABLE constexpr std::uint64_t largest_finite(ElementType type) {
   return type == ElementType::e4m3 ? 0x7e : (low_bits(exponent_width(type)) << fraction_width(type)) - 1;
 }

@@ -1,6 +1,6 @@
-// The order in which floats are summed. The values of a generator's first `for` are split into runs. Each run's terms
-// are added left to right, and then so are the runs. That lets a GPU share out a long sum and still get the host's
-// bits.
+// The order in which floats are summed. The iterations of a generator's outer loop are split into "runs" of
+// consecutive ones. Each run's terms are added left to right, and then the runs' sums are. So GPU threads can take a
+// run each, and still get the host's bits.
 #pragma once
 
 #include "numeric/portable.hpp"
@@ -10,7 +10,7 @@ namespace cubin::numeric {
 inline constexpr std::uint64_t kShortestSummedRun = 4096;
 inline constexpr std::uint64_t kMostRuns = 8192;
 
-/// For a `for` with `count` values.
+/// The length of each run but the last, for a loop of `count` iterations.
 CUBIN_PORTABLE constexpr std::uint64_t run_length(std::uint64_t count, std::uint64_t shortest = kShortestSummedRun) {
   return count <= shortest * kMostRuns ? shortest : (count - 1) / kMostRuns + 1;
 }

@@ -1,18 +1,18 @@
-// The rule by which an element passes.
+// When a computed element is close enough to the expected one.
 #pragma once
 
 #include "numeric/rounding.hpp"
 
 namespace cubin::numeric {
 
-/// All zeros is "exact". `ulps` is an alternative to the other two, not an addition.
+/// An element passes if it is within `ulps` units in the last place, or within atol + rtol * |expected|.
 struct Tolerance {
   double rtol = 0;
   double atol = 0;
   std::uint64_t ulps = 0;
 };
 
-/// Those of torch.testing.assert_close, which has none for the 8-bit floats.
+/// The defaults of torch.testing.assert_close, which has none for the 8-bit floats.
 CUBIN_PORTABLE constexpr Tolerance default_tolerance(ElementType type) {
   switch (type) {
     case ElementType::e4m3:
@@ -25,12 +25,12 @@ CUBIN_PORTABLE constexpr Tolerance default_tolerance(ElementType type) {
   }
 }
 
-/// How far an element is from the wanted one.
+/// How far an element is from the expected one.
 struct Difference {
   double absolute = 0;
   double wanted_magnitude = 0;
-  std::uint64_t ulps = 0;    ///< Steps between the two, counted in values of the type.
-  bool is_hopeless = false;  ///< No tolerance forgives it: an unmatched NaN or infinity, or a bool that is not 0 or 1.
+  std::uint64_t ulps = 0;    ///< How many representable values apart they are.
+  bool is_hopeless = false;  ///< Fails any tolerance: an unmatched NaN or infinity, or a bool other than 0 or 1.
 };
 
 CUBIN_PORTABLE Difference difference(ElementType type, std::uint64_t got, std::uint64_t want) {

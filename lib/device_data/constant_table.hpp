@@ -1,4 +1,5 @@
-// The numbers that a program reads from constant memory. None is in its text, so one compilation serves a sweep.
+// The 64-bit values that generated kernels read from constant memory: addresses, sizes and every number in an
+// expression. None is in the kernels' source, so one compilation serves all the cases of a sweep.
 #pragma once
 
 #include <vector>
@@ -8,21 +9,21 @@
 
 namespace cubin::device_data {
 
-class Words {
+class ConstantTable {
  public:
-  // The slots that are set for each trial.
+  // The first slots are set before each launch: the trial number, which selects the poison, and four for each buffer.
   static constexpr std::size_t kTrial = 0;
   static constexpr std::size_t address(std::size_t buffer) { return 1 + 4 * buffer; }
-  // Where the buffer's contents are read: there, or in a copy.
+  // The addresses from which expressions read the buffer: its own, or that of a copy.
   static constexpr std::size_t initial(std::size_t buffer) { return address(buffer) + 1; }
   static constexpr std::size_t final(std::size_t buffer) { return address(buffer) + 2; }
-  /// As in a CheckJob.
+  /// The address of flags that mark the elements that may be unwritten. 0 means that all may be.
   static constexpr std::size_t unwritten(std::size_t buffer) { return address(buffer) + 3; }
 
-  explicit Words(std::size_t buffer_count) : values_(address(buffer_count)) {}
+  explicit ConstantTable(std::size_t buffer_count) : values_(address(buffer_count)) {}
 
-  // These give code that reads the word.
-  static std::string at(std::size_t slot) { return formatted("words[{}]", slot); }
+  // Each of these returns the source code that reads the value.
+  static std::string at(std::size_t slot) { return formatted("constants[{}]", slot); }
   std::string add(std::uint64_t value) {
     values_.push_back(value);
     return at(values_.size() - 1);
