@@ -25,7 +25,7 @@ target_link_libraries(cubin_test_main PUBLIC doctest::doctest)
 add_library(cubin_fuzz_targets OBJECT fuzz/targets.cpp)
 cubin_configure_target(cubin_fuzz_targets)
 target_include_directories(cubin_fuzz_targets PUBLIC .)
-target_link_libraries(cubin_fuzz_targets PUBLIC cubin_embed cubin_report cubin_starter)
+target_link_libraries(cubin_fuzz_targets PUBLIC cubin_embed cubin_report cubin_runner cubin_starter cubin_worker)
 
 # Only a build by `make fuzz` has libFuzzer to link. The others compile it all the same.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
@@ -37,8 +37,8 @@ else()
 endif()
 
 cubin_add_test_program(unit-tests
-  SOURCES unit/corpus_test.cpp unit/elementary_test.cpp unit/image_test.cpp unit/numeric_test.cpp unit/runner_test.cpp
-          unit/race_detector_test.cpp unit/timing_test.cpp
+  SOURCES unit/corpus_test.cpp unit/data_owner_test.cpp unit/elementary_test.cpp unit/image_test.cpp
+          unit/numeric_test.cpp unit/race_detector_test.cpp unit/runner_test.cpp unit/timing_test.cpp
   LINKS cubin_test_main cubin_fuzz_targets cubin_cuda_headers)
 
 cubin_add_test_program(thread-tests SOURCES unit/threads_test.cpp LINKS cubin_test_main cubin_data cubin_device)

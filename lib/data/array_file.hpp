@@ -1,4 +1,4 @@
-// Files that say what they hold: NumPy's .npy, and safetensors.
+// Files that state their type and shape: NumPy's .npy, and safetensors.
 #pragma once
 
 #include "numeric/layout.hpp"
@@ -9,7 +9,7 @@ namespace cubin::data {
 
 /// An array from a file, little-endian and row-major whatever the file was.
 struct Array {
-  std::optional<numeric::NamedType> type;  ///< Empty for NumPy's void, as which it saves bfloat16 and e4m3.
+  std::optional<numeric::NamedType> type;  ///< Empty for NumPy's void type, which it uses for bfloat16 and e4m3.
   unsigned item_size = 0;
   std::vector<std::uint64_t> shape;  ///< A complex number counts as one item.
   InputFile contents;
@@ -26,7 +26,7 @@ void write_npy(const numeric::Layout& layout, bool is_complex, ByteView contents
 /// The bytes that an array of this shape takes. Refuses 2^63 or more.
 std::uint64_t size_in_bytes(const std::vector<std::uint64_t>& shape, unsigned item_size);
 
-/// Stores each element into another type, with the rounding and the refusals of any other store.
+/// Converts each element to another type. Floats are rounded, and integers that do not fit are refused.
 Bytes converted(ByteView contents, numeric::ElementType from, numeric::ElementType to);
 
 }  // namespace cubin::data

@@ -25,15 +25,15 @@ Element element_at(std::uint64_t index, const expr::BufferView& buffer, const Ex
 
 }  // namespace
 
-Survey survey(const expr::BufferView& buffer, const Rule& rule, const Expectation* expectation) {
+Comparison compare(const expr::BufferView& buffer, const Rule& rule, const Expectation* expectation) {
   const numeric::Layout& layout = *buffer.layout;
-  Survey whole;
+  Comparison whole;
   if (expectation == nullptr && std::equal(buffer.initial, buffer.initial + layout.size_in_bytes(), buffer.final))
     return whole;
   const Axes axes = axes_of(layout);
   std::mutex lock;
   parallel_for(layout.count, kCheapElementsPerPiece, [&](std::uint64_t begin, std::uint64_t end) {
-    Survey piece;
+    Comparison piece;
     for (std::uint64_t index = begin; index < end; ++index)
       piece.add(rule, axes, element_at(index, buffer, expectation));
     const std::scoped_lock locked(lock);
@@ -43,11 +43,11 @@ Survey survey(const expr::BufferView& buffer, const Rule& rule, const Expectatio
 }
 
 ElementSet find_changes(const numeric::Layout& layout, ByteView before, ByteView after) {
-  return survey({&layout, before.data(), after.data()}, {layout.type, {}}, nullptr).changed;
+  return compare({&layout, before.data(), after.data()}, {layout.type, {}}, nullptr).changed;
 }
 
-Flags find_unchanged(const numeric::Layout& layout, ByteView before, ByteView after) {
-  Flags unchanged;
+Mask find_unchanged(const numeric::Layout& layout, ByteView before, ByteView after) {
+  Mask unchanged;
   for (std::uint64_t index = 0; index < layout.count; ++index) {
     if (load_element(layout.type, before.data(), index) != load_element(layout.type, after.data(), index)) continue;
     unchanged.resize(layout.count);

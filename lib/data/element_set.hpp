@@ -11,14 +11,14 @@ struct Axes {
   std::uint64_t sizes[numeric::kMaxAxes]{};
 };
 
-/// An element, with its bits and those that it was held against.
+/// An element's index, its bits, and the bits that it was compared with.
 struct Sample {
   std::uint64_t index = 0;
   std::uint64_t got = 0;
   std::uint64_t other = 0;
 };
 
-/// A summary of some of a buffer's elements, of fixed size however many there are, and whatever order they come in.
+/// A fixed-size summary of a set of a buffer's elements. It does not depend on the order in which they are added.
 struct ElementSet {
   static constexpr std::uint64_t kListed = 4;
 
@@ -26,7 +26,7 @@ struct ElementSet {
   Sample first_few[kListed]{};
   std::uint64_t last = 0;
   std::uint64_t step = 0;                  ///< The greatest common divisor of the gaps.
-  std::uint64_t low[numeric::kMaxAxes]{};  ///< The box around them, with both ends included.
+  std::uint64_t low[numeric::kMaxAxes]{};  ///< The bounding box, with both ends included.
   std::uint64_t high[numeric::kMaxAxes]{};
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t listed() const { return count < kListed ? count : kListed; }
@@ -38,17 +38,17 @@ struct ElementSet {
       if (axis != 0) rest /= axes.sizes[axis];
       widen(axis, coordinate, coordinate);
     }
-    reach(sample.index);
-    list(sample);
+    add_index(sample.index);
+    add_sample(sample);
   }
 
   /// The two must have no element in common.
   CUBIN_PORTABLE void merge(const ElementSet& other) {
     if (other.count == 0) return;
     for (std::uint64_t axis = 0; axis < numeric::kMaxAxes; ++axis) widen(axis, other.low[axis], other.high[axis]);
-    reach(other.last);
+    add_index(other.last);
     narrow_step(other.step);
-    for (std::uint64_t place = 0; place < other.listed(); ++place) list(other.first_few[place]);
+    for (std::uint64_t place = 0; place < other.listed(); ++place) add_sample(other.first_few[place]);
     count += other.count - other.listed();
   }
 
@@ -58,7 +58,7 @@ struct ElementSet {
     if (to > high[axis]) high[axis] = to;
   }
 
-  CUBIN_PORTABLE void reach(std::uint64_t index) {
+  CUBIN_PORTABLE void add_index(std::uint64_t index) {
     if (count != 0) narrow_step(index > last ? index - last : last - index);
     if (index > last) last = index;
   }
@@ -71,7 +71,7 @@ struct ElementSet {
     }
   }
 
-  CUBIN_PORTABLE void list(const Sample& sample) {
+  CUBIN_PORTABLE void add_sample(const Sample& sample) {
     std::uint64_t place = listed();
     for (; place > 0 && first_few[place - 1].index > sample.index; --place) {
       if (place < kListed) first_few[place] = first_few[place - 1];

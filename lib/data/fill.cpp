@@ -28,7 +28,7 @@ std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count)
                                : kCheapElementsPerPiece;
 }
 
-Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Flags* selected) {
+Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Mask* selected) {
   const auto make_evaluator = [&] { return expr::Evaluator(expression, inputs.buffers, inputs.deadline); };
   if (!expression.uses_index && selected == nullptr && layout.count != 0) {
     const std::uint64_t bits = make_evaluator().element_at(0);
@@ -52,7 +52,7 @@ Bytes fill_from(const Layout& layout, const expr::Expression& expression, const 
   return contents;
 }
 
-Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, const Flags* selected) {
+Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, const Mask* selected) {
   return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
     return [&](std::uint64_t index) -> std::uint64_t {
       if (selected != nullptr && (*selected)[index] == 0) return 0;
@@ -78,14 +78,14 @@ Bytes fill_from(const Layout& layout, const Random& random) {
 
 }  // namespace
 
-Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Flags* selected) {
+Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected) {
   return std::visit(Overloaded{[&](const Random& random) { return fill_from(layout, random); },
                                [](const InputFile& file) { return Bytes(file.bytes().begin(), file.bytes().end()); },
                                [&](const auto& computed) { return fill_from(layout, computed, inputs, selected); }},
                     source);
 }
 
-Flags select(const Layout& layout, const expr::Expression& condition, const Inputs& inputs) {
+Mask select(const Layout& layout, const expr::Expression& condition, const Inputs& inputs) {
   return generate(ElementType::boolean, layout.count, piece_for(condition, layout.count), [&] {
     return [evaluator = expr::Evaluator(condition, inputs.buffers, inputs.deadline)](std::uint64_t index) mutable {
       const std::optional<numeric::Number> value = evaluator.value_at(index);

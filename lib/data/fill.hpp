@@ -1,4 +1,4 @@
-// Makes buffer contents on the host, on all cores.
+// Computes buffer contents on the host, on all cores.
 #pragma once
 
 #include "data/source.hpp"
@@ -7,11 +7,11 @@
 
 namespace cubin::data {
 
-/// Enough work that starting a thread pays.
+/// The number of cheap elements that makes starting a thread worthwhile.
 inline constexpr std::uint64_t kCheapElementsPerPiece = 1 << 16;
 
 /// A byte for each element of a buffer: 1 where it is in the set.
-using Flags = Bytes;
+using Mask = Bytes;
 
 /// What expressions need in order to be evaluated.
 struct Inputs {
@@ -20,14 +20,14 @@ struct Inputs {
 };
 
 /// With `selected`, expressions are evaluated only for those elements, since elsewhere they may have no value.
-Bytes fill(const numeric::Layout& layout, const Source& source, const Inputs& inputs, const Flags* selected = nullptr);
+Bytes fill(const numeric::Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected = nullptr);
 
 /// The elements for which the condition is true.
-Flags select(const numeric::Layout& layout, const expr::Expression& condition, const Inputs& inputs);
+Mask select(const numeric::Layout& layout, const expr::Expression& condition, const Inputs& inputs);
 
 Bytes fill_poison(const numeric::Poison& poison, std::uint64_t count);
 
-/// `count` elements of a guard, from index `first` on.
+/// The poison beside a buffer: `count` elements from index `first`, which is negative or past the end.
 Bytes fill_guard(const numeric::Poison& poison, std::int64_t first, std::uint64_t count);
 
 }  // namespace cubin::data

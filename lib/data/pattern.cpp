@@ -7,7 +7,7 @@
 namespace cubin::data {
 namespace {
 
-/// As a NumPy slice, if it leaves out a good part of the buffer or the elements fill it.
+/// The box as a NumPy slice. Empty unless the elements fill it, or it covers at most half of the buffer.
 std::string bounding_box(const ElementSet& set, const numeric::Layout& layout) {
   std::vector<std::string> slices;
   std::uint64_t volume = 1;

@@ -1,4 +1,5 @@
-// Where the wrong elements lie often gives the bug away: a tail means a missing remainder loop, every 32nd a lane.
+// The positions of wrong elements often reveal the bug: a tail suggests a missing remainder loop, and every 32nd
+// element one lane of a warp.
 #pragma once
 
 #include "data/element_set.hpp"

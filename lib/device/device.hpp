@@ -1,19 +1,31 @@
-// All that the runner asks of something that runs kernels. A device never sees a spec.
+// The interface to something that runs kernels: an NVIDIA GPU, an AMD GPU or the CPU device. A device never sees
+// a spec.
 //
 // A kernel's misbehaviour is thrown as an Error of kind `fault`, by whichever call notices it. The device, and the
 // process that opened it, are then of no further use.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
 #include "cubin/launcher.hpp"
 #include "device/properties.hpp"
-#include "device/stopwatch.hpp"
 #include "emulator/texture_description.hpp"
 #include "image/image.hpp"
 
 namespace cubin::device {
+
+using Address = std::uint64_t;
+
+/// The base of a device and of the objects that it hands out, which must not outlive it.
+class Resource {
+ public:
+  Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+};
 
 enum class MemoryKind : std::uint8_t { device, pinned };
 
@@ -27,7 +39,8 @@ inline std::uint8_t* pointer_at(Address address) {
 struct Allocation {
   std::string name;  ///< For messages, as is the element size.
   std::uint64_t size = 0;
-  /// Extra bytes on each side, for guards, unless the device checks bounds. A multiple of 256.
+  /// Extra bytes on each side, for the guards that reveal stray writes. A multiple of 256. A device that checks
+  /// bounds ignores it.
   std::uint64_t margin = 0;
   unsigned element_size = 1;
   MemoryKind kind = MemoryKind::device;
@@ -42,12 +55,12 @@ struct TensorMap {
   std::vector<std::uint64_t> shape{};
   std::vector<std::uint64_t> strides{};
   std::uint64_t offset = 0;                      ///< From the buffer's start, in elements.
-  std::vector<std::uint64_t> box{};              ///< What one copy covers.
-  std::vector<std::uint64_t> element_strides{};  ///< The steps in which it does so. Empty if all are 1.
+  std::vector<std::uint64_t> box{};              ///< The tile that one copy covers.
+  std::vector<std::uint64_t> element_strides{};  ///< The steps within the tile. Empty if all are 1.
   std::uint64_t swizzle_bytes = 0;
   std::uint64_t interleave_bytes = 0;
   std::uint64_t l2_promotion_bytes = 0;
-  bool fills_with_nan = false;  ///< Outside the shape, in place of zero.
+  bool fills_with_nan = false;  ///< Elements outside the shape read as NaN, not zero.
 };
 
 // A GPU's textures are described as the CPU device's are.
@@ -62,7 +75,7 @@ class Texture : public Resource {
 
 class Memory : public Resource {
  public:
-  /// Past the margin. A multiple of 256.
+  /// The first byte after the margin. A multiple of 256.
   [[nodiscard]] virtual Address address() const = 0;
 };
 
@@ -75,9 +88,31 @@ class Kernel : public Resource {
 /// Its variables start with their initial values. It must outlive its kernels.
 class Module : public Resource {
  public:
-  /// Ready to launch: any compiling is done.
+  /// The kernel is ready to launch: any JIT compiling is done.
   virtual std::unique_ptr<Kernel> kernel(const std::string& symbol) = 0;
   virtual Address address_of(const std::string& variable) = 0;
+};
+
+/// A function that queues copies or launches on the device.
+using Enqueue = std::function<void()>;
+
+/// Recorded work, such as a CUDA graph, that runs again without the host's help.
+class Recording : public Resource {
+ public:
+  /// Runs the work, and returns the seconds that its timed part took.
+  virtual double replay() = 0;
+};
+
+/// Times work by the GPU's own clock. `prepare` runs before `work`, and is not timed.
+class Stopwatch : public Resource {
+ public:
+  /// Returns the seconds that the work takes when none of its data is in the L2 cache.
+  virtual double time_cold(const Enqueue& prepare, const Enqueue& work) = 0;
+
+  virtual std::unique_ptr<Recording> record(const Enqueue& prepare, const Enqueue& work) = 0;
+
+  /// In bytes a second, from the memory's clock and bus width. 0 if it is not known.
+  [[nodiscard]] virtual double peak_bandwidth() const = 0;
 };
 
 class Device : public Resource {
@@ -89,9 +124,9 @@ class Device : public Resource {
 
   // These two are only for a device whose properties say that it has them.
 
-  /// As a kernel takes it.
+  /// Returns the CUtensorMap's bytes.
   virtual Bytes encode(const TensorMap& map, Address buffer) = 0;
-  /// It keeps a copy of the texels.
+  /// The texture keeps a copy of the texels.
   virtual std::unique_ptr<Texture> make_texture(const TextureDescription& description, ByteView texels) = 0;
 
   // Copies are ordered with launches, and the host's bytes are free to reuse on return.
@@ -99,10 +134,10 @@ class Device : public Resource {
   virtual void download(std::span<std::uint8_t> destination, Address source) = 0;
   virtual void copy(Address destination, Address source, std::uint64_t size) = 0;
 
-  /// kStagingBytes of host memory that copies are quickest to and from. Each call gives the same.
+  /// kStagingBytes of host memory that copies are quickest to and from. Each call returns the same memory.
   virtual std::span<std::uint8_t> staging() = 0;
 
-  /// Only a GPU has one.
+  /// Throws on a device that is not a GPU.
   virtual std::unique_ptr<Stopwatch> stopwatch() = 0;
 
   /// Waits for all launches. Whatever they printed is on the process's standard output and error by then.

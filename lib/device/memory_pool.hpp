@@ -1,4 +1,4 @@
-// A GPU's memory, kept from one trial to the next: a driver takes far longer to map a block than to fill it.
+// A GPU's memory, kept for reuse: a driver takes far longer to map a block than to fill it.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ class Allocator : public Resource {
   virtual Amounts amounts() = 0;
 };
 
-/// Its users fill what they get, guards included, so a block carries nothing over. It must outlive them.
+/// Blocks are not cleared, since every user fills what it gets. The pool must outlive the memory that it hands out.
 class MemoryPool : public Resource {
  public:
   explicit MemoryPool(std::unique_ptr<Allocator> allocator) : allocator_(std::move(allocator)) {}
@@ -31,12 +31,12 @@ class MemoryPool : public Resource {
   std::span<std::uint8_t> staging();
 
  private:
-  class Loan;
+  class PooledMemory;
   using Block = std::pair<std::uint64_t, MemoryKind>;  // Its size, and where it is.
 
   Address take(Block block, std::uint64_t wanted_size);
-  void give_back(Block block, Address start) noexcept;
-  void release_from(std::uint64_t least_size);
+  void recycle(Block block, Address start) noexcept;
+  void release_idle(std::uint64_t least_size);
 
   std::unique_ptr<Allocator> allocator_;
   std::multimap<Block, Address> idle_;

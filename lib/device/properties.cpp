@@ -25,6 +25,7 @@ Properties amd_properties(const container::Architecture& architecture) {
           .multiprocessors = kMultiprocessors,
           .max_shared_bytes = std::uint64_t{architecture.gfx.starts_with("gfx950") ? 160U : 64U} * 1024,
           .has_textures = false,
+          .runs_cuda_source = false,
           .max_block = {1024, 1024, 1024},
           .max_grid = {0x7fffffff, 65536, 65536},
           .max_threads_along_axis = 0xffffffff};

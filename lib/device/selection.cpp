@@ -6,15 +6,38 @@
 #include "device/cuda/cuda_device.hpp"
 #include "device/hip/hip_device.hpp"
 #include "support/error.hpp"
+#include "support/isolation.hpp"
 #include "support/text.hpp"
 
 namespace cubin::device {
+namespace {
+
+struct GpuBackend {
+  std::string_view kind;
+  bool (*has_driver)();
+  int (*count)();
+  std::unique_ptr<Device> (*open)(int ordinal);
+};
+
+/// In the order that `auto` tries them.
+constexpr std::array kGpuBackends{GpuBackend{"cuda", has_cuda_driver, device_count, open_cuda_device},
+                                  GpuBackend{"hip", hip::has_driver, hip::count_devices, hip::open_device}};
+
+const GpuBackend* find_backend(std::string_view kind) {
+  const auto* const found =
+      std::find_if(kGpuBackends.begin(), kGpuBackends.end(), [&](auto& each) { return each.kind == kind; });
+  return found != kGpuBackends.end() ? found : nullptr;
+}
+
+}  // namespace
+
+bool Selection::is_gpu() const { return find_backend(kind) != nullptr; }
 
 Selection Selection::parse(std::string_view text) {
   const std::size_t colon = text.find(':');
   Selection selection{lowercase(text.substr(0, colon))};
-  const bool is_gpu = selection.kind == "cuda" || selection.kind == "hip";
-  bool is_valid = is_gpu || selection.kind == "auto" || selection.kind == "cpu";
+  const bool is_gpu = selection.is_gpu();
+  bool is_valid = is_gpu || selection.is_auto() || selection.kind == "cpu";
   if (colon != std::string_view::npos && lowercase(text.substr(colon + 1)) == "all") {
     is_valid = selection.means_all = is_gpu;
   } else if (colon != std::string_view::npos) {
@@ -26,11 +49,16 @@ Selection Selection::parse(std::string_view text) {
 }
 
 std::optional<std::string> installed_gpu_kind() {
-  if (has_cuda_driver()) return "cuda";
-  return hip::has_driver() ? std::optional("hip") : std::nullopt;
+  for (const GpuBackend& backend : kGpuBackends) {
+    if (backend.has_driver()) return std::string(backend.kind);
+  }
+  return std::nullopt;
 }
 
-int count_gpus(std::string_view kind) { return kind == "hip" ? hip::count_devices() : device_count(); }
+unsigned count_gpus(std::string_view kind) {
+  const std::optional<std::string> count = run_isolated([&] { return std::to_string(find_backend(kind)->count()); });
+  return count ? static_cast<unsigned>(std::stoul(*count)) : 0;
+}
 
 std::vector<Listing> list_devices() {
   std::vector<Listing> devices;
@@ -59,11 +87,11 @@ std::vector<Listing> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(const Selection& selection) {
-  if (selection.kind == "cpu") return open_cpu_device(selection.finds_races);
+  if (!selection.is_gpu() && !selection.is_auto()) return open_cpu_device(selection.finds_races);
   // A driver that is there but does not work is an error: on a GPU machine, a quiet change of device would hide it.
-  const std::optional<std::string> kind = selection.kind == "auto" ? installed_gpu_kind() : selection.kind;
+  const std::optional<std::string> kind = selection.is_auto() ? installed_gpu_kind() : selection.kind;
   if (!kind) return open_cpu_device(false, "no GPU driver is installed");
-  return kind == "hip" ? hip::open_device(selection.ordinal) : open_cuda_device(selection.ordinal);
+  return find_backend(*kind)->open(selection.ordinal);
 }
 
 }  // namespace cubin::device

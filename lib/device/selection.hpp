@@ -12,12 +12,15 @@ struct Selection {
   bool finds_races = false;  ///< For the CPU device.
 
   static Selection parse(std::string_view text);
+
+  [[nodiscard]] bool is_auto() const { return kind == "auto"; }
+  [[nodiscard]] bool is_gpu() const;
 };
 
 /// A device of this machine, or a kind that it lacks.
 struct Listing {
   std::string id;
-  std::string obstacle{};  ///< Why it cannot be used. If this is not empty, the rest is.
+  std::string obstacle{};  ///< Why it cannot be used. If set, the fields below are empty.
   std::string name{};
   std::string architecture{};
   unsigned multiprocessors = 0;
@@ -28,10 +31,10 @@ struct Listing {
 /// "cuda" or "hip", whichever has a driver here, in that order. Empty if neither has.
 std::optional<std::string> installed_gpu_kind();
 
-/// Of a kind, "cuda" or "hip". It starts the driver.
-int count_gpus(std::string_view kind);
+/// Asks the driver in a child process, so that this one can still fork workers. 0 if the driver fails.
+unsigned count_gpus(std::string_view kind);
 
-/// Opens none of them.
+/// Lists the devices without opening them.
 std::vector<Listing> list_devices();
 
 /// If the device is not there, throws `unsupported` and says what is missing.

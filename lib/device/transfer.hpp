@@ -8,7 +8,7 @@ namespace cubin::device {
 
 Bytes download(Device& device, Address source, std::uint64_t size);
 
-// These two go through the device's staging memory, so they need no more however large the data is.
+// These two go through the device's staging memory, so they need no more host memory however large the data is.
 void upload(Device& device, Address destination, const InputFile& file);
 std::uint64_t hash_of(Device& device, Address source, std::uint64_t size);
 

@@ -12,6 +12,6 @@ endforeach()
 configure_file(kernel_headers.cpp.in kernel_headers.cpp @ONLY)
 
 cubin_add_module(device_data
-  SOURCES cost.cpp device_data.cpp kernels.cpp making.cpp program.cpp translator.cpp
-  USES plan)
+  SOURCES cost.cpp device_data.cpp kernels.cpp program.cpp translator.cpp
+  USES case_data)
 target_sources(cubin_device_data PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.cpp)

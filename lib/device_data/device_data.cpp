@@ -1,218 +1,261 @@
 #include "device_data/device_data.hpp"
 
-#include "data/fill.hpp"
 #include "data/pattern.hpp"
 #include "device/transfer.hpp"
-#include "device_data/constant_table.hpp"
+#include "device_data/words.hpp"
 
 namespace cubin::device_data {
 namespace {
 
-constexpr std::uint64_t kWindowBytes = std::uint64_t{256} << 20;
+using case_data::HostFallback;
 
-device::Address address_in(const std::unique_ptr<device::Memory>& table) { return table ? table->address() : 0; }
+constexpr std::uint64_t kChunkBytes = std::uint64_t{256} << 20;
+
+device::Address address_or_zero(const std::shared_ptr<device::Memory>& memory) {
+  return memory ? memory->address() : 0;
+}
+
+/// Null if no execution has narrowed the mask yet.
+std::shared_ptr<device::Memory> memory_of(const case_data::UnwrittenMask& mask) {
+  if (std::holds_alternative<data::Mask>(mask)) throw HostFallback("an earlier execution's data is on the host");
+  const auto* const memory = std::get_if<std::shared_ptr<device::Memory>>(&mask);
+  return memory != nullptr ? *memory : nullptr;
+}
 
 }  // namespace
 
-DeviceData::DeviceData(const Program& program, const plan::Plan& plan, unsigned trial,
-                       std::span<const device::Address> addresses, KernelCache& cache)
-    : program_(program),
-      plan_(plan),
+DeviceData::DeviceData(const case_data::Placement& placement, const Program& program, KernelCache& cache)
+    : CaseData(placement),
+      program_(program),
+      kernels_(*program.kernels),
       cache_(cache),
       device_(cache.device()),
       words_(program.words),
-      buffers_(plan.buffers.size()) {
-  const Deadline deadline(plan.timeout);
-  words_[ConstantTable::kTrial] = trial;
-  for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    for (const std::size_t slot :
-         {ConstantTable::address(index), ConstantTable::initial(index), ConstantTable::final(index)})
-      words_[slot] = addresses[index];
+      stored_(placement.buffers.size()) {
+  words_[Words::kTrial] = placement.execution;
+  for (std::size_t index = 0; index < stored_.size(); ++index) {
+    for (const std::size_t slot : {Words::address(index), Words::initial(index), Words::final(index)})
+      words_[slot] = placement.buffers[index].address;
   }
-  for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    if (!plan.buffers[index].init) fill(index, deadline);
-  }
-  for (const std::size_t index : plan.fill_order) {
-    if (plan.buffers[index].init) fill(index, deadline);
-  }
-  for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    if (plan.buffers[index].expect && !plan.buffers[index].expects_from_final()) prepare_expectation(index, deadline);
-  }
+  fill();
 }
 
-void DeviceData::fill(std::size_t index, const Deadline& deadline) {
-  const plan::Buffer& buffer = plan_.buffers[index];
-  const Program::Buffer& makers = program_.buffers[index];
-  const device::Address address = words_[ConstantTable::address(index)];
-  const bool is_lost = makers.is_read && !buffer.is_input();
-  if (makers.initial && !makers.initial->has_loop && !buffer.variable && !is_lost)
-    return compute(*makers.initial, {0, buffer.layout.count, address}, deadline);
-  keep_initial(index, deadline);
-  if (buffer.init) device_.copy(address, buffers_[index].initial->address(), buffer.layout.size_in_bytes());
+void DeviceData::compute(const plan::Array& array, const Deadline& deadline) {
+  if (array.role == plan::Array::Role::initial) return fill_buffer(array.buffer, deadline);
+  compute_expected(array.buffer, deadline);
 }
 
-void DeviceData::keep_initial(std::size_t index, const Deadline& deadline) {
+void DeviceData::fill_buffer(std::size_t index, const Deadline& deadline) {
   const plan::Buffer& buffer = plan_.buffers[index];
-  buffers_[index].initial = table_like(index);
-  const device::Address table = words_[ConstantTable::initial(index)] = buffers_[index].initial->address();
-  if (const std::optional<Maker>& maker = program_.buffers[index].initial) {
-    compute(*maker, {0, buffer.layout.count, table}, deadline);
+  const Program::Buffer& kernels = program_.buffers[index];
+  const device::Address address = placement_.buffers[index].address;
+  const bool is_read_but_overwritten = kernels.is_read && !buffer.is_input();
+  if (kernels.initial && !kernels.initial->has_loop && !buffer.variable && !is_read_but_overwritten)
+    return run_fill(*kernels.initial, {0, buffer.layout.count, address}, deadline);
+  store_initial(index, deadline);
+  if (buffer.init) device_.copy(address, stored_[index].initial->address(), buffer.layout.size_in_bytes());
+}
+
+void DeviceData::store_initial(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  stored_[index].initial = allocate(buffer.layout.size_in_bytes());
+  const device::Address copy = words_[Words::initial(index)] = stored_[index].initial->address();
+  if (const std::optional<FillKernel>& kernel = program_.buffers[index].initial) {
+    run_fill(*kernel, {0, buffer.layout.count, copy}, deadline);
   } else if (buffer.init) {
-    send(*buffer.init, index, table, deadline);
+    upload(*buffer.init, index, copy, deadline);
   } else {
-    device_.copy(table, words_[ConstantTable::address(index)], buffer.layout.size_in_bytes());
+    device_.copy(copy, placement_.buffers[index].address, buffer.layout.size_in_bytes());
   }
 }
 
-void DeviceData::prepare_expectation(std::size_t index, const Deadline& deadline) {
-  const std::uint64_t count = plan_.buffers[index].layout.count;
-  const Program::Buffer& makers = program_.buffers[index];
-  Buffer& tables = buffers_[index];
-  if (makers.selected) {
-    if (!tables.selected) tables.selected = allocate_scratch(device_, count);
-    compute(*makers.selected, {0, count, tables.selected->address()}, deadline);
-  }
-  if (!tables.expected && (!makers.expected || makers.expected->has_loop)) tables.expected = table_like(index);
-  if (!makers.expected) return send(plan_.buffers[index].expect.value(), index, tables.expected->address(), deadline);
-  compute(*makers.expected, {0, count, address_in(tables.expected), address_in(tables.selected)}, deadline);
-}
-
-void DeviceData::collect() {
-  for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    if (!plan_.buffers[index].variable) continue;
-    buffers_[index].final = table_like(index);
-    words_[ConstantTable::final(index)] = buffers_[index].final->address();
-    device_.copy(words_[ConstantTable::final(index)], words_[ConstantTable::address(index)],
-                 plan_.buffers[index].layout.size_in_bytes());
-  }
-}
-
-// Expressions read an input where it is. So one that a kernel has changed is made again, before anything reads it.
-void DeviceData::survey_inputs(const Deadline& deadline) {
-  for (const std::size_t index : plan_.fill_order) {
-    Buffer& input = buffers_[index];
-    if (!plan_.buffers[index].is_input() || input.survey_as_input) continue;
-    input.survey_as_input = survey_buffer(index, deadline);
-    if (input.survey_as_input->has(data::kChanged) && program_.buffers[index].is_read && !input.initial)
-      keep_initial(index, deadline);
-  }
-}
-
-data::Survey DeviceData::survey(std::size_t index, const Deadline& deadline) {
-  survey_inputs(deadline);
-  if (const std::optional<data::Survey>& known = buffers_[index].survey_as_input) return *known;
-  if (plan_.buffers[index].expects_from_final()) prepare_expectation(index, deadline);
-  return survey_buffer(index, deadline);
-}
-
-data::Survey DeviceData::survey_buffer(std::size_t index, const Deadline& deadline) {
-  data::Survey whole;
-  Kernels& kernels = *program_.kernels;
-  for_windows(index, deadline, [&](const CheckJob& job) {
-    kernels.start(words_);
-    kernels.launch(program_.buffers[index].scan, kernels.config_for(job.count / kNeighbours), job);
-    whole.signs |= kernels.finish().signs;
-  });
-  if (!whole.has(data::kProblemSigns)) return whole;
-
-  constexpr unsigned kThreads = 128;
-  std::vector<data::Survey> parts(std::min<std::uint64_t>(plan_.buffers[index].layout.count / kThreads / 16 + 1,
-                                                          std::uint64_t{4} * device_.properties().multiprocessors));
-  const std::span bytes(reinterpret_cast<std::uint8_t*>(parts.data()), parts.size() * sizeof(data::Survey));
-  const Table surveys = allocate_scratch(device_, bytes.size());
-  device_.upload(surveys->address(), bytes);
-  const std::shared_ptr<Kernels> surveyor = survey_kernels(cache_);
-  for_windows(index, Deadline(plan_.timeout), [&](CheckJob job) {
-    job.surveys = surveys->address();
-    surveyor->launch("survey_window", {static_cast<unsigned>(parts.size()), kThreads}, job);
-    device_.synchronize();
-  });
-  device_.download(bytes, surveys->address());
-  for (const data::Survey& part : parts) whole.merge(part);
-  return whole;
-}
-
-void DeviceData::for_windows(std::size_t index, const Deadline& deadline, const std::function<void(CheckJob)>& check) {
+/// Values that are cheap to compute are not stored. They are computed here only to find their errors.
+void DeviceData::compute_expected(std::size_t index, const Deadline& deadline) {
   const plan::Buffer& buffer = plan_.buffers[index];
-  const Program::Buffer& makers = program_.buffers[index];
-  const Buffer& tables = buffers_[index];
-  const unsigned size = size_of(buffer.layout.type);
-  const std::uint64_t length = std::min(buffer.layout.count, kWindowBytes / size);
-  CheckJob job{.rule = {buffer.layout.type, buffer.tolerance, !buffer.is_poisoned()},
-               .poison = poison_of(index),
-               .has_expected_values = buffer.expect.has_value(),
-               .selected = address_in(tables.selected),
-               .unwritten = words_[ConstantTable::unwritten(index)],
-               .axes = data::axes_of(buffer.layout)};
-  const auto window = [&](const Table& table, const std::optional<Maker>& maker, Table& scratch, Word selected) {
-    if (table) return table->address() + job.first * size;
-    if (!scratch) scratch = allocate_scratch(device_, length * size);
-    compute(maker.value(), {job.first, job.count, scratch->address(), selected}, deadline);
-    return scratch->address();
-  };
-  Table initial;
-  Table expected;
-  for (; job.first < buffer.layout.count; job.first += length) {
-    job.count = std::min(length, buffer.layout.count - job.first);
-    job.final = words_[ConstantTable::final(index)] + job.first * size;
-    if (job.rule.has_initial_values) job.initial = window(tables.initial, makers.initial, initial, 0);
-    if (job.has_expected_values) job.expected = window(tables.expected, makers.expected, expected, job.selected);
-    check(job);
+  const std::uint64_t count = buffer.layout.count;
+  const Program::Buffer& kernels = program_.buffers[index];
+  Stored& stored = stored_[index];
+  if (kernels.selected) {
+    if (!stored.selected) stored.selected = allocate(count);
+    run_fill(*kernels.selected, {0, count, stored.selected->address()}, deadline);
   }
+  if (!stored.expected && (!kernels.expected || kernels.expected->has_loop))
+    stored.expected = allocate(buffer.layout.size_in_bytes());
+  if (!kernels.expected) return upload(buffer.expect.value(), index, stored.expected->address(), deadline);
+  run_fill(*kernels.expected, {0, count, address_or_zero(stored.expected), address_or_zero(stored.selected)}, deadline);
 }
 
-unsigned DeviceData::weigh_assertion(std::size_t assertion, const Deadline& deadline) {
-  survey_inputs(deadline);
-  const Table result = allocate_scratch(device_, 1);
-  compute(program_.assertions[assertion], {0, 1, result->address()}, deadline);
-  return device::download(device_, result->address(), 1).front();
-}
-
-void DeviceData::mark_poison(std::size_t index, device::Address flags, bool starts_set) {
-  const std::uint64_t count = plan_.buffers[index].layout.count;
-  Kernels& kernels = *program_.kernels;
-  kernels.launch("mark", kernels.config_for(count),
-                 MarkJob{count, poison_of(index), words_[ConstantTable::final(index)], flags, starts_set});
-  device_.synchronize();
-}
-
-void DeviceData::limit_unwritten(std::size_t index, device::Address flags) {
-  words_[ConstantTable::unwritten(index)] = flags;
-}
-
-std::optional<Bytes> DeviceData::costly_expectation(std::size_t index) const {
-  const plan::Buffer& buffer = plan_.buffers[index];
-  const Table& table = buffers_[index].expected;
-  if (!table || !program_.buffers[index].expected || buffer.expect_where || buffer.expects_from_final())
-    return std::nullopt;
-  return device::download(device_, table->address(), buffer.layout.size_in_bytes());
-}
-
-void DeviceData::compute(const Maker& maker, const MakeJob& job, const Deadline& deadline) {
-  make(maker, job, *program_.kernels, words_, deadline);
-}
-
-void DeviceData::send(const data::Source& source, std::size_t index, device::Address destination,
-                      const Deadline& deadline) {
+void DeviceData::upload(const data::Source& source, std::size_t index, device::Address destination,
+                        const Deadline& deadline) {
   if (const auto* const file = std::get_if<InputFile>(&source)) return device::upload(device_, destination, *file);
-  std::vector<expr::BufferView> views;
-  for (std::size_t each = 0; each < buffers_.size(); ++each)
-    views.push_back({.layout = &plan_.buffers[each].layout, .address = words_[ConstantTable::address(each)]});
   Bytes values;
   try {
-    values = data::fill(plan_.buffers[index].layout, source, {views, deadline});
+    values = data::fill(plan_.buffers[index].layout, source, {placement_.views(), deadline});
   } catch (const Error&) {
-    throw Doubt();  // A `where` may leave that element out.
+    throw HostFallback("a list has an item with an error");  // It is no error if a `where` leaves that item out.
   }
   device_.upload(destination, values);
 }
 
-DeviceData::Table DeviceData::table_like(std::size_t index) const {
-  return allocate_scratch(device_, plan_.buffers[index].layout.size_in_bytes());
+/// Makes the results readable by kernels, once. Variables are copied to aligned global memory. Expressions read an
+/// input in place, so an input that the launches changed is computed again into a copy.
+void DeviceData::prepare_reads(const Deadline& deadline) {
+  if (std::exchange(has_prepared_reads_, true)) return;
+  for (std::size_t index = 0; index < stored_.size(); ++index) {
+    if (!plan_.buffers[index].variable) continue;
+    const std::uint64_t size = plan_.buffers[index].layout.size_in_bytes();
+    stored_[index].final = allocate(size);
+    words_[Words::final(index)] = stored_[index].final->address();
+    device_.copy(words_[Words::final(index)], placement_.buffers[index].address, size);
+  }
+  for (const plan::Array& array : plan_.arrays) {
+    if (!plan_.buffers[array.buffer].is_input()) continue;
+    Stored& input = stored_[array.buffer];
+    input.input_comparison = compare_buffer(array.buffer, deadline);
+    if (input.input_comparison->has(data::kChanged) && program_.buffers[array.buffer].is_read && !input.initial)
+      store_initial(array.buffer, deadline);
+  }
 }
 
-numeric::Poison DeviceData::poison_of(std::size_t index) const {
-  return {plan_.buffers[index].layout.type, index, static_cast<unsigned>(words_[ConstantTable::kTrial])};
+data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadline) {
+  prepare_reads(deadline);
+  if (const std::optional<data::Comparison>& known = stored_[buffer].input_comparison) return *known;
+  if (plan_.expects_from_final(buffer)) compute_expected(buffer, deadline);
+  return compare_buffer(buffer, deadline);
+}
+
+/// A quick scan finds the flags. Only if they show a problem does a slower pass count and locate the elements.
+data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& deadline) {
+  data::Comparison whole;
+  for_each_chunk(index, deadline, [&](const CompareJob& job) {
+    kernels_.start(words_);
+    kernels_.launch(program_.buffers[index].scan, kernels_.config_for(job.count / kVectorWidth), job);
+    whole.flags |= kernels_.finish().flags;
+  });
+  if (!whole.has(data::kProblemFlags)) return whole;
+
+  constexpr unsigned kThreads = 128;
+  std::vector<data::Comparison> parts(std::min<std::uint64_t>(plan_.buffers[index].layout.count / kThreads / 16 + 1,
+                                                              std::uint64_t{4} * device_.properties().multiprocessors));
+  const std::span bytes(reinterpret_cast<std::uint8_t*>(parts.data()), parts.size() * sizeof(data::Comparison));
+  const Scratch device_parts = allocate(bytes.size());
+  device_.upload(device_parts->address(), bytes);
+  const std::shared_ptr<Kernels> detail = detail_kernels(cache_);
+  for_each_chunk(index, Deadline(plan_.timeout), [&](CompareJob job) {
+    job.comparisons = device_parts->address();
+    detail->launch("compare_chunk", {static_cast<unsigned>(parts.size()), kThreads}, job);
+    device_.synchronize();
+  });
+  device_.download(bytes, device_parts->address());
+  for (const data::Comparison& part : parts) whole.merge(part);
+  return whole;
+}
+
+void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
+                                const std::function<void(CompareJob)>& visit) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  const Program::Buffer& kernels = program_.buffers[index];
+  const Stored& stored = stored_[index];
+  const unsigned size = size_of(buffer.layout.type);
+  const std::uint64_t length = std::min(buffer.layout.count, kChunkBytes / size);
+  CompareJob job{.rule = {buffer.layout.type, buffer.tolerance, !buffer.is_poisoned()},
+                 .poison = placement_.poison(index),
+                 .has_expected_values = buffer.expect.has_value(),
+                 .selected = address_or_zero(stored.selected),
+                 .unwritten = address_or_zero(stored.unwritten),
+                 .axes = data::axes_of(buffer.layout)};
+  const auto chunk = [&](const Scratch& whole, const std::optional<FillKernel>& kernel, Scratch& room, Word selected) {
+    if (whole) return whole->address() + job.first * size;
+    if (!room) room = allocate(length * size);
+    run_fill(kernel.value(), {job.first, job.count, room->address(), selected}, deadline);
+    return room->address();
+  };
+  Scratch initial;
+  Scratch expected;
+  for (; job.first < buffer.layout.count; job.first += length) {
+    job.count = std::min(length, buffer.layout.count - job.first);
+    job.final = words_[Words::final(index)] + job.first * size;
+    if (job.rule.has_initial_values) job.initial = chunk(stored.initial, kernels.initial, initial, 0);
+    if (job.has_expected_values) job.expected = chunk(stored.expected, kernels.expected, expected, job.selected);
+    visit(job);
+  }
+}
+
+unsigned DeviceData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
+  prepare_reads(deadline);
+  const Scratch flags = allocate(1);
+  run_fill(program_.assertions[assertion], {0, 1, flags->address()}, deadline);
+  return device::download(device_, flags->address(), 1).front();
+}
+
+void DeviceData::narrow(std::size_t buffer, case_data::UnwrittenMask& mask) {
+  const std::uint64_t count = plan_.buffers[buffer].layout.count;
+  const bool is_first = !memory_of(mask);
+  if (is_first) mask = allocate(count);
+  kernels_.launch("narrow_mask", kernels_.config_for(count),
+                  NarrowJob{count, placement_.poison(buffer), placement_.buffers[buffer].address,
+                            memory_of(mask)->address(), is_first});
+  device_.synchronize();
+}
+
+void DeviceData::limit_unwritten(std::size_t buffer, const case_data::UnwrittenMask& mask) {
+  stored_[buffer].unwritten = memory_of(mask);
+  words_[Words::unwritten(buffer)] = address_or_zero(stored_[buffer].unwritten);
+}
+
+std::optional<Bytes> DeviceData::costly_expectation(std::size_t buffer) const {
+  const plan::Buffer& planned = plan_.buffers[buffer];
+  const Scratch& expected = stored_[buffer].expected;
+  if (!expected || !program_.buffers[buffer].expected || planned.expect_where || plan_.expects_from_final(buffer))
+    return std::nullopt;
+  return device::download(device_, expected->address(), planned.layout.size_in_bytes());
+}
+
+/// Runs the job to its end. If an element has no value, this throws what the host would for a read of an unwritten
+/// element, and HostFallback for any other cause.
+void DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
+  const auto run_in_one_thread = [&] {  // Only a single thread reports why it stopped.
+    const KernelStatus status = launch_fill(kernel, job, {1, 1}, deadline);
+    if (status.stop.buffer != kNone) throw expr::UnwrittenRead(status.stop.buffer, status.stop.index);
+    if (status.first_stop != kNone) throw HostFallback("an expression has an error, or needs more than 64 bits");
+  };
+  const Word end = job.first + job.count;
+  if (kernel.spread_reductions == 0) {
+    job.first = launch_fill(kernel, job, kernels_.config_for(job.count / kernel.vector_width), deadline).first_stop;
+    if (job.first == kNone) return;
+    job.count = std::min<Word>(kernel.vector_width, end - job.first);
+    job.destination = 0;
+    run_in_one_thread();
+    throw HostFallback("the data kernels ran out of time");  // The element has a value after all.
+  }
+  constexpr unsigned kThreads = 64;  // Few, so that there is a block for every multiprocessor.
+  const Scratch partials = allocate(kernel.spread_reductions * numeric::kMostRuns * kPartialBytes);
+  job.partials = partials->address();
+  for (; job.first < end; ++job.first) {
+    for (job.stage = 0; job.stage < kernel.spread_reductions; ++job.stage)
+      launch_fill(kernel, job, {static_cast<unsigned>(numeric::kMostRuns / kThreads), kThreads}, deadline);
+    run_in_one_thread();
+    if (job.destination != 0) job.destination += kernel.element_size;
+  }
+}
+
+KernelStatus DeviceData::launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config,
+                                     const Deadline& deadline) {
+  constexpr double kLongestSeconds = 1e9;  // As nanoseconds, it still fits 64 bits.
+  if (deadline.has_passed()) throw HostFallback("the data kernels ran out of time");
+  job.nanoseconds = static_cast<Word>(std::min(deadline.seconds_left(), kLongestSeconds) * 1e9);
+  kernels_.start(words_);
+  kernels_.launch(kernel.name, config, job);
+  return kernels_.finish();
+}
+
+DeviceData::Scratch DeviceData::allocate(std::uint64_t size) const {
+  try {
+    return device_.allocate({"the data kernels' memory", std::max<std::uint64_t>(size, 1)});
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::fault) throw;
+    throw HostFallback(error.what());
+  }
 }
 
 }  // namespace cubin::device_data

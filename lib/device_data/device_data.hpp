@@ -1,65 +1,61 @@
-// The device's side of one trial. Only findings come back from it.
+// A case's data on the device. Kernels fill and compare the buffers, and only summaries come back to the host.
 //
-// What a buffer held, or should hold, is computed again when it is needed, a window at a time. It is kept in a table
-// only if that would be costly or impossible. Any function may throw Doubt.
+// To save memory, initial and expected contents are computed again when a comparison needs them, a chunk at a time.
+// They are stored whole only where computing them again is costly or impossible.
 #pragma once
 
-#include "data/evidence.hpp"
-#include "device_data/making.hpp"
+#include "case_data/case_data.hpp"
+#include "device_data/program.hpp"
 
 namespace cubin::device_data {
 
-class DeviceData final : public data::Evidence {
+/// The constructor and every function but costly_expectation() may throw case_data::HostFallback.
+class DeviceData final : public case_data::CaseData {
  public:
-  /// Fills the buffers, which are at `addresses`, and tries the expectations that do not read `final`, so that a wrong
-  /// spec is refused before anything is launched.
-  DeviceData(const Program& program, const plan::Plan& plan, unsigned trial, std::span<const device::Address> addresses,
-             KernelCache& cache);
+  /// Fills the buffers.
+  DeviceData(const case_data::Placement& placement, const Program& program, KernelCache& cache);
 
-  /// Once the launches are over, and before any of the functions below.
-  void collect();
-
-  data::Survey survey(std::size_t index, const Deadline& deadline) override;
-  unsigned weigh_assertion(std::size_t assertion, const Deadline& deadline) override;
-
-  /// Does a MarkJob for a poisoned buffer.
-  void mark_poison(std::size_t index, device::Address flags, bool starts_set);
-
-  /// From now on, an element that holds its poison is unwritten only if its flag is set.
-  void limit_unwritten(std::size_t index, device::Address flags);
-
-  /// What a buffer should hold, if that was costly to compute. Does not throw Doubt.
-  [[nodiscard]] std::optional<Bytes> costly_expectation(std::size_t index) const;
+  data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
+  unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
+  void narrow(std::size_t buffer, case_data::UnwrittenMask& mask) override;
+  void limit_unwritten(std::size_t buffer, const case_data::UnwrittenMask& mask) override;
+  [[nodiscard]] std::optional<Bytes> costly_expectation(std::size_t buffer) const override;
 
  private:
-  using Table = std::unique_ptr<device::Memory>;
-  struct Buffer {
-    Table initial;
-    Table expected;
-    Table selected;
-    Table final;  ///< Of a module's variable, which may not be aligned, or in global memory.
-    std::optional<data::Survey> survey_as_input;
+  using Scratch = std::shared_ptr<device::Memory>;
+
+  /// The arrays that are stored whole for one buffer. Any may be null.
+  struct Stored {
+    Scratch initial;
+    Scratch expected;
+    Scratch selected;  ///< The mask that its `where` gives.
+    Scratch unwritten;
+    Scratch final;  ///< A copy of a module's variable, which may be unaligned or in constant memory.
+    std::optional<data::Comparison> input_comparison;
   };
 
-  void fill(std::size_t index, const Deadline& deadline);
-  void keep_initial(std::size_t index, const Deadline& deadline);
-  void prepare_expectation(std::size_t index, const Deadline& deadline);
-  void survey_inputs(const Deadline& deadline);
-  data::Survey survey_buffer(std::size_t index, const Deadline& deadline);
-  /// Calls `check` with a job for each window of the buffer.
-  void for_windows(std::size_t index, const Deadline& deadline, const std::function<void(CheckJob)>& check);
+  void compute(const plan::Array& array, const Deadline& deadline) override;
+  void fill_with_poison(std::size_t buffer, const Deadline& deadline) override { fill_buffer(buffer, deadline); }
+  void fill_buffer(std::size_t index, const Deadline& deadline);
+  void store_initial(std::size_t index, const Deadline& deadline);
+  void compute_expected(std::size_t index, const Deadline& deadline);
+  void upload(const data::Source& source, std::size_t index, device::Address destination, const Deadline& deadline);
 
-  void compute(const Maker& maker, const MakeJob& job, const Deadline& deadline);
-  void send(const data::Source& source, std::size_t index, device::Address destination, const Deadline& deadline);
-  [[nodiscard]] Table table_like(std::size_t index) const;
-  [[nodiscard]] numeric::Poison poison_of(std::size_t index) const;
+  void prepare_reads(const Deadline& deadline);
+  data::Comparison compare_buffer(std::size_t index, const Deadline& deadline);
+  void for_each_chunk(std::size_t index, const Deadline& deadline, const std::function<void(CompareJob)>& visit);
+
+  void run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);
+  KernelStatus launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config, const Deadline& deadline);
+  [[nodiscard]] Scratch allocate(std::uint64_t size) const;
 
   const Program& program_;
-  const plan::Plan& plan_;
+  Kernels& kernels_;
   KernelCache& cache_;
   device::Device& device_;
   std::vector<Word> words_;
-  std::vector<Buffer> buffers_;
+  std::vector<Stored> stored_;
+  bool has_prepared_reads_ = false;
 };
 
 }  // namespace cubin::device_data

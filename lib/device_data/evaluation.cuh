@@ -19,7 +19,7 @@ using expr::Int64;
 using expr::Op;
 
 extern "C" {
-__device__ Findings findings;
+__device__ KernelStatus status;
 }
 
 __device__ Word thread_number() { return Word{blockIdx.x} * blockDim.x + threadIdx.x; }
@@ -52,7 +52,7 @@ enum class Schedule {
 /// The base class of translated expressions. Each thread has its own object.
 class Evaluation : public Outcome {
  public:
-  __device__ explicit Evaluation(const MakeJob& job) : job_(job) {}
+  __device__ explicit Evaluation(const FillJob& job) : job_(job) {}
 
  protected:
   struct Range {
@@ -167,7 +167,7 @@ class Evaluation : public Outcome {
     return start == 0 ? 0 : Int64(now - start);
   }
 
-  MakeJob job_;
+  FillJob job_;
   Word stages_seen_ = 0;
   Word run_ = 0;  // This thread's run of a spread reduction.
   unsigned steps_ = 0;

@@ -1,7 +1,9 @@
-// What the host and the data kernels pass to each other. Addresses are the device's, and 0 is none.
+// What the host and the data kernels pass to each other. Addresses are device addresses, and 0 is null.
+//
+// A spread reduction is a long sum, min, max, all or any that is split into runs, one for each thread of the grid.
 #pragma once
 
-#include "data/survey.hpp"
+#include "data/comparison.hpp"
 #include "numeric/poison.hpp"
 #include "numeric/summation.hpp"
 
@@ -10,68 +12,69 @@ namespace cubin::device_data {
 using Word = std::uint64_t;
 inline constexpr Word kNone = ~Word{0};
 
-/// How many neighbouring elements a thread takes in one access, unless it runs a loop for each.
-inline constexpr unsigned kNeighbours = 4;
+/// How many adjacent elements a thread loads or stores at once, unless each of them runs a loop.
+inline constexpr unsigned kVectorWidth = 4;
 
-/// Why an expression has no value: it read this element, which nothing wrote. Without a buffer, the device is in doubt.
+/// Why an expression stopped without a value: it read this element, which no kernel wrote. If `buffer` is kNone, the
+/// cause is something else, and the host must take over.
 struct Stop {
   Word buffer = kNone;
   Word index = 0;
 };
 
-/// All that comes back from a launch, other than surveys.
-struct Findings {
-  Word first_stop = kNone;  ///< The first element, or one of the neighbours before it, that has no value.
-  Stop stop;                ///< Only a launch of a single thread tells.
+/// What a launch reports to the host, apart from detailed comparisons.
+struct KernelStatus {
+  Word first_stop = kNone;  ///< The start of the first vector that has an element without a value.
+  Stop stop;                ///< Set only by a launch of a single thread.
   Word last_run = kNone;    ///< The runs of a spread reduction that come after this one do not matter.
-  Word start_time = 0;      ///< When a loop first read the clock. Blocks that start late do not get the allowance anew.
-  unsigned signs = 0;
+  Word start_time = 0;      ///< When a loop first read the clock. Blocks that start late get no extra time.
+  unsigned flags = 0;       ///< Those of data::Comparison.
 };
 
 /// Computes elements `first` to `first + count` of a source.
-struct MakeJob {
+struct FillJob {
   Word first = 0;
   Word count = 0;
-  Word destination = 0;  ///< Of element `first`. Without one, the job only looks for stops.
-  Word selected = 0;     ///< Flags for the whole buffer.
+  Word destination = 0;  ///< The address of element `first`. If 0, the job only looks for stops.
+  Word selected = 0;     ///< A mask for the whole buffer.
   Word nanoseconds = 0;
 
-  // For an element whose reductions are spread over the device: there is a launch for each, and then a last one.
+  // An element with spread reductions takes one launch (a stage) for each, and a last one to combine them.
   Word stage = 0;
   Word partials = 0;
 };
 
-/// The room for what one run of a spread reduction comes to.
+/// The size of one run's partial result in a spread reduction.
 inline constexpr Word kPartialBytes = 48;
 
-/// Judges elements `first` to `first + count` of a buffer.
-struct CheckJob {
+/// Compares elements `first` to `first + count` of a buffer.
+struct CompareJob {
   Word first = 0;
   Word count = 0;
   data::Rule rule;
   numeric::Poison poison;  ///< What it held, if the rule has no initial values.
   bool has_expected_values = false;
 
-  // Of element `first`.
+  // The addresses of element `first`.
   Word final = 0;
   Word expected = 0;
   Word initial = 0;
 
-  // Flags for the whole buffer.
+  // Masks for the whole buffer.
   Word selected = 0;
-  Word unwritten = 0;  ///< Where these are set, or everywhere, an element that holds its poison is unwritten.
+  Word unwritten = 0;  ///< Only its elements can count as unwritten. If 0, all can.
 
   data::Axes axes;
-  Word surveys = 0;  ///< One for each block.
+  Word comparisons = 0;  ///< A data::Comparison for each block.
 };
 
-/// Clears the flags of the elements that do not hold their poison.
-struct MarkJob {
+/// Removes from a mask the elements that no longer hold their poison.
+struct NarrowJob {
   Word count = 0;
   numeric::Poison poison;
   Word final = 0;
-  Word flags = 0;
-  bool starts_set = false;  ///< Whatever the flags hold.
+  Word mask = 0;
+  bool is_first = false;  ///< The mask is uninitialised, and counts as full.
 };
 
 }  // namespace cubin::device_data

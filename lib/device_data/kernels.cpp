@@ -9,7 +9,7 @@ plan::Code compile(const std::string& definitions, std::size_t constant_count, c
   constexpr const char* kName = "<data kernels>";
   std::string source = formatted(R"(#include "device_data/passes.cuh"
 namespace cubin::device_data {{
-static_assert(sizeof(data::Survey) == {} && sizeof(CheckJob) == {});
+static_assert(sizeof(data::Comparison) == {} && sizeof(CompareJob) == {});
 extern "C" {{
 __constant__ Word constants[{}];
 }}
@@ -46,11 +46,11 @@ LaunchConfig Kernels::config_for(std::uint64_t tasks) const {
   return {static_cast<unsigned>(std::min(tasks / kThreads + 1, most)), kThreads};
 }
 
-Findings Kernels::finish() {
-  Findings findings;
+KernelStatus Kernels::finish() {
+  KernelStatus status;
   device_.synchronize();
-  device_.download({reinterpret_cast<std::uint8_t*>(&findings), sizeof findings}, findings_);
-  return findings;
+  device_.download({reinterpret_cast<std::uint8_t*>(&status), sizeof status}, status_);
+  return status;
 }
 
 std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::size_t constant_count) {

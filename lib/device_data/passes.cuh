@@ -1,4 +1,5 @@
-// The passes over a buffer. A source of elements is an Outcome with `Word at(Word index)`.
+// The bodies of the data kernels: each makes one pass over a buffer. A Source is a class derived from Outcome whose
+// `Word at(Word index)` returns an element's bits.
 #pragma once
 
 #include "device_data/evaluation.cuh"
@@ -13,7 +14,7 @@ struct PoisonSource : Outcome {
   Poison poison;
 };
 
-/// What a thread moves in one access. Arrays and their windows start at multiples of its size.
+/// What a thread moves in one access. Arrays and their chunks start at multiples of its size.
 template <typename Bits, unsigned Count>
 struct alignas(Count * sizeof(Bits)) Group {
   Bits bits[Count];
@@ -40,12 +41,12 @@ __device__ void for_groups(Word first, Word count, Visit visit) {
 
 __device__ void report(const Outcome& outcome, Word index) {
   if (!outcome.has_stopped) return;
-  atomicMin(&findings.first_stop, index);
-  if (thread_count() == 1) findings.stop = outcome.stop;
+  atomicMin(&status.first_stop, index);
+  if (thread_count() == 1) status.stop = outcome.stop;
 }
 
 template <typename Bits, unsigned Count, bool IsSelective, typename Source>
-__device__ void make(const MakeJob& job, Source source) {
+__device__ void fill(const FillJob& job, Source source) {
   for_groups<Count>(job.first, job.count, [&](auto size, Word number, Word index) {
     Group<Bits, size.value> group;
 #pragma unroll
@@ -59,7 +60,7 @@ __device__ void make(const MakeJob& job, Source source) {
 
 /// The job must start at a multiple of the group's size.
 template <ElementType Type, typename Bits, typename Distribution>
-__device__ void make_random(const MakeJob& job, RandomStream stream, Distribution distribution) {
+__device__ void fill_random(const FillJob& job, RandomStream stream, Distribution distribution) {
   constexpr unsigned kSize = RandomBits::kPlaces;
   for (Word number = thread_number(); number * kSize < job.count; number += thread_count()) {
     const RandomBits random(stream, distribution.needs_wide_bits(Type), job.first / kSize + number);
@@ -78,16 +79,16 @@ __device__ void make_random(const MakeJob& job, RandomStream stream, Distributio
   }
 }
 
-/// One stage of one element. The last has a single thread.
+/// One stage of an element with spread reductions. The last stage has a single thread.
 template <typename Bits, typename Source>
-__device__ void make_spread(const MakeJob& job, Source source) {
+__device__ void fill_spread(const FillJob& job, Source source) {
   const Bits bits = is_set(job.selected, job.first) ? source.at(job.first) : 0;
   if (thread_count() != 1) return;
   if (job.destination != 0) *reinterpret_cast<Bits*>(job.destination) = bits;
   report(source, job.first);
 }
 
-__device__ data::Element element_of(const CheckJob& job, Word index, Word got, Word want, Word initial) {
+__device__ data::Element element_of(const CompareJob& job, Word index, Word got, Word want, Word initial) {
   const bool is_poisoned = !job.rule.has_initial_values;
   const bool is_unchanged = is_poisoned ? job.poison.may_give(got) && got == job.poison.at(index) : got == initial;
   return {index,
@@ -99,33 +100,33 @@ __device__ data::Element element_of(const CheckJob& job, Word index, Word got, W
           is_poisoned && is_unchanged && is_set(job.unwritten, index)};
 }
 
-/// Finds only the signs. The template's arguments repeat the job, so that nothing is decided for each element.
+/// Finds only the flags. The template's arguments repeat the job, so that nothing is decided for each element.
 template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective>
-__device__ void scan(CheckJob job) {
+__device__ void scan(CompareJob job) {
   job.rule.type = job.poison.type = Type;
   job.has_expected_values = HasExpected;
   job.rule.has_initial_values = HasInitial;
   if (!IsSelective) job.selected = 0;
-  unsigned signs = 0;
-  for_groups<kNeighbours>(job.first, job.count, [&](auto size, Word number, Word index) {
+  unsigned flags = 0;
+  for_groups<kVectorWidth>(job.first, job.count, [&](auto size, Word number, Word index) {
     using Elements = Group<Bits, size.value>;
     const Elements got = reinterpret_cast<const Elements*>(job.final)[number];
     const Elements want = HasExpected ? reinterpret_cast<const Elements*>(job.expected)[number] : Elements();
     const Elements initial = HasInitial ? reinterpret_cast<const Elements*>(job.initial)[number] : Elements();
 #pragma unroll
     for (unsigned at = 0; at < size.value; ++at)
-      signs |= job.rule.signs_of(element_of(job, index + at, got.bits[at], want.bits[at], initial.bits[at]), signs);
+      flags |= job.rule.flags_of(element_of(job, index + at, got.bits[at], want.bits[at], initial.bits[at]), flags);
     return true;
   });
-  for (int distance = 16; distance != 0; distance /= 2) signs |= __shfl_xor_sync(~0U, signs, distance);
-  if (threadIdx.x % 32 == 0 && (signs & ~*static_cast<volatile unsigned*>(&findings.signs)) != 0)
-    atomicOr(&findings.signs, signs);
+  for (int distance = 16; distance != 0; distance /= 2) flags |= __shfl_xor_sync(~0U, flags, distance);
+  if (threadIdx.x % 32 == 0 && (flags & ~*static_cast<volatile unsigned*>(&status.flags)) != 0)
+    atomicOr(&status.flags, flags);
 }
 
-/// Adds to the block's survey.
-__device__ void survey(const CheckJob& job) {
+/// Counts and locates the problems, adding them to the block's comparison.
+__device__ void compare_in_detail(const CompareJob& job) {
   const auto bits_in = [&](Word array, Word offset) { return array == 0 ? 0 : load(job.rule.type, array, offset); };
-  data::Survey own;
+  data::Comparison own;
   for_groups<1>(job.first, job.count, [&](auto, Word offset, Word index) {
     own.add(job.rule, job.axes,
             element_of(job, index, bits_in(job.final, offset), bits_in(job.expected, offset),
@@ -133,15 +134,15 @@ __device__ void survey(const CheckJob& job) {
     return true;
   });
   for (unsigned turn = 0; turn < blockDim.x; ++turn) {
-    if (turn == threadIdx.x) reinterpret_cast<data::Survey*>(job.surveys)[blockIdx.x].merge(own);
+    if (turn == threadIdx.x) reinterpret_cast<data::Comparison*>(job.comparisons)[blockIdx.x].merge(own);
     __syncthreads();
   }
 }
 
-extern "C" __global__ void mark(MarkJob job) {
+extern "C" __global__ void narrow_mask(NarrowJob job) {
   for_groups<1>(0, job.count, [&](auto, Word, Word index) {
-    reinterpret_cast<std::uint8_t*>(job.flags)[index] =
-        (job.starts_set || is_set(job.flags, index)) && load(job.poison.type, job.final, index) == job.poison.at(index);
+    reinterpret_cast<std::uint8_t*>(job.mask)[index] =
+        (job.is_first || is_set(job.mask, index)) && load(job.poison.type, job.final, index) == job.poison.at(index);
     return true;
   });
 }

@@ -21,7 +21,7 @@ class ProgramWriter {
     for (std::size_t index = 0; index < plan.buffers.size(); ++index) write_buffer(index);
     for (const expr::Expression& assertion : plan.assertions) {
       const std::string name = formatted("assert{}", program_.assertions.size());
-      program_.assertions.push_back(computed(name, {&assertion, 1}, Yield::assertion, 1, false));
+      program_.assertions.push_back(expression_kernel(name, {&assertion, 1}, Yield::assertion, 1, false));
     }
   }
 
@@ -34,18 +34,19 @@ class ProgramWriter {
  private:
   void write_buffer(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    Program::Buffer& makers = program_.buffers[index];
+    Program::Buffer& kernels = program_.buffers[index];
     const std::string fill = formatted("fill{}", index);
-    if (buffer.init) makers.initial = maker_of(fill, *buffer.init, buffer.layout, false);
+    if (buffer.init) kernels.initial = kernel_for(fill, *buffer.init, buffer.layout, false);
     if (buffer.is_poisoned())
-      makers.initial = written({fill, size_of(buffer.layout.type)}, "PoisonSource(" + poison_code(plan_, index) + ")");
+      kernels.initial =
+          write_fill_kernel({fill, size_of(buffer.layout.type)}, "PoisonSource(" + poison_code(plan_, index) + ")");
     if (buffer.expect_where) {
-      makers.selected =
-          computed(formatted("where{}", index), {&*buffer.expect_where, 1}, Yield::flag, buffer.layout.count, false);
+      kernels.selected = expression_kernel(formatted("where{}", index), {&*buffer.expect_where, 1}, Yield::flag,
+                                           buffer.layout.count, false);
     }
     if (buffer.expect)
-      makers.expected = maker_of(formatted("expect{}", index), *buffer.expect, buffer.layout, !!buffer.expect_where);
-    if (buffer.expect || buffer.is_input()) makers.scan = scan_for(buffer);
+      kernels.expected = kernel_for(formatted("expect{}", index), *buffer.expect, buffer.layout, !!buffer.expect_where);
+    if (buffer.expect || buffer.is_input()) kernels.scan = scan_for(buffer);
   }
 
   std::string scan_for(const plan::Buffer& buffer) {
@@ -54,42 +55,42 @@ class ProgramWriter {
     std::string name = formatted("scan_{}{}{}{}", name_of(type), buffer.expect ? "_expected" : "",
                                  has_initial ? "_initial" : "", buffer.expect_where ? "_where" : "");
     if (scans_.insert(name).second) {
-      write_kernel(name, "CheckJob",
+      write_kernel(name, "CompareJob",
                    formatted("scan<{}, std::uint{}_t, {}, {}, {}>(job)", code_of(type), width_of(type), !!buffer.expect,
                              has_initial, !!buffer.expect_where));
     }
     return name;
   }
 
-  std::optional<Maker> maker_of(const std::string& name, const data::Source& source, const numeric::Layout& layout,
-                                bool is_selective) {
-    if (const auto* const random = std::get_if<data::Random>(&source)) return random_maker(name, *random, layout.type);
+  std::optional<FillKernel> kernel_for(const std::string& name, const data::Source& source,
+                                       const numeric::Layout& layout, bool is_selective) {
+    if (const auto* const random = std::get_if<data::Random>(&source)) return random_kernel(name, *random, layout.type);
     if (!is_computed_on_device(source)) return std::nullopt;
-    return computed(name, data::expressions_of(source), Yield::element, layout.count, is_selective);
+    return expression_kernel(name, data::expressions_of(source), Yield::element, layout.count, is_selective);
   }
 
-  Maker computed(const std::string& name, Expressions expressions, Yield yield, std::uint64_t count,
-                 bool is_selective) {
-    Maker maker{name};
-    if (yield == Yield::element) maker.element_size = size_of(plan_.buffers[*expressions.front().subject].layout.type);
+  FillKernel expression_kernel(const std::string& name, Expressions expressions, Yield yield, std::uint64_t count,
+                               bool is_selective) {
+    FillKernel kernel{name};
+    if (yield == Yield::element) kernel.element_size = size_of(plan_.buffers[*expressions.front().subject].layout.type);
     for (const expr::Expression& expression : expressions) {
       for (const std::size_t read : expression.initial_reads) program_.buffers[read].is_read = true;
-      maker.has_loop |= expression.has_loop();
+      kernel.has_loop |= expression.has_loop();
     }
-    if (maker.has_loop) maker.neighbours = 1;  // In a loop, neighbouring threads should read neighbouring elements.
-    if (is_quicker_spread(expressions, count, plan_)) maker.spread_reductions = outermost_reductions(expressions);
+    if (kernel.has_loop) kernel.vector_width = 1;  // In a loop, neighbouring threads should read neighbouring elements.
+    if (is_quicker_spread(expressions, count, plan_)) kernel.spread_reductions = outermost_reductions(expressions);
     const std::string source = "Source_" + name;
-    text_ += translate(expressions, {source, yield, maker.spread_reductions != 0}, plan_, words_);
-    return written(maker, source + "(job)", is_selective);
+    text_ += translate(expressions, {source, yield, kernel.spread_reductions != 0}, plan_, words_);
+    return write_fill_kernel(kernel, source + "(job)", is_selective);
   }
 
-  Maker written(const Maker& maker, const std::string& source, bool is_selective = false) {
-    const std::string bits = formatted("std::uint{}_t", 8 * maker.element_size);
-    const std::string pass = maker.spread_reductions != 0
-                                 ? formatted("make_spread<{}>", bits)
-                                 : formatted("make<{}, {}, {}>", bits, maker.neighbours, is_selective);
-    write_kernel(maker.kernel, "MakeJob", formatted("{}(job, {})", pass, source));
-    return maker;
+  FillKernel write_fill_kernel(const FillKernel& kernel, const std::string& source, bool is_selective = false) {
+    const std::string bits = formatted("std::uint{}_t", 8 * kernel.element_size);
+    const std::string pass = kernel.spread_reductions != 0
+                                 ? formatted("fill_spread<{}>", bits)
+                                 : formatted("fill<{}, {}, {}>", bits, kernel.vector_width, is_selective);
+    write_kernel(kernel.name, "FillJob", formatted("{}(job, {})", pass, source));
+    return kernel;
   }
 
   void write_kernel(const std::string& name, const char* job, const std::string& call) {
@@ -102,7 +103,7 @@ class ProgramWriter {
     return formatted("{{{}}}", joined(fields, ", "));
   }
 
-  Maker random_maker(const std::string& name, const data::Random& random, numeric::ElementType type) {
+  FillKernel random_kernel(const std::string& name, const data::Random& random, numeric::ElementType type) {
     const std::string distribution = std::visit(
         Overloaded{[&](const numeric::UniformIntegers& it) { return "UniformIntegers" + braced(it.first, it.extent); },
                    [&](const numeric::UniformFloats& it) {
@@ -110,8 +111,8 @@ class ProgramWriter {
                    },
                    [&](const numeric::NormalFloats& it) { return "NormalFloats" + braced(it.mean, it.deviation); }},
         random.distribution);
-    write_kernel(name, "MakeJob",
-                 formatted("make_random<{}, std::uint{}_t>(job, RandomStream{}, {})", code_of(type), width_of(type),
+    write_kernel(name, "FillJob",
+                 formatted("fill_random<{}, std::uint{}_t>(job, RandomStream{}, {})", code_of(type), width_of(type),
                            braced(random.stream.seed, random.stream.name_hash), distribution));
     return {name, size_of(type)};
   }
@@ -125,8 +126,8 @@ class ProgramWriter {
 
 }  // namespace
 
-std::shared_ptr<Kernels> survey_kernels(KernelCache& cache) {
-  return cache.get("extern \"C\" __global__ void survey_window(CheckJob job) { survey(job); }\n", 1);
+std::shared_ptr<Kernels> detail_kernels(KernelCache& cache) {
+  return cache.get("extern \"C\" __global__ void compare_chunk(CompareJob job) { compare_in_detail(job); }\n", 1);
 }
 
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) {
@@ -134,9 +135,11 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
   const bool is_auto = place.empty() || place == "auto";
   if (!is_auto && place != "host" && place != "device")
     refuse("CUBIN_TOOL_DATA is `{}`, but must be auto, host or device", place);
-  const std::string& kind = cache.device().properties().kind;
-  if (place == "device" && kind == "hip") unsupported("CUBIN_TOOL_DATA is `device`, but AMD GPUs have no data kernels");
-  const bool is_wanted = is_auto ? kind == "cuda" && is_quicker_on_gpu(plan) : place == "device";
+  const device::Properties& device = cache.device().properties();
+  if (place == "device" && !device.runs_cuda_source)
+    unsupported("CUBIN_TOOL_DATA is `device`, but AMD GPUs have no data kernels");
+  const bool is_wanted =
+      is_auto ? device.runs_cuda_source && device.outruns_host && is_quicker_on_gpu(plan) : place == "device";
   if (!is_wanted || plan.buffers.empty()) return std::nullopt;
   try {
     return ProgramWriter(plan).finish(cache);

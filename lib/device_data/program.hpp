@@ -1,40 +1,40 @@
-// The kernels that make a plan's data and check its buffers, and which of them does what.
+// A plan's data kernels: generated CUDA code that fills its buffers and compares them.
 #pragma once
 
 #include "device_data/kernels.hpp"
 
 namespace cubin::device_data {
 
-/// A kernel that takes a MakeJob.
-struct Maker {
-  std::string kernel;
+/// A kernel that takes a FillJob.
+struct FillKernel {
+  std::string name;
   unsigned element_size = 1;
-  unsigned neighbours = kNeighbours;
-  unsigned spread_reductions = 0;  ///< With any, it does one element at a time.
-  bool has_loop = false;           ///< So its elements are worth keeping.
+  unsigned vector_width = kVectorWidth;
+  unsigned spread_reductions = 0;  ///< If not 0, the whole grid computes one element at a time.
+  bool has_loop = false;           ///< Its elements are costly, and so worth storing.
 };
 
 struct Program {
-  /// A source without a maker comes from the host: a file, or a list that reads no buffer.
+  /// A source without a kernel comes from the host: a file, or a list that reads no buffer.
   struct Buffer {
-    std::optional<Maker> initial;  ///< Its init, or its poison.
-    std::optional<Maker> expected;
-    std::optional<Maker> selected;
-    std::string scan;      ///< The kernel that finds its signs.
+    std::optional<FillKernel> initial;  ///< Its init, or its poison.
+    std::optional<FillKernel> expected;
+    std::optional<FillKernel> selected;
+    std::string scan;      ///< The kernel that finds its comparison's flags.
     bool is_read = false;  ///< An expression reads its initial contents.
   };
 
   std::shared_ptr<Kernels> kernels;
   std::vector<Word> words;
   std::vector<Buffer> buffers;
-  std::vector<Maker> assertions;
+  std::vector<FillKernel> assertions;
 };
 
-/// The kernels that take a CheckJob and add to its surveys. Only a case with a problem needs them.
-std::shared_ptr<Kernels> survey_kernels(KernelCache& cache);
+/// Has `compare_chunk`, which counts and locates problems. It is compiled only when a case has one.
+std::shared_ptr<Kernels> detail_kernels(KernelCache& cache);
 
-/// Empty where the host is to do the work: it would be quicker, the plan needs it, or there is no compiler.
-/// CUBIN_TOOL_DATA overrides the choice by cost.
+/// Returns nullopt if the host should do the work: it is quicker, the plan cannot be translated, or there is no
+/// compiler. CUBIN_TOOL_DATA overrides the choice by cost.
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache);
 
 }  // namespace cubin::device_data

@@ -169,7 +169,7 @@ std::string translate(std::span<const expr::Expression> expressions, const Sourc
     if (item + 1 < expressions.size()) body += formatted("if (local{} == {}) ", expr::kFlatIndexSlot, item);
     const std::string value = Translator(plan, constants, wanted.spreads_reductions).value(expressions[item].root);
     std::string word = "value != 0";
-    if (wanted.yield == Yield::assertion) word = "data::signs_of_assertion(value, has_dropped_nan)";
+    if (wanted.yield == Yield::assertion) word = "data::assertion_flags(value, has_dropped_nan)";
     if (wanted.yield == Yield::element)
       word = formatted("encode({}, value)", code_of(plan.buffers[subject.value()].layout.type));
     body += formatted("{{ const auto value = {}; return {}; }}\n", value, word);

@@ -13,7 +13,7 @@ struct Files {
   std::optional<DataFile> init;
   std::optional<DataFile> expect;
 
-  /// The first that says what it holds.
+  /// The array of the first file that states its type and shape, or null.
   [[nodiscard]] const data::Array* array() const {
     for (const std::optional<DataFile>* file : {&init, &expect}) {
       if (*file && (*file)->array()) return &*(*file)->array();
@@ -58,7 +58,7 @@ Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const da
   return layout;
 }
 
-/// Flat, nested like the buffer, or a flat list of the rows of its last axis, as complex numbers are written.
+/// A list may be flat, nested like the buffer, or a flat list of pairs, as complex numbers are written.
 bool fits(const spec::ValueList& list, const Layout& layout) {
   if (list.items.size() != layout.count) return false;
   const bool lists_pairs =
@@ -116,15 +116,21 @@ numeric::Tolerance plan_tolerance(const spec::Tolerance& tolerance, Scope& scope
           tolerance.ulp ? scope.count(*tolerance.ulp, "ulp") : 0};
 }
 
-/// The first buffer that this one's init reads and that is not filled yet.
-std::optional<std::size_t> awaited_by(const Buffer& buffer, const std::vector<bool>& is_filled) {
-  if (!buffer.init) return std::nullopt;
-  for (const expr::Expression& expression : data::expressions_of(*buffer.init)) {
+void add_inputs(std::span<const expr::Expression> expressions, Array& array) {
+  for (const expr::Expression& expression : expressions) {
+    array.reads_final |= expression.reads_final;
     for (const std::size_t read : expression.initial_reads) {
-      if (!is_filled[read]) return read;
+      if (std::find(array.inputs.begin(), array.inputs.end(), read) == array.inputs.end()) array.inputs.push_back(read);
     }
   }
-  return std::nullopt;
+}
+
+Array array_of(Array::Role role, std::size_t index, const Buffer& buffer) {
+  Array array{role, index};
+  const bool is_initial = role == Array::Role::initial;
+  if (const auto& source = is_initial ? buffer.init : buffer.expect) add_inputs(data::expressions_of(*source), array);
+  if (!is_initial && buffer.expect_where) add_inputs({&*buffer.expect_where, 1}, array);
+  return array;
 }
 
 }  // namespace
@@ -157,15 +163,18 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
   return buffers;
 }
 
-std::vector<std::size_t> order_for_filling(const std::vector<Buffer>& buffers) {
-  std::vector<std::size_t> order;
-  std::vector<bool> is_filled(buffers.size());
+// A depth-first search with its own stack, since a chain of inits can be as long as the spec.
+std::vector<Array> plan_arrays(const std::vector<Buffer>& buffers) {
+  std::vector<Array> arrays;
+  std::vector<bool> is_added(buffers.size());
   for (std::size_t first = 0; first < buffers.size(); ++first) {
-    for (std::vector<std::size_t> waiting{first}; !is_filled[first];) {
-      const std::optional<std::size_t> awaited = awaited_by(buffers[waiting.back()], is_filled);
-      if (!awaited) {
-        is_filled[waiting.back()] = true;
-        order.push_back(waiting.back());
+    for (std::vector<std::size_t> waiting{first}; !buffers[first].is_poisoned() && !is_added[first];) {
+      Array array = array_of(Array::Role::initial, waiting.back(), buffers[waiting.back()]);
+      const auto awaited =
+          std::find_if(array.inputs.begin(), array.inputs.end(), [&](std::size_t input) { return !is_added[input]; });
+      if (awaited == array.inputs.end()) {
+        is_added[waiting.back()] = true;
+        arrays.push_back(std::move(array));
         waiting.pop_back();
       } else if (const auto start = std::find(waiting.begin(), waiting.end(), *awaited); start != waiting.end()) {
         const auto name = [&](std::size_t index) { return buffers[index].layout.name; };
@@ -176,7 +185,10 @@ std::vector<std::size_t> order_for_filling(const std::vector<Buffer>& buffers) {
       }
     }
   }
-  return order;
+  for (std::size_t index = 0; index < buffers.size(); ++index) {
+    if (buffers[index].expect) arrays.push_back(array_of(Array::Role::expected, index, buffers[index]));
+  }
+  return arrays;
 }
 
 }  // namespace cubin::plan

@@ -5,10 +5,10 @@
 
 namespace cubin::plan {
 
-/// In the order of the spec's buffers. They are added to the scope; `variable` is left for the caller to set.
+/// Plans the spec's buffers in order, and adds them to the scope. The caller sets Buffer::variable.
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope);
 
-/// An order in which each buffer comes after those that its init reads. Refuses a cycle.
-std::vector<std::size_t> order_for_filling(const std::vector<Buffer>& buffers);
+/// The graph of the buffers' arrays, each after its inputs. Refuses inits that read each other in a cycle.
+std::vector<Array> plan_arrays(const std::vector<Buffer>& buffers);
 
 }  // namespace cubin::plan

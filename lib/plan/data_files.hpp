@@ -8,13 +8,13 @@ namespace cubin::plan {
 
 class DataFile {
  public:
-  /// .npy and safetensors are told by their extensions, or by a tensor's name. Any other file is raw bytes.
+  /// .npy and safetensors are recognised by extension, or safetensors by a "tensor" key. Any other file is raw bytes.
   DataFile(const spec::FileValues& values, Scope& scope);
 
   /// Empty for raw bytes.
   [[nodiscard]] const std::optional<data::Array>& array() const { return array_; }
 
-  /// As the elements of a buffer. Floats are rounded to its type, and integers must fit it.
+  /// The contents as a buffer's elements. Floats are rounded to its type, and integers must fit it.
   [[nodiscard]] InputFile contents_for(const numeric::Layout& layout, bool is_complex) const;
 
  private:

@@ -6,7 +6,7 @@
 
 namespace cubin::plan {
 
-/// Code on a device, with the kernels that have been asked for. It must not outlive the device.
+/// An image that is loaded on a device, with a cache of its kernels. It must not outlive the device.
 class LoadedModule {
  public:
   LoadedModule(std::shared_ptr<const Code> code, device::Device& device);

@@ -15,12 +15,12 @@ namespace cubin::plan {
 struct Code {
   InputFile file;
   image::Image image;
-  bool has_variables = true;  ///< Without any, one launch leaves nothing in it for the next.
+  bool has_variables = true;  ///< Without variables, a loaded module keeps no state.
 };
 
-/// A kernel or a variable.
+/// The name of a kernel or a variable, and the image that has it.
 struct Symbol {
-  std::size_t code = 0;  ///< In Plan::code.
+  std::size_t code = 0;  ///< An index into Plan::code.
   std::string name;
 
   friend bool operator==(const Symbol&, const Symbol&) = default;
@@ -39,20 +39,28 @@ struct Buffer {
   bool is_complex = false;  ///< Its last axis is the real and the imaginary part.
   bool is_named = true;     ///< False for one that the spec does not list, such as Triton's scratch memory.
 
+  /// It starts filled with poison: values that spoil any result computed from them (numeric/poison.hpp).
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
 
-  /// No kernel may change it.
+  /// An input is a buffer that no kernel may change.
   [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable; }
-
-  /// What it should hold is known only after the launches.
-  [[nodiscard]] bool expects_from_final() const {
-    const auto expressions = expect ? data::expressions_of(*expect) : std::span<const expr::Expression>();
-    return (expect_where && expect_where->reads_final) ||
-           std::any_of(expressions.begin(), expressions.end(), [](const auto& each) { return each.reads_final; });
-  }
 };
 
-/// An argument's bytes, but for the parts that are known only once the case runs.
+/// A node in the graph of the arrays that a case computes from its spec. Poison is not in the graph, since no
+/// expression can read it.
+struct Array {
+  enum class Role : std::uint8_t {
+    initial,   ///< A buffer's contents before the launches: its init, or a variable's value when it is loaded.
+    expected,  ///< What the buffer should hold after them, with the mask that its `where` gives.
+  };
+
+  Role role = Role::initial;
+  std::size_t buffer = 0;
+  std::vector<std::size_t> inputs{};  ///< The edges: the buffers whose initial arrays it reads.
+  bool reads_final = false;           ///< It reads results, so it can be computed only after the launches.
+};
+
+/// A kernel argument: its bytes, and the parts that are filled in once the buffers have addresses.
 struct Argument {
   struct Pointer {
     std::uint64_t position = 0;  ///< In `bytes`.
@@ -70,6 +78,7 @@ struct Argument {
     device::TensorMap map;
     bool is_in_memory = false;  ///< The argument is then a pointer to it.
   };
+  /// A buffer's contents, passed by value.
   struct Contents {
     std::size_t buffer = 0;
   };
@@ -77,7 +86,7 @@ struct Argument {
     std::size_t buffer = 0;
     device::TextureDescription description;
   };
-  /// Any such part other than a plain pointer.
+  /// A part other than a plain pointer.
   struct Deferred {
     std::uint64_t position = 0;  ///< In `bytes`.
     std::variant<Computed, TensorMap, Contents, Texture> value;
@@ -91,11 +100,11 @@ struct Argument {
 struct Launch {
   Location where;
   Symbol kernel;
-  std::string label;  ///< The kernel's name for people.
+  std::string label;  ///< The kernel's demangled name.
   LaunchConfig config{};
   std::uint64_t repeat = 1;
   std::vector<Argument> arguments{};
-  double flops = 0;  ///< The work of one launch, where the spec tells.
+  double flops = 0;  ///< The work of one launch, or 0 if the spec does not give it.
   double bytes = 0;
 
   /// Its arguments' deferred parts of one kind, such as Argument::Texture.
@@ -115,10 +124,24 @@ struct Plan {
   double timeout = 0;  ///< In seconds.
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<Buffer> buffers;
-  std::vector<std::size_t> fill_order;  ///< Each buffer comes after those that its init reads.
+  std::vector<Array> arrays;  ///< In the order of computing: each comes after its inputs.
   std::vector<Launch> launches;
   std::vector<expr::Expression> assertions;
-  std::vector<std::string> doubts;  ///< Warnings that a kernel's name fits more than the one that is launched.
+  std::vector<std::string> warnings;  ///< That a kernel's name also fits kernels other than the one launched.
+
+  [[nodiscard]] std::vector<std::size_t> poisoned_buffers() const {
+    std::vector<std::size_t> poisoned;
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      if (buffers[index].is_poisoned()) poisoned.push_back(index);
+    }
+    return poisoned;
+  }
+
+  /// Whether the buffer's `expect` or `where` reads results.
+  [[nodiscard]] bool expects_from_final(std::size_t buffer) const {
+    return std::any_of(arrays.begin(), arrays.end(),
+                       [&](const Array& array) { return array.buffer == buffer && array.reads_final; });
+  }
 };
 
 }  // namespace cubin::plan

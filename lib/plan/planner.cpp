@@ -32,7 +32,7 @@ class Planner {
       if (spec_.buffers[index].symbol)
         attach_variable(spec_.buffers[index], index, parts_in_use(), scope_, target_.device, plan_);
     }
-    plan_.fill_order = order_for_filling(plan_.buffers);
+    plan_.arrays = plan_arrays(plan_.buffers);
     plan_launches();
     return std::move(plan_);
   }

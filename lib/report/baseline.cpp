@@ -74,7 +74,7 @@ bool Baseline::is_covered() const {
   return std::all_of(cases_.begin(), cases_.end(), [](const auto& entry) { return entry.second.was_timed_again; });
 }
 
-void Baseline::judge(runner::Result& result) {
+void Baseline::judge(Result& result) {
   if (result.timings.empty()) return;
   const auto found = cases_.find(case_key(result.spec, result.name));
   const Case known = found != cases_.end() ? found->second : Case();

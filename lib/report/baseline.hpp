@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "runner/result.hpp"
+#include "result/result.hpp"
 #include "support/input_file.hpp"
 
 namespace cubin::report {
@@ -18,7 +18,7 @@ class Baseline {
 
   /// Adds a problem for each timing that is slower by more than the threshold and more than the noise, and a warning
   /// for one that has nothing to be compared with.
-  void judge(runner::Result& result);
+  void judge(Result& result);
 
   /// Whether every case of the baseline has been timed again.
   [[nodiscard]] bool is_covered() const;
@@ -26,7 +26,7 @@ class Baseline {
  private:
   struct Case {
     std::string device_name;
-    std::vector<runner::Timing> timings;
+    std::vector<Timing> timings;
     bool was_timed_again = false;
   };
 

@@ -7,11 +7,6 @@
 namespace cubin::report {
 namespace {
 
-using runner::Finding;
-using runner::FindingKind;
-using runner::Result;
-using runner::Status;
-
 constexpr std::string_view kDetailIndent = "        ";
 
 bool is_diagnostic(const Finding& problem) {

@@ -21,13 +21,13 @@ class ConsoleReporter final : public Reporter {
 
   explicit ConsoleReporter(Options options) : options_(std::move(options)), out_(options_.stream), errors_(stderr) {}
 
-  void add(const runner::Result& result) override;
+  void add(const Result& result) override;
   void finish(std::size_t unfinished) override;
 
  private:
-  [[nodiscard]] std::string status_line(const runner::Result& result) const;
-  [[nodiscard]] std::string details(const runner::Result& result) const;
-  void write_diagnostics(const runner::Result& result);
+  [[nodiscard]] std::string status_line(const Result& result) const;
+  [[nodiscard]] std::string details(const Result& result) const;
+  void write_diagnostics(const Result& result);
 
   Options options_;
   Terminal out_;

@@ -5,7 +5,7 @@
 namespace cubin::report {
 namespace {
 
-JsonObject finding_as_json(const runner::Finding& finding) {
+JsonObject finding_as_json(const Finding& finding) {
   JsonObject json;
   json.add("kind", name_of(finding.kind));
   if (!finding.buffer.empty()) json.add("buffer", finding.buffer);
@@ -13,20 +13,20 @@ JsonObject finding_as_json(const runner::Finding& finding) {
   return json.add("message", finding.message);
 }
 
-JsonObject& add_figures(const runner::Figures& figures, JsonObject& json) {
+JsonObject& add_figures(const Figures& figures, JsonObject& json) {
   const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
   return json.add("cold_us", rounded(figures.cold_us))
       .add("hot_us", rounded(figures.hot_us))
       .add("noise", rounded(figures.noise));
 }
 
-JsonObject timing_as_json(const runner::Timing& timing) {
+JsonObject timing_as_json(const Timing& timing) {
   JsonObject json;
   add_figures(timing.own, json.add("kernel", timing.kernel));
   if (timing.bytes != 0)
     json.add("bytes_per_second", timing.per_second(timing.bytes)).add("share_of_peak", timing.share_of_peak());
   if (timing.flops != 0) json.add("flops_per_second", timing.per_second(timing.flops));
-  if (JsonObject rival; timing.rival) json.add("against", add_figures(*timing.rival, rival));
+  if (JsonObject other; timing.other) json.add("against", add_figures(*timing.other, other));
   return json;
 }
 

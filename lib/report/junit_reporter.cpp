@@ -8,10 +8,6 @@
 namespace cubin::report {
 namespace {
 
-using runner::Finding;
-using runner::Result;
-using runner::Status;
-
 std::string escaped(std::string_view raw, bool is_attribute) {
   std::string result;
   for (const char c : printable(raw)) {
@@ -73,7 +69,7 @@ void JunitReporter::finish(std::size_t unfinished) {
     rest.name = "the remaining cases";
     rest.spec = all_.name;
     rest.add_problem(
-        {runner::FindingKind::unsupported, formatted("the run was stopped with {} left", counted(unfinished, "case"))});
+        {FindingKind::unsupported, formatted("the run was stopped with {} left", counted(unfinished, "case"))});
     add(rest);
   }
   file_.write(formatted("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n", all_.attributes()));

@@ -11,7 +11,7 @@ class JunitReporter final : public Reporter {
  public:
   explicit JunitReporter(std::string path) : file_(std::move(path)) {}
 
-  void add(const runner::Result& result) override;
+  void add(const Result& result) override;
   void finish(std::size_t unfinished) override;
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runner/result.hpp"
+#include "result/result.hpp"
 
 namespace cubin::report {
 
@@ -9,7 +9,7 @@ class Reporter {
  public:
   virtual ~Reporter() = default;
 
-  virtual void add(const runner::Result& result) = 0;
+  virtual void add(const Result& result) = 0;
 
   /// `unfinished` counts the cases that have no result, because the run was cut short.
   virtual void finish(std::size_t unfinished) = 0;

@@ -3,15 +3,15 @@
 #include <array>
 #include <numeric>
 
-#include "runner/result.hpp"
+#include "result/result.hpp"
 
 namespace cubin::report {
 
 /// The number of cases with each status.
 class Tally {
  public:
-  void add(runner::Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
-  [[nodiscard]] std::size_t count(runner::Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
+  void add(Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] std::size_t count(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
 
   [[nodiscard]] std::size_t total() const { return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0}); }
 

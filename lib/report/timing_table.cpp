@@ -32,14 +32,14 @@ TimingTable::TimingTable()
               {"Speed-up", kNumber},
               {"Over baseline", kNumber}}) {}
 
-void TimingTable::add(const runner::Result& result) {
-  for (const runner::Timing& timing : result.timings) {
-    const runner::Figures& own = timing.own;
-    const runner::Figures rival = timing.rival.value_or(runner::Figures());
+void TimingTable::add(const Result& result) {
+  for (const Timing& timing : result.timings) {
+    const Figures& own = timing.own;
+    const Figures other = timing.other.value_or(Figures());
     table_.add_row({result.name, timing.kernel, figure(own.cold_us), figure(own.hot_us),
                     formatted("{:.1f}%", 100 * own.noise), figure(timing.per_second(timing.bytes) / 1e9),
                     percentage(timing.share_of_peak()), figure(timing.per_second(timing.flops) / 1e9),
-                    figure(rival.cold_us), figure(rival.hot_us), speed_ups(own, timing.rival),
+                    figure(other.cold_us), figure(other.hot_us), speed_ups(own, timing.other),
                     speed_ups(own, timing.baseline)});
     is_empty_ = false;
   }

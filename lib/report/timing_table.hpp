@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/table.hpp"
-#include "runner/result.hpp"
+#include "result/result.hpp"
 
 namespace cubin::report {
 
@@ -10,7 +10,7 @@ class TimingTable {
  public:
   TimingTable();
 
-  void add(const runner::Result& result);
+  void add(const Result& result);
 
   /// Empty if there was no timing.
   [[nodiscard]] std::string text() const { return is_empty_ ? "" : table_.text(); }

@@ -1,13 +1,13 @@
 #include "runner/case_runner.hpp"
 
 #include "plan/planner.hpp"
-#include "runner/timer.hpp"
+#include "timing/benchmark.hpp"
 
 namespace cubin::runner {
 namespace {
 
 constexpr double kCompileSeconds = 300;
-constexpr const char* kRival = "with the other module";
+constexpr const char* kOtherModule = "with the other module";
 
 template <typename Work>
 Result catching_errors(Watchdog& watchdog, const Work& work) {
@@ -36,13 +36,13 @@ std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::C
   return {{suits_reference ? reference : device::architecture_properties(*required), /*needs_matching_image=*/false}};
 }
 
-void add_rivals_findings(const Result& of_rival, Result& result) {
+void add_others_findings(const Result& others_result, Result& result) {
   const auto marked = [](Finding finding) {
-    finding.message = formatted("{}: {}", kRival, finding.message);
+    finding.message = formatted("{}: {}", kOtherModule, finding.message);
     return finding;
   };
-  for (const Finding& problem : of_rival.problems) result.add_problem(marked(problem));
-  for (const Finding& warning : of_rival.warnings) {
+  for (const Finding& problem : others_result.problems) result.add_problem(marked(problem));
+  for (const Finding& warning : others_result.warnings) {
     const auto is_same = [&](const Finding& own) { return own.message == warning.message; };
     if (std::none_of(result.warnings.begin(), result.warnings.end(), is_same))
       result.warnings.push_back(marked(warning));
@@ -51,20 +51,20 @@ void add_rivals_findings(const Result& of_rival, Result& result) {
 
 }  // namespace
 
-device::Device& CaseRunner::opened(const device::Selection& selection) {
-  if (!workbench_ && !device_error_) {
+device::Device& CaseRunner::open_once(const device::Selection& selection) {
+  if (!session_ && !device_error_) {
     try {
-      workbench_.emplace(device::open_device(selection));
+      session_.emplace(device::open_device(selection));
     } catch (const Error& error) {
       device_error_.emplace(ErrorKind::unsupported,
                             formatted("{}\n--device cpu runs specs without a GPU.", error.what()));
     }
   }
   if (device_error_) throw Error(*device_error_);
-  return workbench_->device();
+  return session_->device();
 }
 
-plan::Plan CaseRunner::planned(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog) {
+plan::Plan CaseRunner::make_plan(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog) {
   Result too_slow;
   too_slow.add_problem({FindingKind::invalid, formatted("{}: compiling took more than {} s, which is the limit",
                                                         subject.spec.path, kCompileSeconds)});
@@ -74,10 +74,9 @@ plan::Plan CaseRunner::planned(const plan::Subject& subject, const plan::Target&
   return plan;
 }
 
-std::optional<plan::Plan> CaseRunner::planned_for_device(const plan::Subject& subject,
-                                                         const device::Selection& selection, Watchdog& watchdog,
-                                                         Result& result) {
-  const device::Properties& properties = opened(selection).properties();
+std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subject, const device::Selection& selection,
+                                                      Watchdog& watchdog, Result& result) {
+  const device::Properties& properties = open_once(selection).properties();
   result.device = properties.id;
   result.device_name = properties.description;
   if (std::optional<std::string> reason = plan::unmet_requirement(subject.spec, subject.chosen, properties)) {
@@ -85,33 +84,33 @@ std::optional<plan::Plan> CaseRunner::planned_for_device(const plan::Subject& su
     result.skip_reason = std::move(*reason);
     return std::nullopt;
   }
-  return planned(subject, {properties}, watchdog);
+  return make_plan(subject, {properties}, watchdog);
 }
 
-Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection, const RunOptions& options,
-                       Watchdog& watchdog) {
+Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection,
+                       const check::RunOptions& options, Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
-    if (const auto plan = planned_for_device(subject, selection, watchdog, result))
-      run_plan(*plan, options, *workbench_, watchdog, result);
+    if (const auto plan = plan_for_device(subject, selection, watchdog, result))
+      check::run_plan(*plan, options, *session_, watchdog, result);
   });
 }
 
-Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* rival, const device::Selection& selection,
+Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, const device::Selection& selection,
                          Watchdog& watchdog) {
   return catching_errors(watchdog, [&](Result& result) {
-    const std::optional<plan::Plan> plan = planned_for_device(subject, selection, watchdog, result);
-    if (plan) run_plan(*plan, {}, *workbench_, watchdog, result);
-    std::optional<plan::Plan> rival_plan;
-    if (result.status == Status::pass && rival != nullptr) {
-      Result of_rival;
-      in_context(kRival, [&] {
-        rival_plan = planned({*rival, subject.chosen, subject.siblings}, {workbench_->device().properties()}, watchdog);
-        run_plan(*rival_plan, {}, *workbench_, watchdog, of_rival);
+    const std::optional<plan::Plan> plan = plan_for_device(subject, selection, watchdog, result);
+    if (plan) check::run_plan(*plan, {}, *session_, watchdog, result);
+    std::optional<plan::Plan> other_plan;
+    if (result.status == Status::pass && other != nullptr) {
+      Result others_result;
+      in_context(kOtherModule, [&] {
+        other_plan = make_plan({*other, subject.chosen, subject.siblings}, {session_->device().properties()}, watchdog);
+        check::run_plan(*other_plan, {}, *session_, watchdog, others_result);
       });
-      add_rivals_findings(of_rival, result);
+      add_others_findings(others_result, result);
     }
     if (result.status == Status::pass)
-      time_plan(*plan, rival_plan ? &*rival_plan : nullptr, *workbench_, watchdog, result);
+      timing::time_plan(*plan, other_plan ? &*other_plan : nullptr, *session_, watchdog, result);
   });
 }
 
@@ -121,7 +120,7 @@ Result CaseRunner::check(const plan::Subject& subject, std::span<const image::Ar
     const std::vector<plan::Target> targets = targets_to_check(subject.spec, subject.chosen, architectures);
     result.device = joined(targets, ",", [](const plan::Target& target) { return target.device.id; });
     for (const plan::Target& target : targets) {
-      if (result.status == Status::pass) rehearse(planned(subject, target, watchdog), result);
+      if (result.status == Status::pass) check::dry_run(make_plan(subject, target, watchdog), result);
     }
   });
 }

@@ -1,34 +1,35 @@
-// Takes cases from spec to result, keeping the device and the modules from one to the next.
+// Takes cases from spec to result, keeping the device open and the modules compiled between them.
 #pragma once
 
+#include "check/check_plan.hpp"
 #include "device/selection.hpp"
 #include "plan/module_cache.hpp"
-#include "runner/plan_runner.hpp"
 
 namespace cubin::runner {
 
 /// No function throws: whatever goes wrong is in the result.
 class CaseRunner {
  public:
-  /// The device is opened by the first call, and any later call must name the same one.
-  Result run(const plan::Subject& subject, const device::Selection& selection, const RunOptions& options,
+  /// The device is open_once by the first call, and any later call must name the same one.
+  Result run(const plan::Subject& subject, const device::Selection& selection, const check::RunOptions& options,
              Watchdog& watchdog);
 
-  /// Runs the case and, if it passes, times it. `rival`, if not null, is the same spec with another module.
-  Result bench(const plan::Subject& subject, const spec::Spec* rival, const device::Selection& selection,
+  /// Runs the case and, if it passes, times it. `other`, if not null, is the same spec with another module.
+  Result bench(const plan::Subject& subject, const spec::Spec* other, const device::Selection& selection,
                Watchdog& watchdog);
 
-  /// Does all that run() does but launch. With `architectures`, an image must exist for each and fit its limits.
+  /// Does everything that run() does except launching. With `architectures`, an image must exist for each and fit its
+  /// limits.
   Result check(const plan::Subject& subject, std::span<const image::Architecture> architectures, Watchdog& watchdog);
 
  private:
-  device::Device& opened(const device::Selection& selection);
-  /// Names the device in the result. Empty if the case is skipped there.
-  std::optional<plan::Plan> planned_for_device(const plan::Subject& subject, const device::Selection& selection,
-                                               Watchdog& watchdog, Result& result);
-  plan::Plan planned(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog);
+  device::Device& open_once(const device::Selection& selection);
+  /// Also names the device in the result. Returns nullopt if the case is skipped on that device.
+  std::optional<plan::Plan> plan_for_device(const plan::Subject& subject, const device::Selection& selection,
+                                            Watchdog& watchdog, Result& result);
+  plan::Plan make_plan(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog);
 
-  std::optional<Workbench> workbench_;
+  std::optional<check::DeviceSession> session_;
   std::optional<Error> device_error_;
   plan::ModuleCache modules_;
 };

@@ -1,5 +1,6 @@
 #include "fuzz/targets.hpp"
 
+#include "check/check_plan.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
 #include "data/array_file.hpp"
@@ -14,7 +15,6 @@
 #include "plan/planner.hpp"
 #include "ptx/parser.hpp"
 #include "report/inventory.hpp"
-#include "runner/plan_runner.hpp"
 #include "spec/read_spec.hpp"
 #include "starter/roles.hpp"
 
@@ -103,8 +103,8 @@ void check_spec(const InputFile& input) {
   for (const plan::Buffer& buffer : plan.buffers) {
     if (buffer.layout.count > kMostElements) return;
   }
-  runner::Result result;
-  runner::rehearse(plan, result);
+  Result result;
+  check::dry_run(plan, result);
 }
 
 /// Holds the two evaluators to each other as well.

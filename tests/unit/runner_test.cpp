@@ -1,28 +1,29 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 
+#include "check/check_plan.hpp"
 #include "data/pattern.hpp"
 #include "device/selection.hpp"
 #include "plan/planner.hpp"
-#include "runner/kernel_output.hpp"
-#include "runner/plan_runner.hpp"
-#include "runner/supervisor.hpp"
 #include "spec/read_spec.hpp"
 #include "support/error.hpp"
+#include "worker/kernel_output.hpp"
+#include "worker/supervisor.hpp"
 
-namespace cubin::runner {
+namespace cubin::worker {
 namespace {
 
 std::vector<Result> supervised(std::size_t count, const std::function<Result(std::size_t, Watchdog&)>& work,
-                               unsigned lanes = 1) {
+                               unsigned workers = 1) {
   std::vector<Result> results;
-  supervise(
-      {count, lanes, [&](std::size_t index, unsigned /*lane*/, Watchdog& watchdog) { return work(index, watchdog); },
-       [](std::size_t /*index*/) {},
-       [&](std::size_t /*index*/, Result result) { results.push_back(std::move(result)); }},
-      Interruption());
+  supervise({count, workers,
+             [&](std::size_t index, unsigned /*worker*/, Watchdog& watchdog) { return work(index, watchdog); },
+             [](std::size_t /*index*/) {},
+             [&](std::size_t /*index*/, Result result) { results.push_back(std::move(result)); }},
+            Interruption());
   return results;
 }
 
@@ -58,7 +59,7 @@ class FlakyDevice final : public device::Device {
   int runs_ = 0;
 };
 
-Result run_flaky(const std::string& tolerance, const RunOptions& options) {
+Result run_flaky(const std::string& tolerance, const check::RunOptions& options) {
   const std::string text = R"({"module": "images/basic.ptx",
       "buffers": {"y": {"type": "f32", "shape": 32, "init": 1, "expect": 2, "tolerance": )" +
                            tolerance + R"(}},
@@ -67,11 +68,11 @@ Result run_flaky(const std::string& tolerance, const RunOptions& options) {
                     [&](std::size_t /*index*/, Watchdog& watchdog) {
                       const spec::Spec spec =
                           spec::read_spec(InputFile("cases/flaky.json", Bytes(text.begin(), text.end())));
-                      Workbench workbench(std::make_unique<FlakyDevice>());
+                      check::DeviceSession session(std::make_unique<FlakyDevice>());
                       plan::ModuleCache modules;
                       Result result;
-                      run_plan(plan::make_plan({spec, {}}, {workbench.device().properties()}, modules), options,
-                               workbench, watchdog, result);
+                      check::run_plan(plan::make_plan({spec, {}}, {session.device().properties()}, modules), options,
+                                      session, watchdog, result);
                       return result;
                     })
       .at(0);
@@ -109,6 +110,24 @@ TEST_CASE("a worker is kept after a mismatch, and replaced after a fault") {
   CHECK(results.at(2).problems.at(0).count == 3);
 }
 
+TEST_CASE("a result crosses between processes with its NaNs, its bits and its bytes that are not UTF-8") {
+  const std::string bytes("\xff\xc0\0z", 4);
+  const Result result = supervised(1, [&](std::size_t /*index*/, Watchdog& /*watchdog*/) {
+                          Result sent;
+                          sent.warnings.push_back({FindingKind::vacuous, bytes, "y", ~std::uint64_t{0}});
+                          sent.timings.push_back({.kernel = "k", .own = {0.1, HUGE_VAL, NAN}, .other = Figures{2}});
+                          return sent;
+                        }).at(0);
+  CHECK(result.warnings.at(0).message == bytes);
+  CHECK(result.warnings.at(0).count == ~std::uint64_t{0});
+  const Timing& timing = result.timings.at(0);
+  CHECK(timing.own.cold_us == 0.1);
+  CHECK(std::isinf(timing.own.hot_us));
+  CHECK(std::isnan(timing.own.noise));
+  CHECK(timing.other.value().cold_us == 2);
+  CHECK_FALSE(timing.baseline.has_value());
+}
+
 TEST_CASE("a hang or a crash costs one case, and keeps its output") {
   const std::vector<Result> results = supervised(3, [](std::size_t index, Watchdog& watchdog) {
     std::fprintf(stderr, "case %zu\n", index);
@@ -124,7 +143,7 @@ TEST_CASE("a hang or a crash costs one case, and keeps its output") {
   CHECK(joined(results, "|", [](const Result& result) { return result.output; }) == "case 0\n|case 1\n|case 2\n");
 }
 
-TEST_CASE("with several lanes, a hang holds up no other case, and results keep their order") {
+TEST_CASE("with several workers, a hang holds up no other case, and results keep their order") {
   const std::vector<Result> results = supervised(
       4,
       [](std::size_t index, Watchdog& watchdog) {
@@ -171,4 +190,4 @@ TEST_CASE("patterns of wrong elements are named") {
 }
 
 }  // namespace
-}  // namespace cubin::runner
+}  // namespace cubin::worker

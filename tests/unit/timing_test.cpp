@@ -2,17 +2,17 @@
 
 #include "report/baseline.hpp"
 #include "report/timing_table.hpp"
-#include "runner/samples.hpp"
 #include "support/format.hpp"
+#include "timing/samples.hpp"
 
 namespace cubin::report {
 namespace {
 
-runner::Result judged(const std::vector<runner::Timing>& timings) {
+Result judged(const std::vector<Timing>& timings) {
   const std::string_view text = R"({"version": 1, "later": 0, "cases": [{"name": "a", "spec": "./a.json", "timings": [
       {"kernel": "k", "cold_us": 100, "hot_us": 50, "noise": 0.01},
       {"kernel": "k", "cold_us": 10, "hot_us": 5, "noise": 0.2}]}]})";
-  runner::Result result;
+  Result result;
   result.name = "a";
   result.spec = "a.json";
   result.timings = timings;
@@ -21,8 +21,8 @@ runner::Result judged(const std::vector<runner::Timing>& timings) {
 }
 
 TEST_CASE("slower means by more than the threshold, and more than the noise of either run") {
-  CHECK(judged({{"k", {104, 52, 0}}, {"k", {11.9, 5, 0}}}).status == runner::Status::pass);
-  CHECK(judged({{"k", {108, 50, 0.1}}}).status == runner::Status::pass);
+  CHECK(judged({{"k", {104, 52, 0}}, {"k", {11.9, 5, 0}}}).status == Status::pass);
+  CHECK(judged({{"k", {108, 50, 0.1}}}).status == Status::pass);
   CHECK(judged({{"k", {100, 53, 0}}}).problems.at(0).message ==
         "k takes 53.00 us hot, and took 50.00: 6.0% more, where 5.0% is allowed");
   CHECK(judged({{"k", {1, 1, 0}}, {"k", {13, 5, 0}}}).problems.size() == 1);
@@ -31,14 +31,14 @@ TEST_CASE("slower means by more than the threshold, and more than the noise of e
 
 TEST_CASE("a renamed kernel is held against the one whose place it took") {
   CHECK(judged({{"k<2>", {100, 50, 0}}, {"k<2>", {10, 5, 0}}}).warnings.empty());
-  CHECK(judged({{"k<2>", {200, 50, 0}}, {"k<2>", {10, 5, 0}}}).has_problem(runner::FindingKind::slower));
-  CHECK(judged({{"k", {100, 50, 0}}, {"k<2>", {20, 5, 0}}}).has_problem(runner::FindingKind::slower));
-  CHECK(judged({{"added", {200, 50, 0}}, {"k", {100, 50, 0}}}).status == runner::Status::pass);
+  CHECK(judged({{"k<2>", {200, 50, 0}}, {"k<2>", {10, 5, 0}}}).has_problem(FindingKind::slower));
+  CHECK(judged({{"k", {100, 50, 0}}, {"k<2>", {20, 5, 0}}}).has_problem(FindingKind::slower));
+  CHECK(judged({{"added", {200, 50, 0}}, {"k", {100, 50, 0}}}).status == Status::pass);
 }
 
 TEST_CASE("outliers move neither the median nor the noise, and spread calls for more samples") {
-  runner::Samples steady;
-  runner::Samples scattered;
+  timing::Samples steady;
+  timing::Samples scattered;
   for (int index = 0; index < 40; ++index) {
     steady.add(index % 10 == 0 ? 50 : 1);
     scattered.add(1 + index % 2 * 0.2);
@@ -50,7 +50,7 @@ TEST_CASE("outliers move neither the median nor the noise, and spread calls for 
 }
 
 TEST_CASE("the table of timings has only the columns that there are figures for") {
-  runner::Result result;
+  Result result;
   result.name = "a[n=1]";
   result.timings.push_back({.kernel = "k", .own = {200, 50, 0.004}, .bytes = 1e8, .peak_bandwidth = 2e12});
   TimingTable table;

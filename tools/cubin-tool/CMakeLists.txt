@@ -5,7 +5,8 @@ add_executable(cubin-tool
 add_executable(cubin::tool ALIAS cubin-tool)
 cubin_configure_target(cubin-tool)
 target_compile_definitions(cubin-tool PRIVATE CUBIN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cubin-tool PRIVATE cubin_embed cubin_report cubin_starter cubin_llvm CLI11::CLI11)
+target_link_libraries(cubin-tool
+  PRIVATE cubin_embed cubin_report cubin_runner cubin_starter cubin_worker cubin_llvm CLI11::CLI11)
 
 # With only the C library left to load, it starts in a millisecond or two and can be copied to another machine.
 target_link_options(cubin-tool PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)

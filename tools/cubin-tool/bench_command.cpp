@@ -10,10 +10,11 @@ namespace {
 
 device::Selection gpu_for(const BenchCommand& command) {
   device::Selection selection = device::Selection::parse(command.device);
-  if (selection.kind == "cpu") unsupported("bench needs a GPU: times on the CPU device say nothing about one");
+  if (!selection.is_gpu() && !selection.is_auto())
+    unsupported("bench needs a GPU: times on the CPU device say nothing about one");
   if (selection.means_all)
     refuse("bench times on one GPU, so that its figures can be compared; write {}:N", selection.kind);
-  if (selection.kind == "auto") selection.kind = device::installed_gpu_kind().value_or("cuda");
+  if (selection.is_auto()) selection.kind = device::installed_gpu_kind().value_or("cuda");
   return selection;
 }
 
@@ -45,19 +46,20 @@ ExitCode execute(const BenchCommand& command) {
   if (command.baseline) baseline.emplace(InputFile(*command.baseline), threshold);
 
   runner::CaseRunner cases;
-  std::map<const spec::Spec*, spec::Spec> rivals;
+  std::map<const spec::Spec*, spec::Spec> other_specs;
   SuiteAction action{.launches = true, .baseline = baseline ? &*baseline : nullptr};
   action.prepare = [&](const std::vector<Job>& jobs) {
     if (baseline) check_overlap(*baseline, jobs);
     for (const Job& job : jobs) {
-      if (!command.against || job.error || rivals.contains(job.spec.get())) continue;
+      if (!command.against || job.error || other_specs.contains(job.spec.get())) continue;
       if (!uses_default_module(*job.spec))
         refuse("--against replaces the default module, which no launch of {} uses", job.path);
-      replace_default_module(rivals.emplace(job.spec.get(), *job.spec).first->second, *command.against, "--against");
+      replace_default_module(other_specs.emplace(job.spec.get(), *job.spec).first->second, *command.against,
+                             "--against");
     }
   };
-  action.work = [&](const Job& job, const plan::Subject& subject, unsigned /*lane*/, runner::Watchdog& watchdog) {
-    return cases.bench(subject, command.against ? &rivals.at(job.spec.get()) : nullptr, selection, watchdog);
+  action.work = [&](const Job& job, const plan::Subject& subject, unsigned /*worker*/, Watchdog& watchdog) {
+    return cases.bench(subject, command.against ? &other_specs.at(job.spec.get()) : nullptr, selection, watchdog);
   };
   return run_suite(command.suite, action);
 }

@@ -11,7 +11,7 @@ ExitCode execute(const CheckCommand& command) {
     architectures.push_back(image::parse_architecture("--arch", name));
 
   runner::CaseRunner cases;
-  action.work = [&](const Job& /*job*/, const plan::Subject& subject, unsigned /*lane*/, runner::Watchdog& watchdog) {
+  action.work = [&](const Job& /*job*/, const plan::Subject& subject, unsigned /*worker*/, Watchdog& watchdog) {
     return cases.check(subject, architectures, watchdog);
   };
   return run_suite(command.suite, action);

@@ -10,12 +10,12 @@ namespace {
 device::Selection selection_of(const RunCommand& command) {
   auto selection = device::Selection::parse(command.device);
   if (!command.races) return selection;
-  if (selection.kind != "auto" && selection.kind != "cpu") refuse("--races needs --device cpu");
+  if (selection.is_gpu()) refuse("--races needs --device cpu");
   return {.kind = "cpu", .finds_races = true};
 }
 
-runner::RunOptions options_of(const RunCommand& command) {
-  runner::RunOptions options{.demands_same_bits = command.deterministic};
+check::RunOptions options_of(const RunCommand& command) {
+  check::RunOptions options{.demands_same_bits = command.deterministic};
   if (command.repeat) options.runs = parse_unsigned(*command.repeat).value_or(0);
   if (options.runs == 0) refuse("--repeat takes a count of 1 or more, not `{}`", *command.repeat);
   if (command.deterministic) options.runs = std::max<std::uint64_t>(options.runs, 2);
@@ -26,14 +26,14 @@ runner::RunOptions options_of(const RunCommand& command) {
 
 ExitCode execute(const RunCommand& command) {
   device::Selection selection = selection_of(command);
-  runner::RunOptions options = options_of(command);
+  check::RunOptions options = options_of(command);
   if (command.dump && !command.suite.list) make_directories(*command.dump);
 
   runner::CaseRunner cases;
   SuiteAction action{.launches = true};
   if (selection.means_all) action.all_gpus_of = selection.kind;
-  action.work = [&](const Job& job, const plan::Subject& subject, unsigned lane, runner::Watchdog& watchdog) {
-    if (selection.means_all) selection.ordinal = static_cast<int>(lane);
+  action.work = [&](const Job& job, const plan::Subject& subject, unsigned worker, Watchdog& watchdog) {
+    if (selection.means_all) selection.ordinal = static_cast<int>(worker);
     if (command.dump) options.dump_directory = formatted("{}/{}", *command.dump, job.file_name);
     return cases.run(subject, selection, options, watchdog);
   };

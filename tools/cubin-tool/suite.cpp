@@ -1,21 +1,19 @@
 #include "suite.hpp"
 
+#include "device/selection.hpp"
 #include "report/tally.hpp"
-#include "runner/supervisor.hpp"
 #include "suite_reports.hpp"
+#include "worker/supervisor.hpp"
 
 namespace cubin::tool {
 namespace {
 
-using runner::Result;
-using runner::Status;
-
 void apply_strictness(const SuiteOptions& options, Result& result) {
   if (options.strict && result.status == Status::pass) {
-    for (runner::Finding& warning : std::exchange(result.warnings, {})) result.add_problem(std::move(warning));
+    for (Finding& warning : std::exchange(result.warnings, {})) result.add_problem(std::move(warning));
   }
   if (options.no_skips && result.status == Status::skip) {
-    result.add_problem({runner::FindingKind::skipped, std::exchange(result.skip_reason, "")});
+    result.add_problem({FindingKind::skipped, std::exchange(result.skip_reason, "")});
   }
 }
 
@@ -47,11 +45,11 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   SuiteReports reports(options, action, jobs.size());
   report::Tally tally;
 
-  runner::Supervision supervision{jobs.size(),
-                                  action.all_gpus_of ? std::max(1U, runner::count_gpus(*action.all_gpus_of)) : 1};
-  supervision.work = [&](std::size_t index, unsigned lane, runner::Watchdog& watchdog) {
+  worker::Supervision supervision{jobs.size(),
+                                  action.all_gpus_of ? std::max(1U, device::count_gpus(*action.all_gpus_of)) : 1};
+  supervision.work = [&](std::size_t index, unsigned worker, Watchdog& watchdog) {
     const Job& job = jobs[index];
-    if (!job.error) return action.work(job, {*job.spec, job.chosen, siblings.at(job.spec.get())}, lane, watchdog);
+    if (!job.error) return action.work(job, {*job.spec, job.chosen, siblings.at(job.spec.get())}, worker, watchdog);
     Result result;
     result.add_error(*job.error);
     return result;
@@ -68,7 +66,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
 
   const Interruption interruption;
   try {
-    runner::supervise(supervision, interruption);
+    worker::supervise(supervision, interruption);
   } catch (const Error&) {
     // A worker could not be started, but what has finished is still worth having.
     reports.finish(/*may_replace_baseline=*/false);

@@ -7,15 +7,15 @@
 #include "jobs.hpp"
 #include "plan/module_cache.hpp"
 #include "report/baseline.hpp"
-#include "runner/watchdog.hpp"
+#include "result/watchdog.hpp"
 
 namespace cubin::tool {
 
 struct SuiteAction {
   bool launches = false;
-  std::optional<std::string> all_gpus_of{};  ///< A kind, of which each has a lane of its own. Or there is only lane 0.
+  std::optional<std::string> all_gpus_of{};  ///< Starts a worker for each GPU of this kind. Otherwise there is one.
   report::Baseline* baseline = nullptr;      ///< It judges each result before that is reported.
-  std::function<runner::Result(const Job&, const plan::Subject&, unsigned lane, runner::Watchdog&)> work{};
+  std::function<Result(const Job&, const plan::Subject&, unsigned worker, Watchdog&)> work{};
 
   std::function<void(const std::vector<Job>&)> prepare{};  ///< Optional. Runs in this process, before any case.
 };

@@ -67,7 +67,7 @@ void SuiteReports::for_each_report(const Step& step) {
   }
 }
 
-void SuiteReports::add(const runner::Result& result) {
+void SuiteReports::add(const Result& result) {
   --unfinished_;
   for_each_report([&](report::Reporter& reporter) { reporter.add(result); });
 }

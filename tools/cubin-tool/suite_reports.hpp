@@ -16,7 +16,7 @@ class SuiteReports {
   SuiteReports(const SuiteOptions& options, const SuiteAction& action, std::size_t case_count);
 
   void show_running(std::size_t index, std::string_view name) { progress_.show(index, name); }
-  void add(const runner::Result& result);
+  void add(const Result& result);
 
   /// Throws the first error of any report.
   void finish(bool may_replace_baseline);

@@ -4,7 +4,7 @@
 
 namespace cubin::device {
 
-/// Also if it is broken, or sees no GPU.
+/// True even if the driver is broken, or sees no GPU.
 bool has_cuda_driver();
 
 /// An NVIDIA GPU, used through the launcher library. It belongs to the calling thread.

@@ -18,13 +18,13 @@ class Interval : public Resource {
     for (CUevent event : events_) driver().cuEventDestroy(event);
   }
 
-  void enclose(CUstream stream, CUevent_record_flags flags, const Queueing& work) {
+  void enclose(CUstream stream, CUevent_record_flags flags, const Enqueue& work) {
     check(driver().cuEventRecordWithFlags(events_.front(), stream, flags), "cannot record an event");
     work();
     check(driver().cuEventRecordWithFlags(events_.back(), stream, flags), "cannot record an event");
   }
 
-  /// Once the stream has got past it.
+  /// Valid once the stream has passed both events.
   [[nodiscard]] double seconds() const {
     float milliseconds = 0;
     check(driver().elapsed_time(&milliseconds, events_.front(), events_.back()), "cannot read the GPU's clock");
@@ -37,7 +37,7 @@ class Interval : public Resource {
 
 class Graph final : public Recording {
  public:
-  Graph(Device& device, CUstream stream, const Queueing& prepare, const Queueing& work)
+  Graph(Device& device, CUstream stream, const Enqueue& prepare, const Enqueue& work)
       : device_(device), stream_(stream) {
     CUgraph graph = nullptr;
     check(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "cannot capture a graph");
@@ -78,7 +78,7 @@ class CudaStopwatch final : public Stopwatch {
                               2 * std::uint64_t{detail::device_attribute(gpu, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)})),
         flush_memory_(device.allocate({"the memory that flushes the cache", flush_bytes_})) {}
 
-  double time_cold(const Queueing& prepare, const Queueing& work) override {
+  double time_cold(const Enqueue& prepare, const Enqueue& work) override {
     prepare();
     check(driver().cuMemsetD32Async(flush_memory_->address(), 0, flush_bytes_ / 4, stream_), "cannot flush the cache");
     interval_.enclose(stream_, CU_EVENT_RECORD_DEFAULT, work);
@@ -86,7 +86,7 @@ class CudaStopwatch final : public Stopwatch {
     return interval_.seconds();
   }
 
-  std::unique_ptr<Recording> record(const Queueing& prepare, const Queueing& work) override {
+  std::unique_ptr<Recording> record(const Enqueue& prepare, const Enqueue& work) override {
     return std::make_unique<Graph>(device_, stream_, prepare, work);
   }
 

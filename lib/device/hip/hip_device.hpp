@@ -4,7 +4,8 @@
 
 namespace cubin::device::hip {
 
-/// The kernel's driver and the runtime. Many machines have just one: a desktop's graphics, or a build server's ROCm.
+/// Whether both the Linux driver and the HIP runtime are installed. Desktops often have only the first, and build
+/// servers only the second.
 bool has_driver();
 
 int count_devices();

@@ -31,14 +31,14 @@ class HipStopwatch final : public Stopwatch {
         stream_(stream),
         flush_memory_(device.allocate({"the memory that flushes the cache", kFlushBytes})) {}
 
-  double time_cold(const Queueing& prepare, const Queueing& work) override {
+  double time_cold(const Enqueue& prepare, const Enqueue& work) override {
     prepare();
     check(runtime().hipMemsetAsync(pointer_at(flush_memory_->address()), 0, kFlushBytes, stream_),
           "cannot flush the cache");
     return time(work);
   }
 
-  std::unique_ptr<Recording> record(const Queueing& prepare, const Queueing& work) override {
+  std::unique_ptr<Recording> record(const Enqueue& prepare, const Enqueue& work) override {
     return std::make_unique<Repetition>([this, prepare, work] {
       prepare();
       return time(work);
@@ -51,7 +51,7 @@ class HipStopwatch final : public Stopwatch {
  private:
   static constexpr std::uint64_t kFlushBytes = std::uint64_t{512} << 20;  // Twice the largest Infinity Cache.
 
-  double time(const Queueing& work) {
+  double time(const Enqueue& work) {
     check(runtime().hipEventRecord(start_.handle(), stream_), "cannot record an event");
     work();
     check(runtime().hipEventRecord(stop_.handle(), stream_), "cannot record an event");

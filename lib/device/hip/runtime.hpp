@@ -1,4 +1,4 @@
-// As much of HIP's runtime as is used. It is declared here, so that building needs no ROCm, and a test holds each
+// As much of HIP's runtime as is used. It is declared here, so that building needs no ROCm, and a test checks each
 // declaration against the real headers. The numbers are the same from ROCm 5.2 to 7.
 #pragma once
 
@@ -11,7 +11,7 @@
 
 namespace cubin::device::hip {
 
-/// Those that are told apart.
+/// Only the statuses that the code distinguishes.
 enum class Status : int {
   hipSuccess = 0,
   hipErrorOutOfMemory = 2,
@@ -48,7 +48,7 @@ inline constexpr std::size_t kPropertiesRoom = 4096;
 inline constexpr std::size_t kArchitectureOffsetInRocm5 = 396;
 inline constexpr std::size_t kArchitectureOffset = 1160;
 
-// The parameters of each. All return a Status.
+// Each function's name and parameters. All return a Status.
 #define CUBIN_HIP_FUNCTIONS(X)                                                                                   \
   X(hipDeviceGetAttribute, int*, Attribute, int)                                                                 \
   X(hipDeviceGetName, char*, int, int)                                                                           \
@@ -92,7 +92,7 @@ struct Runtime {
                                              unsigned, StreamHandle, void**) = nullptr;
 };
 
-/// Also if it is broken.
+/// True even if the runtime is broken.
 bool is_installed();
 
 /// The initialised runtime. Throws if there is none, or if it sees no GPU.

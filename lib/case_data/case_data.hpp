@@ -1,0 +1,100 @@
+// The interface to a case's data: what each buffer held before the launches, holds after them, and should hold.
+// HostData implements it in host memory and DeviceData with kernels; check::DataOwner chooses between them.
+//
+// An execution is one run of all of a plan's launches, on freshly filled buffers. Poison (numeric/poison.hpp) fills
+// each buffer that has no init, and differs from one execution to the next.
+#pragma once
+
+#include "data/comparison.hpp"
+#include "data/fill.hpp"
+#include "plan/plan.hpp"
+
+namespace cubin::case_data {
+
+/// A multiple of 256, so buffers keep their allocation's alignment.
+inline constexpr std::uint64_t kGuardBytes = 4096;
+
+/// The poison on one side of a buffer, which reveals stray writes.
+struct Guard {
+  std::int64_t first_index = 0;  ///< In elements from the buffer's start.
+  Bytes initial;
+  Bytes final;
+};
+
+/// Where one execution's buffers are.
+struct Placement {
+  struct Buffer {
+    device::Address address = 0;
+    std::optional<Bytes> value_at_load{};  ///< Of a module's variable that has no init.
+    std::vector<Guard> guards{};
+  };
+
+  const plan::Plan& plan;
+  device::Device* device = nullptr;  ///< Null in a dry run, which launches nothing.
+  unsigned execution = 0;            ///< Its number, which selects the poison.
+  std::vector<Buffer> buffers{};
+
+  [[nodiscard]] numeric::Poison poison(std::size_t buffer) const {
+    return {plan.buffers[buffer].layout.type, buffer, execution};
+  }
+
+  /// The layouts and addresses, for expressions that read no contents.
+  [[nodiscard]] std::vector<expr::BufferView> views() const {
+    std::vector<expr::BufferView> views(buffers.size());
+    for (std::size_t index = 0; index < buffers.size(); ++index)
+      views[index] = {.layout = &plan.buffers[index].layout, .address = buffers[index].address};
+    return views;
+  }
+};
+
+/// The elements of one buffer that kept their poison in every execution so far. Only those count as unwritten, since in
+/// a single execution a kernel may write the very value that an element held. The mask is a byte for each element, kept
+/// on the host or the device, wherever the first execution's data was.
+using UnwrittenMask = std::variant<std::monostate, data::Mask, std::shared_ptr<device::Memory>>;
+
+/// Thrown by DeviceData for work that only the host can do.
+struct HostFallback : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+class CaseData {
+ public:
+  explicit CaseData(const Placement& placement) : placement_(placement), plan_(placement.plan) {}
+  virtual ~CaseData() = default;
+
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+
+  /// Compares a buffer with its `expect`, or an input with its initial contents. Throws what expr::Evaluator does.
+  virtual data::Comparison compare(std::size_t buffer, const Deadline& deadline) = 0;
+
+  /// Returns data::assertion_flags. Throws what expr::Evaluator does.
+  virtual unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) = 0;
+
+  /// Removes from the mask the elements of a poisoned buffer that no longer hold their poison.
+  virtual void narrow(std::size_t buffer, UnwrittenMask& mask) = 0;
+
+  /// Counts only the mask's elements as unwritten from now on, not every element that holds its poison.
+  virtual void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) = 0;
+
+  /// A buffer's expected contents, if they were costly to compute and so are worth keeping in a fallback.
+  [[nodiscard]] virtual std::optional<Bytes> costly_expectation(std::size_t /*buffer*/) const { return std::nullopt; }
+
+ protected:
+  /// Computes every array that needs no results, so that a wrong spec is refused before anything is launched.
+  void fill() {
+    const Deadline deadline(plan_.timeout);
+    for (const plan::Array& array : plan_.arrays) {
+      if (!array.reads_final) compute(array, deadline);
+    }
+    for (const std::size_t buffer : plan_.poisoned_buffers()) fill_with_poison(buffer, deadline);
+  }
+
+  const Placement& placement_;
+  const plan::Plan& plan_;
+
+ private:
+  virtual void compute(const plan::Array& array, const Deadline& deadline) = 0;
+  virtual void fill_with_poison(std::size_t buffer, const Deadline& deadline) = 0;
+};
+
+}  // namespace cubin::case_data

@@ -1,0 +1,140 @@
+#include "case_data/host_data.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "device/transfer.hpp"
+
+namespace cubin::case_data {
+namespace {
+
+/// The machine's memory in bytes, or the container's limit if that is lower.
+double usable_memory() {
+  double bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+/// Better a message now than the kernel's out-of-memory killer later.
+void check_host_memory(const plan::Plan& plan) {
+  static const double installed = usable_memory();
+  double needed = 0;
+  for (const plan::Buffer& buffer : plan.buffers) {
+    const int copies = buffer.expect ? 3 : 2;  // Before, after, and expected.
+    needed += static_cast<double>(buffer.layout.size_in_bytes()) * copies;
+    if (needed <= installed) continue;
+    unsupported_at(buffer.where,
+                   "with buffer {}, the case needs {:.1f} GiB of host memory, but this machine has {:.1f}",
+                   buffer.layout.name, needed / 0x1p30, installed / 0x1p30);
+  }
+}
+
+}  // namespace
+
+HostData::HostData(const Placement& placement, const CaseData* predecessor)
+    : CaseData(placement), buffers_(placement.buffers.size()), views_(placement.views()) {
+  check_host_memory(plan_);
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    if (const std::optional<Bytes>& value = placement.buffers[index].value_at_load) set_initial(index, *value);
+    if (auto values = predecessor != nullptr ? predecessor->costly_expectation(index) : std::nullopt)
+      buffers_[index].expectation = {std::move(*values), std::nullopt};
+  }
+  fill();
+}
+
+void HostData::compute(const plan::Array& array, const Deadline& deadline) {
+  const auto is_known = [this](std::size_t input) { return buffers_[input].initial.has_value(); };
+  if (!std::all_of(array.inputs.begin(), array.inputs.end(), is_known)) return;
+  const plan::Buffer& buffer = plan_.buffers[array.buffer];
+  if (array.role == plan::Array::Role::initial) {
+    if (buffer.init) set_initial(array.buffer, data::fill(buffer.layout, *buffer.init, {views_, deadline}));
+  } else if (!buffers_[array.buffer].expectation) {
+    buffers_[array.buffer].expectation = expectation_of(array.buffer, deadline);
+  }
+}
+
+void HostData::fill_with_poison(std::size_t buffer, const Deadline& /*deadline*/) {
+  if (placement_.device != nullptr)
+    set_initial(buffer, data::fill_poison(placement_.poison(buffer), plan_.buffers[buffer].layout.count));
+}
+
+void HostData::upload_initial_contents() const {
+  for (std::size_t index = 0; index < buffers_.size(); ++index)
+    placement_.device->upload(views_[index].address, buffers_[index].initial.value());
+}
+
+void HostData::download_results() {
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    Contents& contents = buffers_[index];
+    contents.final = device::download(*placement_.device, views_[index].address, buffer.layout.size_in_bytes());
+    views_[index].final = contents.final->data();
+    if (buffer.is_poisoned())
+      set_unwritten(index, data::find_unchanged(buffer.layout, contents.initial.value(), *contents.final));
+  }
+}
+
+data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline) {
+  const plan::Buffer& planned = plan_.buffers[buffer];
+  const Contents& contents = buffers_[buffer];
+  std::optional<data::Expectation> late;  // It reads results. A dry run computes it only to find its errors.
+  if (planned.expect && !contents.expectation) late = expectation_of(buffer, deadline);
+  if (!contents.final && !contents.expectation) return {};
+  const std::optional<data::Expectation>& expectation = late ? late : contents.expectation;
+  const data::Rule rule{planned.layout.type, planned.tolerance, contents.initial && !planned.is_poisoned()};
+  return data::compare(views_[buffer], rule, expectation ? &*expectation : nullptr);
+}
+
+unsigned HostData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
+  expr::Evaluator evaluator(plan_.assertions[assertion], views_, deadline);
+  const std::optional<numeric::Number> value = evaluator.value_at();
+  return data::assertion_flags(value ? numeric::to_double(*value) : 1, evaluator.has_dropped_nan());
+}
+
+void HostData::narrow(std::size_t buffer, UnwrittenMask& mask) {
+  data::Mask narrowed = unwritten_within(buffer, mask);
+  if (const auto* const memory = std::get_if<std::shared_ptr<device::Memory>>(&mask)) {
+    narrowed.resize(plan_.buffers[buffer].layout.count);
+    placement_.device->upload((*memory)->address(), narrowed);
+  } else {
+    mask = std::move(narrowed);
+  }
+}
+
+void HostData::limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) {
+  set_unwritten(buffer, unwritten_within(buffer, mask));
+}
+
+data::Mask HostData::unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const {
+  const data::Mask& own = buffers_[buffer].unwritten;
+  if (own.empty() || std::holds_alternative<std::monostate>(mask)) return own;
+  const auto* const memory = std::get_if<std::shared_ptr<device::Memory>>(&mask);
+  data::Mask both = memory != nullptr ? device::download(*placement_.device, (*memory)->address(), own.size())
+                                      : std::get<data::Mask>(mask);
+  for (std::size_t index = 0; index < both.size(); ++index) both[index] &= own[index];
+  return both;
+}
+
+data::Expectation HostData::expectation_of(std::size_t index, const Deadline& deadline) const {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  data::Expectation expectation;
+  if (buffer.expect_where) expectation.selected = data::select(buffer.layout, *buffer.expect_where, {views_, deadline});
+  expectation.values = data::fill(buffer.layout, buffer.expect.value(), {views_, deadline},
+                                  expectation.selected ? &*expectation.selected : nullptr);
+  return expectation;
+}
+
+void HostData::set_initial(std::size_t buffer, Bytes contents) {
+  views_[buffer].initial = buffers_[buffer].initial.emplace(std::move(contents)).data();
+}
+
+void HostData::set_unwritten(std::size_t buffer, data::Mask unwritten) {
+  const data::Mask& kept = buffers_[buffer].unwritten = std::move(unwritten);
+  views_[buffer].unwritten = kept.empty() ? nullptr : kept.data();
+}
+
+}  // namespace cubin::case_data

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "case_data/case_data.hpp"
+#include "data/compare.hpp"
+
+namespace cubin::case_data {
+
+/// A case's data in host memory. Results that were not downloaded are unknown, as in a dry run.
+class HostData final : public CaseData {
+ public:
+  /// Computes the initial and expected contents, except for the costly ones that `predecessor` already has.
+  explicit HostData(const Placement& placement, const CaseData* predecessor = nullptr);
+
+  void upload_initial_contents() const;
+  void download_results();
+  [[nodiscard]] ByteView result(std::size_t buffer) const { return buffers_[buffer].final.value(); }
+
+  data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
+  unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
+  void narrow(std::size_t buffer, UnwrittenMask& mask) override;
+  void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) override;
+
+ private:
+  struct Contents {
+    std::optional<Bytes> initial;  ///< In a dry run, unknown for poison, for variables and for what reads them.
+    std::optional<Bytes> final;
+    data::Mask unwritten;  ///< Empty if no element is.
+    std::optional<data::Expectation> expectation;
+  };
+
+  void compute(const plan::Array& array, const Deadline& deadline) override;
+  void fill_with_poison(std::size_t buffer, const Deadline& deadline) override;
+  [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
+  [[nodiscard]] data::Mask unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const;
+  void set_initial(std::size_t buffer, Bytes contents);
+  void set_unwritten(std::size_t buffer, data::Mask unwritten);
+
+  std::vector<Contents> buffers_;
+  std::vector<expr::BufferView> views_;  // Expressions read buffers_ through these.
+};
+
+}  // namespace cubin::case_data

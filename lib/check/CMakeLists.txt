@@ -1,0 +1,3 @@
+cubin_add_module(check
+  SOURCES bound_arguments.cpp check_plan.cpp data_owner.cpp execution.cpp explain.cpp verdict.cpp
+  USES device_data result)

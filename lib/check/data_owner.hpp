@@ -1,0 +1,54 @@
+#pragma once
+
+#include "case_data/host_data.hpp"
+#include "check/device_session.hpp"
+#include "check/verdict.hpp"
+#include "device_data/program.hpp"
+
+namespace cubin::check {
+
+using Modules = std::vector<std::shared_ptr<plan::LoadedModule>>;        ///< One for each entry of Plan::code.
+using UnwrittenMasks = std::map<std::size_t, case_data::UnwrittenMask>;  ///< By buffer.
+
+/// Owns one execution's buffers, their guards and their data. The data starts on the device if the case has data
+/// kernels, and moves to the host when the device cannot go on. No other code knows where it is.
+///
+/// The non-const functions look at the results. Execution gives access to them only once the launches have ended.
+class DataOwner {
+ public:
+  /// Allocates and fills the buffers. `execution` selects the poison, and `program` has the data kernels.
+  DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& session, Modules modules,
+            const std::optional<device_data::Program>& program);
+  DataOwner(const DataOwner&) = delete;
+
+  [[nodiscard]] const case_data::Placement& placement() const { return placement_; }
+
+  /// Why the data is on the host. Empty while it is on the device.
+  [[nodiscard]] const std::string& host_reason() const { return host_reason_; }
+
+  /// An element is unwritten if it holds its poison and, where its buffer has a mask, is in that mask.
+  Verdict judge(const UnwrittenMasks& masks = {});
+  void narrow(UnwrittenMasks& masks);
+
+  /// Downloads the results and frees the device's memory, unless that is done already.
+  const case_data::HostData& move_to_host(const std::string& reason);
+
+ private:
+  case_data::Placement::Buffer place(const plan::Buffer& buffer);
+  void add_guards(std::size_t buffer);
+  [[nodiscard]] device::Address address_of(std::size_t buffer, const case_data::Guard& guard) const;
+  void with_fallback(const std::function<void()>& work);
+  void fall_back(const std::string& reason);
+  void collect();
+
+  case_data::Placement placement_;
+  Modules modules_;  // Their variables may be buffers.
+  std::vector<std::unique_ptr<device::Memory>> allocations_;
+  std::unique_ptr<case_data::CaseData> data_;
+  case_data::HostData* host_ = nullptr;  // data_, once it is on the host.
+  std::string host_reason_;
+  bool has_collected_guards_ = false;
+  bool has_collected_results_ = false;
+};
+
+}  // namespace cubin::check

@@ -1,0 +1,149 @@
+#include "check/verdict.hpp"
+
+#include <algorithm>
+
+#include "check/explain.hpp"
+
+namespace cubin::check {
+namespace {
+
+/// Whether the source is `final.y[i]`, for the buffer y itself.
+bool expects_itself(const data::Source& source, std::size_t buffer) {
+  const auto* const expression = std::get_if<expr::Expression>(&source);
+  if (expression == nullptr || expression->root.op != expr::Op::read_final || expression->root.slot != buffer)
+    return false;
+  const expr::Node& index = expression->root.operands.front();
+  return index.op == expr::Op::local && index.slot == expr::kFlatIndexSlot;
+}
+
+class Judge {
+ public:
+  explicit Judge(case_data::CaseData& data) : data_(data), plan_(data.placement().plan), deadline_(plan_.timeout) {}
+
+  Verdict run() {
+    for (std::size_t index = 0; index < plan_.buffers.size(); ++index) check_buffer(index);
+    for (std::size_t index = 0; index < plan_.assertions.size(); ++index) check_assertion(index);
+    if (!verdict_.problems.empty()) verdict_.error.reset();
+    warn_if_nothing_is_checked();
+    return std::move(verdict_);
+  }
+
+ private:
+  void check_buffer(std::size_t index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.expect || buffer.is_input()) {
+      evaluating("the expect of " + buffer.layout.name,
+                 [&] { check_contents(index, data_.compare(index, deadline_)); });
+    }
+    check_guards(buffer, data_.placement().buffers[index].guards);
+    // A small buffer may get only one flavour of poison, and a bug may be blind to that one, as a max is to NaN.
+    constexpr std::uint64_t kEnoughForAllFlavours = 32;
+    if (buffer.is_poisoned() && buffer.layout.count < kEnoughForAllFlavours)
+      need_executions(poison_flavours(buffer.layout.type));
+    if (buffer.expect && expects_itself(*buffer.expect, index))
+      warn(buffer, "{0} is compared with itself; {0}[i] is what it held before the launches");
+  }
+
+  void need_executions(unsigned count) { verdict_.executions_needed = std::max(verdict_.executions_needed, count); }
+
+  void warn(const plan::Buffer& buffer, fmt::format_string<const std::string&> pattern) {
+    verdict_.warnings.push_back({FindingKind::vacuous, formatted(pattern, buffer.layout.name), buffer.layout.name});
+  }
+
+  void check_contents(std::size_t index, const data::Comparison& comparison) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    if (!comparison.has(data::kZerosFail) && comparison.has(data::kZerosDiffer)) {
+      verdict_.warnings.push_back(explain_loose_tolerance(buffer, "all zeros"));
+    } else if (!comparison.has(data::kInitialFails) && comparison.has(data::kInitialDiffers)) {
+      verdict_.warnings.push_back(explain_loose_tolerance(buffer, "its initial contents"));
+    }
+    if (buffer.expect_where && comparison.has(data::kLeftOut) && !comparison.has(data::kSelected))
+      warn(buffer, "the where of {} is true of no element");
+    if (data_.placement().device == nullptr) return;
+
+    if (comparison.has(data::kWrong)) verdict_.problems.push_back(explain_mismatch(buffer, comparison));
+    if (comparison.has(data::kUnwritten)) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
+    if (comparison.has(data::kChanged)) verdict_.problems.push_back(explain_modified(buffer, comparison.changed));
+    // An element may have been given the very value that it held, and a NaN that passed may have come from poison.
+    if (comparison.has(data::kUnwritten)) need_executions(2);
+    if (comparison.has(data::kMatchedNan)) need_executions(poison_flavours(buffer.layout.type));
+    if (comparison.has(data::kMatchedNan) && plan_.expects_from_final(index))
+      warn(buffer, "the expect of {} reads results that are NaN, and NaN matched NaN");
+  }
+
+  void check_guards(const plan::Buffer& buffer, std::span<const case_data::Guard> guards) {
+    const numeric::ElementType type = buffer.layout.type;
+    const std::uint64_t count = case_data::kGuardBytes / size_of(type);
+    const numeric::Layout layout{buffer.layout.name, type, {count}, count};
+    for (const case_data::Guard& guard : guards) {
+      const data::ElementSet changed = data::find_changes(layout, guard.initial, guard.final);
+      if (changed.count != 0) verdict_.problems.push_back(explain_overrun(buffer.layout, guard, changed));
+    }
+    // A stray byte too often equals the guard under it, and a stray integer min or max may leave its guard as it was.
+    const bool is_output = buffer.expect || buffer.is_mutable;
+    const bool may_hide = size_of(type) == 1 ? is_output || !buffer.init : is_output && buffer.init && !is_float(type);
+    if (may_hide && !guards.empty()) need_executions(2);
+  }
+
+  void check_assertion(std::size_t index) {
+    const expr::Formula& formula = plan_.assertions[index].formula;
+    const std::string& text = formula.text();
+    evaluating(formatted("`{}`", text), [&] {
+      const unsigned flags = data_.evaluate_assertion(index, deadline_);
+      if (flags == data::kDroppedNan) {
+        verdict_.warnings.push_back(
+            {FindingKind::vacuous,
+             formatted("`{}` is true, but passed over a NaN; all(error < limit for ...) would not", text)});
+      }
+      if ((flags & (data::kIsFalse | data::kIsNan)) != 0) {
+        const char* const value = (flags & data::kIsNan) != 0 ? "nan" : "false";
+        verdict_.problems.push_back(
+            {FindingKind::assertion, formatted("`{}` is {} ({})", text, value, formula.where().text())});
+      }
+    });
+  }
+
+  /// Runs `work`, which evaluates the expression that `reader` names, and records what that throws.
+  template <typename Work>
+  void evaluating(const std::string& reader, const Work& work) {
+    try {
+      work();
+    } catch (const expr::UnwrittenRead& read) {
+      verdict_.problems.push_back(explain_unwritten_read(plan_.buffers[read.buffer].layout, read.index, reader));
+      need_executions(2);
+    } catch (const expr::Undecidable&) {
+      return;  // Only a launch can tell.
+    } catch (const Error& error) {
+      if (!verdict_.error) verdict_.error = error;
+    }
+  }
+
+  void warn_if_nothing_is_checked() {
+    const auto has_expect = [](const plan::Buffer& buffer) { return buffer.expect.has_value(); };
+    const auto reads_final = [](const expr::Expression& assertion) { return assertion.reads_final; };
+    if (plan_.launches.empty()) {
+      verdict_.warnings.push_back({FindingKind::vacuous, "the spec launches no kernel"});
+    } else if (std::none_of(plan_.assertions.begin(), plan_.assertions.end(), reads_final) &&
+               std::none_of(plan_.buffers.begin(), plan_.buffers.end(), has_expect)) {
+      const char* const lacking = plan_.assertions.empty() ? "no assert" : "no assert that reads `final`";
+      verdict_.warnings.push_back(
+          {FindingKind::vacuous, formatted("the spec checks no result: it has no expect and {}", lacking)});
+    }
+  }
+
+  case_data::CaseData& data_;
+  const plan::Plan& plan_;
+  Deadline deadline_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+bool Verdict::finds_unwritten() const {
+  return std::any_of(problems.begin(), problems.end(),
+                     [](const Finding& problem) { return problem.kind == FindingKind::unwritten; });
+}
+
+Verdict judge(case_data::CaseData& data) { return Judge(data).run(); }
+
+}  // namespace cubin::check

@@ -1,0 +1,135 @@
+// Counts and locates what is wrong in a buffer. The host and the device both run this code (see numeric/portable.hpp),
+// so they cannot differ in what they find. check/explain.cpp writes the messages.
+#pragma once
+
+#include "data/element_set.hpp"
+#include "numeric/tolerance.hpp"
+
+namespace cubin::data {
+
+// A comparison's flags. Each is set if it holds for at least one element. An element is selected if it has an expected
+// value; a `where` leaves the others out, and all of an input's are left out.
+inline constexpr unsigned kSelected = 1;
+inline constexpr unsigned kLeftOut = 2;
+inline constexpr unsigned kWrong = 4;
+inline constexpr unsigned kUnwritten = 8;
+inline constexpr unsigned kChanged = 16;  ///< It is left out, but has changed.
+inline constexpr unsigned kMatchedNan = 32;
+// Whether zero, or the initial value, would fail as the result, and whether it differs from the expected value at all.
+// If it differs but passes everywhere, the tolerance is too loose.
+inline constexpr unsigned kZerosFail = 64;
+inline constexpr unsigned kZerosDiffer = 128;
+inline constexpr unsigned kInitialFails = 256;
+inline constexpr unsigned kInitialDiffers = 512;
+
+inline constexpr unsigned kProblemFlags = kWrong | kUnwritten | kChanged;
+
+struct Element {
+  std::uint64_t index = 0;
+  std::uint64_t got = 0;
+  std::uint64_t want = 0;
+  std::uint64_t initial = 0;  ///< Not used if it is poison.
+  bool is_selected = false;   ///< It has an expected value. Any other must stay as it was.
+  bool is_unchanged = false;
+  bool is_unwritten = false;
+};
+
+/// How one buffer's elements are judged.
+struct Rule {
+  numeric::ElementType type{};
+  numeric::Tolerance tolerance;
+  bool has_initial_values = false;
+
+  /// May omit flags that are already in `so_far`.
+  [[nodiscard]] CUBIN_PORTABLE unsigned flags_of(const Element& element, unsigned so_far) const {
+    if (!element.is_selected) return element.is_unchanged ? kLeftOut : kLeftOut | kChanged;
+    const std::uint64_t want = element.want;
+    const auto flags_if_result = [&](std::uint64_t bits, unsigned fails, unsigned differs) {
+      const numeric::Difference apart = difference(type, bits, want);
+      return (is_within(apart, tolerance) ? 0 : fails) | (apart.ulps != 0 ? differs : 0);
+    };
+    unsigned flags = kSelected;  // One element that fails settles each of the next two.
+    if ((so_far & kZerosFail) == 0) flags |= flags_if_result(0, kZerosFail, kZerosDiffer);
+    if (has_initial_values && (so_far & kInitialFails) == 0)
+      flags |= flags_if_result(element.initial, kInitialFails, kInitialDiffers);
+
+    if (element.is_unwritten) return flags | kUnwritten;
+    if (element.got != want && !is_within(difference(type, element.got, want), tolerance)) return flags | kWrong;
+    const bool is_special = is_float(type) && (want & (top_bit(type) - 1)) > largest_finite(type);
+    return is_special && numeric::is_nan(decode_float(type, want)) ? flags | kMatchedNan : flags;
+  }
+};
+
+/// The outcome of comparing a buffer, or any part of it. Parts may be merged in any order. All zero bytes is empty.
+struct Comparison {
+  unsigned flags = 0;
+  std::uint64_t selected_count = 0;  ///< This and the rest may be left empty if the flags show no problem.
+  ElementSet unwritten;
+  ElementSet changed;
+  ElementSet wrong;
+
+  // These describe the wrong elements.
+  Sample worst;  ///< The first that no tolerance would pass, or else the first that is furthest off.
+  numeric::Difference worst_difference;
+  numeric::Tolerance needed;  ///< Each field is the least that, replacing the given one, passes all of them.
+
+  [[nodiscard]] CUBIN_PORTABLE bool has(unsigned sign) const { return (flags & sign) != 0; }
+
+  CUBIN_PORTABLE void add(const Rule& rule, const Axes& axes, const Element& element) {
+    const unsigned own = rule.flags_of(element, flags);
+    flags |= own;
+    selected_count += element.is_selected ? 1 : 0;
+    if ((own & kProblemFlags) == 0) return;
+    const Sample sample{element.index, element.got, element.is_selected ? element.want : element.initial};
+    if ((own & kWrong) != 0) measure_error(rule, sample);
+    ElementSet& set = (own & kWrong) != 0 ? wrong : (own & kChanged) != 0 ? changed : unwritten;
+    set.add(axes, sample);
+  }
+
+  CUBIN_PORTABLE void merge(const Comparison& other) {
+    flags |= other.flags;
+    selected_count += other.selected_count;
+    if (other.wrong.count != 0) keep_if_worst(other.worst, other.worst_difference);
+    widen_needed(other.needed);
+    unwritten.merge(other.unwritten);
+    changed.merge(other.changed);
+    wrong.merge(other.wrong);
+  }
+
+ private:
+  CUBIN_PORTABLE void measure_error(const Rule& rule, const Sample& sample) {
+    const numeric::Difference apart = difference(rule.type, sample.got, sample.other);
+    keep_if_worst(sample, apart);
+    if (apart.is_hopeless) return;
+    const numeric::Tolerance& given = rule.tolerance;
+    widen_needed({(apart.absolute - given.atol) / apart.wanted_magnitude,
+                  apart.absolute - given.rtol * apart.wanted_magnitude, apart.ulps});
+  }
+
+  CUBIN_PORTABLE void keep_if_worst(const Sample& sample, const numeric::Difference& apart) {
+    bool is_worst = sample.index < worst.index;
+    if (apart.absolute != worst_difference.absolute) is_worst = apart.absolute > worst_difference.absolute;
+    if (apart.is_hopeless != worst_difference.is_hopeless) is_worst = apart.is_hopeless;
+    if (apart.is_hopeless && worst_difference.is_hopeless) is_worst = sample.index < worst.index;
+    if (!is_worst && wrong.count != 0) return;
+    worst = sample;
+    worst_difference = apart;
+  }
+
+  CUBIN_PORTABLE void widen_needed(const numeric::Tolerance& least) {
+    if (least.rtol > needed.rtol) needed.rtol = least.rtol;
+    if (least.atol > needed.atol) needed.atol = least.atol;
+    if (least.ulps > needed.ulps) needed.ulps = least.ulps;
+  }
+};
+
+// An assertion's flags.
+inline constexpr unsigned kIsFalse = 1;
+inline constexpr unsigned kIsNan = 2;
+inline constexpr unsigned kDroppedNan = 4;  ///< See expr::Evaluator::has_dropped_nan.
+
+CUBIN_PORTABLE unsigned assertion_flags(double value, bool has_dropped_nan) {
+  return (value == 0 ? kIsFalse : 0) | (numeric::is_nan(value) ? kIsNan : 0) | (has_dropped_nan ? kDroppedNan : 0);
+}
+
+}  // namespace cubin::data

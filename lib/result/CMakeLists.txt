@@ -1,0 +1,1 @@
+cubin_add_module(result SOURCES result.cpp USES support)

@@ -1,0 +1,45 @@
+#include "result/result.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "support/violation.hpp"
+
+namespace cubin {
+
+std::string_view name_of(Status status) {
+  constexpr std::array kNames{"pass", "fail", "invalid", "unsupported", "skip"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+std::string_view name_of(FindingKind kind) {
+  constexpr std::array kNames{"mismatch", "unwritten", "overrun",          "modified", "assert",      "fault",
+                              "timeout",  "race",      "deadlock",         "invalid",  "unsupported", "vacuous",
+                              "skipped",  "ambiguous", "nondeterministic", "slower",   "baseline"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+void Result::add_problem(Finding problem) {
+  status = Status::fail;
+  if (problem.kind == FindingKind::invalid) status = Status::invalid;
+  if (problem.kind == FindingKind::unsupported) status = Status::unsupported;
+  problems.push_back(std::move(problem));
+}
+
+void Result::add_error(const Error& error) {
+  if (const auto* const violation = dynamic_cast<const Violation*>(&error)) {
+    constexpr std::array kKinds{FindingKind::overrun, FindingKind::race, FindingKind::deadlock};
+    return add_problem({kKinds.at(static_cast<std::size_t>(violation->rule())), error.what(), violation->buffer()});
+  }
+  switch (error.kind()) {
+    case ErrorKind::invalid: return add_problem({FindingKind::invalid, error.what()});
+    case ErrorKind::unsupported: return add_problem({FindingKind::unsupported, error.what()});
+    case ErrorKind::fault: return add_problem({FindingKind::fault, error.what()});
+  }
+}
+
+bool Result::has_problem(FindingKind kind) const {
+  return std::any_of(problems.begin(), problems.end(), [kind](const Finding& problem) { return problem.kind == kind; });
+}
+
+}  // namespace cubin

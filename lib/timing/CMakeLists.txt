@@ -1,0 +1,1 @@
+cubin_add_module(timing SOURCES benchmark.cpp samples.cpp USES check)

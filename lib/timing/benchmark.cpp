@@ -1,0 +1,249 @@
+// Each sample of a launch must do the same work as that launch does in the case. So it starts from what the earlier
+// launches left, and the buffers that it changes are restored before each sample: otherwise a sort would be timed on
+// sorted data. A cold sample follows a flush of the L2 cache; a hot one replays a recorded graph.
+#include "timing/benchmark.hpp"
+
+#include <list>
+
+#include "check/execution.hpp"
+#include "device/transfer.hpp"
+#include "timing/samples.hpp"
+
+namespace cubin::timing {
+namespace {
+
+/// A timing without its times: the name, flops and bytes of one launch, or of the whole sequence for nullopt.
+Timing describe_work(const plan::Plan& plan, std::optional<std::size_t> launch) {
+  if (launch)
+    return {.kernel = plan.launches[*launch].label,
+            .flops = plan.launches[*launch].flops,
+            .bytes = plan.launches[*launch].bytes};
+  Timing timing{.kernel = kWholeSequence};
+  const auto total = [&](double plan::Launch::*work) {
+    double sum = 0;
+    for (const plan::Launch& each : plan.launches) {
+      if (each.*work == 0) return 0.0;
+      sum += each.*work * static_cast<double>(each.repeat);
+    }
+    return sum;
+  };
+  timing.flops = total(&plan::Launch::flops);
+  timing.bytes = total(&plan::Launch::bytes);
+  return timing;
+}
+
+/// One of the plans that are being timed, on the device.
+class Variant {
+ public:
+  Variant(const plan::Plan& plan, check::DeviceSession& session, device::Stopwatch& stopwatch)
+      : plan_(plan),
+        session_(session),
+        device_(session.device()),
+        stopwatch_(stopwatch),
+        program_(device_data::make_program(plan, session.data_kernels())) {}
+
+  /// Runs the launches once, hashing the buffers in between. `watched` runs the steps that may hang.
+  void find_written_buffers(const std::function<void(const device::Enqueue&)>& watched) {
+    before_ = {hashes()};
+    for (std::size_t launch = 0; launch < plan_.launches.size(); ++launch) {
+      const auto hashes_after = [&](std::uint64_t count) {
+        watched([&] { run(launch, count); });
+        return hashes();
+      };
+      const std::uint64_t repeat = plan_.launches[launch].repeat;
+      after_once_.push_back(hashes_after(1));
+      before_.push_back(repeat == 1 ? after_once_.back() : hashes_after(repeat - 1));
+    }
+  }
+
+  void refill() {
+    recording_.reset();
+    snapshots_.clear();
+    execution_.emplace(plan_, 0, session_, program_);
+  }
+
+  /// Selects the launch to time; nullopt means the whole sequence. It starts from the buffers as they are now.
+  void select(std::optional<std::size_t> launch) {
+    launch_ = launch;
+    recording_.reset();
+    take_snapshots(before_[launch.value_or(0)], launch ? after_once_[*launch] : before_.back());
+
+    // The events around a graph cost a few microseconds, which many launches in a row make negligible.
+    constexpr double kSecondsInGraph = 2e-3;
+    constexpr double kMostInGraph = 200;
+    queue_work();  // The first launch of a kernel is slower.
+    copies_in_graph_ =
+        snapshots_.empty() ? static_cast<unsigned>(std::clamp(kSecondsInGraph / time_cold(), 1.0, kMostInGraph)) : 1;
+    recording_ = stopwatch_.record([this] { restore(); },
+                                   [this] {
+                                     for (unsigned count = 0; count < copies_in_graph_; ++count) queue_work();
+                                   });
+  }
+
+  double time_cold() {
+    return stopwatch_.time_cold([this] { restore(); }, [this] { queue_work(); });
+  }
+  double time_hot() { return recording_->replay() / copies_in_graph_; }
+
+  /// Runs the selected launch as the case does, which leaves the buffers ready for the next one.
+  void advance() {
+    restore();
+    run(launch_.value(), plan_.launches[*launch_].repeat);
+  }
+
+ private:
+  using Hashes = std::vector<std::uint64_t>;  // One for each buffer.
+
+  [[nodiscard]] device::Address address_of(std::size_t buffer) const {
+    return execution_->data().placement().buffers[buffer].address;
+  }
+  [[nodiscard]] std::uint64_t bytes_in(std::size_t buffer) const {
+    return plan_.buffers[buffer].layout.size_in_bytes();
+  }
+
+  [[nodiscard]] Hashes hashes() const {
+    Hashes all(plan_.buffers.size());
+    for (std::size_t index = 0; index < all.size(); ++index)
+      all[index] = device::hash_of(device_, address_of(index), bytes_in(index));
+    return all;
+  }
+
+  /// Copies the buffers that the selected work changes, except those that hold only poison.
+  void take_snapshots(const Hashes& before, const Hashes& after) {
+    snapshots_.clear();
+    for (std::size_t index = 0; index < before.size(); ++index) {
+      const bool holds_data = !plan_.buffers[index].is_poisoned() || before[index] != before_.front()[index];
+      if (!holds_data || after[index] == before[index]) continue;
+      const auto& copy = snapshots_[index] = device_.allocate({plan_.buffers[index].layout.name, bytes_in(index)});
+      device_.copy(copy->address(), address_of(index), bytes_in(index));
+    }
+  }
+
+  void restore() {
+    for (const auto& [buffer, copy] : snapshots_) device_.copy(address_of(buffer), copy->address(), bytes_in(buffer));
+  }
+
+  void run(std::size_t launch, std::uint64_t count) {
+    execution_->queue(launch, count);
+    device_.synchronize();
+  }
+
+  void queue_work() {
+    if (launch_) return execution_->queue(*launch_, 1);
+    for (std::size_t index = 0; index < plan_.launches.size(); ++index)
+      execution_->queue(index, plan_.launches[index].repeat);
+  }
+
+  const plan::Plan& plan_;
+  check::DeviceSession& session_;
+  device::Device& device_;
+  device::Stopwatch& stopwatch_;
+  std::optional<device_data::Program> program_;
+  std::optional<check::Execution> execution_;
+  std::vector<Hashes> before_;      // Before each launch, and at the end.
+  std::vector<Hashes> after_once_;  // After each launch has run once, without its repeats.
+  std::optional<std::size_t> launch_;
+  std::map<std::size_t, std::unique_ptr<device::Memory>> snapshots_;  // By buffer.
+  std::unique_ptr<device::Recording> recording_;
+  unsigned copies_in_graph_ = 1;
+};
+
+/// Samples the variants in turn, under the watchdog.
+class Benchmark {
+ public:
+  Benchmark(const plan::Plan& plan, const plan::Plan* other, check::DeviceSession& session, Watchdog& watchdog,
+            Result so_far)
+      : plan_(plan), stopwatch_(session.device().stopwatch()), watchdog_(watchdog), if_hung_(std::move(so_far)) {
+    if_hung_.add_problem(
+        {FindingKind::timeout, formatted("when it was timed, a kernel was still running after {} s", plan.timeout)});
+    variants_.emplace_back(plan, session, *stopwatch_);
+    if (other != nullptr) variants_.emplace_back(*other, session, *stopwatch_);
+    refill();
+    const auto watched = [this](const device::Enqueue& work) {
+      watchdog_.arm(plan_.timeout, if_hung_);
+      work();
+      watchdog_.disarm();
+    };
+    for (Variant& variant : variants_) variant.find_written_buffers(watched);
+  }
+
+  std::vector<Timing> run() {
+    std::optional<Timing> whole;
+    if (plan_.launches.size() > 1 || plan_.launches.front().repeat > 1) whole = time(std::nullopt);
+    std::vector<Timing> timings(plan_.launches.size());
+    for (std::size_t launch = 0; launch < timings.size(); ++launch) timings[launch] = time(launch);
+    if (whole) timings.push_back(*whole);
+    return timings;
+  }
+
+ private:
+  Timing time(std::optional<std::size_t> launch) {
+    if (launch.value_or(0) == 0) refill();
+    for_each([&](Variant& variant, std::size_t) { variant.select(launch); });
+    const std::vector<Samples> cold = sample(&Variant::time_cold);
+    const std::vector<Samples> hot = sample(&Variant::time_hot);
+    if (launch) for_each([](Variant& variant, std::size_t) { variant.advance(); });
+    watchdog_.disarm();
+
+    const auto figures = [&](std::size_t index) {
+      return Figures{1e6 * cold[index].median(), 1e6 * hot[index].median(),
+                     std::max(cold[index].noise(), hot[index].noise())};
+    };
+    Timing timing = describe_work(plan_, launch);
+    timing.own = figures(0);
+    if (variants_.size() > 1) timing.other = figures(1);
+    timing.peak_bandwidth = stopwatch_->peak_bandwidth();
+    return timing;
+  }
+
+  void refill() {
+    watchdog_.disarm();
+    for (Variant& variant : variants_) variant.refill();
+  }
+
+  template <typename Step>
+  void for_each(const Step& step) {
+    std::size_t index = 0;
+    for (Variant& variant : variants_) {
+      watchdog_.arm(2 * plan_.timeout, if_hung_);  // A step runs the work at most twice.
+      step(variant, index++);
+    }
+  }
+
+  std::vector<Samples> sample(double (Variant::*measure)()) {
+    constexpr double kWarmUpSeconds = 0.02;
+    constexpr double kLeastSeconds = 0.05;
+    constexpr double kMostSeconds = 1;
+    constexpr std::size_t kLeastCount = 5;
+    for (const Deadline warm(kWarmUpSeconds); !warm.has_passed();) {
+      for_each([&](Variant& variant, std::size_t) { (variant.*measure)(); });
+    }
+    std::vector<Samples> samples(variants_.size());
+    const Deadline earliest(kLeastSeconds);
+    const Deadline latest(kMostSeconds);
+    const auto is_enough = [&](const Samples& each) {
+      return latest.has_passed() ? each.count() >= kLeastCount : earliest.has_passed() && each.is_settled();
+    };
+    while (!std::all_of(samples.begin(), samples.end(), is_enough)) {
+      for_each([&](Variant& variant, std::size_t index) { samples[index].add((variant.*measure)()); });
+    }
+    return samples;
+  }
+
+  const plan::Plan& plan_;
+  std::unique_ptr<device::Stopwatch> stopwatch_;
+  Watchdog& watchdog_;
+  Result if_hung_;
+  std::list<Variant> variants_;
+};
+
+}  // namespace
+
+void time_plan(const plan::Plan& plan, const plan::Plan* other, check::DeviceSession& session, Watchdog& watchdog,
+               Result& result) {
+  if (plan.launches.empty()) return;
+  result.timings = Benchmark(plan, other, session, watchdog, result).run();
+  watchdog.take_output();  // Discarded: checking the case has shown it once.
+}
+
+}  // namespace cubin::timing

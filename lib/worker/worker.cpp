@@ -1,0 +1,202 @@
+#include "worker/worker.hpp"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "support/error.hpp"
+#include "support/interruption.hpp"
+
+namespace cubin {
+inline namespace {  // Private to this file, but nlohmann's argument-dependent lookup still finds it.
+
+/// What a worker tells its supervisor. It crosses the socket as a length and then CBOR, which unlike JSON text keeps
+/// NaN and strings that are not UTF-8.
+struct Message {
+  enum class Kind : std::uint8_t { arm, disarm, done };
+
+  Kind kind = Kind::done;
+  double seconds = 0;              ///< For `arm`.
+  std::optional<Result> result{};  ///< For `arm`, the result if the time runs out.
+};
+
+template <typename Value>
+void to_json(nlohmann::json& json, const std::optional<Value>& value) {
+  if (value) json = *value;
+}
+
+template <typename Value>
+void from_json(const nlohmann::json& json, std::optional<Value>& value) {
+  if (!json.is_null()) json.get_to(value.emplace());
+}
+
+template <typename... Fields>
+void read_fields(const nlohmann::json& json, Fields&... fields) {
+  std::size_t index = 0;
+  (json.at(index++).get_to(fields), ...);
+}
+
+// Encodes a struct as an array of its fields. If a field is missing from the list, the binding does not compile.
+#define CUBIN_ENCODE_FIELDS(Type, ...)                                                                        \
+  void to_json(nlohmann::json& json, const Type& value) {                                                     \
+    const auto& [__VA_ARGS__] = value;                                                                        \
+    json = nlohmann::json::array({__VA_ARGS__});                                                              \
+  }                                                                                                           \
+  void from_json(const nlohmann::json& json, Type& value) { /* NOLINT(bugprone-macro-parentheses): a type. */ \
+    auto& [__VA_ARGS__] = value;                                                                              \
+    read_fields(json, __VA_ARGS__);                                                                           \
+  }
+
+CUBIN_ENCODE_FIELDS(Finding, kind, message, buffer, count)
+CUBIN_ENCODE_FIELDS(Figures, cold_us, hot_us, noise)
+CUBIN_ENCODE_FIELDS(Timing, kernel, own, other, baseline, flops, bytes, peak_bandwidth)
+CUBIN_ENCODE_FIELDS(Result, name, spec, device, device_name, filled_on_device, checked_on_device, status, problems,
+                    warnings, skip_reason, output, seconds, timings)
+CUBIN_ENCODE_FIELDS(Message, kind, seconds, result)
+
+}  // namespace
+}  // namespace cubin
+
+namespace cubin::worker {
+namespace {
+
+void send(const Descriptor& channel, const Message& message) {
+  Bytes bytes(sizeof(std::size_t));
+  nlohmann::json::to_cbor(message, bytes);
+  const std::size_t length = bytes.size() - sizeof length;
+  std::memcpy(bytes.data(), &length, sizeof length);
+  channel.write(bytes);
+}
+
+/// Returns nullopt if the worker is gone.
+std::optional<Message> receive(const Descriptor& channel) {
+  Bytes length(sizeof(std::size_t));
+  if (channel.read(length) != length.size()) return std::nullopt;
+  Bytes body(read_at<std::size_t>(length, 0, "a worker's message"));
+  if (channel.read(body) != body.size()) return std::nullopt;
+  return nlohmann::json::from_cbor(body).get<Message>();
+}
+
+/// The worker's end of the watchdog. The supervisor keeps the time.
+class RemoteWatchdog final : public Watchdog {
+ public:
+  RemoteWatchdog(const Descriptor& channel, const KernelOutput& output) : channel_(channel), output_(output) {}
+
+  void arm(double seconds, const Result& if_expired) override {
+    is_armed_ = true;
+    send(channel_, {Message::Kind::arm, seconds, if_expired});
+  }
+  void disarm() override {
+    if (std::exchange(is_armed_, false)) send(channel_, {Message::Kind::disarm});
+  }
+  std::string take_output() override { return output_.take(); }
+
+ private:
+  const Descriptor& channel_;
+  const KernelOutput& output_;
+  bool is_armed_ = false;
+};
+
+/// The worker's main loop. It leaves by _exit: the destructors and exit handlers that it inherited are not its own.
+[[noreturn]] void serve(unsigned number, const Work& work, const Descriptor& channel,
+                        const KernelOutput& output) noexcept {
+  Interruption::ignore();  // A terminal signals the whole group, but this must not look like a crash.
+  output.capture();
+  RemoteWatchdog watchdog(channel, output);
+  for (Bytes request(sizeof(std::size_t)); channel.read(request) == request.size();) {
+    const auto start = std::chrono::steady_clock::now();
+    Result result = work(read_at<std::size_t>(request, 0, "a case's index"), number, watchdog);
+    result.output += output.take();
+    result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    send(channel, {Message::Kind::done, 0, result});
+  }
+  ::_exit(0);
+}
+
+/// A crash is the kernel's fault only if it happens during a launch.
+Result crash_result(int status, bool was_launching) {
+  std::string cause = formatted("exited with status {}", WEXITSTATUS(status));
+  if (WIFSIGNALED(status))
+    cause = formatted("was ended by signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) cause += "; it may have run out of memory";
+  Result result;
+  result.add_problem(
+      {was_launching ? FindingKind::fault : FindingKind::unsupported, "the process that ran this case " + cause});
+  return result;
+}
+
+}  // namespace
+
+Worker::Worker(unsigned number, const Work& work) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    unsupported("cannot start a worker process: {}", errno_text());
+  channel_ = Descriptor(ends[0]);
+  const Descriptor worker_end(ends[1]);
+  const pid_t supervisor = ::getpid();
+  std::fflush(nullptr);  // Or the worker would inherit the pending text, and print it again.
+  pid_ = ::fork();
+  if (pid_ < 0) unsupported("cannot start a worker process: {}", errno_text());
+  if (pid_ > 0) return;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != supervisor) ::_exit(1);  // It died before the line above.
+  serve(number, work, worker_end, output_);
+}
+
+// If the worker has died meanwhile, take_message() finds that out.
+void Worker::start(std::size_t index) {
+  current_case_ = index;
+  ::send(channel_.number(), &index, sizeof index, MSG_NOSIGNAL);
+}
+
+double Worker::seconds_left() const {
+  return deadline_ ? deadline_->seconds_left() : std::numeric_limits<double>::infinity();
+}
+
+std::optional<Result> Worker::take_message() {
+  std::optional<Message> message = receive(channel_);
+  if (!message) return finish(crash_result(stop(), if_expired_.has_problem(FindingKind::timeout)));
+  if (message->kind == Message::Kind::done) {
+    if (message->result->has_problem(FindingKind::fault)) stop();
+    return finish(std::move(*message->result));
+  }
+  deadline_ = message->kind == Message::Kind::arm ? std::optional(Deadline(message->seconds)) : std::nullopt;
+  if_expired_ = std::move(message->result).value_or(Result());
+  return std::nullopt;
+}
+
+std::optional<Result> Worker::check_deadline() {
+  if (!deadline_ || !deadline_->has_passed()) return std::nullopt;
+  stop();
+  if_expired_.seconds = deadline_->allowance();
+  return finish(std::move(if_expired_));
+}
+
+Result Worker::finish(Result result) {
+  if (is_stopped()) result.output += output_.take();
+  current_case_.reset();
+  deadline_.reset();
+  if_expired_ = {};
+  return result;
+}
+
+/// Returns the wait status. A worker that was already dying keeps its own status, not that of the kill.
+int Worker::stop() {
+  int status = 0;
+  if (pid_ <= 0) return status;
+  ::kill(pid_, SIGKILL);
+  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  pid_ = 0;
+  return status;
+}
+
+}  // namespace cubin::worker
