@@ -96,12 +96,8 @@ class Module : public Resource {
 /// A function that queues copies or launches on the device.
 using Enqueue = std::function<void()>;
 
-/// Recorded work, such as a CUDA graph, that runs again without the host's help.
-class Recording : public Resource {
- public:
-  /// Runs the work, and returns the seconds that its timed part took.
-  virtual double replay() = 0;
-};
+/// Runs recorded work, such as a CUDA graph, and returns the seconds that its timed part took.
+using Replay = std::function<double()>;
 
 /// Times work by the GPU's own clock. `prepare` runs before `work`, and is not timed.
 class Stopwatch : public Resource {
@@ -109,7 +105,7 @@ class Stopwatch : public Resource {
   /// Returns the seconds that the work takes when none of its data is in the L2 cache.
   virtual double time_cold(const Enqueue& prepare, const Enqueue& work) = 0;
 
-  virtual std::unique_ptr<Recording> record(const Enqueue& prepare, const Enqueue& work) = 0;
+  virtual Replay record(const Enqueue& prepare, const Enqueue& work) = 0;
 
   /// In bytes a second, from the memory's clock and bus width. 0 if it is not known.
   [[nodiscard]] virtual double peak_bandwidth() const = 0;

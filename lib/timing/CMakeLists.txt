@@ -1,1 +1,1 @@
-cubin_add_module(timing SOURCES benchmark.cpp samples.cpp USES check)
+cubin_add_module(timing SOURCES benchmark.cpp USES check)

@@ -57,7 +57,7 @@ class Variant {
   }
 
   void refill() {
-    recording_.reset();
+    replay_ = nullptr;
     snapshots_.clear();
     execution_.emplace(plan_, 0, session_, program_);
   }
@@ -65,7 +65,7 @@ class Variant {
   /// Selects the launch to time; nullopt means the whole sequence. It starts from the buffers as they are now.
   void select(std::optional<std::size_t> launch) {
     launch_ = launch;
-    recording_.reset();
+    replay_ = nullptr;
     take_snapshots(before_[launch.value_or(0)], launch ? after_once_[*launch] : before_.back());
 
     // The events around a graph cost a few microseconds, which many launches in a row make negligible.
@@ -74,16 +74,16 @@ class Variant {
     queue_work();  // The first launch of a kernel is slower.
     copies_in_graph_ =
         snapshots_.empty() ? static_cast<unsigned>(std::clamp(kSecondsInGraph / time_cold(), 1.0, kMostInGraph)) : 1;
-    recording_ = stopwatch_.record([this] { restore(); },
-                                   [this] {
-                                     for (unsigned count = 0; count < copies_in_graph_; ++count) queue_work();
-                                   });
+    replay_ = stopwatch_.record([this] { restore(); },
+                                [this] {
+                                  for (unsigned count = 0; count < copies_in_graph_; ++count) queue_work();
+                                });
   }
 
   double time_cold() {
     return stopwatch_.time_cold([this] { restore(); }, [this] { queue_work(); });
   }
-  double time_hot() { return recording_->replay() / copies_in_graph_; }
+  double time_hot() { return replay_() / copies_in_graph_; }
 
   /// Runs the selected launch as the case does, which leaves the buffers ready for the next one.
   void advance() {
@@ -144,7 +144,7 @@ class Variant {
   std::vector<Hashes> after_once_;  // After each launch has run once, without its repeats.
   std::optional<std::size_t> launch_;
   std::map<std::size_t, std::unique_ptr<device::Memory>> snapshots_;  // By buffer.
-  std::unique_ptr<device::Recording> recording_;
+  device::Replay replay_;
   unsigned copies_in_graph_ = 1;
 };
 

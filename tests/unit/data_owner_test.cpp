@@ -50,29 +50,29 @@ class OwnedCase {
 };
 
 constexpr const char* kChainOfInits = R"("buffers": {
-    "y": {"type": "u8", "shape": 4, "expect": "a[i] + 1"},
     "a": {"type": "u8", "shape": 4, "init": "2 * b[i]"},
-    "b": {"type": "u8", "shape": 4, "init": "i"}})";
+    "b": {"type": "u8", "shape": 4, "init": "i"},
+    "y": {"type": "u8", "shape": 4, "expect": "a[i] + 1"}})";
 
 TEST_CASE("the plan orders each array after its inputs") {
   const OwnedCase owned(kChainOfInits);
   CHECK(joined(owned.plan().arrays, " ", [](const plan::Array& array) {
           const char* const role = array.role == plan::Array::Role::initial ? "initial" : "expected";
           return formatted("{}{}({})", role, array.buffer, joined(array.inputs, ","));
-        }) == "initial2() initial1(2) expected0(1)");
+        }) == "initial1() initial0(1) expected2(0)");
 }
 
 TEST_CASE("host and device fill and judge alike, also after a move to the host") {
   OwnedCase owned(kChainOfInits);
   for (const Side side : {Side::host, Side::device}) {
     DataOwner data = owned.fill(side);
-    CHECK(owned.read(data, 1) == Bytes{0, 2, 4, 6});
-    owned.write(data, 0, {1, 3, 5, 8});
+    CHECK(owned.read(data, 0) == Bytes{0, 2, 4, 6});
+    owned.write(data, 2, {1, 3, 5, 8});
     const Verdict verdict = data.judge();
     CHECK(verdict.host_reason.empty() == (side == Side::device));
     CHECK(verdict.problems.at(0).message == "1 of 4 elements of y is wrong: the last\ny[3] is 8, expected 7");
 
-    CHECK(data.move_to_host("asked").result(0)[3] == 8);
+    CHECK(data.move_to_host("asked").result(2)[3] == 8);
     CHECK(data.host_reason() == (side == Side::device ? "asked" : "the case has no data kernels"));
     CHECK(data.judge().problems.at(0).message == verdict.problems.at(0).message);
   }

@@ -3,9 +3,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "device/cuda/cuda_stopwatch.hpp"
-#include "device/cuda/tensor_map.hpp"
-#include "device/cuda/texture.hpp"
+#include "device/cuda/cuda_objects.hpp"
 #include "device/memory_pool.hpp"
 #include "launcher/context.hpp"
 #include "support/error.hpp"

@@ -1,4 +1,4 @@
-#include "device/cuda/cuda_stopwatch.hpp"
+#include "device/cuda/cuda_objects.hpp"
 
 #include "launcher/context.hpp"
 
@@ -35,7 +35,7 @@ class Interval : public Resource {
   std::array<CUevent, 2> events_{};
 };
 
-class Graph final : public Recording {
+class Graph final : public Resource {
  public:
   Graph(Device& device, CUstream stream, const Enqueue& prepare, const Enqueue& work)
       : device_(device), stream_(stream) {
@@ -55,7 +55,7 @@ class Graph final : public Recording {
   }
   ~Graph() override { driver().cuGraphExecDestroy(executable_); }
 
-  double replay() override {
+  double replay() {
     check(driver().cuGraphLaunch(executable_, stream_), "cannot launch a graph");
     device_.synchronize();
     return interval_.seconds();
@@ -86,8 +86,8 @@ class CudaStopwatch final : public Stopwatch {
     return interval_.seconds();
   }
 
-  std::unique_ptr<Recording> record(const Enqueue& prepare, const Enqueue& work) override {
-    return std::make_unique<Graph>(device_, stream_, prepare, work);
+  Replay record(const Enqueue& prepare, const Enqueue& work) override {
+    return [graph = std::make_shared<Graph>(device_, stream_, prepare, work)] { return graph->replay(); };
   }
 
   [[nodiscard]] double peak_bandwidth() const override {

@@ -1,4 +1,4 @@
-#include "device/cuda/tensor_map.hpp"
+#include "device/cuda/cuda_objects.hpp"
 
 #include "launcher/driver.hpp"
 

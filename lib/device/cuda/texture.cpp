@@ -1,4 +1,4 @@
-#include "device/cuda/texture.hpp"
+#include "device/cuda/cuda_objects.hpp"
 
 #include "launcher/driver.hpp"
 #include "support/error.hpp"

@@ -14,16 +14,6 @@ class Event : public Resource {
   EventHandle handle_ = nullptr;
 };
 
-/// Queues the work again each time. HIP's graphs cannot hold cooperative launches, or timed events, in every release.
-class Repetition final : public Recording {
- public:
-  explicit Repetition(std::function<double()> time) : time_(std::move(time)) {}
-  double replay() override { return time_(); }
-
- private:
-  std::function<double()> time_;
-};
-
 class HipStopwatch final : public Stopwatch {
  public:
   HipStopwatch(Device& device, StreamHandle stream)
@@ -38,11 +28,12 @@ class HipStopwatch final : public Stopwatch {
     return time(work);
   }
 
-  std::unique_ptr<Recording> record(const Enqueue& prepare, const Enqueue& work) override {
-    return std::make_unique<Repetition>([this, prepare, work] {
+  // Queues the work again each time. HIP's graphs cannot hold cooperative launches, or timed events, in every release.
+  Replay record(const Enqueue& prepare, const Enqueue& work) override {
+    return [this, prepare, work] {
       prepare();
       return time(work);
-    });
+    };
   }
 
   // The clock that HIP reports stands in a different ratio to the data rate for each kind of memory.
