@@ -100,7 +100,7 @@ void DeviceData::upload(const data::Source& source, std::size_t index, device::A
 /// Makes the results readable by kernels, once. Variables are copied to aligned global memory. Expressions read an
 /// input in place, so an input that the launches changed is computed again into a copy.
 void DeviceData::prepare_reads(const Deadline& deadline) {
-  if (std::exchange(has_prepared_reads_, true)) return;
+  if (has_prepared_reads_) return;
   for (std::size_t index = 0; index < stored_.size(); ++index) {
     if (!plan_.buffers[index].variable) continue;
     const std::uint64_t size = plan_.buffers[index].layout.size_in_bytes();
@@ -115,6 +115,7 @@ void DeviceData::prepare_reads(const Deadline& deadline) {
     if (input.input_comparison->has(data::kChanged) && program_.buffers[array.buffer].is_read && !input.initial)
       store_initial(array.buffer, deadline);
   }
+  has_prepared_reads_ = true;
 }
 
 data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadline) {
