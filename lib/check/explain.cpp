@@ -79,7 +79,7 @@ Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& com
   if (looks_like_poison(layout.type, comparison.worst.got, comparison.worst.other)) {
     message += "\nsuch values can come from poison: a read past a buffer's end, or of memory that nothing has set";
     if (buffer.is_poisoned()) message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
-  } else if (is_float(layout.type) && !comparison.worst_difference.is_hopeless &&
+  } else if (is_float(layout.type) && !comparison.worst_difference.is_unbounded &&
              std::isfinite(comparison.needed.atol)) {
     message += "\n" + tolerance_advice(buffer.tolerance, comparison.needed);
   }

@@ -100,7 +100,7 @@ struct Comparison {
   CUBIN_PORTABLE void measure_error(const Rule& rule, const Sample& sample) {
     const numeric::Difference apart = difference(rule.type, sample.got, sample.other);
     keep_if_worst(sample, apart);
-    if (apart.is_hopeless) return;
+    if (apart.is_unbounded) return;
     const numeric::Tolerance& given = rule.tolerance;
     widen_needed({(apart.absolute - given.atol) / apart.wanted_magnitude,
                   apart.absolute - given.rtol * apart.wanted_magnitude, apart.ulps});
@@ -109,8 +109,8 @@ struct Comparison {
   CUBIN_PORTABLE void keep_if_worst(const Sample& sample, const numeric::Difference& apart) {
     bool is_worst = sample.index < worst.index;
     if (apart.absolute != worst_difference.absolute) is_worst = apart.absolute > worst_difference.absolute;
-    if (apart.is_hopeless != worst_difference.is_hopeless) is_worst = apart.is_hopeless;
-    if (apart.is_hopeless && worst_difference.is_hopeless) is_worst = sample.index < worst.index;
+    if (apart.is_unbounded != worst_difference.is_unbounded) is_worst = apart.is_unbounded;
+    if (apart.is_unbounded && worst_difference.is_unbounded) is_worst = sample.index < worst.index;
     if (!is_worst && wrong.count != 0) return;
     worst = sample;
     worst_difference = apart;

@@ -3,7 +3,7 @@ set(headers "")
 foreach(name numeric/double_double.hpp numeric/element_type.hpp numeric/elementary.hpp numeric/poison.hpp
              numeric/portable.hpp numeric/random.hpp numeric/rounding.hpp numeric/summation.hpp numeric/tolerance.hpp
              expr/int64_arithmetic.hpp expr/operators.hpp
-             data/element_set.hpp data/survey.hpp
+             data/element_set.hpp data/comparison.hpp
              device_data/evaluation.cuh device_data/jobs.hpp device_data/passes.cuh)
   file(READ ../${name} text)
   string(APPEND headers "{\"${name}\", R\"header(${text})header\"},\n")

@@ -11,8 +11,9 @@ namespace cubin::device_data {
 
 class ConstantTable {
  public:
-  // The first slots are set before each launch: the trial number, which selects the poison, and four for each buffer.
-  static constexpr std::size_t kTrial = 0;
+  // The first slots are set before each launch: the number of the execution, which selects the poison, and four for
+  // each buffer.
+  static constexpr std::size_t kExecution = 0;
   static constexpr std::size_t address(std::size_t buffer) { return 1 + 4 * buffer; }
   // The addresses from which expressions read the buffer: its own, or that of a copy.
   static constexpr std::size_t initial(std::size_t buffer) { return address(buffer) + 1; }

@@ -2,7 +2,7 @@
 
 #include "data/pattern.hpp"
 #include "device/transfer.hpp"
-#include "device_data/words.hpp"
+#include "device_data/constant_table.hpp"
 
 namespace cubin::device_data {
 namespace {
@@ -30,12 +30,13 @@ DeviceData::DeviceData(const case_data::Placement& placement, const Program& pro
       kernels_(*program.kernels),
       cache_(cache),
       device_(cache.device()),
-      words_(program.words),
+      constants_(program.constants),
       stored_(placement.buffers.size()) {
-  words_[Words::kTrial] = placement.execution;
+  constants_[ConstantTable::kExecution] = placement.execution;
   for (std::size_t index = 0; index < stored_.size(); ++index) {
-    for (const std::size_t slot : {Words::address(index), Words::initial(index), Words::final(index)})
-      words_[slot] = placement.buffers[index].address;
+    for (const std::size_t slot :
+         {ConstantTable::address(index), ConstantTable::initial(index), ConstantTable::final(index)})
+      constants_[slot] = placement.buffers[index].address;
   }
   fill();
 }
@@ -59,7 +60,7 @@ void DeviceData::fill_buffer(std::size_t index, const Deadline& deadline) {
 void DeviceData::store_initial(std::size_t index, const Deadline& deadline) {
   const plan::Buffer& buffer = plan_.buffers[index];
   stored_[index].initial = allocate(buffer.layout.size_in_bytes());
-  const device::Address copy = words_[Words::initial(index)] = stored_[index].initial->address();
+  const device::Address copy = constants_[ConstantTable::initial(index)] = stored_[index].initial->address();
   if (const std::optional<FillKernel>& kernel = program_.buffers[index].initial) {
     run_fill(*kernel, {0, buffer.layout.count, copy}, deadline);
   } else if (buffer.init) {
@@ -105,8 +106,8 @@ void DeviceData::prepare_reads(const Deadline& deadline) {
     if (!plan_.buffers[index].variable) continue;
     const std::uint64_t size = plan_.buffers[index].layout.size_in_bytes();
     stored_[index].final = allocate(size);
-    words_[Words::final(index)] = stored_[index].final->address();
-    device_.copy(words_[Words::final(index)], placement_.buffers[index].address, size);
+    constants_[ConstantTable::final(index)] = stored_[index].final->address();
+    device_.copy(constants_[ConstantTable::final(index)], placement_.buffers[index].address, size);
   }
   for (const plan::Array& array : plan_.arrays) {
     if (!plan_.buffers[array.buffer].is_input()) continue;
@@ -129,7 +130,7 @@ data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadlin
 data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& deadline) {
   data::Comparison whole;
   for_each_chunk(index, deadline, [&](const CompareJob& job) {
-    kernels_.start(words_);
+    kernels_.start(constants_);
     kernels_.launch(program_.buffers[index].scan, kernels_.config_for(job.count / kVectorWidth), job);
     whole.flags |= kernels_.finish().flags;
   });
@@ -175,7 +176,7 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
   Scratch expected;
   for (; job.first < buffer.layout.count; job.first += length) {
     job.count = std::min(length, buffer.layout.count - job.first);
-    job.final = words_[Words::final(index)] + job.first * size;
+    job.final = constants_[ConstantTable::final(index)] + job.first * size;
     if (job.rule.has_initial_values) job.initial = chunk(stored.initial, kernels.initial, initial, 0);
     if (job.has_expected_values) job.expected = chunk(stored.expected, kernels.expected, expected, job.selected);
     visit(job);
@@ -201,7 +202,7 @@ void DeviceData::narrow(std::size_t buffer, case_data::UnwrittenMask& mask) {
 
 void DeviceData::limit_unwritten(std::size_t buffer, const case_data::UnwrittenMask& mask) {
   stored_[buffer].unwritten = memory_of(mask);
-  words_[Words::unwritten(buffer)] = address_or_zero(stored_[buffer].unwritten);
+  constants_[ConstantTable::unwritten(buffer)] = address_or_zero(stored_[buffer].unwritten);
 }
 
 std::optional<Bytes> DeviceData::costly_expectation(std::size_t buffer) const {
@@ -245,7 +246,7 @@ KernelStatus DeviceData::launch_fill(const FillKernel& kernel, FillJob job, cons
   constexpr double kLongestSeconds = 1e9;  // As nanoseconds, it still fits 64 bits.
   if (deadline.has_passed()) throw HostFallback("the data kernels ran out of time");
   job.nanoseconds = static_cast<Word>(std::min(deadline.seconds_left(), kLongestSeconds) * 1e9);
-  kernels_.start(words_);
+  kernels_.start(constants_);
   kernels_.launch(kernel.name, config, job);
   return kernels_.finish();
 }

@@ -53,7 +53,7 @@ class DeviceData final : public case_data::CaseData {
   Kernels& kernels_;
   KernelCache& cache_;
   device::Device& device_;
-  std::vector<Word> words_;
+  std::vector<Word> constants_;
   std::vector<Stored> stored_;
   bool has_prepared_reads_ = false;
 };

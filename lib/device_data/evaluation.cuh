@@ -87,7 +87,7 @@ class Evaluation : public Outcome {
   __device__ bool loop(const Range& range, Body body) {
     Word at = range.start;
     for (Word left = range.count; left != 0 && !has_stopped; --left, at += range.step) {
-      if (++steps_ % 1024 == 0) require(elapsed() < Int64(job_.nanoseconds) && run_ <= latest(findings.last_run));
+      if (++steps_ % 1024 == 0) require(elapsed() < Int64(job_.nanoseconds) && run_ <= latest(status.last_run));
       if (!body(Int64(at))) return false;
     }
     return true;
@@ -145,7 +145,7 @@ class Evaluation : public Outcome {
       run_ = thread_number();
       const Total partial = accumulate<Total>(part(range, run_ * length, length), body);
       stored[run_] = {partial, *this};
-      if (!total.merge(math(), partial) || has_stopped) atomicMin(&findings.last_run, run_);
+      if (!total.merge(math(), partial) || has_stopped) atomicMin(&status.last_run, run_);
     }
     has_stopped |= stage == job_.stage;
     for (Word run = 0; run < runs && !has_stopped; ++run) {
@@ -162,8 +162,8 @@ class Evaluation : public Outcome {
   __device__ static Int64 elapsed() {
     Word now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    Word start = latest(findings.start_time);
-    if (start == 0) start = atomicCAS(&findings.start_time, 0, now);
+    Word start = latest(status.start_time);
+    if (start == 0) start = atomicCAS(&status.start_time, 0, now);
     return start == 0 ? 0 : Int64(now - start);
   }
 

@@ -15,7 +15,7 @@ __constant__ Word constants[{}];
 }}
 {}}}
 )",
-                                 sizeof(data::Survey), sizeof(CheckJob), constant_count, definitions);
+                                 sizeof(data::Comparison), sizeof(CompareJob), constant_count, definitions);
   compiler::Output output = compiler::compile({.source = std::move(source),
                                                .name = kName,
                                                .architecture = device.architecture.text(),
@@ -32,11 +32,11 @@ Kernels::Kernels(const std::string& definitions, std::size_t constant_count, dev
     : device_(device),
       module_(std::make_shared<const plan::Code>(compile(definitions, constant_count, device.properties())), device),
       constants_(module_.address_of("constants")),
-      findings_(module_.address_of("findings")) {}
+      status_(module_.address_of("status")) {}
 
 void Kernels::start(std::span<const Word> constants) {
   device_.upload(constants_, {reinterpret_cast<const std::uint8_t*>(constants.data()), constants.size_bytes()});
-  device_.upload(findings_, bytes_of(Findings()));
+  device_.upload(status_, bytes_of(KernelStatus()));
 }
 
 LaunchConfig Kernels::config_for(std::uint64_t tasks) const {

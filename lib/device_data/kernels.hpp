@@ -19,7 +19,7 @@ class Kernels {
 
   [[nodiscard]] device::Device& device() const { return device_; }
 
-  /// Uploads the constant table and clears the findings. Call it before launching.
+  /// Uploads the constant table and clears the status. Call it before launching.
   void start(std::span<const Word> constants);
 
   template <typename Job>
@@ -32,13 +32,13 @@ class Kernels {
   [[nodiscard]] LaunchConfig config_for(std::uint64_t tasks) const;
 
   /// Waits for the launches, and downloads what they found.
-  Findings finish();
+  KernelStatus finish();
 
  private:
   device::Device& device_;
   plan::LoadedModule module_;
   device::Address constants_;
-  device::Address findings_;
+  device::Address status_;
 };
 
 /// Compiles and loads each distinct source once, however many cases need it. It must not outlive the device.

@@ -16,18 +16,18 @@ using Expressions = std::span<const expr::Expression>;
 
 class ProgramWriter {
  public:
-  explicit ProgramWriter(const plan::Plan& plan) : plan_(plan), words_(plan.buffers.size()) {
+  explicit ProgramWriter(const plan::Plan& plan) : plan_(plan), constants_(plan.buffers.size()) {
     program_.buffers.resize(plan.buffers.size());
     for (std::size_t index = 0; index < plan.buffers.size(); ++index) write_buffer(index);
     for (const expr::Expression& assertion : plan.assertions) {
       const std::string name = formatted("assert{}", program_.assertions.size());
-      program_.assertions.push_back(expression_kernel(name, {&assertion, 1}, Yield::assertion, 1, false));
+      program_.assertions.push_back(expression_kernel(name, {&assertion, 1}, Returns::assertion, 1, false));
     }
   }
 
   Program finish(KernelCache& cache) && {
-    program_.words = words_.values();
-    program_.kernels = cache.get(text_, program_.words.size());
+    program_.constants = constants_.values();
+    program_.kernels = cache.get(text_, program_.constants.size());
     return std::move(program_);
   }
 
@@ -41,7 +41,7 @@ class ProgramWriter {
       kernels.initial =
           write_fill_kernel({fill, size_of(buffer.layout.type)}, "PoisonSource(" + poison_code(plan_, index) + ")");
     if (buffer.expect_where) {
-      kernels.selected = expression_kernel(formatted("where{}", index), {&*buffer.expect_where, 1}, Yield::flag,
+      kernels.selected = expression_kernel(formatted("where{}", index), {&*buffer.expect_where, 1}, Returns::flag,
                                            buffer.layout.count, false);
     }
     if (buffer.expect)
@@ -66,13 +66,14 @@ class ProgramWriter {
                                        const numeric::Layout& layout, bool is_selective) {
     if (const auto* const random = std::get_if<data::Random>(&source)) return random_kernel(name, *random, layout.type);
     if (!is_computed_on_device(source)) return std::nullopt;
-    return expression_kernel(name, data::expressions_of(source), Yield::element, layout.count, is_selective);
+    return expression_kernel(name, data::expressions_of(source), Returns::element, layout.count, is_selective);
   }
 
-  FillKernel expression_kernel(const std::string& name, Expressions expressions, Yield yield, std::uint64_t count,
+  FillKernel expression_kernel(const std::string& name, Expressions expressions, Returns returns, std::uint64_t count,
                                bool is_selective) {
     FillKernel kernel{name};
-    if (yield == Yield::element) kernel.element_size = size_of(plan_.buffers[*expressions.front().subject].layout.type);
+    if (returns == Returns::element)
+      kernel.element_size = size_of(plan_.buffers[*expressions.front().subject].layout.type);
     for (const expr::Expression& expression : expressions) {
       for (const std::size_t read : expression.initial_reads) program_.buffers[read].is_read = true;
       kernel.has_loop |= expression.has_loop();
@@ -80,7 +81,7 @@ class ProgramWriter {
     if (kernel.has_loop) kernel.vector_width = 1;  // In a loop, neighbouring threads should read neighbouring elements.
     if (is_quicker_spread(expressions, count, plan_)) kernel.spread_reductions = outermost_reductions(expressions);
     const std::string source = "Source_" + name;
-    text_ += translate(expressions, {source, yield, kernel.spread_reductions != 0}, plan_, words_);
+    text_ += translate(expressions, {source, returns, kernel.spread_reductions != 0}, plan_, constants_);
     return write_fill_kernel(kernel, source + "(job)", is_selective);
   }
 
@@ -99,7 +100,7 @@ class ProgramWriter {
 
   template <typename... Values>
   std::string braced(Values... values) {
-    const std::vector<std::string> fields{words_.add(values)...};
+    const std::vector<std::string> fields{constants_.add(values)...};
     return formatted("{{{}}}", joined(fields, ", "));
   }
 
@@ -118,7 +119,7 @@ class ProgramWriter {
   }
 
   const plan::Plan& plan_;
-  ConstantTable words_;
+  ConstantTable constants_;
   Program program_;
   std::string text_;
   std::set<std::string> scans_;

@@ -25,7 +25,7 @@ struct Program {
   };
 
   std::shared_ptr<Kernels> kernels;
-  std::vector<Word> words;
+  std::vector<Word> constants;
   std::vector<Buffer> buffers;
   std::vector<FillKernel> assertions;
 };

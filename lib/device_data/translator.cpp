@@ -169,8 +169,8 @@ std::string translate(std::span<const expr::Expression> expressions, const Sourc
     if (item + 1 < expressions.size()) body += formatted("if (local{} == {}) ", expr::kFlatIndexSlot, item);
     const std::string value = Translator(plan, constants, wanted.spreads_reductions).value(expressions[item].root);
     std::string word = "value != 0";
-    if (wanted.yield == Yield::assertion) word = "data::assertion_flags(value, has_dropped_nan)";
-    if (wanted.yield == Yield::element)
+    if (wanted.returns == Returns::assertion) word = "data::assertion_flags(value, has_dropped_nan)";
+    if (wanted.returns == Returns::element)
       word = formatted("encode({}, value)", code_of(plan.buffers[subject.value()].layout.type));
     body += formatted("{{ const auto value = {}; return {}; }}\n", value, word);
   }
@@ -183,7 +183,7 @@ std::string code_of(numeric::ElementType type) { return formatted("ElementType({
 
 std::string poison_code(const plan::Plan& plan, std::size_t buffer) {
   return formatted("Poison{{{}, {}, unsigned({})}}", code_of(plan.buffers[buffer].layout.type), buffer,
-                   ConstantTable::at(ConstantTable::kTrial));
+                   ConstantTable::at(ConstantTable::kExecution));
 }
 
 }  // namespace cubin::device_data

@@ -12,12 +12,12 @@ namespace cubin::device_data {
 struct Untranslatable : std::exception {};
 
 /// What a translated expression returns: an element's bits, 1 or 0 for its truth, or the flags of an assertion.
-enum class Yield : std::uint8_t { element, flag, assertion };
+enum class Returns : std::uint8_t { element, flag, assertion };
 
 /// The class to generate.
 struct SourceClass {
   std::string name;
-  Yield yield = Yield::element;
+  Returns returns = Returns::element;
   bool spreads_reductions = false;  ///< All threads share each outermost reduction; see evaluation.cuh.
 };
 

@@ -22,19 +22,19 @@ struct Poison {
 
   /// Counts the repeated runs of a case. Each gives every element the next flavour, so a result cannot equal its poison
   /// by chance twice.
-  unsigned trial = 0;
+  unsigned execution = 0;
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(std::int64_t index) const {
     const unsigned flavours = poison_flavours(type);
     const std::uint32_t hash = scramble(index);
-    const unsigned flavour = static_cast<unsigned>(std::uint64_t{hash} * flavours >> 32) + trial % flavours;
+    const unsigned flavour = static_cast<unsigned>(std::uint64_t{hash} * flavours >> 32) + execution % flavours;
     return with_flavour(hash, flavour < flavours ? flavour : flavour - flavours);
   }
 
-  /// The poison of a guard, for indexes below 0 and past the end. Float guards are all NaN in the first trial, because
-  /// a stray `+= 1` would leave a huge number unchanged.
+  /// The poison of a guard, for indexes below 0 and past the end. Float guards are all NaN in the first execution,
+  /// because a stray `+= 1` would leave a huge number unchanged.
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t guard_at(std::int64_t index) const {
-    return poison_flavours(type) == 3 && trial == 0 ? with_flavour(scramble(index), kNan) : at(index);
+    return poison_flavours(type) == 3 && execution == 0 ? with_flavour(scramble(index), kNan) : at(index);
   }
 
   /// A cheap filter before `at`: false means that these bits are not poison at any index.
@@ -48,7 +48,8 @@ struct Poison {
   static constexpr unsigned kNan = 2;  // Flavour 0 is positive, and 1 is negative.
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::uint32_t hash, unsigned flavour) const {
-    const std::uint64_t noise = (std::uint64_t{hash} << 32 | hash) + (buffer + trial * 0x55555) * 0x9e3779b97f4a7c15;
+    const std::uint64_t noise =
+        (std::uint64_t{hash} << 32 | hash) + (buffer + execution * 0x55555) * 0x9e3779b97f4a7c15;
     const std::uint64_t top = top_bit(type);
     const std::uint64_t sign = flavour == 0 ? 0 : top;
     const std::uint64_t tail = noise & (top / 2 - 1);

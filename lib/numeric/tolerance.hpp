@@ -29,8 +29,8 @@ CUBIN_PORTABLE constexpr Tolerance default_tolerance(ElementType type) {
 struct Difference {
   double absolute = 0;
   double wanted_magnitude = 0;
-  std::uint64_t ulps = 0;    ///< How many representable values apart they are.
-  bool is_hopeless = false;  ///< Fails any tolerance: an unmatched NaN or infinity, or a bool other than 0 or 1.
+  std::uint64_t ulps = 0;     ///< How many representable values apart they are.
+  bool is_unbounded = false;  ///< Fails any tolerance: an unmatched NaN or infinity, or a bool other than 0 or 1.
 };
 
 CUBIN_PORTABLE Difference difference(ElementType type, std::uint64_t got, std::uint64_t want) {
@@ -53,7 +53,7 @@ CUBIN_PORTABLE Difference difference(ElementType type, std::uint64_t got, std::u
 }
 
 CUBIN_PORTABLE bool is_within(const Difference& difference, const Tolerance& tolerance) {
-  if (difference.is_hopeless) return false;
+  if (difference.is_unbounded) return false;
   return difference.ulps <= tolerance.ulps ||
          difference.absolute <= tolerance.atol + tolerance.rtol * difference.wanted_magnitude;
 }

@@ -99,8 +99,8 @@ class Planner {
   Draft draft_launch(std::size_t index) {
     const spec::Launch& given = spec_.launches[index];
     const auto& [kernel, part, ambiguity] = kernel_of(index);
-    if (!ambiguity.empty() && std::count(plan_.doubts.begin(), plan_.doubts.end(), ambiguity) == 0)
-      plan_.doubts.push_back(ambiguity);
+    if (!ambiguity.empty() && std::count(plan_.warnings.begin(), plan_.warnings.end(), ambiguity) == 0)
+      plan_.warnings.push_back(ambiguity);
     const std::optional<spec::TritonLaunch> triton = origins_[index].triton != nullptr
                                                          ? *origins_[index].triton
                                                          : triton_launch_for(spec_.module_of(given), kernel, scope_);

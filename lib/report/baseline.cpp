@@ -7,10 +7,6 @@
 namespace cubin::report {
 namespace {
 
-using runner::Figures;
-using runner::FindingKind;
-using runner::Timing;
-
 std::pair<std::string, std::string> case_key(const std::string& spec, const std::string& name) {
   return {std::filesystem::path(spec).lexically_normal(), name};
 }

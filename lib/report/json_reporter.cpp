@@ -32,7 +32,7 @@ JsonObject timing_as_json(const Timing& timing) {
 
 }  // namespace
 
-void JsonReporter::add(const runner::Result& result) {
+void JsonReporter::add(const Result& result) {
   JsonObject json;
   json.add("name", result.name)
       .add("spec", result.spec)

@@ -12,7 +12,7 @@ std::string figure(double value) { return value == 0 ? "" : formatted("{:.{}f}",
 std::string percentage(double share) { return share == 0 ? "" : formatted("{:.0f}%", 100 * share); }
 
 /// The speed-up with a cold cache, then with a hot one.
-std::string speed_ups(const runner::Figures& own, const std::optional<runner::Figures>& other) {
+std::string speed_ups(const Figures& own, const std::optional<Figures>& other) {
   return other ? formatted("{:.2f}x {:.2f}x", other->cold_us / own.cold_us, other->hot_us / own.hot_us) : "";
 }
 
