@@ -100,5 +100,13 @@ block()
   add_subdirectory(../samples/launch samples)
 endblock()
 
-add_test(NAME all
-  COMMAND ${CUBIN_TEST_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR} --build-dir=${cubin_BINARY_DIR})
+# Each test file is a CTest entry, labelled with its folder: `ctest -L embed` runs one area.
+file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(file IN LISTS test_files)
+  cmake_path(GET file PARENT_PATH area)
+  string(REGEX REPLACE "/test_(.*)\\.py" "/\\1" name ${file})
+  add_test(NAME ${name}
+    COMMAND ${CUBIN_TEST_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file} --build-dir=${cubin_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES
+    LABELS ${area} ENVIRONMENT_MODIFICATION PATH=path_list_append:${CUDAToolkit_BIN_DIR})
+endforeach()
