@@ -10,7 +10,7 @@ namespace cubin::runner {
 /// No function throws: whatever goes wrong is in the result.
 class CaseRunner {
  public:
-  /// The device is open_once by the first call, and any later call must name the same one.
+  /// The device is opened by the first call, and any later call must name the same one.
   Result run(const plan::Subject& subject, const device::Selection& selection, const check::RunOptions& options,
              Watchdog& watchdog);
 
