@@ -13,7 +13,7 @@ inline constexpr unsigned kSelected = 1;
 inline constexpr unsigned kLeftOut = 2;
 inline constexpr unsigned kWrong = 4;
 inline constexpr unsigned kUnwritten = 8;
-inline constexpr unsigned kChanged = 16;  ///< It is left out, but has changed.
+inline constexpr unsigned kChanged = 16;  ///< An element with no expected value has changed.
 inline constexpr unsigned kMatchedNan = 32;
 // Whether zero, or the initial value, would fail as the result, and whether it differs from the expected value at all.
 // If it differs but passes everywhere, the tolerance is too loose.
@@ -48,7 +48,7 @@ struct Rule {
       const numeric::Difference apart = difference(type, bits, want);
       return (is_within(apart, tolerance) ? 0 : fails) | (apart.ulps != 0 ? differs : 0);
     };
-    unsigned flags = kSelected;  // One element that fails settles each of the next two.
+    unsigned flags = kSelected;  // Each test below is skipped once any element has failed it.
     if ((so_far & kZerosFail) == 0) flags |= flags_if_result(0, kZerosFail, kZerosDiffer);
     if (has_initial_values && (so_far & kInitialFails) == 0)
       flags |= flags_if_result(element.initial, kInitialFails, kInitialDiffers);
@@ -71,7 +71,8 @@ struct Comparison {
   // These describe the wrong elements.
   Sample worst;  ///< The first that no tolerance would pass, or else the first that is furthest off.
   numeric::Difference worst_difference;
-  numeric::Tolerance needed;  ///< Each field is the least that, replacing the given one, passes all of them.
+  numeric::Tolerance needed;  ///< For each field, the smallest value that would pass every wrong element, with the
+                              ///< other fields unchanged.
 
   [[nodiscard]] CUBIN_PORTABLE bool has(unsigned sign) const { return (flags & sign) != 0; }
 

@@ -99,7 +99,8 @@ class Observer {
   virtual void on_barrier(BarrierEvent /*event*/, const Actor& /*actor*/, unsigned /*barrier*/) {}
   virtual void on_fence(const Actor& /*actor*/) {}
 
-  /// Copies are in flight between these two. Completion names the issuing step, and comes before the data is written.
+  /// A copy is in flight from its issue to its completion. The completion event carries the issuing step, and precedes
+  /// the write.
   virtual void on_async_issue(const AsyncEvent& /*event*/) {}
   virtual void on_async_completion(const AsyncEvent& /*event*/) {}
 };

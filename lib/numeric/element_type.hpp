@@ -6,8 +6,8 @@ namespace cubin::numeric {
 
 inline constexpr std::uint64_t kMaxAxes = 8;
 
-/// What a buffer or a scalar argument holds. An element is passed around as the low bits of a uint64_t.
-/// Complex numbers are pairs of elements, so they do not appear here.
+/// What a buffer or a scalar argument holds. An element is passed around as the low bits of a uint64_t. Complex numbers
+/// are pairs of elements, so they do not appear here. The order matters: the functions below test ranges of it.
 enum class ElementType : std::uint8_t {
   boolean,
   u8,

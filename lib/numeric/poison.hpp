@@ -20,8 +20,7 @@ struct Poison {
   ElementType type = ElementType::u8;
   std::uint64_t buffer = 0;  ///< Nearby buffer numbers differ at every index, so a copy between buffers shows.
 
-  /// Counts the repeated runs of a case. Each gives every element the next flavour, so a result cannot equal its poison
-  /// by chance twice.
+  /// The execution's number, from 0.
   unsigned execution = 0;
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(std::int64_t index) const {

@@ -13,10 +13,26 @@ std::string_view name_of(Status status) {
 }
 
 std::string_view name_of(FindingKind kind) {
-  constexpr std::array kNames{"mismatch", "unwritten", "overrun",          "modified", "assert",      "fault",
-                              "timeout",  "race",      "deadlock",         "invalid",  "unsupported", "vacuous",
-                              "skipped",  "ambiguous", "nondeterministic", "slower",   "baseline"};
-  return kNames.at(static_cast<std::size_t>(kind));
+  switch (kind) {
+    case FindingKind::mismatch: return "mismatch";
+    case FindingKind::unwritten: return "unwritten";
+    case FindingKind::overrun: return "overrun";
+    case FindingKind::modified: return "modified";
+    case FindingKind::assertion: return "assert";
+    case FindingKind::fault: return "fault";
+    case FindingKind::timeout: return "timeout";
+    case FindingKind::race: return "race";
+    case FindingKind::deadlock: return "deadlock";
+    case FindingKind::invalid: return "invalid";
+    case FindingKind::unsupported: return "unsupported";
+    case FindingKind::vacuous: return "vacuous";
+    case FindingKind::skipped: return "skipped";
+    case FindingKind::ambiguous: return "ambiguous";
+    case FindingKind::nondeterministic: return "nondeterministic";
+    case FindingKind::slower: return "slower";
+    case FindingKind::baseline: return "baseline";
+  }
+  return "";
 }
 
 void Result::add_problem(Finding problem) {

@@ -46,10 +46,12 @@ JsonObject argument_as_json(const TritonRequest::Argument& argument, bool has_va
   if (argument.kind == Kind::null) return json.add("kind", "null");
   json.add("type", name_of(argument.type));
   if (argument.kind == Kind::scalar) {
-    const auto whole = argument.value && !is_float(argument.type) ? numeric::to_whole(*argument.value) : std::nullopt;
-    json.add("kind", "scalar").add("is_one", whole && *whole == 1);
+    // -1 is neither 1 nor a multiple of 16, so Triton does not specialise on a float or an unknown value.
+    const bool is_known_integer = argument.value && !is_float(argument.type);
+    const numeric::Integer whole = is_known_integer ? numeric::to_whole(*argument.value).value_or(-1) : -1;
+    json.add("kind", "scalar").add("is_one", whole == 1);
     if (has_values && argument.value) json.add("value", number_as_json(*argument.value));
-    return json.add("is_multiple_of_16", whole && whole->wrapped() % kDivisor == 0);
+    return json.add("is_multiple_of_16", whole.wrapped() % kDivisor == 0);
   }
   if (has_values) json.add("shape", json_list(argument.shape));
   if (argument.kind == Kind::descriptor) {
