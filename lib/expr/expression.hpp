@@ -14,6 +14,11 @@ namespace cubin::expr {
 /// True and False are the integers 1 and 0. A real is a double.
 enum class Type : std::uint8_t { integer, real };
 
+/// A set of local variables, with a bit for each slot. The slots from 63 on share the last bit, which is never cleared.
+using LocalSet = std::uint64_t;
+constexpr LocalSet local_bit(std::size_t slot) { return LocalSet{1} << std::min<std::size_t>(slot, 63); }
+constexpr LocalSet unshared_bit(std::size_t slot) { return local_bit(slot) & ~local_bit(63); }
+
 struct Node {
   Op op = Op::constant;
   Type type = Type::integer;
@@ -22,6 +27,7 @@ struct Node {
   std::size_t slot = 0;   ///< A local variable, a buffer or a set of Orders; see Op.
   ElementType element{};  ///< For reads and casts.
   numeric::Number value{};
+  LocalSet locals = ~LocalSet{0};  ///< The variables that it may read, other than those of its own loops.
 };
 
 inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }

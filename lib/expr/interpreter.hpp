@@ -5,6 +5,9 @@
 // complementary masks, and a lane leaves a loop when its own range ends or its `all` or `any` is decided. Inactive
 // lanes are neither read nor written, so `x[i - 1] if i > 0 else 0` never forms the index -1.
 //
+// A node is uniform if it reads no variable that differs between lanes, as `a[i0, k]` is within a row. Only the first
+// active lane, the leader, evaluates such a node, and the others copy its value.
+//
 // With Int64Arithmetic, any problem only sets `has_stopped`. With ExactArithmetic and one lane, it throws an Error, and
 // `has_stopped` means that the result depends on buffer contents that are not known.
 #pragma once
@@ -60,6 +63,7 @@ class Interpreter {
   void run(Uint64 first, std::size_t count, const Consume& consume) {
     const Mask mask = numeric::low_bits(static_cast<int>(count));
     for_lanes(mask, [&](std::size_t lane) { locals_[kFlatIndexSlot].integers[lane] = Int(first + lane); });
+    varying_ = ~LocalSet{0};
     if (expression.uses_axes) {
       const numeric::Layout& layout = subject();
       for_lanes(mask, [&](std::size_t lane) {
@@ -67,6 +71,11 @@ class Interpreter {
         for (std::size_t axis = 0; axis < layout.shape.size(); ++axis)
           locals_[kFirstAxisSlot + axis].integers[lane] = Int(coordinates[axis]);
       });
+      // The outer axes are uniform, up to the first on which the first and last elements differ.
+      for (std::size_t slot = kFirstAxisSlot; slot < kFirstAxisSlot + layout.shape.size(); ++slot) {
+        if (locals_[slot].integers[0] != locals_[slot].integers[count - 1]) break;
+        varying_ &= ~local_bit(slot);
+      }
     }
     math.has_stopped = false;
     count_step();
@@ -102,12 +111,28 @@ class Interpreter {
     return found;
   }
 
+  /// The bitwise OR of `bits(lane)`. A check in this form vectorises, where comparisons of 64-bit integers do not.
+  template <typename Bits>
+  static Uint64 or_of_lanes(Mask mask, const Bits& bits) {
+    Uint64 all = 0;
+    for_lanes(mask, [&](std::size_t lane) { all |= bits(lane); });
+    return all;
+  }
+
   /// Sets each active lane of `result` to `compute(lane)`.
   template <typename Compute>
   static void assign(Values& result, Mask mask, const Compute& compute) {
     auto& lanes = lanes_of<decltype(compute(0))>(result);
     for_lanes(mask, [&](std::size_t lane) { lanes[lane] = compute(lane); });
   }
+
+  template <typename Value>
+  static void fill(Values& result, Mask mask, Value value) {
+    assign(result, mask, [value](std::size_t) { return value; });
+  }
+
+  static Mask leader_of(Mask mask) { return mask & -mask; }
+  [[nodiscard]] bool is_uniform(LocalSet locals) const { return LaneCount > 1 && (locals & varying_) == 0; }
 
   template <typename Value>
   static auto& lanes_of(auto& values) {
@@ -148,6 +173,11 @@ class Interpreter {
   /// The cases are kept out of line, so that each level of recursion has only the scratch space that it needs.
   void evaluate(const Node& node, Mask mask, Values& result) {
     if (mask == 0) return;
+    if (is_uniform(node.locals) && mask != leader_of(mask)) {
+      evaluate(node, leader_of(mask), result);
+      return visit_lanes(node.type, result,
+                         [&](const auto& lanes) { fill(result, mask, lanes[std::countr_zero(mask)]); });
+    }
     switch (node.op) {
 #define CUBIN_CASE(name, spelling, arity, ...)                                             \
   case Op::name:                                                                           \
@@ -184,6 +214,15 @@ class Interpreter {
       for (std::size_t next = Arity - 1; next < node.operands.size(); ++next) {
         Values scratch;
         const Lanes<Operand>& b = Arity == 1 ? *a : lanes_of<Operand>(values_of(node.operands[next], mask, scratch));
+        if constexpr (std::is_same_v<Operand, Int64> &&
+                      (Operator == Op::add || Operator == Op::subtract || Operator == Op::multiply)) {
+          // Operands of 31 bits, as most indexes are, cannot overflow. Without its check the loop vectorises.
+          if (or_of_lanes(mask, [&](std::size_t lane) { return (*a)[lane] | b[lane]; }) >> 31 == 0)
+            return assign(result, mask, [&](std::size_t lane) {
+              Math ignored_flags;
+              return operate<Operator>(ignored_flags, {}, (*a)[lane], b[lane]);
+            });
+        }
         blamed = &node;
         assign(result, mask, [&, type = node.element](std::size_t lane) {
           return operate<Operator>(math, type, (*a)[lane], b[lane]);
@@ -194,13 +233,12 @@ class Interpreter {
   }
 
   [[gnu::noinline]] void broadcast(const numeric::Number& number, Mask mask, Values& result) {
-    if (const auto* const real = std::get_if<double>(&number))
-      return assign(result, mask, [value = *real](std::size_t) { return value; });
+    if (const auto* const real = std::get_if<double>(&number)) return fill(result, mask, *real);
     const auto& exact = std::get<numeric::Integer>(number);
     Int value = Int(exact.wrapped());
     if constexpr (kIsExact) value = exact;
     if constexpr (!kIsExact) math.require(exact == value);
-    assign(result, mask, [value](std::size_t) { return value; });
+    fill(result, mask, value);
   }
 
   [[gnu::noinline]] void read(const Node& node, Mask mask, Values& result) {
@@ -242,11 +280,17 @@ class Interpreter {
     for (std::size_t axis = 0; axis < node.operands.size(); ++axis) {
       const Uint64 size = node.operands.size() == 1 ? flat_limit : layout.shape[axis];
       const Lanes<Int>& indexes = values_of(node.operands[axis], mask, scratch).integers;
-      for_lanes(mask, [&](std::size_t lane) {
-        if (!math.is_index_below(indexes[lane], size)) [[unlikely]]
-          fail(&node, [&] { return describe_bad_index(node, axis, indexes[lane]); });
-        flat[lane] = (axis == 0 ? 0 : flat[lane] * size) + math.wrapped(indexes[lane]);
-      });
+      if (kIsExact && !math.is_index_below(indexes[0], size))
+        fail(&node, [&] { return describe_bad_index(node, axis, indexes[0]); });
+      // An index is in range if neither it nor its distance from the last index has the sign bit.
+      const auto append = [&](std::size_t lane, Uint64 outer) {
+        const Uint64 index = math.wrapped(indexes[lane]);
+        flat[lane] = outer * size + index;
+        return index | (size - 1 - index);
+      };
+      const Uint64 signs = axis == 0 ? or_of_lanes(mask, [&](std::size_t lane) { return append(lane, 0); })
+                                     : or_of_lanes(mask, [&](std::size_t lane) { return append(lane, flat[lane]); });
+      math.require(kIsExact || signs >> 63 == 0);
     }
     return flat;
   }
@@ -294,10 +338,14 @@ class Interpreter {
     evaluate(node.operands[2], mask & ~chosen, result);
   }
 
-  /// A loop's step and number of iterations, in each lane.
+  /// A loop's step and number of iterations, in each lane. If the range is uniform, only the leader counts iterations.
   struct Range {
     Lanes<Int> step;
     Lanes<Uint64> length;
+    Mask leader = 0;  ///< 0 if the range is not uniform.
+
+    [[nodiscard]] Mask counting_for(Mask lanes) const { return kIsExact ? 1 : leader != 0 ? leader : lanes; }
+    [[nodiscard]] Mask counted_by(Mask lanes) const { return leader != 0 && lanes != 0 ? ~Mask{0} : lanes; }
   };
 
   template <Op Reduction>
@@ -310,31 +358,30 @@ class Interpreter {
   [[gnu::noinline]] void reduce_with(const Node& node, Mask mask, Values& result) {
     const Node& loop = node.operands[0];
     Range range = enter_loop(loop, mask);
-    const Lanes<Uint64> length = range.length;
+    Lanes<Uint64> left;
+    Lanes<Uint64> run_length;  // Only a rounded sum has more than one run.
     const auto most_steps = static_cast<Uint64>(std::min(kMostStepsPerSecond * deadline.allowance(), 0x1p63));
-    for_lanes(mask, [&](std::size_t lane) {
-      if (!Total::kCanStopEarly && length[lane] > most_steps) time_out("would take");
+    for_lanes(range.counting_for(mask), [&](std::size_t lane) {
+      left[lane] = range.length[lane];
+      run_length[lane] = Total::kIsRounded ? numeric::run_length(left[lane]) : left[lane];
+      if (!Total::kCanStopEarly && left[lane] > most_steps) time_out("would take");
     });
 
-    // Only a rounded sum has more than one run.
-    const auto run_length = [&](std::size_t lane) {
-      return Total::kIsRounded ? numeric::run_length(length[lane]) : length[lane];
-    };
     Lanes<Total> totals;
-    Lanes<Uint64> left = length;
     for (Mask running = mask; running != 0;) {
       Lanes<Total> parts;
-      for_lanes(running, [&](std::size_t lane) { range.length[lane] = std::min(left[lane], run_length(lane)); });
+      const Mask counting = range.counting_for(running);
+      for_lanes(counting, [&](std::size_t lane) { range.length[lane] = std::min(left[lane], run_length[lane]); });
       iterate(loop, range, running, [&](const Node& term, Mask active) {
         const auto& terms = lanes_of<decltype(Total::value)>(values_of(term, active, result));
         blamed = &node;
         return lanes_where(active, [&](std::size_t lane) { return !parts[lane].add(math, terms[lane]); });
       });
-      running = lanes_where(running, [&](std::size_t lane) {
-        totals[lane].merge(math, parts[lane]);
+      for_lanes(running, [&](std::size_t lane) { totals[lane].merge(math, parts[lane]); });
+      running &= range.counted_by(lanes_where(counting, [&](std::size_t lane) {
         left[lane] -= range.length[lane];
         return left[lane] != 0 && !math.has_stopped;
-      });
+      }));
     }
     assign(result, mask, [&](std::size_t lane) {
       if (totals[lane].is_undefined())
@@ -351,12 +398,16 @@ class Interpreter {
     const Lanes<Int>& stop = values_of(loop.operands[1], mask, scratch[1]).integers;
     const Lanes<Int>& step = values_of(loop.operands[2], mask, scratch[2]).integers;
     blamed = &loop.operands[2];
-    Range range{};
-    for_lanes(mask, [&](std::size_t lane) {
-      range.step[lane] = step[lane];
-      range.length[lane] = math.range_length(start[lane], stop[lane], step[lane]);
-      locals_[loop.slot].integers[lane] = start[lane];
-    });
+    Range range;
+    varying_ |= local_bit(loop.slot);
+    if (is_uniform(loop.operands[0].locals | loop.operands[1].locals | loop.operands[2].locals)) {
+      range.leader = leader_of(mask);
+      varying_ &= ~unshared_bit(loop.slot);
+    }
+    for_lanes(range.counting_for(mask),
+              [&](std::size_t lane) { range.length[lane] = math.range_length(start[lane], stop[lane], step[lane]); });
+    for_lanes(mask, [&](std::size_t lane) { range.step[lane] = step[lane]; });
+    assign(locals_[loop.slot], mask, [&](std::size_t lane) { return start[lane]; });
     return range;
   }
 
@@ -364,14 +415,14 @@ class Interpreter {
   /// result it has decided. Those lanes take no more terms, and are returned.
   template <typename Take>
   Mask iterate(const Node& loop, const Range& range, Mask mask, const Take& take) {
-    Lanes<Int>& variable = locals_[loop.slot].integers;
+    Values& variable = locals_[loop.slot];
     Mask decided = 0;
     for (Uint64 done = 0, shortest = 0;; ++done) {
       if (done == shortest) {  // The lanes' lengths are looked at only when one ends, not on every iteration.
         Uint64 next = ~Uint64{0};
-        for_lanes(mask, [&](std::size_t lane) {
+        for_lanes(range.counting_for(mask), [&](std::size_t lane) {
           if (range.length[lane] == done) {
-            mask &= ~(Mask{1} << lane);
+            mask &= ~range.counted_by(Mask{1} << lane);
           } else {
             next = std::min(next, range.length[lane]);
           }
@@ -382,7 +433,7 @@ class Interpreter {
       count_step();
       decided |= run_body(loop.operands[3], mask, take);
       mask &= math.has_stopped ? 0 : ~decided;
-      for_lanes(mask, [&](std::size_t lane) { variable[lane] = math.advance(variable[lane], range.step[lane]); });
+      assign(variable, mask, [&](std::size_t lane) { return math.advance(variable.integers[lane], range.step[lane]); });
     }
   }
 
@@ -422,6 +473,7 @@ class Interpreter {
 
   std::span<const BufferView> buffers_;
   std::vector<Values> locals_;
+  LocalSet varying_ = 0;  ///< The local variables that may differ between active lanes.
   std::uint32_t steps_ = 0;
 };
 
