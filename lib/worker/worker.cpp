@@ -18,16 +18,6 @@
 namespace cubin {
 inline namespace {  // Private to this file, but nlohmann's argument-dependent lookup still finds it.
 
-/// What a worker tells its supervisor. It crosses the socket as a length and then CBOR, which unlike JSON text keeps
-/// NaN and strings that are not UTF-8.
-struct Message {
-  enum class Kind : std::uint8_t { arm, disarm, done };
-
-  Kind kind = Kind::done;
-  double seconds = 0;              ///< For `arm`.
-  std::optional<Result> result{};  ///< For `arm`, the result if the time runs out.
-};
-
 template <typename Value>
 void to_json(nlohmann::json& json, const std::optional<Value>& value) {
   if (value) json = *value;
@@ -60,7 +50,6 @@ CUBIN_ENCODE_FIELDS(Figures, cold_us, hot_us, noise)
 CUBIN_ENCODE_FIELDS(Timing, kernel, own, other, baseline, flops, bytes, peak_bandwidth)
 CUBIN_ENCODE_FIELDS(Result, name, spec, device, device_name, filled_on_device, checked_on_device, status, problems,
                     warnings, skip_reason, output, seconds, timings)
-CUBIN_ENCODE_FIELDS(Message, kind, seconds, result)
 
 }  // namespace
 }  // namespace cubin
@@ -68,21 +57,35 @@ CUBIN_ENCODE_FIELDS(Message, kind, seconds, result)
 namespace cubin::worker {
 namespace {
 
-void send(const Descriptor& channel, const Message& message) {
-  Bytes bytes(sizeof(std::size_t));
-  nlohmann::json::to_cbor(message, bytes);
-  const std::size_t length = bytes.size() - sizeof length;
-  std::memcpy(bytes.data(), &length, sizeof length);
+/// What a worker tells its supervisor. A Result may follow, as CBOR, which unlike JSON text keeps NaN and strings that
+/// are not UTF-8. After `arm`, it is the result if the time runs out.
+struct Message {
+  enum class Kind : std::uint64_t { arm, disarm, done };
+
+  Kind kind = Kind::done;
+  double seconds = 0;  ///< For `arm`.
+  std::size_t result_bytes = 0;
+};
+
+void send(const Descriptor& channel, Message message, const Result* result = nullptr) {
+  Bytes bytes(sizeof message);
+  if (result != nullptr) nlohmann::json::to_cbor(*result, bytes);
+  message.result_bytes = bytes.size() - sizeof message;
+  std::memcpy(bytes.data(), &message, sizeof message);
   channel.write(bytes);
 }
 
-/// Returns nullopt if the worker is gone.
-std::optional<Message> receive(const Descriptor& channel) {
-  Bytes length(sizeof(std::size_t));
-  if (channel.read(length) != length.size()) return std::nullopt;
-  Bytes body(read_at<std::size_t>(length, 0, "a worker's message"));
-  if (channel.read(body) != body.size()) return std::nullopt;
-  return nlohmann::json::from_cbor(body).get<Message>();
+/// Returns nullopt if the worker is gone. The result stays encoded, since that of an `arm` is seldom needed.
+std::optional<Message> receive(const Descriptor& channel, Bytes& result) {
+  Bytes header(sizeof(Message));
+  if (channel.read(header) != header.size()) return std::nullopt;
+  const auto message = read_at<Message>(header, 0, "a worker's message");
+  result.resize(message.result_bytes);
+  return channel.read(result) == result.size() ? std::optional(message) : std::nullopt;
+}
+
+Result decode_result(const Bytes& cbor) {
+  return cbor.empty() ? Result() : nlohmann::json::from_cbor(cbor).get<Result>();
 }
 
 /// The worker's end of the watchdog. The supervisor keeps the time.
@@ -92,7 +95,7 @@ class RemoteWatchdog final : public Watchdog {
 
   void arm(double seconds, const Result& if_expired) override {
     is_armed_ = true;
-    send(channel_, {Message::Kind::arm, seconds, if_expired});
+    send(channel_, {Message::Kind::arm, seconds}, &if_expired);
   }
   void disarm() override {
     if (std::exchange(is_armed_, false)) send(channel_, {Message::Kind::disarm});
@@ -116,7 +119,7 @@ class RemoteWatchdog final : public Watchdog {
     Result result = work(read_at<std::size_t>(request, 0, "a case's index"), number, watchdog);
     result.output += output.take();
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    send(channel, {Message::Kind::done, 0, result});
+    send(channel, {Message::Kind::done}, &result);
   }
   ::_exit(0);
 }
@@ -162,29 +165,32 @@ double Worker::seconds_left() const {
 }
 
 std::optional<Result> Worker::take_message() {
-  std::optional<Message> message = receive(channel_);
-  if (!message) return finish(crash_result(stop(), if_expired_.has_problem(FindingKind::timeout)));
+  Bytes encoded;
+  const std::optional<Message> message = receive(channel_, encoded);
+  if (!message) return finish(crash_result(stop(), decode_result(if_expired_).has_problem(FindingKind::timeout)));
   if (message->kind == Message::Kind::done) {
-    if (message->result->has_problem(FindingKind::fault)) stop();
-    return finish(std::move(*message->result));
+    Result result = decode_result(encoded);
+    if (result.has_problem(FindingKind::fault)) stop();
+    return finish(std::move(result));
   }
   deadline_ = message->kind == Message::Kind::arm ? std::optional(Deadline(message->seconds)) : std::nullopt;
-  if_expired_ = std::move(message->result).value_or(Result());
+  if_expired_ = std::move(encoded);
   return std::nullopt;
 }
 
 std::optional<Result> Worker::check_deadline() {
   if (!deadline_ || !deadline_->has_passed()) return std::nullopt;
   stop();
-  if_expired_.seconds = deadline_->allowance();
-  return finish(std::move(if_expired_));
+  Result result = decode_result(if_expired_);
+  result.seconds = deadline_->allowance();
+  return finish(std::move(result));
 }
 
 Result Worker::finish(Result result) {
   if (is_stopped()) result.output += output_.take();
   current_case_.reset();
   deadline_.reset();
-  if_expired_ = {};
+  if_expired_.clear();
   return result;
 }
 

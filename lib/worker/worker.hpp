@@ -44,7 +44,7 @@ class Worker {
   pid_t pid_ = 0;
   std::optional<std::size_t> current_case_;
   std::optional<Deadline> deadline_;
-  Result if_expired_;
+  Bytes if_expired_;  // A Result, as CBOR.
 };
 
 }  // namespace cubin::worker
