@@ -169,7 +169,8 @@ def test_libraries_export_only_their_interface_and_need_no_cuda(tool, prefix):
     for library in libraries:
         exported = tool.shell("nm", "-DC", "--defined-only", "--format=just-symbols", library).decode().splitlines()
         assert all(
-            re.match(r"([a-z ]+ for )?cubin::(?!detail|container|names|numeric|ptx|refuse|InputFile)", name) for name in exported
+            re.match(r"([a-z ]+ for )?cubin::(?!detail|container|names|numeric|ptx|refuse|InputFile)", name)
+            for name in exported
         )
         needed = set(re.findall(r"Shared library: \[(lib[\w+]+)", tool.shell("readelf", "-d", library).decode()))
         assert needed <= {"libc", "libm", "libgcc_s", "libstdc++", "libcubin_launcher"}
