@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 std::string template_suggestion(const std::vector<std::string>& names, const std::vector<image::Kernel>& kernels) {
   const auto stem_of = [](const std::string& name) { return std::string(image::without_template_arguments(name)); };
   std::vector<std::string> known;
+  known.reserve(kernels.size());
   for (const image::Kernel& kernel : kernels)
     known.push_back(stem_of(image::as_declared(image::demangle(kernel.symbol).name)));
   for (const std::string& name : names) {

@@ -17,7 +17,8 @@ std::vector<std::string> LibrarySearch::candidates() const {
   const auto add_root = [&](const std::string& root) {
     for (const char* directory : {"/lib64/", "/lib/", "/"}) {
       for (const std::string& name : names) {
-        if (!root.empty() && path_exists(root + directory + name)) paths.push_back(root + directory + name);
+        const std::string path = formatted("{}{}{}", root, directory, name);
+        if (!root.empty() && path_exists(path)) paths.push_back(path);
       }
     }
   };

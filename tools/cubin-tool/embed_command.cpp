@@ -24,7 +24,7 @@ using Format = EmbedCommand::Format;
 constexpr std::uint64_t kMinParallelBytes = std::uint64_t{1} << 20;
 
 Format format_of(const EmbedCommand& command) {
-  using enum Format;
+  using enum EmbedCommand::Format;
   if (command.format) return *command.format;
   const std::string extension = std::filesystem::path(command.output).extension();
   if (extension == ".h" || extension == ".hpp" || extension == ".hh" || extension == ".cuh") return header;
