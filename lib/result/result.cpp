@@ -31,6 +31,10 @@ std::string_view name_of(FindingKind kind) {
     case FindingKind::nondeterministic: return "nondeterministic";
     case FindingKind::slower: return "slower";
     case FindingKind::baseline: return "baseline";
+    case FindingKind::unset: return "unset";
+    case FindingKind::volatile_use: return "volatile";
+    case FindingKind::dependent: return "dependent";
+    case FindingKind::stateful: return "stateful";
   }
   return "";
 }

@@ -29,7 +29,11 @@ enum class FindingKind : std::uint8_t {
   ambiguous,  ///< A warning that a kernel's name fits several kernels.
   nondeterministic,
   slower,
-  baseline,  ///< A warning that a timing could not be compared.
+  baseline,      ///< A warning that a timing could not be compared.
+  unset,         ///< A value that was never written decides a result.
+  volatile_use,  ///< A warning that volatile stands in for a barrier.
+  dependent,     ///< A warning that a dependent launch never waits for the one before it.
+  stateful,      ///< A warning that only a module's first run passes.
 };
 
 /// The names that reports use.
