@@ -8,6 +8,7 @@ namespace cubin::check {
 struct RunOptions {
   std::uint64_t runs = 1;
   bool demands_same_bits = false;  ///< Every run must give the same results as the first.
+  bool finds_races = true;         ///< The CPU device looks for races, and tracks unset values.
   std::string dump_directory{};    ///< For the final contents of the buffers. Empty for none.
 };
 

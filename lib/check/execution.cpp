@@ -3,10 +3,26 @@
 #include "support/violation.hpp"
 
 namespace cubin::check {
+namespace {
+
+/// The conditions are for the case's own launches, and not for the data kernels.
+class ScopedConditions {
+ public:
+  ScopedConditions(device::Device& device, const device::Conditions& conditions) : device_(device) {
+    device_.set_conditions(conditions);
+  }
+  ScopedConditions(const ScopedConditions&) = delete;
+  ~ScopedConditions() { device_.set_conditions({}); }
+
+ private:
+  device::Device& device_;
+};
+
+}  // namespace
 
 Execution::Execution(const plan::Plan& plan, unsigned number, DeviceSession& session,
                      const std::optional<device_data::Program>& program)
-    : plan_(plan), device_(session.device()) {
+    : plan_(plan), device_(session.device()), conditions_{.poison = number} {
   Modules modules;
   for (const auto& code : plan.code) modules.push_back(session.load(code));
   for (const plan::Launch& launch : plan.launches)
@@ -23,6 +39,7 @@ void Execution::queue(std::size_t launch, std::uint64_t count) {
 // Waiting after each launch tells which kernel faulted or hung. A dependent launch must be free to overlap the one
 // before it, so those two are waited for together.
 std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_far) && {
+  const ScopedConditions conditions(device_, conditions_);
   const Deadline deadline(plan_.timeout);
   std::string running;
   for (std::size_t index = 0; index < plan_.launches.size(); ++index) {

@@ -26,6 +26,7 @@ class Execution {
  private:
   const plan::Plan& plan_;
   device::Device& device_;
+  device::Conditions conditions_;
   std::unique_ptr<DataOwner> data_;       // It keeps the modules loaded.
   std::vector<device::Kernel*> kernels_;  // One for each launch, as are the arguments.
   std::vector<BoundArguments> arguments_;

@@ -46,6 +46,15 @@ struct Allocation {
   MemoryKind kind = MemoryKind::device;
 };
 
+/// What a right kernel's results do not depend on. A device ignores what it cannot control.
+struct Conditions {
+  /// The order of blocks, warps and lanes: 0 is ascending, 1 is descending, and other values seed a pseudo-random one.
+  std::uint64_t schedule = 0;
+
+  /// Selects the poison for shared memory, local memory and the heap, as numeric::Poison::execution does.
+  unsigned poison = 0;
+};
+
 /// How the tensor memory accelerator (TMA) sees a buffer. The lists count elements, and have the outermost axis first.
 struct TensorMap {
   static constexpr std::size_t kEncodedSize = 128;
@@ -117,6 +126,9 @@ class Device : public Resource {
 
   virtual std::unique_ptr<Memory> allocate(const Allocation& wanted) = 0;
   virtual std::unique_ptr<Module> load(const image::Image& image) = 0;
+
+  /// For the launches that follow.
+  virtual void set_conditions(const Conditions& /*conditions*/) {}
 
   // These two are only for a device whose properties say that it has them.
 

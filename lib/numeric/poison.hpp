@@ -5,6 +5,9 @@
 // drop it; a huge number of the right sign survives those. So float poison mixes three "flavours": NaN, huge positive
 // and huge negative. Integer poison is large, of either sign, and keeps away from 0, 1 and -1, which kernels write
 // most.
+//
+// Large values hide some bugs: an unsigned minimum drops them, and they never look like a flag that is set. "Small
+// poison", which is 0 or 1 in every element, is for those.
 #pragma once
 
 #include "numeric/rounding.hpp"
@@ -17,13 +20,21 @@ CUBIN_PORTABLE constexpr unsigned poison_flavours(ElementType type) {
 }
 
 struct Poison {
+  // The values of `execution` that select small poison.
+  static constexpr unsigned kZeros = 0x100;
+  static constexpr unsigned kOnes = 0x101;
+
   ElementType type = ElementType::u8;
   std::uint64_t buffer = 0;  ///< Nearby buffer numbers differ at every index, so a copy between buffers shows.
 
-  /// The execution's number, from 0.
+  /// The execution's number, from 0; or kZeros or kOnes.
   unsigned execution = 0;
 
+  /// Kernels often write such values, so an element that holds small poison does not count as unwritten.
+  [[nodiscard]] CUBIN_PORTABLE bool is_small() const { return execution >= kZeros; }
+
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t at(std::int64_t index) const {
+    if (is_small()) return execution == kZeros ? 0 : one();
     const unsigned flavours = poison_flavours(type);
     const std::uint32_t hash = scramble(index);
     const unsigned flavour = static_cast<unsigned>(std::uint64_t{hash} * flavours >> 32) + execution % flavours;
@@ -38,6 +49,7 @@ struct Poison {
 
   /// A cheap filter before `at`: false means that these bits are not poison at any index.
   [[nodiscard]] CUBIN_PORTABLE bool may_give(std::uint64_t bits) const {
+    if (is_small()) return true;
     const std::uint64_t top = top_bit(type);
     if (!is_float(type)) return bits >= top / 2 && bits < top + top / 2;
     return size_of(type) == 1 || (bits & (top - 1)) > largest_finite(type) - (std::uint64_t{1} << fraction_width(type));
@@ -45,6 +57,11 @@ struct Poison {
 
  private:
   static constexpr unsigned kNan = 2;  // Flavour 0 is positive, and 1 is negative.
+
+  /// A float's 1 has every bit of the exponent set but the highest.
+  [[nodiscard]] CUBIN_PORTABLE std::uint64_t one() const {
+    return is_float(type) ? top_bit(type) / 2 - (std::uint64_t{1} << fraction_width(type)) : 1;
+  }
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::uint32_t hash, unsigned flavour) const {
     const std::uint64_t noise =

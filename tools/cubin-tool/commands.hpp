@@ -17,6 +17,7 @@ struct RunCommand {
   std::optional<std::string> dump;
   bool deterministic = false;
   bool races = false;
+  bool no_races = false;
 };
 
 ExitCode execute(const RunCommand& command);

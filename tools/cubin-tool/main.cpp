@@ -183,6 +183,7 @@ void describe_command(CLI::App& app, RunCommand& command) {
   app.add_flag("--deterministic", command.deterministic, "Every run must give the same bits; at least two are made");
   add_value(app, "--dump", command.dump, "DIR", "Write each buffer's final contents to DIR/CASE/BUFFER.npy");
   app.add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
+  app.add_flag("--no-races", command.no_races, "The CPU device looks for no races, and tracks no unset values");
   app.add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
   app.footer(formatted("{}\n\nExample:\n  cubin-tool run add_one.json --set n=1000000 --json report.json", kExitCodes));
 }
@@ -209,8 +210,8 @@ void describe_command(CLI::App& app, BenchCommand& command) {
 /// Appends to `words` the given options that can change a case's result.
 Arguments rerun_command(const CLI::App& app, Arguments words) {
   for (const std::string name :
-       {"--device", "--repeat", "--deterministic", "--races", "--against", "--baseline", "--threshold", "--arch",
-        "--set", "--seed", "--timeout", "--module", "--strict", "--no-skips"}) {
+       {"--device", "--repeat", "--deterministic", "--races", "--no-races", "--against", "--baseline", "--threshold",
+        "--arch", "--set", "--seed", "--timeout", "--module", "--strict", "--no-skips"}) {
     const CLI::Option* const option = app.get_option_no_throw(name);
     if (option == nullptr || option->empty()) continue;
     if (option->get_expected_max() == 0) {

@@ -10,12 +10,13 @@ namespace {
 device::Selection selection_of(const RunCommand& command) {
   auto selection = device::Selection::parse(command.device);
   if (!command.races) return selection;
+  if (command.no_races) refuse("--races and --no-races contradict each other");
   if (selection.is_gpu()) refuse("--races needs --device cpu");
   return {.kind = "cpu", .finds_races = true};
 }
 
 check::RunOptions options_of(const RunCommand& command) {
-  check::RunOptions options{.demands_same_bits = command.deterministic};
+  check::RunOptions options{.demands_same_bits = command.deterministic, .finds_races = !command.no_races};
   if (command.repeat) options.runs = parse_unsigned(*command.repeat).value_or(0);
   if (options.runs == 0) refuse("--repeat takes a count of 1 or more, not `{}`", *command.repeat);
   if (command.deterministic) options.runs = std::max<std::uint64_t>(options.runs, 2);

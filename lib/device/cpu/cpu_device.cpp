@@ -13,6 +13,7 @@ struct Machine {
   emulator::Memory memory;
   emulator::Textures textures;
   std::vector<emulator::ObserverFactory> observers;
+  Conditions conditions;
   std::uint64_t launches = 0;  // Since a module was last loaded, so that no case depends on the ones before it.
 };
 
@@ -60,6 +61,7 @@ class CpuKernel final : public Kernel {
     }
     launch.cooperative = config.cooperative;
     launch.observers = machine_.observers;
+    launch.seed = machine_.conditions.schedule;
     launch.number = machine_.launches++;
     emulator::run_grid(std::move(launch));
   }
@@ -115,6 +117,8 @@ class CpuDevice final : public Device {
     machine_.launches = 0;
     return std::make_unique<CpuModule>(machine_, image);
   }
+
+  void set_conditions(const Conditions& conditions) override { machine_.conditions = conditions; }
 
   Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("the CPU device has no TMA"); }
 
