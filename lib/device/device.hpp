@@ -36,6 +36,17 @@ inline std::uint8_t* pointer_at(Address address) {
   return reinterpret_cast<std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+enum class Side : std::uint8_t { start, end };
+
+/// Unmapped addresses around a buffer, which make a stray access fault. Pages are large, so only one side of the buffer
+/// can touch them.
+struct GuardPages {
+  static constexpr std::uint64_t kAlignmentAtEnd = 16;
+
+  Side side = Side::end;
+  bool are_mapped = false;  ///< The buffer lies in the same place, but a stray access near it does no harm.
+};
+
 struct Allocation {
   std::string name;  ///< For messages, as is the element size.
   std::uint64_t size = 0;
@@ -44,6 +55,7 @@ struct Allocation {
   std::uint64_t margin = 0;
   unsigned element_size = 1;
   MemoryKind kind = MemoryKind::device;
+  std::optional<GuardPages> guard_pages{};  ///< In place of the margin. Only for device memory.
 };
 
 /// What a right kernel's results do not depend on. A device ignores what it cannot control.
@@ -84,7 +96,7 @@ class Texture : public Resource {
 
 class Memory : public Resource {
  public:
-  /// The first byte after the margin. A multiple of 256.
+  /// The first byte after the margin. A multiple of 256, unless it ends at guard pages.
   [[nodiscard]] virtual Address address() const = 0;
 };
 
@@ -92,6 +104,10 @@ class Kernel : public Resource {
  public:
   /// Queues a launch after all earlier work. The config's stream is ignored.
   virtual void launch(LaunchConfig config, std::span<void*> arguments) = 0;
+
+  /// Queues work that leaves poison in the shared memory which this launch would use. It is apart from launch(), so
+  /// that it is never timed, and never comes between launches that overlap.
+  virtual void poison_shared_memory(const LaunchConfig& /*config*/) {}
 };
 
 /// Its variables start with their initial values. It must outlive its kernels.
@@ -150,6 +166,9 @@ class Device : public Resource {
 
   /// Waits for all launches. Whatever they printed is on the process's standard output and error by then.
   virtual void synchronize() = 0;
+
+  /// Whether a kernel has faulted on unmapped memory. Only for a device that has guard pages.
+  virtual bool has_met_illegal_address() { return false; }
 };
 
 }  // namespace cubin::device

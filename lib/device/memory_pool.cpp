@@ -28,10 +28,14 @@ class MemoryPool::PooledMemory final : public Memory {
 
 MemoryPool::~MemoryPool() {
   staging_.reset();
-  release_idle(0);
+  release_idle();
 }
 
 std::unique_ptr<Memory> MemoryPool::allocate(const Allocation& wanted) {
+  if (is_exact_) {
+    const Block exact{std::max<std::uint64_t>(wanted.size, 1), wanted.kind};  // A driver allocates no empty block.
+    return std::make_unique<PooledMemory>(*this, exact, take(exact, wanted.size), 0);
+  }
   const std::uint64_t size = wanted.size + 2 * wanted.margin;
   const Block block{size < kPageBytes ? std::bit_ceil(size) : align_up(size, kPageBytes), wanted.kind};
   return std::make_unique<PooledMemory>(*this, block, take(block, wanted.size), wanted.margin);
@@ -53,7 +57,7 @@ Address MemoryPool::take(Block block, std::uint64_t wanted_size) {
   }
   if (size >= kPageBytes) release_idle(kPageBytes);  // The sizes have changed.
   if (const std::optional<Address> address = allocator_->acquire(kind, size)) return *address;
-  release_idle(0);
+  release_idle();
   if (const std::optional<Address> address = allocator_->acquire(kind, size)) return *address;
   if (kind == MemoryKind::pinned) unsupported("the host has no room for {} bytes of pinned memory", wanted_size);
   const auto [free, total] = allocator_->amounts();
@@ -62,7 +66,7 @@ Address MemoryPool::take(Block block, std::uint64_t wanted_size) {
 
 void MemoryPool::recycle(Block block, Address start) noexcept {
   const auto [size, kind] = block;
-  if (idle_bytes_ + size > most_idle_bytes_) return allocator_->release(kind, start);
+  if (is_exact_ || idle_bytes_ + size > most_idle_bytes_) return allocator_->release(kind, start);
   idle_bytes_ += size;
   idle_.emplace(block, start);
 }

@@ -24,11 +24,16 @@ class Allocator : public Resource {
 /// Blocks are not cleared, since every user fills what it gets. The pool must outlive the memory that it hands out.
 class MemoryPool : public Resource {
  public:
-  explicit MemoryPool(std::unique_ptr<Allocator> allocator) : allocator_(std::move(allocator)) {}
+  /// An exact pool gives each request a new block of its very size, with no margin.
+  explicit MemoryPool(std::unique_ptr<Allocator> allocator, bool is_exact = false)
+      : allocator_(std::move(allocator)), is_exact_(is_exact) {}
   ~MemoryPool() override;
 
   std::unique_ptr<Memory> allocate(const Allocation& wanted);
   std::span<std::uint8_t> staging();
+
+  /// Gives unused blocks back to the driver.
+  void release_idle(std::uint64_t least_size = 0);
 
  private:
   class PooledMemory;
@@ -36,9 +41,9 @@ class MemoryPool : public Resource {
 
   Address take(Block block, std::uint64_t wanted_size);
   void recycle(Block block, Address start) noexcept;
-  void release_idle(std::uint64_t least_size);
 
   std::unique_ptr<Allocator> allocator_;
+  bool is_exact_;
   std::multimap<Block, Address> idle_;
   std::uint64_t idle_bytes_ = 0;
   std::optional<std::uint64_t> most_idle_bytes_;

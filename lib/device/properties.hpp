@@ -24,6 +24,7 @@ struct Properties {
   bool has_cooperative_launch = true;
   bool runs_only_ptx = false;
   bool checks_bounds = false;     ///< It stops a stray access itself, so buffers need no guards.
+  bool has_schedules = false;     ///< It follows Conditions::schedule.
   bool runs_cuda_source = true;   ///< It runs what NVRTC compiles, as the data kernels need.
   bool outruns_host = true;       ///< Large buffers are filled and compared sooner by kernels than by the host.
   bool can_reuse_modules = true;  ///< False if loading a module also resets the device's order of threads.

@@ -70,6 +70,15 @@
   X(cuMemcpy3D)                           \
   X(cuTexObjectCreate)                    \
   X(cuTexObjectDestroy)
+#define CUBIN_VIRTUAL_MEMORY_DRIVER_FUNCTIONS(X) \
+  X(cuMemAddressFree)                            \
+  X(cuMemAddressReserve)                         \
+  X(cuMemCreate)                                 \
+  X(cuMemGetAllocationGranularity)               \
+  X(cuMemMap)                                    \
+  X(cuMemRelease)                                \
+  X(cuMemSetAccess)                              \
+  X(cuMemUnmap)
 
 namespace cubin::detail {
 
@@ -81,6 +90,7 @@ struct Driver {
   CUBIN_DRIVER_FUNCTIONS(CUBIN_DECLARE)
   CUBIN_OPTIONAL_DRIVER_FUNCTIONS(CUBIN_DECLARE)
   CUBIN_TEXTURE_DRIVER_FUNCTIONS(CUBIN_DECLARE)
+  CUBIN_VIRTUAL_MEMORY_DRIVER_FUNCTIONS(CUBIN_DECLARE)
 #undef CUBIN_DECLARE
 
   /// The original cuEventElapsedTime. The CUDA 13 header maps that name to a version that drivers before 12.8 lack.

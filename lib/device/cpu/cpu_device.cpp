@@ -101,7 +101,7 @@ class CpuDevice final : public Device {
     properties_.description =
         formatted("PTX interpreted as on sm_{}{}{}", properties_.architecture.sm, reason.empty() ? "" : "; ", reason);
     properties_.runs_only_ptx = true;
-    properties_.checks_bounds = true;
+    properties_.checks_bounds = properties_.has_schedules = true;
     properties_.outruns_host = properties_.can_reuse_modules = false;
     properties_.has_clusters = false;
     properties_.has_tensor_maps = false;

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "device/cuda/cuda_objects.hpp"
+#include "device/cuda/shared_poison.hpp"
 #include "device/memory_pool.hpp"
 #include "launcher/context.hpp"
 #include "support/error.hpp"
@@ -15,6 +16,9 @@ namespace {
 using detail::check;
 using detail::driver;
 
+/// compute-sanitizer knows only the driver's allocations. A margin, or a larger block, would hide stray accesses.
+bool is_under_sanitizer() { return std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr; }
+
 Properties query_properties(int ordinal) {
   const auto attribute = [ordinal](CUdevice_attribute which) { return detail::device_attribute(ordinal, which); };
   const DeviceInfo gpu = device_info(ordinal);
@@ -22,12 +26,14 @@ Properties query_properties(int ordinal) {
   return {.kind = "cuda",
           .id = formatted("cuda:{}", ordinal),
           .name = gpu.name,
-          .description = formatted("{}, {}", gpu.name, gpu.architecture()),
+          .description = formatted("{}, {}{}", gpu.name, gpu.architecture(),
+                                   is_under_sanitizer() ? "; no guards under compute-sanitizer" : ""),
           .architecture = {gpu.sm},
           .multiprocessors = multiprocessors,
           .max_shared_bytes = gpu.max_shared_bytes,
           .has_clusters = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
           .has_tensor_maps = gpu.sm >= 90,
+          .checks_bounds = is_under_sanitizer(),
           .max_resident_threads = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           .max_resident_blocks = multiprocessors * attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)};
 }
@@ -65,26 +71,34 @@ class CudaAllocator final : public Allocator {
 
 class CudaKernel final : public Kernel {
  public:
-  CudaKernel(const cubin::Kernel& kernel, CUstream stream) : kernel_(kernel), stream_(stream) { kernel_.preload(); }
+  CudaKernel(const cubin::Kernel& kernel, CUstream stream, SharedPoison& shared_poison)
+      : kernel_(kernel), stream_(stream), shared_poison_(shared_poison) {
+    kernel_.preload();
+  }
 
   void launch(LaunchConfig config, std::span<void*> arguments) override {
     config.stream = stream_;
     kernel_.launch_unchecked(config, arguments.data());
   }
 
+  void poison_shared_memory(const LaunchConfig& config) override {
+    if (config.shared_bytes != 0 || kernel_.attributes().static_shared_bytes != 0) shared_poison_.fill(stream_);
+  }
+
  private:
   cubin::Kernel kernel_;
   CUstream stream_;
+  SharedPoison& shared_poison_;
 };
 
 class CudaModule final : public Module {
  public:
   // The whole fatbin is loaded, as an application would load it: its entries carry options for the PTX compiler.
-  CudaModule(const image::Image& image, CUstream stream)
-      : module_(image.container.data(), image.container.size()), stream_(stream) {}
+  CudaModule(const image::Image& image, CUstream stream, SharedPoison& shared_poison)
+      : module_(image.container.data(), image.container.size()), stream_(stream), shared_poison_(shared_poison) {}
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
-    return std::make_unique<CudaKernel>(module_.kernel(symbol), stream_);
+    return std::make_unique<CudaKernel>(module_.kernel(symbol), stream_, shared_poison_);
   }
 
   Address address_of(const std::string& variable) override { return module_.global(variable).address; }
@@ -92,6 +106,7 @@ class CudaModule final : public Module {
  private:
   cubin::Module module_;
   CUstream stream_;
+  SharedPoison& shared_poison_;
 };
 
 /// The context is made in the background, while the first case is planned and its source is compiled.
@@ -107,12 +122,27 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] const Properties& properties() const override { return properties_; }
 
-  std::unique_ptr<Memory> allocate(const Allocation& wanted) override { return pool().allocate(wanted); }
+  std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
+    if (!wanted.guard_pages) return pool().allocate(wanted);
+    const auto attempt = [&] {
+      return allocate_between_guard_pages(wanted.size, *wanted.guard_pages, ordinal_, stream());
+    };
+    try {
+      return attempt();
+    } catch (const CudaError& error) {
+      if (error.code() != CUDA_ERROR_OUT_OF_MEMORY) throw;
+    }
+    pool().release_idle();
+    return attempt();
+  }
+
   std::span<std::uint8_t> staging() override { return pool().staging(); }
 
   std::unique_ptr<Module> load(const image::Image& image) override {
-    return std::make_unique<CudaModule>(image, stream());
+    return std::make_unique<CudaModule>(image, stream(), shared_poison_);
   }
+
+  void set_conditions(const Conditions& conditions) override { shared_poison_.select(conditions.poison); }
 
   Bytes encode(const TensorMap& map, Address buffer) override { return encode_cuda_tensor_map(map, buffer); }
 
@@ -146,6 +176,11 @@ class CudaDevice final : public Device {
     }
   }
 
+  // After a fault, every call returns its code.
+  bool has_met_illegal_address() override {
+    return driver().cuStreamSynchronize(stream()) == CUDA_ERROR_ILLEGAL_ADDRESS;
+  }
+
  private:
   /// Waits for the context.
   CUstream stream() {
@@ -166,7 +201,8 @@ class CudaDevice final : public Device {
   Properties properties_;
   std::shared_future<void> context_;
   CUstream stream_ = nullptr;
-  MemoryPool pool_{std::make_unique<CudaAllocator>()};
+  MemoryPool pool_{std::make_unique<CudaAllocator>(), /*is_exact=*/properties_.checks_bounds};
+  SharedPoison shared_poison_{properties_};
 };
 
 }  // namespace

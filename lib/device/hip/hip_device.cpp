@@ -101,7 +101,11 @@ class HipDevice final : public Device {
 
   [[nodiscard]] const Properties& properties() const override { return properties_; }
 
-  std::unique_ptr<Memory> allocate(const Allocation& wanted) override { return pool_.allocate(wanted); }
+  std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
+    if (wanted.guard_pages) unsupported("guard pages are not supported on AMD GPUs");
+    return pool_.allocate(wanted);
+  }
+
   std::span<std::uint8_t> staging() override { return pool_.staging(); }
   std::unique_ptr<Module> load(const image::Image& image) override {
     return std::make_unique<HipModule>(image, stream_);
