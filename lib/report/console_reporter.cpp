@@ -1,5 +1,6 @@
 #include "report/console_reporter.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "support/format.hpp"
@@ -27,6 +28,7 @@ void ConsoleReporter::add(const Result& result) {
   tally_.add(result.status);
   timings_.add(result);
   warnings_ += result.warnings.size();
+  for (const std::string& note : result.notes) notes_[note].push_back(result.name);
   std::string text;
   if (!result.device_name.empty() && devices_.insert(result.device).second) {
     text += printable(formatted("Running on {} ({})\n", result.device, result.device_name));
@@ -61,6 +63,8 @@ std::string ConsoleReporter::details(const Result& result) const {
   if (!result.output.empty()) text += labelled("output", "\n" + result.output);
   if (result.status == Status::fail) {
     std::vector<std::string> command = options_.command;
+    if (result.seed && std::count(command.begin(), command.end(), "--seed") == 0)
+      command.insert(command.end(), {"--seed", std::to_string(*result.seed)});
     command.push_back(result.spec);
     if (result.name.ends_with(']')) command.insert(command.end(), {"--filter", result.name});
     text += labelled("repeat", joined(command, " ", shell_quoted));
@@ -76,7 +80,17 @@ void ConsoleReporter::write_diagnostics(const Result& result) {
   }
 }
 
+/// A note often holds for every case, so each is printed only once.
+void ConsoleReporter::write_notes() {
+  if (!notes_.empty()) out_.write("\n");
+  for (const auto& [note, cases] : notes_) {
+    const std::string others = cases.size() > 1 ? formatted(" and {} more", cases.size() - 1) : "";
+    out_.write(formatted("note ({}{}): {}\n", printable_name(cases.front()), others, printable(note)));
+  }
+}
+
 void ConsoleReporter::finish(std::size_t unfinished) {
+  write_notes();
   if (const std::string table = timings_.text(); !table.empty()) out_.write("\n" + table);
   std::vector<std::string> parts;
   const auto add_part = [&](Status status, std::string_view word, Colour colour) {

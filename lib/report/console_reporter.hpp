@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "report/reporter.hpp"
@@ -28,6 +29,7 @@ class ConsoleReporter final : public Reporter {
   [[nodiscard]] std::string status_line(const Result& result) const;
   [[nodiscard]] std::string details(const Result& result) const;
   void write_diagnostics(const Result& result);
+  void write_notes();
 
   Options options_;
   Terminal out_;
@@ -38,6 +40,7 @@ class ConsoleReporter final : public Reporter {
   std::set<std::string> devices_;
   std::string spec_;
   std::set<std::string> diagnostics_;
+  std::map<std::string, std::vector<std::string>> notes_;  // The cases that each is about.
 };
 
 }  // namespace cubin::report

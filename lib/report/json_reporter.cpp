@@ -13,6 +13,8 @@ JsonObject finding_as_json(const Finding& finding) {
   return json.add("message", finding.message);
 }
 
+JsonObject note_as_json(const std::string& note) { return JsonObject().add("message", note); }
+
 JsonObject& add_figures(const Figures& figures, JsonObject& json) {
   const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
   return json.add("cold_us", rounded(figures.cold_us))
@@ -40,6 +42,7 @@ void JsonReporter::add(const Result& result) {
       .add("status", name_of(result.status));
   json.add("problems", json_list(result.problems, finding_as_json));
   json.add("warnings", json_list(result.warnings, finding_as_json));
+  if (!result.notes.empty()) json.add("notes", json_list(result.notes, note_as_json));
   if (!result.skip_reason.empty()) json.add("reason", result.skip_reason);
   if (!result.output.empty()) json.add("output", result.output);
   if (result.filled_on_device) json.add("filled_on_device", true);

@@ -87,6 +87,11 @@ struct Result {
   std::string output;  ///< What the kernels printed.
   double seconds = 0;
   std::vector<Timing> timings;
+  std::vector<std::string> notes;     ///< What a check left unproven. Unlike warnings, they never fail a case.
+  std::optional<std::uint64_t> seed;  ///< The case's, if a problem showed in an order that was drawn from it.
+
+  /// Set if the case has spoiled its process, and must go on in a new one from this step.
+  std::optional<std::size_t> resume_at;
 
   /// Both also set the status.
   void add_problem(Finding problem);

@@ -16,6 +16,9 @@ class Watchdog {
 
   /// What the kernels have printed since the last call.
   virtual std::string take_output() = 0;
+
+  /// The result so far, if an earlier process left this case with Result::resume_at.
+  virtual std::optional<Result> take_unfinished() { return std::nullopt; }
 };
 
 }  // namespace cubin

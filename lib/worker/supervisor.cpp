@@ -54,13 +54,17 @@ class Supervisor {
     if (::poll(requests.data(), requests.size(), static_cast<int>(std::ceil(1000 * std::max(seconds, 0.0)))) < 0)
       return;
 
-    for (std::size_t number = 0; number < workers_.size(); ++number) {
+    for (unsigned number = 0; number < workers_.size(); ++number) {
       Worker& worker = *workers_[number];
       const std::optional<std::size_t> index = worker.current_case();
       if (!index) continue;
       std::optional<Result> result =
           requests[number + 1].revents != 0 ? worker.take_message() : worker.check_deadline();
-      if (result) finished_.emplace(*index, std::move(*result));
+      if (result && result->resume_at) {
+        workers_[number].emplace(number, supervision_.work, std::move(result)).start(*index);
+      } else if (result) {
+        finished_.emplace(*index, std::move(*result));
+      }
     }
   }
 

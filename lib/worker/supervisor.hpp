@@ -1,5 +1,6 @@
 // After an illegal address, no context in the process works again; and a hung kernel ends only with its process. So
 // cases run in worker processes, each kept from case to case and replaced after a fault, a timeout or a crash.
+// The replacement goes on with the same case if its result asks for that.
 #pragma once
 
 #include "support/interruption.hpp"

@@ -15,18 +15,18 @@
 #include "support/error.hpp"
 #include "support/interruption.hpp"
 
+template <typename Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+  static void to_json(nlohmann::json& encoded, const std::optional<Value>& value) {
+    if (value) encoded = *value;
+  }
+  static void from_json(const nlohmann::json& encoded, std::optional<Value>& value) {
+    if (!encoded.is_null()) encoded.get_to(value.emplace());
+  }
+};
+
 namespace cubin {
 inline namespace {  // Private to this file, but nlohmann's argument-dependent lookup still finds it.
-
-template <typename Value>
-void to_json(nlohmann::json& json, const std::optional<Value>& value) {
-  if (value) json = *value;
-}
-
-template <typename Value>
-void from_json(const nlohmann::json& json, std::optional<Value>& value) {
-  if (!json.is_null()) json.get_to(value.emplace());
-}
 
 template <typename... Fields>
 void read_fields(const nlohmann::json& json, Fields&... fields) {
@@ -49,7 +49,7 @@ CUBIN_ENCODE_FIELDS(Finding, kind, message, buffer, count)
 CUBIN_ENCODE_FIELDS(Figures, cold_us, hot_us, noise)
 CUBIN_ENCODE_FIELDS(Timing, kernel, own, other, baseline, flops, bytes, peak_bandwidth)
 CUBIN_ENCODE_FIELDS(Result, name, spec, device, device_name, filled_on_device, checked_on_device, status, problems,
-                    warnings, skip_reason, output, seconds, timings)
+                    warnings, skip_reason, output, seconds, timings, notes, seed, resume_at)
 
 }  // namespace
 }  // namespace cubin
@@ -91,7 +91,8 @@ Result decode_result(const Bytes& cbor) {
 /// The worker's end of the watchdog. The supervisor keeps the time.
 class RemoteWatchdog final : public Watchdog {
  public:
-  RemoteWatchdog(const Descriptor& channel, const KernelOutput& output) : channel_(channel), output_(output) {}
+  RemoteWatchdog(const Descriptor& channel, const KernelOutput& output, std::optional<Result> unfinished)
+      : channel_(channel), output_(output), unfinished_(std::move(unfinished)) {}
 
   void arm(double seconds, const Result& if_expired) override {
     is_armed_ = true;
@@ -101,24 +102,27 @@ class RemoteWatchdog final : public Watchdog {
     if (std::exchange(is_armed_, false)) send(channel_, {Message::Kind::disarm});
   }
   std::string take_output() override { return output_.take(); }
+  std::optional<Result> take_unfinished() override { return std::exchange(unfinished_, std::nullopt); }
 
  private:
   const Descriptor& channel_;
   const KernelOutput& output_;
+  std::optional<Result> unfinished_;
   bool is_armed_ = false;
 };
 
 /// The worker's main loop. It leaves by _exit: the destructors and exit handlers that it inherited are not its own.
-[[noreturn]] void serve(unsigned number, const Work& work, const Descriptor& channel,
-                        const KernelOutput& output) noexcept {
+[[noreturn]] void serve(unsigned number, const Work& work, const Descriptor& channel, const KernelOutput& output,
+                        std::optional<Result> unfinished) noexcept {
   Interruption::ignore();  // A terminal signals the whole group, but this must not look like a crash.
   output.capture();
-  RemoteWatchdog watchdog(channel, output);
+  RemoteWatchdog watchdog(channel, output, std::move(unfinished));
   for (Bytes request(sizeof(std::size_t)); channel.read(request) == request.size();) {
     const auto start = std::chrono::steady_clock::now();
     Result result = work(read_at<std::size_t>(request, 0, "a case's index"), number, watchdog);
+    watchdog.take_unfinished();  // It is not for the next case, even if this one never took it.
     result.output += output.take();
-    result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    result.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     send(channel, {Message::Kind::done}, &result);
   }
   ::_exit(0);
@@ -138,7 +142,7 @@ Result crash_result(int status, bool was_launching) {
 
 }  // namespace
 
-Worker::Worker(unsigned number, const Work& work) {
+Worker::Worker(unsigned number, const Work& work, std::optional<Result> unfinished) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     unsupported("cannot start a worker process: {}", errno_text());
@@ -151,7 +155,7 @@ Worker::Worker(unsigned number, const Work& work) {
   if (pid_ > 0) return;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) ::_exit(1);  // It died before the line above.
-  serve(number, work, worker_end, output_);
+  serve(number, work, worker_end, output_, std::move(unfinished));
 }
 
 // If the worker has died meanwhile, take_message() finds that out.
@@ -170,7 +174,7 @@ std::optional<Result> Worker::take_message() {
   if (!message) return finish(crash_result(stop(), decode_result(if_expired_).has_problem(FindingKind::timeout)));
   if (message->kind == Message::Kind::done) {
     Result result = decode_result(encoded);
-    if (result.has_problem(FindingKind::fault)) stop();
+    if (result.has_problem(FindingKind::fault) || result.resume_at) stop();
     return finish(std::move(result));
   }
   deadline_ = message->kind == Message::Kind::arm ? std::optional(Deadline(message->seconds)) : std::nullopt;
@@ -182,7 +186,7 @@ std::optional<Result> Worker::check_deadline() {
   if (!deadline_ || !deadline_->has_passed()) return std::nullopt;
   stop();
   Result result = decode_result(if_expired_);
-  result.seconds = deadline_->allowance();
+  result.seconds += deadline_->allowance();
   return finish(std::move(result));
 }
 

@@ -16,7 +16,8 @@ using Work = std::function<Result(std::size_t index, unsigned worker, Watchdog&)
 /// The supervisor's handle on a forked process that runs one case at a time.
 class Worker {
  public:
-  Worker(unsigned number, const Work& work);
+  /// `unfinished` is the result so far of the first case that it will be given.
+  Worker(unsigned number, const Work& work, std::optional<Result> unfinished = {});
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { stop(); }
