@@ -73,7 +73,7 @@ void HostData::download_results() {
     Contents& contents = buffers_[index];
     contents.final = device::download(*placement_.device, views_[index].address, buffer.layout.size_in_bytes());
     views_[index].final = contents.final->data();
-    if (buffer.is_poisoned())
+    if (buffer.is_poisoned() && !placement_.poison(index).is_small())
       set_unwritten(index, data::find_unchanged(buffer.layout, contents.initial.value(), *contents.final));
   }
 }

@@ -1,18 +1,11 @@
 #include "check/check_plan.hpp"
 
-#include "check/execution.hpp"
 #include "check/explain.hpp"
+#include "check/variation_runner.hpp"
 #include "data/array_file.hpp"
 
 namespace cubin::check {
 namespace {
-
-constexpr const char* kResultsNeeded = "the results are dumped, or compared between runs";
-
-struct Judged {
-  std::unique_ptr<DataOwner> data;  ///< Null once nothing can need it.
-  Verdict verdict;
-};
 
 void record(const plan::Plan& plan, Verdict verdict, Result& result) {
   if (verdict.error) throw Error(*verdict.error);
@@ -20,61 +13,6 @@ void record(const plan::Plan& plan, Verdict verdict, Result& result) {
   result.warnings = std::move(verdict.warnings);
   for (const std::string& warning : plan.warnings) result.warnings.push_back({FindingKind::ambiguous, warning});
 }
-
-/// One run of a plan: as many executions as it takes to rule out that poison decided the outcome.
-struct PlanRun {
-  const plan::Plan& plan;
-  DeviceSession& session;
-  const std::optional<device_data::Program>& program;
-  bool needs_results;  ///< On the host, to dump them or to compare runs.
-  std::vector<Judged> executions{};
-
-  /// Returns the first execution that failed, or else the first.
-  Judged run(Watchdog& watchdog, Result& result) {
-    result.output.clear();
-    execute(watchdog, result);
-    const unsigned count = executions.front().verdict.executions_needed;
-    if (count == 1 || executions.front().verdict.error) return std::move(executions.front());
-
-    UnwrittenMasks masks;
-    for (unsigned number = 0; number < count; ++number) {
-      if (number != 0) execute(watchdog, result);
-      Judged& latest = executions.back();
-      latest.data->narrow(masks);
-      if (!latest.verdict.finds_unwritten() && !needs_results) latest.data.reset();  // Its verdict cannot change.
-    }
-    for (Judged& judged : executions) {
-      if (judged.verdict.finds_unwritten()) judged.verdict = judged.data->judge(masks);
-      if (!judged.verdict.is_clean()) return std::move(judged);
-    }
-    return std::move(executions.front());
-  }
-
-  void execute(Watchdog& watchdog, Result& result) {
-    Execution execution = prepare();
-    result.filled_on_device = execution.data().host_reason().empty();
-    std::unique_ptr<DataOwner> data = std::move(execution).run(watchdog, result);
-    std::string output = watchdog.take_output();
-    if (executions.empty()) result.output = std::move(output);  // Later executions print the same again.
-    if (needs_results) data->move_to_host(kResultsNeeded);
-    Verdict verdict = data->judge();
-    executions.push_back({std::move(data), std::move(verdict)});
-  }
-
-  /// If the device has no room, earlier executions move their data to the host.
-  Execution prepare() {
-    const auto number = static_cast<unsigned>(executions.size());
-    try {
-      return {plan, number, session, program};
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unsupported || executions.empty()) throw;
-    }
-    for (const Judged& earlier : executions) {
-      if (earlier.data) earlier.data->move_to_host("the device has no room for another execution");
-    }
-    return {plan, number, session, program};
-  }
-};
 
 bool is_passed_by_value(const plan::Plan& plan, std::size_t buffer) {
   for (const plan::Launch& launch : plan.launches) {
@@ -87,14 +25,48 @@ bool is_passed_by_value(const plan::Plan& plan, std::size_t buffer) {
 
 /// Addresses differ from run to run, so buffers that may hold them are skipped: inputs, which are known to be
 /// unchanged, and buffers that only carry an argument.
+bool is_compared_between_runs(const plan::Plan& plan, std::size_t index) {
+  const plan::Buffer& buffer = plan.buffers[index];
+  return buffer.is_named && buffer.layout.count != 0 && !buffer.is_input() &&
+         (buffer.expect || !is_passed_by_value(plan, index));
+}
+
 void compare_runs(const plan::Plan& plan, DataOwner& first, Judged& later) {
-  const case_data::HostData& before = first.move_to_host(kResultsNeeded);
-  const case_data::HostData& after = later.data->move_to_host(kResultsNeeded);
+  const case_data::HostData& before = results_of(first);
+  const case_data::HostData& after = results_of(*later.data);
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
     const plan::Buffer& buffer = plan.buffers[index];
-    if (!buffer.is_named || buffer.is_input() || (!buffer.expect && is_passed_by_value(plan, index))) continue;
+    if (!is_compared_between_runs(plan, index)) continue;
     const data::ElementSet changed = data::find_changes(buffer.layout, before.result(index), after.result(index));
     if (changed.count != 0) later.verdict.problems.push_back(explain_nondeterminism(buffer.layout, changed));
+  }
+}
+
+/// Says what a pass under --deterministic does not prove.
+void state_limits_of_comparison(const plan::Plan& plan, const device::Properties& device, Result& result) {
+  if (result.status != Status::pass) return;
+  bool compares = false;
+  for (std::size_t index = 0; index < plan.buffers.size(); ++index) compares |= is_compared_between_runs(plan, index);
+  if (!compares) {
+    result.warnings.push_back(
+        {FindingKind::vacuous, "--deterministic proves nothing: the case has no output to compare"});
+  } else if (device.has_schedules) {
+    result.notes.emplace_back(
+        "--deterministic compared a few orders of threads on the CPU device, which does not prove that a GPU gives the "
+        "same bits in every run");
+  }
+}
+
+/// Makes the runs of --repeat. Returns the one that failed, or else the last.
+Judged repeat(const PlanRunner& runner, const RunOptions& options, std::unique_ptr<DataOwner>& first,
+              Watchdog& watchdog, Result& result) {
+  for (std::uint64_t run = 1;; ++run) {
+    Judged judged = runner.run(watchdog, result);
+    if (first && judged.verdict.is_clean()) compare_runs(runner.plan, *first, judged);
+    if (std::vector<Finding>& problems = judged.verdict.problems; !problems.empty() && run > 1)
+      problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
+    if (!judged.verdict.is_clean() || run >= options.runs) return judged;
+    if (options.demands_same_bits && !first) first = std::move(judged.data);
   }
 }
 
@@ -133,24 +105,30 @@ void dump(const plan::Plan& plan, const case_data::HostData& data, const std::st
 
 void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& session, Watchdog& watchdog,
               Result& result) {
-  if (!options.dump_directory.empty()) clear_dump(plan, options.dump_directory);
-  const std::optional<device_data::Program> program = device_data::make_program(plan, session.data_kernels());
-  const bool needs_results = options.demands_same_bits || !options.dump_directory.empty();
-  std::unique_ptr<DataOwner> first;
-  for (std::uint64_t run = 1;; ++run) {
-    Judged judged = PlanRun{plan, session, program, needs_results}.run(watchdog, result);
-    if (first && judged.verdict.is_clean()) compare_runs(plan, *first, judged);
-    if (judged.verdict.is_clean() && run < options.runs) {
-      if (options.demands_same_bits && !first) first = std::move(judged.data);
-      continue;
-    }
-    if (std::vector<Finding>& problems = judged.verdict.problems; !problems.empty() && run > 1)
-      problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
-    result.checked_on_device = judged.verdict.host_reason.empty();
-    record(plan, std::move(judged.verdict), result);
-    if (!options.dump_directory.empty()) dump(plan, judged.data->move_to_host(kResultsNeeded), options.dump_directory);
-    return;
+  const bool dumps = !options.dump_directory.empty();
+  const PlanRunner runner{.plan = plan,
+                          .session = session,
+                          .needs_results = options.demands_same_bits || dumps,
+                          .keeps_modules = options.is_thorough};
+  std::unique_ptr<DataOwner> first;  // The results that --deterministic compares with.
+  VariationRunner variations{runner, watchdog, result, options.is_thorough};
+  variations.inspect = [&](const Variation& variation, Judged& judged) {
+    if (first && variation.order != 0 && judged.verdict.is_clean()) compare_runs(plan, *first, judged);
+    if (dumps && !judged.verdict.is_clean()) dump(plan, results_of(*judged.data), options.dump_directory);
+  };
+  if (std::optional<Result> unfinished = watchdog.take_unfinished()) {
+    result = std::move(*unfinished);
+    return variations.resume();
   }
+
+  if (dumps) clear_dump(plan, options.dump_directory);
+  Judged judged = repeat(runner, options, first, watchdog, result);
+  result.checked_on_device = judged.verdict.host_reason.empty();
+  record(plan, std::move(judged.verdict), result);
+  if (dumps) dump(plan, results_of(*judged.data), options.dump_directory);
+  judged.data.reset();
+  if (options.is_thorough || options.demands_same_bits) variations.run(judged.modules);
+  if (options.demands_same_bits) state_limits_of_comparison(plan, session.device().properties(), result);
 }
 
 // Expressions may use addresses, so buffers get ones that a device might have given.

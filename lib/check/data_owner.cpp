@@ -9,11 +9,13 @@ using case_data::kGuardBytes;
 
 // Buffers are allocated before any data is computed: that takes time, and expressions may use the addresses.
 DataOwner::DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& session, Modules modules,
-                     const std::optional<device_data::Program>& program)
+                     const std::optional<device_data::Program>& program, const GuardPageMap& guard_pages)
     : placement_{plan, &session.device(), execution}, modules_(std::move(modules)) {
-  for (const plan::Buffer& buffer : plan.buffers) {
+  for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
+    const plan::Buffer& buffer = plan.buffers[index];
+    const auto pages = guard_pages.contains(index) ? std::optional(guard_pages.at(index)) : std::nullopt;
     in_context(formatted("{}: buffer {}", buffer.where.text(), buffer.layout.name),
-               [&] { placement_.buffers.push_back(place(buffer)); });
+               [&] { placement_.buffers.push_back(place(buffer, pages)); });
   }
   if (!program) fall_back("the case has no data kernels");
   with_fallback([&] {
@@ -22,11 +24,13 @@ DataOwner::DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& 
   });
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
     // A variable has no room for guards: its neighbours are the module's other variables.
-    if (!plan.buffers[index].variable && !session.device().properties().checks_bounds) add_guards(index);
+    const bool has_room = !plan.buffers[index].variable && !guard_pages.contains(index);
+    if (has_room && !session.device().properties().checks_bounds) add_guards(index);
   }
 }
 
-case_data::Placement::Buffer DataOwner::place(const plan::Buffer& buffer) {
+case_data::Placement::Buffer DataOwner::place(const plan::Buffer& buffer,
+                                              std::optional<device::GuardPages> guard_pages) {
   device::Device& device = *placement_.device;
   const numeric::Layout& layout = buffer.layout;
   if (const auto& variable = buffer.variable) {
@@ -34,8 +38,8 @@ case_data::Placement::Buffer DataOwner::place(const plan::Buffer& buffer) {
     if (buffer.init) return {address};
     return {address, device::download(device, address, layout.size_in_bytes())};
   }
-  allocations_.push_back(
-      device.allocate({layout.name, layout.size_in_bytes(), kGuardBytes, size_of(layout.type), buffer.memory}));
+  allocations_.push_back(device.allocate(
+      {layout.name, layout.size_in_bytes(), kGuardBytes, size_of(layout.type), buffer.memory, guard_pages}));
   return {allocations_.back()->address()};
 }
 

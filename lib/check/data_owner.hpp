@@ -9,6 +9,7 @@ namespace cubin::check {
 
 using Modules = std::vector<std::shared_ptr<plan::LoadedModule>>;        ///< One for each entry of Plan::code.
 using UnwrittenMasks = std::map<std::size_t, case_data::UnwrittenMask>;  ///< By buffer.
+using GuardPageMap = std::map<std::size_t, device::GuardPages>;          ///< By buffer.
 
 /// Owns one execution's buffers, their guards and their data. The data starts on the device if the case has data
 /// kernels, and moves to the host when the device cannot go on. No other code knows where it is.
@@ -18,7 +19,7 @@ class DataOwner {
  public:
   /// Allocates and fills the buffers. `execution` selects the poison, and `program` has the data kernels.
   DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& session, Modules modules,
-            const std::optional<device_data::Program>& program);
+            const std::optional<device_data::Program>& program, const GuardPageMap& guard_pages = {});
   DataOwner(const DataOwner&) = delete;
 
   [[nodiscard]] const case_data::Placement& placement() const { return placement_; }
@@ -34,7 +35,7 @@ class DataOwner {
   const case_data::HostData& move_to_host(const std::string& reason);
 
  private:
-  case_data::Placement::Buffer place(const plan::Buffer& buffer);
+  case_data::Placement::Buffer place(const plan::Buffer& buffer, std::optional<device::GuardPages> guard_pages);
   void add_guards(std::size_t buffer);
   [[nodiscard]] device::Address address_of(std::size_t buffer, const case_data::Guard& guard) const;
   void with_fallback(const std::function<void()>& work);

@@ -21,14 +21,35 @@ class ScopedConditions {
 }  // namespace
 
 Execution::Execution(const plan::Plan& plan, unsigned number, DeviceSession& session,
-                     const std::optional<device_data::Program>& program)
-    : plan_(plan), device_(session.device()), conditions_{.poison = number} {
-  Modules modules;
-  for (const auto& code : plan.code) modules.push_back(session.load(code));
+                     const std::optional<device_data::Program>& program, const Setup& setup)
+    : plan_(plan), device_(session.device()), conditions_{setup.schedule, number}, modules_(setup.kept.modules) {
+  for (std::size_t code = modules_.size(); code < plan.code.size(); ++code)
+    modules_.push_back(session.load(plan.code[code]));
+  for (const auto& [buffer, value] : setup.kept.values_at_load) {
+    const plan::Symbol& variable = plan.buffers[buffer].variable.value();
+    device_.upload(modules_[variable.code]->address_of(variable.name), value);
+  }
   for (const plan::Launch& launch : plan.launches)
-    kernels_.push_back(&modules[launch.kernel.code]->kernel(launch.kernel.name));
-  data_ = std::make_unique<DataOwner>(plan, number, session, std::move(modules), program);
+    kernels_.push_back(&modules_[launch.kernel.code]->kernel(launch.kernel.name));
+  data_ = std::make_unique<DataOwner>(plan, number, session, modules_, program, setup.guard_pages);
   for (const plan::Launch& launch : plan.launches) arguments_.emplace_back(launch, data_->placement());
+}
+
+ModuleState Execution::modules() const {
+  ModuleState state{modules_};
+  for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
+    if (const std::optional<Bytes>& value = data_->placement().buffers[index].value_at_load)
+      state.values_at_load[index] = *value;
+  }
+  return state;
+}
+
+/// For this launch and the dependent ones that follow it, since a kernel between them would end their overlap.
+void Execution::poison_shared_memory(std::size_t first_launch) {
+  for (std::size_t index = first_launch; index < plan_.launches.size(); ++index) {
+    if (index != first_launch && !plan_.launches[index].config.dependent) break;
+    kernels_[index]->poison_shared_memory(plan_.launches[index].config);
+  }
 }
 
 void Execution::queue(std::size_t launch, std::uint64_t count) {
@@ -49,6 +70,7 @@ std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_f
     timed_out.add_problem({FindingKind::timeout, formatted("{} was still running after {} s", running, plan_.timeout)});
     watchdog.arm(deadline.seconds_left(), timed_out);
     try {
+      if (index == 0 || !launch.config.dependent) poison_shared_memory(index);
       queue(index, launch.repeat);
       if (index + 1 < plan_.launches.size() && plan_.launches[index + 1].config.dependent) continue;
       device_.synchronize();
@@ -61,6 +83,7 @@ std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_f
     running.clear();
   }
   watchdog.disarm();
+  modules_.clear();  // The data keeps them for as long as it needs them.
   return std::move(data_);
 }
 

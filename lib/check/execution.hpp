@@ -6,14 +6,29 @@
 
 namespace cubin::check {
 
-/// A plan that is ready to launch on a device: modules in their initial state, buffers filled, arguments bound.
+/// Modules that an execution has used, for another to go on with.
+struct ModuleState {
+  Modules modules{};
+  std::map<std::size_t, Bytes>
+      values_at_load{};  ///< By buffer, for variables with no init: buffers always start afresh.
+};
+
+/// How an execution differs from an ordinary one.
+struct Setup {
+  std::uint64_t schedule = 0;  ///< As in device::Conditions.
+  GuardPageMap guard_pages{};
+  ModuleState kept{};  ///< If empty, the modules are in their initial state.
+};
+
+/// A plan that is ready to launch on a device: modules loaded, buffers filled, arguments bound.
 class Execution {
  public:
   /// `number` selects the poison. `program` has the case's data kernels, if it has any.
   Execution(const plan::Plan& plan, unsigned number, DeviceSession& session,
-            const std::optional<device_data::Program>& program);
+            const std::optional<device_data::Program>& program, const Setup& setup = {});
 
   [[nodiscard]] const DataOwner& data() const { return *data_; }
+  [[nodiscard]] ModuleState modules() const;
 
   /// Queues one of the plan's launches, `count` times. The first call may wait for earlier launches, to read the
   /// buffers that this one takes by value or as textures.
@@ -24,10 +39,13 @@ class Execution {
   std::unique_ptr<DataOwner> run(Watchdog& watchdog, const Result& so_far) &&;
 
  private:
+  void poison_shared_memory(std::size_t first_launch);
+
   const plan::Plan& plan_;
   device::Device& device_;
   device::Conditions conditions_;
-  std::unique_ptr<DataOwner> data_;       // It keeps the modules loaded.
+  Modules modules_;
+  std::unique_ptr<DataOwner> data_;
   std::vector<device::Kernel*> kernels_;  // One for each launch, as are the arguments.
   std::vector<BoundArguments> arguments_;
 };

@@ -73,7 +73,8 @@ class Evaluation : public Outcome {
   /// Reads a buffer that started as poison, and stops at an element that no kernel wrote.
   __device__ Word read_written(const Poison& poison, Word array, Word unwritten, Word index) {
     const Word bits = read(poison.type, array, index);
-    if (!has_stopped && poison.may_give(bits) && bits == poison.at(index) && is_set(unwritten, index)) {
+    if (!has_stopped && !poison.is_small() && poison.may_give(bits) && bits == poison.at(index) &&
+        is_set(unwritten, index)) {
       stop = {poison.buffer, index};
       has_stopped = true;
     }

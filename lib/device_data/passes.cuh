@@ -14,9 +14,10 @@ struct PoisonSource : Outcome {
   Poison poison;
 };
 
-/// What a thread moves in one access. Arrays and their chunks start at multiples of its size.
+/// What a thread moves in one access. Arrays and their chunks start at multiples of its alignment,
+/// which is at most that of a buffer which ends at guard pages.
 template <typename Bits, unsigned Count>
-struct alignas(Count * sizeof(Bits)) Group {
+struct alignas(Count * sizeof(Bits) < 16 ? Count * sizeof(Bits) : 16) Group {
   Bits bits[Count];
 };
 
@@ -97,7 +98,7 @@ __device__ data::Element element_of(const CompareJob& job, Word index, Word got,
           initial,
           job.has_expected_values && is_set(job.selected, index),
           is_unchanged,
-          is_poisoned && is_unchanged && is_set(job.unwritten, index)};
+          is_poisoned && is_unchanged && !job.poison.is_small() && is_set(job.unwritten, index)};
 }
 
 /// Finds only the flags. The template's arguments repeat the job, so that nothing is decided for each element.

@@ -122,6 +122,7 @@ struct Launch {
 
 struct Plan {
   double timeout = 0;  ///< In seconds.
+  std::uint64_t seed = 0;
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<Buffer> buffers;
   std::vector<Array> arrays;  ///< In the order of computing: each comes after its inputs.

@@ -23,6 +23,7 @@ class Planner {
     plan_.timeout = scope_.timeout();
     scope_.check_variables();
     plan_.buffers = plan_buffers(spec_, scope_);
+    if (spec_.seed) plan_.seed = scope_.count(*spec_.seed, "seed");
 
     for (const spec::Formula& assertion : spec_.assertions)
       plan_.assertions.push_back(scope_.bind(assertion, expr::Stage::checking));

@@ -53,6 +53,12 @@ def test_a_launch_gets_its_sizes_and_arguments_in_order(hip, release):
     ]
 
 
+def test_thorough_runs_a_case_at_most_ten_times_and_says_what_it_leaves_out(hip):
+    outcome = hip.tool.reported("run", axpy(GFX90A), "--device", "hip", "--thorough", "--strict")
+    outcome.expect(0, "guard pages are not supported on AMD GPUs")
+    assert 1 < len(hip.calls("hipModuleLaunchKernel")) <= 10
+
+
 def test_wrong_results_are_found(hip):
     assert hip.run(axpy(GFX90A, grid=15)).kinds == ["unwritten"]
     assert hip.run(axpy(GFX90A, args=[{"f32": 3}, "x", "b", "y", {"i32": 1024}])).kinds == ["mismatch"]

@@ -151,6 +151,14 @@ TEST_CASE("poison differs between trials and between buffers, and is never a sma
   }
 }
 
+TEST_CASE("small poison is 0 or 1 in every type") {
+  for (const ElementType type : {boolean, i16, u64, e4m3, e5m2, f16, bf16, f32, f64}) {
+    const std::uint64_t one = Poison{type, 3, Poison::kOnes}.at(7);
+    CHECK((is_float(type) ? decode_float(type, one) : decode_integer(type, one).to_double()) == 1);
+    CHECK(Poison{type, 3, Poison::kZeros}.at(7) == 0);
+  }
+}
+
 TEST_CASE("the comparison rule") {
   const Tolerance exact;
   const Tolerance loose{1e9, 1e9, 0};

@@ -16,6 +16,7 @@ struct RunCommand {
   std::optional<std::string> repeat;
   std::optional<std::string> dump;
   bool deterministic = false;
+  bool thorough = false;
   bool races = false;
   bool no_races = false;
 };

@@ -181,6 +181,7 @@ void describe_command(CLI::App& app, RunCommand& command) {
       ->envname("CUBIN_TOOL_DEVICE");
   add_value(app, "--repeat", command.repeat, "N", "Run each case this many times");
   app.add_flag("--deterministic", command.deterministic, "Every run must give the same bits; at least two are made");
+  app.add_flag("--thorough", command.thorough, "Run each case in more ways, for up to ten times the time");
   add_value(app, "--dump", command.dump, "DIR", "Write each buffer's final contents to DIR/CASE/BUFFER.npy");
   app.add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
   app.add_flag("--no-races", command.no_races, "The CPU device looks for no races, and tracks no unset values");
@@ -210,8 +211,8 @@ void describe_command(CLI::App& app, BenchCommand& command) {
 /// Appends to `words` the given options that can change a case's result.
 Arguments rerun_command(const CLI::App& app, Arguments words) {
   for (const std::string name :
-       {"--device", "--repeat", "--deterministic", "--races", "--no-races", "--against", "--baseline", "--threshold",
-        "--arch", "--set", "--seed", "--timeout", "--module", "--strict", "--no-skips"}) {
+       {"--device", "--repeat", "--deterministic", "--thorough", "--races", "--no-races", "--against", "--baseline",
+        "--threshold", "--arch", "--set", "--seed", "--timeout", "--module", "--strict", "--no-skips"}) {
     const CLI::Option* const option = app.get_option_no_throw(name);
     if (option == nullptr || option->empty()) continue;
     if (option->get_expected_max() == 0) {

@@ -16,7 +16,8 @@ device::Selection selection_of(const RunCommand& command) {
 }
 
 check::RunOptions options_of(const RunCommand& command) {
-  check::RunOptions options{.demands_same_bits = command.deterministic, .finds_races = !command.no_races};
+  check::RunOptions options{
+      .demands_same_bits = command.deterministic, .is_thorough = command.thorough, .finds_races = !command.no_races};
   if (command.repeat) options.runs = parse_unsigned(*command.repeat).value_or(0);
   if (options.runs == 0) refuse("--repeat takes a count of 1 or more, not `{}`", *command.repeat);
   if (command.deterministic) options.runs = std::max<std::uint64_t>(options.runs, 2);
