@@ -13,6 +13,7 @@ import cpu_device
 import embedding
 import growth
 import launching
+import mutation
 import on_gpu
 from measure import Bench, SkippedError
 
@@ -21,6 +22,7 @@ BENCHMARKS = {
     "inspect": embedding.inspect,
     "cpu": cpu_device.run,
     "growth": growth.run,
+    "mutation": mutation.run,
     "launch": launching.run,
     "run": on_gpu.run,
     "data": on_gpu.data,
