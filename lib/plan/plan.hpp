@@ -8,6 +8,7 @@
 #include "device/device.hpp"
 #include "numeric/layout.hpp"
 #include "numeric/tolerance.hpp"
+#include "result/result.hpp"
 
 namespace cubin::plan {
 
@@ -128,6 +129,10 @@ struct Plan {
   std::vector<Launch> launches;
   std::vector<expr::Expression> assertions;
   std::vector<std::string> warnings;  ///< That a kernel's name also fits kernels other than the one launched.
+  FindingKinds allowed;
+
+  /// Whether the spec says that findings of this kind are intended. Nothing need look for them.
+  [[nodiscard]] bool allows(FindingKind kind) const { return allowed.contains(kind); }
 
   [[nodiscard]] std::vector<std::size_t> poisoned_buffers() const {
     std::vector<std::size_t> poisoned;

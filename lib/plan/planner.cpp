@@ -21,6 +21,7 @@ class Planner {
 
   Plan make() {
     plan_.timeout = scope_.timeout();
+    plan_.allowed = spec_.allowed;
     scope_.check_variables();
     plan_.buffers = plan_buffers(spec_, scope_);
 

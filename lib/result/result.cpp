@@ -58,6 +58,12 @@ void Result::add_error(const Error& error) {
   }
 }
 
+void Result::drop(const FindingKinds& kinds) {
+  const auto is_dropped = [&](const Finding& finding) { return kinds.contains(finding.kind); };
+  std::erase_if(warnings, is_dropped);
+  if (std::erase_if(problems, is_dropped) != 0 && problems.empty()) status = Status::pass;
+}
+
 bool Result::has_problem(FindingKind kind) const {
   return std::any_of(problems.begin(), problems.end(), [kind](const Finding& problem) { return problem.kind == kind; });
 }

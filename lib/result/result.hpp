@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,8 @@ enum class FindingKind : std::uint8_t {
   dependent,     ///< A warning that a dependent launch never waits for the one before it.
   stateful,      ///< A warning that only a module's first run passes.
 };
+
+using FindingKinds = std::set<FindingKind>;
 
 /// The names that reports use.
 std::string_view name_of(Status status);
@@ -91,6 +94,9 @@ struct Result {
   /// Both also set the status.
   void add_problem(Finding problem);
   void add_error(const Error& error);
+
+  /// Removes the problems and warnings of these kinds. The case passes if it failed only because of them.
+  void drop(const FindingKinds& kinds);
 
   [[nodiscard]] bool has_problem(FindingKind kind) const;
 };

@@ -9,17 +9,22 @@ namespace {
 constexpr double kCompileSeconds = 300;
 constexpr const char* kOtherModule = "with the other module";
 
+/// The result of `work`, without the findings that the spec allows. What `work` throws is always a problem, since it
+/// left the case unchecked.
 template <typename Work>
-Result catching_errors(Watchdog& watchdog, const Work& work) {
+Result result_of(const spec::Spec& spec, Watchdog& watchdog, const Work& work) {
   Result result;
+  Result thrown;
   try {
     work(result);
   } catch (const Error& error) {
-    result.add_error(error);
+    thrown.add_error(error);
   } catch (const std::bad_alloc&) {
-    result.add_problem({FindingKind::unsupported, "this machine ran out of host memory"});
+    thrown.add_problem({FindingKind::unsupported, "this machine ran out of host memory"});
   }
   watchdog.disarm();  // An error may have left it armed.
+  result.drop(spec.allowed);
+  for (Finding& problem : thrown.problems) result.add_problem(std::move(problem));
   return result;
 }
 
@@ -89,7 +94,7 @@ std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subje
 
 Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection,
                        const check::RunOptions& options, Watchdog& watchdog) {
-  return catching_errors(watchdog, [&](Result& result) {
+  return result_of(subject.spec, watchdog, [&](Result& result) {
     if (const auto plan = plan_for_device(subject, selection, watchdog, result))
       check::run_plan(*plan, options, *session_, watchdog, result);
   });
@@ -97,7 +102,7 @@ Result CaseRunner::run(const plan::Subject& subject, const device::Selection& se
 
 Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, const device::Selection& selection,
                          Watchdog& watchdog) {
-  return catching_errors(watchdog, [&](Result& result) {
+  return result_of(subject.spec, watchdog, [&](Result& result) {
     const std::optional<plan::Plan> plan = plan_for_device(subject, selection, watchdog, result);
     if (plan) check::run_plan(*plan, {}, *session_, watchdog, result);
     std::optional<plan::Plan> other_plan;
@@ -116,7 +121,7 @@ Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, 
 
 Result CaseRunner::check(const plan::Subject& subject, std::span<const image::Architecture> architectures,
                          Watchdog& watchdog) {
-  return catching_errors(watchdog, [&](Result& result) {
+  return result_of(subject.spec, watchdog, [&](Result& result) {
     const std::vector<plan::Target> targets = targets_to_check(subject.spec, subject.chosen, architectures);
     result.device = joined(targets, ",", [](const plan::Target& target) { return target.device.id; });
     for (const plan::Target& target : targets) {

@@ -1,5 +1,6 @@
 #include "spec/read_spec.hpp"
 
+#include <array>
 #include <filesystem>
 
 #include "spec/read_parts.hpp"
@@ -95,6 +96,20 @@ Requirements read_requirements(const Json& value, std::string_view key) {
   return requirements;
 }
 
+FindingKinds read_allowed(const Json& value, std::string_view key) {
+  constexpr std::array kAllowable{FindingKind::race,      FindingKind::unset,    FindingKind::volatile_use,
+                                  FindingKind::dependent, FindingKind::stateful, FindingKind::vacuous};
+  std::vector<std::string> names;
+  names.reserve(kAllowable.size());
+  for (const FindingKind kind : kAllowable) names.emplace_back(name_of(kind));
+  FindingKinds allowed;
+  for (const Json& item : one_or_many(value)) {
+    const auto name = std::find(names.begin(), names.end(), read_choice(item, key, names));
+    allowed.insert(kAllowable.at(static_cast<std::size_t>(name - names.begin())));
+  }
+  return allowed;
+}
+
 /// Reads what expressions can name: variables, the sweep and buffers.
 void read_declarations(const JsonFields& fields, Spec& spec) {
   Names names;
@@ -157,7 +172,7 @@ Spec read_spec(const InputFile& file) {
   check_version(root);
   const JsonFields fields(root, "a spec",
                           {"$schema", "description", "version", "name", "module", "vars", "sweep", "seed", "timeout",
-                           "requires", "buffers", "launches", "assert"});
+                           "requires", "buffers", "launches", "assert", "allow"});
   if (!has_spec_keys(root)) refuse_at(root.where, "this is not a launch spec: it has no module, buffers or launches");
 
   Spec spec;
@@ -169,6 +184,7 @@ Spec read_spec(const InputFile& file) {
   spec.seed = fields.optional("seed", read_formula);
   spec.timeout = fields.optional("timeout", read_formula);
   spec.requirements = fields.optional("requires", read_requirements).value_or(Requirements());
+  spec.allowed = fields.optional("allow", read_allowed).value_or(FindingKinds());
   read_declarations(fields, spec);
   if (const Json* const launches = fields.find("launches")) {
     for (const Json& launch : as_list(*launches, "launches")) spec.launches.push_back(read_launch(launch, spec.module));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "expr/formula.hpp"
+#include "result/result.hpp"
 #include "support/bytes.hpp"
 
 namespace cubin::spec {
@@ -205,6 +206,7 @@ struct Spec {
   std::vector<Buffer> buffers;  ///< Sorted by name.
   std::vector<Launch> launches;
   std::vector<Formula> assertions;
+  FindingKinds allowed;  ///< Findings that are intended, and so are not reported.
 
   /// Returns the launch's own module, or else the spec's default one. Throws if there is neither.
   [[nodiscard]] const Module& module_of(const Launch& launch) const {

@@ -174,6 +174,20 @@ def test_expecting_zeros_is_not_vacuous(tool):
     tool.check(add_one(y={"expect": 0}), "--strict").expect(0)
 
 
+def test_an_allowed_finding_is_not_reported(tool, run):
+    spec = add_one(y={"expect": None}, allow=["race", "vacuous"])
+    assert tool.check(spec, "--strict").expect(0).cases[0]["warnings"] == []
+    assert run(spec, "--strict").expect(0).cases[0]["warnings"] == []
+    run({**spec, "allow": "race"}, "--strict").expect(1, "checks no result")
+    assert run(add_one(y={"expect": 7}, allow="vacuous")).expect(1).kinds == ["mismatch"]
+
+
+def test_only_some_findings_can_be_allowed(tool, schema):
+    tool.check(add_one(allow=["races"])).expect(2, "allow cannot be `races`", "did you mean `race`")
+    choices = tool.check(add_one(allow=["mismatch"])).expect(2).stderr.partition("the choices are ")[2]
+    assert choices.strip().split(", ") == schema["$defs"]["allowable"]["enum"]
+
+
 @pytest.fixture
 def schema():
     return json.loads((ROOT / "schemas" / "launch-spec.schema.json").read_text())
