@@ -18,7 +18,7 @@ void record(const plan::Plan& plan, Verdict verdict, Result& result) {
   if (verdict.error) throw Error(*verdict.error);
   for (Finding& problem : verdict.problems) result.add_problem(std::move(problem));
   result.warnings = std::move(verdict.warnings);
-  for (const std::string& warning : plan.warnings) result.warnings.push_back({FindingKind::ambiguous, warning});
+  result.warnings.insert(result.warnings.end(), plan.warnings.begin(), plan.warnings.end());
 }
 
 /// One run of a plan: as many executions as it takes to rule out that poison decided the outcome.

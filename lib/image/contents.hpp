@@ -73,6 +73,7 @@ inline std::string_view name_of(Global::Space space) { return space == Global::S
 struct Contents {
   std::vector<Kernel> kernels;
   std::vector<Global> globals;
+  std::uint64_t constant_bytes = 0;  ///< Of its constant variables, with padding. Known only for PTX.
 };
 
 }  // namespace cubin::image

@@ -129,6 +129,8 @@ Contents read_ptx(ByteView bytes) {
       continue;
     const auto space = variable.space == ptx::Space::global ? Global::Space::global : Global::Space::constant;
     contents.globals.push_back({std::string(variable.name), space, variable.size()});
+    if (space == Global::Space::constant)
+      contents.constant_bytes = align_up(contents.constant_bytes, variable.alignment) + variable.size();
   }
   return contents;
 }

@@ -108,14 +108,34 @@ std::string listing(std::span<const image::Kernel* const> kernels) {
   return kernels.size() > kMaxListed ? formatted("{}\n  and {} more", lines, kernels.size() - kMaxListed) : lines;
 }
 
-image::Kernel with_types(image::Kernel kernel, const Part& part) {
-  if (const std::optional<Code> ptx = part.find_ptx()) {
+image::Kernel with_types(image::Kernel kernel, const std::optional<Code>& ptx) {
+  if (ptx) {
     for (const image::Kernel& same : image::read_contents(ptx->image).kernels) {
       if (same.symbol == kernel.symbol) image::add_types_from(same, kernel);
     }
   }
   image::add_mangled_types(kernel);
   return kernel;
+}
+
+/// The limits for which ptxas, and so a GPU's driver, refuses a whole module. The CPU device and `check` run neither.
+std::string excess_of(const Image& image, const image::Contents& contents) {
+  constexpr std::uint64_t kMaxConstantBytes = 64 << 10;
+  constexpr std::uint64_t kMaxPortableSharedBytes = 48 << 10;
+  if (image.kind != image::Kind::ptx) return "";
+  if (contents.constant_bytes > kMaxConstantBytes) {
+    return formatted("it has {} bytes of constant memory, but a module may have {}", contents.constant_bytes,
+                     kMaxConstantBytes);
+  }
+  const bool is_specific = image.architecture.suffix == image::Architecture::Suffix::specific;
+  const std::uint64_t limit =
+      is_specific ? device::architecture_properties(image.architecture).max_shared_bytes : kMaxPortableSharedBytes;
+  for (const image::Kernel& kernel : contents.kernels) {
+    if (kernel.static_shared <= limit) continue;
+    return formatted("{} has {} bytes of static shared memory, but code for {} may have {}",
+                     image::demangle(kernel.symbol).name, kernel.static_shared, image.architecture.text(), limit);
+  }
+  return "";
 }
 
 }  // namespace
@@ -138,6 +158,7 @@ Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, 
   });
   for (std::size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
+    part.excess = excess_of(part.code->image, contents[index]);
     part.globals = std::move(contents[index].globals);
     Code code = *part.code;
     const bool hides_variables =
@@ -181,7 +202,12 @@ const FoundKernel& Module::find_kernel(const std::string& wanted) const {
   const image::Kernel& kernel = only_match(wanted);
   const Part& part = parts_[parts_by_kernel_.at(kernel.symbol).front()];
   if (!part.obstacle.empty()) unsupported("{}: for `{}`, {}", name_, wanted, part.obstacle);
-  FoundKernel found{in_context(name_, [&] { return with_types(kernel, part); }), &part, ambiguity_of(kernel)};
+  if (!part.excess.empty()) refuse("{}: {}", name_, part.excess);
+  FoundKernel found = in_context(name_, [&] {
+    const std::optional<Code> ptx = part.find_ptx();
+    return FoundKernel{with_types(kernel, ptx), &part, ambiguity_of(kernel),
+                       image::find_synchronization(part.code->image, ptx ? &ptx->image : nullptr, kernel.symbol)};
+  });
   return found_.emplace(wanted, std::move(found)).first->second;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cubin/compiler.hpp"
+#include "image/synchronization.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::plan {
@@ -20,6 +21,7 @@ struct Part {
   std::optional<Code> ptx{};  ///< The PTX that came with `code`, from a compiler or in a fatbin.
   std::string obstacle{};     ///< Why the device cannot run it. Empty if it can.
   std::vector<image::Global> globals{};
+  std::string excess{};  ///< Why its PTX would not compile: too much memory of some kind. Empty if it fits.
 
   /// That PTX, or else the one embedded in the cubin. It has the parameters' types.
   [[nodiscard]] std::optional<Code> find_ptx() const;
@@ -32,6 +34,7 @@ struct FoundKernel {
   image::Kernel kernel;
   const Part* part = nullptr;
   std::string ambiguity{};  ///< Not empty if another part has a different kernel of this name.
+  image::Synchronization synchronization{};
 };
 
 class Module {

@@ -107,6 +107,7 @@ struct Launch {
   std::vector<Argument> arguments{};
   double flops = 0;  ///< The work of one launch, or 0 if the spec does not give it.
   double bytes = 0;
+  bool has_grid_barrier = false;  ///< Its kernel is known to have a grid.sync().
 
   /// Its arguments' deferred parts of one kind, such as Argument::Texture.
   template <typename Part>
@@ -128,8 +129,9 @@ struct Plan {
   std::vector<Array> arrays;  ///< In the order of computing: each comes after its inputs.
   std::vector<Launch> launches;
   std::vector<expr::Expression> assertions;
-  std::vector<std::string> warnings;  ///< That a kernel's name also fits kernels other than the one launched.
+  std::vector<Finding> warnings;  ///< About the launches.
   FindingKinds allowed;
+  bool is_swept = false;  ///< It is one of a sweep's cases.
 
   /// Whether the spec says that findings of this kind are intended. Nothing need look for them.
   [[nodiscard]] bool allows(FindingKind kind) const { return allowed.contains(kind); }

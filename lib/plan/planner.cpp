@@ -22,6 +22,7 @@ class Planner {
   Plan make() {
     plan_.timeout = scope_.timeout();
     plan_.allowed = spec_.allowed;
+    plan_.is_swept = !spec_.sweep.factors.empty();
     scope_.check_variables();
     plan_.buffers = plan_buffers(spec_, scope_);
 
@@ -99,9 +100,8 @@ class Planner {
 
   Draft draft_launch(std::size_t index) {
     const spec::Launch& given = spec_.launches[index];
-    const auto& [kernel, part, ambiguity] = kernel_of(index);
-    if (!ambiguity.empty() && std::count(plan_.warnings.begin(), plan_.warnings.end(), ambiguity) == 0)
-      plan_.warnings.push_back(ambiguity);
+    const auto& [kernel, part, ambiguity, synchronization] = kernel_of(index);
+    if (!ambiguity.empty()) warn_once({FindingKind::ambiguous, ambiguity});
     const std::optional<spec::TritonLaunch> triton = origins_[index].triton != nullptr
                                                          ? *origins_[index].triton
                                                          : triton_launch_for(spec_.module_of(given), kernel, scope_);
@@ -118,11 +118,24 @@ class Planner {
                                                without_hidden_parameters(kernel, *triton), label, scope_)
                               : plan_arguments(given, kernel, label, scope_);
     Draft draft{request_launch(given, kernel, label, triton, scope_), triton};
+    if (draft.request.dependent && synchronization.lacks_dependency_wait) {
+      warn_once({FindingKind::dependent,
+                 formatted("{} is a dependent launch but never waits, so it may miss what the launch before it writes\n"
+                           "call cudaGridDependencySynchronize() (griddepcontrol.wait) before it uses that data",
+                           label)});
+    }
+    launch.has_grid_barrier = synchronization.has_grid_barrier;
     if (given.repeat) launch.repeat = scope_.count(*given.repeat, "repeat", 1);
     if (given.flops) launch.flops = scope_.non_negative(*given.flops, "flops");
     if (given.bytes) launch.bytes = scope_.non_negative(*given.bytes, "bytes");
     plan_.launches.push_back(std::move(launch));
     return draft;
+  }
+
+  void warn_once(Finding warning) {
+    const auto is_same = [&](const Finding& earlier) { return earlier.message == warning.message; };
+    if (std::none_of(plan_.warnings.begin(), plan_.warnings.end(), is_same))
+      plan_.warnings.push_back(std::move(warning));
   }
 
   /// A spec without launches may still look at the default module's variables.

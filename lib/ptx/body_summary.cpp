@@ -1,6 +1,7 @@
 #include "ptx/body_summary.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "ptx/declarations.hpp"
 #include "support/text.hpp"
@@ -61,6 +62,36 @@ std::vector<std::string_view> names_in(const Excerpt& body) {
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
+}
+
+std::unordered_set<std::string_view> words_reachable(const Module& module, std::string_view kernel) {
+  std::unordered_set<std::string_view> words;
+  std::unordered_set<std::string_view> defined;
+  std::vector<const Function*> unread;
+  for (const Function& function : module.functions) {
+    if (!function.body || (function.is_kernel && function.name != kernel)) continue;
+    defined.insert(function.name);
+    unread.push_back(&function);
+  }
+  // A call through a pointer, or of a name that has no body and so may be an alias, can reach any function.
+  const auto is_undefined_callee = [&](const Function& function) {
+    return !function.is_kernel && !defined.contains(function.name) && words.contains(function.name);
+  };
+  for (bool may_call_any = false;;) {
+    const auto reached = std::partition(unread.begin(), unread.end(), [&](const Function* function) {
+      return !function->is_kernel && !may_call_any && !words.contains(function->name);
+    });
+    if (reached == unread.end()) return words;
+    for (const Function* function : std::span(reached, unread.end())) {
+      for (Lexer lexer(function->body->text, function->body->line); !lexer.at_end();) {
+        const Token token = lexer.take();
+        if (token.kind == TokenKind::word) words.insert(token.text);
+        may_call_any |= token.text == ".callprototype" || token.text == ".calltargets";
+      }
+    }
+    unread.erase(reached, unread.end());
+    may_call_any |= std::any_of(module.functions.begin(), module.functions.end(), is_undefined_callee);
+  }
 }
 
 }  // namespace cubin::ptx

@@ -1,6 +1,8 @@
 // Quick facts about a function's body, found without parsing its instructions.
 #pragma once
 
+#include <unordered_set>
+
 #include "ptx/syntax.hpp"
 
 namespace cubin::ptx {
@@ -12,5 +14,9 @@ std::vector<std::string_view> opcodes_in(const Excerpt& body, std::string_view s
 
 /// The words that may name a variable or a function, sorted.
 std::vector<std::string_view> names_in(const Excerpt& body);
+
+/// The opcodes, registers and names in a kernel and in every function that it may call. Empty if there is no such
+/// kernel.
+std::unordered_set<std::string_view> words_reachable(const Module& module, std::string_view kernel);
 
 }  // namespace cubin::ptx
