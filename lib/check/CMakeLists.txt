@@ -1,3 +1,4 @@
 cubin_add_module(check
-  SOURCES bound_arguments.cpp check_plan.cpp data_owner.cpp execution.cpp explain.cpp verdict.cpp
+  SOURCES bound_arguments.cpp check_plan.cpp data_owner.cpp execution.cpp explain.cpp loose_tolerance.cpp
+          verdict.cpp
   USES device_data result)

@@ -1,5 +1,6 @@
 #include "check/execution.hpp"
 
+#include "check/explain.hpp"
 #include "support/violation.hpp"
 
 namespace cubin::check {
@@ -38,8 +39,9 @@ std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_f
     } catch (const Violation& violation) {
       throw Violation(violation.rule(), formatted("{}: {}", running, violation.what()), violation.buffer());
     } catch (const Error& error) {
-      throw Error(error.kind(),
-                  formatted("{}: {}", error.kind() == ErrorKind::fault ? running : launch.where.text(), error.what()));
+      if (error.kind() != ErrorKind::fault)
+        throw Error(error.kind(), formatted("{}: {}", launch.where.text(), error.what()));
+      throw Error(error.kind(), formatted("{}: {}{}", running, error.what(), fault_hints(plan_, index, error.what())));
     }
     running.clear();
   }

@@ -1,5 +1,6 @@
 #include "check/explain.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "data/pattern.hpp"
@@ -59,13 +60,66 @@ bool looks_like_poison(numeric::ElementType type, std::uint64_t bits, std::uint6
     const auto magnitude = [type](std::uint64_t of) { return numeric::decode_integer(type, of).magnitude(); };
     return size_of(type) >= 4 && magnitude(bits) > top_bit(type) / 16 && magnitude(wanted_bits) < top_bit(type) / 4096;
   }
-  if (size_of(type) == 1) return false;
-  return !(std::fabs(decode_float(type, bits)) < decode_float(type, largest_finite(type)) / 1024);
+  const double got = std::fabs(decode_float(type, bits));
+  const double huge = decode_float(type, largest_finite(type)) / 1024;
+  const double wanted = std::fabs(decode_float(type, wanted_bits));
+  return size_of(type) > 1 && std::isfinite(wanted) && !(got < huge) && !(got < 16 * wanted);
+}
+
+/// Whether the element holds its own poison, or that plus the expected value.
+bool follows_poison(const Sample& sample, const numeric::Poison& poison) {
+  const numeric::ElementType type = poison.type;
+  const std::uint64_t before = poison.at(static_cast<std::int64_t>(sample.index));
+  if (sample.got == before) return true;
+  if (!is_float(type)) return sample.got == ((before + sample.other) & numeric::low_bits(width_of(type)));
+  const std::uint64_t sum = encode_float(type, decode_float(type, before) + decode_float(type, sample.other));
+  return is_within(difference(type, sample.got, sum), {});
+}
+
+/// Whether the kernel seems to read a poisoned buffer before it writes it. A NaN alone is weak evidence, since it may
+/// have come from anywhere; but not several that are just where the poison was NaN.
+bool reads_own_poison(const data::Comparison& comparison, const numeric::Poison& poison) {
+  const auto samples = std::span(comparison.wrong.first_few).first(comparison.wrong.listed());
+  const auto follows = [&](const Sample& sample) { return follows_poison(sample, poison); };
+  const auto is_nan = [&](const Sample& sample) {
+    return is_float(poison.type) && std::isnan(decode_float(poison.type, sample.got));
+  };
+  const bool are_scattered =
+      samples.size() == ElementSet::kListed && comparison.wrong.count < comparison.selected_count;
+  return std::all_of(samples.begin(), samples.end(), follows) &&
+         (are_scattered || !std::all_of(samples.begin(), samples.end(), is_nan));
+}
+
+/// As a spec writes it.
+std::string as_json(const numeric::Tolerance& tolerance) {
+  if (tolerance.ulps != 0) return formatted(R"({{"ulp": {}}})", tolerance.ulps);
+  if (tolerance.rtol != 0) return formatted(R"({{"rtol": {:.3g}, "atol": {:.2g}}})", tolerance.rtol, tolerance.atol);
+  return tolerance.atol != 0 ? formatted(R"({{"atol": {}}})", tolerance.atol) : R"("exact")";
+}
+
+std::string describe(WrongResult result) {
+  switch (result) {
+    case WrongResult::zeros: return "all zeros";
+    case WrongResult::initial_contents: return "its initial contents";
+    case WrongResult::constant: return "a constant";
+    case WrongResult::scaled: break;
+  }
+  return formatted("an error of {}% in every element", kScaledPercent);
+}
+
+/// "the expected values run from 1 to 2; ", or nothing if they are unknown.
+std::string describe(numeric::ElementType type, const data::Spread<std::uint64_t>& spread) {
+  if (spread.is_empty()) return "";
+  const std::string least = text_of(type, element_with_rank(type, spread.least));
+  if (spread.least == spread.greatest) return formatted("the expected value is {}; ", least);
+  return formatted("the expected values run from {} to {}; ", least,
+                   text_of(type, element_with_rank(type, spread.greatest)));
 }
 
 }  // namespace
 
-Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison) {
+Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison,
+                         const numeric::Poison& poison) {
   const Layout& layout = buffer.layout;
   const ElementSet& wrong = comparison.wrong;
   const auto line = [&](const Sample& sample) {
@@ -76,11 +130,15 @@ Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& com
       formatted("{}\n{}", headline(layout, wrong, comparison.selected_count, {"is wrong", "are wrong"}),
                 first_few(wrong, "\n", line));
   if (wrong.count > 1) message += "\nworst: " + line(comparison.worst);
-  if (looks_like_poison(layout.type, comparison.worst.got, comparison.worst.other)) {
-    message += "\nsuch values can come from poison: a read past a buffer's end, or of memory that nothing has set";
-    if (buffer.is_poisoned()) message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
+  if (buffer.is_poisoned() && reads_own_poison(comparison, poison)) {
+    message += formatted(
+        "\nthese values follow the poison that {0} started with, so the kernel seems to read {0} before it writes it"
+        "\nif it is meant to add to {0}, give it \"init\": 0",
+        layout.name);
+  } else if (looks_like_poison(layout.type, comparison.worst.got, comparison.worst.other)) {
+    message += "\nsuch values can come from an overflow, an invalid operation, or poison: memory that nothing has set";
   } else if (is_float(layout.type) && !comparison.worst_difference.is_unbounded &&
-             std::isfinite(comparison.needed.atol)) {
+             std::isfinite(comparison.needed.atol) && !comparison.has(data::kUnwritten | data::kChanged)) {
     message += "\n" + tolerance_advice(buffer.tolerance, comparison.needed);
   }
   return {FindingKind::mismatch, std::move(message), layout.name, wrong.count};
@@ -91,8 +149,9 @@ Finding explain_unwritten(const Layout& layout, const data::Comparison& comparis
   std::string message =
       headline(layout, unwritten, comparison.selected_count, {"was never written", "were never written"});
   message += "\n" + first_few(unwritten, ", ", [&](const Sample& sample) { return layout.element_name(sample.index); });
-  if (unwritten.count == comparison.selected_count)
-    message += formatted("\nif the kernel adds to {}, give it \"init\": 0", layout.name);
+  // Adding anything but zero would have changed the poison.
+  if (unwritten.count == comparison.selected_count && !comparison.has(data::kZerosDiffer | data::kZerosFail))
+    message += formatted("\nall are expected to be 0; if the kernel only adds to {}, give it \"init\": 0", layout.name);
   return {FindingKind::unwritten, std::move(message), layout.name, unwritten.count};
 }
 
@@ -135,11 +194,41 @@ Finding explain_nondeterminism(const Layout& layout, const ElementSet& changed) 
       layout.name, changed.count};
 }
 
-Finding explain_loose_tolerance(const plan::Buffer& buffer, std::string_view what_would_pass) {
+Finding explain_loose_tolerance(const plan::Buffer& buffer, const LooseTolerance& loose,
+                                const data::Comparison& comparison) {
+  const Layout& layout = buffer.layout;
+  const std::string advice =
+      loose.better ? "try \"tolerance\": " + as_json(*loose.better)
+                   : formatted("the difference is within the rounding of {}, so choose data that makes it larger",
+                               name_of(layout.type));
+  return {
+      FindingKind::vacuous,
+      formatted("the tolerance of {} ({}) is so loose that {} would pass\n{}{}", layout.name,
+                describe(buffer.tolerance), describe(loose.passes), describe(layout.type, comparison.spread), advice),
+      layout.name};
+}
+
+Finding explain_already_right(const std::vector<std::string>& outputs) {
   return {FindingKind::vacuous,
-          formatted("the tolerance of {} ({}) is so loose that {} would pass", buffer.layout.name,
-                    describe(buffer.tolerance), what_would_pass),
-          buffer.layout.name};
+          formatted("{} held the expected values before the launches, so a kernel that does nothing would pass\n"
+                    "start from other values or, if nothing is meant to change, add \"allow\": [\"vacuous\"]",
+                    joined(outputs, " and ")),
+          outputs.size() == 1 ? outputs.front() : ""};
+}
+
+std::string fault_hints(const plan::Plan& plan, std::size_t last_launch, std::string_view fault) {
+  // What the CPU device and the CUDA driver say of a trap.
+  const bool is_trap = fault.find("trapped") != std::string_view::npos ||
+                       fault.find("CUDA_ERROR_LAUNCH_FAILED") != std::string_view::npos;
+  std::size_t first = last_launch;
+  while (first != 0 && plan.launches[first].config.dependent) --first;
+  std::string hints;
+  for (const plan::Launch& launch : std::span(plan.launches).subspan(first, last_launch + 1 - first)) {
+    if (!is_trap || !launch.has_grid_barrier || launch.config.cooperative) continue;
+    hints += formatted("\n{} has a grid.sync(), which traps unless its launch has \"cooperative\": true ({})",
+                       launch.label, launch.where.text());
+  }
+  return hints;
 }
 
 }  // namespace cubin::check

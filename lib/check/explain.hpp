@@ -1,17 +1,23 @@
-// Writes the message of each finding, with enough detail to guess the bug.
+// Writes the message of each finding, with enough detail to guess the bug. A hint needs evidence.
 #pragma once
 
 #include "case_data/case_data.hpp"
+#include "check/loose_tolerance.hpp"
 #include "result/result.hpp"
 
 namespace cubin::check {
 
-Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison);
+Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison, const numeric::Poison& poison);
 Finding explain_unwritten(const numeric::Layout& layout, const data::Comparison& comparison);
 Finding explain_unwritten_read(const numeric::Layout& layout, std::uint64_t index, std::string_view reader);
 Finding explain_modified(const plan::Buffer& buffer, const data::ElementSet& changed);
 Finding explain_overrun(const numeric::Layout& layout, const case_data::Guard& guard, const data::ElementSet& changed);
 Finding explain_nondeterminism(const numeric::Layout& layout, const data::ElementSet& changed);
-Finding explain_loose_tolerance(const plan::Buffer& buffer, std::string_view what_would_pass);
+Finding explain_loose_tolerance(const plan::Buffer& buffer, const LooseTolerance& loose,
+                                const data::Comparison& comparison);
+Finding explain_already_right(const std::vector<std::string>& outputs);
+
+/// Lines to add to a fault that came while this launch, and any that it overlaps, ran. Empty if nothing is known.
+std::string fault_hints(const plan::Plan& plan, std::size_t last_launch, std::string_view fault);
 
 }  // namespace cubin::check

@@ -16,6 +16,14 @@ bool expects_itself(const data::Source& source, std::size_t buffer) {
   return index.op == expr::Op::local && index.slot == expr::kFlatIndexSlot;
 }
 
+/// Whether the sizes may leave a right kernel nothing to do, as in a sum of no elements or a sort of one.
+bool is_edge_case(const plan::Plan& plan) {
+  const auto is_empty = [](const plan::Buffer& buffer) { return buffer.is_named && buffer.layout.count == 0; };
+  const auto is_long_output = [](const plan::Buffer& buffer) { return buffer.expect && buffer.layout.count > 1; };
+  return std::any_of(plan.buffers.begin(), plan.buffers.end(), is_empty) ||
+         (plan.is_swept && std::none_of(plan.buffers.begin(), plan.buffers.end(), is_long_output));
+}
+
 class Judge {
  public:
   explicit Judge(case_data::CaseData& data) : data_(data), plan_(data.placement().plan), deadline_(plan_.timeout) {}
@@ -52,16 +60,17 @@ class Judge {
 
   void check_contents(std::size_t index, const data::Comparison& comparison) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (!comparison.has(data::kZerosFail) && comparison.has(data::kZerosDiffer)) {
-      verdict_.warnings.push_back(explain_loose_tolerance(buffer, "all zeros"));
-    } else if (!comparison.has(data::kInitialFails) && comparison.has(data::kInitialDiffers)) {
-      verdict_.warnings.push_back(explain_loose_tolerance(buffer, "its initial contents"));
-    }
+    if (const auto loose = find_loose_tolerance(buffer.layout.type, buffer.tolerance, comparison))
+      verdict_.warnings.push_back(explain_loose_tolerance(buffer, *loose, comparison));
+    if (comparison.has(data::kInitialKnown) && !comparison.has(data::kInitialDiffers | data::kInitialFails) &&
+        !plan_.expects_from_final(index))
+      already_right_.push_back(buffer.layout.name);
     if (buffer.expect_where && comparison.has(data::kLeftOut) && !comparison.has(data::kSelected))
       warn(buffer, "the where of {} is true of no element");
     if (data_.placement().device == nullptr) return;
 
-    if (comparison.has(data::kWrong)) verdict_.problems.push_back(explain_mismatch(buffer, comparison));
+    if (comparison.has(data::kWrong))
+      verdict_.problems.push_back(explain_mismatch(buffer, comparison, data_.placement().poison(index)));
     if (comparison.has(data::kUnwritten)) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
     if (comparison.has(data::kChanged)) verdict_.problems.push_back(explain_modified(buffer, comparison.changed));
     // An element may have been given the very value that it held, and a NaN that passed may have come from poison.
@@ -121,13 +130,17 @@ class Judge {
   void warn_if_nothing_is_checked() {
     const auto has_expect = [](const plan::Buffer& buffer) { return buffer.expect.has_value(); };
     const auto reads_final = [](const expr::Expression& assertion) { return assertion.reads_final; };
-    if (plan_.launches.empty()) {
-      verdict_.warnings.push_back({FindingKind::vacuous, "the spec launches no kernel"});
-    } else if (std::none_of(plan_.assertions.begin(), plan_.assertions.end(), reads_final) &&
-               std::none_of(plan_.buffers.begin(), plan_.buffers.end(), has_expect)) {
+    const auto outputs =
+        static_cast<std::size_t>(std::count_if(plan_.buffers.begin(), plan_.buffers.end(), has_expect));
+    if (plan_.launches.empty())
+      return verdict_.warnings.push_back({FindingKind::vacuous, "the spec launches no kernel"});
+    if (std::any_of(plan_.assertions.begin(), plan_.assertions.end(), reads_final)) return;
+    if (outputs == 0) {
       const char* const lacking = plan_.assertions.empty() ? "no assert" : "no assert that reads `final`";
       verdict_.warnings.push_back(
           {FindingKind::vacuous, formatted("the spec checks no result: it has no expect and {}", lacking)});
+    } else if (already_right_.size() == outputs && !is_edge_case(plan_)) {
+      verdict_.warnings.push_back(explain_already_right(already_right_));
     }
   }
 
@@ -135,6 +148,7 @@ class Judge {
   const plan::Plan& plan_;
   Deadline deadline_;
   Verdict verdict_;
+  std::vector<std::string> already_right_;  // The outputs that held their expected values before the launches.
 };
 
 }  // namespace

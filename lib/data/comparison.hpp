@@ -21,6 +21,7 @@ inline constexpr unsigned kZerosFail = 64;
 inline constexpr unsigned kZerosDiffer = 128;
 inline constexpr unsigned kInitialFails = 256;
 inline constexpr unsigned kInitialDiffers = 512;
+inline constexpr unsigned kInitialKnown = 1024;  ///< The two above were tested.
 
 inline constexpr unsigned kProblemFlags = kWrong | kUnwritten | kChanged;
 
@@ -51,18 +52,54 @@ struct Rule {
     unsigned flags = kSelected;  // Each test below is skipped once any element has failed it.
     if ((so_far & kZerosFail) == 0) flags |= flags_if_result(0, kZerosFail, kZerosDiffer);
     if (has_initial_values && (so_far & kInitialFails) == 0)
-      flags |= flags_if_result(element.initial, kInitialFails, kInitialDiffers);
+      flags |= kInitialKnown | flags_if_result(element.initial, kInitialFails, kInitialDiffers);
 
     if (element.is_unwritten) return flags | kUnwritten;
     if (element.got != want && !is_within(difference(type, element.got, want), tolerance)) return flags | kWrong;
-    const bool is_special = is_float(type) && (want & (top_bit(type) - 1)) > largest_finite(type);
-    return is_special && numeric::is_nan(decode_float(type, want)) ? flags | kMatchedNan : flags;
+    return is_special(want) && numeric::is_nan(decode_float(type, want)) ? flags | kMatchedNan : flags;
+  }
+
+  /// Whether the element is an infinity or a NaN.
+  [[nodiscard]] CUBIN_PORTABLE bool is_special(std::uint64_t bits) const {
+    return is_float(type) && (bits & (top_bit(type) - 1)) > largest_finite(type);
+  }
+
+  /// Whether the tolerance allows no more than storing a result may cost.
+  [[nodiscard]] CUBIN_PORTABLE bool is_tight() const {
+    return tolerance.rtol == 0 && tolerance.atol == 0 && tolerance.ulps <= (is_float(type) ? 1U : 0U);
   }
 };
 
-/// The outcome of comparing a buffer, or any part of it. Parts may be merged in any order. All zero bytes is empty.
+/// How far the finite expected values reach, which tells whether the tolerance is too loose for them. It stays empty if
+/// the rule is tight. `Rank` holds numeric::rank_of; a GPU is quicker with one no wider than the elements.
+template <typename Rank>
+struct Spread {
+  Rank least = static_cast<Rank>(~Rank{0});
+  Rank greatest = 0;
+  double largest_change = 0;  ///< From an initial value. Incomplete once the flags have kInitialFails.
+
+  [[nodiscard]] CUBIN_PORTABLE bool is_empty() const { return least > greatest; }
+
+  CUBIN_PORTABLE void add(const Rule& rule, const Element& element, unsigned flags) {
+    if (!element.is_selected || rule.is_tight() || rule.is_special(element.want)) return;
+    const auto rank = static_cast<Rank>(rank_of(rule.type, element.want));
+    if (rank < least) least = rank;
+    if (rank > greatest) greatest = rank;
+    if (rule.has_initial_values && (flags & kInitialFails) == 0)
+      largest_change = fmax(largest_change, difference(rule.type, element.initial, element.want).absolute);
+  }
+
+  CUBIN_PORTABLE void merge(const Spread& other) {
+    if (other.least < least) least = other.least;
+    if (other.greatest > greatest) greatest = other.greatest;
+    if (other.largest_change > largest_change) largest_change = other.largest_change;
+  }
+};
+
+/// The outcome of comparing a buffer, or any part of it. Parts may be merged in any order.
 struct Comparison {
   unsigned flags = 0;
+  Spread<std::uint64_t> spread;
   std::uint64_t selected_count = 0;  ///< This and the rest may be left empty if the flags show no problem.
   ElementSet unwritten;
   ElementSet changed;
@@ -79,6 +116,7 @@ struct Comparison {
   CUBIN_PORTABLE void add(const Rule& rule, const Axes& axes, const Element& element) {
     const unsigned own = rule.flags_of(element, flags);
     flags |= own;
+    spread.add(rule, element, flags);
     selected_count += element.is_selected ? 1 : 0;
     if ((own & kProblemFlags) == 0) return;
     const Sample sample{element.index, element.got, element.is_selected ? element.want : element.initial};
@@ -89,6 +127,7 @@ struct Comparison {
 
   CUBIN_PORTABLE void merge(const Comparison& other) {
     flags |= other.flags;
+    spread.merge(other.spread);
     selected_count += other.selected_count;
     if (other.wrong.count != 0) keep_if_worst(other.worst, other.worst_difference);
     widen_needed(other.needed);

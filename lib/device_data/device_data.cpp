@@ -126,13 +126,15 @@ data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadlin
   return compare_buffer(buffer, deadline);
 }
 
-/// A quick scan finds the flags. Only if they show a problem does a slower pass count and locate the elements.
+/// A quick scan finds the flags and the spread. Only if there is a problem does a slower pass locate the elements.
 data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& deadline) {
   data::Comparison whole;
   for_each_chunk(index, deadline, [&](const CompareJob& job) {
     kernels_.start(constants_);
     kernels_.launch(program_.buffers[index].scan, kernels_.config_for(job.count / kVectorWidth), job);
-    whole.flags |= kernels_.finish().flags;
+    const KernelStatus status = kernels_.finish();
+    whole.flags |= status.flags;
+    whole.spread.merge(status.spread);
   });
   if (!whole.has(data::kProblemFlags)) return whole;
 

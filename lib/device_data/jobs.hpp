@@ -28,7 +28,10 @@ struct KernelStatus {
   Stop stop;                ///< Set only by a launch of a single thread.
   Word last_run = kNone;    ///< The runs of a spread reduction that come after this one do not matter.
   Word start_time = 0;      ///< When a loop first read the clock. Blocks that start late get no extra time.
-  unsigned flags = 0;       ///< Those of data::Comparison.
+
+  // Those of data::Comparison.
+  unsigned flags = 0;
+  data::Spread<Word> spread;
 };
 
 /// Computes elements `first` to `first + count` of a source.

@@ -100,7 +100,24 @@ __device__ data::Element element_of(const CompareJob& job, Word index, Word got,
           is_poisoned && is_unchanged && is_set(job.unwritten, index)};
 }
 
-/// Finds only the flags. The template's arguments repeat the job, so that nothing is decided for each element.
+/// Adds a whole warp's findings to the status. Most warps have nothing new, and then need no atomic operation.
+__device__ void report_scan(unsigned flags, data::Spread<Word> spread) {
+  for (int distance = 16; distance != 0; distance /= 2) {
+    const auto other = [distance](auto own) { return __shfl_xor_sync(~0U, own, distance); };
+    flags |= other(flags);
+    spread.merge({other(spread.least), other(spread.greatest), other(spread.largest_change)});
+  }
+  if (threadIdx.x % 32 != 0) return;
+  const volatile KernelStatus& known = status;
+  if ((flags & ~known.flags) != 0) atomicOr(&status.flags, flags);
+  if (spread.least < known.spread.least) atomicMin(&status.spread.least, spread.least);
+  if (spread.greatest > known.spread.greatest) atomicMax(&status.spread.greatest, spread.greatest);
+  if (spread.largest_change > known.spread.largest_change)  // Positive doubles are ordered as their bits are.
+    atomicMax(reinterpret_cast<Word*>(&status.spread.largest_change), numeric::bit_cast<Word>(spread.largest_change));
+}
+
+/// Finds only the flags and the spread. The template's arguments repeat the job, so that nothing is decided for each
+/// element.
 template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective>
 __device__ void scan(CompareJob job) {
   job.rule.type = job.poison.type = Type;
@@ -108,19 +125,21 @@ __device__ void scan(CompareJob job) {
   job.rule.has_initial_values = HasInitial;
   if (!IsSelective) job.selected = 0;
   unsigned flags = 0;
+  data::Spread<Bits> spread;
   for_groups<kVectorWidth>(job.first, job.count, [&](auto size, Word number, Word index) {
     using Elements = Group<Bits, size.value>;
     const Elements got = reinterpret_cast<const Elements*>(job.final)[number];
     const Elements want = HasExpected ? reinterpret_cast<const Elements*>(job.expected)[number] : Elements();
     const Elements initial = HasInitial ? reinterpret_cast<const Elements*>(job.initial)[number] : Elements();
 #pragma unroll
-    for (unsigned at = 0; at < size.value; ++at)
-      flags |= job.rule.flags_of(element_of(job, index + at, got.bits[at], want.bits[at], initial.bits[at]), flags);
+    for (unsigned at = 0; at < size.value; ++at) {
+      const data::Element element = element_of(job, index + at, got.bits[at], want.bits[at], initial.bits[at]);
+      flags |= job.rule.flags_of(element, flags);
+      spread.add(job.rule, element, flags);
+    }
     return true;
   });
-  for (int distance = 16; distance != 0; distance /= 2) flags |= __shfl_xor_sync(~0U, flags, distance);
-  if (threadIdx.x % 32 == 0 && (flags & ~*static_cast<volatile unsigned*>(&status.flags)) != 0)
-    atomicOr(&status.flags, flags);
+  report_scan(flags, {spread.least, spread.greatest, spread.largest_change});
 }
 
 /// Counts and locates the problems, adding them to the block's comparison.

@@ -86,4 +86,9 @@ CUBIN_PORTABLE constexpr std::uint64_t float_with_rank(ElementType type, std::ui
   return rank < sign ? (sign - rank) | sign : rank - sign;
 }
 
+/// The inverse of rank_of, for any type.
+CUBIN_PORTABLE constexpr std::uint64_t element_with_rank(ElementType type, std::uint64_t rank) {
+  return is_float(type) ? float_with_rank(type, rank) : rank_of(type, rank);
+}
+
 }  // namespace cubin::numeric

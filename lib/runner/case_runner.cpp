@@ -62,7 +62,7 @@ device::Device& CaseRunner::open_once(const device::Selection& selection) {
       session_.emplace(device::open_device(selection));
     } catch (const Error& error) {
       device_error_.emplace(ErrorKind::unsupported,
-                            formatted("{}\n--device cpu runs specs without a GPU.", error.what()));
+                            formatted("{}\n`run --device cpu` runs specs without a GPU.", error.what()));
     }
   }
   if (device_error_) throw Error(*device_error_);

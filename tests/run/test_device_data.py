@@ -167,6 +167,10 @@ IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
         (scaling('y[i] = nanf("");', {"expect": "sqrt(-x[i])"}), [], True),
         (scaling("y[i] = x[i] * 1e-9f;", {"expect": "x[i] * 1e-9"}), ["vacuous"], True),
         (scaling("", {"init": "x[i]", "expect": "y[i] + 1e-6"}), ["vacuous"], True),
+        (scaling("y[i] = 9e-6f;", {"expect": "(x[i] + 5) * 2e-6"}), ["vacuous"], True),
+        (scaling("y[i] = x[i];", {"expect": "x[i]", "tolerance": {"rtol": 0.1}}), ["vacuous"], True),
+        (scaling("", {"init": "x[i]", "expect": "y[i] * 1.001", "tolerance": {"rtol": 0.01}}), ["vacuous"], True),
+        (scaling("", {"init": "x[i]", "expect": "x[i]"}), ["vacuous"], True),
         (scaling("y[i] = x[i];", {"expect": "x[i + 1]"}), ["invalid"], None),
         (scaling("y[i] = x[i];", {"expect": "final.x[i + 1]"}), ["invalid"], False),
     ],
@@ -176,6 +180,14 @@ def test_verdicts_and_messages_are_the_hosts(both_ways, spec, findings, is_check
     [case] = outcome.cases
     assert [finding["kind"] for finding in case["problems"] + case["warnings"]] == findings
     assert jobs == {True: ALL, False: ["filled"], None: []}[is_checked]
+
+
+@pytest.mark.parametrize("name", ["u8", "i8", "i64", "f16", "f64"])
+def test_the_range_of_expected_values_is_the_hosts(both_ways, name):
+    y = buffer(name, 4099, init=0, expect="90 if i == 77 else 110 if i == 4098 else 100", tolerance={"atol": 10})
+    outcome, jobs = both_ways(inputs({"y": y}))
+    outcome.expect(1, "a constant would pass", "run from 90", "to 110")
+    assert jobs == ALL
 
 
 def test_a_block_of_wrong_elements_is_located(both_ways):

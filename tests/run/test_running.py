@@ -185,9 +185,3 @@ def test_dependent_and_prioritised_launches(run):
     spec = add_one(launch={"priority": -1})
     spec["launches"].append({"kernel": "nothing", "grid": 1, "block": 1, "dependent": True})
     run(spec).expect(0)
-
-
-def test_a_forgotten_init_of_an_accumulator_is_pointed_out(run):
-    run(kernel("int* bins", "bins[t] += 3;", {"bins": buffer("i32", expect=3)})).expect(
-        1, "poison", 'give it "init": 0'
-    )
