@@ -5,6 +5,7 @@
 
 #include <list>
 
+#include "check/check_plan.hpp"
 #include "check/execution.hpp"
 #include "device/transfer.hpp"
 #include "timing/samples.hpp"
@@ -57,9 +58,17 @@ class Variant {
   }
 
   void refill() {
-    replay_ = nullptr;
-    snapshots_.clear();
-    execution_.emplace(plan_, 0, session_, program_);
+    release();
+    modules_.clear();
+    modules_ = session_.load_to_keep(plan_);
+    session_.with_kept(modules_, [this] { execution_.emplace(plan_, 0, session_, program_); });
+  }
+
+  /// Runs and checks the case on fresh buffers, with the modules as the timed launches left them. Refill afterwards.
+  std::vector<Finding> check_again(Watchdog& watchdog, Result so_far) {
+    release();
+    session_.with_kept(modules_, [&] { check::run_plan(plan_, {}, session_, watchdog, so_far); });
+    return std::move(so_far.problems);
   }
 
   /// Selects the launch to time; nullopt means the whole sequence. It starts from the buffers as they are now.
@@ -93,6 +102,12 @@ class Variant {
 
  private:
   using Hashes = std::vector<std::uint64_t>;  // One for each buffer.
+
+  void release() {
+    replay_ = nullptr;
+    snapshots_.clear();
+    execution_.reset();
+  }
 
   [[nodiscard]] device::Address address_of(std::size_t buffer) const {
     return execution_->data().placement().buffers[buffer].address;
@@ -139,6 +154,7 @@ class Variant {
   device::Device& device_;
   device::Stopwatch& stopwatch_;
   std::optional<device_data::Program> program_;
+  check::KeptModules modules_;
   std::optional<check::Execution> execution_;
   std::vector<Hashes> before_;      // Before each launch, and at the end.
   std::vector<Hashes> after_once_;  // After each launch has run once, without its repeats.
@@ -152,8 +168,8 @@ class Variant {
 class Benchmark {
  public:
   Benchmark(const plan::Plan& plan, const plan::Plan* other, check::DeviceSession& session, Watchdog& watchdog,
-            Result so_far)
-      : plan_(plan), stopwatch_(session.device().stopwatch()), watchdog_(watchdog), if_hung_(std::move(so_far)) {
+            Result& result)
+      : plan_(plan), stopwatch_(session.device().stopwatch()), watchdog_(watchdog), result_(result), if_hung_(result) {
     if_hung_.add_problem(
         {FindingKind::timeout, formatted("when it was timed, a kernel was still running after {} s", plan.timeout)});
     variants_.emplace_back(plan, session, *stopwatch_);
@@ -167,16 +183,31 @@ class Benchmark {
     for (Variant& variant : variants_) variant.find_written_buffers(watched);
   }
 
-  std::vector<Timing> run() {
-    std::optional<Timing> whole;
-    if (plan_.launches.size() > 1 || plan_.launches.front().repeat > 1) whole = time(std::nullopt);
-    std::vector<Timing> timings(plan_.launches.size());
+  void run() {
+    const bool is_sequence = plan_.launches.size() > 1 || plan_.launches.front().repeat > 1;
+    const Timing whole = time(is_sequence ? std::nullopt : std::optional<std::size_t>(0));
+    // Now, because timing one launch of several may leave the modules in a state that no run of the case would.
+    if (!plan_.allows(FindingKind::stateful)) check_again();
+    if (result_.status != Status::pass) return;
+    std::vector<Timing> timings(is_sequence ? plan_.launches.size() : 0);
     for (std::size_t launch = 0; launch < timings.size(); ++launch) timings[launch] = time(launch);
-    if (whole) timings.push_back(*whole);
-    return timings;
+    timings.push_back(whole);
+    result_.timings = std::move(timings);
   }
 
  private:
+  void check_again() {
+    std::vector<Finding> problems;
+    for (Variant& variant : variants_) {
+      const std::string when = &variant == &variants_.front() ? "after timing" : "with the other module, after timing";
+      for (Finding& problem : in_context(when, [&] { return variant.check_again(watchdog_, result_); })) {
+        problem.message = formatted("{}: {}", when, problem.message);
+        problems.push_back(std::move(problem));
+      }
+    }
+    for (Finding& problem : problems) result_.add_problem(std::move(problem));
+  }
+
   Timing time(std::optional<std::size_t> launch) {
     if (launch.value_or(0) == 0) refill();
     for_each([&](Variant& variant, std::size_t) { variant.select(launch); });
@@ -233,6 +264,7 @@ class Benchmark {
   const plan::Plan& plan_;
   std::unique_ptr<device::Stopwatch> stopwatch_;
   Watchdog& watchdog_;
+  Result& result_;
   Result if_hung_;
   std::list<Variant> variants_;
 };
@@ -242,7 +274,7 @@ class Benchmark {
 void time_plan(const plan::Plan& plan, const plan::Plan* other, check::DeviceSession& session, Watchdog& watchdog,
                Result& result) {
   if (plan.launches.empty()) return;
-  result.timings = Benchmark(plan, other, session, watchdog, result).run();
+  Benchmark(plan, other, session, watchdog, result).run();
   watchdog.take_output();  // Discarded: checking the case has shown it once.
 }
 

@@ -3,6 +3,7 @@
 //
 // FAKE_HIP_LOG names a file that gets a line for each call. FAKE_HIP_FAIL=function:status makes that function fail, and
 // function:abort or function:hang do what a fault and an endless kernel do; `launch` stands for the wait after one.
+// FAKE_HIP_WORKS=n makes axpy do nothing once its module has had n launches.
 #include <hip/hip_runtime_api.h>
 #include <unistd.h>
 
@@ -31,6 +32,7 @@ struct Machine {
   std::map<const char*, Block> blocks;
   std::map<const void*, std::string> handles;  // What each is.
   std::map<const void*, const void*> module_of_function;
+  std::map<const void*, unsigned long> launches_of_module;
   std::set<const void*> recorded_events;
 } machine;
 
@@ -135,7 +137,10 @@ hipError_t launch(const char* function, hipFunction_t kernel, dim3 grid, dim3 bl
   const auto work = [&] {
     require_live(machine.module_of_function[kernel], "module");
     require_live(stream, "stream");
-    if (machine.handles[kernel] == "axpy") run_axpy(std::size_t{grid.x} * block.x, arguments);
+    const char* const limit = std::getenv("FAKE_HIP_WORKS");
+    const unsigned long earlier = machine.launches_of_module[machine.module_of_function[kernel]]++;
+    if (machine.handles[kernel] == "axpy" && (limit == nullptr || earlier < std::stoul(limit)))
+      run_axpy(std::size_t{grid.x} * block.x, arguments);
     machine.has_unfinished_launch = true;
   };
   return call(function, work, "grid", grid.x, grid.y, grid.z, "block", block.x, block.y, block.z, "shared", shared);

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from conftest import CASES, ROOT
-from specs import add_one, buffer
+from specs import add_one, buffer, kernel
 
 SPIN = """
 __device__ void spin(unsigned long long microseconds) {
@@ -61,6 +61,31 @@ def test_a_wrong_kernel_is_not_timed(tool):
         "timings"
         not in bench(tool, spinning(tool), "--against", "wrong.cu").expect(1, "with the other module").cases[0]
     )
+
+
+@pytest.mark.gpu
+def test_the_results_are_checked_again_after_timing(tool):
+    buffers = {"y": buffer("i32", 1, expect=1)}
+    spec = kernel("int* y", "if (++calls <= 10) *y = 1;", buffers, prelude="__device__ int calls;", block=1)
+    assert "timings" not in bench(tool, spec).expect(1, "after timing", "never written").cases[0]
+    bench(tool, {**spec, "allow": ["stateful"]}).expect(0)
+
+
+@pytest.mark.gpu
+def test_kernels_that_accumulate_in_variables_pass_after_timing(tool):
+    """`total` is a buffer, so it starts afresh. `pending` is right only after as many `add`s as `take`s."""
+    code = """__device__ int total = 5, pending;
+        __global__ void add() { ++pending; }
+        __global__ void take(int* y) { *y += pending--; ++total; }"""
+    spec = {
+        "module": {"code": code},
+        "buffers": {"y": buffer("i32", 1, init=2, expect=3), "sum": buffer("i32", 1, symbol="total", expect=6)},
+        "launches": [
+            {"kernel": "add", "grid": 1, "block": 1},
+            {"kernel": "take", "grid": 1, "block": 1, "args": ["y"]},
+        ],
+    }
+    assert len(bench(tool, spec).expect(0).cases[0]["timings"]) == 3
 
 
 @pytest.mark.gpu

@@ -126,6 +126,23 @@ def test_bench_times_with_events(hip):
     assert len(hip.calls("hipEventCreate")) == len(hip.calls("hipEventDestroy")) == 2
 
 
+def test_bench_fails_a_kernel_that_goes_wrong_on_its_eleventh_launch(hip, monkeypatch):
+    monkeypatch.setenv("FAKE_HIP_WORKS", "10")
+    hip.run(axpy(GFX90A)).expect(0)
+    outcome = hip.run(axpy(GFX90A), command="bench").expect(
+        1, "after timing: all 1024 elements of y were never written"
+    )
+    assert "timings" not in outcome.cases[0]
+    assert hip.run({**axpy(GFX90A), "allow": ["stateful"]}, command="bench").expect(0).cases[0]["timings"]
+
+
+@pytest.mark.parametrize(("repeat", "kernels"), [(1, ["axpy"]), (3, ["axpy", "(all)"])])
+def test_bench_passes_a_kernel_that_accumulates(hip, repeat, kernels):
+    spec = axpy(GFX90A, args=[{"f32": 2}, "x", "y", "y", {"i32": 1024}], repeat=repeat)
+    spec["buffers"]["y"].update(init=1, expect=f"{repeat} * 2 * x[i] + 1")
+    assert [timing["kernel"] for timing in hip.run(spec, command="bench").expect(0).cases[0]["timings"]] == kernels
+
+
 def test_only_a_run_that_passes_replaces_its_baseline(hip):
     command = ["bench", hip.tool.write("spec.json", axpy(GFX90A)).name, "--device", "hip"]
     report = json.loads(hip.tool(*command, "--json", "-").expect(0).stdout)
