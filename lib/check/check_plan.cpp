@@ -11,7 +11,7 @@ void record(const plan::Plan& plan, Verdict verdict, Result& result) {
   if (verdict.error) throw Error(*verdict.error);
   for (Finding& problem : verdict.problems) result.add_problem(std::move(problem));
   result.warnings = std::move(verdict.warnings);
-  for (const std::string& warning : plan.warnings) result.warnings.push_back({FindingKind::ambiguous, warning});
+  result.warnings.insert(result.warnings.end(), plan.warnings.begin(), plan.warnings.end());
 }
 
 bool is_passed_by_value(const plan::Plan& plan, std::size_t buffer) {
