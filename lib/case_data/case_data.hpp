@@ -76,6 +76,16 @@ class CaseData {
   /// Counts only the mask's elements as unwritten from now on, not every element that holds its poison.
   virtual void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) = 0;
 
+  /// The elements that have an expected value, and that were computed from values which were never written. Only a
+  /// device with a Monitor can tell, and its data is on the host.
+  virtual data::ElementSet find_unset(std::size_t /*buffer*/, const Deadline& /*deadline*/) { return {}; }
+
+  /// Where such an element's value comes from. Empty for any other element.
+  [[nodiscard]] virtual std::optional<device::UnsetOrigin> origin_of(std::size_t /*buffer*/,
+                                                                     std::uint64_t /*index*/) const {
+    return std::nullopt;
+  }
+
   /// A buffer's expected contents, if they were costly to compute and so are worth keeping in a fallback.
   [[nodiscard]] virtual std::optional<Bytes> costly_expectation(std::size_t /*buffer*/) const { return std::nullopt; }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "data/pattern.hpp"
 #include "device/transfer.hpp"
 
 namespace cubin::case_data {
@@ -63,8 +64,14 @@ void HostData::fill_with_poison(std::size_t buffer, const Deadline& /*deadline*/
 }
 
 void HostData::upload_initial_contents() const {
-  for (std::size_t index = 0; index < buffers_.size(); ++index)
-    placement_.device->upload(views_[index].address, buffers_[index].initial.value());
+  device::Monitor* const monitor = placement_.device->monitor();
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    const plan::Buffer& buffer = plan_.buffers[index];
+    const device::Address address = views_[index].address;
+    placement_.device->upload(address, buffers_[index].initial.value());
+    if (monitor != nullptr && buffer.is_poisoned()) monitor->mark_never_written(address, buffer.layout.size_in_bytes());
+    if (monitor != nullptr && buffer.is_input()) monitor->mark_input(address);
+  }
 }
 
 void HostData::download_results() {
@@ -73,8 +80,11 @@ void HostData::download_results() {
     Contents& contents = buffers_[index];
     contents.final = device::download(*placement_.device, views_[index].address, buffer.layout.size_in_bytes());
     views_[index].final = contents.final->data();
-    if (buffer.is_poisoned() && !placement_.poison(index).is_small())
-      set_unwritten(index, data::find_unchanged(buffer.layout, contents.initial.value(), *contents.final));
+    if (device::Monitor* const monitor = placement_.device->monitor())
+      contents.unset = monitor->find_unset(views_[index].address, buffer.layout.size_in_bytes());
+    const bool shows_writes = buffer.is_poisoned() && !placement_.poison(index).is_small();
+    set_unwritten(index, shows_writes ? data::find_unchanged(buffer.layout, contents.initial.value(), *contents.final)
+                                      : data::Mask());
   }
 }
 
@@ -86,7 +96,9 @@ data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline)
   if (!contents.final && !contents.expectation) return {};
   const std::optional<data::Expectation>& expectation = late ? late : contents.expectation;
   const data::Rule rule{planned.layout.type, planned.tolerance, contents.initial && !planned.is_poisoned()};
-  return data::compare(views_[buffer], rule, expectation ? &*expectation : nullptr);
+  expr::BufferView view = views_[buffer];
+  view.unwritten = contents.unwritten.empty() ? nullptr : contents.unwritten.data();
+  return data::compare(view, rule, expectation ? &*expectation : nullptr);
 }
 
 unsigned HostData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
@@ -107,6 +119,37 @@ void HostData::narrow(std::size_t buffer, UnwrittenMask& mask) {
 
 void HostData::limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) {
   set_unwritten(buffer, unwritten_within(buffer, mask));
+}
+
+data::ElementSet HostData::find_unset(std::size_t buffer, const Deadline& deadline) {
+  const plan::Buffer& planned = plan_.buffers[buffer];
+  if (!planned.expect || buffers_[buffer].unset.bits.empty()) return {};
+  std::optional<data::Mask> selected;
+  if (planned.expect_where) selected = data::select(planned.layout, *planned.expect_where, {views_, deadline});
+  const data::Axes axes = data::axes_of(planned.layout);
+  data::ElementSet unset;
+  for (std::uint64_t index = 0; index < planned.layout.count; ++index) {
+    if ((!selected || (*selected)[index] != 0) && first_unset_byte(buffer, index)) unset.add(axes, {index});
+  }
+  return unset;
+}
+
+std::optional<device::UnsetOrigin> HostData::origin_of(std::size_t buffer, std::uint64_t index) const {
+  const std::optional<std::uint64_t> offset = first_unset_byte(buffer, index);
+  return offset ? std::optional(buffers_[buffer].unset.origin_at(*offset)) : std::nullopt;
+}
+
+/// An integer that only expressions read may be a struct whose padding they mask off, so only its lowest byte counts.
+std::optional<std::uint64_t> HostData::first_unset_byte(std::size_t buffer, std::uint64_t index) const {
+  const plan::Buffer& planned = plan_.buffers[buffer];
+  const Bytes& bits = buffers_[buffer].unset.bits;
+  const std::uint64_t first = index * size_of(planned.layout.type);
+  const std::uint64_t end =
+      first + (planned.expect || is_float(planned.layout.type) ? size_of(planned.layout.type) : 1);
+  for (std::uint64_t offset = first; offset < end && !bits.empty(); ++offset) {
+    if (bits[offset] != 0) return offset;
+  }
+  return std::nullopt;
 }
 
 data::Mask HostData::unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const {
@@ -133,8 +176,15 @@ void HostData::set_initial(std::size_t buffer, Bytes contents) {
 }
 
 void HostData::set_unwritten(std::size_t buffer, data::Mask unwritten) {
-  const data::Mask& kept = buffers_[buffer].unwritten = std::move(unwritten);
-  views_[buffer].unwritten = kept.empty() ? nullptr : kept.data();
+  Contents& contents = buffers_[buffer];
+  contents.unwritten = std::move(unwritten);
+  views_[buffer].unwritten = contents.unwritten.empty() ? nullptr : contents.unwritten.data();
+  if (contents.unset.bits.empty()) return;
+  contents.unreadable = contents.unwritten;
+  contents.unreadable.resize(plan_.buffers[buffer].layout.count);
+  for (std::uint64_t index = 0; index < contents.unreadable.size(); ++index)
+    contents.unreadable[index] |= first_unset_byte(buffer, index) ? 1 : 0;
+  views_[buffer].unwritten = contents.unreadable.data();
 }
 
 }  // namespace cubin::case_data

@@ -19,12 +19,16 @@ class HostData final : public CaseData {
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
   void narrow(std::size_t buffer, UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) override;
+  data::ElementSet find_unset(std::size_t buffer, const Deadline& deadline) override;
+  [[nodiscard]] std::optional<device::UnsetOrigin> origin_of(std::size_t buffer, std::uint64_t index) const override;
 
  private:
   struct Contents {
     std::optional<Bytes> initial;  ///< In a dry run, unknown for poison, for variables and for what reads them.
     std::optional<Bytes> final;
     data::Mask unwritten;  ///< Empty if no element is.
+    device::UnsetResults unset;
+    data::Mask unreadable;  ///< If any element is unset: those, and the unwritten ones. Expressions may read neither.
     std::optional<data::Expectation> expectation;
   };
 
@@ -32,6 +36,7 @@ class HostData final : public CaseData {
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override;
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
   [[nodiscard]] data::Mask unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const;
+  [[nodiscard]] std::optional<std::uint64_t> first_unset_byte(std::size_t buffer, std::uint64_t index) const;
   void set_initial(std::size_t buffer, Bytes contents);
   void set_unwritten(std::size_t buffer, data::Mask unwritten);
 

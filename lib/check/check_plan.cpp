@@ -105,6 +105,10 @@ void dump(const plan::Plan& plan, const case_data::HostData& data, const std::st
 
 void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& session, Watchdog& watchdog,
               Result& result) {
+  if (device::Monitor* const monitor = session.device().monitor()) {
+    monitor->set_checks({options.finds_races && !plan.allows(FindingKind::race),
+                         options.finds_races && !plan.allows(FindingKind::unset)});
+  }
   const bool dumps = !options.dump_directory.empty();
   const PlanRunner runner{.plan = plan,
                           .session = session,

@@ -65,6 +65,7 @@ Verdict DataOwner::judge(const UnwrittenMasks& masks) {
     for (const auto& [buffer, mask] : masks) data_->limit_unwritten(buffer, mask);
     verdict = check::judge(*data_);
   });
+  verdict.warnings.insert(verdict.warnings.begin(), launch_warnings.begin(), launch_warnings.end());
   verdict.host_reason = host_reason_;
   return verdict;
 }

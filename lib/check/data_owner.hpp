@@ -34,6 +34,8 @@ class DataOwner {
   /// Downloads the results and frees the device's memory, unless that is done already.
   const case_data::HostData& move_to_host(const std::string& reason);
 
+  std::vector<Finding> launch_warnings;  ///< From the device's Monitor. They are part of every verdict.
+
  private:
   case_data::Placement::Buffer place(const plan::Buffer& buffer, std::optional<device::GuardPages> guard_pages);
   void add_guards(std::size_t buffer);

@@ -53,6 +53,19 @@ void Execution::poison_shared_memory(std::size_t first_launch) {
   }
 }
 
+/// A launch that is repeated would say the same again, so only the first warning of each kind is kept.
+void Execution::add_warnings(const std::string& launch) {
+  if (device_.monitor() == nullptr) return;
+  for (const Violation& violation : device_.monitor()->take_warnings()) {
+    Finding warning = finding_of(violation);
+    warning.message = formatted("{}: {}", launch, warning.message);
+    std::vector<Finding>& warnings = data_->launch_warnings;
+    if (std::none_of(warnings.begin(), warnings.end(),
+                     [&](const Finding& other) { return other.kind == warning.kind; }))
+      warnings.push_back(std::move(warning));
+  }
+}
+
 void Execution::queue(std::size_t launch, std::uint64_t count) {
   std::vector<void*> pointers = arguments_[launch].pointers();
   for (std::uint64_t done = 0; done < count; ++done) kernels_[launch]->launch(plan_.launches[launch].config, pointers);
@@ -62,6 +75,7 @@ void Execution::queue(std::size_t launch, std::uint64_t count) {
 // before it, so those two are waited for together.
 std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_far) && {
   const ScopedConditions conditions(device_, conditions_);
+  if (device_.monitor() != nullptr) device_.monitor()->take_warnings();  // Those of a launch that then failed.
   const Deadline deadline(plan_.timeout);
   std::string running;
   for (std::size_t index = 0; index < plan_.launches.size(); ++index) {
@@ -82,6 +96,7 @@ std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_f
         throw Error(error.kind(), formatted("{}: {}", launch.where.text(), error.what()));
       throw Error(error.kind(), formatted("{}: {}{}", running, error.what(), fault_hints(plan_, index, error.what())));
     }
+    add_warnings(running);
     running.clear();
   }
   watchdog.disarm();

@@ -40,6 +40,7 @@ class Execution {
 
  private:
   void poison_shared_memory(std::size_t first_launch);
+  void add_warnings(const std::string& launch);
 
   const plan::Plan& plan_;
   device::Device& device_;

@@ -116,6 +116,13 @@ std::string describe(numeric::ElementType type, const data::Spread<std::uint64_t
                    text_of(type, element_with_rank(type, spread.greatest)));
 }
 
+/// With advice, if the value was read from one of the spec's buffers.
+std::string describe(const plan::Plan& plan, const device::UnsetOrigin& origin) {
+  const auto is_origin = [&](const plan::Buffer& buffer) { return buffer.layout.name == origin.memory; };
+  if (std::none_of(plan.buffers.begin(), plan.buffers.end(), is_origin)) return origin.description;
+  return formatted("{0}\nif the kernel adds to {1}, give it \"init\": 0", origin.description, origin.memory);
+}
+
 }  // namespace
 
 Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison,
@@ -158,6 +165,24 @@ Finding explain_unwritten(const Layout& layout, const data::Comparison& comparis
 Finding explain_unwritten_read(const Layout& layout, std::uint64_t index, std::string_view reader) {
   return {FindingKind::unwritten,
           formatted("{} reads final.{}, which was never written", reader, layout.element_name(index)), layout.name, 1};
+}
+
+Finding explain_unset(const plan::Plan& plan, const Layout& layout, const ElementSet& unset,
+                      const device::UnsetOrigin& origin) {
+  const std::string start =
+      headline(layout, unset, layout.count,
+               {"depends on a value that was never written", "depend on values that were never written"});
+  return {FindingKind::unset,
+          formatted("{}\nfor {}, {}", start, layout.element_name(unset.first_few[0].index), describe(plan, origin)),
+          layout.name, unset.count};
+}
+
+Finding explain_unset_read(const plan::Plan& plan, const Layout& layout, std::uint64_t index, std::string_view reader,
+                           const device::UnsetOrigin& origin) {
+  return {FindingKind::unset,
+          formatted("{} reads final.{}, which depends on a value that was never written\n{}", reader,
+                    layout.element_name(index), describe(plan, origin)),
+          layout.name, 1};
 }
 
 Finding explain_modified(const plan::Buffer& buffer, const ElementSet& changed) {

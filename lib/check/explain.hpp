@@ -10,6 +10,10 @@ namespace cubin::check {
 Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison, const numeric::Poison& poison);
 Finding explain_unwritten(const numeric::Layout& layout, const data::Comparison& comparison);
 Finding explain_unwritten_read(const numeric::Layout& layout, std::uint64_t index, std::string_view reader);
+Finding explain_unset(const plan::Plan& plan, const numeric::Layout& layout, const data::ElementSet& unset,
+                      const device::UnsetOrigin& origin);
+Finding explain_unset_read(const plan::Plan& plan, const numeric::Layout& layout, std::uint64_t index,
+                           std::string_view reader, const device::UnsetOrigin& origin);
 Finding explain_modified(const plan::Buffer& buffer, const data::ElementSet& changed);
 Finding explain_overrun(const numeric::Layout& layout, const case_data::Guard& guard, const data::ElementSet& changed);
 Finding explain_nondeterminism(const numeric::Layout& layout, const data::ElementSet& changed);

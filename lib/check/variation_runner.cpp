@@ -119,28 +119,41 @@ std::vector<Finding> VariationRunner::find_problems(const Variation& variation, 
   if (judged.verdict.error) throw Error(*judged.verdict.error);
   if (variation.counts == Counts::always) {
     inspect(variation, judged);
+    add_new_warnings(variation, judged.data->launch_warnings);
     if (!judged.verdict.is_clean()) result.output = std::move(own.output);
   }
   return std::move(judged.verdict.problems);
 }
 
+void VariationRunner::add_new_warnings(const Variation& variation, const std::vector<Finding>& warnings) {
+  for (Finding warning : warnings) {
+    const auto is_same_kind = [&](const Finding& other) { return other.kind == warning.kind; };
+    if (std::any_of(result.warnings.begin(), result.warnings.end(), is_same_kind)) continue;
+    mark_found(variation, warning, result);
+    result.warnings.push_back(std::move(warning));
+  }
+}
+
+void VariationRunner::mark_found(const Variation& variation, Finding& finding, Result& into) const {
+  if (is_seeded(variation)) into.seed = runner.plan.seed;
+  finding.message += formatted("\n{} found this with {}", option(), variation.description);
+}
+
 void VariationRunner::report(const Variation& variation, std::vector<Finding> problems, bool counts,
                              Result& into) const {
   if (problems.empty()) return;
-  const std::string_view option = is_thorough ? "--thorough" : "--deterministic";
   const Finding& first = problems.front();
   if (counts) {
-    if (is_seeded(variation)) into.seed = runner.plan.seed;
-    problems.back().message += formatted("\n{} found this with {}", option, variation.description);
+    mark_found(variation, problems.back(), into);
     for (Finding& problem : problems) into.add_problem(std::move(problem));
   } else if (variation.counts == Counts::as_stateful && first.kind != FindingKind::unsupported) {
     into.warnings.push_back({FindingKind::stateful,
-                             formatted("only the first run passes: {} ran the case again with {}\n{}: {}", option,
+                             formatted("only the first run passes: {} ran the case again with {}\n{}: {}", option(),
                                        variation.description, name_of(first.kind), first.message),
                              first.buffer, first.count});
   } else {
     const bool may_be_alignment = first.kind != FindingKind::unsupported;
-    into.notes.push_back(formatted("{} could not run the case with {}{}: {}", option, variation.description,
+    into.notes.push_back(formatted("{} could not run the case with {}{}: {}", option(), variation.description,
                                    may_be_alignment ? ", which aligns them to only 16 bytes" : "", first.message));
   }
 }

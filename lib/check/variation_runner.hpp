@@ -29,6 +29,9 @@ struct VariationRunner {
   [[nodiscard]] bool applies(const Variation& variation) const;
   [[nodiscard]] std::vector<Finding> find_problems(const Variation& variation, const Setup& setup, Watchdog& guard);
   void attempt(std::size_t index, const ModuleState& left);
+  void add_new_warnings(const Variation& variation, const std::vector<Finding>& warnings);
+  void mark_found(const Variation& variation, Finding& finding, Result& into) const;
+  [[nodiscard]] std::string_view option() const { return is_thorough ? "--thorough" : "--deterministic"; }
   void report(const Variation& variation, std::vector<Finding> problems, bool counts, Result& into) const;
   void trace(const Variation& variation);
 };

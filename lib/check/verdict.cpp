@@ -40,8 +40,10 @@ class Judge {
   void check_buffer(std::size_t index) {
     const plan::Buffer& buffer = plan_.buffers[index];
     if (buffer.expect || buffer.is_input()) {
-      evaluating("the expect of " + buffer.layout.name,
-                 [&] { check_contents(index, data_.compare(index, deadline_)); });
+      evaluating("the expect of " + buffer.layout.name, [&] {
+        check_unset(index);
+        check_contents(index, data_.compare(index, deadline_));
+      });
     }
     check_guards(buffer, data_.placement().buffers[index].guards);
     // A small buffer may get only one flavour of poison, and a bug may be blind to that one, as a max is to NaN.
@@ -56,6 +58,13 @@ class Judge {
 
   void warn(const plan::Buffer& buffer, fmt::format_string<const std::string&> pattern) {
     verdict_.warnings.push_back({FindingKind::vacuous, formatted(pattern, buffer.layout.name), buffer.layout.name});
+  }
+
+  void check_unset(std::size_t index) {
+    const data::ElementSet unset = data_.find_unset(index, deadline_);
+    if (unset.count == 0) return;
+    const device::UnsetOrigin origin = data_.origin_of(index, unset.first_few[0].index).value();
+    verdict_.problems.push_back(explain_unset(plan_, plan_.buffers[index].layout, unset, origin));
   }
 
   void check_contents(std::size_t index, const data::Comparison& comparison) {
@@ -118,7 +127,10 @@ class Judge {
     try {
       work();
     } catch (const expr::UnwrittenRead& read) {
-      verdict_.problems.push_back(explain_unwritten_read(plan_.buffers[read.buffer].layout, read.index, reader));
+      const numeric::Layout& layout = plan_.buffers[read.buffer].layout;
+      if (const std::optional<device::UnsetOrigin> origin = data_.origin_of(read.buffer, read.index))
+        return verdict_.problems.push_back(explain_unset_read(plan_, layout, read.index, reader, *origin));
+      verdict_.problems.push_back(explain_unwritten_read(layout, read.index, reader));
       need_executions(2);
     } catch (const expr::Undecidable&) {
       return;  // Only a launch can tell.

@@ -10,13 +10,12 @@
 #include <span>
 
 #include "cubin/launcher.hpp"
+#include "device/monitor.hpp"
 #include "device/properties.hpp"
 #include "emulator/texture_description.hpp"
 #include "image/image.hpp"
 
 namespace cubin::device {
-
-using Address = std::uint64_t;
 
 /// The base of a device and of the objects that it hands out, which must not outlive it.
 class Resource {
@@ -142,6 +141,9 @@ class Device : public Resource {
 
   virtual std::unique_ptr<Memory> allocate(const Allocation& wanted) = 0;
   virtual std::unique_ptr<Module> load(const image::Image& image) = 0;
+
+  /// Null if the device makes no checks of its own.
+  virtual Monitor* monitor() { return nullptr; }
 
   /// For the launches that follow.
   virtual void set_conditions(const Conditions& /*conditions*/) {}

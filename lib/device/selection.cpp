@@ -87,10 +87,10 @@ std::vector<Listing> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(const Selection& selection) {
-  if (!selection.is_gpu() && !selection.is_auto()) return open_cpu_device(selection.finds_races);
+  if (!selection.is_gpu() && !selection.is_auto()) return open_cpu_device();
   // A driver that is there but does not work is an error: on a GPU machine, a quiet change of device would hide it.
   const std::optional<std::string> kind = selection.is_auto() ? installed_gpu_kind() : selection.kind;
-  if (!kind) return open_cpu_device(false, "no GPU driver is installed");
+  if (!kind) return open_cpu_device("no GPU driver is installed");
   return find_backend(*kind)->open(selection.ordinal);
 }
 

@@ -8,8 +8,7 @@ namespace cubin::device {
 struct Selection {
   std::string kind = "auto";
   int ordinal = 0;
-  bool means_all = false;    ///< cuda:all or hip:all, for which the caller sets the ordinal.
-  bool finds_races = false;  ///< For the CPU device.
+  bool means_all = false;  ///< cuda:all or hip:all, for which the caller sets the ordinal.
 
   static Selection parse(std::string_view text);
 

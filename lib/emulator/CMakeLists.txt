@@ -1,10 +1,13 @@
 cubin_add_module(emulator
-  SOURCES access.cpp block.cpp builder.cpp cluster.cpp decoder.cpp grid.cpp linker.cpp memory.cpp module.cpp
-          observer.cpp race_detector.cpp stacks.cpp statement_order.cpp texture.cpp transaction.cpp warp.cpp
+  SOURCES access.cpp block.cpp builder.cpp cluster.cpp decoder.cpp grid.cpp idioms.cpp linker.cpp locate.cpp memory.cpp
+          module.cpp observer.cpp stacks.cpp statement_order.cpp storage.cpp texture.cpp transaction.cpp warp.cpp
+          races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
+          races/synchronization.cpp
+          unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp
           instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp
           instructions/comparison.cpp instructions/control.cpp instructions/conversion.cpp instructions/floating.cpp
           instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/load_store.cpp
-          instructions/matrix.cpp instructions/move.cpp instructions/special_registers.cpp
+          instructions/matrix.cpp instructions/mbarrier.cpp instructions/move.cpp instructions/special_registers.cpp
           instructions/system_calls.cpp instructions/texture_fetch.cpp
   USES image
   # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.

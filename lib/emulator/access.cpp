@@ -1,145 +1,137 @@
 #include "emulator/access.hpp"
 
-#include "support/error.hpp"
-#include "support/violation.hpp"
-
 namespace cubin::emulator {
 namespace {
 
-/// Turns one lane's address after another into a host pointer. Lanes mostly access the same region or shared variable,
-/// so the last one is tried first.
-template <AccessKind kKind>
-class Locator {
- public:
-  Locator(Warp& warp, const Access& access)
-      : warp_(warp), block_(warp.block()), transaction_(block_.cluster().transaction), access_(access) {}
+template <std::size_t kSize>
+using Size = std::integral_constant<std::size_t, kSize>;
 
-  /// For a speculative write to global memory, the pointer is into the transaction's buffer.
-  [[gnu::always_inline]] std::uint8_t* locate(unsigned lane, std::uint64_t address) {
-    const Space space = access_.space_at(address);
-    if (space == Space::local) return in_local(lane, address);
-    if (space == Space::shared) address = static_cast<std::uint32_t>(address);
-    if (kKind != AccessKind::write && access_.may_signal()) warp_.note_flag_read(lane, address);
-    return space == Space::shared ? in_shared(lane, static_cast<std::uint32_t>(address)) : in_global(lane, address);
+/// Calls `visit(Size<size>())`, so that its copies are inlined.
+template <typename Visit>
+[[gnu::always_inline]] inline auto with_size(unsigned size, const Visit& visit) {
+  switch (size) {
+    case 1: return visit(Size<1>());
+    case 2: return visit(Size<2>());
+    case 4: return visit(Size<4>());
+    case 8: return visit(Size<8>());
+    case 16: return visit(Size<16>());
+    default: return visit(Size<kMaxAccessBytes>());
   }
-
- private:
-  [[nodiscard]] bool is_aligned(std::uint64_t address) const { return (address & (access_.size - 1U)) == 0; }
-
-  [[gnu::always_inline]] std::uint8_t* in_global(unsigned lane, std::uint64_t address) {
-    if (region_ == nullptr || !region_->holds(address, access_.size) || !is_aligned(address)) [[unlikely]] {
-      if (address - kParameterBase < kLowWindowSize) return in_parameters(lane, address - kParameterBase);
-      find_region(lane, address);
-    }
-    const Span span{address - region_->address, address - region_->address + access_.size};
-    std::uint8_t* const pointer = region_->data + span.begin;
-    if constexpr (kKind == AccessKind::write) return transaction_.place_write(region_index_, span, pointer);
-    if constexpr (kKind == AccessKind::atomic) transaction_.note_direct_write(region_index_, span);
-    if constexpr (kKind == AccessKind::read) transaction_.note_read(region_index_, span);
-    return pointer;
-  }
-
-  void find_region(unsigned lane, std::uint64_t address) {
-    const Memory& memory = block_.launch().module.memory();
-    region_ = memory.region_near(address);
-    if (region_ == nullptr)
-      warp_.fault(lane, formatted("{} at address {:#x}, which is near no buffer", action(), address));
-    const auto offset = static_cast<std::int64_t>(address - region_->address);
-    if (!region_->holds(address, access_.size) || !is_aligned(address)) {
-      const std::int64_t element = region_->element_size;
-      const bool names_element = element != 0 && offset % element == 0;
-      fail(lane, offset, region_->size,
-           names_element ? formatted("{0} ({0}[{1}])", region_->name, offset / element) : variable_name(region_->name),
-           element != 0 ? region_->name : "");
-    }
-    if (region_->is_constant && (kKind != AccessKind::read || access_.space == Space::global)) {
-      warp_.fault(lane,
-                  formatted("{} of {} as global memory, but it is constant", action(), variable_name(region_->name)));
-    }
-    region_index_ = static_cast<std::size_t>(region_ - memory.regions().data());
-    if (kKind == AccessKind::write) block_.cluster().round.wrote_global = true;
-    if (kKind == AccessKind::atomic || (kKind == AccessKind::read && access_.is_strong))
-      transaction_.stop_speculating();
-  }
-
-  std::uint8_t* in_parameters(unsigned lane, std::uint64_t offset) {
-    const Bytes& parameters = block_.launch().parameters;
-    if (offset + access_.size > parameters.size() || !is_aligned(offset)) {
-      fail(lane, static_cast<std::int64_t>(offset), parameters.size(), "the kernel's parameters");
-    }
-    if (kKind != AccessKind::read)
-      warp_.fault(lane, formatted("{} of the kernel's parameters, which are constant", action()));
-    return const_cast<std::uint8_t*>(&parameters[offset]);
-  }
-
-  [[gnu::always_inline]] std::uint8_t* in_local(unsigned lane, std::uint64_t address) {
-    const std::uint64_t offset = address - kLocalBase;
-    const std::uint32_t top = warp_.stacks.top(lane);
-    if (offset > top || top - offset < access_.size || !is_aligned(address)) [[unlikely]] {
-      fail(lane, static_cast<std::int64_t>(offset), top, "its local memory");
-    }
-    return warp_.stacks.data(lane) + offset;
-  }
-
-  [[gnu::always_inline]] std::uint8_t* in_shared(unsigned lane, std::uint32_t address) {
-    if (variable_ == nullptr || !variable_->holds(address, access_.size) || !is_aligned(address)) [[unlikely]] {
-      variable_ = &block_.info().shared_variable_near(address);
-      if (!variable_->holds(address, access_.size) || !is_aligned(address))
-        fail(lane, variable_->offset_of(address), variable_->size, name_of(*variable_));
-    }
-    return block_.shared_data() + variable_->offset + (address - variable_->address);
-  }
-
-  [[nodiscard]] std::string action() const { return describe_access(kKind, access_.size); }
-
-  /// Reports a misaligned or out-of-bounds access at `offset` of an object of `size` bytes.
-  [[noreturn]] void fail(unsigned lane, std::int64_t offset, std::uint64_t size, std::string_view what,
-                         std::string buffer = {}) const {
-    const std::string access = formatted("{} at offset {} of {}", action(), offset, what);
-    if (!is_aligned(static_cast<std::uint64_t>(offset)))
-      warp_.fault(lane, formatted("{}, which is misaligned", access));
-    const std::string stray = formatted("{}, which has {}", access, counted(size, "byte"));
-    const bool is_near = static_cast<std::uint64_t>(offset) + kOverrunRange < size + 2 * kOverrunRange;
-    if (!is_near) warp_.fault(lane, stray);
-    throw Violation(Violation::Rule::overrun, warp_.describe(lane, stray), std::move(buffer));
-  }
-
-  Warp& warp_;
-  Block& block_;
-  Transaction& transaction_;
-  const Access access_;
-  const Region* region_ = nullptr;
-  std::size_t region_index_ = 0;
-  const SharedVariable* variable_ = nullptr;
-};
-
-/// Calls `visit(lane, pointer)` for each lane, and then tells the observers.
-template <AccessKind kKind, typename Visit>
-[[gnu::always_inline]] inline void access_lanes(Warp& warp, const Access& access, const Addresses& addresses,
-                                                Mask lanes, const std::uint8_t* values, const Visit& visit) {
-  Locator<kKind> locator(warp, access);
-  Mask done = 0;
-  const auto notify = [&](Mask reported) {
-    warp.block().notify(&Observer::on_access, AccessEvent{warp.actor(reported), kKind, access, addresses, values});
-  };
-  try {
-    warp.scheduler().order_lanes(lanes, [&](unsigned lane) {
-      visit(lane, locator.locate(lane, addresses[lane]));
-      done |= bit_of(lane);
-    });
-  } catch (const Error&) {
-    notify(done);  // A finding in an earlier lane comes before this lane's fault.
-    throw;
-  }
-  if (warp.block().is_observed()) notify(lanes);
 }
 
-template <AccessKind kKind>
-Pointers locate_all(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
-  Pointers pointers;
-  access_lanes<kKind>(warp, access, addresses, lanes, nullptr,
-                      [&](unsigned lane, std::uint8_t* place) { pointers[lane] = place; });
-  return pointers;
+/// for_each_lane, with a loop that the compiler can unroll when all lanes take part.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_lanes_of(const Part& part, const Visit& visit) {
+  if (part.lanes != kAllLanes) return for_each_lane(part.lanes, visit);
+#pragma GCC unroll 32
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) visit(lane);
+}
+
+void gather_bytes(std::uint8_t* __restrict to, const std::uint8_t* from, const Part& part, unsigned size) {
+  with_size(size, [&](auto bytes) {
+    for_lanes_of(part, [&](unsigned lane) { std::memcpy(to + lane * bytes, from + part.offsets[lane], bytes); });
+  });
+}
+
+/// Whether any of the part's bits is unset.
+bool gather_any_unset(const Part& part, unsigned size) {
+  const std::uint8_t* const unset = part.storage->unset() + part.base;
+  return with_size(size, [&](auto bytes) {
+    std::uint64_t any = 0;
+    for_lanes_of(part, [&](unsigned lane) {
+      std::array<std::uint64_t, (bytes + 7) / 8> words{};
+      std::memcpy(words.data(), unset + part.offsets[lane], bytes);
+      for (const std::uint64_t word : words) any |= word;
+    });
+    return any != 0;
+  });
+}
+
+void scatter_bytes(Warp& warp, std::uint8_t* to, const std::uint8_t* from, const Part& part, unsigned size) {
+  Transaction& transaction = warp.block().cluster().transaction;
+  const bool is_buffered = part.region != nullptr && transaction.is_speculating();
+  with_size(size, [&](auto bytes) {
+    if (!is_buffered && warp.scheduler().is_ascending()) {
+      for_lanes_of(part, [&](unsigned lane) { std::memcpy(to + part.offsets[lane], from + lane * bytes, bytes); });
+      return;
+    }
+    warp.scheduler().order_lanes(part.lanes, [&](unsigned lane) {
+      std::uint8_t* const place = to + part.offsets[lane];
+      std::memcpy(is_buffered ? transaction.buffer(place, bytes) : place, from + lane * bytes, bytes);
+    });
+  });
+}
+
+Span span_of(const Part& part, unsigned size) {
+  std::uint32_t lowest = ~0U;
+  std::uint32_t highest = 0;
+  for_lanes_of(part, [&](unsigned lane) {
+    lowest = std::min(lowest, part.offsets[lane]);
+    highest = std::max(highest, part.offsets[lane]);
+  });
+  return {part.base + lowest, part.base + highest + size};
+}
+
+/// Tells the transaction of an access to a region.
+void note_global(Warp& warp, AccessKind kind, const Access& access, const Part& part) {
+  Transaction& transaction = warp.block().cluster().transaction;
+  const std::size_t region = warp.block().launch().module.memory().index_of(*part.region);
+  // Observers must see flags change in order. Without them, a strong store can wait in the buffer.
+  if (access.is_signal() && (kind != AccessKind::write || warp.block().is_observed())) transaction.stop_speculating();
+  if (kind == AccessKind::read) {
+    if (transaction.is_speculating()) transaction.note_read(region, span_of(part, access.size));
+    return;
+  }
+  if (part.region->is_input()) {
+    transaction.stop_speculating();
+    transaction.note_write(region, {0, part.region->size});  // Later tasks that read it unobserved must run again.
+    part.region->set_input(false);
+  }
+  transaction.note_write(region, span_of(part, access.size));
+}
+
+/// Whether anything is to be learned from the part. Constants, parameters and inputs are only ever read.
+bool may_change(const Part& part) {
+  return part.storage != nullptr && (part.region == nullptr || !(part.region->is_constant || part.region->is_input()));
+}
+
+/// Locates the first of the lanes' parts, and announces the access to it.
+[[gnu::always_inline]] inline Part begin_access(Warp& warp, AccessKind kind, const Access& access,
+                                                const Addresses& addresses, Mask lanes, const std::uint8_t* values,
+                                                const AsyncCopy* copy) {
+  Part part = locate(warp, kind, access, addresses, lanes);
+  if (part.space == Space::local || part.storage == nullptr) return part;
+  if (kind != AccessKind::write && access.may_signal()) {
+    const std::uint64_t start = part.region != nullptr ? part.region->address + part.base : 0;
+    for_each_lane(part.lanes, [&](unsigned lane) { warp.note_flag_read(lane, start + part.offsets[lane]); });
+  }
+  if (part.region != nullptr) note_global(warp, kind, access, part);
+  if (warp.block().is_observed() && may_change(part)) {
+    warp.block().notify(&Observer::on_access, AccessEvent{warp.actor(part.lanes), kind, access, part.region, part.base,
+                                                          part.offsets, part.values, values, copy});
+  }
+  return part;
+}
+
+void read_unset(Warp& warp, const Part& part, unsigned size, Payload& payload) {
+  // The region's sources are not safe to read while an earlier task may add to them.
+  if (part.region != nullptr) warp.block().cluster().transaction.stop_speculating();
+  for_each_lane(part.lanes, [&](unsigned lane) {
+    const std::span bits(part.storage->unset() + part.base + part.offsets[lane], size);
+    const auto at = static_cast<unsigned>(std::find_if(bits.begin(), bits.end(), std::identity()) - bits.begin());
+    if (at != size) payload.add_unset(lane, lane * size, bits, source_of_unset(warp, part, lane, at));
+  });
+}
+
+void write_unset(Warp& warp, const Part& part, unsigned size, const Payload& payload) {
+  static constexpr Payload::Buffer kAllSet{};
+  const Mask unset = payload.unset_lanes & part.lanes;
+  if (unset == 0 && !gather_any_unset(part, size)) return;
+  if (unset != 0 && part.region != nullptr) warp.block().cluster().transaction.stop_speculating();
+  scatter_bytes(warp, part.storage->unset() + part.base, (unset != 0 ? payload.unset : kAllSet).data(), part, size);
+  for_each_lane(unset, [&](unsigned lane) {
+    part.storage->set_source(part.base + part.offsets[lane], size, payload.sources[lane]);
+  });
 }
 
 }  // namespace
@@ -147,59 +139,66 @@ Pointers locate_all(Warp& warp, const Access& access, const Addresses& addresses
 Addresses addresses_of(Warp& warp, const Step& step) {
   Addresses addresses;
   const VectorRegister* const base = warp.registers(step.address.base);
-  const std::uint64_t offset = step.address.offset;
-  if (step.address.is_wide) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses[lane] = get_lane<std::uint64_t>(base, lane) + offset;
-  } else {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      addresses[lane] = (*base)[lane] + static_cast<std::uint32_t>(offset);
+  const auto low = static_cast<std::uint32_t>(step.address.offset);
+  const auto high = static_cast<std::uint32_t>(step.address.offset >> 32);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses.words[0][lane] = base[0][lane] + low;
+  if (!step.address.is_wide) {
+    addresses.words[1].fill(0);
+    return addresses;
   }
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    addresses.words[1][lane] = base[1][lane] + high + (addresses.words[0][lane] < low ? 1 : 0);
   return addresses;
 }
 
-Pointers locate_for_reading(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
-  return locate_all<AccessKind::read>(warp, access, addresses, lanes);
-}
-
-Pointers locate_for_atomic(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes) {
-  return locate_all<AccessKind::atomic>(warp, access, addresses, lanes);
-}
-
-void note_change(Warp& warp, const Access& access, std::uint64_t address) {
-  warp.note_atomic_change();
-  if (access.space != Space::shared && space_of(address) == Space::global)
-    warp.block().cluster().round.wrote_global = true;
-}
-
-void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes, const std::uint8_t* values) {
-  const std::size_t size = access.size;
-  access_lanes<AccessKind::write>(warp, access, addresses, lanes, values, [&](unsigned lane, std::uint8_t* place) {
-    const std::uint8_t* const value = values + lane * size;
-    if (size == 4) {  // The usual size, for which memcpy is then inlined.
-      std::memcpy(place, value, 4);
-    } else {
-      std::memcpy(place, value, size);
-    }
-  });
-}
-
-const std::uint8_t* read_one(Warp& warp, unsigned lane, const Access& access, std::uint64_t address) {
-  if (!warp.block().is_observed()) return Locator<AccessKind::read>(warp, access).locate(lane, address);
-  Addresses addresses;
-  addresses[lane] = address;
-  return locate_for_reading(warp, access, addresses, bit_of(lane))[lane];
-}
-
-void write_one(Warp& warp, unsigned lane, const Access& access, std::uint64_t address, const void* value) {
-  if (!warp.block().is_observed()) {
-    std::memcpy(Locator<AccessKind::write>(warp, access).locate(lane, address), value, access.size);
-    return;
+void read_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes, Payload& payload,
+                const AsyncCopy* copy) {
+  while (lanes != 0) {
+    const Part part = begin_access(warp, AccessKind::read, access, addresses, lanes, nullptr, copy);
+    gather_bytes(payload.values.data(), part.values, part, access.size);
+    if (warp.unset() != nullptr && may_change(part) && gather_any_unset(part, access.size))
+      read_unset(warp, part, access.size, payload);
+    lanes &= ~part.lanes;
   }
-  Addresses addresses;
-  addresses[lane] = address;
-  std::array<std::uint8_t, kWarpSize * kMaxAccessBytes> values;
-  std::memcpy(&values[lane * access.size], value, access.size);
-  write_lanes(warp, access, addresses, bit_of(lane), values.data());
+}
+
+void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes, const Payload& payload,
+                 const AsyncCopy* copy) {
+  while (lanes != 0) {
+    const Part part = begin_access(warp, AccessKind::write, access, addresses, lanes, payload.values.data(), copy);
+    if (part.region != nullptr) warp.block().cluster().round.wrote_global = true;
+    scatter_bytes(warp, part.values, payload.values.data(), part, access.size);
+    if (warp.unset() != nullptr) write_unset(warp, part, access.size, payload);
+    lanes &= ~part.lanes;
+  }
+}
+
+UnsetSource source_of_unset(Warp& warp, const Part& part, unsigned lane, unsigned at) {
+  if (const UnsetSource source = part.storage->source_at(part.base + part.offsets[lane] + at)) return source;
+  const void* const object = part.variable != nullptr ? static_cast<const void*>(part.variable) : part.region;
+  return {warp.block().unset_site(UnsetSite::Kind::memory, warp.current_step(), object, [&] { return part.name(); }),
+          static_cast<std::uint32_t>(part.offset_in_object(lane) + at)};
+}
+
+AtomicPart::AtomicPart(Warp& warp, const Access& access, const Addresses& addresses, Mask all_lanes)
+    : Part(begin_access(warp, AccessKind::atomic, access, addresses, all_lanes, nullptr, nullptr)),
+      warp_(warp),
+      access_(access),
+      past_end_(bytes_past_end()) {}
+
+void AtomicPart::finish(bool has_changed_memory) const {
+  if (!has_changed_memory) return;
+  warp_.note_atomic_change();
+  if (region != nullptr) warp_.block().cluster().round.wrote_global = true;
+  if (bytes_past_end() == past_end_) return;
+  const Mask at_end = lanes & lanes_equal_to(offsets, static_cast<std::uint32_t>(end / 4 * 4));
+  report_overrun(warp_, AccessKind::atomic, access_, *this, first_lane(at_end));
+}
+
+std::uint32_t AtomicPart::bytes_past_end() const {
+  std::uint32_t bytes = 0;
+  if (end % 4 != 0) std::memcpy(&bytes, values + end, 4 - end % 4);
+  return bytes;
 }
 
 }  // namespace cubin::emulator

@@ -9,6 +9,7 @@ Block::Block(Cluster& cluster, const Launch& launch)
     : cluster_(cluster),
       launch_(launch),
       info_(launch.program, launch.grid, launch.block, launch.dynamic_shared),
+      poisoner_(launch.poison, launch.tracks_unset),
       shared_(info_.shared_bytes) {
   const std::uint32_t warp_count = (info_.thread_count() + kWarpSize - 1) / kWarpSize;
   warps_.reserve(warp_count);
@@ -17,29 +18,34 @@ Block::Block(Cluster& cluster, const Launch& launch)
 
 void Block::start(std::uint64_t index) {
   info_.index = index;
-  ticks_ = 0;
-  poison(shared_);
+  ticks_ = copies_issued_ = 0;
+  poisoner_.fill(shared_, 0, shared_.size());
   for (Warp& warp : warps_) warp.reset();
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
   observers_.clear();
-  for (const ObserverFactory& make : launch_.observers) observers_.push_back(make(info_));
-  std::erase(observers_, nullptr);
+  for (const ObserverFactory& make : launch_.observers) observers_.push_back(make(info_, cluster_.transaction));
 }
 
 bool Block::run_round() {
   bool has_run = false;
-  const std::span<Warp> all = warps_;
-  const std::size_t first = cluster_.scheduler.pick_first(all.size());
-  for (Warp& warp : all.subspan(first)) has_run |= warp.run_time_slice();
-  for (Warp& warp : all.first(first)) has_run |= warp.run_time_slice();
+  const Order order = cluster_.scheduler.order_of(warps_.size());
+  for (std::size_t position = 0; position < warps_.size(); ++position)
+    has_run |= warps_[order[position]].run_time_slice();
   return has_run;
 }
 
-void Block::note_exit(Warp& warp, Mask lanes) {
-  notify(&Observer::on_barrier, BarrierEvent::exit, warp.actor(lanes), 0U);
+std::uint32_t Block::unset_site(UnsetSite::Kind kind, std::uint32_t step, const void* object,
+                                const std::function<std::string()>& name) {
+  std::uint32_t& number = unset_sites_[{kind, step, object}];
+  if (number == 0)
+    number = launch_.module.memory().unset_sites.number_of({kind, name ? name() : "", info_.location_of(step)});
+  return number;
+}
+
+void Block::note_exit(const Warp& warp) {
   if (warp.live() != 0) return;
-  --live_warps_;
+  if (--live_warps_ == 0) notify(&Observer::on_end);
   for (unsigned barrier = 0; barrier < kBarriers; ++barrier) release_if_complete(barrier);
 }
 
@@ -49,8 +55,11 @@ void Block::arrive(Warp& warp, const Arrival& arrival) {
   barrier.total.threads = arrival.threads;
   barrier.total.true_votes += arrival.true_votes;
   barrier.total.votes += arrival.votes;
-  notify(&Observer::on_barrier, BarrierEvent::arrive, warp.actor(warp.live()), arrival.barrier);
-  if (arrival.waits) warp.wait_at_barrier(arrival.barrier);
+  if (arrival.waits) {
+    warp.wait_at_barrier(arrival.barrier);
+  } else {
+    notify(&Observer::on_barrier_arrival, warp.actor(warp.live()), arrival.barrier);
+  }
   release_if_complete(arrival.barrier);
 }
 
@@ -63,19 +72,21 @@ void Block::release_if_complete(unsigned number) {
   const std::uint64_t wanted = barrier.total.threads.value_or(all_threads);
   const bool lacks_only_exited = wanted <= all_threads && barrier.warps >= live_warps_ &&
                                  std::count_if(warps_.begin(), warps_.end(), is_waiting) == live_warps_;
-  if (barrier.warps * kWarpSize < wanted && !lacks_only_exited) return;
+  const bool is_short = barrier.warps * kWarpSize < wanted;
+  if (is_short && !lacks_only_exited) return;
 
-  notify(&Observer::on_barrier, BarrierEvent::complete, Actor(), number);
+  WarpMask ordered = 0;
   std::uint64_t slept = 0;
   for (const Warp& warp : warps_) slept = std::max(slept, warp.slept);
   for (Warp& warp : warps_) {
+    if (is_waiting(warp) || is_short) ordered |= WarpMask{1} << warp.index();
     if (!is_waiting(warp)) continue;
     warp.leave_barrier();
     warp.slept = slept;
     warp.registers(kFirstExchange)->fill(barrier.total.true_votes);
     warp.registers(kFirstExchange + 1)->fill(barrier.total.votes);
-    notify(&Observer::on_barrier, BarrierEvent::leave, warp.actor(warp.live()), number);
   }
+  notify(&Observer::on_barrier, number, ordered);
   barrier = {};
 }
 
@@ -100,7 +111,7 @@ std::string Block::describe_waiting() const {
 }
 
 void Block::add_to(StateHash& hash) const {
-  hash.add_all(shared_);
+  hash.add_all(ByteView(shared_.values(), shared_.size()));
   for (const Warp& warp : warps_) warp.add_to(hash);
   for (const Barrier& barrier : barriers_) hash.add(barrier.warps);
 }

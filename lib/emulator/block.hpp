@@ -40,11 +40,12 @@ class Block {
   [[nodiscard]] const Launch& launch() const { return launch_; }
   [[nodiscard]] const Program& program() const { return info_.program; }
   [[nodiscard]] const BlockInfo& info() const { return info_; }
-  [[nodiscard]] std::uint8_t* shared_data() { return shared_.data(); }
+  [[nodiscard]] Storage& shared() { return shared_; }
+  [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
   [[nodiscard]] bool is_observed() const { return !observers_.empty(); }
 
-  /// Sends an event to all observers: `notify(&Observer::on_fence, actor)`.
+  /// Sends an event to all observers: `notify(&Observer::on_fence, actor, ordering)`.
   template <typename Method, typename... Arguments>
   void notify(Method method, const Arguments&... arguments) {
     for (const auto& observer : observers_) (*observer.*method)(arguments...);
@@ -54,7 +55,15 @@ class Block {
   void tick() { ++ticks_; }
   [[nodiscard]] std::uint64_t ticks() const { return ticks_; }
 
-  void note_exit(Warp& warp, Mask lanes);
+  /// Returns the next number for an asynchronous copy.
+  std::uint32_t number_copy() { return ++copies_issued_; }
+  [[nodiscard]] std::uint32_t copies_issued() const { return copies_issued_; }
+
+  /// The number of a step in Memory::unset_sites. `name` gives the name of the memory `object`, if one was read.
+  std::uint32_t unset_site(UnsetSite::Kind kind, std::uint32_t step, const void* object = nullptr,
+                           const std::function<std::string()>& name = {});
+
+  void note_exit(const Warp& warp);
 
   /// A warp that waits finds the count of true votes, and of all votes, in the first two exchange registers.
   void arrive(Warp& warp, const Arrival& arrival);
@@ -70,12 +79,15 @@ class Block {
   Cluster& cluster_;
   const Launch& launch_;
   BlockInfo info_;
-  Bytes shared_;
+  Poisoner poisoner_;
+  Storage shared_;
   std::vector<Warp> warps_;
   std::vector<std::unique_ptr<Observer>> observers_;
   std::uint32_t live_warps_ = 0;
   std::array<Barrier, kBarriers> barriers_;
   std::uint64_t ticks_ = 0;
+  std::uint32_t copies_issued_ = 0;
+  std::map<std::tuple<UnsetSite::Kind, std::uint32_t, const void*>, std::uint32_t> unset_sites_;
 };
 
 }  // namespace cubin::emulator

@@ -5,10 +5,9 @@
 
 namespace cubin::emulator {
 
-void Cluster::start(std::uint64_t position) {
-  async_queue.clear();
-  Block& block = blocks_.front();
-  block.start(scheduler.start_cluster(position, volume_of(block.info().grid)));
+void Cluster::start(std::uint64_t index) {
+  scheduler.start_cluster(index);
+  blocks_.front().start(index);
 }
 
 Cluster::Round Cluster::run_round() {
@@ -24,9 +23,10 @@ Cluster::Round Cluster::run_round() {
   return round;
 }
 
+std::string Cluster::describe_waiting() const { return joined(blocks_, "", std::mem_fn(&Block::describe_waiting)); }
+
 void Cluster::report_deadlock(std::string_view detail) const {
-  const std::string waiting = joined(blocks_, "", std::mem_fn(&Block::describe_waiting));
-  throw Violation(Violation::Rule::deadlock, formatted("no thread can go on{}{}", detail, waiting));
+  throw Violation(Violation::Rule::deadlock, formatted("no thread can go on{}{}", detail, describe_waiting()));
 }
 
 void Cluster::add_to(StateHash& hash) const {

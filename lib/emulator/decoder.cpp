@@ -182,9 +182,17 @@ Step& Decoder::emit(Opcode opcode, Handler run, std::vector<RegisterIndex> opera
   return step;
 }
 
+Step& Decoder::emit(const Computation& computation, std::vector<RegisterIndex> operands) {
+  Step& step = emit(Opcode::compute, computation.run, std::move(operands));
+  const auto bytes_of = [&](std::size_t index) { return (computation.wide_operands >> index & 1) != 0 ? 8U : 4U; };
+  step.writes(step.operands.front(), bytes_of(0));
+  for (std::size_t index = 1; index < step.operands.size(); ++index) step.reads(step.operands[index], bytes_of(index));
+  return step;
+}
+
 void Decoder::emit_copy(RegisterIndex to, RegisterIndex from, unsigned size) {
   for (unsigned word = 0; 4 * word < size; ++word)
-    emit(Opcode::copy, lanewise([](u32 value) { return value; }), {to + word, from + word});
+    emit(lanewise([](u32 value) { return value; }), {to + word, from + word}).opcode = Opcode::copy;
 }
 
 void Decoder::emit_extension(const Operand& destination, const Type& type) {
@@ -192,7 +200,7 @@ void Decoder::emit_extension(const Operand& destination, const Type& type) {
   if (declaration == nullptr || declaration->type.size != 8 || type.size == 8) return;
   const RegisterIndex low = register_of(destination, type);
   if (type.kind != Type::Kind::signed_integer) return emit_copy(low + 1, constant(0), 4);
-  emit(lanewise([](std::int32_t value) { return value >> 31; }), {low + 1, low});
+  emit(lanewise([](std::int32_t value) { return value >> 31; }), {low + 1, low}).spread = Spread::none;
 }
 
 void Decoder::lacks() const { unsupported("the CPU device lacks the instruction {}", statement_.text); }

@@ -63,10 +63,11 @@ class Decoder {
   /// Adds a step under the statement's guard. The reference is valid until the next step is added.
   Step& emit(Opcode opcode, Handler run, std::vector<RegisterIndex> operands = {}, const Access& access = {},
              const AddressOperand& address = {});
-  Step& emit(Handler run, std::vector<RegisterIndex> operands) {
-    return emit(Opcode::compute, run, std::move(operands));
-  }
+  Step& emit(const Computation& computation, std::vector<RegisterIndex> operands);
   void emit_copy(RegisterIndex to, RegisterIndex from, unsigned size);
+
+  /// For the steps that are added from now on.
+  void set_spread(Spread spread) { prototype_.spread = spread; }
 
   /// Loads and conversions may write a register wider than their type. This fills the upper half of a 64-bit one.
   void emit_extension(const Operand& destination, const Type& type);

@@ -2,7 +2,8 @@
 //
 // Normally each runs to its end before the next starts, or seems to (transaction.hpp). That cannot work if a cluster
 // waits for a later one. So in a cooperative launch, and in any other once a cluster has polled memory for long, as
-// many clusters as the emulated GPU could hold are interleaved on one core.
+// many clusters as the emulated GPU could hold are interleaved on one core. The rest then start in ascending order,
+// whatever the schedule, since GPUs start them so and code such as CUB's look-back relies on it.
 #include "emulator/grid.hpp"
 
 #include <thread>
@@ -18,12 +19,19 @@ constexpr std::uint64_t kStepsBeforeMoreWorkers = 20'000;  // For less work, sta
 constexpr std::uint64_t kStepsInTask = 40'000;             // Enough that committing is a small part of a task.
 constexpr std::uint64_t kPollingRoundsBeforeInterleaving = 512;
 
+/// More than any GPU has.
+constexpr std::uint64_t kMostMultiprocessors = 256;
+
 /// By the limits of sm_90.
-std::uint64_t max_resident_blocks(const Launch& launch) {
+std::uint64_t blocks_on_multiprocessor(const Launch& launch) {
   const std::uint64_t by_shared = (std::uint64_t{228} << 10) / (kDynamicSharedBase + launch.total_shared());
   const std::uint64_t by_threads = kThreadsOnMultiprocessor / align_up(volume_of(launch.block), kWarpSize);
-  return kMultiprocessors * std::clamp<std::uint64_t>(std::min(by_threads, by_shared), 1, kBlocksOnMultiprocessor);
+  return std::clamp<std::uint64_t>(std::min(by_threads, by_shared), 1, kBlocksOnMultiprocessor);
 }
+
+std::uint64_t max_resident_blocks(const Launch& launch) { return kMultiprocessors * blocks_on_multiprocessor(launch); }
+
+Order cluster_order(const Launch& launch) { return Scheduler(launch.seed).order_of(volume_of(launch.grid)); }
 
 using Clusters = std::vector<std::unique_ptr<Cluster>>;
 
@@ -50,14 +58,34 @@ class CycleDetector {
   StateHash remembered_;
 };
 
+/// The resident clusters wait for ever, perhaps for `unstarted` others.
+[[noreturn]] void report_stall(const Launch& launch, const Cluster& cluster, std::uint64_t unstarted) {
+  if (unstarted == 0) cluster.report_deadlock("");
+  const std::uint64_t total = volume_of(launch.grid);
+  if (total > kMostMultiprocessors * blocks_on_multiprocessor(launch))
+    cluster.report_deadlock(
+        formatted("; {} cannot start, as no GPU holds {} of these at once", counted(unstarted, "block"), total));
+  unsupported(
+      "the kernel seems to need all its {} blocks resident at once, but the CPU device holds {} of these; "
+      "run it on a GPU, or with a smaller grid{}",
+      total, max_resident_blocks(launch), cluster.describe_waiting());
+}
+
 /// `clusters` have started, and those from position `next` on have not. The transaction must not be speculating.
 void run_interleaved(const Launch& launch, Transaction& transaction, Clusters clusters, std::uint64_t next) {
   const std::uint64_t total = volume_of(launch.grid);
   const std::uint64_t capacity = max_resident_blocks(launch);
+  // A cooperative launch's clusters all start, so any order will do.
+  auto take_index = [&, order = cluster_order(launch), started = next, index = std::uint64_t{0}]() mutable {
+    if (launch.cooperative) return order[next++];
+    while (order.position_of(index) < started) ++index;
+    ++next;
+    return index++;
+  };
   CycleDetector cycles;
   for (bool wants_another = true; !clusters.empty() || next < total;) {
     if (wants_another && next < total && clusters.size() < capacity) {
-      clusters.emplace_back(std::make_unique<Cluster>(launch, transaction))->start(next++);
+      clusters.emplace_back(std::make_unique<Cluster>(launch, transaction))->start(take_index());
       cycles.reset();
     }
     wants_another = true;
@@ -66,22 +94,20 @@ void run_interleaved(const Launch& launch, Transaction& transaction, Clusters cl
       wants_another &= round.polled || round.is_finished;
       if (round.wrote_global || round.is_finished) cycles.reset();
       if (round.is_finished && next < total) {
-        cluster->start(next++);
+        cluster->start(take_index());
       } else if (round.is_finished) {
         cluster.reset();
       }
     }
     std::erase(clusters, nullptr);
-    if (clusters.empty() || !cycles.has_cycled(clusters)) continue;
-    const std::string unstarted = formatted("; {} cannot start, as the device holds {} of these at once",
-                                            counted(total - next, "block"), capacity);
-    clusters.front()->report_deadlock(next < total ? unstarted : "");
+    if (!clusters.empty() && cycles.has_cycled(clusters)) report_stall(launch, *clusters.front(), total - next);
   }
 }
 
 /// What the workers of one launch share.
 struct WorkerPool {
   const Launch& launch;
+  Order order = cluster_order(launch);
   std::size_t size = std::min(usable_cores(), volume_of(launch.grid));
   TaskQueue tasks{volume_of(launch.grid), size};
   std::once_flag first_failure{};
@@ -129,7 +155,7 @@ class Worker {
 
   void run_cluster(std::uint64_t position) {
     if (!cluster_) cluster_ = std::make_unique<Cluster>(pool_.launch, transaction_);
-    cluster_->start(position);
+    cluster_->start(pool_.order[position]);
     for (std::uint64_t polling_rounds = 0;;) {
       const Cluster::Round round = cluster_->run_round();
       if (starts_others_ && steps_done_ + cluster_->steps_run() > kStepsBeforeMoreWorkers) start_others();

@@ -18,7 +18,9 @@ struct Launch {
   Bytes parameters{};  ///< Laid out as the kernel's Function::parameters says.
   bool cooperative = false;
   std::span<const ObserverFactory> observers{};
-  std::uint64_t seed = 0;            ///< For the Scheduler.
+  std::uint64_t seed = 0;  ///< For the Scheduler.
+  unsigned poison = 0;     ///< For the Poisoner.
+  bool tracks_unset = false;
   std::uint64_t number = 0;          ///< How many launches came before. It sets %gridid and the timers' start.
   std::uint64_t grid_workspace = 0;  ///< The address of a cooperative launch's barrier. run_grid sets it.
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();

@@ -21,7 +21,6 @@ using PerLane = std::array<T, kWarpSize>;
 
 using VectorRegister = PerLane<std::uint32_t>;
 using RegisterIndex = std::uint32_t;
-using Addresses = PerLane<std::uint64_t>;
 
 /// What a register holds when PTX leaves its value undefined: a NaN in every float type.
 inline constexpr std::uint32_t kUndefinedWord = 0x7ff77ff7;
@@ -39,16 +38,30 @@ template <typename Visit>
   for (; lanes != 0; lanes &= lanes - 1) visit(first_lane(lanes));
 }
 
+inline constexpr VectorRegister kLaneBits = [] {
+  VectorRegister bits{};
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = bit_of(lane);
+  return bits;
+}();
+
 /// The lanes in which a predicate is true.
 inline Mask mask_of(const VectorRegister& predicate) {
-  static constexpr VectorRegister kBits = [] {
-    VectorRegister bits{};
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = bit_of(lane);
-    return bits;
-  }();
   Mask mask = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) mask |= predicate[lane] & kBits[lane];
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) mask |= predicate[lane] & kLaneBits[lane];
   return mask;
+}
+
+/// The predicate that is true in these lanes.
+inline VectorRegister predicate_of(Mask lanes) {
+  VectorRegister predicate;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) predicate[lane] = (lanes & kLaneBits[lane]) != 0 ? kAllLanes : 0;
+  return predicate;
+}
+
+inline Mask lanes_equal_to(const VectorRegister& values, std::uint32_t value) {
+  VectorRegister is_equal;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) is_equal[lane] = values[lane] == value ? kAllLanes : 0;
+  return mask_of(is_equal);
 }
 
 /// Splits the lanes into groups that hold the same value, and calls `visit(group, value)` for each.
@@ -56,9 +69,7 @@ template <typename Visit>
 void for_each_group(Mask lanes, const VectorRegister& values, const Visit& visit) {
   for (Mask group = 0; lanes != 0; lanes &= ~group) {
     const std::uint32_t value = values[first_lane(lanes)];
-    VectorRegister is_same;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) is_same[lane] = values[lane] == value ? kAllLanes : 0;
-    group = lanes & mask_of(is_same);
+    group = lanes & lanes_equal_to(values, value);
     visit(group, value);
   }
 }
@@ -88,5 +99,19 @@ template <typename T>
         static_cast<std::uint32_t>(value);  // NOLINT(bugprone-signed-char-misuse): it is meant to extend.
   }
 }
+
+/// An address for each lane, laid out as a 64-bit register is.
+struct Addresses {
+  std::array<VectorRegister, 2> words;
+
+  static Addresses all(std::uint64_t address) {
+    Addresses addresses;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses.set(lane, address);
+    return addresses;
+  }
+
+  std::uint64_t operator[](unsigned lane) const { return get_lane<std::uint64_t>(words.data(), lane); }
+  void set(unsigned lane, std::uint64_t address) { set_lane(words.data(), lane, address); }
+};
 
 }  // namespace cubin::emulator

@@ -1,5 +1,6 @@
 #include "emulator/linker.hpp"
 
+#include "emulator/idioms.hpp"
 #include "emulator/instructions/instructions.hpp"
 #include "emulator/statement_order.hpp"
 #include "support/error.hpp"
@@ -52,6 +53,7 @@ class Linker {
     place_registers();
     // Callees come first. A warp runs its lowest step, so lanes that skipped a call wait for those that made it.
     for (FunctionBuilder* const function : callees_first_) append(*function);
+    find_purposes(program);
     return std::move(program);
   }
 
@@ -115,8 +117,13 @@ class Linker {
       if ((reg & FunctionBuilder::kOwnRegister) != 0)
         reg = function.first_register + (reg ^ FunctionBuilder::kOwnRegister);
     };
+    const auto is_constant = [](RegisterIndex reg) {
+      return reg >= kFirstConstant && reg < FunctionBuilder::kOwnRegister;
+    };
     for (Step& step : builder.steps) {
-      std::for_each(step.operands.begin(), step.operands.end(), relocate);
+      std::erase_if(step.sources, is_constant);
+      for (std::vector<RegisterIndex>* registers : {&step.operands, &step.results, &step.sources})
+        std::for_each(registers->begin(), registers->end(), relocate);
       relocate(step.guard);
       relocate(step.address.base);
       for (std::uint32_t& target : step.targets) target += function.entry;

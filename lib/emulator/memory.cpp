@@ -1,7 +1,6 @@
 #include "emulator/memory.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "emulator/address_map.hpp"
 #include "support/error.hpp"
@@ -14,14 +13,16 @@ auto first_after(const std::vector<Region>& regions, std::uint64_t address) {
                           [](std::uint64_t wanted, const Region& region) { return wanted < region.address; });
 }
 
+/// Whole words, since an atomic may cover the word that holds the last byte.
+Storage storage_for(std::uint64_t size) try { return Storage(align_up(size, 4)); } catch (const std::bad_alloc&) {
+  unsupported("the CPU device has no room for {} bytes", size);
+}
+
 }  // namespace
 
 Memory::Allocation::Allocation(Memory& memory, const RegionRequest& request)
-    : memory_(memory), storage_(std::calloc(request.size + 1, 1), &std::free) {
-  if (!storage_) unsupported("the CPU device has no room for {} bytes", request.size);
-  address_ = memory.next_address(request.is_constant);
-
-  memory.regions_.insert(first_after(memory.regions_, address_), Region{request, address_, data()});
+    : memory_(memory), storage_(storage_for(request.size)), address_(memory.next_address(request.is_constant)) {
+  memory.regions_.insert(first_after(memory.regions_, address_), Region{request, address_, &storage_});
 }
 
 Memory::Allocation::~Allocation() { memory_.regions_.erase(first_after(memory_.regions_, address_) - 1); }
@@ -42,12 +43,12 @@ const Region* Memory::region_near(std::uint64_t address) const {
   return address < region.address + region.size + kOverrunRange ? &region : nullptr;
 }
 
-std::span<std::uint8_t> Memory::host_view(std::uint64_t address, std::uint64_t size) const {
+const Region& Memory::region_with(std::uint64_t address, std::uint64_t size) const {
   const Region* const region = region_near(address);
   if (region == nullptr || !region->holds(address, size)) {
     refuse("cannot copy {} bytes at {:#x}: they are not allocated", size, address);
   }
-  return {region->data + (address - region->address), size};
+  return *region;
 }
 
 }  // namespace cubin::emulator

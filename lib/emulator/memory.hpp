@@ -1,11 +1,13 @@
 // Global and constant memory: named regions, with unmapped gaps between them.
 #pragma once
 
+#include <atomic>
 #include <map>
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "emulator/storage.hpp"
 #include "support/bytes.hpp"
 
 namespace cubin::emulator {
@@ -19,11 +21,17 @@ struct RegionRequest {
 
 struct Region : RegionRequest {
   std::uint64_t address = 0;
-  std::uint8_t* data = nullptr;
+  Storage* storage = nullptr;
+  mutable bool input = false;
 
   [[nodiscard]] bool holds(std::uint64_t start, std::uint64_t length) const {
     return start - address <= size && length <= size - (start - address);
   }
+
+  /// An input is not expected to change, so it has no races and no unset bits, and reading it is not checked for them.
+  /// It stops being one when a kernel writes to it.
+  [[nodiscard]] bool is_input() const { return std::atomic_ref(input).load(std::memory_order_relaxed); }
+  void set_input(bool is_input) const { std::atomic_ref(input).store(is_input, std::memory_order_relaxed); }
 };
 
 class Memory {
@@ -37,22 +45,27 @@ class Memory {
     ~Allocation();
 
     [[nodiscard]] std::uint64_t address() const { return address_; }
-    [[nodiscard]] std::uint8_t* data() const { return static_cast<std::uint8_t*>(storage_.get()); }
+    [[nodiscard]] Storage& storage() { return storage_; }
 
    private:
     Memory& memory_;
-    std::unique_ptr<void, void (*)(void*)> storage_;
+    Storage storage_;
     std::uint64_t address_ = 0;
   };
 
   /// In order of address. Nothing may be allocated or freed during a launch.
   [[nodiscard]] const std::vector<Region>& regions() const { return regions_; }
+  [[nodiscard]] std::size_t index_of(const Region& region) const {
+    return static_cast<std::size_t>(&region - regions_.data());
+  }
 
   /// The region that an address is in or within kOverrunRange of, or null.
   [[nodiscard]] const Region* region_near(std::uint64_t address) const;
 
   /// For uploads and downloads. Throws if the bytes are not within one region.
-  [[nodiscard]] std::span<std::uint8_t> host_view(std::uint64_t address, std::uint64_t size) const;
+  [[nodiscard]] const Region& region_with(std::uint64_t address, std::uint64_t size) const;
+
+  UnsetSites unset_sites;
 
  private:
   [[nodiscard]] std::uint64_t next_address(bool is_constant) const;
@@ -76,8 +89,11 @@ class Heap {
     return storage_.address() + offset;
   }
 
-  /// False if the address is not one that allocate() gave.
-  bool release(std::uint64_t address) { return used_.erase(address - storage_.address()) != 0; }
+  /// Returns the size that was allocated, or nullopt if the address is not one that allocate() gave.
+  std::optional<std::uint64_t> release(std::uint64_t address) {
+    const auto released = used_.extract(address - storage_.address());
+    return released ? std::optional(released.mapped()) : std::nullopt;
+  }
 
  private:
   static constexpr std::uint64_t kSize = std::uint64_t{8} << 20;

@@ -22,9 +22,9 @@ Module::Module(std::string text, Memory& memory)
     if (variable.is_extern || (variable.space != ptx::Space::global && !is_constant)) continue;
     const RegionRequest request{
         .name = std::string(variable.name), .size = variable.size(), .is_constant = is_constant};
-    const Memory::Allocation& allocation = variables_.emplace_back(memory, request);
+    Memory::Allocation& allocation = variables_.emplace_back(memory, request);
     addresses_[variable.name] = allocation.address();
-    if (variable.type.kind != ptx::Type::Kind::opaque) allocated.emplace_back(&variable, allocation.data());
+    if (variable.type.kind != ptx::Type::Kind::opaque) allocated.emplace_back(&variable, allocation.storage().values());
   }
   for (const auto& [variable, data] : allocated) initialize(*variable, data);  // They may hold each other's addresses.
 }

@@ -18,7 +18,7 @@ BlockInfo::BlockInfo(const Program& code, const Extent& grid_size, const Extent&
   }
 }
 
-const SharedVariable& BlockInfo::shared_variable_near(std::uint32_t address) const {
+const SharedVariable& BlockInfo::closest_shared_variable(std::uint32_t address) const {
   const auto distance_to = [address](const SharedVariable& variable) {
     return std::max(-variable.offset_of(address), variable.offset_of(address) + 1 - variable.size);
   };
@@ -26,8 +26,8 @@ const SharedVariable& BlockInfo::shared_variable_near(std::uint32_t address) con
                            [&](const auto& a, const auto& b) { return distance_to(a) < distance_to(b); });
 }
 
-std::string BlockInfo::thread_name(std::uint32_t thread) const {
-  return formatted("block [{}], thread [{}]", joined(coordinates_in(grid, index), ", "),
+std::string BlockInfo::thread_name(std::uint64_t block, std::uint32_t thread) const {
+  return formatted("block [{}], thread [{}]", joined(coordinates_in(grid, block), ", "),
                    joined(coordinates_in(size, thread), ", "));
 }
 
@@ -51,6 +51,10 @@ std::string variable_name(const std::string& symbol) {
 
 std::string name_of(const SharedVariable& variable) {
   return variable.name.empty() ? "the dynamic shared memory" : "the shared variable " + variable_name(variable.name);
+}
+
+std::string name_of(const Region& region) {
+  return region.element_size != 0 ? region.name : variable_name(region.name);
 }
 
 std::string describe_access(AccessKind kind, unsigned size) {

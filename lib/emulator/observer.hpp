@@ -1,13 +1,15 @@
-// Checks beyond bounds and alignment are observers. The emulator tells them what a block does, a warp at a time, and
-// knows none of them. An observer reports a finding by throwing a Violation, which ends the launch.
+// Checks of how threads use memory together are observers. The emulator tells them what a block does, a warp at a
+// time, and knows none of them. An observer reports a finding by throwing a Violation, which ends the launch.
 //
-// To add a check, derive from Observer, and add a factory for it in device/cpu/cpu_device.cpp.
+// To add a check, derive from Observer, and add a factory for it to each launch in device/cpu/cpu_device.cpp.
 #pragma once
 
 #include <functional>
 #include <memory>
 
+#include "emulator/memory.hpp"
 #include "emulator/program.hpp"
+#include "emulator/transaction.hpp"
 #include "image/contents.hpp"
 
 namespace cubin::emulator {
@@ -38,10 +40,17 @@ struct BlockInfo {
   [[nodiscard]] std::uint32_t thread_count() const { return static_cast<std::uint32_t>(volume_of(size)); }
 
   /// The variable that holds a shared address, or else the closest one.
-  [[nodiscard]] const SharedVariable& shared_variable_near(std::uint32_t address) const;
+  [[nodiscard]] const SharedVariable& shared_variable_near(std::uint32_t address) const {
+    for (const SharedVariable& variable : shared_variables) {
+      if (variable.holds(address, 1)) return variable;
+    }
+    return closest_shared_variable(address);
+  }
+  [[nodiscard]] const SharedVariable& closest_shared_variable(std::uint32_t address) const;
 
   /// "block [0, 0, 0], thread [5, 0, 0]"
-  [[nodiscard]] std::string thread_name(std::uint32_t thread) const;
+  [[nodiscard]] std::string thread_name(std::uint32_t thread) const { return thread_name(index, thread); }
+  [[nodiscard]] std::string thread_name(std::uint64_t block, std::uint32_t thread) const;
 
   /// "kernel.cu:12 (ld.global.f32, line 80 of the PTX)"
   [[nodiscard]] std::string location_of(std::uint32_t step) const;
@@ -52,6 +61,7 @@ std::string variable_name(const std::string& symbol);
 
 /// "the shared variable tile"
 std::string name_of(const SharedVariable& variable);
+std::string name_of(const Region& region);
 
 /// Who caused an event: some lanes of one warp, at one step.
 struct Actor {
@@ -65,27 +75,34 @@ enum class AccessKind : std::uint8_t { read, write, atomic };
 /// "wrote 4 bytes"
 std::string describe_access(AccessKind kind, unsigned size);
 
-/// Loads, stores or atomics that are aligned and within bounds.
+/// An asynchronous copy. Its accesses are announced when it is issued, and may happen at any time until it is complete.
+struct AsyncCopy {
+  std::uint32_t number = 0;                 ///< A block numbers its copies from 1.
+  std::optional<std::uint32_t> mbarrier{};  ///< The shared address at which a bulk copy completes.
+};
+
+/// Loads, stores or atomics that are about to happen, in one shared variable or one region. They are aligned and within
+/// bounds. Reads of constants and inputs are not announced.
 struct AccessEvent : Actor {
   AccessKind kind;
-  Access access;
-  const Addresses& addresses;
+  const Access& access;
+  const Region* region;  ///< Null for shared memory.
+  std::uint64_t base;    ///< In the region. The offsets count from here, or from the start of the block's storage.
+  const VectorRegister& offsets;
+  const std::uint8_t* memory;  ///< The bytes at the base.
   const std::uint8_t* values;  ///< What a write stores: `access.size` bytes for each of the 32 lanes. Otherwise null.
+  const AsyncCopy* copy;
 };
 
-enum class BarrierEvent : std::uint8_t {
-  converge,  ///< The lanes have waited for each other, as in __syncwarp or a shuffle.
-  arrive,    ///< The lanes have reached a barrier of the block. They need not wait there.
-  complete,  ///< The barrier has all its arrivals. This event has no lanes.
-  leave,     ///< Follows `complete`, for each warp that waited.
-  exit,      ///< The lanes have ended, so barriers no longer wait for them.
+enum class MbarrierEvent : std::uint8_t {
+  initialize,
+  arrive,
+  complete,  ///< Its phase has all its arrivals and bytes.
+  pass,      ///< The lanes have seen that a phase is complete.
 };
 
-/// Asynchronous copies to shared memory, one for each lane. Their reads and writes are also sent as AccessEvents.
-struct AsyncEvent : Actor {
-  Addresses destinations;
-  PerLane<std::uint32_t> sizes;
-};
+/// A bit for each warp of a block.
+using WarpMask = std::uint32_t;
 
 /// Watches one block from start to end, on one host thread. A block that ran on stale memory starts again with new
 /// observers, and what the old ones threw is dropped (transaction.hpp).
@@ -95,17 +112,32 @@ class Observer {
 
   virtual void on_access(const AccessEvent& /*event*/) {}
 
-  /// `barrier` is the barrier's number, or 0 for `converge` and `exit`.
-  virtual void on_barrier(BarrierEvent /*event*/, const Actor& /*actor*/, unsigned /*barrier*/) {}
-  virtual void on_fence(const Actor& /*actor*/) {}
+  /// The kernel has returned these bytes to the heap.
+  virtual void on_free(const Region& /*heap*/, const Span& /*span*/) {}
 
-  /// A copy is in flight from its issue to its completion. The completion event carries the issuing step, and precedes
-  /// the write.
-  virtual void on_async_issue(const AsyncEvent& /*event*/) {}
-  virtual void on_async_completion(const AsyncEvent& /*event*/) {}
+  /// The lanes have waited for each other. That orders their accesses in __syncwarp, but not in a shuffle or a vote.
+  virtual void on_converge(const Actor& /*actor*/, bool /*orders_accesses*/) {}
+
+  /// The warp has arrived at a barrier of the block, and does not wait there.
+  virtual void on_barrier_arrival(const Actor& /*actor*/, unsigned /*barrier*/) {}
+
+  /// The barrier is complete. `warps` have waited at it, or have exited in place of arriving.
+  virtual void on_barrier(unsigned /*barrier*/, WarpMask /*warps*/) {}
+
+  virtual void on_fence(const Actor& /*actor*/, const Access& /*ordering*/) {}
+  virtual void on_mbarrier(MbarrierEvent /*event*/, const Actor& /*actor*/, std::uint32_t /*address*/,
+                           const Access& /*ordering*/) {}
+
+  /// The lanes' copies up to `last.number` are complete: for the lanes themselves or, if `last` has an mbarrier, for
+  /// whoever waits for its phase. `is_bulk` tells which copies: bulk ones with that mbarrier, or the others.
+  virtual void on_copies_complete(const Actor& /*actor*/, const AsyncCopy& /*last*/, bool /*is_bulk*/) {}
+
+  /// All of the block's threads have exited.
+  virtual void on_end() {}
 };
 
-/// Called as each block starts, from any host thread. It may return null, and the block then runs at full speed.
-using ObserverFactory = std::function<std::unique_ptr<Observer>(const BlockInfo&)>;
+/// Called as each block starts, from any host thread. What observers of different blocks share, they must use only
+/// through Transaction::defer, or while the transaction is not speculating.
+using ObserverFactory = std::function<std::unique_ptr<Observer>(const BlockInfo&, Transaction&)>;
 
 }  // namespace cubin::emulator

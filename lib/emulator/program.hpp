@@ -26,19 +26,43 @@ inline constexpr RegisterIndex kFirstExchange = 3;  ///< Operands and results of
 inline constexpr RegisterIndex kFirstTemporary = 9;
 inline constexpr RegisterIndex kFirstConstant = 49;
 
-/// How a step accesses memory.
+/// The threads with which a strong access or a fence can synchronise. A cluster has one block, and the host takes no
+/// part in a launch, so PTX's four scopes come down to two.
+enum class Scope : std::uint8_t { block, device };
+
+enum class AtomicOperation : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, inc, dec, exch, cas, none };
+
+/// What the code uses an access for (idioms.hpp).
+enum class Purpose : std::uint8_t {
+  data,
+  poll,       ///< Reads a flag to decide whether to go on. Old code also sets such a flag with st.cg.
+  guess,      ///< Reads a value that an atomic will check, as before a compare-and-swap loop.
+  ticket,     ///< An atomic that counts, and whose result is used.
+  reduction,  ///< An atomic, or a test of an mbarrier, whose result is not used.
+  mbarrier,   ///< Reads or changes an mbarrier's own bytes.
+};
+
+/// How a step accesses memory, or what a fence orders.
 struct Access {
   Space space = Space::generic;
   std::uint8_t size = 0;   ///< In bytes. Also the alignment that it needs.
   bool is_strong = false;  ///< PTX's word for volatile, relaxed, acquire, release or atomic.
+  bool is_volatile = false;
+  bool acquires = false;
   bool releases = false;
-  bool bypasses_cache = false;  ///< ld.cg. It is not strong, but older code polls with it.
+  bool bypasses_cache = false;  ///< .cg. It is not strong, but older code polls with it.
+  Scope scope = Scope::device;
+  AtomicOperation operation = AtomicOperation::none;
+  Purpose purpose = Purpose::data;
 
   [[nodiscard]] Space space_at(std::uint64_t address) const {
     return space == Space::generic ? space_of(address) : space;
   }
 
-  /// Whether threads may signal each other through this access. Its address is then called a flag.
+  /// Whether threads signal each other through this access. Its address is then called a flag.
+  [[nodiscard]] bool is_signal() const { return is_strong || purpose != Purpose::data; }
+
+  /// Whether a loop that repeats this access may be waiting for another thread.
   [[nodiscard]] bool may_signal() const { return is_strong || bypasses_cache; }
 };
 
@@ -60,12 +84,32 @@ enum class Opcode : std::uint8_t {
   fence,       ///< fence, membar.
   async,       ///< cp.async. Immediate: the groups that a wait leaves pending, or the count that an arrival adds.
   mbarrier,    ///< Initialises, updates or tests one.
-  collective,  ///< shfl, vote, match, redux, elect, bar.warp.sync. Immediate: the variant, such as up or down.
+  collective,  ///< shfl, vote, match, redux, elect. Immediate: the variant, such as up or down.
+  sync_warp,   ///< bar.warp.sync.
   barrier,     ///< A barrier of the block. Immediate: BarrierFlags.
   matrix,      ///< mma, movmatrix. Immediate: 1 if integer results saturate.
   texture,     ///< Immediate: the channel of tld4, or the axis of txq.
-  control,     ///< Branches, calls, returns, exit, trap, nanosleep. Immediate: a call's index in Program::calls.
+  branch,      ///< bra, brx.
+  call,        ///< Immediate: the index in Program::calls.
+  leave,       ///< ret, exit.
+  trap,        ///< trap, brkpt.
+  sleep,       ///< nanosleep.
   stack,       ///< alloca, stacksave, stackrestore. Immediate: the alignment.
+};
+
+/// How far one bit of a step's sources can reach in its result, beyond the bits that it is seen to change
+/// (unset/trials.hpp).
+enum class Spread : std::uint8_t {
+  none,    ///< Logic, shifts and the like, which only move bits.
+  upward,  ///< Integer arithmetic, by its carries.
+  halves,  ///< Arithmetic on a pair of 16-bit values.
+  all,
+};
+
+/// The handler of a `compute` step, with the widths of its operands.
+struct Computation {
+  Handler run = nullptr;
+  std::uint32_t wide_operands = 0;  ///< A bit for each operand that takes two registers.
 };
 
 struct Step {
@@ -77,9 +121,31 @@ struct Step {
   std::uint32_t immediate = 0;            ///< See Opcode.
   Handler inner = nullptr;  ///< The work itself, if `run` only makes lanes converge or sets the rounding mode.
   Opcode opcode = Opcode::compute;
+  bool converges = false;   ///< `run` only makes lanes converge.
+  bool is_aligned = false;  ///< A barrier that a warp's lanes must all reach at this one step.
+  Spread spread = Spread::all;
   Access access{};                       ///< For a step that accesses memory, as is the next.
   AddressOperand address{};              ///< For a copy between memories, the destination.
   std::vector<std::uint32_t> targets{};  ///< The steps that a branch may go to.
+
+  // Every word that the step writes, and every one that it reads other than its guard, its address and constants.
+  std::vector<RegisterIndex> results{};
+  std::vector<RegisterIndex> sources{};
+
+  Step& writes(RegisterIndex first, unsigned bytes = 4) { return add_words(results, first, bytes); }
+  Step& reads(RegisterIndex first, unsigned bytes = 4) { return add_words(sources, first, bytes); }
+
+  /// Whether it only computes registers from registers.
+  [[nodiscard]] bool is_pure() const {
+    return opcode == Opcode::compute || opcode == Opcode::copy || opcode == Opcode::collective ||
+           opcode == Opcode::matrix || opcode == Opcode::texture;
+  }
+
+ private:
+  Step& add_words(std::vector<RegisterIndex>& words, RegisterIndex first, unsigned bytes) {
+    for (unsigned word = 0; 4 * word < bytes; ++word) words.push_back(first + word);
+    return *this;
+  }
 };
 
 /// Where a step came from, for messages.
@@ -135,6 +201,7 @@ struct Program {
   std::uint64_t kernel = 0;
   std::unordered_map<std::uint64_t, Function> functions;  ///< By address.
   std::vector<CallSite> calls;
+  bool reads_signals = false;  ///< Whether any step could acquire what another has released.
 
   std::vector<SharedVariable> shared_variables;
   std::map<std::uint64_t, std::string_view> source_files;

@@ -8,10 +8,10 @@
 //   - A warp whose lanes have diverged has several paths, and runs one at a time (warp.hpp).
 //   - The lanes of a path run a step together. Their order shows only in stores, atomics and system calls.
 //
-// At each level the candidates form a list, and the Scheduler picks the one that goes first. The others follow in list
-// order, wrapping around, which is enough to put any two in either order. Seed 0, the default, always picks the head of
-// the list: ascending blocks, warps and lanes, and the path that is furthest behind. Other seeds pick pseudo-randomly,
-// so diverged lanes may stay apart until an instruction makes them converge.
+// Seed 0, the default, runs blocks, warps and lanes in ascending order, and always the path that is furthest behind.
+// Seed 1 is its opposite: they descend, and the path that is furthest ahead runs on. Other seeds pick pseudo-randomly
+// where to start and which way to go round, which is enough to put any two in either order. With any seed but 0,
+// diverged lanes may stay apart until an instruction makes them converge.
 //
 // Each cluster draws from a sequence of its own, so a seed gives the same results on every run and any number of cores.
 #pragma once
@@ -20,40 +20,60 @@
 
 namespace cubin::emulator {
 
+/// The numbers below `count`, starting at `first` and wrapping around.
+struct Order {
+  std::uint64_t count = 0;
+  std::uint64_t first = 0;
+  bool descends = false;
+
+  std::uint64_t operator[](std::uint64_t position) const {
+    return wrapped(descends ? first + count - position : first + position);
+  }
+
+  [[nodiscard]] std::uint64_t position_of(std::uint64_t number) const {
+    return wrapped(descends ? first + count - number : number + count - first);
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t wrapped(std::uint64_t number) const { return number < count ? number : number - count; }
+};
+
 class Scheduler {
  public:
-  explicit Scheduler(std::uint64_t seed) : seed_(seed) {}
+  explicit Scheduler(std::uint64_t seed) : seed_(seed), state_(seed * kMultiplier) {}
 
-  /// Returns the index of the cluster that is the `position`th to start, and begins that cluster's sequence.
-  std::uint64_t start_cluster(std::uint64_t position, std::uint64_t count) {
-    state_ = seed_ * kMultiplier;
-    const std::uint64_t index = (pick_first(count) + position) % count;
-    state_ *= 2 * index + 1;
-    return index;
+  /// Begins the sequence of the cluster with this index.
+  void start_cluster(std::uint64_t index) {
+    state_ = seed_ * kMultiplier * (2 * index + 1);
+    lanes_ = order_of(kWarpSize);
   }
 
-  /// Which of `count` warps or paths goes first.
-  std::uint64_t pick_first(std::uint64_t count) {
-    if (is_ascending() || count == 0) return 0;
+  /// The order of `count` clusters or warps. Its first is also which of `count` paths to run.
+  Order order_of(std::uint64_t count) {
+    if (is_ascending() || count == 0) return {count, 0, false};
+    if (seed_ == kDescending) return {count, count - 1, true};
     state_ = (state_ ^ state_ >> 29) * kMultiplier;
-    return (state_ >> 32) % count;
+    return {count, (state_ >> 24) % count, state_ >> 63 != 0};
   }
 
-  /// Visits the lanes in the current order. It draws nothing, so a fast path that skips it changes no later pick.
+  /// Visits the lanes in the cluster's order. It draws nothing, so a fast path that skips it changes no later pick.
   template <typename Visit>
   [[gnu::always_inline]] void order_lanes(Mask lanes, const Visit& visit) const {
-    const auto first = static_cast<unsigned>(state_ >> 59);
-    for (Mask rest = std::rotr(lanes, static_cast<int>(first)); rest != 0; rest &= rest - 1)
-      visit((first + first_lane(rest)) % kWarpSize);
+    if (is_ascending()) return for_each_lane(lanes, visit);
+    for (unsigned position = 0; position < kWarpSize; ++position) {
+      if (const auto lane = static_cast<unsigned>(lanes_[position]); (lanes & bit_of(lane)) != 0) visit(lane);
+    }
   }
 
   [[nodiscard]] bool is_ascending() const { return seed_ == 0; }
 
  private:
+  static constexpr std::uint64_t kDescending = 1;
   static constexpr std::uint64_t kMultiplier = 0x9e3779b97f4a7c15;
 
   std::uint64_t seed_;
-  std::uint64_t state_ = 0;  // It stays 0 for seed 0.
+  std::uint64_t state_;
+  Order lanes_;
 };
 
 }  // namespace cubin::emulator

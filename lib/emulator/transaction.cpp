@@ -25,6 +25,7 @@ void Transaction::discard() {
   std::fill(reads_.begin(), reads_.end(), Span());
   std::fill(writes_.begin(), writes_.end(), Span());
   buffered_.clear();
+  deferred_.clear();
   buffer_size_ = 0;
 }
 
@@ -37,6 +38,12 @@ std::uint8_t* Transaction::buffer(std::uint8_t* destination, std::size_t size) {
   }
   buffer_size_ += size;
   return buffer_->data() + buffer_size_ - size;
+}
+
+void Transaction::defer(std::function<void()> work) {
+  if (is_oldest_) return work();
+  buffered_.push_back({nullptr, 0});
+  deferred_.push_back(std::move(work));
 }
 
 bool Transaction::has_read_stale_memory() const {
@@ -62,8 +69,13 @@ void Transaction::stop_speculating() {
     throw Conflict();
   }
   std::size_t offset = 0;
+  auto work = deferred_.begin();
   for (const BufferedWrite& write : buffered_) {
-    std::memcpy(write.destination, buffer_->data() + offset, write.size);
+    if (write.destination == nullptr) {
+      (*work++)();
+    } else {
+      std::memcpy(write.destination, buffer_->data() + offset, write.size);
+    }
     offset += write.size;
   }
 }

@@ -10,6 +10,8 @@
 // buffered writes and goes on. If they do, it may have read stale values, so it throws Conflict and runs again from its
 // start. It is the oldest by then, so no task runs more than twice.
 //
+// A check that needs all accesses in order, as the race detector does, buffers its work with the writes (defer).
+//
 // One span for each region is coarse. That can cause needless conflicts, but never hides one, and it is cheap to keep.
 #pragma once
 
@@ -17,6 +19,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -79,23 +82,28 @@ class Transaction {
 
   void begin(const Task& task);
 
-  /// Call before reading.
+  [[nodiscard]] bool is_speculating() const { return !is_oldest_; }
+
+  /// Call before reading, if the task is speculating.
   void note_read(std::size_t region, const Span& span) {
-    if (is_oldest_) return;
     reads_[region].include(span);
-    if (writes_[region].overlaps(span)) stop_speculating();  // The bytes may be in the write buffer.
+    if (writes_[region].overlaps(span) || is_full()) stop_speculating();  // The bytes may be in the write buffer.
   }
 
-  /// Where to put bytes that are meant for `destination`.
-  std::uint8_t* place_write(std::size_t region, const Span& span, std::uint8_t* destination) {
-    if (!is_oldest_ && buffer_size_ + (span.end - span.begin) > kMaxBufferedBytes) stop_speculating();
-    note_direct_write(region, span);
-    return is_oldest_ ? destination : buffer(destination, span.end - span.begin);
+  /// Call before a warp writes.
+  void note_write(std::size_t region, const Span& span) {
+    if (is_speculating() && is_full()) stop_speculating();
+    writes_[region].include(span);
   }
 
-  void note_direct_write(std::size_t region, const Span& span) { writes_[region].include(span); }
+  /// Where a task that is speculating puts the bytes that are meant for `destination`.
+  std::uint8_t* buffer(std::uint8_t* destination, std::size_t size);
 
-  /// Waits until the task is the oldest, and applies its buffered writes. May throw Conflict or Cancelled.
+  /// Runs `work` once memory is as it would be now if the clusters ran in order. If the task conflicts, it never runs.
+  void defer(std::function<void()> work);
+
+  /// Waits until the task is the oldest, and applies its buffered writes. May throw Conflict, Cancelled, or
+  /// what deferred work throws.
   void stop_speculating();
 
   /// Stops speculating if that needs no wait. Call it regularly, since stale values can make a task loop for ever.
@@ -106,13 +114,17 @@ class Transaction {
 
  private:
   static constexpr std::size_t kMaxBufferedBytes = std::size_t{4} << 20;
+  static constexpr std::size_t kMaxWarpBytes = 4096;  // More than one access buffers, with its unset bits.
+  static constexpr std::size_t kMaxDeferred = 16384;
 
   struct BufferedWrite {
-    std::uint8_t* destination;
+    std::uint8_t* destination;  ///< Null where the next deferred work goes.
     std::size_t size;
   };
 
-  std::uint8_t* buffer(std::uint8_t* destination, std::size_t size);
+  [[nodiscard]] bool is_full() const {
+    return buffer_size_ > kMaxBufferedBytes - kMaxWarpBytes || deferred_.size() >= kMaxDeferred;
+  }
   [[nodiscard]] bool has_read_stale_memory() const;
   void discard();
 
@@ -122,6 +134,7 @@ class Transaction {
   Footprint reads_;
   Footprint writes_;
   std::vector<BufferedWrite> buffered_;
+  std::vector<std::function<void()>> deferred_;
   std::unique_ptr<std::array<std::uint8_t, kMaxBufferedBytes>> buffer_;
   std::size_t buffer_size_ = 0;
 };

@@ -14,11 +14,18 @@ constexpr std::uint32_t kLoopsInTimeSlice = 1024;
 // An iteration that changes no memory counts for more.
 constexpr std::uint32_t kSpinLimit = 64;
 constexpr std::uint32_t kIdlePollWeight = 8;
+// Lanes that stayed apart for good would run one at a time. So in a time slice, the schedule picks only so many paths.
+constexpr std::uint32_t kFreePicksInTimeSlice = 32;
 
 }  // namespace
 
 Warp::Warp(Block& block, Scheduler& scheduler, std::uint32_t index)
-    : block_(block), scheduler_(scheduler), index_(index), registers_(block.program().register_count) {
+    : stacks(block.poisoner()),
+      block_(block),
+      scheduler_(scheduler),
+      index_(index),
+      registers_(block.program().register_count) {
+  if (block.launch().tracks_unset) unset_ = std::make_unique<UnsetTracker>(block.program().register_count);
   const std::vector<std::uint32_t>& constants = block.program().constants;
   for (std::size_t reg = 0; reg < constants.size(); ++reg) registers_[kFirstConstant + reg].fill(constants[reg]);
 }
@@ -30,7 +37,9 @@ void Warp::reset() {
   for (VectorRegister& reg : std::span(registers_).first(kFirstTemporary)) reg.fill(0);
   for (VectorRegister& reg : std::span(registers_).subspan(kernel.first_register)) reg.fill(kUndefinedWord);
   registers_[kFramePointer].fill(kLocalBase);
+  if (unset_) unset_->reset(kernel.first_register);
   stacks.reset(kernel.frame_size);
+  copies.clear();
   slept = 0;
 
   const std::uint32_t threads = block_.info().thread_count() - first_thread();
@@ -45,26 +54,40 @@ void Warp::reset() {
 
 bool Warp::run_time_slice() {
   if (ready_.empty() || barrier_) return false;
-  const Step* const steps = block_.program().steps.data();
   loops_left_ = kLoopsInTimeSlice;
+  free_picks_left_ = scheduler_.is_ascending() ? 0 : kFreePicksInTimeSlice;
   spin_count_ = 0;
   has_communicated_ = false;
   while (loops_left_ != 0 && !barrier_ && pick_path()) {
-    while (next_step_ < stop_step_) {
-      const Step& step = steps[next_step_++];
-      const Mask lanes =
-          step.guard == kNoGuard ? running_ : running_ & (mask_of(registers_[step.guard]) ^ step.guard_inversion);
-      block_.tick();
-      if (lanes != 0) step.run(*this, step, lanes);
-    }
+    unset_ ? run_path<true>() : run_path<false>();
     make_ready({next_step_, std::exchange(running_, 0)});
   }
   return true;
 }
 
+template <bool kTracksUnset>
+void Warp::run_path() {
+  const Step* const steps = block_.program().steps.data();
+  while (next_step_ < stop_step_) {
+    const Step& step = steps[next_step_++];
+    const Mask lanes =
+        step.guard == kNoGuard ? running_ : running_ & (mask_of(registers_[step.guard]) ^ step.guard_inversion);
+    block_.tick();
+    if constexpr (kTracksUnset) {
+      unset_->run(*this, step, running_, lanes);
+    } else if (lanes != 0) {
+      step.run(*this, step, lanes);
+    }
+  }
+}
+
 bool Warp::pick_path() {
   const auto can_run = [this](const Path& each) { return (each.lanes & ~yielded_) != 0; };
-  const auto first = ready_.begin() + static_cast<std::ptrdiff_t>(scheduler_.pick_first(ready_.size()));
+  auto first = ready_.begin();
+  if (free_picks_left_ != 0 && ready_.size() > 1) {
+    --free_picks_left_;
+    first += static_cast<std::ptrdiff_t>(scheduler_.order_of(ready_.size()).first);
+  }
   auto path = std::find_if(first, ready_.end(), can_run);
   if (path == ready_.end()) path = std::find_if(ready_.begin(), ready_.end(), can_run);
   if (path == ready_.end()) {
@@ -117,30 +140,46 @@ void Warp::exit(Mask lanes) {
   running_ &= ~lanes;
   live_ &= ~lanes;
   reschedule();
-  block_.note_exit(*this, lanes);
+  block_.note_exit(*this);
   release_converged();
 }
 
 void Warp::converge(const Step& step, Mask lanes, Mask members) {
-  if ((members & live_) == lanes) {
-    note_converged(lanes);
-    return step.inner(*this, step, lanes);
-  }
+  if ((members & live_) == lanes) return run_converged(step, lanes);
+  if (step.is_aligned) check_aligned(step, lanes);
   running_ &= ~lanes;
   waiters_.push_back({&step, {next_step_, lanes}, members});
   reschedule();
   release_converged();
 }
 
-void Warp::note_converged(Mask lanes) {
-  block_.notify(&Observer::on_barrier, BarrierEvent::converge, actor(lanes), 0U);
+/// A GPU runs an aligned instruction with whichever lanes are there, or hangs.
+void Warp::check_aligned(const Step& step, Mask lanes) const {
+  for (const Waiter& waiter : waiters_) {
+    if (waiter.step == &step || waiter.step->opcode != step.opcode) continue;
+    fault(first_lane(lanes),
+          formatted(
+              "and thread {} of its warp are at different barriers, which is undefined; the other waits\nat {}\nand "
+              "this one",
+              first_thread() + first_lane(waiter.resumes.lanes), block_.info().location_of(waiter.resumes.step - 1)));
+  }
+}
+
+void Warp::run_converged(const Step& step, Mask lanes) {
+  if (step.opcode != Opcode::barrier) note_converged(step, lanes);
+  unset_ ? unset_->run_converged(*this, step, lanes) : step.inner(*this, step, lanes);
+}
+
+void Warp::note_converged(const Step& step, Mask lanes) {
+  block_.notify(&Observer::on_converge, actor(lanes), step.opcode != Opcode::collective);
 }
 
 void Warp::release_converged() {
   for (std::size_t index = 0; index < waiters_.size();) {
     const Waiter first = waiters_[index];
     const auto belongs = [&](const Waiter& other) {
-      if (first.step->opcode != Opcode::collective && first.step->opcode != Opcode::barrier)
+      const Opcode opcode = first.step->opcode;
+      if (opcode != Opcode::collective && opcode != Opcode::sync_warp && opcode != Opcode::barrier)
         return other.step == first.step;
       return other.members == first.members && other.step->inner == first.step->inner &&
              other.step->immediate == first.step->immediate;
@@ -157,8 +196,7 @@ void Warp::release_converged() {
     std::erase_if(waiters_, belongs);
     // Messages should name the step that the lanes waited at, not the exit that released them.
     const std::uint32_t own_step = std::exchange(next_step_, first.resumes.step);
-    note_converged(present);
-    first.step->inner(*this, *first.step, present);
+    run_converged(*first.step, present);
     next_step_ = own_step;
     index = 0;
   }

@@ -6,9 +6,11 @@
 // yield, since much code relies on lanes reconverging after them.
 #pragma once
 
+#include "emulator/copy_queue.hpp"
 #include "emulator/observer.hpp"
 #include "emulator/scheduler.hpp"
 #include "emulator/stacks.hpp"
+#include "emulator/unset/tracker.hpp"
 
 namespace cubin::emulator {
 
@@ -30,6 +32,7 @@ class Warp {
   [[nodiscard]] VectorRegister* operand(const Step& step, std::size_t index) { return registers(step.operands[index]); }
   [[nodiscard]] Block& block() const { return block_; }
   [[nodiscard]] Scheduler& scheduler() const { return scheduler_; }
+  [[nodiscard]] UnsetTracker* unset() const { return unset_.get(); }  ///< Null if unset values are not tracked.
   [[nodiscard]] std::uint32_t index() const { return index_; }
   [[nodiscard]] std::uint32_t first_thread() const { return index_ * kWarpSize; }
   [[nodiscard]] Mask live() const { return live_; }  ///< The lanes that have not exited.
@@ -41,11 +44,11 @@ class Warp {
   void exit(Mask lanes);
 
   /// Holds the lanes until all live lanes in `members` have arrived, and then runs `step.inner` for all of them. For a
-  /// collective or a barrier, they may arrive at different steps that do the same.
+  /// collective or a barrier that is not aligned, they may arrive at different steps that do the same.
   void converge(const Step& step, Mask lanes, Mask members);
 
-  /// Tells the observers that the lanes have waited for each other.
-  void note_converged(Mask lanes);
+  /// Tells the observers that the lanes have waited for each other at the step.
+  void note_converged(const Step& step, Mask lanes);
 
   /// Stops the whole warp until leave_barrier().
   void wait_at_barrier(unsigned barrier);
@@ -76,8 +79,8 @@ class Warp {
   void add_to(StateHash& hash) const;
 
   Stacks stacks;
-  PerLane<std::uint64_t> committed_groups{};  ///< Of cp.async.
-  std::uint64_t slept = 0;                    ///< In nanoseconds.
+  CopyQueue copies;
+  std::uint64_t slept = 0;  ///< In nanoseconds.
 
  private:
   struct Path {
@@ -91,6 +94,10 @@ class Warp {
     Mask members;
   };
 
+  template <bool kTracksUnset>
+  void run_path();
+  void run_converged(const Step& step, Mask lanes);
+  void check_aligned(const Step& step, Mask lanes) const;
   bool pick_path();
   void make_ready(Path path);
   void note_loop(Mask lanes);
@@ -101,6 +108,7 @@ class Warp {
   Scheduler& scheduler_;
   std::uint32_t index_;
   std::vector<VectorRegister> registers_;
+  std::unique_ptr<UnsetTracker> unset_;
 
   Mask live_ = 0;
   Mask running_ = 0;
@@ -120,6 +128,7 @@ class Warp {
   bool has_communicated_ = false;  // Whether this time slice has read a flag, fenced or slept.
   std::uint32_t spin_count_ = 0;
   std::uint32_t loops_left_ = 0;
+  std::uint32_t free_picks_left_ = 0;  // Of a path other than the one that is furthest behind.
 };
 
 }  // namespace cubin::emulator

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "support/violation.hpp"
-
 namespace cubin {
 
 std::string_view name_of(Status status) {
@@ -39,6 +37,12 @@ std::string_view name_of(FindingKind kind) {
   return "";
 }
 
+Finding finding_of(const Violation& violation) {
+  using enum FindingKind;
+  constexpr std::array kKinds{overrun, race, deadlock, unset, volatile_use};
+  return {kKinds.at(static_cast<std::size_t>(violation.rule())), violation.what(), violation.buffer()};
+}
+
 void Result::add_problem(Finding problem) {
   status = Status::fail;
   if (problem.kind == FindingKind::invalid) status = Status::invalid;
@@ -47,10 +51,7 @@ void Result::add_problem(Finding problem) {
 }
 
 void Result::add_error(const Error& error) {
-  if (const auto* const violation = dynamic_cast<const Violation*>(&error)) {
-    constexpr std::array kKinds{FindingKind::overrun, FindingKind::race, FindingKind::deadlock};
-    return add_problem({kKinds.at(static_cast<std::size_t>(violation->rule())), error.what(), violation->buffer()});
-  }
+  if (const auto* const violation = dynamic_cast<const Violation*>(&error)) return add_problem(finding_of(*violation));
   switch (error.kind()) {
     case ErrorKind::invalid: return add_problem({FindingKind::invalid, error.what()});
     case ErrorKind::unsupported: return add_problem({FindingKind::unsupported, error.what()});

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cubin/error.hpp"
+#include "support/violation.hpp"
 
 namespace cubin {
 
@@ -50,6 +50,8 @@ struct Finding {
   std::string buffer{};
   std::uint64_t count = 0;  ///< How many of the buffer's elements it concerns.
 };
+
+Finding finding_of(const Violation& violation);
 
 /// Median times with a cold and a hot L2 cache, and their spread as a share of the median.
 struct Figures {

@@ -6,10 +6,11 @@
 
 namespace cubin {
 
-/// A kernel fault with a known cause. The CPU device throws it; a GPU reports only that the kernel faulted.
+/// A kernel fault with a known cause. The CPU device throws it, or gives it as a warning if it is harmless on today's
+/// GPUs. A GPU reports only that the kernel faulted.
 class Violation : public Error {
  public:
-  enum class Rule : std::uint8_t { overrun, race, deadlock };
+  enum class Rule : std::uint8_t { overrun, race, deadlock, unset, volatile_use };
 
   Violation(Rule rule, const std::string& message, std::string buffer = {})
       : Error(ErrorKind::fault, message), rule_(rule), buffer_(std::move(buffer)) {}

@@ -12,7 +12,7 @@ device::Selection selection_of(const RunCommand& command) {
   if (!command.races) return selection;
   if (command.no_races) refuse("--races and --no-races contradict each other");
   if (selection.is_gpu()) refuse("--races needs --device cpu");
-  return {.kind = "cpu", .finds_races = true};
+  return {.kind = "cpu"};
 }
 
 check::RunOptions options_of(const RunCommand& command) {

@@ -1,8 +1,7 @@
 #include "device/cpu/cpu_device.hpp"
 
-#include "emulator/grid.hpp"
+#include "device/cpu/cpu_monitor.hpp"
 #include "emulator/linker.hpp"
-#include "emulator/race_detector.hpp"
 #include "support/error.hpp"
 
 namespace cubin::device {
@@ -12,7 +11,7 @@ namespace {
 struct Machine {
   emulator::Memory memory;
   emulator::Textures textures;
-  std::vector<emulator::ObserverFactory> observers;
+  CpuMonitor monitor{memory};
   Conditions conditions;
   std::uint64_t launches = 0;  // Since a module was last loaded, so that no case depends on the ones before it.
 };
@@ -60,10 +59,10 @@ class CpuKernel final : public Kernel {
       append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index++]), slot.size});
     }
     launch.cooperative = config.cooperative;
-    launch.observers = machine_.observers;
+    launch.poison = machine_.conditions.poison;
     launch.seed = machine_.conditions.schedule;
     launch.number = machine_.launches++;
-    emulator::run_grid(std::move(launch));
+    machine_.monitor.run(std::move(launch));
   }
 
  private:
@@ -94,8 +93,7 @@ class CpuModule final : public Module {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(bool finds_races, std::string_view reason) {
-    if (finds_races) machine_.observers.emplace_back(emulator::make_race_detector);
+  explicit CpuDevice(std::string_view reason) {
     properties_.kind = properties_.id = "cpu";
     properties_.name = "the CPU device";
     properties_.description =
@@ -118,6 +116,7 @@ class CpuDevice final : public Device {
     return std::make_unique<CpuModule>(machine_, image);
   }
 
+  Monitor* monitor() override { return &machine_.monitor; }
   void set_conditions(const Conditions& conditions) override { machine_.conditions = conditions; }
 
   Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("the CPU device has no TMA"); }
@@ -127,15 +126,20 @@ class CpuDevice final : public Device {
   }
 
   void upload(Address destination, ByteView source) override {
-    std::copy(source.begin(), source.end(), machine_.memory.host_view(destination, source.size()).begin());
+    const auto [storage, offset] = place_of(destination, source.size());
+    std::copy(source.begin(), source.end(), storage->values() + offset);
+    storage->mark_written(offset, source.size());
   }
 
   void download(std::span<std::uint8_t> destination, Address source) override {
-    std::copy_n(machine_.memory.host_view(source, destination.size()).begin(), destination.size(), destination.begin());
+    const auto [storage, offset] = place_of(source, destination.size());
+    std::copy_n(storage->values() + offset, destination.size(), destination.begin());
   }
 
   void copy(Address destination, Address source, std::uint64_t size) override {
-    upload(destination, machine_.memory.host_view(source, size));
+    const auto [to, to_offset] = place_of(destination, size);
+    const auto [from, from_offset] = place_of(source, size);
+    to->copy(to_offset, *from, from_offset, size);
   }
 
   std::span<std::uint8_t> staging() override {
@@ -148,6 +152,11 @@ class CpuDevice final : public Device {
   void synchronize() override {}
 
  private:
+  [[nodiscard]] std::pair<emulator::Storage*, std::uint64_t> place_of(Address address, std::uint64_t size) const {
+    const emulator::Region& region = machine_.memory.region_with(address, size);
+    return {region.storage, address - region.address};
+  }
+
   Machine machine_;
   Properties properties_ = reference_properties();
   Bytes staging_;
@@ -155,8 +164,6 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_cpu_device(bool finds_races, std::string_view reason) {
-  return std::make_unique<CpuDevice>(finds_races, reason);
-}
+std::unique_ptr<Device> open_cpu_device(std::string_view reason) { return std::make_unique<CpuDevice>(reason); }
 
 }  // namespace cubin::device

@@ -5,6 +5,6 @@
 namespace cubin::device {
 
 /// Runs PTX on the host. Launches are synchronous. `reason` says why the CPU was chosen, for the description.
-std::unique_ptr<Device> open_cpu_device(bool finds_races, std::string_view reason = {});
+std::unique_ptr<Device> open_cpu_device(std::string_view reason = {});
 
 }  // namespace cubin::device

@@ -1,14 +1,13 @@
 // atom, red and the fences. Lanes take effect one after another, in the order that the Scheduler gives.
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
+#include "numeric/layout.hpp"
 #include "numeric/type_names.hpp"
 
 namespace cubin::emulator {
 namespace {
 
 using numeric::ElementType;
-
-enum class AtomicOperation : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, inc, dec, exch, cas };
 
 /// What the modifiers of an atom or red say.
 struct AtomicForm {
@@ -40,63 +39,139 @@ u64 combine_integers(const AtomicForm& form, u64 old, u64 operand, u64 replaceme
     case AtomicOperation::inc: return old >= operand ? 0 : old + 1;
     case AtomicOperation::dec: return old == 0 || old > operand ? operand : old - 1;
     case AtomicOperation::exch: return operand;
-    case AtomicOperation::cas: break;
+    case AtomicOperation::cas:
+    case AtomicOperation::none: break;
   }
   return old == operand ? replacement : old;
 }
 
+/// A register or a word of memory, with its unset bits.
+struct Word {
+  u64 value = 0;
+  u64 unset = 0;
+};
+
+/// The unset bits of an element after the operation.
+u64 unset_after(const AtomicForm& form, const Word& old, const Word& operand, const Word& replacement) {
+  using enum AtomicOperation;
+  if (form.operation == cas) return old.value == operand.value ? replacement.unset : old.unset;
+  if (form.operation == exch) return operand.unset;
+  const u64 either = old.unset | operand.unset;
+  const bool is_logic = form.operation == bit_and || form.operation == bit_or || form.operation == bit_xor;
+  if (!is_logic && (form.operation != add || is_float(form.type))) return either != 0 ? ~u64{0} : 0;
+  const u64 varying = combine_integers(form, old.value & ~old.unset, operand.value & ~operand.unset, 0) ^
+                      combine_integers(form, old.value | old.unset, operand.value | operand.unset, 0);
+  return form.operation == bit_and || form.operation == bit_or ? varying : varying | either;
+}
+
+Word combine(const AtomicForm& form, const Word& old, const Word& operand, const Word& replacement, bool is_global) {
+  const int width = width_of(form.type);
+  const u64 mask = numeric::low_bits(width);
+  Word updated;
+  for (int shift = 0; shift < width * form.elements_in_register; shift += width) {
+    const auto element = [&](const Word& word) { return Word{word.value >> shift & mask, word.unset >> shift & mask}; };
+    const Word a = element(old);
+    const Word b = element(operand);
+    const u64 result = is_float(form.type) ? combine_floats(form, a.value, b.value, is_global)
+                                           : combine_integers(form, a.value, b.value, replacement.value);
+    updated.value |= (result & mask) << shift;
+    if ((a.unset | b.unset | replacement.unset) != 0)
+      updated.unset |= (unset_after(form, a, b, replacement) & mask) << shift;
+  }
+  return updated;
+}
+
+/// One lane's share of an atomic: its registers, and its bytes of memory.
+class AtomicLane {
+ public:
+  AtomicLane(Warp& warp, const Step& step, const Part& part, unsigned lane, unsigned register_size)
+      : warp_(warp), step_(step), part_(part), lane_(lane), size_(register_size), tracker_(warp.unset()) {}
+
+  [[nodiscard]] Word operand(RegisterIndex reg) const {
+    Word word{size_ == 8 ? get_lane<u64>(warp_.registers(reg), lane_) : get_lane<u32>(warp_.registers(reg), lane_)};
+    for (unsigned index = 0; tracker_ != nullptr && 4 * index < size_; ++index) {
+      UnsetRegisters& unset = tracker_->registers();
+      if (unset.lanes(reg + index) != 0) word.unset |= u64{unset.bits(reg + index)[lane_]} << 32 * index;
+    }
+    return word;
+  }
+
+  /// The `index`th register's worth of the lane's bytes.
+  [[nodiscard]] Word in_memory(unsigned index) const {
+    Word word{load(part_.storage->values(), index)};
+    if (tracker_ != nullptr) word.unset = load(part_.storage->unset(), index);
+    return word;
+  }
+
+  /// Stores the updated word, and puts the old one in `result`.
+  void exchange(unsigned index, const Word& old, const Word& updated, RegisterIndex result) const {
+    store(part_.storage->values(), index, updated.value);
+    VectorRegister* const reg = warp_.registers(result);
+    size_ == 8 ? set_lane(reg, lane_, old.value) : set_lane(reg, lane_, static_cast<u32>(old.value));
+    if (tracker_ == nullptr || (old.unset | updated.unset | tracker_->registers().lanes(step_.results)) == 0) return;
+
+    const UnsetSource old_source = old.unset != 0 ? source_of_unset(warp_, part_, lane_, index * size_) : UnsetSource();
+    store(part_.storage->unset(), index, updated.unset);
+    if (updated.unset != 0) {
+      part_.storage->set_source(offset_of(index), size_,
+                                old_source ? old_source : tracker_->source_in(warp_, step_.sources, lane_));
+    }
+    for (unsigned word = 0; 4 * word < size_; ++word)
+      tracker_->registers().assign(result + word, lane_, static_cast<u32>(old.unset >> 32 * word), old_source);
+  }
+
+ private:
+  [[nodiscard]] u64 offset_of(unsigned index) const { return part_.base + part_.offsets[lane_] + index * size_; }
+  [[nodiscard]] ElementType as_type() const {
+    return size_ == 8 ? ElementType::u64 : size_ == 4 ? ElementType::u32 : ElementType::u16;
+  }
+  [[nodiscard]] u64 load(const std::uint8_t* bytes, unsigned index) const {
+    return load_element(as_type(), bytes + offset_of(index), 0);
+  }
+  void store(std::uint8_t* bytes, unsigned index, u64 bits) const {
+    store_element(as_type(), bytes + offset_of(index), 0, bits);
+  }
+
+  Warp& warp_;
+  const Step& step_;
+  const Part& part_;
+  unsigned lane_;
+  unsigned size_;
+  UnsetTracker* tracker_;
+};
+
 /// The operands are the result, the source and the replacement, for each register of a vector.
 void run_atomic(Warp& warp, const Step& step, Mask lanes) {
   const auto form = std::bit_cast<AtomicForm>(step.immediate);
-  const int width = width_of(form.type);
-  const std::size_t register_size = std::size_t{size_of(form.type)} * form.elements_in_register;
-  const Addresses addresses = addresses_of(warp, step);
-  const Pointers pointers = locate_for_atomic(warp, step.access, addresses, lanes);
-  warp.scheduler().order_lanes(lanes, [&](unsigned lane) {
-    const bool is_global = step.access.space != Space::shared && space_of(addresses[lane]) == Space::global;
-    const auto source = [&](std::size_t index) {
-      const VectorRegister* const reg = warp.operand(step, index);
-      return register_size == 8 ? get_lane<u64>(reg, lane) : get_lane<u32>(reg, lane);
-    };
-    bool changed = false;
-    for (std::size_t index = 0; index < form.registers; ++index) {
-      std::uint8_t* const place = pointers[lane] + index * register_size;
-      u64 old = 0;
-      u64 updated = 0;
-      std::memcpy(&old, place, register_size);
-      for (int shift = 0; shift < width * form.elements_in_register; shift += width) {
-        const auto part = [&](u64 bits) { return bits >> shift & numeric::low_bits(width); };
-        const u64 operand = part(source(3 * index + 1));
-        const u64 result = is_float(form.type) ? combine_floats(form, part(old), operand, is_global)
-                                               : combine_integers(form, part(old), operand, source(3 * index + 2));
-        updated |= (result & numeric::low_bits(width)) << shift;
-      }
-      std::memcpy(place, &updated, register_size);
-      changed |= updated != old;
-      VectorRegister* const result = warp.operand(step, 3 * index);
-      register_size == 8 ? set_lane(result, lane, old) : set_lane(result, lane, static_cast<u32>(old));
+  update_lanes(warp, step.access, addresses_of(warp, step), lanes, [&](const Part& part, unsigned lane) {
+    const AtomicLane own(warp, step, part, lane, size_of(form.type) * form.elements_in_register);
+    bool has_changed = false;
+    for (unsigned index = 0; index < form.registers; ++index) {
+      const Word old = own.in_memory(index);
+      const Word updated = combine(form, old, own.operand(step.operands[3 * index + 1]),
+                                   own.operand(step.operands[3 * index + 2]), part.space == Space::global);
+      own.exchange(index, old, updated, step.operands[3 * index]);
+      has_changed |= updated.value != old.value;
     }
-    if (changed) note_change(warp, step.access, addresses[lane]);
+    return has_changed;
   });
 }
 
 /// exch and cas on 128 bits. The operands are the result, the new value and, for cas, the value to compare with.
 void swap_wide(Warp& warp, const Step& step, Mask lanes) {
-  using Wide = std::array<u64, 2>;
-  const Addresses addresses = addresses_of(warp, step);
-  const Pointers pointers = locate_for_atomic(warp, step.access, addresses, lanes);
-  warp.scheduler().order_lanes(lanes, [&](unsigned lane) {
-    const auto source = [&](std::size_t index) {
-      return Wide{get_lane<u64>(warp.operand(step, index), lane),
-                  get_lane<u64>(warp.registers(step.operands[index] + 2), lane)};
+  update_lanes(warp, step.access, addresses_of(warp, step), lanes, [&](const Part& part, unsigned lane) {
+    const AtomicLane own(warp, step, part, lane, 8);
+    using Halves = std::array<Word, 2>;
+    const auto operand = [&](std::size_t index) {
+      return Halves{own.operand(step.operands[index]), own.operand(step.operands[index] + 2)};
     };
-    Wide old{};
-    std::memcpy(old.data(), pointers[lane], sizeof old);
-    const Wide updated = step.operands.size() == 2 || source(2) == old ? source(1) : old;
-    std::memcpy(pointers[lane], updated.data(), sizeof updated);
-    if (updated != old) note_change(warp, step.access, addresses[lane]);
-    set_lane(warp.operand(step, 0), lane, old[0]);
-    set_lane(warp.registers(step.operands[0] + 2), lane, old[1]);
+    const auto equal = [](const Halves& a, const Halves& b) {
+      return a[0].value == b[0].value && a[1].value == b[1].value;
+    };
+    const Halves old{own.in_memory(0), own.in_memory(1)};
+    const Halves updated = step.operands.size() == 2 || equal(operand(2), old) ? operand(1) : old;
+    for (unsigned half = 0; half < 2; ++half) own.exchange(half, old[half], updated[half], step.operands[0] + 2 * half);
+    return !equal(updated, old);
   });
 }
 
@@ -106,7 +181,7 @@ void decode_wide_swap(Decoder& decoder, Access access, bool compares) {
   if (compares) operands.push_back(decoder.source(2, type));
   access.size = 16;
   const AddressOperand address = decoder.address(1, access.space);
-  decoder.emit(Opcode::atomic, swap_wide, std::move(operands), access, address);
+  decoder.emit(Opcode::atomic, swap_wide, operands, access, address).writes(operands[0], 16).reads(operands[1], 16);
 }
 
 ElementType element_of(Decoder& decoder, const Type& type) {
@@ -124,6 +199,7 @@ void decode_atomic(Decoder& decoder) {
   access.is_strong = true;
   const auto operation = static_cast<AtomicOperation>(
       decoder.require_one_of({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"}));
+  access.operation = operation;
   const bool swaps = operation == AtomicOperation::cas;
   take_cache_hints(decoder, address_index + (swaps ? 3 : 2));
   if (operation >= AtomicOperation::exch && decoder.take("b128")) return decode_wide_swap(decoder, access, swaps);
@@ -145,21 +221,27 @@ void decode_atomic(Decoder& decoder) {
     operands.push_back(swaps ? decoder.source(address_index + 2, type) : decoder.constant(0));
   }
   const AddressOperand address = decoder.address(address_index, access.space);
-  decoder.emit(Opcode::atomic, run_atomic, std::move(operands), access, address).immediate = std::bit_cast<u32>(form);
+  Step& step = decoder.emit(Opcode::atomic, run_atomic, operands, access, address);
+  step.immediate = std::bit_cast<u32>(form);
+  for (std::size_t index = 0; index < operands.size(); index += 3)
+    step.writes(operands[index], type.size).reads(operands[index + 1], type.size).reads(operands[index + 2], type.size);
 }
 
 /// Memory is sequentially consistent here. So a fence matters only to observers, and as the sign of a loop that
 /// polls with plain loads.
-void run_fence(Warp& warp, const Step& /*step*/, Mask lanes) {
+void run_fence(Warp& warp, const Step& step, Mask lanes) {
   warp.note_pause();
-  warp.block().notify(&Observer::on_fence, warp.actor(lanes));
+  warp.block().notify(&Observer::on_fence, warp.actor(lanes), step.access);
 }
 
 void decode_fence(Decoder& decoder) {
-  while (decoder.take_one_of({"sc", "acq_rel", "acquire", "release", "cta", "cluster", "gl", "gpu", "sys", "proxy",
-                              "alias", "async", "global", "shared::cta", "shared::cluster", "mbarrier_init"})) {
+  Access ordering = take_access(decoder);
+  if (!ordering.acquires && !ordering.releases) ordering.acquires = ordering.releases = true;
+  // These order accesses of another kind within a thread, and do not synchronise threads.
+  if (decoder.take("proxy") || decoder.take("mbarrier_init")) ordering.acquires = ordering.releases = false;
+  while (decoder.take_one_of({"sc", "gl", "alias", "async"})) {
   }
-  decoder.emit(Opcode::fence, run_fence);
+  decoder.emit(Opcode::fence, run_fence, {}, ordering);
 }
 
 }  // namespace

@@ -69,6 +69,7 @@ void decode_funnel_shift(Decoder& decoder) {
 
 /// popc, clz and brev.
 void decode_count_or_reverse(Decoder& decoder) {
+  if (decoder.opcode() == "brev") decoder.set_spread(Spread::none);
   with_one_of<u32, u64>(decoder, decoder.take_type(), [&]<typename T>(T) {
     if (decoder.opcode() == "popc") return apply(decoder, [](T a) { return std::popcount(a); });
     if (decoder.opcode() == "clz") return apply(decoder, [](T a) { return std::countl_zero(a); });
@@ -171,20 +172,20 @@ void decode_permute(Decoder& decoder) {
 }  // namespace
 
 Instructions bit_instructions() {
-  return {{"and", decode_logic<std::bit_and<>>},
-          {"or", decode_logic<std::bit_or<>>},
-          {"xor not", decode_logic<std::bit_xor<>>},
+  return {{"and", decode_logic<std::bit_and<>>, Spread::none},
+          {"or", decode_logic<std::bit_or<>>, Spread::none},
+          {"xor not", decode_logic<std::bit_xor<>>, Spread::none},
           {"cnot", decode_logical_not},
-          {"lop3", decode_lookup_logic},
-          {"shl shr", decode_shift},
-          {"shf", decode_funnel_shift},
+          {"lop3", decode_lookup_logic, Spread::none},
+          {"shl shr", decode_shift, Spread::none},
+          {"shf", decode_funnel_shift, Spread::none},
           {"popc clz brev", decode_count_or_reverse},
           {"bfind", decode_find_highest},
           {"fns", decode_find_nth},
-          {"bfe", decode_extract_field},
-          {"bfi", decode_insert_field},
-          {"bmsk szext", decode_mask_or_extend},
-          {"prmt", decode_permute}};
+          {"bfe", decode_extract_field, Spread::none},
+          {"bfi", decode_insert_field, Spread::none},
+          {"bmsk szext", decode_mask_or_extend, Spread::none},
+          {"prmt", decode_permute, Spread::none}};
 }
 
 }  // namespace cubin::emulator

@@ -36,14 +36,18 @@ void fetch(Decoder& decoder, const Operand& result, const Type& type, unsigned i
 Step& emit_collective(Decoder& decoder, RegisterIndex members, Handler operation, u32 variant = 0) {
   Step& step = decoder.emit(Opcode::collective, converge_members, {members});
   step.inner = operation;
+  step.converges = true;
   step.immediate = variant;
   return step;
 }
 
-/// The member mask is the last operand, and the results are a word and perhaps a predicate.
-void emit_exchange(Decoder& decoder, Handler operation, u32 variant) {
+/// The member mask is the last operand, and the results are a word and perhaps a predicate. The operation reads the
+/// first `source_count` exchange registers.
+void emit_exchange(Decoder& decoder, Handler operation, u32 variant, unsigned source_count) {
   decoder.require_one_of({"sync"});
-  emit_collective(decoder, decoder.source(decoder.operand_count() - 1, type_of<u32>()), operation, variant);
+  emit_collective(decoder, decoder.source(decoder.operand_count() - 1, type_of<u32>()), operation, variant)
+      .reads(kFirstExchange, 4 * source_count)
+      .writes(kFirstExchange, 8);
   const std::span<const Operand> results = decoder.items(0);
   fetch(decoder, results[0], type_of<u32>(), 0);
   if (results.size() > 1) fetch(decoder, results[1], type_of<Predicate>(), 1);
@@ -54,6 +58,8 @@ enum class Shuffle : std::uint8_t { up, down, butterfly, index };
 void shuffle(Warp& warp, const Step& step, Mask lanes) {
   const VectorRegister values = exchange(warp, 0);
   const auto mode = static_cast<Shuffle>(step.immediate);
+  VectorRegister origins{};
+  Mask absent = 0;
   for_each_lane(lanes, [&](unsigned lane) {
     const u32 distance = exchange(warp, 1)[lane] & 31;
     const u32 segment = exchange(warp, 2)[lane] >> 8 & 31;
@@ -63,16 +69,19 @@ void shuffle(Warp& warp, const Step& step, Mask lanes) {
     const u32 source = sources[step.immediate];
     const bool is_in_range =
         mode == Shuffle::up ? static_cast<s32>(source) >= static_cast<s32>(bound) : source <= bound;
-    const u32 from = is_in_range ? source : lane;
-    exchange(warp, 0)[lane] = (lanes & bit_of(from)) != 0 ? values[from] : kUndefinedWord;
+    const u32 from = origins[lane] = is_in_range ? source : lane;
+    const bool takes_part = (lanes & bit_of(from)) != 0;
+    exchange(warp, 0)[lane] = takes_part ? values[from] : kUndefinedWord;
     set_lane(&exchange(warp, 1), lane, truth(is_in_range));
+    absent |= takes_part ? 0 : bit_of(lane);
   });
+  if (absent != 0 && warp.unset() != nullptr) warp.unset()->note_absent_lanes(absent, origins);
 }
 
 void decode_shuffle(Decoder& decoder) {
   decoder.require_one_of({"b32"});
   for (unsigned index = 0; index < 3; ++index) put(decoder, index, decoder.source(1 + index, type_of<u32>()));
-  emit_exchange(decoder, shuffle, decoder.require_one_of({"up", "down", "bfly", "idx"}));
+  emit_exchange(decoder, shuffle, decoder.require_one_of({"up", "down", "bfly", "idx"}), 3);
 }
 
 void give_to_all(Warp& warp, Mask lanes, unsigned index, u32 value) {
@@ -90,7 +99,9 @@ void decode_vote(Decoder& decoder) {
   decoder.require_one_of({"sync"});
   put(decoder, 0, decoder.source(1, type_of<Predicate>()));
   emit_collective(decoder, decoder.source(2, type_of<u32>()), vote,
-                  decoder.require_one_of({"all", "any", "uni", "ballot"}));
+                  decoder.require_one_of({"all", "any", "uni", "ballot"}))
+      .reads(kFirstExchange)
+      .writes(kFirstExchange);
   fetch(decoder, decoder.operand(0), decoder.take_type(), 0);
 }
 
@@ -111,7 +122,7 @@ void decode_match(Decoder& decoder) {
   const Type type = decoder.take_type();
   put(decoder, 1, decoder.constant(0));
   put(decoder, 0, decoder.source(1, type), std::min(type.size, 8U));
-  emit_exchange(decoder, match, decoder.require_one_of({"any", "all"}));
+  emit_exchange(decoder, match, decoder.require_one_of({"any", "all"}), 2);
 }
 
 /// The immediate is twice the operation's position, plus 1 if it is signed.
@@ -132,7 +143,7 @@ void decode_reduce(Decoder& decoder) {
   const unsigned operation = decoder.require_one_of({"add", "min", "max", "and", "or", "xor"});
   const bool is_signed = decoder.require_one_of({"s32", "u32", "b32"}) == 0;
   put(decoder, 0, decoder.source(1, type_of<u32>()));
-  emit_exchange(decoder, reduce, 2 * operation + (is_signed ? 1 : 0));
+  emit_exchange(decoder, reduce, 2 * operation + (is_signed ? 1 : 0), 1);
 }
 
 void elect(Warp& warp, const Step& /*step*/, Mask lanes) {
@@ -144,7 +155,8 @@ void decode_active_mask(Decoder& decoder) {
   const auto read_mask = [](Warp& warp, const Step& step, Mask lanes) {
     for_each_lane(lanes, [&](unsigned lane) { set_lane(warp.operand(step, 0), lane, lanes); });
   };
-  decoder.emit(Opcode::special, read_mask, {decoder.destination(0, decoder.take_type())});
+  const RegisterIndex result = decoder.destination(0, decoder.take_type());
+  decoder.emit(Opcode::special, read_mask, {result}).writes(result);
 }
 
 enum BarrierFlags : u32 { kWaits = 1, kHasCount = 2, kVotes = 4 };
@@ -178,12 +190,13 @@ void emit_vote_result(Decoder& decoder) {
 void decode_barrier(Decoder& decoder) {
   if (decoder.take("warp")) {
     decoder.require_one_of({"sync"});
-    emit_collective(decoder, decoder.source(0, type_of<u32>()), [](Warp&, const Step&, Mask) {});
+    emit_collective(decoder, decoder.source(0, type_of<u32>()), [](Warp&, const Step&, Mask) {}).opcode =
+        Opcode::sync_warp;
     return;
   }
   if (decoder.take("cluster")) decoder.lacks();
   decoder.take("cta");
-  decoder.take("aligned");
+  const bool is_aligned = decoder.take("aligned") || decoder.opcode() == "bar";
   const unsigned kind = decoder.require_one_of({"arrive", "sync", "red"});
   const bool votes = kind == 2;
   const std::size_t first = votes ? 1 : 0;
@@ -192,8 +205,12 @@ void decode_barrier(Decoder& decoder) {
   if (has_count) put(decoder, 1, decoder.source(first + 1, type_of<u32>()));
   if (votes) put(decoder, 2, decoder.source(decoder.operand_count() - 1, type_of<Predicate>()));
   const u32 flags = (kind != 0 ? kWaits : 0U) | (has_count ? kHasCount : 0U) | (votes ? kVotes : 0U);
-  emit_collective(decoder, decoder.constant(kAllLanes), arrive_at_barrier, flags).opcode = Opcode::barrier;
-  if (votes) emit_vote_result(decoder);
+  Step& step = emit_collective(decoder, decoder.constant(kAllLanes), arrive_at_barrier, flags);
+  step.opcode = Opcode::barrier;
+  step.is_aligned = is_aligned;
+  if (!votes) return;
+  step.reads(kFirstExchange + 2).writes(kFirstExchange, 8);
+  emit_vote_result(decoder);
 }
 
 }  // namespace
@@ -204,15 +221,16 @@ Step& emit_warp_wide(Decoder& decoder, Opcode opcode, Handler operation, std::ve
   decoder.take("aligned");
   Step& step = decoder.emit(opcode, converge_whole_warp, std::move(operands), access, address);
   step.inner = operation;
+  step.converges = true;
   return step;
 }
 
 Instructions collective_instructions() {
-  return {{"shfl", decode_shuffle},
-          {"vote", decode_vote},
+  return {{"shfl", decode_shuffle, Spread::none},
+          {"vote", decode_vote, Spread::none},
           {"match", decode_match},
           {"redux", decode_reduce},
-          {"elect", [](Decoder& decoder) { emit_exchange(decoder, elect, 0); }},
+          {"elect", [](Decoder& decoder) { emit_exchange(decoder, elect, 0, 0); }},
           {"activemask", decode_active_mask},
           {"bar barrier", decode_barrier}};
 }

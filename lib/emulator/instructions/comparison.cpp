@@ -18,7 +18,7 @@ u32 take_relation(Decoder& decoder) {
 }
 
 template <typename T>
-Handler comparing() {
+Computation comparing() {
   return lanewise([](T a, T b, u32 relation) {
     const u32 order = (a < b ? kLess : 0U) | (a == b ? kEqual : 0U) | (a > b ? kGreater : 0U);
     return truth(((order != 0 ? order : kUnordered) & relation) != 0);
@@ -46,7 +46,8 @@ class Comparison {
     if (!combination_) return;
     const std::array combine{lanewise([](u32 a, u32 b) { return a & b; }), lanewise([](u32 a, u32 b) { return a | b; }),
                              lanewise([](u32 a, u32 b) { return a ^ b; })};
-    decoder_.emit(combine.at(*combination_), {result, compared, decoder_.source(3, type_of<Predicate>())});
+    decoder_.emit(combine.at(*combination_), {result, compared, decoder_.source(3, type_of<Predicate>())}).spread =
+        Spread::none;
   }
 
  private:
@@ -56,7 +57,7 @@ class Comparison {
     return flushes_ && type_.name == "f32" ? flush_subnormals(decoder_, source) : source;
   }
 
-  Handler handler() {
+  Computation handler() {
     if (type_.name == "f64") return comparing<double>();
     if (type_.name == "f32" || is_half_type(type_)) return comparing<float>();
     return with_integer(decoder_, type_, []<typename T>(T) { return comparing<T>(); });
@@ -90,14 +91,17 @@ void decode_set(Decoder& decoder) {
   const RegisterIndex high = comparison.is_of_pairs() ? decoder.temporary() : low;
   comparison.emit(low, 0);
   if (comparison.is_of_pairs()) comparison.emit(high, 1);
-  decoder.emit(lanewise([](u32 a, u32 b, u32 bits) { return ((a & 0xffff) | b << 16) & bits; }),
-               {decoder.destination(0, type), low, high, decoder.constant(true_bits)});
+  decoder
+      .emit(lanewise([](u32 a, u32 b, u32 bits) { return ((a & 0xffff) | b << 16) & bits; }),
+            {decoder.destination(0, type), low, high, decoder.constant(true_bits)})
+      .spread = Spread::none;
 }
 
 void emit_selection(Decoder& decoder, const Type& type, RegisterIndex condition) {
   const RegisterIndex result = decoder.destination(0, type);
   const RegisterIndex a = decoder.source(1, type);
   const RegisterIndex b = decoder.source(2, type);
+  decoder.set_spread(Spread::none);
   for (unsigned word = 0; 4 * word < type.size; ++word) {
     decoder.emit(lanewise([](u32 x, u32 y, u32 picks_x) { return (x & picks_x) | (y & ~picks_x); }),
                  {result + word, a + word, b + word, condition});

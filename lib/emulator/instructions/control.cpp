@@ -27,8 +27,11 @@ void decode_branch(Decoder& decoder) {
   decoder.take("uni");
   decoder.operand(decoder.operand_count() - 1);
   const std::vector<std::size_t> targets = decoder.function().body().targets_of(decoder.statement());
-  Step& step = decoder.take("idx") ? decoder.emit(Opcode::control, branch_by_index, {decoder.source(0, type_of<u32>())})
-                                   : decoder.emit(Opcode::control, branch);
+  const bool has_table = decoder.take("idx");
+  std::vector<RegisterIndex> index;
+  if (has_table) index.push_back(decoder.source(0, type_of<u32>()));
+  Step& step = decoder.emit(Opcode::branch, has_table ? branch_by_index : branch, index);
+  step.sources = index;
   step.targets.assign(targets.begin(), targets.end());
 }
 
@@ -44,11 +47,35 @@ u32& frame_pointer(Warp& warp, unsigned lane) { return (*warp.registers(kFramePo
 /// Copies arguments or results between two frames, which are given by their addresses.
 void copy_slots(Warp& warp, unsigned lane, u32 to_frame, std::span<const Slot> to, u32 from_frame,
                 std::span<const Slot> from) {
-  std::uint8_t* const stack = warp.stacks.data(lane);
+  Storage& stacks = warp.stacks.storage();
+  const u64 origin = warp.stacks.bottom(lane) - kLocalBase;
   for (std::size_t index = 0; index < to.size(); ++index) {
-    std::memcpy(stack + (to_frame - kLocalBase) + to[index].offset,
-                stack + (from_frame - kLocalBase) + from[index].offset, std::min(to[index].size, from[index].size));
+    stacks.copy(origin + to_frame + to[index].offset, stacks, origin + from_frame + from[index].offset,
+                std::min(to[index].size, from[index].size));
   }
+}
+
+/// `offset` is in the lane's stack.
+void save_register(Warp& warp, unsigned lane, RegisterIndex reg, u32 offset) {
+  Storage& stacks = warp.stacks.storage();
+  offset += warp.stacks.bottom(lane);
+  std::memcpy(stacks.values() + offset, &(*warp.registers(reg))[lane], 4);
+  if (warp.unset() == nullptr) return;
+  UnsetRegisters& unset = warp.unset()->registers();
+  stacks.mark_written(offset, 4);
+  if ((unset.lanes(reg) & bit_of(lane)) == 0) return;
+  std::memcpy(stacks.unset() + offset, &unset.bits(reg)[lane], 4);
+  stacks.set_source(offset, 4, unset.source(reg, lane));
+}
+
+void restore_register(Warp& warp, unsigned lane, RegisterIndex reg, u32 offset) {
+  const Storage& stacks = warp.stacks.storage();
+  offset += warp.stacks.bottom(lane);
+  std::memcpy(&(*warp.registers(reg))[lane], stacks.values() + offset, 4);
+  if (warp.unset() == nullptr) return;
+  u32 bits = 0;
+  std::memcpy(&bits, stacks.unset() + offset, 4);
+  warp.unset()->registers().assign(reg, lane, bits, stacks.source_at(offset));
 }
 
 /// Pushes one lane's frame for a call. A recursive call first saves the registers that the callee will overwrite.
@@ -57,16 +84,14 @@ void enter(Warp& warp, unsigned lane, const CallSite& site, const Function& call
   const u32 saved_registers = caller_end - std::min(caller_end, callee.first_register);
   const u32 caller_top = warp.stacks.top(lane);
   constexpr u32 kReturnAddressBytes = 16;  // So that even a function without a frame cannot recurse for ever.
-  push(warp, lane, u64{4} * saved_registers + kReturnAddressBytes, 1);
+  const u32 saved_at = push(warp, lane, u64{4} * saved_registers + kReturnAddressBytes, 4);
   const u32 frame = kLocalBase + push(warp, lane, callee.frame_size, callee.frame_alignment);
-  for (u32 index = 0; index < saved_registers; ++index) {
-    std::memcpy(warp.stacks.data(lane) + caller_top + 4 * index,
-                &(*warp.registers(callee.first_register + index))[lane], 4);
-  }
+  for (u32 index = 0; index < saved_registers; ++index)
+    save_register(warp, lane, callee.first_register + index, saved_at + 4 * index);
   const u32 caller_frame = std::exchange(frame_pointer(warp, lane), frame);
   copy_slots(warp, lane, frame, callee.parameters, caller_frame, site.arguments);
   warp.stacks.calls(lane).push_back(
-      {&site, &callee, warp.current_step() + 1, caller_frame, caller_top, saved_registers});
+      {&site, &callee, warp.current_step() + 1, caller_frame, caller_top, saved_at, saved_registers});
 }
 
 /// The operand is the callee's address, and the immediate is the call site.
@@ -88,7 +113,12 @@ void call(Warp& warp, const Step& step, Mask lanes) {
     enter(warp, lane, site, caller, function);
     entries[lane] = function.entry;
   });
-  jump_each(warp, lanes, entries);
+  for_each_group(lanes, entries, [&](Mask group, u32 entry) {
+    const Function& function = *warp.stacks.calls(first_lane(group)).back().callee;
+    if (warp.unset() != nullptr)
+      warp.unset()->registers().mark_never_written(function.first_register, function.register_count, group);
+    warp.jump(group, entry);
+  });
 }
 
 void return_to_caller(Warp& warp, const Step& /*step*/, Mask lanes) {
@@ -98,10 +128,8 @@ void return_to_caller(Warp& warp, const Step& /*step*/, Mask lanes) {
     warp.stacks.calls(lane).pop_back();
     const u32 frame = std::exchange(frame_pointer(warp, lane), ended.caller_frame);
     copy_slots(warp, lane, ended.caller_frame, ended.site->results, frame, ended.callee->results);
-    for (u32 index = 0; index < ended.saved_registers; ++index) {
-      std::memcpy(&(*warp.registers(ended.callee->first_register + index))[lane],
-                  warp.stacks.data(lane) + ended.caller_top + 4 * index, 4);
-    }
+    for (u32 index = 0; index < ended.saved_registers; ++index)
+      restore_register(warp, lane, ended.callee->first_register + index, ended.saved_at + 4 * index);
     warp.stacks.pop_to(lane, ended.caller_top);
     targets[lane] = ended.return_step;
   });
@@ -151,10 +179,10 @@ void decode_call(Decoder& decoder) {
   const bool is_indirect = decoder.find_register(callee) != nullptr;
   function.calls_indirectly |= is_indirect;
   if (is_indirect || function.program().module().address_of(callee.name)) {
-    decoder.emit(Opcode::control, call, {decoder.source(callee, type_of<u64>())}).immediate =
+    decoder.emit(Opcode::call, call, {decoder.source(callee, type_of<u64>())}).immediate =
         static_cast<u32>(sites.size());
   } else if (const Handler system_call = find_system_call(callee.name)) {
-    decoder.emit(Opcode::control, system_call).immediate = static_cast<u32>(sites.size());
+    decoder.emit(Opcode::call, system_call).immediate = static_cast<u32>(sites.size());
   } else {
     unsupported("the CPU device lacks the function {}, which the module does not define", callee.name);
   }
@@ -182,15 +210,15 @@ void decode_return_or_exit(Decoder& decoder) {
   decoder.take("uni");
   const FunctionBuilder& function = decoder.function();
   if (decoder.opcode() == "exit" || function.syntax().is_kernel) {
-    decoder.emit(Opcode::control, [](Warp& warp, const Step&, Mask lanes) { warp.exit(lanes); });
+    decoder.emit(Opcode::leave, [](Warp& warp, const Step&, Mask lanes) { warp.exit(lanes); });
     return;
   }
   transfer_registers(decoder, Opcode::store, function.syntax().results, function.function.results);
-  decoder.emit(Opcode::control, return_to_caller);
+  decoder.emit(Opcode::leave, return_to_caller);
 }
 
 void decode_trap(Decoder& decoder) {
-  decoder.emit(Opcode::control, [](Warp& warp, const Step&, Mask lanes) { warp.fault(first_lane(lanes), "trapped"); });
+  decoder.emit(Opcode::trap, [](Warp& warp, const Step&, Mask lanes) { warp.fault(first_lane(lanes), "trapped"); });
 }
 
 /// The timers never run ahead of real time, so a kernel that would time out on a GPU does so here.
@@ -202,7 +230,7 @@ void sleep(Warp& warp, const Step& step, Mask lanes) {
                                 std::chrono::milliseconds(1));
 }
 
-void decode_sleep(Decoder& decoder) { decoder.emit(Opcode::control, sleep, {decoder.source(0, decoder.take_type())}); }
+void decode_sleep(Decoder& decoder) { decoder.emit(Opcode::sleep, sleep, {decoder.source(0, decoder.take_type())}); }
 
 /// The operands are the result and the size, and the immediate is the alignment.
 void allocate_on_stack(Warp& warp, const Step& step, Mask lanes) {
@@ -235,7 +263,8 @@ void decode_stack(Decoder& decoder) {
   const bool allocates = decoder.opcode() == "alloca";
   const u64 alignment = decoder.operand_count() > 2 ? std::max<u64>(decoder.immediate(2), 8) : 8;
   const RegisterIndex size = allocates ? decoder.source(1, type_of<u64>()) : decoder.constant(0);
-  decoder.emit(Opcode::stack, allocate_on_stack, {decoder.destination(0, type_of<u64>()), size}).immediate =
+  const RegisterIndex result = decoder.destination(0, type_of<u64>());
+  decoder.emit(Opcode::stack, allocate_on_stack, {result, size}).writes(result, 8).immediate =
       static_cast<u32>(std::min<u64>(alignment, 1 << 23));
 }
 
@@ -248,7 +277,7 @@ void emit_prologue(Decoder& decoder) {
 }
 
 void emit_jump(Decoder& decoder, std::size_t statement) {
-  decoder.emit(Opcode::control, branch).targets = {static_cast<u32>(statement)};
+  decoder.emit(Opcode::branch, branch).targets = {static_cast<u32>(statement)};
 }
 
 Instructions control_instructions() {

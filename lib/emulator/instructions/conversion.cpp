@@ -113,21 +113,22 @@ Format take_format(Decoder& decoder) {
   return {kElements.at(position), position >= 12};
 }
 
-/// Null if the conversion has no handler of its own. Such a handler ignores the operand that holds the form.
-Handler fast_conversion(const ConversionForm& form) {
-  if (form.flushes || form.saturates || form.rounding != Rounding::nearest) return nullptr;
+/// Empty if the conversion has no handler of its own. Such a handler ignores the operand that holds the form.
+std::optional<Computation> fast_conversion(const ConversionForm& form) {
+  if (form.flushes || form.saturates || form.rounding != Rounding::nearest) return std::nullopt;
   const auto is = [&](ElementType from, ElementType to) { return form.from == from && form.to == to; };
   if (is(ElementType::i32, ElementType::f32)) return lanewise([](s32 a) { return static_cast<float>(a); });
   if (is(ElementType::u32, ElementType::f32)) return lanewise([](u32 a) { return static_cast<float>(a); });
   if (is(ElementType::f16, ElementType::f32))
     return lanewise([](std::uint16_t a) { return static_cast<float>(decode_float(ElementType::f16, a)); });
-  if (is_float(form.from) || is_float(form.to) || size_of(form.from) < 4 || size_of(form.to) < 4) return nullptr;
+  if (is_float(form.from) || is_float(form.to) || size_of(form.from) < 4 || size_of(form.to) < 4) return std::nullopt;
   if (size_of(form.to) == 4) return lanewise([](u32 a) { return a; });
   if (form.from == ElementType::i32) return lanewise([](s32 a) { return s64{a}; });
-  return size_of(form.from) == 4 ? lanewise([](u32 a) { return u64{a}; }) : nullptr;
+  if (form.from == ElementType::u32) return lanewise([](u32 a) { return u64{a}; });
+  return std::nullopt;
 }
 
-Handler general_conversion(const ConversionForm& form) {
+Computation general_conversion(const ConversionForm& form) {
   const auto between = []<typename From, typename To>(From, To) {
     return lanewise([](From bits, ConversionForm how) { return static_cast<To>(convert(how, bits)); });
   };
@@ -167,6 +168,7 @@ void decode_to_tf32(Decoder& decoder) {
 }
 
 void decode_pack(Decoder& decoder) {
+  decoder.set_spread(Spread::none);
   decoder.require_one_of({"sat"});
   const unsigned format = decoder.require_one_of({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
   decoder.require_one_of({"s32"});
@@ -197,10 +199,10 @@ void decode_convert(Decoder& decoder) {
                             decoder.take("relu"),
                             decoder.take("satfinite")};
   if (from.is_pair && !to.is_pair) decoder.lacks();
+  if (to.is_pair || (!is_float(form.from) && !is_float(form.to))) decoder.set_spread(Spread::none);
   if (to.is_pair) return emit_pair(decoder, form, to, from);
-  const Handler fast = fast_conversion(form);
   decoder.emit(
-      fast != nullptr ? fast : general_conversion(form),
+      fast_conversion(form).value_or(general_conversion(form)),
       {decoder.destination(0, to.type()), decoder.source(1, from.type()), decoder.constant(std::bit_cast<u64>(form))});
   decoder.emit_extension(decoder.operand(0), to.type());
 }

@@ -18,8 +18,9 @@ void run_with_rounding(Warp& warp, const Step& step, Mask lanes) {
   std::fesetround(FE_TONEAREST);
 }
 
-/// Emits `handler` on the first `count` sources and then `extra`, with the rounding, .ftz and .sat that are asked for.
-void emit_arithmetic(Decoder& decoder, const Type& type, Handler handler, std::size_t count,
+/// Emits `computation` on the first `count` sources and then `extra`, with the rounding, .ftz and .sat that are asked
+/// for.
+void emit_arithmetic(Decoder& decoder, const Type& type, const Computation& computation, std::size_t count,
                      std::optional<RegisterIndex> extra = {}) {
   const Rounding rounding = take_rounding(decoder).value_or(Rounding::nearest);
   const bool flushes = type.size == 4 && decoder.take("ftz");
@@ -30,8 +31,8 @@ void emit_arithmetic(Decoder& decoder, const Type& type, Handler handler, std::s
     operands.push_back(flushes ? flush_subnormals(decoder, source) : source);
   }
   if (extra) operands.push_back(*extra);
-  Step& step = decoder.emit(rounding == Rounding::nearest ? handler : run_with_rounding, std::move(operands));
-  step.inner = handler;
+  Step& step = decoder.emit(computation, std::move(operands));
+  if (rounding != Rounding::nearest) step.inner = std::exchange(step.run, run_with_rounding);
   step.immediate = static_cast<u32>(rounding);
   if (flushes) decoder.emit(lanewise(kFlush), {result, result});
   if (type.size == 4 && decoder.take("sat"))
@@ -68,7 +69,7 @@ void decode_scaling(Decoder& decoder) {
 
 void decode_fused(Decoder& decoder) {
   const Type type = decoder.take_type();
-  Handler handler = lanewise_with_fma([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
+  Computation handler = lanewise_with_fma([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
   if (decoder.has("ftz")) {
     handler = lanewise_with_fma([](float a, float b, float c) {
       return flushed_if_tiny(__builtin_fmaf(a, b, c), __builtin_fmaf(2 * a, b, 2 * c));
@@ -123,6 +124,7 @@ void decode_float_sign_change(Decoder& decoder) {
 }
 
 void decode_copy_sign(Decoder& decoder) {
+  decoder.set_spread(Spread::none);
   const Type type = decoder.take_type();
   const auto combine = []<typename U>(U) {
     return lanewise([](U sign, U value) { return (sign & ~(~U{0} >> 1)) | (value & (~U{0} >> 1)); });

@@ -78,6 +78,7 @@ void decode_half(Decoder& decoder) {
                       decoder.take("relu"),
                       static_cast<std::uint16_t>(is_extremum ? Extremum::take_flags(decoder) : 0)};
 
+  if (form.is_pair) decoder.set_spread(Spread::halves);
   std::vector<RegisterIndex> operands{decoder.destination(0, type)};
   for (std::size_t index = 1; index <= 3; ++index)
     operands.push_back(index <= kSources[position] ? decoder.source(index, type) : decoder.constant(0));

@@ -14,6 +14,7 @@ namespace cubin::emulator {
 struct Instruction {
   std::string_view names;  ///< Separated by spaces: "add sub".
   void (*decode)(Decoder&);
+  Spread spread = Spread::all;  ///< Unless `decode` sets another.
 };
 using Instructions = std::vector<Instruction>;
 
@@ -28,6 +29,7 @@ Instructions move_instructions();
 Instructions load_store_instructions();
 Instructions atomic_instructions();
 Instructions async_instructions();
+Instructions mbarrier_instructions();
 Instructions collective_instructions();
 Instructions control_instructions();
 Instructions matrix_instructions();
@@ -63,6 +65,9 @@ void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg,
 /// Emits a step that runs `operation` once all 32 lanes have reached it. It faults if any has exited.
 Step& emit_warp_wide(Decoder& decoder, Opcode opcode, Handler operation, std::vector<RegisterIndex> operands,
                      const Access& access = {}, const AddressOperand& address = {});
+
+/// Counts `arrivals` for each of the lanes at their mbarriers, and `bytes` of a bulk copy as having arrived.
+void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes);
 
 /// The handler for a function that the driver supplies, such as vprintf. Null if there is none of that name.
 Handler find_system_call(std::string_view name);

@@ -23,6 +23,7 @@ s32 saturate(s64 value) {
 /// `operation` on both 16-bit halves of the operands.
 template <typename Operation>
 void apply_to_halves(Decoder& decoder, bool is_signed, Operation /*operation*/) {
+  decoder.set_spread(Spread::halves);
   apply(decoder, {decoder.constant(is_signed)}, [](u32 a, u32 b, u32 extends) {
     const auto half = [extends](u32 value) {
       return extends != 0 ? s32{static_cast<std::int16_t>(value)} : s32{static_cast<std::uint16_t>(value)};
@@ -71,37 +72,37 @@ void decode_add_or_subtract(Decoder& decoder) {
   });
 }
 
-enum class Part : std::uint8_t { low, high, wide };
+enum class Product : std::uint8_t { low, high, wide };
 
-Handler multiplication(Decoder& decoder, const Type& type, Part part) {
+Computation multiplication(Decoder& decoder, const Type& type, Product part) {
   const auto low = []<typename T>(T) { return lanewise([](T a, T b) { return static_cast<T>(Wrapping<T>{a} * b); }); };
   const auto high = []<typename T>(T) {
     return lanewise([](T a, T b) { return static_cast<T>(Wide<T>{a} * b >> kBits<T>); });
   };
   const auto wide = []<typename T>(T) { return lanewise([](T a, T b) { return Wide<T>{a} * b; }); };
-  if (part == Part::low) return with_unsigned(decoder, type, low);
-  if (part == Part::high) return with_integer(decoder, type, high);
+  if (part == Product::low) return with_unsigned(decoder, type, low);
+  if (part == Product::high) return with_integer(decoder, type, high);
   return with_one_of<std::uint16_t, std::int16_t, u32, s32>(decoder, type, wide);
 }
 
-Handler multiplication_of_24_bits(Decoder& decoder, const Type& type, Part part) {
-  if (part == Part::wide) decoder.lacks();
+Computation multiplication_of_24_bits(Decoder& decoder, const Type& type, Product part) {
+  if (part == Product::wide) decoder.lacks();
   return with_one_of<u32, s32>(decoder, type, [&]<typename T>(T) {
     static constexpr auto kProduct = [](T a, T b) {
       return Wide<T>{static_cast<T>(static_cast<u32>(a) << 8) >> 8} * (static_cast<T>(static_cast<u32>(b) << 8) >> 8);
     };
-    if (part == Part::low) return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b)); });
+    if (part == Product::low) return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b)); });
     return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b) >> 16); });
   });
 }
 
 /// mul, mad, madc, mul24 and mad24.
 void decode_multiply(Decoder& decoder) {
-  const auto part = static_cast<Part>(decoder.require_one_of({"lo", "hi", "wide"}));
+  const auto part = static_cast<Product>(decoder.require_one_of({"lo", "hi", "wide"}));
   const Type type = decoder.take_type();
-  const Handler multiply = decoder.opcode().ends_with("24") ? multiplication_of_24_bits(decoder, type, part)
-                                                            : multiplication(decoder, type, part);
-  const Type result{type.name, type.kind, part == Part::wide ? 2 * type.size : type.size};
+  const Computation multiply = decoder.opcode().ends_with("24") ? multiplication_of_24_bits(decoder, type, part)
+                                                                : multiplication(decoder, type, part);
+  const Type result{type.name, type.kind, part == Product::wide ? 2 * type.size : type.size};
   const bool adds = decoder.opcode().starts_with("mad");
   const RegisterIndex product = adds ? decoder.temporary() : decoder.destination(0, result);
   decoder.emit(multiply, {product, decoder.source(1, type), decoder.source(2, type)});
@@ -113,7 +114,7 @@ void decode_multiply(Decoder& decoder) {
     return emit_carry_chain(decoder, result, product, addend, takes_carry ? kCarryFlag : decoder.constant(0),
                             sets_carry);
   }
-  if (part == Part::high && type.name == "s32" && decoder.take("sat")) {
+  if (part == Product::high && type.name == "s32" && decoder.take("sat")) {
     return apply(decoder, {product, addend}, [](s32 a, s32 b) { return saturate(s64{a} + b); });
   }
   with_unsigned(decoder, result, [&]<typename T>(T) {
@@ -230,15 +231,15 @@ void decode_shift_and_add(Decoder& decoder) {
 }  // namespace
 
 Instructions integer_instructions() {
-  return {{"add sub addc subc", decode_add_or_subtract},
-          {"mul mad madc mul24 mad24", decode_multiply},
+  return {{"add sub addc subc", decode_add_or_subtract, Spread::upward},
+          {"mul mad madc mul24 mad24", decode_multiply, Spread::upward},
           {"div rem", decode_divide},
           {"abs neg", decode_sign_change},
           {"min max", decode_extremum},
           {"sad", decode_sum_of_difference},
-          {"dp4a dp2a", decode_dot_product},
-          {"vabsdiff2 vabsdiff4", decode_absolute_differences},
-          {"vshl vshr", decode_shift_and_add}};
+          {"dp4a dp2a", decode_dot_product, Spread::upward},
+          {"vabsdiff2 vabsdiff4", decode_absolute_differences, Spread::none},
+          {"vshl vshr", decode_shift_and_add, Spread::upward}};
 }
 
 }  // namespace cubin::emulator

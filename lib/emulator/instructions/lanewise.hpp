@@ -34,6 +34,13 @@ struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
   static Type result_type() { return type_of<Result>(); }
   static std::array<Type, sizeof...(Arguments)> argument_types() { return {type_of<Arguments>()...}; }
 
+  static Computation with(Handler handler) {
+    Computation computation{handler};
+    for (unsigned index = 0; const std::size_t size : {sizeof(Result), sizeof(Arguments)...})
+      computation.wide_operands |= (size == 8 ? 1U : 0U) << index++;
+    return computation;
+  }
+
   static void run(Warp& warp, const Step& step, Mask lanes) {
     loop(warp, step, lanes, std::index_sequence_for<Arguments...>());
   }
@@ -68,15 +75,16 @@ struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
 
 /// Its operands are the destination, and then a register for each argument.
 template <typename Operation>
-Handler lanewise(Operation /*operation*/) {
-  return &Lanewise<Operation>::run;
+Computation lanewise(Operation /*operation*/) {
+  return Lanewise<Operation>::with(&Lanewise<Operation>::run);
 }
 
 /// For a fused multiply-add, which baseline x86-64 has only as a library call.
 template <typename Operation>
-Handler lanewise_with_fma(Operation operation) {
+Computation lanewise_with_fma(Operation operation) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &Lanewise<Operation>::run_with_fma;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return Lanewise<Operation>::with(&Lanewise<Operation>::run_with_fma);
 #endif
   return lanewise(operation);
 }
@@ -88,7 +96,7 @@ RegisterIndex compute(Decoder& decoder, std::vector<RegisterIndex> operands, Ope
   return decoder.emit(lanewise(operation), std::move(operands)).operands.front();
 }
 
-void apply(Decoder& decoder, Handler handler, const Type& result, std::span<const Type> arguments,
+void apply(Decoder& decoder, const Computation& computation, const Type& result, std::span<const Type> arguments,
            std::initializer_list<RegisterIndex> extra);
 
 /// Emits the operation on the statement's operands. Its last arguments come from `extra` instead.

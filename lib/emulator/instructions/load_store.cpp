@@ -13,90 +13,66 @@ Element element_at(const std::uint8_t* bytes, std::size_t index) {
 
 template <typename Element>
 void load(Warp& warp, const Step& step, Mask lanes) {
-  const Pointers pointers = locate_for_reading(warp, step.access, addresses_of(warp, step), lanes);
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    VectorRegister* const reg = warp.operand(step, index);
-    for_each_lane(lanes, [&](unsigned lane) { set_lane(reg, lane, element_at<Element>(pointers[lane], index)); });
-  }
+  Payload payload;
+  read_lanes(warp, step.access, addresses_of(warp, step), lanes, payload);
+  to_registers(warp, step, lanes, payload, [&](VectorRegister* registers, const std::uint8_t* bytes) {
+    const std::size_t count = step.operands.size();
+    if (std::is_same_v<Element, u32> && count == 1 && lanes == kAllLanes) {
+      std::memcpy(&registers[step.operands[0]], bytes, sizeof(VectorRegister));
+      return;
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      VectorRegister* const reg = &registers[step.operands[index]];
+      for_each_lane(lanes,
+                    [&](unsigned lane) { set_lane(reg, lane, element_at<Element>(bytes, lane * count + index)); });
+    }
+  });
 }
 
 template <typename Element>
 void store(Warp& warp, const Step& step, Mask lanes) {
-  std::array<std::uint8_t, kWarpSize * kMaxAccessBytes> values;
-  const std::size_t size = step.access.size;
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    const VectorRegister* const reg = warp.operand(step, index);
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      const auto element = get_lane<Element>(reg, lane);
-      std::memcpy(&values[lane * size + index * sizeof element], &element, sizeof element);
+  Payload payload;
+  from_registers(warp, step, lanes, payload, [&](const VectorRegister* registers, std::uint8_t* bytes) {
+    const std::size_t count = step.operands.size();
+    if (std::is_same_v<Element, u32> && count == 1) {
+      std::memcpy(bytes, &registers[step.operands[0]], sizeof(VectorRegister));
+      return;
     }
-  }
-  write_lanes(warp, step.access, addresses_of(warp, step), lanes, values.data());
+    for (std::size_t index = 0; index < count; ++index) {
+      const VectorRegister* const reg = &registers[step.operands[index]];
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+        const auto element = get_lane<Element>(reg, lane);
+        std::memcpy(bytes + (lane * count + index) * sizeof element, &element, sizeof element);
+      }
+    }
+  });
+  write_lanes(warp, step.access, addresses_of(warp, step), lanes, payload);
 }
 
 /// A parameter or a constant at a fixed address is the same for all lanes.
 void load_uniform_words(Warp& warp, const Step& step, Mask lanes) {
   if (lanes != kAllLanes) return load<u32>(warp, step, lanes);
-  const std::uint8_t* const bytes = read_one(warp, 0, step.access, step.address.offset);
+  const Bytes& parameters = warp.block().launch().parameters;
+  const u64 offset = step.address.offset - kParameterBase;
+  const bool is_parameter =
+      offset < parameters.size() && offset + step.access.size <= parameters.size() && offset % step.access.size == 0;
+  Payload payload;
+  if (!is_parameter) read_lanes(warp, step.access, Addresses::all(step.address.offset), 1, payload);
+  const std::uint8_t* const bytes = is_parameter ? &parameters[offset] : payload.values.data();
   for (std::size_t index = 0; index < step.operands.size(); ++index)
     warp.operand(step, index)->fill(element_at<u32>(bytes, index));
 }
 
-/// Tiled kernels spend most of their time on shared memory, and nearly always a whole warp stays within one variable.
-/// This fast path checks that for all lanes at once. Returns the variable's bytes, or null to use the general path.
-[[gnu::always_inline]] inline std::uint8_t* locate_in_one_variable(Warp& warp, const Step& step, Mask lanes,
-                                                                   VectorRegister& offsets) {
-  Block& block = warp.block();
-  if (lanes != kAllLanes || block.is_observed() || !warp.scheduler().is_ascending()) return nullptr;
-  const VectorRegister& base = *warp.registers(step.address.base);
-  const auto displacement = static_cast<u32>(step.address.offset);
-  const u32 size = step.access.size;
-  for (const SharedVariable& variable : block.info().shared_variables) {
-    if (!variable.holds(base[0] + displacement, size)) continue;
-    const u32 shift = displacement - variable.address;
-    const u32 last = variable.size - size;
-    u32 stray = 0;  // Its top bit is set by an offset that is negative or beyond the last.
-    u32 all_bits = 0;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      offsets[lane] = base[lane] + shift;
-      all_bits |= offsets[lane];
-      stray |= last - offsets[lane];
-    }
-    return (stray | all_bits) >> 31 == 0 && (all_bits & (size - 1)) == 0 ? block.shared_data() + variable.offset
-                                                                         : nullptr;
-  }
-  return nullptr;
-}
-
-void load_shared_words(Warp& warp, const Step& step, Mask lanes) {
-  VectorRegister offsets;
-  const std::uint8_t* const bytes = locate_in_one_variable(warp, step, lanes, offsets);
-  if (bytes == nullptr) return load<u32>(warp, step, lanes);
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    VectorRegister loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.
-#pragma GCC unroll 32
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) loaded[lane] = element_at<u32>(bytes + offsets[lane], index);
-    *warp.operand(step, index) = loaded;
-  }
-}
-
-void store_shared_words(Warp& warp, const Step& step, Mask lanes) {
-  VectorRegister offsets;
-  std::uint8_t* const bytes = locate_in_one_variable(warp, step, lanes, offsets);
-  if (bytes == nullptr) return store<u32>(warp, step, lanes);
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    const VectorRegister& reg = *warp.operand(step, index);
-#pragma GCC unroll 32
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) std::memcpy(bytes + offsets[lane] + 4 * index, &reg[lane], 4);
-  }
-}
-
-Handler handler_for(bool loads, const Type& type, const Access& access) {
+void emit_access(Decoder& decoder, bool loads, const Type& type, const std::vector<RegisterIndex>& registers,
+                 const Access& access, const AddressOperand& address) {
   const bool is_signed = type.kind == Type::Kind::signed_integer;
-  if (type.size == 1) return !loads ? store<std::uint8_t> : is_signed ? load<std::int8_t> : load<std::uint8_t>;
-  if (type.size == 2) return !loads ? store<std::uint16_t> : is_signed ? load<std::int16_t> : load<std::uint16_t>;
-  if (access.space == Space::shared && !access.is_strong) return loads ? load_shared_words : store_shared_words;
-  return loads ? load<u32> : store<u32>;
+  const bool is_uniform =
+      access.space == Space::generic && address.base == decoder.constant(0) && address.offset < kSharedWindow;
+  Handler run = !loads ? store<u32> : is_uniform ? load_uniform_words : load<u32>;
+  if (type.size == 1) run = !loads ? store<std::uint8_t> : is_signed ? load<std::int8_t> : load<std::uint8_t>;
+  if (type.size == 2) run = !loads ? store<std::uint16_t> : is_signed ? load<std::int16_t> : load<std::uint16_t>;
+  Step& step = decoder.emit(loads ? Opcode::load : Opcode::store, run, registers, access, address);
+  (loads ? step.results : step.sources) = registers;
 }
 
 void emit_elements(Decoder& decoder, bool loads, std::span<const Operand> elements, const Type& type, Access access,
@@ -107,10 +83,7 @@ void emit_elements(Decoder& decoder, bool loads, std::span<const Operand> elemen
     const RegisterIndex reg = loads ? decoder.destination(element, type) : decoder.source(element, type);
     for (unsigned word = 0; 4 * word < type.size; ++word) registers.push_back(reg + word);
   }
-  const bool is_uniform =
-      loads && type.size >= 4 && access.space == Space::generic && address.base == decoder.constant(0);
-  decoder.emit(loads ? Opcode::load : Opcode::store, is_uniform ? load_uniform_words : handler_for(loads, type, access),
-               std::move(registers), access, address);
+  emit_access(decoder, loads, type, registers, access, address);
   for (const Operand& element : loads ? elements : std::span<const Operand>()) decoder.emit_extension(element, type);
 }
 
@@ -118,7 +91,7 @@ void check_alignment(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = addresses_of(warp, step);
   for_each_lane(lanes, [&](unsigned lane) {
     if (addresses[lane] % step.access.size != 0)
-      read_one(warp, lane, step.access, addresses[lane]);  // Faults, and says where.
+      locate(warp, AccessKind::read, step.access, addresses, bit_of(lane));  // Faults, and says where.
   });
 }
 
@@ -141,7 +114,7 @@ void emit_used_elements(Decoder& decoder, std::span<const Operand> elements, con
 void decode_load_or_store(Decoder& decoder) {
   const bool loads = decoder.opcode() != "st";
   Access access = take_access(decoder);
-  access.bypasses_cache = loads && decoder.has("cg");
+  access.bypasses_cache = decoder.has("cg");
   take_cache_hints(decoder, 2);
   const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
   const Type type = decoder.take_type();
@@ -173,10 +146,14 @@ Access take_access(Decoder& decoder) {
   if (decoder.take_one_of({"shared", "shared::cta", "shared::cluster"})) access.space = Space::shared;
   if (decoder.take("local")) access.space = Space::local;
   decoder.take_one_of({"const", "param", "param::entry", "param::func"});
-  access.releases = decoder.take_one_of({"release", "acq_rel"}).has_value();
-  access.is_strong = decoder.take_one_of({"volatile", "relaxed", "acquire", "cv"}) || access.releases;
+  const bool is_two_way = decoder.take("acq_rel");
+  access.acquires = decoder.take("acquire") || is_two_way;
+  access.releases = decoder.take("release") || is_two_way;
+  access.is_volatile = decoder.take_one_of({"volatile", "cv"}).has_value();
+  access.is_strong = decoder.take("relaxed") || access.is_volatile || access.acquires || access.releases;
   decoder.take_one_of({"weak", "mmio"});
-  decoder.take_one_of({"cta", "cluster", "gpu", "sys"});
+  if (decoder.take_one_of({"cta", "cluster"})) access.scope = Scope::block;
+  decoder.take_one_of({"gpu", "sys"});
   return access;
 }
 
@@ -192,8 +169,8 @@ void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg,
   const Access access{Space::local, static_cast<std::uint8_t>(slot.size)};
   std::vector<RegisterIndex> registers;
   for (unsigned word = 0; 4 * word < slot.size; ++word) registers.push_back(reg + word);
-  const Handler run = handler_for(load_or_store == Opcode::load, {"b", Type::Kind::bits, slot.size}, access);
-  decoder.emit(load_or_store, run, std::move(registers), access, {kFramePointer, false, slot.offset});
+  emit_access(decoder, load_or_store == Opcode::load, {"b", Type::Kind::bits, slot.size}, registers, access,
+              {kFramePointer, false, slot.offset});
 }
 
 Instructions load_store_instructions() {

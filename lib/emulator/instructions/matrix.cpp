@@ -40,20 +40,21 @@ struct Fragment {
   }
 };
 
-/// `registers` lists the fragment's registers, one for each word.
-u64 get_element(Warp& warp, const Fragment& fragment, const RegisterIndex* registers, unsigned lane, unsigned element) {
+/// `file` is all of the warp's registers, and `registers` lists the fragment's, one for each word.
+u64 get_element(const VectorRegister* file, const Fragment& fragment, const RegisterIndex* registers, unsigned lane,
+                unsigned element) {
   const unsigned offset = element * size_of(fragment.type);
-  const u64 low = (*warp.registers(registers[offset / 4]))[lane];
-  if (size_of(fragment.type) == 8) return u64{(*warp.registers(registers[offset / 4 + 1]))[lane]} << 32 | low;
+  const u64 low = file[registers[offset / 4]][lane];
+  if (size_of(fragment.type) == 8) return u64{file[registers[offset / 4 + 1]][lane]} << 32 | low;
   return low >> (8 * (offset % 4)) & numeric::low_bits(width_of(fragment.type));
 }
 
-void set_element(Warp& warp, const Fragment& fragment, const RegisterIndex* registers, unsigned lane, unsigned element,
-                 u64 bits) {
+void set_element(VectorRegister* file, const Fragment& fragment, const RegisterIndex* registers, unsigned lane,
+                 unsigned element, u64 bits) {
   const unsigned offset = element * size_of(fragment.type);
-  u32& word = (*warp.registers(registers[offset / 4]))[lane];
+  u32& word = file[registers[offset / 4]][lane];
   word = (offset % 4 == 0 ? 0 : word) | static_cast<u32>(bits << (8 * (offset % 4)));
-  if (size_of(fragment.type) == 8) (*warp.registers(registers[offset / 4 + 1]))[lane] = static_cast<u32>(bits >> 32);
+  if (size_of(fragment.type) == 8) file[registers[offset / 4 + 1]][lane] = static_cast<u32>(bits >> 32);
 }
 
 using Matrix = std::array<double, kMaxElements>;
@@ -62,7 +63,7 @@ void gather(Warp& warp, const Fragment& fragment, const RegisterIndex* registers
   const u64 kept = fragment.type == ElementType::f32 && fragment.role != Role::accumulator ? ~u64{0x1fff} : ~u64{0};
   for (unsigned element = 0; element < fragment.distinct_elements(); ++element) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      const u64 bits = get_element(warp, fragment, registers, lane, element) & kept;
+      const u64 bits = get_element(warp.registers(0), fragment, registers, lane, element) & kept;
       matrix[fragment.position(lane, element)] =
           is_float(fragment.type) ? decode_float(fragment.type, bits) : decode_integer(fragment.type, bits).to_double();
     }
@@ -92,7 +93,7 @@ void multiply_and_accumulate(Warp& warp, const Step& step, Mask /*lanes*/) {
       for (unsigned k = 0; k < depth; ++k)
         sum = result.type == ElementType::f64 ? std::fma(row[k], column[k], sum) : sum + row[k] * column[k];
       if (step.immediate != 0) sum = std::clamp(sum, -0x1p31, 0x1p31 - 1);
-      set_element(warp, result, &step.operands[1], lane, element,
+      set_element(warp.registers(0), result, &step.operands[1], lane, element,
                   is_float(result.type) ? encode_float(result.type, sum) : static_cast<u32>(static_cast<s64>(sum)));
     }
   }
@@ -157,14 +158,34 @@ void decode_matrix_multiply(Decoder& decoder) {
   if (types.size() != 4) decoder.lacks();
 
   std::vector<RegisterIndex> operands;
+  std::vector<RegisterIndex> results;
+  std::vector<RegisterIndex> sources;
   for (std::size_t index = 0; index < types.size(); ++index) {
     const Fragment fragment = fragment_of(decoder, shape, static_cast<unsigned>(index - 1), types[index]);
-    const std::vector<RegisterIndex> registers = registers_of(decoder, index, fragment, index == 0);
+    std::vector<RegisterIndex> registers = registers_of(decoder, index, fragment, index == 0);
+    registers.resize(fragment.register_count());
     operands.push_back(decoder.constant(std::bit_cast<u32>(fragment)));
-    operands.insert(operands.end(), registers.begin(), registers.begin() + fragment.register_count());
+    for (std::vector<RegisterIndex>* list : {&operands, index == 0 ? &results : &sources})
+      list->insert(list->end(), registers.begin(), registers.end());
   }
-  emit_warp_wide(decoder, Opcode::matrix, multiply_and_accumulate, std::move(operands)).immediate =
-      types[0] == ElementType::i32 && decoder.take("satfinite") ? 1 : 0;
+  if (size_of(types[0]) == 2) decoder.set_spread(Spread::halves);
+  Step& step = emit_warp_wide(decoder, Opcode::matrix, multiply_and_accumulate, std::move(operands));
+  step.immediate = types[0] == ElementType::i32 && decoder.take("satfinite") ? 1 : 0;
+  step.results = std::move(results);
+  step.sources = std::move(sources);
+}
+
+/// A GPU moves a fragment's rows in pieces of up to 16 bytes, so each row must be aligned to that.
+void check_rows(Warp& warp, const Step& step, const Fragment& fragment, u64 base, u64 stride) {
+  const u64 size = step.access.size;
+  const u64 alignment = std::min<u64>(16, size * (step.immediate != 0 ? fragment.rows : fragment.columns));
+  if (stride * size % alignment != 0) {
+    warp.fault(
+        0, formatted("gave wmma a stride of {}, or {} bytes, which is misaligned: it must be a multiple of {} bytes",
+                     counted(stride, "element"), stride * size, alignment));
+  }
+  if (base % alignment != 0)
+    warp.fault(0, formatted("gave wmma a matrix that is misaligned: its address is not a multiple of {}", alignment));
 }
 
 /// wmma.load and wmma.store. The operands are a constant that holds the Fragment, the stride, and the registers.
@@ -173,27 +194,33 @@ void transfer_fragment(Warp& warp, const Step& step, Mask lanes) {
   const VectorRegister strides = *warp.operand(step, 1);
   const std::span<const RegisterIndex> registers = std::span(step.operands).subspan(2);
   const Addresses bases = addresses_of(warp, step);
+  check_rows(warp, step, fragment, bases[0], strides[0]);
   const unsigned size = step.access.size;
   for (unsigned element = 0; element < registers.size() * 4 / size; ++element) {
     Addresses addresses;
-    std::array<std::uint8_t, kWarpSize * sizeof(u64)> values{};
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       const unsigned position = fragment.position(lane, element % fragment.distinct_elements());
       u64 major = position / fragment.columns;
       u64 minor = position % fragment.columns;
       if (step.immediate != 0) std::swap(major, minor);
-      addresses[lane] = bases[lane] + (major * strides[lane] + minor) * size;
-      store_element(fragment.type, values.data(), lane, get_element(warp, fragment, registers.data(), lane, element));
+      addresses.set(lane, bases[lane] + (major * strides[lane] + minor) * size);
     }
+    Payload payload;
     if (step.opcode == Opcode::store) {
-      write_lanes(warp, step.access, addresses, lanes, values.data());
+      from_registers(warp, step, lanes, payload, [&](const VectorRegister* file, std::uint8_t* bytes) {
+        for (unsigned lane = 0; lane < kWarpSize; ++lane)
+          store_element(fragment.type, bytes, lane, get_element(file, fragment, registers.data(), lane, element));
+      });
+      write_lanes(warp, step.access, addresses, lanes, payload);
       continue;
     }
-    const Pointers pointers = locate_for_reading(warp, step.access, addresses, lanes);
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      set_element(warp, fragment, registers.data(), lane, element, load_element(fragment.type, pointers[lane], 0));
+    read_lanes(warp, step.access, addresses, lanes, payload);
+    to_registers(warp, step, lanes, payload, [&](VectorRegister* file, const std::uint8_t* bytes) {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        set_element(file, fragment, registers.data(), lane, element, load_element(fragment.type, bytes, lane));
+    });
   }
-  warp.note_converged(lanes);
+  warp.note_converged(step, lanes);
 }
 
 void decode_wmma(Decoder& decoder) {
@@ -212,10 +239,13 @@ void decode_wmma(Decoder& decoder) {
   const RegisterIndex stride = decoder.operand_count() > 2
                                    ? decoder.source(2, type_of<u32>())
                                    : decoder.constant(transposes ? fragment.rows : fragment.columns);
-  std::vector<RegisterIndex> operands = registers_of(decoder, stores ? 1 : 0, fragment, !stores);
-  operands.insert(operands.begin(), {decoder.constant(std::bit_cast<u32>(fragment)), stride});
-  const Opcode opcode = stores ? Opcode::store : Opcode::load;
-  emit_warp_wide(decoder, opcode, transfer_fragment, std::move(operands), access, address).immediate = transposes;
+  const std::vector<RegisterIndex> registers = registers_of(decoder, stores ? 1 : 0, fragment, !stores);
+  std::vector<RegisterIndex> operands{decoder.constant(std::bit_cast<u32>(fragment)), stride};
+  operands.insert(operands.end(), registers.begin(), registers.end());
+  Step& step = emit_warp_wide(decoder, stores ? Opcode::store : Opcode::load, transfer_fragment, std::move(operands),
+                              access, address);
+  step.immediate = transposes;
+  (stores ? step.sources : step.results) = registers;
 }
 
 /// An 8 x 8 matrix of 16-bit elements is one register, whose bytes are its rows in order.
@@ -232,18 +262,31 @@ void transfer_tiles(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = addresses_of(warp, step);
   const std::size_t count = step.operands.size();
   const Mask rows = count == 4 ? kAllLanes : bit_of(8 * static_cast<unsigned>(count)) - 1;
-  const auto oriented = [&](const VectorRegister& reg) { return step.immediate != 0 ? transposed(reg) : reg; };
-  std::array<VectorRegister, 4> tiles{};
-  auto* const bytes = reinterpret_cast<std::uint8_t*>(tiles.data());
+  for_each_lane(rows, [&](unsigned lane) {
+    if (step.access.space_at(addresses[lane]) != Space::shared)
+      warp.fault(lane, formatted("gave the address {:#x}, which is not in shared memory", addresses[lane]));
+  });
+  const auto move_tile = [&](void* to, const void* from) {
+    VectorRegister tile;
+    std::memcpy(&tile, from, sizeof tile);
+    if (step.immediate != 0) tile = transposed(tile);
+    std::memcpy(to, &tile, sizeof tile);
+  };
+  Payload payload;
   if (step.opcode == Opcode::store) {
-    for (std::size_t tile = 0; tile < count; ++tile) tiles[tile] = oriented(*warp.operand(step, tile));
-    write_lanes(warp, step.access, addresses, rows, bytes);
+    from_registers(warp, step, rows, payload, [&](const VectorRegister* file, std::uint8_t* bytes) {
+      for (std::size_t tile = 0; tile < count; ++tile)
+        move_tile(bytes + tile * sizeof(VectorRegister), &file[step.operands[tile]]);
+    });
+    write_lanes(warp, step.access, addresses, rows, payload);
   } else {
-    const Pointers pointers = locate_for_reading(warp, step.access, addresses, rows);
-    for_each_lane(rows, [&](unsigned lane) { std::memcpy(bytes + 16 * lane, pointers[lane], 16); });
-    for (std::size_t tile = 0; tile < count; ++tile) *warp.operand(step, tile) = oriented(tiles[tile]);
+    read_lanes(warp, step.access, addresses, rows, payload);
+    to_registers(warp, step, lanes, payload, [&](VectorRegister* file, const std::uint8_t* bytes) {
+      for (std::size_t tile = 0; tile < count; ++tile)
+        move_tile(&file[step.operands[tile]], bytes + tile * sizeof(VectorRegister));
+    });
   }
-  warp.note_converged(lanes);
+  warp.note_converged(step, lanes);
 }
 
 void decode_tile_transfer(Decoder& decoder) {
@@ -257,9 +300,10 @@ void decode_tile_transfer(Decoder& decoder) {
   for (const Operand& item : decoder.items(stores ? 1 : 0, 1U << decoder.require_one_of({"x1", "x2", "x4"}))) {
     registers.push_back(stores ? decoder.source(item, type_of<u32>()) : decoder.destination(item, type_of<u32>()));
   }
-  const Opcode opcode = stores ? Opcode::store : Opcode::load;
-  emit_warp_wide(decoder, opcode, transfer_tiles, std::move(registers), access, address).immediate =
-      decoder.take("trans");
+  Step& step =
+      emit_warp_wide(decoder, stores ? Opcode::store : Opcode::load, transfer_tiles, registers, access, address);
+  step.immediate = decoder.take("trans");
+  (stores ? step.sources : step.results) = registers;
 }
 
 void decode_transpose(Decoder& decoder) {
@@ -267,8 +311,9 @@ void decode_transpose(Decoder& decoder) {
   const auto transpose = [](Warp& warp, const Step& step, Mask /*lanes*/) {
     *warp.operand(step, 0) = transposed(*warp.operand(step, 1));
   };
-  emit_warp_wide(decoder, Opcode::matrix, transpose,
-                 {decoder.destination(0, type_of<u32>()), decoder.source(1, type_of<u32>())});
+  const RegisterIndex result = decoder.destination(0, type_of<u32>());
+  const RegisterIndex source = decoder.source(1, type_of<u32>());
+  emit_warp_wide(decoder, Opcode::matrix, transpose, {result, source}).writes(result).reads(source);
 }
 
 }  // namespace
@@ -277,7 +322,7 @@ Instructions matrix_instructions() {
   return {{"mma", decode_matrix_multiply},
           {"wmma", decode_wmma},
           {"ldmatrix stmatrix", decode_tile_transfer},
-          {"movmatrix", decode_transpose}};
+          {"movmatrix", decode_transpose, Spread::none}};
 }
 
 }  // namespace cubin::emulator

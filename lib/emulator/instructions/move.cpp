@@ -66,7 +66,7 @@ void decode_test_space(Decoder& decoder) {
 }  // namespace
 
 Instructions move_instructions() {
-  return {{"mov", decode_move}, {"cvta", decode_convert_address}, {"isspacep", decode_test_space}};
+  return {{"mov", decode_move, Spread::none}, {"cvta", decode_convert_address}, {"isspacep", decode_test_space}};
 }
 
 }  // namespace cubin::emulator

@@ -116,7 +116,7 @@ RegisterIndex read_special_register(Decoder& decoder, std::string_view name) {
   if (entry == kSpecialRegisters.end()) unsupported("the CPU device lacks {}, or it is not defined", name);
   if (name.starts_with("%reserved_smem")) decoder.function().program().reserve_system_shared();
   const RegisterIndex result = decoder.temporary();
-  decoder.emit(Opcode::special, read_register, {result}).immediate =
+  decoder.emit(Opcode::special, read_register, {result}).writes(result, 8).immediate =
       static_cast<u32>(3 * (entry - kSpecialRegisters.begin())) + static_cast<u32>(stem == name ? 0 : axis);
   return result;
 }

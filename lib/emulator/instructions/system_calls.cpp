@@ -15,21 +15,21 @@ class Caller {
   [[nodiscard]] std::uint64_t argument(std::size_t index) const {
     if (index >= site_.arguments.size()) fault("called a system function with too few arguments");
     std::uint64_t value = 0;
-    std::memcpy(&value, place_of(site_.arguments[index]),
+    std::memcpy(&value, stacks().values() + offset_of(site_.arguments[index]),
                 std::min<std::size_t>(site_.arguments[index].size, sizeof value));
     return value;
   }
 
   void set_result(std::uint64_t result) const {
-    for (const Slot& slot : site_.results)
-      std::memcpy(place_of(slot), &result, std::min<std::size_t>(slot.size, sizeof result));
+    for (const Slot& slot : site_.results) {
+      std::memcpy(stacks().values() + offset_of(slot), &result, std::min<std::size_t>(slot.size, sizeof result));
+      stacks().mark_written(offset_of(slot), slot.size);
+    }
   }
 
   template <typename T>
   [[nodiscard]] T read(std::uint64_t address) const {
-    T value;
-    std::memcpy(&value, read_one(warp_, lane_, {Space::generic, sizeof value}, address), sizeof value);
-    return value;
+    return read_one<T>(warp_, lane_, {}, address);
   }
 
   [[nodiscard]] std::string read_string(std::uint64_t address, std::size_t limit = std::string::npos) const {
@@ -44,8 +44,9 @@ class Caller {
   [[noreturn]] void fault(std::string_view what) const { warp_.fault(lane_, what); }
 
  private:
-  [[nodiscard]] std::uint8_t* place_of(const Slot& slot) const {
-    return warp_.stacks.data(lane_) + ((*warp_.registers(kFramePointer))[lane_] - kLocalBase) + slot.offset;
+  [[nodiscard]] Storage& stacks() const { return warp_.stacks.storage(); }
+  [[nodiscard]] std::uint64_t offset_of(const Slot& slot) const {
+    return warp_.stacks.bottom(lane_) + ((*warp_.registers(kFramePointer))[lane_] - kLocalBase) + slot.offset;
   }
 
   Warp& warp_;
@@ -140,15 +141,23 @@ void print_assertion(const Caller& caller) {
 }
 
 void allocate(const Caller& caller) {
-  Heap* const heap = caller.block().launch().module.heap();
-  caller.set_result(heap != nullptr ? heap->allocate(caller.argument(0)) : 0);
+  Module& module = caller.block().launch().module;
+  const std::uint64_t size = caller.argument(0);
+  const std::uint64_t address = module.heap() != nullptr ? module.heap()->allocate(size) : 0;
+  caller.set_result(address);
+  if (address == 0) return;
+  const Region& heap = module.memory().region_with(address, size);
+  caller.block().poisoner().fill(*heap.storage, address - heap.address, size);
 }
 
 void release(const Caller& caller) {
+  Module& module = caller.block().launch().module;
   const std::uint64_t address = caller.argument(0);
-  Heap* const heap = caller.block().launch().module.heap();
-  if (address != 0 && (heap == nullptr || !heap->release(address)))
-    caller.fault(formatted("freed {:#x}, which is not allocated", address));
+  if (address == 0) return;
+  const std::optional<std::uint64_t> size = module.heap() != nullptr ? module.heap()->release(address) : std::nullopt;
+  if (!size) caller.fault(formatted("freed {:#x}, which is not allocated", address));
+  const Region& heap = module.memory().region_with(address, *size);
+  caller.block().notify(&Observer::on_free, heap, Span{address - heap.address, address - heap.address + *size});
 }
 
 /// System calls cannot be undone, so they must not run speculatively.

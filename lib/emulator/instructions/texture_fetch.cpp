@@ -102,7 +102,10 @@ Step& emit_texel_read(Decoder& decoder, Handler run, std::vector<RegisterIndex> 
   operands.push_back(geometry.is_layered ? decoder.source(given.front(), type_of<u32>()) : decoder.constant(0));
   const Type type = run == fetch_texels ? type_of<s32>() : type_of<float>();
   for (unsigned axis = 0; axis < geometry.axes; ++axis) operands.push_back(decoder.source(given[first + axis], type));
-  return decoder.emit(Opcode::texture, run, std::move(operands));
+  Step& step = decoder.emit(Opcode::texture, run, operands);
+  step.results.assign(operands.begin(), operands.begin() + kHandleOperand);
+  step.sources.assign(operands.begin() + kLayerOperand, operands.end());
+  return step;
 }
 
 std::vector<RegisterIndex> texel_destinations(Decoder& decoder, const Type& type, std::size_t count) {
@@ -117,7 +120,7 @@ void emit_half_read(Decoder& decoder, Handler run, const Type& type, const Geome
   const std::vector<RegisterIndex> wide{decoder.temporary(), decoder.temporary(), decoder.temporary(),
                                         decoder.temporary()};
   emit_texel_read(decoder, run, wide, geometry);
-  const Handler narrow = lanewise([](float low, float high) {
+  const Computation narrow = lanewise([](float low, float high) {
     return static_cast<u32>(encode_float(numeric::ElementType::f16, high) << 16 |
                             encode_float(numeric::ElementType::f16, low));
   });
@@ -153,7 +156,7 @@ void decode_tld4(Decoder& decoder) {
 void decode_txq(Decoder& decoder) {
   const unsigned axis = decoder.require_one_of({"width", "height", "depth"});
   const RegisterIndex result = decoder.destination(0, decoder.take_type());
-  decoder.emit(Opcode::texture, query_texture_size, {result, texture_handle(decoder)}).immediate = axis;
+  decoder.emit(Opcode::texture, query_texture_size, {result, texture_handle(decoder)}).writes(result).immediate = axis;
 }
 
 }  // namespace

@@ -1,0 +1,138 @@
+// For each cell of some memory, a list of the accesses that may still race, newest first.
+//
+// A list for each of millions of cells would not fit, but neighbouring cells have nearly always had the same history.
+// So an access is recorded once for its whole warp, with the pattern of its lanes' offsets, from which the lanes that
+// touched any one cell can be worked out. Lists are immutable and share their tails, and a cell is just the number of
+// its list's first link. A cell is as large as the smallest access so far.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "emulator/observer.hpp"
+#include "emulator/races/clock.hpp"
+
+namespace cubin::emulator::races {
+
+enum class Strength : std::uint8_t {
+  weak,
+  volatile_data,  ///< Volatile, and not a poll.
+  block,          ///< Strong, but only among its block's threads.
+  device,
+};
+
+/// A bit for each combination of AccessKind and Strength.
+using Classes = std::uint16_t;
+
+constexpr Classes class_of(AccessKind kind, Strength strength) {
+  return static_cast<Classes>(1U << (4 * static_cast<unsigned>(kind) + static_cast<unsigned>(strength)));
+}
+
+/// One warp's access.
+struct Record {
+  Stamp stamp;
+  std::uint32_t step = 0;
+  std::uint32_t first_offset = 0;  ///< That of its first lane. Only the low 32 bits, as in all offsets here.
+  std::uint32_t pattern = 0;
+  std::uint16_t first_thread = 0;
+  std::uint8_t size = 0;
+  AccessKind kind = AccessKind::read;
+  Strength strength = Strength::weak;
+  bool observes = false;  ///< It is a strong read whose result is used.
+
+  [[nodiscard]] Classes access_class() const { return class_of(kind, strength); }
+
+  /// Whether the two conflict with the same accesses.
+  [[nodiscard]] bool is_like(const Record& other) const {
+    return kind == other.kind && strength == other.strength &&
+           (strength != Strength::block || stamp.block == other.stamp.block);
+  }
+};
+
+/// Where the lanes of an access are, from its first lane. A step mostly repeats its pattern, which is then shared.
+struct Pattern {
+  VectorRegister offsets;  ///< 0 in the lanes that take no part.
+  Mask lanes;
+  mutable std::optional<bool> has_duplicates;
+
+  /// Whether two lanes have the same offset.
+  [[nodiscard]] bool overlaps_itself() const;
+};
+
+using RecordId = std::uint32_t;
+using LinkId = std::uint32_t;  ///< 0 is the empty list.
+
+struct Link {
+  RecordId record;
+  LinkId next;
+  LinkId next_unlike;  ///< The next link whose record is not like this one's.
+  Classes classes;     ///< Of the whole list from here on.
+  bool repeats;        ///< It is a store of the same value as the next store in the list.
+};
+
+class AccessLists {
+ public:
+  explicit AccessLists(std::uint64_t bytes) : bytes_(bytes) {}
+
+  /// Makes cells no larger than `size`, which is a power of 2.
+  void refine(unsigned size) {
+    if (size < cell_size()) split_cells(static_cast<unsigned>(std::countr_zero(size)));
+  }
+  [[nodiscard]] unsigned cell_shift() const { return shift_; }
+  [[nodiscard]] unsigned cell_size() const { return 1U << shift_; }
+
+  /// The cells from a byte offset on. Pass what they hold through list_in().
+  [[nodiscard]] LinkId* cells_at(std::uint64_t offset) const { return cells_.data() + (offset >> shift_); }
+  [[nodiscard]] LinkId list_in(LinkId cell) const { return cell >= first_link_ ? cell : 0; }
+
+  [[nodiscard]] const Link& link(LinkId id) const { return links_[id - first_link_]; }
+  [[nodiscard]] const Record& record(RecordId id) const { return records_[id]; }
+  [[nodiscard]] const Pattern& pattern_of(const Record& record) const { return patterns_[record.pattern]; }
+  [[nodiscard]] LinkId next_link_id() const { return first_link_ + static_cast<LinkId>(links_.size()); }
+
+  /// The record's lanes that touched the byte at `offset`.
+  [[nodiscard]] Mask lanes_at(const Record& record, std::uint32_t offset) const;
+
+  /// Sets the record's first offset and pattern.
+  RecordId add_record(Record record, Mask lanes, const VectorRegister& offsets);
+  LinkId add_link(RecordId record, LinkId next, bool repeats);
+
+  /// Empties all lists, in constant time.
+  void clear();
+  void clear(const Span& span);
+
+  /// Counts work that shorter lists would have saved.
+  void note_work(std::size_t steps) { work_ += steps; }
+  [[nodiscard]] bool needs_pruning() const { return work_ > work_limit_; }
+
+  struct Entry {
+    RecordId record;
+    bool repeats;
+  };
+
+  /// Removes entries from the list of the cell at `offset`. Returns whether it would remove the same ones in any cell.
+  using Pruner = std::function<bool(std::vector<Entry>& list, std::uint32_t offset)>;
+
+  /// Prunes every list, and frees what none uses any more. All ids change.
+  void prune(const Pruner& pruner);
+
+ private:
+  static constexpr unsigned kLargestShift = 4;
+  static constexpr std::size_t kLeastWork = 32768;
+
+  void split_cells(unsigned shift);
+  void drop_unused_records();
+
+  std::uint64_t bytes_;
+  unsigned shift_ = kLargestShift + 2;  // There are no cells until the first access.
+  ZeroedArray<LinkId> cells_;
+  LinkId first_link_ = 1;  // Cells with lower numbers are empty.
+  std::deque<Link> links_;
+  std::deque<Record> records_;
+  std::deque<Pattern> patterns_;
+  std::array<std::uint32_t, 64> recent_patterns_{};  // By step. They may be out of date.
+  std::size_t work_ = 0;
+  std::size_t work_limit_ = kLeastWork;
+};
+
+}  // namespace cubin::emulator::races

@@ -1,0 +1,354 @@
+#include "emulator/races/history.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+namespace cubin::emulator::races {
+namespace {
+
+/// Whether accesses of these two classes conflict. Strength::block does so only between blocks.
+constexpr bool may_conflict(AccessKind kind, Strength strength, AccessKind other_kind, Strength other_strength) {
+  if (kind == AccessKind::read && other_kind == AccessKind::read) return false;
+  const auto is_either = [&](Strength wanted) { return strength == wanted || other_strength == wanted; };
+  if (is_either(Strength::weak) || is_either(Strength::block)) return true;
+  // A volatile store may set a flag or free a lock, but what reads or writes volatile data needs some order.
+  if (strength == Strength::volatile_data && other_strength == Strength::volatile_data) return true;
+  return (strength == Strength::volatile_data && kind == AccessKind::read) ||
+         (other_strength == Strength::volatile_data && other_kind == AccessKind::read);
+}
+
+/// For each class, by the position of its bit, the classes that it may conflict with.
+constexpr std::array<Classes, 12> kConflicts = [] {
+  std::array<Classes, 12> conflicts{};
+  for (unsigned one = 0; one < conflicts.size(); ++one) {
+    for (unsigned other = 0; other < conflicts.size(); ++other) {
+      if (may_conflict(static_cast<AccessKind>(one / 4), static_cast<Strength>(one % 4),
+                       static_cast<AccessKind>(other / 4), static_cast<Strength>(other % 4)))
+        conflicts[one] |= static_cast<Classes>(1U << other);
+    }
+  }
+  return conflicts;
+}();
+
+bool conflict(const Record& a, const Record& b) {
+  const auto widened = [&](Strength strength) {
+    return strength == Strength::block && a.stamp.block == b.stamp.block ? Strength::device : strength;
+  };
+  return may_conflict(a.kind, widened(a.strength), b.kind, widened(b.strength));
+}
+
+}  // namespace
+
+/// Compares one access with the lists of its cells, and adds it to them. Lanes whose cells have the same list nearly
+/// always fare alike, so a list is examined again only if the outcome depended on the lane.
+class History::Comparison {
+ public:
+  Comparison(History& history, RecordId id, std::uint64_t base, const std::uint8_t* memory, const std::uint8_t* values,
+             const Knowledge& knowledge)
+      : history_(history),
+        lists_(history.lists_),
+        id_(id),
+        now_(lists_.record(id)),
+        pattern_(lists_.pattern_of(now_)),
+        conflicts_(kConflicts[static_cast<std::size_t>(std::countr_zero(now_.access_class()))]),
+        base_(base),
+        memory_(memory),
+        values_(values),
+        knowledge_(knowledge) {}
+
+  void run() {
+    if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
+    lists_.refine(now_.size);
+    const unsigned shift = lists_.cell_shift();
+    const std::uint32_t first_offset = now_.first_offset;
+    const LinkId first_added = lists_.next_link_id();
+    for (within_ = 0; within_ < now_.size; within_ += lists_.cell_size()) {
+      LinkId* const cells = lists_.cells_at(base_ + within_);
+      LinkId before = 0;
+      LinkId after = 0;
+      Mask alike = 0;
+      for_each_lane(pattern_.lanes, [&](unsigned lane) {
+        LinkId& cell = cells[(first_offset + pattern_.offsets[lane]) >> shift];
+        if (cell >= first_added) return;  // An earlier lane has the same cell, and has checked for both.
+        if (const LinkId list = lists_.list_in(cell); list != before || (alike & bit_of(lane)) == 0) {
+          before = list;
+          after = extend(list, lane);
+          alike = alike_;
+        }
+        cell = after;
+      });
+    }
+  }
+
+ private:
+  /// Reports the races of one cell, and returns its new list.
+  LinkId extend(LinkId list, unsigned lane) {
+    lane_ = lane;
+    alike_ = kAllLanes;
+    const bool repeats = list != 0 && (lists_.link(list).classes & conflicts_) != 0 && !check(list);
+    if (now_.kind == AccessKind::write && now_.strength == Strength::weak && !repeats) list = 0;
+    if (list != 0 && adds_nothing_to(lists_.record(lists_.link(list).record))) return list;
+    while (list != 0 && !repeats && supersedes(lists_.link(list))) list = lists_.link(list).next;
+    if (last_added_ == 0 || lists_.link(last_added_).next != list || lists_.link(last_added_).repeats != repeats)
+      last_added_ = lists_.add_link(id_, list, repeats);
+    return last_added_;
+  }
+
+  /// Returns false, and reports nothing, for a store of the value that another thread is storing.
+  bool check(LinkId list) {
+    const Record* last_store = nullptr;  // Of stores of one value, of which a read has not yet found one before it.
+    Mask unordered_with_all = kAllLanes;
+    std::size_t steps = 0;
+    for (LinkId id = list; id != 0 && (lists_.link(id).classes & conflicts_) != 0; ++steps) {
+      const Link& link = lists_.link(id);
+      const Record& earlier = lists_.record(link.record);
+      const bool conflicts = conflict(earlier, now_);
+      id = conflicts ? link.next : link.next_unlike;
+      if (!conflicts) continue;
+      if (now_.kind != AccessKind::read || earlier.kind != AccessKind::write) {
+        const Mask unordered = lanes_not_after(earlier);
+        if (unordered != 0 && repeats_store(list)) return false;
+        if (unordered != 0) report(list, earlier, unordered);
+        continue;
+      }
+      if (unordered_with_all != 0) unordered_with_all &= lanes_not_after(earlier, /*one_lane_suffices=*/true);
+      if (last_store == nullptr) last_store = &earlier;
+      if (unordered_with_all == 0 && earlier.strength == Strength::weak) break;  // Nothing older is left.
+      if (link.repeats && id != 0) continue;
+      if (unordered_with_all != 0) report(list, *last_store, unordered_with_all);
+      last_store = nullptr;
+      unordered_with_all = kAllLanes;
+    }
+    lists_.note_work(steps / kWarpSize);
+    return true;
+  }
+
+  [[nodiscard]] std::uint32_t offset() const { return now_.first_offset + pattern_.offsets[lane_] + within_; }
+
+  /// Whether program order puts each lane of the earlier access before the same lane of this one.
+  [[nodiscard]] bool is_own(const Record& earlier) const {
+    if (earlier.stamp.block != now_.stamp.block || earlier.first_thread != now_.first_thread) return false;
+    return !earlier.stamp.is_async() ||
+           (earlier.stamp.agent < kFirstBulkAgent && earlier.stamp.time <= knowledge_.copies_done);
+  }
+
+  /// The lanes that have the cell to themselves in both accesses.
+  [[nodiscard]] Mask lanes_alone_with(const Record& earlier) const {
+    const Pattern& other = lists_.pattern_of(earlier);
+    if (other.overlaps_itself() || pattern_.overlaps_itself()) return 0;
+    const std::uint32_t start_bits = 0U - earlier.size;
+    VectorRegister is_same;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const std::uint32_t start = (now_.first_offset + pattern_.offsets[lane] + within_) & start_bits;
+      is_same[lane] = start == earlier.first_offset + other.offsets[lane] ? kAllLanes : 0;
+    }
+    return other.lanes & mask_of(is_same);
+  }
+
+  /// This access's lanes in the cell that do not come after all of the earlier one's lanes there, or after one of them.
+  Mask lanes_not_after(const Record& earlier, bool one_lane_suffices = false) {
+    const Mask known = knowledge_.known.lanes_at(earlier.stamp);
+    if ((lists_.pattern_of(earlier).lanes & ~known) == 0) return 0;
+    if (const Mask alone = is_own(earlier) ? lanes_alone_with(earlier) : 0; (alone & bit_of(lane_)) != 0) {
+      alike_ &= alone;
+      return 0;
+    }
+    return lanes_not_after(earlier, known, one_lane_suffices);
+  }
+
+  Mask lanes_not_after(const Record& earlier, Mask known, bool one_lane_suffices) {
+    alike_ = 0;
+    const Mask mine = lists_.lanes_at(now_, offset());
+    const Mask theirs = lists_.lanes_at(earlier, offset());
+    const Mask own = is_own(earlier) ? theirs : 0;
+    if (one_lane_suffices) return (theirs & known) != 0 ? 0 : mine & ~own;
+    const Mask unknown = theirs & ~known;
+    if (unknown == 0) return 0;
+    return std::has_single_bit(unknown) ? mine & ~(unknown & own) : mine;
+  }
+
+  /// Whether this stores what the cell holds, and so did a store that it does not come after.
+  bool repeats_store(LinkId list) {
+    if (now_.kind != AccessKind::write ||
+        std::memcmp(memory_ + offset(), values_ + lane_ * now_.size + within_, lists_.cell_size()) != 0)
+      return false;
+    for (LinkId id = list; id != 0;) {
+      const Link& link = lists_.link(id);
+      const Record& earlier = lists_.record(link.record);
+      if (earlier.kind == AccessKind::atomic) return false;
+      if (earlier.kind == AccessKind::write && lanes_not_after(earlier) != 0) return true;
+      if (earlier.kind == AccessKind::write && !link.repeats) return false;
+      id = earlier.kind == AccessKind::read ? link.next_unlike : link.next;
+    }
+    return false;
+  }
+
+  /// A strong write also happens before whatever comes after a strong read of its value, or of a later one.
+  bool has_observed(LinkId list, const Record& earlier) {
+    if (earlier.kind == AccessKind::read || earlier.strength == Strength::weak) return false;
+    for (LinkId id = list;; id = lists_.link(id).next) {
+      const Record& reader = lists_.record(lists_.link(id).record);
+      if (reader.observes && lanes_not_after(reader, /*one_lane_suffices=*/true) == 0) return true;
+      if (&reader == &earlier) return false;
+    }
+  }
+
+  void report(LinkId list, const Record& earlier, Mask unordered) {
+    using enum Race::Cause;
+    const Mask known = knowledge_.known.lanes_at(earlier.stamp);
+    const Mask seen = knowledge_.seen.block.lanes_at(earlier.stamp) | knowledge_.seen.device.lanes_at(earlier.stamp);
+    const bool lacks_only_acquire = lanes_not_after(earlier, known | seen, now_.kind == AccessKind::read) == 0;
+    // A strong access does not use the cache, which is all that acquiring would renew.
+    if ((lacks_only_acquire && now_.strength != Strength::weak) || has_observed(list, earlier)) return;
+
+    const auto is_within_atomic = [](const Record& part, const Record& whole) {
+      return whole.kind == AccessKind::atomic && whole.size == 4 && part.size < 4;
+    };
+    Race::Cause cause = no_order;
+    if (earlier.strength != Strength::weak && now_.strength != Strength::weak) {
+      const bool is_narrow = earlier.strength == Strength::block || now_.strength == Strength::block;
+      cause = is_narrow && earlier.stamp.block != now_.stamp.block ? narrow_scope : volatile_use;
+    } else if (is_within_atomic(earlier, now_) || is_within_atomic(now_, earlier)) {
+      cause = byte_in_atomic_word;
+    } else if (lacks_only_acquire) {
+      cause = knowledge_.has_polled ? no_acquire : no_acquire_after_ticket;
+    }
+    const unsigned lane = first_lane(unordered);
+    const Mask theirs = lists_.lanes_at(earlier, offset()) & ~known & ~(is_own(earlier) ? bit_of(lane) : 0);
+    history_.report_({cause, earlier, first_lane(theirs), now_, lane, base_ + (offset() - within_)});
+  }
+
+  /// Lanes that store to one place at once must store the same value.
+  void compare_own_lanes() {
+    if (!conflict(now_, now_)) return;
+    for_each_group(pattern_.lanes, pattern_.offsets, [&](Mask group, std::uint32_t offset) {
+      const unsigned first = first_lane(group);
+      for_each_lane(group, [&](unsigned lane) {
+        if (std::memcmp(values_ + first * now_.size, values_ + lane * now_.size, now_.size) == 0) return;
+        history_.report_({now_.strength == Strength::weak ? Race::Cause::no_order : Race::Cause::volatile_use, now_,
+                          first, now_, lane, base_ + (now_.first_offset + offset)});
+      });
+    });
+  }
+
+  [[nodiscard]] bool adds_nothing_to(const Record& newest) const {
+    return now_.kind != AccessKind::write && !now_.observes && newest.is_like(now_) && history_.is_sealed(newest);
+  }
+
+  /// Whether all that would race with the link's access will race with this one.
+  [[nodiscard]] bool supersedes(const Link& link) const {
+    const Record& earlier = lists_.record(link.record);
+    if (!earlier.is_like(now_) || link.repeats) return false;
+    if (now_.kind == AccessKind::atomic && now_.observes) return true;
+    const Pattern& other = lists_.pattern_of(earlier);
+    const bool is_same_again = earlier.stamp.block == now_.stamp.block && earlier.stamp.agent == now_.stamp.agent &&
+                               earlier.first_offset == now_.first_offset && earlier.size == now_.size &&
+                               &other == &pattern_;
+    return is_same_again || (other.lanes & ~knowledge_.known.lanes_at(earlier.stamp)) == 0;
+  }
+
+  History& history_;
+  AccessLists& lists_;
+  const RecordId id_;
+  const Record& now_;
+  const Pattern& pattern_;
+  const Classes conflicts_;
+  const std::uint64_t base_;
+  const std::uint8_t* const memory_;
+  const std::uint8_t* const values_;
+  const Knowledge& knowledge_;
+
+  unsigned lane_ = 0;    // With the next, the cell that is being examined.
+  unsigned within_ = 0;  // The offset within the lane's bytes.
+  Mask alike_ = 0;       // The lanes for which the same list would give the same outcome.
+  LinkId last_added_ = 0;
+};
+
+History::History(std::uint64_t bytes, const SealedBlocks* sealed, Report report)
+    : lists_(bytes),
+      sealed_(sealed),
+      report_(std::move(report)),
+      zone_shift_(static_cast<unsigned>(std::bit_width(bytes / 64))) {}
+
+void History::add(const NewAccess& access) {
+  if (lists_.needs_pruning()) {
+    add_waiting_reads();
+    lists_.prune([this](std::vector<AccessLists::Entry>& list, std::uint32_t offset) { return prune(list, offset); });
+  }
+  const RecordId id = lists_.add_record(access.record, access.lanes, access.offsets);
+  if (sealed_ == nullptr) {
+    const Zones zones = zones_of(access);
+    has_async_ |= access.record.stamp.is_async();
+    if (access.record.kind == AccessKind::read && (zones & written_) == 0) {
+      read_by_waiting_ |= zones;
+      waiting_reads_.push_back(id);
+      return;
+    }
+    if (access.record.kind != AccessKind::read) written_ |= zones;
+    if ((zones & read_by_waiting_) != 0 && access.record.kind != AccessKind::read) add_waiting_reads();
+  }
+  Comparison(*this, id, access.base, access.memory, access.values, access.knowledge).run();
+}
+
+/// The offsets' common bits, and all their bits, bound them from below and above at almost no cost.
+History::Zones History::zones_of(const NewAccess& access) const {
+  const VectorRegister takes_part = predicate_of(access.lanes);
+  std::uint32_t common = ~0U;
+  std::uint32_t any = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    common &= access.offsets[lane] | ~takes_part[lane];
+    any |= access.offsets[lane] & takes_part[lane];
+  }
+  const std::uint32_t last = std::min((any + access.record.size - 1) >> zone_shift_, 63U);
+  return ~Zones{0} << (common >> zone_shift_) & ~Zones{0} >> (63 - last);
+}
+
+void History::add_waiting_reads() {
+  const Knowledge nothing;
+  for (const RecordId id : waiting_reads_) Comparison(*this, id, 0, nullptr, nullptr, nothing).run();
+  waiting_reads_.clear();
+  read_by_waiting_ = 0;
+}
+
+void History::note_barrier() {
+  waiting_reads_.clear();
+  read_by_waiting_ = 0;
+  if (has_async_) return;
+  lists_.clear();
+  written_ = 0;
+}
+
+bool History::is_sealed(const Record& record) const {
+  return sealed_ != nullptr && record.stamp.block < sealed_->size() && (*sealed_)[record.stamp.block];
+}
+
+bool History::prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset) const {
+  // Looking at the cell's own lanes gives the cell a list of its own, which pays only if the shared one is long.
+  constexpr std::size_t kLongList = 128;
+  const bool is_long = list.size() > kLongList;
+  Classes sealed = 0;
+  std::map<std::tuple<std::uint32_t, Agent, Classes>, Mask> newer_lanes;
+  AccessLists::Entry* newer_store = nullptr;
+  std::size_t kept = 0;
+  for (const AccessLists::Entry entry : list) {
+    const Record& record = lists_.record(entry.record);
+    bool is_needed = true;
+    if (is_sealed(record)) {
+      is_needed = (std::exchange(sealed, sealed | record.access_class()) & record.access_class()) == 0;
+    } else if (is_long) {
+      Mask& newer = newer_lanes[{record.stamp.block, record.stamp.agent, record.access_class()}];
+      const Mask lanes = lists_.lanes_at(record, offset);
+      is_needed = (lanes & ~std::exchange(newer, newer | lanes)) != 0;
+    }
+    if (is_needed) list[kept++] = entry;
+    if (record.kind != AccessKind::write) continue;
+    if (is_needed) newer_store = &list[kept - 1];
+    if (!is_needed) newer_store->repeats &= entry.repeats;
+  }
+  list.resize(kept);
+  return !is_long;
+}
+
+}  // namespace cubin::emulator::races

@@ -1,0 +1,91 @@
+// The rules that say when two accesses race, applied to one region or to one block's shared memory.
+//
+// Two accesses to a byte conflict if at least one of them writes, unless both are strong and each is within the other's
+// scope. They race if they conflict and neither happens before the other. Each new access is compared with all that its
+// bytes' lists hold, and an access leaves a list only when another one there would race whenever it would. So no race
+// of the schedule that ran is missed, however many threads read a byte.
+//
+// Threads may store the value that another is storing, and a read then needs to come after only one of those stores.
+#pragma once
+
+#include "emulator/races/access_lists.hpp"
+#include "emulator/races/synchronization.hpp"
+
+namespace cubin::emulator::races {
+
+struct Race {
+  enum class Cause : std::uint8_t {
+    no_order,
+    no_acquire,    ///< The later thread has seen a flag that would order the two, but has not acquired it.
+    narrow_scope,  ///< Both are strong, but one only within its block.
+    // The rest are harmless on today's GPUs.
+    no_acquire_after_ticket,  ///< no_acquire, in the last block of a reduction. Its cache cannot have the data yet.
+    byte_in_atomic_word,      ///< An atomic on a word, and an access to only some of its bytes.
+    volatile_use,             ///< Both are strong, but volatile is all that keeps them apart.
+  };
+
+  Cause cause;
+  Record earlier;
+  unsigned earlier_lane;
+  Record later;
+  unsigned later_lane;
+  std::uint64_t offset;  ///< Of the later access.
+
+  [[nodiscard]] bool is_harmless() const { return cause >= Cause::no_acquire_after_ticket; }
+};
+
+/// An access by lanes that know the same.
+struct NewAccess {
+  Record record;
+  Mask lanes;
+  std::uint64_t base;  ///< This and the rest are as in AccessEvent.
+  const VectorRegister& offsets;
+  const std::uint8_t* memory;
+  const std::uint8_t* values;
+  const Knowledge& knowledge;
+};
+
+/// For each block, whether it has ended without releasing anything to other blocks. Such a block's accesses will race
+/// with every later one that conflicts, so a list needs only one of them.
+using SealedBlocks = std::vector<bool>;
+
+class History {
+ public:
+  using Report = std::function<void(const Race&)>;
+
+  /// `sealed` is null for a block's shared memory.
+  History(std::uint64_t bytes, const SealedBlocks* sealed, Report report);
+
+  /// Reports the access's races, and remembers it.
+  void add(const NewAccess& access);
+
+  /// All accesses so far, other than asynchronous ones, happen before all that are to come.
+  void note_barrier();
+
+  void forget(const Span& span) { lists_.clear(span); }
+
+ private:
+  class Comparison;
+
+  /// A bit for each 64th of the memory.
+  using Zones = std::uint64_t;
+
+  [[nodiscard]] Zones zones_of(const NewAccess& access) const;
+  [[nodiscard]] bool is_sealed(const Record& record) const;
+  void add_waiting_reads();
+  bool prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset) const;
+
+  AccessLists lists_;
+  const SealedBlocks* sealed_;
+  Report report_;
+
+  // Between two barriers, most of shared memory is only read. Such reads cannot race until something writes there, so
+  // they wait outside the lists, and nearly all are dropped at the barrier.
+  unsigned zone_shift_;
+  Zones written_ = 0;
+  Zones read_by_waiting_ = 0;
+  std::vector<RecordId> waiting_reads_;
+  bool has_async_ = false;
+};
+
+}  // namespace cubin::emulator::races

@@ -1,0 +1,79 @@
+#include "emulator/races/report.hpp"
+
+#include <algorithm>
+
+#include "support/format.hpp"
+
+namespace cubin::emulator::races {
+namespace {
+
+/// "offset 8 of the shared variable tile"
+std::string place_of(std::uint64_t offset, const Region* region, const BlockInfo& block) {
+  if (region == nullptr) {
+    const auto variable = std::find_if(block.shared_variables.begin(), block.shared_variables.end(),
+                                       [&](const SharedVariable& each) { return offset - each.offset < each.size; });
+    return formatted("offset {} of {}", offset - variable->offset, name_of(*variable));
+  }
+  const std::string place = formatted("offset {} of {}", offset, name_of(*region));
+  return region->element_size != 0 ? formatted("{} ({}[{}])", place, region->name, offset / region->element_size)
+                                   : place;
+}
+
+std::string action_of(const Record& record, std::string_view bytes) {
+  if (record.stamp.is_async())
+    return formatted("began an asynchronous copy {} {}", record.kind == AccessKind::read ? "from" : "to", bytes);
+  constexpr std::array kVerbs{"read", "wrote", "atomically changed"};
+  return formatted("{} {}", kVerbs[static_cast<std::size_t>(record.kind)], bytes);
+}
+
+/// What is missing between the two accesses.
+std::string_view gap_of(const Race& race) {
+  if (race.cause == Race::Cause::no_acquire || race.cause == Race::Cause::no_acquire_after_ticket)
+    return "with no fence after the flag that it read, since";
+  if (race.earlier.stamp.is_async()) return "with no wait for the copy since";
+  return race.earlier.stamp.block == race.later.stamp.block ? "with no barrier since"
+                                                            : "with nothing to order it after";
+}
+
+std::string_view advice_for(const Race& race) {
+  switch (race.cause) {
+    case Race::Cause::no_acquire:
+      return "acquire the flag, or fence after reading it, with a scope that has both threads";
+    case Race::Cause::no_acquire_after_ticket:
+      return "this works while no cache holds the old bytes; to be sure, put __threadfence() after the atomic too";
+    case Race::Cause::narrow_scope: return "one of the two is atomic only within its own block";
+    case Race::Cause::byte_in_atomic_word: return "this is harmless if the atomic leaves those bytes of its word alone";
+    case Race::Cause::volatile_use: return "volatile does not make one thread wait for another";
+    case Race::Cause::no_order: break;
+  }
+  if (race.earlier.stamp.agent >= kFirstBulkAgent)
+    return "a thread must first see the copy's phase of the mbarrier complete";
+  if (race.earlier.stamp.is_async())
+    return "the thread that began a copy must wait for its group, and other threads need a barrier after that wait";
+  if (race.earlier.stamp.block != race.later.stamp.block)
+    return "blocks run in any order: they need atomics, another launch, or a flag with a device-wide fence on each "
+           "side";
+  const bool is_same_warp = race.earlier.first_thread == race.later.first_thread;
+  const bool is_same_store = race.earlier.step == race.later.step && race.later.kind == AccessKind::write;
+  return is_same_warp && !is_same_store
+             ? "the lanes of a warp need __syncwarp(); a shuffle or a vote does not order memory"
+             : "";
+}
+
+}  // namespace
+
+Violation describe(const Race& race, const Region* region, const BlockInfo& block) {
+  const Record& earlier = race.earlier;
+  const Record& later = race.later;
+  const std::string_view advice = advice_for(race);
+  return {race.cause == Race::Cause::volatile_use ? Violation::Rule::volatile_use : Violation::Rule::race,
+          formatted("{} {} at {}\nat {}\n{} {} {}\nat {}{}{}",
+                    block.thread_name(later.stamp.block, later.first_thread + race.later_lane),
+                    action_of(later, counted(later.size, "byte")), place_of(race.offset, region, block),
+                    block.location_of(later.step), gap_of(race),
+                    block.thread_name(earlier.stamp.block, earlier.first_thread + race.earlier_lane),
+                    action_of(earlier, "them"), block.location_of(earlier.step), advice.empty() ? "" : "\n", advice),
+          region != nullptr && region->element_size != 0 ? region->name : ""};
+}
+
+}  // namespace cubin::emulator::races

@@ -1,0 +1,231 @@
+#include "emulator/races/synchronization.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cubin::emulator::races {
+namespace {
+
+Agent warp_of(const Actor& actor) { return static_cast<Agent>(actor.first_thread / kWarpSize); }
+Agent copies_of(const Actor& actor) { return kFirstCopyAgent + warp_of(actor); }
+
+void merge(ByScope<Clock>& clocks, const ByScope<Clock>& others) {
+  clocks.block.merge(others.block);
+  clocks.device.merge(others.device);
+}
+
+/// Leaves out what belongs to the other's own lanes.
+void merge(Knowledge& knowledge, const Knowledge& other) {
+  knowledge.known.merge(other.known);
+  merge(knowledge.seen, other.seen);
+  merge(knowledge.fenced, other.fenced);
+  knowledge.has_polled |= other.has_polled;
+}
+
+}  // namespace
+
+Clock Flags::at(std::uint64_t address, unsigned size) const {
+  Clock released;
+  const auto line = lines_.find(address / 4 / kWordsInLine);
+  if (line == lines_.end()) return released;
+  for (unsigned done = 0; done < size; done += 4) released.merge(line->second[(address + done) / 4 % kWordsInLine]);
+  return released;
+}
+
+void Flags::add(std::uint64_t address, unsigned size, const Clock& released) {
+  if (!released) return;
+  auto& [before, added, after] = last_merge_;
+  for (unsigned done = 0; done < size; done += 4) {
+    Clock& word = lines_[address / 4 / kWordsInLine][(address + done) / 4 % kWordsInLine];
+    if (word != before || released != added) {
+      last_merge_ = {word, released, word};
+      after.merge(released);
+    }
+    word = after;
+  }
+}
+
+Synchronization::Synchronization(const BlockInfo& block, Flags& device_flags)
+    : block_(static_cast<std::uint32_t>(block.index)),
+      reads_signals_(block.program.reads_signals),
+      warps_((block.thread_count() + kWarpSize - 1) / kWarpSize),
+      device_flags_(device_flags) {}
+
+Stamp Synchronization::stamp_of(const AccessEvent& event) {
+  warps_[warp_of(event)].is_in_step = false;
+  if (event.copy == nullptr) return {block_, time_, warp_of(event)};
+  return {block_, event.copy->number,
+          event.copy->mbarrier ? mbarrier_at(*event.copy->mbarrier).agent : copies_of(event)};
+}
+
+template <typename Change>
+void Synchronization::update(const Actor& actor, const Change& change) {
+  WarpState& warp = warps_[warp_of(actor)];
+  std::vector<Group>& groups = warp.groups;
+  warp.is_in_step = false;
+  if (groups.empty()) groups.push_back({kAllLanes, common_});
+  for (std::size_t index = 0, count = groups.size(); index < count; ++index) {
+    const Mask inside = groups[index].lanes & actor.lanes;
+    if (inside == 0) continue;
+    if (inside != groups[index].lanes) groups.push_back({groups[index].lanes & ~inside, groups[index].knowledge});
+    groups[index].lanes = inside;
+    change(groups[index].knowledge);
+  }
+  for (auto group = groups.begin(); group != groups.end();) {
+    const auto same =
+        std::find_if(groups.begin(), group, [&](const Group& each) { return each.knowledge == group->knowledge; });
+    same->lanes |= group->lanes;
+    group = same != group ? groups.erase(group) : group + 1;
+  }
+}
+
+void Synchronization::add_own(Clock& clock, const Actor& actor, const Progress& progress) const {
+  if (progress.time != 0) clock.merge({{block_, progress.time, warp_of(actor)}, actor.lanes});
+  if (progress.copies != 0) clock.merge({{block_, progress.copies, copies_of(actor)}, actor.lanes});
+}
+
+void Synchronization::add_to_pool(Knowledge& pool, const Actor& actor, std::optional<std::uint32_t> time) const {
+  for_each_knowledge(actor, [&](Mask lanes, const Knowledge& knowledge) {
+    const Actor group{actor.first_thread, lanes};
+    merge(pool, knowledge);
+    add_own(pool.fenced.block, group, knowledge.at_fence.block);
+    add_own(pool.fenced.device, group, knowledge.at_fence.device);
+    if (time) add_own(pool.known, group, {0, knowledge.copies_done});
+  });
+  if (time) add_own(pool.known, actor, {*time, 0});
+}
+
+void Synchronization::converge(const Actor& actor, bool orders_accesses) {
+  WarpState& warp = warps_[warp_of(actor)];
+  const auto holds_nothing_new = [&](const Group& group) {
+    return (actor.lanes & ~group.lanes) == 0 && group.knowledge.at_fence == ByScope<Progress>();
+  };
+  if (warp.is_in_step) return;
+  if (!orders_accesses &&
+      (warp.groups.empty() || std::any_of(warp.groups.begin(), warp.groups.end(), holds_nothing_new)))
+    return;
+
+  Knowledge pool;
+  add_to_pool(pool, actor, orders_accesses ? std::optional(time_++) : std::nullopt);
+  update(actor, [&](Knowledge& knowledge) {
+    const std::uint32_t copies_done = orders_accesses ? 0 : knowledge.copies_done;
+    knowledge = pool;
+    knowledge.copies_done = copies_done;
+  });
+  warp.is_in_step = orders_accesses && actor.lanes == kAllLanes;
+}
+
+void Synchronization::arrive_at_barrier(const Actor& actor, unsigned barrier) {
+  add_to_pool(barriers_[barrier], {actor.first_thread, kAllLanes}, time_++);
+}
+
+bool Synchronization::pass_barrier(unsigned barrier, WarpMask warps) {
+  Knowledge pool;
+  if (auto arrived = barriers_.extract(barrier)) pool = std::move(arrived.mapped());
+  const bool is_whole_block = static_cast<std::size_t>(std::popcount(warps)) == warps_.size();
+  if (is_whole_block) merge(pool, common_);
+  for_each_lane(warps, [&](unsigned warp) {
+    if (!is_whole_block || !warps_[warp].groups.empty())
+      add_to_pool(pool, {warp * kWarpSize, kAllLanes}, is_whole_block ? 0 : time_);
+  });
+  if (is_whole_block) {
+    pool.known.merge(Clock::of_block(block_, time_));
+    common_ = pool;
+  }
+  ++time_;
+  for_each_lane(warps, [&](unsigned warp) {
+    warps_[warp].groups.assign(is_whole_block ? 0 : 1, {kAllLanes, is_whole_block ? Knowledge() : pool});
+    warps_[warp].is_in_step = true;
+  });
+  return is_whole_block;
+}
+
+void Synchronization::fence(const Actor& actor, const Access& ordering) {
+  if (!ordering.acquires && !ordering.releases) return;
+  const bool is_device_wide = ordering.scope == Scope::device;
+  update(actor, [&](Knowledge& knowledge) {
+    if (ordering.acquires) {
+      knowledge.known.merge(std::exchange(knowledge.seen.block, {}));
+      if (is_device_wide) knowledge.known.merge(std::exchange(knowledge.seen.device, {}));
+      if (!knowledge.seen.device) knowledge.has_polled = false;
+    }
+    if (!ordering.releases) return;
+    knowledge.fenced.block = knowledge.known;
+    knowledge.at_fence.block = {time_, knowledge.copies_done};
+    if (!is_device_wide) return;
+    knowledge.fenced.device = knowledge.known;
+    knowledge.at_fence.device = knowledge.at_fence.block;
+  });
+  ++time_;
+}
+
+ByScope<Clock> Synchronization::release(const Actor& actor, const Access& ordering) {
+  Knowledge pool;
+  add_to_pool(pool, actor, ordering.releases ? std::optional(time_++) : std::nullopt);
+  const ByScope<Clock> released = ordering.releases ? ByScope<Clock>{pool.known, pool.known} : pool.fenced;
+  return {released.block, ordering.scope == Scope::device ? released.device : Clock()};
+}
+
+void Synchronization::acquire(const Actor& actor, const ByScope<Clock>& released, const Access& ordering) {
+  if (!released.block && !released.device) return;
+  update(actor, [&](Knowledge& knowledge) {
+    if (ordering.acquires) {
+      knowledge.known.merge(released.block);
+      knowledge.known.merge(released.device);
+    } else {
+      merge(knowledge.seen, released);
+      knowledge.has_polled |= ordering.purpose != Purpose::ticket;
+    }
+  });
+}
+
+void Synchronization::signal(const AccessEvent& event) {
+  const Access& access = event.access;
+  if (!reads_signals_ || access.purpose == Purpose::mbarrier) return;
+  const bool reaches_device = event.region != nullptr && access.scope == Scope::device;
+  const std::uint64_t start = event.region != nullptr ? event.region->address + event.base : 0;
+  // An atomic whose result is dropped tells its thread nothing: it might as well have come first.
+  const bool reads = event.kind != AccessKind::write && access.purpose != Purpose::reduction;
+  if (reads && (!block_flags_.empty() || (reaches_device && !device_flags_.empty()))) {
+    for_each_group(event.lanes, event.offsets, [&](Mask lanes, std::uint32_t offset) {
+      acquire({event.first_thread, lanes},
+              {block_flags_.at(start + offset, access.size),
+               reaches_device ? device_flags_.at(start + offset, access.size) : Clock()},
+              access);
+    });
+  }
+  if (event.kind == AccessKind::read) return;
+  const ByScope<Clock> released = release(event, access);
+  if (!released.block) return;
+  has_released_to_device_ |= reaches_device && released.device;
+  for_each_lane(event.lanes, [&](unsigned lane) {
+    block_flags_.add(start + event.offsets[lane], access.size, released.block);
+    if (reaches_device) device_flags_.add(start + event.offsets[lane], access.size, released.device);
+  });
+}
+
+Synchronization::Mbarrier& Synchronization::mbarrier_at(std::uint32_t address) {
+  const auto agent = static_cast<Agent>(kFirstBulkAgent + mbarriers_.size());
+  return mbarriers_.try_emplace(address, Mbarrier{agent, {}, {}}).first->second;
+}
+
+void Synchronization::use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address,
+                                   const Access& ordering) {
+  Mbarrier& mbarrier = mbarrier_at(address);
+  switch (event) {
+    case MbarrierEvent::initialize: mbarrier.arriving = mbarrier.completed = {}; break;
+    case MbarrierEvent::arrive: mbarrier.arriving.merge(release(actor, ordering).block); break;
+    case MbarrierEvent::complete: mbarrier.completed = mbarrier.arriving; break;
+    case MbarrierEvent::pass: acquire(actor, {mbarrier.completed, {}}, ordering); break;
+  }
+}
+
+void Synchronization::complete_copies(const Actor& actor, const AsyncCopy& last, bool is_bulk) {
+  if (!last.mbarrier)
+    return update(actor,
+                  [&](Knowledge& knowledge) { knowledge.copies_done = std::max(knowledge.copies_done, last.number); });
+  Mbarrier& mbarrier = mbarrier_at(*last.mbarrier);
+  mbarrier.arriving.merge({{block_, last.number, is_bulk ? mbarrier.agent : copies_of(actor)}, actor.lanes});
+}
+
+}  // namespace cubin::emulator::races

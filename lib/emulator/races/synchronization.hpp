@@ -1,0 +1,141 @@
+// What happens before what, by PTX's memory model.
+//
+// A block has one counter, its time, with which all its accesses are stamped. Each thread has a clock of the accesses
+// that happen before its next one. To release, a thread adds its own accesses so far to its clock, and merges that into
+// a barrier, an mbarrier or a flag; the time then advances. To acquire, it merges such a clock into its own.
+//
+// A flag is any word that gets a strong access. A relaxed write releases only what came before its thread's last fence,
+// and a relaxed read acquires only at its thread's next fence. Between blocks, both the fence and the access must have
+// the device's scope.
+//
+// The model is a little more generous than PTX in two ways, on which right code relies and which every GPU honours.
+// A fence also serves the threads that meet its thread afterwards, as when all threads fence and one sets the flag
+// after
+// __syncthreads(). And lanes that write flags with one instruction release together.
+#pragma once
+
+#include <unordered_map>
+
+#include "emulator/observer.hpp"
+#include "emulator/races/clock.hpp"
+
+namespace cubin::emulator::races {
+
+template <typename T>
+struct ByScope {
+  T block{};
+  T device{};
+
+  friend bool operator==(const ByScope&, const ByScope&) = default;
+};
+
+/// How far a thread has got.
+struct Progress {
+  std::uint32_t time = 0;
+  std::uint32_t copies = 0;  ///< The number of the last cp.async that it has waited for.
+
+  friend bool operator==(const Progress&, const Progress&) = default;
+};
+
+/// What a thread knows of other threads' accesses. Its own are left out, so that a warp's lanes can share one.
+struct Knowledge {
+  Clock known;
+  std::uint32_t copies_done = 0;  ///< As in Progress.
+
+  ByScope<Clock> seen;      ///< What a fence of that scope would acquire.
+  bool has_polled = false;  ///< Some of `seen` came from waiting for a flag, and not from drawing a ticket.
+
+  ByScope<Clock> fenced;  ///< What a relaxed write releases, with the thread's own accesses up to `at_fence`.
+  ByScope<Progress> at_fence;
+
+  friend bool operator==(const Knowledge&, const Knowledge&) = default;
+};
+
+/// What has been released to each word of memory.
+class Flags {
+ public:
+  [[nodiscard]] bool empty() const { return lines_.empty(); }
+  [[nodiscard]] Clock at(std::uint64_t address, unsigned size) const;
+  void add(std::uint64_t address, unsigned size, const Clock& released);
+
+ private:
+  static constexpr std::uint64_t kWordsInLine = 32;
+
+  std::unordered_map<std::uint64_t, std::array<Clock, kWordsInLine>> lines_;
+  std::array<Clock, 3> last_merge_;  // Before, released and after, since the words of an array tend to be alike.
+};
+
+/// The knowledge of one block's threads.
+class Synchronization {
+ public:
+  /// `device_flags` is shared by the launch's blocks.
+  Synchronization(const BlockInfo& block, Flags& device_flags);
+
+  /// The stamp of an access that is made now.
+  Stamp stamp_of(const AccessEvent& event);
+
+  /// Calls `visit(lanes, knowledge)` for each group of the actor's lanes that know the same.
+  template <typename Visit>
+  void for_each_knowledge(const Actor& actor, const Visit& visit) const {
+    const std::vector<Group>& groups = warps_[actor.first_thread / kWarpSize].groups;
+    if (groups.empty()) return visit(actor.lanes, common_);
+    for (const Group& group : groups) {
+      if ((group.lanes & actor.lanes) != 0) visit(group.lanes & actor.lanes, group.knowledge);
+    }
+  }
+
+  /// Whether another block could ever be ordered after any of this one's accesses so far.
+  [[nodiscard]] bool has_released_to_device() const { return has_released_to_device_; }
+
+  // These follow the events of Observer. pass_barrier returns whether all of the block's threads were ordered.
+  void signal(const AccessEvent& event);
+  void converge(const Actor& actor, bool orders_accesses);
+  void arrive_at_barrier(const Actor& actor, unsigned barrier);
+  bool pass_barrier(unsigned barrier, WarpMask warps);
+  void fence(const Actor& actor, const Access& ordering);
+  void use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address, const Access& ordering);
+  void complete_copies(const Actor& actor, const AsyncCopy& last, bool is_bulk);
+
+ private:
+  struct Group {
+    Mask lanes;
+    Knowledge knowledge;
+  };
+  struct WarpState {
+    std::vector<Group> groups;  ///< Empty if all lanes know `common_`.
+    bool is_in_step = true;     ///< Nothing has happened in the warp since all its lanes were last ordered.
+  };
+  struct Mbarrier {
+    Agent agent;
+    Clock arriving;
+    Clock completed;
+  };
+
+  /// Calls `change(knowledge)` for the actor's lanes.
+  template <typename Change>
+  void update(const Actor& actor, const Change& change);
+
+  /// Adds the lanes' own accesses and copies, as far as `progress`.
+  void add_own(Clock& clock, const Actor& actor, const Progress& progress) const;
+
+  /// Adds what the lanes know to `pool`, with their own accesses up to `time`, or without them.
+  void add_to_pool(Knowledge& pool, const Actor& actor, std::optional<std::uint32_t> time) const;
+
+  /// What a write by the actor releases.
+  ByScope<Clock> release(const Actor& actor, const Access& ordering);
+  void acquire(const Actor& actor, const ByScope<Clock>& released, const Access& ordering);
+  Mbarrier& mbarrier_at(std::uint32_t address);
+
+  std::uint32_t block_;
+  bool reads_signals_;
+  std::uint32_t time_ = 1;
+  Knowledge common_;  // As of the last barrier that all warps took part in.
+  std::vector<WarpState> warps_;
+  std::unordered_map<unsigned, Knowledge> barriers_;  // Of the warps that arrived without waiting.
+  std::unordered_map<std::uint32_t, Mbarrier> mbarriers_;
+  Flags block_flags_;  // By shared offset or global address.
+  Flags& device_flags_;
+  bool has_released_to_device_ = false;
+};
+
+}  // namespace cubin::emulator::races

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "emulator/lanes.hpp"
+#include "emulator/unset/sources.hpp"
+#include "support/zeroed_array.hpp"
+
+namespace cubin::emulator {
+
+/// Which bits of a warp's registers are unset. Nearly all that a kernel uses are set, so each register has a mask of
+/// the lanes that have any unset bit, and the bits and sources of other lanes are neither read nor kept up.
+class UnsetRegisters {
+ public:
+  explicit UnsetRegisters(RegisterIndex count) : masks_(count), bits_(count), sources_(count) {}
+
+  [[nodiscard]] Mask lanes(RegisterIndex reg) const { return masks_[reg].unset; }
+
+  [[nodiscard]] Mask lanes(std::span<const RegisterIndex> registers) const {
+    Mask any = 0;
+    for (const RegisterIndex reg : registers) any |= lanes(reg);
+    return any;
+  }
+
+  /// Empty if the register itself was never written.
+  [[nodiscard]] UnsetSource source(RegisterIndex reg, unsigned lane) const {
+    return (masks_[reg].detailed & bit_of(lane)) != 0 ? sources_[reg][lane] : UnsetSource();
+  }
+
+  void mark_written(std::span<const RegisterIndex> registers, Mask lanes) {
+    for (const RegisterIndex reg : registers) masks_[reg].unset &= ~lanes;
+  }
+
+  void mark_never_written(RegisterIndex first, RegisterIndex count, Mask lanes) {
+    for (Masks& masks : std::span(masks_).subspan(first, count)) masks = {masks.unset | lanes, masks.detailed & ~lanes};
+  }
+
+  /// Each lane's unset bits. The reference is into plane(), so a handler's way of moving values can also move these.
+  const VectorRegister& bits(RegisterIndex reg) {
+    const auto [unset, detailed] = masks_[reg];
+    const VectorRegister kept = predicate_of(unset & detailed);
+    const VectorRegister whole = predicate_of(unset & ~detailed);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits_[reg][lane] = (bits_[reg][lane] & kept[lane]) | whole[lane];
+    return bits_[reg];
+  }
+
+  /// The unset bits of all registers. Call bits() for a register first, and assign() after changing it.
+  [[nodiscard]] VectorRegister* plane() const { return bits_.data(); }
+
+  void assign(RegisterIndex reg, unsigned lane, std::uint32_t bits, const UnsetSource& source) {
+    Masks& masks = masks_[reg];
+    masks = {bits != 0 ? masks.unset | bit_of(lane) : masks.unset & ~bit_of(lane), masks.detailed | bit_of(lane)};
+    bits_[reg][lane] = bits;
+    sources_[reg][lane] = source;
+  }
+
+  void assign(RegisterIndex reg, Mask lanes, const VectorRegister& bits, const PerLane<UnsetSource>& sources) {
+    for_each_lane(lanes, [&](unsigned lane) { assign(reg, lane, bits[lane], sources[lane]); });
+  }
+
+  void copy(RegisterIndex to, RegisterIndex from, Mask lanes) {
+    const auto [unset, detailed] = masks_[from];
+    masks_[to] = {(masks_[to].unset & ~lanes) | (unset & lanes), (masks_[to].detailed & ~lanes) | (detailed & lanes)};
+    for_each_lane(lanes & unset & detailed, [&](unsigned lane) {
+      bits_[to][lane] = bits_[from][lane];
+      sources_[to][lane] = sources_[from][lane];
+    });
+  }
+
+  /// Every register below `first_unset` is set, and the others were never written.
+  void reset(RegisterIndex first_unset) {
+    std::fill(masks_.begin(), masks_.begin() + first_unset, Masks());
+    std::fill(masks_.begin() + first_unset, masks_.end(), Masks{kAllLanes, 0});
+  }
+
+ private:
+  struct Masks {
+    Mask unset = 0;
+    Mask detailed = 0;  ///< Unset lanes that have their bits and source below. The others were never written.
+  };
+
+  std::vector<Masks> masks_;
+  ZeroedArray<VectorRegister> bits_;
+  ZeroedArray<PerLane<UnsetSource>> sources_;
+};
+
+}  // namespace cubin::emulator
