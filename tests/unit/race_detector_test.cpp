@@ -1,145 +1,167 @@
-// The race detector, driven by events alone. The last case runs it inside the emulator, under other schedules.
-#include "emulator/race_detector.hpp"
-
+// The race detector's parts, each beside a plain model of it. tests/cpu_device has whole kernels.
 #include <doctest/doctest.h>
 
+#include <map>
+#include <random>
 #include <set>
 
-#include "emulator/grid.hpp"
 #include "emulator/linker.hpp"
-#include "support/violation.hpp"
+#include "emulator/races/detector.hpp"
+#include "emulator/races/history.hpp"
 
 namespace cubin::emulator {
 namespace {
 
-constexpr Access kPlainWord{Space::shared, 4};
-constexpr Access kStrongWord{Space::shared, 4, true};
-constexpr Access kReleasedWord{Space::shared, 4, true, true};
-constexpr std::uint64_t kTile = kStaticSharedBase;
-constexpr std::uint64_t kFlag = kTile + 60;
+using races::Clock;
+using races::Stamp;
 
-/// A block of three warps with one shared variable. A step's number is the AccessKind that is made at it.
-struct ObservedBlock {
-  Program program = [] {
-    Program made;
-    made.steps = {{.origin = 0}, {.origin = 1}, {.origin = 2}};
-    made.origins = {{"ld", 10, {}, {}}, {"st", 20, {}, {}}, {"atom", 30, {}, {}}};
-    made.shared_variables = {{"tile", kTile, 64}};
-    return made;
-  }();
-  BlockInfo block{program, {1, 1, 1}, {96, 1, 1}, 0};
-  std::unique_ptr<Observer> detector = make_race_detector(block);
+TEST_CASE("a clock holds the latest time of each thread that was merged into it") {
+  constexpr std::array<std::uint32_t, 6> kBlocks{0, 1, 2, 7, 1000, 0xffff'ffff};
+  constexpr std::array<races::Agent, 3> kAgents{0, 5, races::kFirstCopyAgent};
+  constexpr std::uint32_t kTimes = 6;
+  using Model = std::map<std::tuple<std::uint32_t, races::Agent, std::uint32_t>, Mask>;
+  std::mt19937 random(1);
+  std::vector<std::pair<Clock, Model>> clocks(8);
+  for (int round = 0; round < 600; ++round) {
+    auto& [clock, model] = clocks[random() % clocks.size()];
+    const Stamp stamp{kBlocks[random() % kBlocks.size()], 1 + static_cast<std::uint32_t>(random() % kTimes),
+                      kAgents[random() % kAgents.size()]};
+    const auto lanes = static_cast<Mask>(random() & random());
+    const auto add = [&, &model = model](races::Agent agent, Mask added) {
+      for (std::uint32_t time = 1; time <= stamp.time; ++time) model[{stamp.block, agent, time}] |= added;
+    };
+    if (round % 50 == 0) {
+      clock = {};
+      model.clear();
+    } else if (round % 3 == 0) {
+      const auto [other, other_model] = clocks[random() % clocks.size()];
+      clock.merge(other);
+      for (const auto& [key, known] : other_model) model[key] |= known;
+    } else if (round % 10 == 1) {
+      clock.merge(Clock::of_block(stamp.block, stamp.time));
+      for (const races::Agent agent : kAgents) add(agent, agent < races::kFirstCopyAgent ? kAllLanes : 0);
+    } else {
+      clock.merge({stamp, lanes});
+      add(stamp.agent, lanes);
+    }
+    for (const std::uint32_t block : kBlocks) {
+      for (const races::Agent agent : kAgents) {
+        for (std::uint32_t time = 1; time <= kTimes; ++time)
+          REQUIRE(clock.lanes_at({block, time, agent}) == model[{block, agent, time}]);
+      }
+    }
+  }
+}
 
-  static Actor thread(unsigned index) { return {index / kWarpSize * kWarpSize, bit_of(index % kWarpSize)}; }
-  static Actor warp(unsigned index) { return {index * kWarpSize, kAllLanes}; }
+/// Random plain accesses by a block of three warps, with barriers of some lanes in between. The model keeps every
+/// access to every byte, and a whole vector clock for every thread.
+class RandomBlock {
+ public:
+  RandomBlock(unsigned seed, bool is_shared)
+      : random_(seed),
+        history_(kBytes, is_shared ? nullptr : &sealed_, [this](const races::Race&) { has_race_ = true; }) {}
 
-  /// All lanes use the same address. A write stores `value` in every byte.
-  void send(Actor actor, AccessKind kind, std::uint64_t address, const Access& access, std::uint8_t value = 0) const {
-    Addresses addresses;
-    addresses.fill(address);
-    const Bytes values(kWarpSize * access.size, value);
-    actor.step = static_cast<std::uint32_t>(kind);
-    detector->on_access({actor, kind, access, addresses, kind == AccessKind::write ? values.data() : nullptr});
-  }
-  void read(unsigned index, std::uint64_t address = kTile, const Access& access = kPlainWord) const {
-    send(thread(index), AccessKind::read, address, access);
-  }
-  /// Each thread writes a different value.
-  void write(unsigned index, std::uint64_t address = kTile, const Access& access = kPlainWord) const {
-    send(thread(index), AccessKind::write, address, access, static_cast<std::uint8_t>(index));
+  /// Returns whether the model has a race, after checking that the History agrees.
+  bool access() {
+    const Actor actor = some_lanes();
+    const auto size = static_cast<std::uint8_t>(1U << random_() % 4);
+    const AccessKind kind = random_() % 4 == 0 ? AccessKind::write : AccessKind::read;
+    const auto start = static_cast<std::uint32_t>(random_());
+    const std::uint32_t stride = std::array{0U, 1U, 1U, 2U, 17U}[random_() % 5];
+    VectorRegister offsets;
+    Bytes values(kWarpSize * size);
+    bool races = false;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      offsets[lane] = (start + lane * stride) * size % kBytes;
+      std::fill_n(&values[lane * size], size, lane + 1);  // Memory stays 0, so no store repeats another.
+    }
+    for_each_lane(actor.lanes, [&](unsigned lane) {
+      for (unsigned byte = 0; byte < size; ++byte)
+        races |= add_to_model(actor.first_thread + lane, offsets[lane] + byte, kind);
+    });
+
+    const Access plain{Space::shared, size};
+    const AccessEvent event{actor, kind, plain, nullptr, 0, offsets, memory_.data(), values.data(), nullptr};
+    const races::Record record{.stamp = synchronization_.stamp_of(event),
+                               .first_thread = static_cast<std::uint16_t>(actor.first_thread),
+                               .size = size,
+                               .kind = kind};
+    synchronization_.for_each_knowledge(actor, [&](Mask lanes, const races::Knowledge& knowledge) {
+      history_.add({record, lanes, 0, offsets, memory_.data(), values.data(), knowledge});
+    });
+    REQUIRE(has_race_ == races);
+    return races;
   }
 
-  using Warps = std::initializer_list<unsigned>;
-  void pass_barrier(Warps arriving, Warps waiting, unsigned number = 0) const {
-    for (const unsigned index : arriving) detector->on_barrier(BarrierEvent::arrive, warp(index), number);
-    detector->on_barrier(BarrierEvent::complete, {}, number);
-    for (const unsigned index : waiting) detector->on_barrier(BarrierEvent::leave, warp(index), number);
+  void synchronize() {
+    std::vector<unsigned> threads;
+    if (random_() % 2 == 0) {
+      const Actor actor = some_lanes();
+      synchronization_.converge(actor, /*orders_accesses=*/true);
+      for_each_lane(actor.lanes, [&](unsigned lane) { threads.push_back(actor.first_thread + lane); });
+    } else {
+      const WarpMask warps = std::array{3U, 6U, 7U, 7U}[random_() % 4];
+      if (synchronization_.pass_barrier(0, warps) && random_() % 2 == 0) history_.note_barrier();
+      for (unsigned thread = 0; thread < kThreads; ++thread) {
+        if ((warps >> thread / kWarpSize & 1) != 0) threads.push_back(thread);
+      }
+    }
+    Times joined{};
+    for (const unsigned thread : threads) {
+      ++clocks_[thread][thread];
+      for (unsigned other = 0; other < kThreads; ++other)
+        joined[other] = std::max(joined[other], clocks_[thread][other]);
+    }
+    for (const unsigned thread : threads) clocks_[thread] = joined;
   }
+
+ private:
+  static constexpr unsigned kThreads = 96;
+  static constexpr unsigned kBytes = 2048;
+  using Times = std::array<unsigned, kThreads>;
+
+  struct Earlier {
+    unsigned thread;
+    unsigned time;
+    AccessKind kind;
+  };
+
+  Actor some_lanes() {
+    const auto lanes = static_cast<Mask>(random_() % 2 == 0 ? kAllLanes : (random_() & random_()) | 1);
+    return {static_cast<std::uint32_t>(random_() % 3 * kWarpSize), lanes};
+  }
+
+  bool add_to_model(unsigned thread, unsigned offset, AccessKind kind) {
+    const bool races = std::any_of(bytes_[offset].begin(), bytes_[offset].end(), [&](const Earlier& earlier) {
+      return earlier.thread != thread && (kind == AccessKind::write || earlier.kind == AccessKind::write) &&
+             earlier.time >= clocks_[thread][earlier.thread];
+    });
+    bytes_[offset].push_back({thread, clocks_[thread][thread], kind});
+    return races;
+  }
+
+  std::mt19937 random_;
+  Program program_;
+  races::Flags flags_;
+  races::Synchronization synchronization_{BlockInfo(program_, {1, 1, 1}, {kThreads, 1, 1}, 0), flags_};
+  races::SealedBlocks sealed_;
+  races::History history_;
+  bool has_race_ = false;
+  Bytes memory_ = Bytes(kBytes);
+  std::vector<std::vector<Earlier>> bytes_{kBytes};
+  std::array<Times, kThreads> clocks_{};
 };
 
-TEST_CASE_FIXTURE(ObservedBlock, "a race names both threads and both places") {
-  write(1, kTile + 8);
-  CHECK_THROWS_WITH_AS(read(40, kTile + 8),
-                       "block [0, 0, 0], thread [40, 0, 0] read 4 bytes at offset 8 of the shared variable tile\n"
-                       "at ld, line 10 of the PTX\n"
-                       "with no barrier since block [0, 0, 0], thread [1, 0, 0] wrote them\n"
-                       "at st, line 20 of the PTX",
-                       Violation);
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "a race needs two threads, a common byte, a write and a weak access") {
-  write(0);
-  read(0);
-  write(1, kTile + 4);
-  send(warp(1), AccessKind::read, kTile + 8, kPlainWord);
-  send(warp(2), AccessKind::atomic, kTile + 12, kStrongWord);
-  CHECK_THROWS_AS(write(2), Violation);
-  CHECK_THROWS_AS(read(2, kTile + 7, {Space::shared, 1}), Violation);
-  CHECK_THROWS_AS(write(2, kTile + 8), Violation);
-  CHECK_THROWS_AS(read(2, kTile + 12), Violation);
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "threads may write the same value") {
-  send(warp(0), AccessKind::write, kTile, kPlainWord, 7);
-  CHECK_NOTHROW(send(warp(1), AccessKind::write, kTile, kPlainWord, 7));
-  CHECK_THROWS_AS(send(warp(2), AccessKind::write, kTile, kPlainWord, 8), Violation);
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "a generic address is checked if it is in shared memory") {
-  write(0, kGlobalBase, {Space::generic, 4});
-  CHECK_NOTHROW(write(1, kGlobalBase, {Space::generic, 4}));
-  write(0);
-  CHECK_THROWS_AS(read(1, kSharedWindow + kTile, {Space::generic, 4}), Violation);
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "converging orders only the lanes that take part") {
-  write(0);
-  detector->on_barrier(BarrierEvent::converge, {0, 0b11}, 0);
-  CHECK_NOTHROW(read(1));
-  CHECK_THROWS_AS(read(2), Violation);
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "a barrier orders what came before it, for the warps that wait") {
-  write(0);
-  write(32, kTile + 4);
-  pass_barrier({0, 1}, {1});
-  write(0, kTile + 8);
-  CHECK_NOTHROW(read(32));
-  CHECK_THROWS_AS(read(0, kTile + 4), Violation);
-  CHECK_THROWS_AS(read(32, kTile + 8), Violation);
-  pass_barrier({2}, {2});
-  CHECK_THROWS_AS(read(64), Violation);
-  pass_barrier({1, 2}, {1, 2}, 5);
-  CHECK_NOTHROW(read(64));
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "threads that have exited are ordered by the next barrier") {
-  write(0);
-  detector->on_barrier(BarrierEvent::exit, warp(0), 0);
-  CHECK_THROWS_AS(read(32), Violation);
-  pass_barrier({1, 2}, {1, 2});
-  CHECK_NOTHROW(read(32));
-}
-
-TEST_CASE_FIXTURE(ObservedBlock, "a flag orders accesses only with a fence or release semantics") {
-  write(0);
-  write(0, kFlag, kStrongWord);
-  read(32, kFlag, kStrongWord);
-  CHECK_THROWS_AS(read(32), Violation);
-
-  SUBCASE("a fence") {
-    detector->on_fence(thread(0));
-    write(0, kFlag, kStrongWord);
+TEST_CASE("the history finds a race exactly when a model that keeps every access does") {
+  unsigned accesses = 0;
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    CAPTURE(seed);
+    RandomBlock block(seed, seed % 2 == 0);
+    for (unsigned done = 0; done < 100 && !block.access(); ++done, ++accesses) {
+      for (unsigned count = seed % 5; count > 0; --count) block.synchronize();
+    }
   }
-  SUBCASE("release") { write(0, kFlag, kReleasedWord); }
-  read(32, kFlag, kStrongWord);
-  CHECK_NOTHROW(read(32));
-  CHECK_THROWS_AS(read(64), Violation);
-}
-
-TEST_CASE("a block without shared memory gets no race detector") {
-  const Program program;
-  CHECK(make_race_detector(BlockInfo(program, {1, 1, 1}, {32, 1, 1}, 0)) == nullptr);
+  CHECK(accesses > 10000);
 }
 
 TEST_CASE("a seed reorders blocks, warps and lanes, with or without the race detector") {
@@ -156,24 +178,20 @@ TEST_CASE("a seed reorders blocks, warps and lanes, with or without the race det
                 memory);
   const Program program = link_kernel(module, "tickets");
   const Textures textures;
-  const auto order_for = [&](std::uint64_t seed, const std::vector<ObserverFactory>& observers) {
+  const auto order_for = [&](std::uint64_t seed, bool finds_races) {
     std::vector<std::uint32_t> order(4 * 64);
-    const Memory::Allocation y(memory, {"y", 4 * (order.size() + 1)});
+    Memory::Allocation y(memory, {"y", 4 * (order.size() + 1)});
     const auto address = std::bit_cast<std::array<std::uint8_t, 8>>(y.address());
-    run_grid({module,
-              program,
-              textures,
-              {4, 1, 1},
-              {64, 1, 1},
-              0,
-              {address.begin(), address.end()},
-              false,
-              observers,
-              seed});
-    std::memcpy(order.data(), y.data() + 4, 4 * order.size());
+    Launch launch{module, program, textures, {4, 1, 1}, {64, 1, 1}, 0, {address.begin(), address.end()}};
+    std::vector<Violation> warnings;
+    const ObserverFactory detector = make_race_detector(launch, warnings);
+    launch.observers = {&detector, finds_races ? 1U : 0U};
+    launch.seed = seed;
+    run_grid(launch);
+    std::memcpy(order.data(), y.storage().values() + 4, 4 * order.size());
     return order;
   };
-  const std::vector<std::uint32_t> by_default = order_for(0, {});
+  const std::vector<std::uint32_t> by_default = order_for(0, false);
   // Warp 1 completes the barrier and goes straight on, so it draws before warp 0.
   for (std::uint32_t ticket = 0; ticket < by_default.size(); ++ticket)
     REQUIRE(by_default[ticket] == (ticket ^ kWarpSize));
@@ -181,8 +199,8 @@ TEST_CASE("a seed reorders blocks, warps and lanes, with or without the race det
   std::set<std::uint32_t> warps;
   std::set<std::uint32_t> lanes;
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
-    const std::vector<std::uint32_t> order = order_for(seed, {});
-    CHECK(order == order_for(seed, {make_race_detector}));
+    const std::vector<std::uint32_t> order = order_for(seed, false);
+    CHECK(order == order_for(seed, true));
     CHECK(std::is_permutation(order.begin(), order.end(), by_default.begin()));
     blocks.insert(order.front() / 64);
     warps.insert(order.front() % 64 / kWarpSize);
