@@ -105,6 +105,7 @@ bool may_change(const Part& part) {
     const std::uint64_t start = part.region != nullptr ? part.region->address + part.base : 0;
     for_each_lane(part.lanes, [&](unsigned lane) { warp.note_flag_read(lane, start + part.offsets[lane]); });
   }
+  if (access.is_signal() && warp.block().program().reads_signals && warp.scheduler().preempts()) warp.preempt();
   if (part.region != nullptr) note_global(warp, kind, access, part);
   if (warp.block().is_observed() && may_change(part)) {
     warp.block().notify(&Observer::on_access, AccessEvent{warp.actor(part.lanes), kind, access, part.region, part.base,

@@ -82,6 +82,7 @@ void run_interleaved(const Launch& launch, Transaction& transaction, Clusters cl
     ++next;
     return index++;
   };
+  Scheduler scheduler(launch.seed);
   CycleDetector cycles;
   for (bool wants_another = true; !clusters.empty() || next < total;) {
     if (wants_another && next < total && clusters.size() < capacity) {
@@ -89,7 +90,9 @@ void run_interleaved(const Launch& launch, Transaction& transaction, Clusters cl
       cycles.reset();
     }
     wants_another = true;
-    for (auto& cluster : clusters) {
+    const Order turns = scheduler.order_of(clusters.size());
+    for (std::size_t turn = 0; turn < clusters.size(); ++turn) {
+      std::unique_ptr<Cluster>& cluster = clusters[turns[turn]];
       const Cluster::Round round = cluster->run_round();
       wants_another &= round.polled || round.is_finished;
       if (round.wrote_global || round.is_finished) cycles.reset();
@@ -191,17 +194,24 @@ class Worker {
   std::uint64_t clusters_in_task_ = 1;
 };
 
+/// Starts the first `count` clusters, and interleaves all.
+void run_interleaved(const Launch& launch, std::uint64_t count) {
+  TaskQueue tasks(0, 1);
+  Transaction transaction(tasks, launch.module.memory().regions().size());
+  Clusters clusters;
+  for (std::uint64_t position = 0; position < count; ++position)
+    clusters.emplace_back(std::make_unique<Cluster>(launch, transaction))->start(cluster_order(launch)[position]);
+  run_interleaved(launch, transaction, std::move(clusters), count);
+}
+
 void run_cooperatively(Launch& launch) {
   if (const std::uint64_t capacity = max_resident_blocks(launch); volume_of(launch.grid) > capacity) {
     unsupported("a cooperative launch needs all its {} blocks resident at once, but the CPU device holds {} of these",
                 volume_of(launch.grid), capacity);
   }
-  Memory& memory = launch.module.memory();
-  const Memory::Allocation workspace(memory, {"the grid's barrier", 64});
+  const Memory::Allocation workspace(launch.module.memory(), {"the grid's barrier", 64});
   launch.grid_workspace = workspace.address();
-  TaskQueue tasks(0, 1);
-  Transaction transaction(tasks, memory.regions().size());
-  run_interleaved(launch, transaction, {}, 0);
+  run_interleaved(launch, 0);
 }
 
 }  // namespace
@@ -214,6 +224,10 @@ std::uint64_t Launch::total_shared() const {
 
 void run_grid(Launch launch) {
   if (launch.cooperative) return run_cooperatively(launch);
+  if (Scheduler(launch.seed).is_random() && launch.program.reads_signals) {
+    // Some places stay free, for the first clusters of the grid, on which these may wait.
+    return run_interleaved(launch, std::min<std::uint64_t>(volume_of(launch.grid), kMultiprocessors - 1));
+  }
   WorkerPool pool{launch};
   Worker(pool, /*starts_others=*/true).work();
   pool.threads.clear();

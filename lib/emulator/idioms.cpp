@@ -25,10 +25,10 @@ class IdiomFinder {
       Access& access = steps_[index].access;
       if (step.opcode == Opcode::atomic || step.opcode == Opcode::mbarrier) access.purpose = purpose_of_atomic(step);
       if (is_conditional(access.operation)) conditional_atomics.insert(place_of(step));
-      if (step.opcode != Opcode::load || (access.is_strong && !access.is_volatile)) continue;
+      if (step.opcode != Opcode::load) continue;
       if (!conditional_atomics.empty() && conditional_atomics.contains(place_of(step))) {
         access.purpose = Purpose::guess;
-      } else if (access.may_signal() && decides_to_wait(index)) {
+      } else if ((access.is_volatile || access.bypasses_cache) && decides_to_wait(index)) {
         access.purpose = Purpose::poll;
         polls_past_cache |= access.bypasses_cache;
       }

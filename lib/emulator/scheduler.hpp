@@ -11,7 +11,8 @@
 // Seed 0, the default, runs blocks, warps and lanes in ascending order, and always the path that is furthest behind.
 // Seed 1 is its opposite: they descend, and the path that is furthest ahead runs on. Other seeds pick pseudo-randomly
 // where to start and which way to go round, which is enough to put any two in either order. With any seed but 0,
-// diverged lanes may stay apart until an instruction makes them converge.
+// diverged lanes may stay apart until an instruction makes them converge. If a kernel reads flags, the random seeds
+// also interleave a few clusters and switch warps at flags, so that it sees the states which last only a moment.
 //
 // Each cluster draws from a sequence of its own, so a seed gives the same results on every run and any number of cores.
 #pragma once
@@ -65,7 +66,11 @@ class Scheduler {
     }
   }
 
+  /// Whether a warp that has just used a flag or an atomic lets others run.
+  bool preempts() { return is_random() && order_of(2).first != 0; }
+
   [[nodiscard]] bool is_ascending() const { return seed_ == 0; }
+  [[nodiscard]] bool is_random() const { return seed_ > kDescending; }
 
  private:
   static constexpr std::uint64_t kDescending = 1;

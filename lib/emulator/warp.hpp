@@ -64,6 +64,12 @@ class Warp {
   /// The running lanes fenced or slept, which is the sign of a loop that polls with plain loads.
   void note_pause();
 
+  /// Ends the time slice after this step.
+  void preempt() {
+    loops_left_ = 0;
+    reschedule();
+  }
+
   /// The thread's name, `what` it did, and where in the code.
   [[nodiscard]] std::string describe(unsigned lane, std::string_view what) const;
   [[noreturn]] void fault(unsigned lane, std::string_view what) const;

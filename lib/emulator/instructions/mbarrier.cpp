@@ -49,6 +49,7 @@ void change_barriers(Warp& warp, Mask lanes, const Addresses& addresses, const A
   });
 }
 
+/// init and inval. The operand is the count.
 void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = addresses_of(warp, step);
   Payload payload;
@@ -57,7 +58,9 @@ void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
     const Mbarrier barrier{count, count, 0, 0};
     std::memcpy(&payload.values[lane * sizeof barrier], &barrier, sizeof barrier);
   });
-  write_lanes(warp, {Space::shared, sizeof(Mbarrier)}, addresses, lanes, payload);
+  // Only init must be ordered with the barrier's uses. cuda::pipeline invalidates after a mere vote of its lanes.
+  const bool invalidates = (*warp.operand(step, 0))[first_lane(lanes)] == 0;
+  write_lanes(warp, invalidates ? kBarrierAccess : Access{Space::shared, sizeof(Mbarrier)}, addresses, lanes, payload);
   for_each_group(lanes, addresses.words[0], [&](Mask group, u32 address) {
     warp.block().notify(&Observer::on_mbarrier, MbarrierEvent::initialize, warp.actor(group), address, step.access);
   });

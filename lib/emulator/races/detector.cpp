@@ -49,7 +49,8 @@ class LaunchState {
 
 Record record_of(const AccessEvent& event, const Stamp& stamp) {
   const Access& access = event.access;
-  Strength strength = access.scope == Scope::block && event.region != nullptr ? Strength::block : Strength::device;
+  const bool is_narrow = access.scope == Scope::block && event.region != nullptr && access.purpose != Purpose::guess;
+  Strength strength = is_narrow ? Strength::block : Strength::device;
   if (access.is_volatile && access.purpose == Purpose::data) strength = Strength::volatile_data;
   if (!access.is_signal()) strength = Strength::weak;
   return {.stamp = stamp,
@@ -106,9 +107,18 @@ class RaceDetector final : public Observer {
   }
 
  private:
+  /// Cooperative groups keep their large tiles' scratch in the reserved shared memory. They reuse it after only a
+  /// shuffle, as the GPU's maker may, and no author could change that.
+  [[nodiscard]] bool is_within_library_scratch(const Race& race) const {
+    const SharedVariable& first = block_.shared_variable_near(0);
+    return first.address == 0 && race.offset - first.offset < first.size &&
+           race.earlier.first_thread == race.later.first_thread;
+  }
+
   History& shared() {
     if (shared_) return *shared_;
     return shared_.emplace(block_.shared_bytes, nullptr, [this](const Race& race) {
+      if (is_within_library_scratch(race)) return;
       if (!race.is_harmless()) launch_.report(race, nullptr);
       if (warned_.insert(race.cause).second)
         transaction_.defer([&launch = launch_, race] { launch.report(race, nullptr); });

@@ -213,7 +213,9 @@ class History::Comparison {
     } else if (is_within_atomic(earlier, now_) || is_within_atomic(now_, earlier)) {
       cause = byte_in_atomic_word;
     } else if (lacks_only_acquire) {
-      cause = knowledge_.has_polled ? no_acquire : no_acquire_after_ticket;
+      const Mask by_ticket = known | knowledge_.seen_by_ticket.lanes_at(earlier.stamp);
+      cause = lanes_not_after(earlier, by_ticket, now_.kind == AccessKind::read) == 0 ? no_acquire_after_ticket
+                                                                                      : no_acquire;
     }
     const unsigned lane = first_lane(unordered);
     const Mask theirs = lists_.lanes_at(earlier, offset()) & ~known & ~(is_own(earlier) ? bit_of(lane) : 0);

@@ -19,7 +19,7 @@ void merge(Knowledge& knowledge, const Knowledge& other) {
   knowledge.known.merge(other.known);
   merge(knowledge.seen, other.seen);
   merge(knowledge.fenced, other.fenced);
-  knowledge.has_polled |= other.has_polled;
+  knowledge.seen_by_ticket.merge(other.seen_by_ticket);
 }
 
 }  // namespace
@@ -147,7 +147,7 @@ void Synchronization::fence(const Actor& actor, const Access& ordering) {
     if (ordering.acquires) {
       knowledge.known.merge(std::exchange(knowledge.seen.block, {}));
       if (is_device_wide) knowledge.known.merge(std::exchange(knowledge.seen.device, {}));
-      if (!knowledge.seen.device) knowledge.has_polled = false;
+      if (is_device_wide) knowledge.seen_by_ticket = {};
     }
     if (!ordering.releases) return;
     knowledge.fenced.block = knowledge.known;
@@ -174,7 +174,9 @@ void Synchronization::acquire(const Actor& actor, const ByScope<Clock>& released
       knowledge.known.merge(released.device);
     } else {
       merge(knowledge.seen, released);
-      knowledge.has_polled |= ordering.purpose != Purpose::ticket;
+      if (ordering.purpose != Purpose::ticket) return;
+      knowledge.seen_by_ticket.merge(released.block);
+      knowledge.seen_by_ticket.merge(released.device);
     }
   });
 }
@@ -184,23 +186,20 @@ void Synchronization::signal(const AccessEvent& event) {
   if (!reads_signals_ || access.purpose == Purpose::mbarrier) return;
   const bool reaches_device = event.region != nullptr && access.scope == Scope::device;
   const std::uint64_t start = event.region != nullptr ? event.region->address + event.base : 0;
-  // An atomic whose result is dropped tells its thread nothing: it might as well have come first.
-  const bool reads = event.kind != AccessKind::write && access.purpose != Purpose::reduction;
-  if (reads && (!block_flags_.empty() || (reaches_device && !device_flags_.empty()))) {
-    for_each_group(event.lanes, event.offsets, [&](Mask lanes, std::uint32_t offset) {
-      acquire({event.first_thread, lanes},
-              {block_flags_.at(start + offset, access.size),
-               reaches_device ? device_flags_.at(start + offset, access.size) : Clock()},
-              access);
+  if (const ByScope<Clock> released = event.kind != AccessKind::read ? release(event, access) : ByScope<Clock>();
+      released.block) {
+    has_released_to_device_ |= reaches_device && released.device;
+    for_each_lane(event.lanes, [&](unsigned lane) {
+      block_flags_.add(start + event.offsets[lane], access.size, released.block);
+      if (reaches_device) device_flags_.add(start + event.offsets[lane], access.size, released.device);
     });
   }
-  if (event.kind == AccessKind::read) return;
-  const ByScope<Clock> released = release(event, access);
-  if (!released.block) return;
-  has_released_to_device_ |= reaches_device && released.device;
-  for_each_lane(event.lanes, [&](unsigned lane) {
-    block_flags_.add(start + event.offsets[lane], access.size, released.block);
-    if (reaches_device) device_flags_.add(start + event.offsets[lane], access.size, released.device);
+  // An atomic whose result is dropped tells its thread nothing: it might as well have come first.
+  if (event.kind == AccessKind::write || access.purpose == Purpose::reduction) return;
+  if (block_flags_.empty() && (!reaches_device || device_flags_.empty())) return;
+  for_each_group(event.lanes, event.offsets, [&](Mask lanes, std::uint32_t offset) {
+    const Clock from_device = reaches_device ? device_flags_.at(start + offset, access.size) : Clock();
+    acquire({event.first_thread, lanes}, {block_flags_.at(start + offset, access.size), from_device}, access);
   });
 }
 

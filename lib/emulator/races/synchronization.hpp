@@ -11,7 +11,7 @@
 // The model is a little more generous than PTX in two ways, on which right code relies and which every GPU honours.
 // A fence also serves the threads that meet its thread afterwards, as when all threads fence and one sets the flag
 // after
-// __syncthreads(). And lanes that write flags with one instruction release together.
+// __syncthreads(). And lanes that write flags with one instruction release together, before any of them acquires.
 #pragma once
 
 #include <unordered_map>
@@ -42,8 +42,8 @@ struct Knowledge {
   Clock known;
   std::uint32_t copies_done = 0;  ///< As in Progress.
 
-  ByScope<Clock> seen;      ///< What a fence of that scope would acquire.
-  bool has_polled = false;  ///< Some of `seen` came from waiting for a flag, and not from drawing a ticket.
+  ByScope<Clock> seen;   ///< What a fence of that scope would acquire.
+  Clock seen_by_ticket;  ///< The part of that which came from counting with an atomic, and not from waiting.
 
   ByScope<Clock> fenced;  ///< What a relaxed write releases, with the thread's own accesses up to `at_fence`.
   ByScope<Progress> at_fence;
