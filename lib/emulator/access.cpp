@@ -21,30 +21,33 @@ template <typename Visit>
 
 /// for_each_lane, with a loop that the compiler can unroll when all lanes take part.
 template <typename Visit>
-[[gnu::always_inline]] inline void for_lanes_of(const Part& part, const Visit& visit) {
-  if (part.lanes != kAllLanes) return for_each_lane(part.lanes, visit);
+[[gnu::always_inline]] inline void for_lanes(Mask lanes, const Visit& visit) {
+  if (lanes != kAllLanes) return for_each_lane(lanes, visit);
 #pragma GCC unroll 32
   for (unsigned lane = 0; lane < kWarpSize; ++lane) visit(lane);
 }
 
 void gather_bytes(std::uint8_t* __restrict to, const std::uint8_t* from, const Part& part, unsigned size) {
   with_size(size, [&](auto bytes) {
-    for_lanes_of(part, [&](unsigned lane) { std::memcpy(to + lane * bytes, from + part.offsets[lane], bytes); });
+    for_lanes(part.lanes, [&](unsigned lane) { std::memcpy(to + lane * bytes, from + part.offsets[lane], bytes); });
   });
 }
 
-/// Whether any of the part's bits is unset.
-bool gather_any_unset(const Part& part, unsigned size) {
-  const std::uint8_t* const unset = part.storage->unset() + part.base;
+/// Whether any of the lanes' bytes is not 0.
+bool gather_any(const std::uint8_t* from, const VectorRegister& offsets, Mask lanes, unsigned size) {
   return with_size(size, [&](auto bytes) {
     std::uint64_t any = 0;
-    for_lanes_of(part, [&](unsigned lane) {
+    for_lanes(lanes, [&](unsigned lane) {
       std::array<std::uint64_t, (bytes + 7) / 8> words{};
-      std::memcpy(words.data(), unset + part.offsets[lane], bytes);
+      std::memcpy(words.data(), from + offsets[lane], bytes);
       for (const std::uint64_t word : words) any |= word;
     });
     return any != 0;
   });
+}
+
+bool has_unset(const Part& part, unsigned size) {
+  return gather_any(part.storage->unset() + part.base, part.offsets, part.lanes, size);
 }
 
 void scatter_bytes(Warp& warp, std::uint8_t* to, const std::uint8_t* from, const Part& part, unsigned size) {
@@ -52,7 +55,7 @@ void scatter_bytes(Warp& warp, std::uint8_t* to, const std::uint8_t* from, const
   const bool is_buffered = part.region != nullptr && transaction.is_speculating();
   with_size(size, [&](auto bytes) {
     if (!is_buffered && warp.scheduler().is_ascending()) {
-      for_lanes_of(part, [&](unsigned lane) { std::memcpy(to + part.offsets[lane], from + lane * bytes, bytes); });
+      for_lanes(part.lanes, [&](unsigned lane) { std::memcpy(to + part.offsets[lane], from + lane * bytes, bytes); });
       return;
     }
     warp.scheduler().order_lanes(part.lanes, [&](unsigned lane) {
@@ -65,7 +68,7 @@ void scatter_bytes(Warp& warp, std::uint8_t* to, const std::uint8_t* from, const
 Span span_of(const Part& part, unsigned size) {
   std::uint32_t lowest = ~0U;
   std::uint32_t highest = 0;
-  for_lanes_of(part, [&](unsigned lane) {
+  for_lanes(part.lanes, [&](unsigned lane) {
     lowest = std::min(lowest, part.offsets[lane]);
     highest = std::max(highest, part.offsets[lane]);
   });
@@ -82,17 +85,18 @@ void note_global(Warp& warp, AccessKind kind, const Access& access, const Part& 
     if (transaction.is_speculating()) transaction.note_read(region, span_of(part, access.size));
     return;
   }
-  if (part.region->is_input()) {
+  if (part.region->is_read_only() && warp.block().is_checked()) {
     transaction.stop_speculating();
     transaction.note_write(region, {0, part.region->size});  // Later tasks that read it unobserved must run again.
-    part.region->set_input(false);
+    part.region->set_read_only(false);
   }
   transaction.note_write(region, span_of(part, access.size));
 }
 
-/// Whether anything is to be learned from the part. Constants, parameters and inputs are only ever read.
-bool may_change(const Part& part) {
-  return part.storage != nullptr && (part.region == nullptr || !(part.region->is_constant || part.region->is_input()));
+bool is_read_only(const Part& part) { return part.region != nullptr && part.region->is_read_only(); }
+
+bool may_have_unset(const Part& part) {
+  return part.storage != nullptr && (!is_read_only(part) || part.storage->has_had_unset());
 }
 
 /// Locates the first of the lanes' parts, and announces the access to it.
@@ -107,7 +111,7 @@ bool may_change(const Part& part) {
   }
   if (access.is_signal() && warp.block().program().reads_signals && warp.scheduler().preempts()) warp.preempt();
   if (part.region != nullptr) note_global(warp, kind, access, part);
-  if (warp.block().is_observed() && may_change(part)) {
+  if (warp.block().is_observed() && !is_read_only(part)) {
     warp.block().notify(&Observer::on_access, AccessEvent{warp.actor(part.lanes), kind, access, part.region, part.base,
                                                           part.offsets, part.values, values, copy});
   }
@@ -127,7 +131,7 @@ void read_unset(Warp& warp, const Part& part, unsigned size, Payload& payload) {
 void write_unset(Warp& warp, const Part& part, unsigned size, const Payload& payload) {
   static constexpr Payload::Buffer kAllSet{};
   const Mask unset = payload.unset_lanes & part.lanes;
-  if (unset == 0 && !gather_any_unset(part, size)) return;
+  if (unset == 0 && !has_unset(part, size)) return;
   if (unset != 0 && part.region != nullptr) warp.block().cluster().transaction.stop_speculating();
   scatter_bytes(warp, part.storage->unset() + part.base, (unset != 0 ? payload.unset : kAllSet).data(), part, size);
   for_each_lane(unset, [&](unsigned lane) {
@@ -157,7 +161,7 @@ void read_lanes(Warp& warp, const Access& access, const Addresses& addresses, Ma
   while (lanes != 0) {
     const Part part = begin_access(warp, AccessKind::read, access, addresses, lanes, nullptr, copy);
     gather_bytes(payload.values.data(), part.values, part, access.size);
-    if (warp.unset() != nullptr && may_change(part) && gather_any_unset(part, access.size))
+    if (warp.unset() != nullptr && may_have_unset(part) && has_unset(part, access.size))
       read_unset(warp, part, access.size, payload);
     lanes &= ~part.lanes;
   }
@@ -172,6 +176,36 @@ void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, M
     if (warp.unset() != nullptr) write_unset(warp, part, access.size, payload);
     lanes &= ~part.lanes;
   }
+}
+
+bool load_shared_words(Warp& warp, const Step& step) {
+  Block& block = warp.block();
+  const VectorRegister& base = *warp.registers(step.address.base);
+  const auto displacement = static_cast<std::uint32_t>(step.address.offset);
+  const SharedVariable& variable = block.info().shared_variable_near(base[0] + displacement);
+  const std::uint32_t size = step.access.size;
+  VectorRegister offsets;
+  std::uint32_t stray = variable.size - size;  // Its top bit is set by an offset that is negative or beyond the last.
+  std::uint32_t all_bits = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const std::uint32_t offset = base[lane] + displacement - variable.address;
+    all_bits |= offset;
+    stray |= variable.size - size - offset;
+    offsets[lane] = variable.offset + offset;
+  }
+  if ((stray | all_bits) >> 31 != 0 || (all_bits & (size - 1)) != 0) return false;
+  const Storage& shared = block.shared();
+  if (warp.unset() != nullptr && gather_any(shared.unset(), offsets, kAllLanes, size)) return false;
+
+  block.notify(&Observer::on_access, AccessEvent{warp.actor(kAllLanes), AccessKind::read, step.access, nullptr, 0,
+                                                 offsets, shared.values(), nullptr, nullptr});
+  for (std::size_t index = 0; index < step.operands.size(); ++index) {
+    const std::uint8_t* const words = shared.values() + 4 * index;
+    VectorRegister loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.
+    for_lanes(kAllLanes, [&](unsigned lane) { std::memcpy(&loaded[lane], words + offsets[lane], 4); });
+    *warp.operand(step, index) = loaded;
+  }
+  return true;
 }
 
 UnsetSource source_of_unset(Warp& warp, const Part& part, unsigned lane, unsigned at) {

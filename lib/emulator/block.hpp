@@ -44,6 +44,7 @@ class Block {
   [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
   [[nodiscard]] bool is_observed() const { return !observers_.empty(); }
+  [[nodiscard]] bool is_checked() const { return is_observed() || launch_.tracks_unset; }
 
   /// Sends an event to all observers: `notify(&Observer::on_fence, actor, ordering)`.
   template <typename Method, typename... Arguments>

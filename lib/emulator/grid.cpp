@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "emulator/cluster.hpp"
+#include "emulator/written_regions.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -223,6 +224,7 @@ std::uint64_t Launch::total_shared() const {
 }
 
 void run_grid(Launch launch) {
+  mark_read_only_regions(launch);
   if (launch.cooperative) return run_cooperatively(launch);
   if (Scheduler(launch.seed).is_random() && launch.program.reads_signals) {
     // Some places stay free, for the first clusters of the grid, on which these may wait.

@@ -22,16 +22,16 @@ struct RegionRequest {
 struct Region : RegionRequest {
   std::uint64_t address = 0;
   Storage* storage = nullptr;
-  mutable bool input = false;
+  mutable bool is_input = false;  ///< The spec says that no kernel changes it.
+  mutable bool read_only = false;
 
   [[nodiscard]] bool holds(std::uint64_t start, std::uint64_t length) const {
     return start - address <= size && length <= size - (start - address);
   }
 
-  /// An input is not expected to change, so it has no races and no unset bits, and reading it is not checked for them.
-  /// It stops being one when a kernel writes to it.
-  [[nodiscard]] bool is_input() const { return std::atomic_ref(input).load(std::memory_order_relaxed); }
-  void set_input(bool is_input) const { std::atomic_ref(input).store(is_input, std::memory_order_relaxed); }
+  /// The running launch is not expected to write it, and has not so far. Observers are then not told of reads.
+  [[nodiscard]] bool is_read_only() const { return std::atomic_ref(read_only).load(std::memory_order_relaxed); }
+  void set_read_only(bool value) const { std::atomic_ref(read_only).store(value, std::memory_order_relaxed); }
 };
 
 class Memory {

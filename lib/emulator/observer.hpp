@@ -82,7 +82,7 @@ struct AsyncCopy {
 };
 
 /// Loads, stores or atomics that are about to happen, in one shared variable or one region. They are aligned and within
-/// bounds. Reads of constants and inputs are not announced.
+/// bounds. Reads of a region that is read-only are not announced.
 struct AccessEvent : Actor {
   AccessKind kind;
   const Access& access;

@@ -193,6 +193,13 @@ struct SharedVariable {
   }
 };
 
+/// What the global addresses that a program writes are computed from (written_regions.hpp).
+struct StoreRoots {
+  std::vector<Slot> parameters;
+  std::vector<std::uint64_t> addresses;
+  bool has_others = false;  ///< Such as a pointer that is loaded from memory.
+};
+
 struct Program {
   std::vector<Step> steps;
   std::vector<Origin> origins;
@@ -201,6 +208,7 @@ struct Program {
   std::uint64_t kernel = 0;
   std::unordered_map<std::uint64_t, Function> functions;  ///< By address.
   std::vector<CallSite> calls;
+  StoreRoots store_roots;
   bool reads_signals = false;  ///< Whether any step could acquire what another has released.
 
   std::vector<SharedVariable> shared_variables;

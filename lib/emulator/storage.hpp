@@ -20,6 +20,9 @@ class Storage {
   /// For each byte, the bits of it that are unset.
   [[nodiscard]] std::uint8_t* unset() const { return unset_.data(); }
 
+  /// False if no bit has ever been unset.
+  [[nodiscard]] bool has_had_unset() const { return has_had_unset_; }
+
   /// False if no unset value has ever been stored.
   [[nodiscard]] bool has_sources() const { return !sources_.empty(); }
 

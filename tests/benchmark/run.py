@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import checks
 import cpu_device
 import embedding
 import growth
@@ -21,6 +22,7 @@ BENCHMARKS = {
     "embed": embedding.embed,
     "inspect": embedding.inspect,
     "cpu": cpu_device.run,
+    "checks": checks.run,
     "growth": growth.run,
     "mutation": mutation.run,
     "launch": launching.run,

@@ -19,7 +19,7 @@ void CpuMonitor::mark_never_written(Address buffer, std::uint64_t size) {
   if (checks_.tracks_unset) region.storage->mark_never_written(buffer - region.address, size);
 }
 
-void CpuMonitor::mark_input(Address buffer) { memory_.region_with(buffer, 0).set_input(true); }
+void CpuMonitor::mark_input(Address buffer) { memory_.region_with(buffer, 0).is_input = true; }
 
 UnsetResults CpuMonitor::find_unset(Address buffer, std::uint64_t size) {
   const emulator::Region& region = memory_.region_with(buffer, size);

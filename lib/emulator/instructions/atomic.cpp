@@ -1,7 +1,6 @@
 // atom, red and the fences. Lanes take effect one after another, in the order that the Scheduler gives.
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
-#include "numeric/layout.hpp"
 #include "numeric/type_names.hpp"
 
 namespace cubin::emulator {
@@ -27,7 +26,7 @@ u64 combine_floats(const AtomicForm& form, u64 old, u64 operand, bool is_global)
   return encode_float(type, Extremum::of(a, b, form.operation == AtomicOperation::max ? u32{Extremum::kMax} : 0));
 }
 
-u64 combine_integers(const AtomicForm& form, u64 old, u64 operand, u64 replacement) {
+[[gnu::always_inline]] inline u64 combine_integers(const AtomicForm& form, u64 old, u64 operand, u64 replacement) {
   const bool is_less = rank_of(form.type, operand) < rank_of(form.type, old);
   switch (form.operation) {
     case AtomicOperation::add: return old + operand;
@@ -64,7 +63,8 @@ u64 unset_after(const AtomicForm& form, const Word& old, const Word& operand, co
   return form.operation == bit_and || form.operation == bit_or ? varying : varying | either;
 }
 
-Word combine(const AtomicForm& form, const Word& old, const Word& operand, const Word& replacement, bool is_global) {
+[[gnu::always_inline]] inline Word combine(const AtomicForm& form, const Word& old, const Word& operand,
+                                           const Word& replacement, bool is_global) {
   const int width = width_of(form.type);
   const u64 mask = numeric::low_bits(width);
   Word updated;
@@ -82,14 +82,15 @@ Word combine(const AtomicForm& form, const Word& old, const Word& operand, const
 }
 
 /// One lane's share of an atomic: its registers, and its bytes of memory.
+template <typename Register>
 class AtomicLane {
  public:
-  AtomicLane(Warp& warp, const Step& step, const Part& part, unsigned lane, unsigned register_size)
-      : warp_(warp), step_(step), part_(part), lane_(lane), size_(register_size), tracker_(warp.unset()) {}
+  AtomicLane(Warp& warp, const Step& step, const Part& part, unsigned lane)
+      : warp_(warp), step_(step), part_(part), lane_(lane), tracker_(warp.unset()) {}
 
   [[nodiscard]] Word operand(RegisterIndex reg) const {
-    Word word{size_ == 8 ? get_lane<u64>(warp_.registers(reg), lane_) : get_lane<u32>(warp_.registers(reg), lane_)};
-    for (unsigned index = 0; tracker_ != nullptr && 4 * index < size_; ++index) {
+    Word word{get_lane<Register>(warp_.registers(reg), lane_)};
+    for (unsigned index = 0; tracker_ != nullptr && 4 * index < kSize; ++index) {
       UnsetRegisters& unset = tracker_->registers();
       if (unset.lanes(reg + index) != 0) word.unset |= u64{unset.bits(reg + index)[lane_]} << 32 * index;
     }
@@ -106,45 +107,49 @@ class AtomicLane {
   /// Stores the updated word, and puts the old one in `result`.
   void exchange(unsigned index, const Word& old, const Word& updated, RegisterIndex result) const {
     store(part_.storage->values(), index, updated.value);
-    VectorRegister* const reg = warp_.registers(result);
-    size_ == 8 ? set_lane(reg, lane_, old.value) : set_lane(reg, lane_, static_cast<u32>(old.value));
-    if (tracker_ == nullptr || (old.unset | updated.unset | tracker_->registers().lanes(step_.results)) == 0) return;
-
-    const UnsetSource old_source = old.unset != 0 ? source_of_unset(warp_, part_, lane_, index * size_) : UnsetSource();
-    store(part_.storage->unset(), index, updated.unset);
-    if (updated.unset != 0) {
-      part_.storage->set_source(offset_of(index), size_,
-                                old_source ? old_source : tracker_->source_in(warp_, step_.sources, lane_));
-    }
-    for (unsigned word = 0; 4 * word < size_; ++word)
-      tracker_->registers().assign(result + word, lane_, static_cast<u32>(old.unset >> 32 * word), old_source);
+    set_lane(warp_.registers(result), lane_, static_cast<Register>(old.value));
+    if (tracker_ != nullptr && (old.unset | updated.unset | tracker_->registers().lanes(result)) != 0)
+      exchange_unset(index, old, updated, result);
   }
 
  private:
-  [[nodiscard]] u64 offset_of(unsigned index) const { return part_.base + part_.offsets[lane_] + index * size_; }
-  [[nodiscard]] ElementType as_type() const {
-    return size_ == 8 ? ElementType::u64 : size_ == 4 ? ElementType::u32 : ElementType::u16;
+  static constexpr unsigned kSize = sizeof(Register);
+
+  [[gnu::noinline]] void exchange_unset(unsigned index, const Word& old, const Word& updated,
+                                        RegisterIndex result) const {
+    const UnsetSource old_source = old.unset != 0 ? source_of_unset(warp_, part_, lane_, index * kSize) : UnsetSource();
+    store(part_.storage->unset(), index, updated.unset);
+    if (updated.unset != 0) {
+      part_.storage->set_source(offset_of(index), kSize,
+                                old_source ? old_source : tracker_->source_in(warp_, step_.sources, lane_));
+    }
+    for (unsigned word = 0; 4 * word < kSize; ++word)
+      tracker_->registers().assign(result + word, lane_, static_cast<u32>(old.unset >> 32 * word), old_source);
   }
+
+  [[nodiscard]] u64 offset_of(unsigned index) const { return part_.base + part_.offsets[lane_] + index * kSize; }
   [[nodiscard]] u64 load(const std::uint8_t* bytes, unsigned index) const {
-    return load_element(as_type(), bytes + offset_of(index), 0);
+    Register bits = 0;
+    std::memcpy(&bits, bytes + offset_of(index), kSize);
+    return bits;
   }
   void store(std::uint8_t* bytes, unsigned index, u64 bits) const {
-    store_element(as_type(), bytes + offset_of(index), 0, bits);
+    std::memcpy(bytes + offset_of(index), &bits, kSize);
   }
 
   Warp& warp_;
   const Step& step_;
   const Part& part_;
   unsigned lane_;
-  unsigned size_;
   UnsetTracker* tracker_;
 };
 
 /// The operands are the result, the source and the replacement, for each register of a vector.
+template <typename Register>
 void run_atomic(Warp& warp, const Step& step, Mask lanes) {
   const auto form = std::bit_cast<AtomicForm>(step.immediate);
   update_lanes(warp, step.access, addresses_of(warp, step), lanes, [&](const Part& part, unsigned lane) {
-    const AtomicLane own(warp, step, part, lane, size_of(form.type) * form.elements_in_register);
+    const AtomicLane<Register> own(warp, step, part, lane);
     bool has_changed = false;
     for (unsigned index = 0; index < form.registers; ++index) {
       const Word old = own.in_memory(index);
@@ -160,7 +165,7 @@ void run_atomic(Warp& warp, const Step& step, Mask lanes) {
 /// exch and cas on 128 bits. The operands are the result, the new value and, for cas, the value to compare with.
 void swap_wide(Warp& warp, const Step& step, Mask lanes) {
   update_lanes(warp, step.access, addresses_of(warp, step), lanes, [&](const Part& part, unsigned lane) {
-    const AtomicLane own(warp, step, part, lane, 8);
+    const AtomicLane<u64> own(warp, step, part, lane);
     using Halves = std::array<Word, 2>;
     const auto operand = [&](std::size_t index) {
       return Halves{own.operand(step.operands[index]), own.operand(step.operands[index] + 2)};
@@ -221,7 +226,8 @@ void decode_atomic(Decoder& decoder) {
     operands.push_back(swaps ? decoder.source(address_index + 2, type) : decoder.constant(0));
   }
   const AddressOperand address = decoder.address(address_index, access.space);
-  Step& step = decoder.emit(Opcode::atomic, run_atomic, operands, access, address);
+  const Handler run = type.size == 8 ? run_atomic<u64> : type.size == 4 ? run_atomic<u32> : run_atomic<std::uint16_t>;
+  Step& step = decoder.emit(Opcode::atomic, run, operands, access, address);
   step.immediate = std::bit_cast<u32>(form);
   for (std::size_t index = 0; index < operands.size(); index += 3)
     step.writes(operands[index], type.size).reads(operands[index + 1], type.size).reads(operands[index + 2], type.size);

@@ -49,6 +49,10 @@ void store(Warp& warp, const Step& step, Mask lanes) {
   write_lanes(warp, step.access, addresses_of(warp, step), lanes, payload);
 }
 
+void load_shared(Warp& warp, const Step& step, Mask lanes) {
+  if (lanes != kAllLanes || !load_shared_words(warp, step)) load<u32>(warp, step, lanes);
+}
+
 /// A parameter or a constant at a fixed address is the same for all lanes.
 void load_uniform_words(Warp& warp, const Step& step, Mask lanes) {
   if (lanes != kAllLanes) return load<u32>(warp, step, lanes);
@@ -69,6 +73,7 @@ void emit_access(Decoder& decoder, bool loads, const Type& type, const std::vect
   const bool is_uniform =
       access.space == Space::generic && address.base == decoder.constant(0) && address.offset < kSharedWindow;
   Handler run = !loads ? store<u32> : is_uniform ? load_uniform_words : load<u32>;
+  if (loads && access.space == Space::shared && !access.may_signal()) run = load_shared;
   if (type.size == 1) run = !loads ? store<std::uint8_t> : is_signed ? load<std::int8_t> : load<std::uint8_t>;
   if (type.size == 2) run = !loads ? store<std::uint16_t> : is_signed ? load<std::int16_t> : load<std::uint16_t>;
   Step& step = decoder.emit(loads ? Opcode::load : Opcode::store, run, registers, access, address);

@@ -8,7 +8,7 @@ namespace {
 
 /// Slides the items that are used to the front, and returns each one's new index.
 template <typename Item>
-std::vector<std::uint32_t> compact(std::deque<Item>& items, const std::vector<bool>& is_used) {
+std::vector<std::uint32_t> compact(std::vector<Item>& items, const std::vector<bool>& is_used) {
   std::vector<std::uint32_t> moved_to(items.size());
   std::uint32_t kept = 0;
   for (std::size_t index = 0; index < items.size(); ++index) {
@@ -18,6 +18,13 @@ std::vector<std::uint32_t> compact(std::deque<Item>& items, const std::vector<bo
   }
   items.resize(kept);
   return moved_to;
+}
+
+/// Quicker than ==, which calls memcmp.
+bool are_equal(const VectorRegister& a, const VectorRegister& b) {
+  std::uint32_t difference = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) difference |= a[lane] ^ b[lane];
+  return difference == 0;
 }
 
 }  // namespace
@@ -38,19 +45,24 @@ Mask AccessLists::lanes_at(const Record& record, std::uint32_t offset) const {
   return pattern.lanes & lanes_equal_to(pattern.offsets, (offset & (0U - record.size)) - record.first_offset);
 }
 
-RecordId AccessLists::add_record(Record record, Mask lanes, const VectorRegister& offsets) {
-  record.first_offset = offsets[first_lane(lanes)];
-  VectorRegister relative = predicate_of(lanes);
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) relative[lane] &= offsets[lane] - record.first_offset;
+RecordId AccessLists::add_record(const Record& record, Mask lanes, const VectorRegister& offsets) {
+  const std::uint32_t first = offsets[first_lane(lanes)];
+  VectorRegister relative;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) relative[lane] = offsets[lane] - first;
+  for_each_lane(~lanes, [&](unsigned lane) { relative[lane] = 0; });
 
   std::uint32_t& recent = recent_patterns_[record.step % recent_patterns_.size()];
-  if (recent >= patterns_.size() || patterns_[recent].lanes != lanes || patterns_[recent].offsets != relative) {
+  if (recent >= patterns_.size() || patterns_[recent].lanes != lanes ||
+      !are_equal(patterns_[recent].offsets, relative)) {
+    const auto as_signed = std::bit_cast<PerLane<std::int32_t>>(relative);
+    const auto [lowest, highest] = std::ranges::minmax(as_signed);
     recent = static_cast<std::uint32_t>(patterns_.size());
-    patterns_.push_back({relative, lanes, std::nullopt});
+    patterns_.push_back({relative, lanes, lowest, highest, std::nullopt});
     work_ += sizeof(Pattern) / sizeof(Record);
   }
-  record.pattern = recent;
-  records_.push_back(record);
+  Record& added = records_.emplace_back(record);
+  added.first_offset = first;
+  added.pattern = recent;
   ++work_;
   return static_cast<RecordId>(records_.size() - 1);
 }
@@ -96,7 +108,7 @@ void AccessLists::split_cells(unsigned shift) {
 }
 
 void AccessLists::prune(const Pruner& pruner) {
-  const std::deque<Link> old_links = std::exchange(links_, {});
+  const std::vector<Link> old_links = std::exchange(links_, {});
   const LinkId old_first = std::exchange(first_link_, 1);
   std::vector<LinkId> pruned(old_links.size());      // What each old list became, where that holds for any cell.
   std::vector<LinkId> latest_link(records_.size());  // With it, lists that become equal share their links.

@@ -6,7 +6,6 @@
 // its list's first link. A cell is as large as the smallest access so far.
 #pragma once
 
-#include <deque>
 #include <functional>
 
 #include "emulator/observer.hpp"
@@ -53,6 +52,8 @@ struct Record {
 struct Pattern {
   VectorRegister offsets;  ///< 0 in the lanes that take no part.
   Mask lanes;
+  std::int32_t lowest;  ///< Of the offsets, as is the next.
+  std::int32_t highest;
   mutable std::optional<bool> has_duplicates;
 
   /// Whether two lanes have the same offset.
@@ -94,7 +95,7 @@ class AccessLists {
   [[nodiscard]] Mask lanes_at(const Record& record, std::uint32_t offset) const;
 
   /// Sets the record's first offset and pattern.
-  RecordId add_record(Record record, Mask lanes, const VectorRegister& offsets);
+  RecordId add_record(const Record& record, Mask lanes, const VectorRegister& offsets);
   LinkId add_link(RecordId record, LinkId next, bool repeats);
 
   /// Empties all lists, in constant time.
@@ -127,9 +128,9 @@ class AccessLists {
   unsigned shift_ = kLargestShift + 2;  // There are no cells until the first access.
   ZeroedArray<LinkId> cells_;
   LinkId first_link_ = 1;  // Cells with lower numbers are empty.
-  std::deque<Link> links_;
-  std::deque<Record> records_;
-  std::deque<Pattern> patterns_;
+  std::vector<Link> links_;
+  std::vector<Record> records_;
+  std::vector<Pattern> patterns_;
   std::array<std::uint32_t, 64> recent_patterns_{};  // By step. They may be out of date.
   std::size_t work_ = 0;
   std::size_t work_limit_ = kLeastWork;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -272,6 +273,7 @@ History::History(std::uint64_t bytes, const SealedBlocks* sealed, Report report)
     : lists_(bytes),
       sealed_(sealed),
       report_(std::move(report)),
+      has_zones_(bytes <= std::numeric_limits<std::int32_t>::max()),
       zone_shift_(static_cast<unsigned>(std::bit_width(bytes / 64))) {}
 
 void History::add(const NewAccess& access) {
@@ -280,10 +282,11 @@ void History::add(const NewAccess& access) {
     lists_.prune([this](std::vector<AccessLists::Entry>& list, std::uint32_t offset) { return prune(list, offset); });
   }
   const RecordId id = lists_.add_record(access.record, access.lanes, access.offsets);
-  if (sealed_ == nullptr) {
-    const Zones zones = zones_of(access);
+  if (has_zones_) {
+    const Zones zones = zones_of(lists_.record(id));
     has_async_ |= access.record.stamp.is_async();
-    if (access.record.kind == AccessKind::read && (zones & written_) == 0) {
+    const bool outlasts_barriers = access.record.stamp.is_async() && sealed_ == nullptr;
+    if (access.record.kind == AccessKind::read && (zones & written_) == 0 && !outlasts_barriers) {
       read_by_waiting_ |= zones;
       waiting_reads_.push_back(id);
       return;
@@ -294,17 +297,11 @@ void History::add(const NewAccess& access) {
   Comparison(*this, id, access.base, access.memory, access.values, access.knowledge).run();
 }
 
-/// The offsets' common bits, and all their bits, bound them from below and above at almost no cost.
-History::Zones History::zones_of(const NewAccess& access) const {
-  const VectorRegister takes_part = predicate_of(access.lanes);
-  std::uint32_t common = ~0U;
-  std::uint32_t any = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    common &= access.offsets[lane] | ~takes_part[lane];
-    any |= access.offsets[lane] & takes_part[lane];
-  }
-  const std::uint32_t last = std::min((any + access.record.size - 1) >> zone_shift_, 63U);
-  return ~Zones{0} << (common >> zone_shift_) & ~Zones{0} >> (63 - last);
+History::Zones History::zones_of(const Record& record) const {
+  const Pattern& pattern = lists_.pattern_of(record);
+  const std::uint32_t first = record.first_offset + static_cast<std::uint32_t>(pattern.lowest);
+  const std::uint32_t last = record.first_offset + static_cast<std::uint32_t>(pattern.highest) + record.size - 1;
+  return ~Zones{0} << (first >> zone_shift_) & ~Zones{0} >> (63 - std::min(last >> zone_shift_, 63U));
 }
 
 void History::add_waiting_reads() {
@@ -312,6 +309,11 @@ void History::add_waiting_reads() {
   for (const RecordId id : waiting_reads_) Comparison(*this, id, 0, nullptr, nullptr, nothing).run();
   waiting_reads_.clear();
   read_by_waiting_ = 0;
+}
+
+void History::forget(const Span& span) {
+  add_waiting_reads();
+  lists_.clear(span);
 }
 
 void History::note_barrier() {

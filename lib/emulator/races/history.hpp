@@ -36,7 +36,7 @@ struct Race {
 
 /// An access by lanes that know the same.
 struct NewAccess {
-  Record record;
+  const Record& record;
   Mask lanes;
   std::uint64_t base;  ///< This and the rest are as in AccessEvent.
   const VectorRegister& offsets;
@@ -62,7 +62,7 @@ class History {
   /// All accesses so far, other than asynchronous ones, happen before all that are to come.
   void note_barrier();
 
-  void forget(const Span& span) { lists_.clear(span); }
+  void forget(const Span& span);
 
  private:
   class Comparison;
@@ -70,7 +70,7 @@ class History {
   /// A bit for each 64th of the memory.
   using Zones = std::uint64_t;
 
-  [[nodiscard]] Zones zones_of(const NewAccess& access) const;
+  [[nodiscard]] Zones zones_of(const Record& record) const;
   [[nodiscard]] bool is_sealed(const Record& record) const;
   void add_waiting_reads();
   bool prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset) const;
@@ -79,8 +79,10 @@ class History {
   const SealedBlocks* sealed_;
   Report report_;
 
-  // Between two barriers, most of shared memory is only read. Such reads cannot race until something writes there, so
-  // they wait outside the lists, and nearly all are dropped at the barrier.
+  // A read cannot race until something writes near it, so until then it waits outside the lists. In shared memory,
+  // nearly all such reads are dropped at the next barrier. In a region, their blocks are mostly sealed by the time they
+  // go in.
+  bool has_zones_;  // Not if a pattern's offsets could overflow.
   unsigned zone_shift_;
   Zones written_ = 0;
   Zones read_by_waiting_ = 0;

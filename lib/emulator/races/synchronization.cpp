@@ -51,11 +51,8 @@ Synchronization::Synchronization(const BlockInfo& block, Flags& device_flags)
       warps_((block.thread_count() + kWarpSize - 1) / kWarpSize),
       device_flags_(device_flags) {}
 
-Stamp Synchronization::stamp_of(const AccessEvent& event) {
-  warps_[warp_of(event)].is_in_step = false;
-  if (event.copy == nullptr) return {block_, time_, warp_of(event)};
-  return {block_, event.copy->number,
-          event.copy->mbarrier ? mbarrier_at(*event.copy->mbarrier).agent : copies_of(event)};
+Agent Synchronization::agent_of(const AsyncCopy& copy, const Actor& actor) {
+  return copy.mbarrier ? mbarrier_at(*copy.mbarrier).agent : copies_of(actor);
 }
 
 template <typename Change>

@@ -72,7 +72,12 @@ class Synchronization {
   Synchronization(const BlockInfo& block, Flags& device_flags);
 
   /// The stamp of an access that is made now.
-  Stamp stamp_of(const AccessEvent& event);
+  Stamp stamp_of(const AccessEvent& event) {
+    const auto warp = static_cast<Agent>(event.first_thread / kWarpSize);
+    warps_[warp].is_in_step = false;
+    if (event.copy == nullptr) return {block_, time_, warp};
+    return {block_, event.copy->number, agent_of(*event.copy, event)};
+  }
 
   /// Calls `visit(lanes, knowledge)` for each group of the actor's lanes that know the same.
   template <typename Visit>
@@ -124,6 +129,7 @@ class Synchronization {
   /// What a write by the actor releases.
   ByScope<Clock> release(const Actor& actor, const Access& ordering);
   void acquire(const Actor& actor, const ByScope<Clock>& released, const Access& ordering);
+  Agent agent_of(const AsyncCopy& copy, const Actor& actor);
   Mbarrier& mbarrier_at(std::uint32_t address);
 
   std::uint32_t block_;
