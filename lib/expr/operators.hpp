@@ -6,7 +6,7 @@
 
 #include "expr/int64_arithmetic.hpp"
 
-// To add a function, add a row here and its name to docs/specs.md. The columns are:
+// To add a function, add a row here and its name to docs/expressions.md. The columns are:
 //   1. Its name in Op.
 //   2. How a spec spells it. Empty for those that are named after an element type, such as `f16` and `bits_f16`.
 //   3. The number of operands.

@@ -1,5 +1,5 @@
 // A launch spec as it was written. It is well formed, but no expression is evaluated yet, since values differ from case
-// to case. docs/specs.md explains each key.
+// to case. docs/specs.md and the pages that it lists explain each key.
 #pragma once
 
 #include <map>
