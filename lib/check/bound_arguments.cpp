@@ -22,68 +22,90 @@ Bytes compute_number(const Argument::Computed& given, const case_data::Placement
   return bytes;
 }
 
-bool depends_on_launches(const Argument::Deferred& part, const plan::Plan& plan) {
-  if (const auto* const contents = std::get_if<Argument::Contents>(&part.value))
-    return !plan.buffers[contents->buffer].is_input();
-  const auto* const texture = std::get_if<Argument::Texture>(&part.value);
-  return texture != nullptr && !plan.buffers[texture->buffer].is_input();
+bool depends_on_launches(const Argument& argument, const plan::Plan& plan) {
+  return std::any_of(argument.deferred.begin(), argument.deferred.end(), [&](const Argument::Deferred& part) {
+    if (const auto* const contents = std::get_if<Argument::Contents>(&part.value))
+      return !plan.buffers[contents->buffer].is_input();
+    const auto* const texture = std::get_if<Argument::Texture>(&part.value);
+    return texture != nullptr && !plan.buffers[texture->buffer].is_input();
+  });
 }
+
+bool needs_binding(const Argument& argument) { return !argument.pointers.empty() || !argument.deferred.empty(); }
 
 }  // namespace
 
-BoundArguments::BoundArguments(const plan::Launch& launch, const case_data::Placement& placement)
+BoundArguments::BoundArguments(const case_data::Placement& placement)
     : placement_(placement), device_(*placement.device) {
-  for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
-    const Argument& argument = launch.arguments[index];
-    Bytes& bytes = bytes_.emplace_back(argument.bytes);
-    for (const Argument::Pointer& pointer : argument.pointers) {
-      const device::Address address = placement.buffers[pointer.buffer].address + pointer.byte_offset;
-      std::memcpy(&bytes[pointer.position], &address, sizeof address);
-    }
-    for (const Argument::Deferred& part : argument.deferred) {
-      if (depends_on_launches(part, placement.plan)) {
-        pending_.push_back({index, &part});
-      } else if (std::holds_alternative<Argument::Computed>(part.value)) {
-        bind(index, part);  // Its errors already name their place in the spec.
-      } else {
-        in_context(launch.where.text(), [&] { bind(index, part); });
-      }
+  for (const plan::Launch& launch : placement.plan.launches) {
+    for (const std::shared_ptr<const Argument>& argument : launch.arguments) {
+      if (needs_binding(*argument) && !depends_on_launches(*argument, placement.plan) &&
+          !constant_.contains(argument.get()))
+        constant_.emplace(argument.get(), bind(*argument, launch.where));
     }
   }
 }
 
-std::vector<void*> BoundArguments::pointers() {
-  for (const auto& [argument, part] : std::exchange(pending_, {})) bind(argument, *part);
-  std::vector<void*> pointers;
-  pointers.reserve(bytes_.size());
-  for (Bytes& bytes : bytes_) pointers.push_back(bytes.data());
-  return pointers;
+std::span<void*> BoundArguments::pointers(std::size_t launch) {
+  const plan::Launch& planned = placement_.plan.launches[launch];
+  const auto bytes_for = [&](const Argument& argument) -> const Bytes& {
+    if (!needs_binding(argument)) return argument.bytes;
+    if (const auto found = constant_.find(&argument); found != constant_.end()) return found->second.bytes;
+    const std::pair key(launch, &argument);
+    if (!copies_.contains(key)) copies_.emplace(key, bind(argument, planned.where));
+    return copies_.at(key).bytes;
+  };
+  pointers_.clear();
+  // The drivers' interfaces lack the const, but only read.
+  for (const std::shared_ptr<const Argument>& argument : planned.arguments)
+    pointers_.push_back(const_cast<std::uint8_t*>(bytes_for(*argument).data()));
+  return pointers_;
 }
 
-void BoundArguments::bind(std::size_t argument, const Argument::Deferred& part) {
-  const Bytes value =
-      std::visit(Overloaded{[&](const Argument::Computed& given) { return compute_number(given, placement_); },
-                            [&](const Argument::TensorMap& given) { return bind_tensor_map(given); },
-                            [&](const Argument::Contents& given) { return contents_of(given.buffer); },
-                            [&](const Argument::Texture& given) { return bind_texture(given); }},
-                 part.value);
-  std::copy(value.begin(), value.end(), bytes_[argument].data() + part.position);
+bool BoundArguments::copies_buffers(std::size_t launch) const {
+  const auto& arguments = placement_.plan.launches[launch].arguments;
+  return std::any_of(arguments.begin(), arguments.end(),
+                     [this](const auto& argument) { return depends_on_launches(*argument, placement_.plan); });
 }
 
-Bytes BoundArguments::bind_tensor_map(const Argument::TensorMap& given) {
+BoundArguments::Bound BoundArguments::bind(const Argument& argument, const Location& where) const {
+  Bound bound{argument.bytes};
+  for (const Argument::Pointer& pointer : argument.pointers) {
+    const device::Address address = placement_.buffers[pointer.buffer].address + pointer.byte_offset;
+    std::memcpy(&bound.bytes[pointer.position], &address, sizeof address);
+  }
+  for (const Argument::Deferred& part : argument.deferred) {
+    const auto value_of = [&] { return bind_part(part, bound); };
+    // A number's errors already name their place in the spec.
+    const bool is_number = std::holds_alternative<Argument::Computed>(part.value);
+    const Bytes value = is_number ? value_of() : in_context(where.text(), value_of);
+    std::copy(value.begin(), value.end(), bound.bytes.data() + part.position);
+  }
+  return bound;
+}
+
+Bytes BoundArguments::bind_part(const Argument::Deferred& part, Bound& bound) const {
+  return std::visit(Overloaded{[&](const Argument::Computed& given) { return compute_number(given, placement_); },
+                               [&](const Argument::TensorMap& given) { return bind_tensor_map(given, bound); },
+                               [&](const Argument::Contents& given) { return contents_of(given.buffer); },
+                               [&](const Argument::Texture& given) { return bind_texture(given, bound); }},
+                    part.value);
+}
+
+Bytes BoundArguments::bind_tensor_map(const Argument::TensorMap& given, Bound& bound) const {
   Bytes encoded = device_.encode(given.map, placement_.buffers[given.buffer].address);
   if (!given.is_in_memory) return encoded;
   std::unique_ptr<device::Memory> memory = device_.allocate({"a tensor map", encoded.size()});
   const device::Address address = memory->address();
-  resources_.push_back(std::move(memory));
+  bound.resources.push_back(std::move(memory));
   device_.upload(address, encoded);
   return copy_of(address);
 }
 
-Bytes BoundArguments::bind_texture(const Argument::Texture& given) {
+Bytes BoundArguments::bind_texture(const Argument::Texture& given, Bound& bound) const {
   std::unique_ptr<device::Texture> texture = device_.make_texture(given.description, contents_of(given.buffer));
   const std::uint64_t handle = texture->handle();
-  resources_.push_back(std::move(texture));
+  bound.resources.push_back(std::move(texture));
   return copy_of(handle);
 }
 

@@ -1,36 +1,45 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "case_data/case_data.hpp"
 
 namespace cubin::check {
 
-/// A launch's arguments in one execution. It owns the textures and tensor maps that they refer to.
+/// The launches' arguments in one execution. It owns the textures and tensor maps that they refer to.
 class BoundArguments {
  public:
   /// The buffers must be filled. Arguments that no launch can change are bound here, because binding may wait for
   /// the device, and a dependent launch must be free to overlap the one before it.
-  BoundArguments(const plan::Launch& launch, const case_data::Placement& placement);
+  explicit BoundArguments(const case_data::Placement& placement);
 
-  /// Returns a pointer to each argument's bytes. The first call binds the arguments that copy a buffer's contents,
-  /// which it reads once the launches queued so far have ended.
-  std::vector<void*> pointers();
+  /// Returns a pointer to each argument's bytes, valid until the next call. The first call for a launch binds the
+  /// arguments that copy a buffer's contents, which it reads once the launches queued so far have ended.
+  std::span<void*> pointers(std::size_t launch);
+
+  /// Whether the launch has such arguments.
+  [[nodiscard]] bool copies_buffers(std::size_t launch) const;
+
+  /// For when their launches have ended: a loop could otherwise fill the device with textures.
+  void release_copies() { copies_.clear(); }
 
  private:
-  struct Pending {
-    std::size_t argument = 0;
-    const plan::Argument::Deferred* part = nullptr;
+  struct Bound {
+    Bytes bytes;
+    std::vector<std::unique_ptr<device::Resource>> resources{};
   };
 
-  void bind(std::size_t argument, const plan::Argument::Deferred& part);
-  Bytes bind_tensor_map(const plan::Argument::TensorMap& given);
-  Bytes bind_texture(const plan::Argument::Texture& given);
+  [[nodiscard]] Bound bind(const plan::Argument& argument, const Location& where) const;
+  Bytes bind_part(const plan::Argument::Deferred& part, Bound& bound) const;
+  Bytes bind_tensor_map(const plan::Argument::TensorMap& given, Bound& bound) const;
+  Bytes bind_texture(const plan::Argument::Texture& given, Bound& bound) const;
   [[nodiscard]] Bytes contents_of(std::size_t buffer) const;
 
   const case_data::Placement& placement_;
   device::Device& device_;
-  std::vector<Bytes> bytes_;  // Of each argument.
-  std::vector<Pending> pending_;
-  std::vector<std::unique_ptr<device::Resource>> resources_;
+  std::unordered_map<const plan::Argument*, Bound> constant_;
+  std::map<std::pair<std::size_t, const plan::Argument*>, Bound> copies_;  // For each launch anew.
+  std::vector<void*> pointers_;
 };
 
 /// Computes the arguments that use addresses, only to find their errors.

@@ -70,6 +70,14 @@ Judged repeat(const PlanRunner& runner, const RunOptions& options, std::unique_p
   }
 }
 
+/// Runs a case again after a fault or a hang in a batch, to name the launch. If it does not recur, `earlier` stands.
+void trace_batch(const PlanRunner& runner, Result earlier, Watchdog& watchdog, Result& result) {
+  result.seconds = earlier.seconds;
+  runner.run(watchdog, result);
+  result = std::move(earlier);
+  result.resume_at.reset();
+}
+
 std::string dump_path(const std::string& directory, const plan::Buffer& buffer) {
   return formatted("{}/{}.npy", directory, buffer.layout.name);
 }
@@ -110,23 +118,33 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& 
                          options.finds_races && !plan.allows(FindingKind::unset)});
   }
   const bool dumps = !options.dump_directory.empty();
+  std::optional<Result> unfinished = watchdog.take_unfinished();
   const PlanRunner runner{.plan = plan,
                           .session = session,
                           .needs_results = options.demands_same_bits || dumps,
-                          .keeps_modules = options.is_thorough};
+                          .keeps_modules = options.is_thorough,
+                          .batches_launches = !unfinished && !options.is_thorough};
   std::unique_ptr<DataOwner> first;  // The results that --deterministic compares with.
   VariationRunner variations{runner, watchdog, result, options.is_thorough};
   variations.inspect = [&](const Variation& variation, Judged& judged) {
     if (first && variation.order != 0 && judged.verdict.is_clean()) compare_runs(plan, *first, judged);
     if (dumps && !judged.verdict.is_clean()) dump(plan, results_of(*judged.data), options.dump_directory);
   };
-  if (std::optional<Result> unfinished = watchdog.take_unfinished()) {
+  if (unfinished && unfinished->resume_at == kResumeWithoutBatches)
+    return trace_batch(runner, std::move(*unfinished), watchdog, result);
+  if (unfinished) {
     result = std::move(*unfinished);
     return variations.resume();
   }
 
   if (dumps) clear_dump(plan, options.dump_directory);
-  Judged judged = repeat(runner, options, first, watchdog, result);
+  Judged judged;
+  try {
+    judged = repeat(runner, options, first, watchdog, result);
+  } catch (const FaultInBatch& fault) {
+    result.resume_at = kResumeWithoutBatches;
+    return result.add_error(fault);
+  }
   result.checked_on_device = judged.verdict.host_reason.empty();
   record(plan, std::move(judged.verdict), result);
   if (dumps) dump(plan, results_of(*judged.data), options.dump_directory);

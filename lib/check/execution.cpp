@@ -6,6 +6,12 @@
 namespace cubin::check {
 namespace {
 
+// Waiting after a launch, and poisoning shared memory before it, cost several times what a small launch does. So after
+// a loop's first iterations, launches go in batches. Their length is prime, so that the poison meets each launch of the
+// loop's body in turn.
+constexpr std::uint64_t kIterationsBeforeBatches = 64;
+constexpr std::size_t kLaunchesInBatch = 127;
+
 /// The conditions are for the case's own launches, and not for the data kernels.
 class ScopedConditions {
  public:
@@ -23,7 +29,11 @@ class ScopedConditions {
 
 Execution::Execution(const plan::Plan& plan, unsigned number, DeviceSession& session,
                      const std::optional<device_data::Program>& program, const Setup& setup)
-    : plan_(plan), device_(session.device()), conditions_{setup.schedule, number}, modules_(setup.kept.modules) {
+    : plan_(plan),
+      device_(session.device()),
+      conditions_{setup.schedule, number},
+      batches_launches_(setup.batches_launches && device_.monitor() == nullptr),
+      modules_(setup.kept.modules) {
   for (std::size_t code = modules_.size(); code < plan.code.size(); ++code)
     modules_.push_back(session.load(plan.code[code]));
   for (const auto& [buffer, value] : setup.kept.values_at_load) {
@@ -33,7 +43,7 @@ Execution::Execution(const plan::Plan& plan, unsigned number, DeviceSession& ses
   for (const plan::Launch& launch : plan.launches)
     kernels_.push_back(&modules_[launch.kernel.code]->kernel(launch.kernel.name));
   data_ = std::make_unique<DataOwner>(plan, number, session, modules_, program, setup.guard_pages);
-  for (const plan::Launch& launch : plan.launches) arguments_.emplace_back(launch, data_->placement());
+  arguments_.emplace(data_->placement());
 }
 
 ModuleState Execution::modules() const {
@@ -43,14 +53,6 @@ ModuleState Execution::modules() const {
       state.values_at_load[index] = *value;
   }
   return state;
-}
-
-/// For this launch and the dependent ones that follow it, since a kernel between them would end their overlap.
-void Execution::poison_shared_memory(std::size_t first_launch) {
-  for (std::size_t index = first_launch; index < plan_.launches.size(); ++index) {
-    if (index != first_launch && !plan_.launches[index].config.dependent) break;
-    kernels_[index]->poison_shared_memory(plan_.launches[index].config);
-  }
 }
 
 /// A launch that is repeated would say the same again, so only the first warning of each kind is kept.
@@ -67,37 +69,92 @@ void Execution::add_warnings(const std::string& launch) {
 }
 
 void Execution::queue(std::size_t launch, std::uint64_t count) {
-  std::vector<void*> pointers = arguments_[launch].pointers();
+  const std::span<void*> pointers = arguments_->pointers(launch);
   for (std::uint64_t done = 0; done < count; ++done) kernels_[launch]->launch(plan_.launches[launch].config, pointers);
+}
+
+void Execution::queue_transfers(std::size_t next_launch) {
+  const auto is_earlier = [&](const plan::Transfer& transfer) { return transfer.next_launch < next_launch; };
+  const auto address_of = [this](std::size_t buffer) { return data_->placement().buffers[buffer].address; };
+  for (auto transfer = std::partition_point(plan_.transfers.begin(), plan_.transfers.end(), is_earlier);
+       transfer != plan_.transfers.end() && transfer->next_launch == next_launch; ++transfer) {
+    const std::uint64_t size = plan_.buffers[transfer->destination].layout.size_in_bytes();
+    if (transfer->source) {
+      device_.copy(address_of(transfer->destination), address_of(*transfer->source), size);
+    } else {
+      device_.fill(address_of(transfer->destination), transfer->pattern, size);
+    }
+  }
 }
 
 // Waiting after each launch tells which kernel faulted or hung. A dependent launch must be free to overlap the one
 // before it, so those two are waited for together.
+Execution::Group Execution::group_from(std::size_t first) const {
+  const auto may_batch = [this](std::size_t index) {
+    const plan::Launch& launch = plan_.launches[index];
+    return batches_launches_ && launch.ordinal >= kIterationsBeforeBatches && !arguments_->copies_buffers(index);
+  };
+  Group group{first, first + 1};
+  for (; group.end < plan_.launches.size(); ++group.end) {
+    if (plan_.launches[group.end].config.dependent) continue;
+    if (group.end - first >= kLaunchesInBatch || !may_batch(first) || !may_batch(group.end)) break;
+    group.is_batch = true;
+  }
+  return group;
+}
+
+std::string Execution::name_of(const Group& group) const {
+  constexpr std::size_t kMostListed = 8;
+  const auto launches = std::span(plan_.launches).subspan(group.first, group.end - group.first);
+  if (group.is_batch || launches.size() > kMostListed)
+    return formatted("a launch from {} to {}", launches.front().name(), launches.back().name());
+  return joined(launches, " or ", [](const plan::Launch& launch) { return launch.name(); });
+}
+
+void Execution::run_group(const Group& group, const std::string& name) {
+  std::size_t index = group.first;
+  try {
+    // Also for the dependent launches that follow, since a kernel between them would end their overlap.
+    std::set<const device::Kernel*> poisoned;
+    for (; index == group.first || (index < group.end && plan_.launches[index].config.dependent); ++index) {
+      if (poisoned.insert(kernels_[index]).second) kernels_[index]->poison_shared_memory(plan_.launches[index].config);
+    }
+    for (index = group.first; index < group.end; ++index) {
+      queue(index, plan_.launches[index].repeat);
+      queue_transfers(index + 1);
+    }
+    device_.synchronize();
+  } catch (const Violation& violation) {
+    const std::string so_far = name_of({group.first, std::min(index + 1, group.end)});
+    throw Violation(violation.rule(), formatted("{}: {}", so_far, violation.what()), violation.buffer());
+  } catch (const Error& error) {
+    const std::size_t last = std::min(index, group.end - 1);
+    const plan::Launch& launch = plan_.launches[last];
+    if (error.kind() != ErrorKind::fault) {
+      const std::string iteration = launch.iteration.empty() ? "" : "\nin the iteration " + launch.iteration;
+      throw Error(error.kind(), formatted("{}: {}{}", launch.where.text(), error.what(), iteration));
+    }
+    if (group.is_batch) throw FaultInBatch(error.kind(), formatted("{}: {}", name, error.what()));
+    throw Error(error.kind(), formatted("{}: {}{}", name_of({group.first, last + 1}), error.what(),
+                                        fault_hints(plan_, last, error.what())));
+  }
+}
+
 std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_far) && {
   const ScopedConditions conditions(device_, conditions_);
   if (device_.monitor() != nullptr) device_.monitor()->take_warnings();  // Those of a launch that then failed.
   const Deadline deadline(plan_.timeout);
-  std::string running;
-  for (std::size_t index = 0; index < plan_.launches.size(); ++index) {
-    const plan::Launch& launch = plan_.launches[index];
-    running += formatted("{}{}", running.empty() ? "" : " or ", launch.label);
+  queue_transfers(0);
+  for (Group group; group.end < plan_.launches.size();) {
+    group = group_from(group.end);
+    const std::string name = name_of(group);
     Result timed_out = so_far;
-    timed_out.add_problem({FindingKind::timeout, formatted("{} was still running after {} s", running, plan_.timeout)});
+    timed_out.add_problem({FindingKind::timeout, formatted("{} was still running after {} s", name, plan_.timeout)});
+    if (group.is_batch) timed_out.resume_at = kResumeWithoutBatches;
     watchdog.arm(deadline.seconds_left(), timed_out);
-    try {
-      if (index == 0 || !launch.config.dependent) poison_shared_memory(index);
-      queue(index, launch.repeat);
-      if (index + 1 < plan_.launches.size() && plan_.launches[index + 1].config.dependent) continue;
-      device_.synchronize();
-    } catch (const Violation& violation) {
-      throw Violation(violation.rule(), formatted("{}: {}", running, violation.what()), violation.buffer());
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::fault)
-        throw Error(error.kind(), formatted("{}: {}", launch.where.text(), error.what()));
-      throw Error(error.kind(), formatted("{}: {}{}", running, error.what(), fault_hints(plan_, index, error.what())));
-    }
-    add_warnings(running);
-    running.clear();
+    run_group(group, name);
+    arguments_->release_copies();
+    add_warnings(name);
   }
   watchdog.disarm();
   modules_.clear();  // The data keeps them for as long as it needs them.

@@ -70,7 +70,7 @@ class Run {
 }  // namespace
 
 Judged PlanRunner::run(Watchdog& watchdog, Result& result) const {
-  const Setup ordinary;
+  const Setup ordinary{.batches_launches = batches_launches};
   Run run(*this, 0, ordinary, watchdog, result);
   return run.finish(run.first_verdict().executions_needed);
 }

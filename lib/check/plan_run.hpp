@@ -17,6 +17,7 @@ struct PlanRunner {
   std::optional<device_data::Program> program = device_data::make_program(plan, session.data_kernels());
   bool needs_results = false;  ///< On the host, to dump them or to compare runs.
   bool keeps_modules = false;
+  bool batches_launches = false;  ///< In run(), as in Setup.
 
   /// Returns the first execution that failed, or else the first. Throws if a kernel faults.
   Judged run(Watchdog& watchdog, Result& result) const;

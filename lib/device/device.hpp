@@ -160,6 +160,9 @@ class Device : public Resource {
   virtual void download(std::span<std::uint8_t> destination, Address source) = 0;
   virtual void copy(Address destination, Address source, std::uint64_t size) = 0;
 
+  /// Queues a memset. The pattern has 1, 2, 4 or 8 bytes, and both the address and the size are multiples of that.
+  virtual void fill(Address destination, ByteView pattern, std::uint64_t size) = 0;
+
   /// kStagingBytes of host memory that copies are quickest to and from. Each call returns the same memory.
   virtual std::span<std::uint8_t> staging() = 0;
 

@@ -98,6 +98,8 @@ class Binder {
       const auto depth = static_cast<std::size_t>(loop_variables_.rend() - found) - 1;
       return {.op = Op::local, .offset = syntax.offset, .slot = kFirstLoopSlot + depth};
     }
+    if (const LoopVariable* const found = symbols_.find_loop_variable(name))
+      return make_constant(found->value, syntax.offset);
     if (name == "i" || axis_named(name)) return bind_element_index(syntax);
     if (const auto found = symbols_.constants.find(name); found != symbols_.constants.end()) {
       return make_constant(found->second.value(), syntax.offset);

@@ -22,12 +22,25 @@ struct BufferSymbol {
   bool is_poisoned = false;  ///< It has no `init`, so it has no initial contents to read.
 };
 
+/// The variable of a loop of launches.
+struct LoopVariable {
+  std::string name;
+  numeric::Integer value;
+};
+
 /// What the names in a case's expressions stand for.
 struct Symbols {
   /// The variables, and the device's properties under names such as "device.sms". Variables are computed on demand, so
   /// one that the expression does not use may have no value yet.
   std::map<std::string, std::optional<numeric::Number>, std::less<>> constants;
   std::vector<BufferSymbol> buffers;
+  std::vector<LoopVariable> iteration{};  ///< From the outermost in. They hide other names, as a generator's do.
+
+  [[nodiscard]] const LoopVariable* find_loop_variable(std::string_view name) const {
+    const auto found = std::find_if(iteration.rbegin(), iteration.rend(),
+                                    [&](const LoopVariable& variable) { return variable.name == name; });
+    return found != iteration.rend() ? &*found : nullptr;
+  }
 };
 
 /// Resolves names and checks types. `subject` is the buffer that `i`, `i0`, ... run over, if any.

@@ -38,6 +38,10 @@ Formula Formula::literal(const numeric::Number& value, Location where) {
   return Formula({numeric::text_of(value), std::move(where), std::move(start), Syntax{.value = value}});
 }
 
+Formula Formula::part_of(std::string text, const Location& where, Syntax syntax) {
+  return Formula({std::move(text), where, where.advanced(1), std::move(syntax)});
+}
+
 std::vector<std::string> Formula::free_names() const {
   std::vector<std::string> bound;
   std::vector<std::string> free;

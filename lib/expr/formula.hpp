@@ -16,6 +16,9 @@ class Formula {
   static Formula parse(std::string text, Location where);
   static Formula literal(const numeric::Number& value, Location where);
 
+  /// `syntax` is a part of `text`, whose opening quote is at `where`.
+  static Formula part_of(std::string text, const Location& where, Syntax syntax);
+
   [[nodiscard]] const std::string& text() const { return parsed_->text; }
   [[nodiscard]] const Syntax& syntax() const { return parsed_->syntax; }
   [[nodiscard]] const Location& where() const { return parsed_->where; }

@@ -61,6 +61,14 @@ class Parser {
     return syntax;
   }
 
+  Syntax parse_clauses() {
+    Syntax clauses = node(Kind::generator, peek());
+    add(clauses, parse_loop());
+    add_clauses(clauses);
+    if (peek().kind != Token::Kind::end) expected("`for` or `if`");
+    return clauses;
+  }
+
  private:
   /// Parses an expression whose operators all bind at least as tightly as `loosest`.
   Syntax parse(Level loosest) {
@@ -147,15 +155,18 @@ class Parser {
     if (peek().text != "for") return element;
     Syntax generator = node(Kind::generator, peek());
     add(generator, std::move(element));
-    while (peek().text == "for" || peek().text == "if") {
-      add(generator, peek().text == "for" ? parse_loop() : parse_filter());
-      ++generator.height;  // Each clause runs inside the one before it.
-    }
+    add_clauses(generator);
     return generator;
   }
 
+  void add_clauses(Syntax& generator) {
+    while (peek().text == "for" || peek().text == "if") {
+      add(generator, accept("for") ? parse_loop() : parse_filter());
+      ++generator.height;  // Each clause runs inside the one before it.
+    }
+  }
+
   Syntax parse_loop() {
-    expect("for");
     Syntax loop = node(Kind::loop, take_name("the loop variable's name"));
     expect("in");
     const Token& range = peek();
@@ -218,5 +229,7 @@ class Parser {
 }  // namespace
 
 Syntax parse_syntax(std::string_view text, const Location& start) { return Parser(text, start).parse_all(); }
+
+Syntax parse_clauses(std::string_view text, const Location& start) { return Parser(text, start).parse_clauses(); }
 
 }  // namespace cubin::expr

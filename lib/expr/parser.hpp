@@ -36,4 +36,7 @@ struct Syntax {
 /// `start` is the position of the text's first character in the spec.
 Syntax parse_syntax(std::string_view text, const Location& start);
 
+/// Parses what follows a generator's first `for`. The result's children are its loops and filters.
+Syntax parse_clauses(std::string_view text, const Location& start);
+
 }  // namespace cubin::expr

@@ -29,8 +29,10 @@ void JsonListWriter::add(std::string_view item) {
   out_.write(item);
 }
 
-void JsonListWriter::finish(std::string_view count_key, std::size_t count) {
-  out_.write(count == 0 ? "\n]}\n" : formatted("\n], \"{}\": {}}}\n", count_key, count));
+void JsonListWriter::add_after(std::string_view key, const JsonText& value) {
+  after_ += formatted(R"(, "{}": {})", key, value.text);
 }
+
+void JsonListWriter::finish() { out_.write(formatted("\n]{}}}\n", after_)); }
 
 }  // namespace cubin

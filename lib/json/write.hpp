@@ -87,12 +87,16 @@ class JsonListWriter {
   /// `item` is JSON text.
   void add(std::string_view item);
 
-  /// Closes the list and the object. A count that is not 0 is written after the list, under `count_key`.
-  void finish(std::string_view count_key = "", std::size_t count = 0);
+  /// A member of the object, which is written after the list.
+  void add_after(std::string_view key, const JsonText& value);
+
+  /// Closes the list and the object.
+  void finish();
 
  private:
   OutputFile& out_;
   std::string_view separator_ = "\n";
+  std::string after_;
 };
 
 }  // namespace cubin

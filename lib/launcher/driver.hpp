@@ -45,6 +45,9 @@
   X(cuMemGetInfo)                                \
   X(cuMemcpy)                                    \
   X(cuMemcpyAsync)                               \
+  X(cuMemsetD16Async)                            \
+  X(cuMemsetD2D32Async)                          \
+  X(cuMemsetD8Async)                             \
   X(cuMemsetD32Async)                            \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
   X(cuOccupancyMaxActiveClusters)                \

@@ -43,10 +43,26 @@ std::string describe(const Parameter& parameter) {
   return type.empty() ? size : formatted("{} ({})", type, size);
 }
 
+Argument plan_argument(const spec::Argument& given, const image::Kernel& kernel, std::size_t index,
+                       const std::string& label, Scope& scope) {
+  const Parameter& parameter = kernel.parameters[index];
+  Packed packed = pack_argument(given, parameter, scope, kernel.texture_reads);
+  const std::size_t size = packed.argument.bytes.size();
+  if (size != parameter.size || !kind_fits(packed, parameter)) {
+    refuse_at(given.where, "parameter {} of {} is {}, but the argument is {} ({}); {}", index + 1, label,
+              describe(parameter), packed.description, counted(size, "byte"),
+              std::holds_alternative<spec::Argument::Contents>(given.value)
+                  ? "give that buffer the parameter's size"
+                  : "write " + spelling_for(&parameter, "..."));
+  }
+  return std::move(packed.argument);
+}
+
 }  // namespace
 
-std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Kernel& kernel, const std::string& label,
-                                     Scope& scope) {
+std::vector<std::shared_ptr<const Argument>> plan_arguments(const spec::Launch& launch, const image::Kernel& kernel,
+                                                            const std::string& label, Scope& scope,
+                                                            HoistedArguments& hoisted) {
   const std::vector<spec::Argument>& given = launch.arguments.value;
   const std::vector<Parameter>& parameters = kernel.parameters;
   if (given.size() != parameters.size()) {
@@ -54,19 +70,12 @@ std::vector<Argument> plan_arguments(const spec::Launch& launch, const image::Ke
               counted(parameters.size(), "argument"), given.size(), parameters.empty() ? "" : "; its parameters are ",
               joined(parameters, ", ", describe));
   }
-  std::vector<Argument> arguments;
+  hoisted.resize(given.size());
+  std::vector<std::shared_ptr<const Argument>> arguments(given.size());
   for (std::size_t index = 0; index < given.size(); ++index) {
-    const Parameter& parameter = parameters[index];
-    Packed packed = pack_argument(given[index], parameter, scope, kernel.texture_reads);
-    const std::size_t size = packed.argument.bytes.size();
-    if (size != parameter.size || !kind_fits(packed, parameter)) {
-      refuse_at(given[index].where, "parameter {} of {} is {}, but the argument is {} ({}); {}", index + 1, label,
-                describe(parameter), packed.description, counted(size, "byte"),
-                std::holds_alternative<spec::Argument::Contents>(given[index].value)
-                    ? "give that buffer the parameter's size"
-                    : "write " + spelling_for(&parameter, "..."));
-    }
-    arguments.push_back(std::move(packed.argument));
+    arguments[index] = hoisted[index].get(scope, [&] {
+      return std::make_shared<const Argument>(plan_argument(given[index], kernel, index, label, scope));
+    });
   }
   return arguments;
 }

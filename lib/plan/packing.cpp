@@ -80,16 +80,15 @@ class Packer {
 
   std::size_t find_buffer(const std::string& given, const Location& where, const Parameter* parameter) {
     const std::string name = scope_.text({given, where});
-    std::vector<std::string> known;
-    for (const expr::BufferSymbol& buffer : scope_.buffers()) known.push_back(buffer.layout.name);
-    const auto index = static_cast<std::size_t>(std::find(known.begin(), known.end(), name) - known.begin());
-    if (index == known.size() && name == "null") refuse_at(where, "a null pointer is written null, without quotes");
-    if (index == known.size() && (scope_.is_variable(name) || !is_identifier(name))) {
-      refuse_at(where, "`{}` is {}not a buffer, and a scalar needs a type; write {}", name,
-                is_identifier(name) ? "a variable, " : "", spelling_for(parameter, formatted("\"{}\"", name)));
+    const auto is_named = [&](const expr::BufferSymbol& buffer) { return buffer.layout.name == name; };
+    if (std::none_of(scope_.buffers().begin(), scope_.buffers().end(), is_named)) {
+      if (name == "null") refuse_at(where, "a null pointer is written null, without quotes");
+      if (scope_.is_variable(name) || !is_identifier(name)) {
+        refuse_at(where, "`{}` is {}not a buffer, and a scalar needs a type; write {}", name,
+                  is_identifier(name) ? "a variable, " : "", spelling_for(parameter, formatted("\"{}\"", name)));
+      }
     }
-    if (index == known.size()) refuse_at(where, "there is no buffer `{}`{}", name, suggestion(name, known, "buffers"));
-    return index;
+    return buffer_named({given, where}, scope_);
   }
 
   Packed pack_tensor_map(const spec::Argument::TensorMap& given, const Location& where) {
@@ -187,6 +186,16 @@ class Packer {
 Packed pack_argument(const spec::Argument& given, const Parameter& parameter, Scope& scope,
                      const image::TextureReads& texture_reads) {
   return Packer(scope, texture_reads).pack(given, &parameter);
+}
+
+std::size_t buffer_named(const spec::Text& name, Scope& scope) {
+  const std::string wanted = scope.text(name);
+  std::vector<std::string> known;
+  for (const expr::BufferSymbol& buffer : scope.buffers()) {
+    if (buffer.layout.name == wanted) return known.size();
+    known.push_back(buffer.layout.name);
+  }
+  refuse_at(name.where, "there is no buffer `{}`{}", wanted, suggestion(wanted, known, "buffers"));
 }
 
 std::string spelling_for(const Parameter* parameter, std::string_view value) {

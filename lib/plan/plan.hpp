@@ -104,17 +104,22 @@ struct Launch {
   std::string label;  ///< The kernel's demangled name.
   LaunchConfig config{};
   std::uint64_t repeat = 1;
-  std::vector<Argument> arguments{};
+  std::vector<std::shared_ptr<const Argument>> arguments{};  ///< Iterations share those that do not vary.
   double flops = 0;  ///< The work of one launch, or 0 if the spec does not give it.
   double bytes = 0;
   bool has_grid_barrier = false;  ///< Its kernel is known to have a grid.sync().
+  std::string iteration{};        ///< "s=3, t=0", if it is in a loop.
+  std::uint64_t ordinal = 0;      ///< How many launches the same entry of the spec has made before it.
+
+  /// "step", or "step [s=3, t=0]".
+  [[nodiscard]] std::string name() const { return iteration.empty() ? label : formatted("{} [{}]", label, iteration); }
 
   /// Its arguments' deferred parts of one kind, such as Argument::Texture.
   template <typename Part>
   [[nodiscard]] std::vector<const Part*> deferred() const {
     std::vector<const Part*> parts;
-    for (const Argument& argument : arguments) {
-      for (const Argument::Deferred& each : argument.deferred) {
+    for (const std::shared_ptr<const Argument>& argument : arguments) {
+      for (const Argument::Deferred& each : argument->deferred) {
         if (const Part* const part = std::get_if<Part>(&each.value)) parts.push_back(part);
       }
     }
@@ -122,13 +127,22 @@ struct Launch {
   }
 };
 
+/// A fill or a copy between launches.
+struct Transfer {
+  std::size_t next_launch = 0;  ///< How many launches come before it.
+  std::size_t destination = 0;
+  std::optional<std::size_t> source{};  ///< Of a copy.
+  Bytes pattern{};                      ///< What a fill repeats: 1, 2, 4 or 8 bytes.
+};
+
 struct Plan {
   double timeout = 0;  ///< In seconds.
   std::uint64_t seed = 0;
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<Buffer> buffers;
-  std::vector<Array> arrays;  ///< In the order of computing: each comes after its inputs.
-  std::vector<Launch> launches;
+  std::vector<Array> arrays;     ///< In the order of computing: each comes after its inputs.
+  std::vector<Launch> launches;  ///< With loops unrolled.
+  std::vector<Transfer> transfers;
   std::vector<expr::Expression> assertions;
   std::vector<Finding> warnings;  ///< About the launches.
   FindingKinds allowed;

@@ -8,6 +8,14 @@ namespace cubin::plan {
 /// there are none is an exceeded device limit thrown as `unsupported`.
 Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules);
 
+/// The spec's cases, less those for which its `only` is false. Refuses a spec that has none left. No device is open
+/// yet, so a case stays if its `only` uses the device's properties.
+std::vector<spec::Case> existing_cases(const spec::Spec& spec);
+
+/// Why such a case is skipped after all, if it is.
+std::optional<std::string> ruled_out_by_only(const spec::Spec& spec, const spec::Case& chosen,
+                                             const device::Properties& device);
+
 /// The architecture that the case's `requires` names, if any.
 std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,
                                                          const device::Properties& device);

@@ -1,6 +1,7 @@
 #include "plan/scope.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "diagnostic/suggestion.hpp"
 #include "expr/evaluator.hpp"
@@ -43,6 +44,8 @@ void Scope::check_variables() {
 }
 
 void Scope::resolve(const std::string& name, const Location& used_at) {
+  if (read_loop_variable(name) != nullptr) return;
+  has_read_device_ |= name.starts_with("device.");
   const auto constant = symbols_.constants.find(name);
   if (constant == symbols_.constants.end() || constant->second) return;
   if (const auto start = std::find(resolving_.begin(), resolving_.end(), name); start != resolving_.end()) {
@@ -53,10 +56,18 @@ void Scope::resolve(const std::string& name, const Location& used_at) {
     refuse_at(used_at, "the variables nest more than {} levels deep", kMaxVariableDepth);
 
   resolving_.push_back(name);
+  std::vector<expr::LoopVariable> iteration = std::exchange(symbols_.iteration, {});  // It is declared outside loops.
   const auto setting = settings_.find(name);
   constant->second = number(setting != settings_.end() ? Formula::parse(setting->second.text, setting->second.where)
                                                        : spec_.variables.at(name));
+  symbols_.iteration = std::move(iteration);
   resolving_.pop_back();
+}
+
+const expr::LoopVariable* Scope::read_loop_variable(std::string_view name) {
+  const expr::LoopVariable* const variable = symbols_.find_loop_variable(name);
+  if (variable != nullptr) loop_reads_.set(static_cast<std::size_t>(variable - symbols_.iteration.data()));
+  return variable;
 }
 
 expr::Expression Scope::bind(const Formula& formula, expr::Stage stage, std::optional<std::size_t> subject) {
@@ -87,6 +98,7 @@ bool Scope::is_boolean(const Formula& formula, const expr::Syntax& part) const {
     case Kind::name: break;
     default: return false;
   }
+  if (symbols_.find_loop_variable(text) != nullptr) return false;
   if (const auto found = settings_.find(text); found != settings_.end()) {
     const spec::Setting& setting = found->second;
     return setting.number ? is_letter(setting.text.front()) : is_boolean(Formula::parse(setting.text, setting.where));
@@ -124,6 +136,7 @@ double Scope::non_negative(const Formula& formula, std::string_view what) {
 }
 
 std::string Scope::value_as_text(const std::string& name, const Location& used_at) {
+  if (const expr::LoopVariable* const variable = read_loop_variable(name)) return variable->value.text();
   if (const auto setting = settings_.find(name); setting != settings_.end()) return setting->second.text;
   if (!is_variable(name)) {
     std::vector<std::string> known;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <filesystem>
 
 #include "device/properties.hpp"
@@ -53,7 +54,19 @@ class Scope {
 
   void add_buffer(expr::BufferSymbol buffer) { symbols_.buffers.push_back(std::move(buffer)); }
   [[nodiscard]] const std::vector<expr::BufferSymbol>& buffers() const { return symbols_.buffers; }
-  [[nodiscard]] bool is_variable(std::string_view name) const { return symbols_.constants.contains(name); }
+  [[nodiscard]] bool is_variable(std::string_view name) const {
+    return symbols_.constants.contains(name) || symbols_.find_loop_variable(name) != nullptr;
+  }
+
+  /// Whether anything so far has used a property of the device.
+  [[nodiscard]] bool has_read_device() const { return has_read_device_; }
+
+  /// The loops around the launch that is being planned (plan/loops.hpp).
+  struct Iteration {
+    std::vector<expr::LoopVariable>& variables;
+    std::bitset<spec::kMaxLoopDepth>& were_read;
+  };
+  Iteration iteration() { return {symbols_.iteration, loop_reads_}; }
 
   expr::Expression bind(const spec::Formula& formula, expr::Stage stage,
                         std::optional<std::size_t> subject = std::nullopt);
@@ -62,12 +75,15 @@ class Scope {
   /// Gives the name its value, if it is a variable that has none yet.
   void resolve(const std::string& name, const Location& used_at);
   [[nodiscard]] bool is_boolean(const spec::Formula& formula, const expr::Syntax& part) const;
+  const expr::LoopVariable* read_loop_variable(std::string_view name);
   std::string value_as_text(const std::string& name, const Location& used_at);
 
   const spec::Spec& spec_;
   const spec::Settings& settings_;
   expr::Symbols symbols_;
   std::vector<std::string> resolving_;
+  std::bitset<spec::kMaxLoopDepth> loop_reads_;
+  bool has_read_device_ = false;
   std::size_t substituted_bytes_ = 0;
   Deadline deadline_;
 };

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/nvcc_flags.hpp"
+#include "plan/loops.hpp"
 #include "plan/module.hpp"
 #include "support/input_file.hpp"
 #include "toolchain/option_files.hpp"
@@ -53,9 +54,23 @@ std::vector<std::string> options_of(const spec::Module& module, Scope& scope, co
 
 std::vector<std::string> kernels_launched_from(const spec::Module& module, const spec::Spec& spec, Scope& scope) {
   std::vector<std::string> names;
-  for (const spec::Launch& launch : spec.launches) {
-    if (&module == &spec.module_of(launch)) names.push_back(scope.text(launch.kernel));
+  const auto is_launched_from = [&](const spec::Launch& launch) { return &module == &spec.module_of(launch); };
+  const auto may_vary = [&](const spec::Launch& launch) {
+    return is_launched_from(launch) && launch.kernel.value.find("${") != std::string::npos;
+  };
+  if (std::none_of(spec.launches.begin(), spec.launches.end(), may_vary)) {  // Loops need not be unrolled.
+    for (const spec::Launch& launch : spec.launches) {
+      if (is_launched_from(launch)) names.push_back(scope.text(launch.kernel));
+    }
+    return names;
   }
+  std::set<std::string> seen;
+  for_each_step(spec, scope, [&](const spec::Step& step) {
+    const auto* const kernel = std::get_if<spec::Step::Kernel>(&step.action);
+    if (kernel == nullptr || !is_launched_from(spec.launches[kernel->launch])) return;
+    std::string name = scope.text(spec.launches[kernel->launch].kernel);
+    if (seen.insert(name).second) names.push_back(std::move(name));
+  });
   return names;
 }
 

@@ -54,20 +54,25 @@ spec::Launch with_triton_arguments(spec::Launch launch, const spec::TritonLaunch
   return launch;
 }
 
-void add_scratch(const spec::TritonLaunch& triton, std::uint64_t blocks, Launch& launch, std::vector<Buffer>& buffers) {
+void add_scratch(const spec::TritonLaunch& triton, std::uint64_t blocks, Launch& launch, std::vector<Buffer>& buffers,
+                 std::map<std::string, std::size_t>& made) {
   constexpr std::uint64_t kBufferAlignment = 256;
   for (const auto& [name, bytes_per_block, alignment] : triton.scratch) {
-    Argument& argument = launch.arguments.emplace_back(Argument{Bytes(sizeof(device::Address)), {}});
+    const auto argument = std::make_shared<Argument>(Argument{Bytes(sizeof(device::Address))});
+    launch.arguments.push_back(argument);
     if (bytes_per_block == 0) continue;
     std::int64_t size = 0;
     if (__builtin_mul_overflow(blocks, bytes_per_block, &size) || alignment > kBufferAlignment) {
       unsupported_at(launch.where, "{} asks for {} bytes of {} a block, aligned to {}, which cannot be had",
                      triton.path, bytes_per_block, name, alignment);
     }
-    const std::uint64_t count = align_up(static_cast<std::uint64_t>(size), 4) / 4;
-    argument.pointers.push_back({0, buffers.size(), 0});
-    buffers.push_back({{name, numeric::ElementType::u32, {count}, count}, launch.where});
-    buffers.back().is_named = false;
+    const auto [entry, is_new] = made.try_emplace(name, buffers.size());
+    if (is_new)
+      buffers.push_back(
+          {.layout = {name, numeric::ElementType::u32, {0}, 0}, .where = launch.where, .is_named = false});
+    numeric::Layout& layout = buffers[entry->second].layout;
+    layout.shape.front() = layout.count = std::max(layout.count, align_up(static_cast<std::uint64_t>(size), 4) / 4);
+    argument->pointers.push_back({0, entry->second, 0});
   }
 }
 

@@ -18,7 +18,9 @@ image::Kernel without_hidden_parameters(image::Kernel kernel, const spec::Triton
 spec::Launch with_triton_arguments(spec::Launch launch, const spec::TritonLaunch& triton, const image::Kernel& kernel,
                                    Scope& scope);
 
-/// Appends the hidden arguments to `launch`, and the buffers that they need to `buffers`.
-void add_scratch(const spec::TritonLaunch& triton, std::uint64_t blocks, Launch& launch, std::vector<Buffer>& buffers);
+/// Appends the hidden arguments to `launch`, and the buffers that they need to `buffers`. The iterations of a loop
+/// share those, which `made` lists by name.
+void add_scratch(const spec::TritonLaunch& triton, std::uint64_t blocks, Launch& launch, std::vector<Buffer>& buffers,
+                 std::map<std::string, std::size_t>& made);
 
 }  // namespace cubin::plan

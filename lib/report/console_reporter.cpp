@@ -92,6 +92,7 @@ void ConsoleReporter::write_notes() {
 void ConsoleReporter::finish(std::size_t unfinished) {
   write_notes();
   if (const std::string table = timings_.text(); !table.empty()) out_.write("\n" + table);
+  if (!best_table_.empty()) out_.write("\n" + best_table_);
   std::vector<std::string> parts;
   const auto add_part = [&](Status status, std::string_view word, Colour colour) {
     if (const std::size_t count = tally_.count(status))

@@ -23,6 +23,7 @@ class ConsoleReporter final : public Reporter {
   explicit ConsoleReporter(Options options) : options_(std::move(options)), out_(options_.stream), errors_(stderr) {}
 
   void add(const Result& result) override;
+  void add_contests(const std::vector<Contest>& contests) override { best_table_ = table_of(contests); }
   void finish(std::size_t unfinished) override;
 
  private:
@@ -36,6 +37,7 @@ class ConsoleReporter final : public Reporter {
   Terminal errors_;
   Tally tally_;
   TimingTable timings_;
+  std::string best_table_;
   std::size_t warnings_ = 0;
   std::set<std::string> devices_;
   std::string spec_;

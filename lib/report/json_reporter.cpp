@@ -32,6 +32,20 @@ JsonObject timing_as_json(const Timing& timing) {
   return json;
 }
 
+JsonObject settings_as_json(const spec::Settings& settings) {
+  JsonObject json;
+  for (const auto& [name, setting] : settings) json.add(name, setting.text);
+  return json;
+}
+
+JsonObject contest_as_json(const Contest& contest) {
+  JsonObject json;
+  json.add("spec", contest.spec).add("for", settings_as_json(contest.fixed));
+  if (contest.entrants.empty()) return json;
+  const Contest::Entrant& best = contest.entrants.front();
+  return add_figures(best.figures, json.add("name", best.name).add("choice", settings_as_json(best.tuned)));
+}
+
 }  // namespace
 
 void JsonReporter::add(const Result& result) {
@@ -53,8 +67,13 @@ void JsonReporter::add(const Result& result) {
   cases_.add(json.text());
 }
 
+void JsonReporter::add_contests(const std::vector<Contest>& contests) {
+  cases_.add_after("best", json_list(contests, contest_as_json));
+}
+
 void JsonReporter::finish(std::size_t unfinished) {
-  cases_.finish("unfinished", unfinished);
+  if (unfinished != 0) cases_.add_after("unfinished", to_json(unfinished));
+  cases_.finish();
   file_.commit();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/best.hpp"
 #include "result/result.hpp"
 
 namespace cubin::report {
@@ -10,6 +11,9 @@ class Reporter {
   virtual ~Reporter() = default;
 
   virtual void add(const Result& result) = 0;
+
+  /// Under --best, after the last result.
+  virtual void add_contests(const std::vector<Contest>& /*contests*/) {}
 
   /// `unfinished` counts the cases that have no result, because the run was cut short.
   virtual void finish(std::size_t unfinished) = 0;

@@ -7,8 +7,6 @@ namespace {
 
 constexpr Table::Alignment kNumber = Table::Alignment::right;
 
-std::string figure(double value) { return value == 0 ? "" : formatted("{:.{}f}", value, value < 100 ? 2 : 0); }
-
 std::string percentage(double share) { return share == 0 ? "" : formatted("{:.0f}%", 100 * share); }
 
 /// The speed-up with a cold cache, then with a hot one.
@@ -17,6 +15,8 @@ std::string speed_ups(const Figures& own, const std::optional<Figures>& other) {
 }
 
 }  // namespace
+
+std::string figure(double value) { return value == 0 ? "" : formatted("{:.{}f}", value, value < 100 ? 2 : 0); }
 
 TimingTable::TimingTable()
     : table_({{"Case"},

@@ -5,6 +5,9 @@
 
 namespace cubin::report {
 
+/// A time or a rate, for a table. Empty for 0.
+std::string figure(double value);
+
 /// What `bench` prints: a row for each timing of each case.
 class TimingTable {
  public:

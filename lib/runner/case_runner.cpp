@@ -124,9 +124,20 @@ Result CaseRunner::check(const plan::Subject& subject, std::span<const image::Ar
   return result_of(subject.spec, watchdog, [&](Result& result) {
     const std::vector<plan::Target> targets = targets_to_check(subject.spec, subject.chosen, architectures);
     result.device = joined(targets, ",", [](const plan::Target& target) { return target.device.id; });
+    std::size_t checked = 0;
     for (const plan::Target& target : targets) {
-      if (result.status == Status::pass) check::dry_run(make_plan(subject, target, watchdog), result);
+      if (result.status != Status::pass) break;
+      if (auto reason = plan::ruled_out_by_only(subject.spec, subject.chosen, target.device)) {
+        result.skip_reason = std::move(*reason);
+      } else {
+        ++checked;
+        check::dry_run(make_plan(subject, target, watchdog), result);
+      }
     }
+    if (checked == 0)
+      result.status = Status::skip;
+    else
+      result.skip_reason.clear();
   });
 }
 

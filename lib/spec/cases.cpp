@@ -9,11 +9,11 @@ constexpr std::size_t kMaxCases = 100'000;
 constexpr std::size_t kMaxSweptValues = 2'000'000;
 constexpr std::size_t kMaxNameMebibytes = 256;
 
+}  // namespace
+
 std::string describe(const Settings& settings) {
   return joined(settings, ",", [](const auto& entry) { return entry.first + "=" + entry.second.text; });
 }
-
-}  // namespace
 
 std::vector<Case> cases_of(const Spec& spec) {
   std::size_t count = 1;

@@ -10,6 +10,9 @@ struct Case {
   Settings settings;
 };
 
+/// "k=8,n=255"
+std::string describe(const Settings& settings);
+
 /// Expands the sweep; a spec without one has a single case. Throws for over 100,000 cases, or two of the same name.
 std::vector<Case> cases_of(const Spec& spec);
 

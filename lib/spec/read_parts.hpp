@@ -21,6 +21,8 @@ std::vector<Text> read_texts(const Json& value, std::string_view what);
 Module read_module(const Json& value, std::string_view key);
 Buffer read_buffer(const Text& name, const Json& value);
 Launch read_launch(const Json& value, const std::optional<Module>& default_module);
+/// Reads `launches` into the spec's launches and steps.
+void read_steps(const Json& value, Spec& spec);
 std::vector<Argument> read_arguments(const Json& value, std::string_view key);
 
 }  // namespace cubin::spec

@@ -172,7 +172,7 @@ Spec read_spec(const InputFile& file) {
   check_version(root);
   const JsonFields fields(root, "a spec",
                           {"$schema", "description", "version", "name", "module", "vars", "sweep", "seed", "timeout",
-                           "requires", "buffers", "launches", "assert", "allow"});
+                           "requires", "buffers", "launches", "only", "assert", "allow"});
   if (!has_spec_keys(root)) refuse_at(root.where, "this is not a launch spec: it has no module, buffers or launches");
 
   Spec spec;
@@ -186,9 +186,8 @@ Spec read_spec(const InputFile& file) {
   spec.requirements = fields.optional("requires", read_requirements).value_or(Requirements());
   spec.allowed = fields.optional("allow", read_allowed).value_or(FindingKinds());
   read_declarations(fields, spec);
-  if (const Json* const launches = fields.find("launches")) {
-    for (const Json& launch : as_list(*launches, "launches")) spec.launches.push_back(read_launch(launch, spec.module));
-  }
+  spec.only = fields.optional("only", read_formula);
+  if (const Json* const launches = fields.find("launches")) read_steps(*launches, spec);
   if (const Json* const assertions = fields.find("assert"))
     spec.assertions = read_formulas(*assertions, "assert").value;
   return spec;

@@ -172,6 +172,38 @@ struct Launch {
   std::map<std::string, Constant> constants;
 };
 
+/// In `for` and `if` clauses.
+inline constexpr std::size_t kMaxLoopDepth = 64;
+
+/// An entry of `launches`.
+struct Step {
+  struct Kernel {
+    std::size_t launch = 0;  ///< An index into Spec::launches.
+  };
+  struct Fill {
+    Text buffer;
+    Formula value;
+  };
+  struct Copy {
+    Text source;
+    Text destination;
+  };
+  /// One `for` clause. Those that follow it in the same text are its steps.
+  struct Loop {
+    std::string variable;
+    std::vector<Formula> range;  ///< One to three arguments.
+    std::vector<Step> steps{};
+  };
+  /// An `if` clause.
+  struct Filter {
+    Formula condition;
+    std::vector<Step> steps{};
+  };
+
+  Location where;
+  std::variant<Kernel, Fill, Copy, Loop, Filter> action;
+};
+
 struct Requirements {
   std::optional<Text> sm;
   std::vector<std::string> devices;  ///< The allowed kinds of device; empty allows all.
@@ -200,11 +232,13 @@ struct Spec {
   std::optional<Module> module;
   std::map<std::string, Formula> variables;
   Sweep sweep;
+  std::optional<Formula> only;
   std::optional<Formula> seed;
   std::optional<Formula> timeout;
   Requirements requirements;
-  std::vector<Buffer> buffers;  ///< Sorted by name.
-  std::vector<Launch> launches;
+  std::vector<Buffer> buffers;   ///< Sorted by name.
+  std::vector<Launch> launches;  ///< Each once, also if it is in a loop.
+  std::vector<Step> steps;
   std::vector<Formula> assertions;
   FindingKinds allowed;  ///< Findings that are intended, and so are not reported.
 

@@ -15,7 +15,7 @@ namespace {
 /// A timing without its times: the name, flops and bytes of one launch, or of the whole sequence for nullopt.
 Timing describe_work(const plan::Plan& plan, std::optional<std::size_t> launch) {
   if (launch)
-    return {.kernel = plan.launches[*launch].label,
+    return {.kernel = plan.launches[*launch].name(),
             .flops = plan.launches[*launch].flops,
             .bytes = plan.launches[*launch].bytes};
   Timing timing{.kernel = kWholeSequence};
@@ -32,6 +32,15 @@ Timing describe_work(const plan::Plan& plan, std::optional<std::size_t> launch) 
   return timing;
 }
 
+/// The launches that are timed by themselves: each of the spec's, in its first iteration.
+std::vector<std::size_t> launches_to_time(const plan::Plan& plan) {
+  std::vector<std::size_t> launches;
+  for (std::size_t index = 0; index < plan.launches.size(); ++index) {
+    if (plan.launches[index].ordinal == 0) launches.push_back(index);
+  }
+  return launches;
+}
+
 /// One of the plans that are being timed, on the device.
 class Variant {
  public:
@@ -44,21 +53,32 @@ class Variant {
 
   /// Runs the launches once, hashing the buffers in between. `watched` runs the steps that may hang.
   void find_written_buffers(const std::function<void(const device::Enqueue&)>& watched) {
-    before_ = {hashes()};
-    for (std::size_t launch = 0; launch < plan_.launches.size(); ++launch) {
-      const auto hashes_after = [&](std::uint64_t count) {
-        watched([&] { run(launch, count); });
-        return hashes();
-      };
-      const std::uint64_t repeat = plan_.launches[launch].repeat;
-      after_once_.push_back(hashes_after(1));
-      before_.push_back(repeat == 1 ? after_once_.back() : hashes_after(repeat - 1));
+    Hashes now = at_start_ = hashes();
+    const auto run = [&](const device::Enqueue& work) {
+      watched([&] {
+        work();
+        device_.synchronize();
+      });
+      now = hashes();
+    };
+    const auto run_up_to = [&](std::size_t launch) {
+      if (!is_at(launch)) run([&] { queue_up_to(launch); });
+    };
+    for (const std::size_t launch : launches_to_time(plan_)) {
+      run_up_to(launch);
+      changes_[launch].before = now;
+      run([&] { execution_->queue(launch, 1); });
+      changes_[launch].after = now;
+      position_ = {launch, 1};
     }
+    run_up_to(plan_.launches.size());
+    changes_[std::nullopt] = {at_start_, now};
   }
 
   void refill() {
     release();
     execution_.emplace(plan_, 0, session_, program_);
+    position_.reset();
   }
 
   /// Runs and checks the case on fresh buffers, with the modules as the timed launches left them. Refill afterwards.
@@ -74,7 +94,7 @@ class Variant {
   void select(std::optional<std::size_t> launch) {
     launch_ = launch;
     replay_ = nullptr;
-    take_snapshots(before_[launch.value_or(0)], launch ? after_once_[*launch] : before_.back());
+    take_snapshots(changes_.at(launch).before, changes_.at(launch).after);
 
     // The events around a graph cost a few microseconds, which many launches in a row make negligible.
     constexpr double kSecondsInGraph = 2e-3;
@@ -93,14 +113,42 @@ class Variant {
   }
   double time_hot() { return replay_() / copies_in_graph_; }
 
-  /// Runs the selected launch as the case does, which leaves the buffers ready for the next one.
-  void advance() {
+  /// Runs the case from where the last selected launch started, or from its start, up to this launch.
+  void advance_to(std::size_t launch) {
     restore();
-    run(launch_.value(), plan_.launches[*launch_].repeat);
+    queue_up_to(launch);
+    device_.synchronize();
   }
 
  private:
   using Hashes = std::vector<std::uint64_t>;  // One for each buffer.
+
+  struct Change {
+    Hashes before;
+    Hashes after;
+  };
+
+  /// How far the case has run.
+  struct Position {
+    std::size_t launch = 0;
+    std::uint64_t repeats_done = 0;
+  };
+
+  /// Whether nothing is left to do before the launch.
+  [[nodiscard]] bool is_at(std::size_t launch) const {
+    if (!plan_.transfers.empty()) return false;
+    if (!position_) return launch == 0;
+    return position_->launch + 1 == launch && position_->repeats_done == plan_.launches[position_->launch].repeat;
+  }
+
+  /// The fills and copies before the launch are included.
+  void queue_up_to(std::size_t launch) {
+    if (!position_) execution_->queue_transfers(0);
+    for (position_ = position_.value_or(Position()); position_->launch < launch; position_ = {position_->launch + 1}) {
+      execution_->queue(position_->launch, plan_.launches[position_->launch].repeat - position_->repeats_done);
+      execution_->queue_transfers(position_->launch + 1);
+    }
+  }
 
   void release() {
     replay_ = nullptr;
@@ -126,7 +174,7 @@ class Variant {
   void take_snapshots(const Hashes& before, const Hashes& after) {
     snapshots_.clear();
     for (std::size_t index = 0; index < before.size(); ++index) {
-      const bool holds_data = !plan_.buffers[index].is_poisoned() || before[index] != before_.front()[index];
+      const bool holds_data = !plan_.buffers[index].is_poisoned() || before[index] != at_start_[index];
       if (!holds_data || after[index] == before[index]) continue;
       const auto& copy = snapshots_[index] = device_.allocate({plan_.buffers[index].layout.name, bytes_in(index)});
       device_.copy(copy->address(), address_of(index), bytes_in(index));
@@ -137,15 +185,10 @@ class Variant {
     for (const auto& [buffer, copy] : snapshots_) device_.copy(address_of(buffer), copy->address(), bytes_in(buffer));
   }
 
-  void run(std::size_t launch, std::uint64_t count) {
-    execution_->queue(launch, count);
-    device_.synchronize();
-  }
-
   void queue_work() {
     if (launch_) return execution_->queue(*launch_, 1);
-    for (std::size_t index = 0; index < plan_.launches.size(); ++index)
-      execution_->queue(index, plan_.launches[index].repeat);
+    position_.reset();
+    queue_up_to(plan_.launches.size());
   }
 
   const plan::Plan& plan_;
@@ -154,8 +197,9 @@ class Variant {
   device::Stopwatch& stopwatch_;
   std::optional<device_data::Program> program_;
   std::optional<check::Execution> execution_;
-  std::vector<Hashes> before_;      // Before each launch, and at the end.
-  std::vector<Hashes> after_once_;  // After each launch has run once, without its repeats.
+  std::optional<Position> position_;  // Empty at the start.
+  Hashes at_start_;
+  std::map<std::optional<std::size_t>, Change> changes_;  // By what is timed: one launch without its repeats, or all.
   std::optional<std::size_t> launch_;
   std::map<std::size_t, std::unique_ptr<device::Memory>> snapshots_;  // By buffer.
   device::Replay replay_;
@@ -182,13 +226,17 @@ class Benchmark {
   }
 
   void run() {
-    const bool is_sequence = plan_.launches.size() > 1 || plan_.launches.front().repeat > 1;
+    const bool is_sequence = plan_.launches.size() > 1 || plan_.launches.front().repeat > 1 || !plan_.transfers.empty();
+    refill();
     const Timing whole = time(is_sequence ? std::nullopt : std::optional<std::size_t>(0));
     // Now, because timing one launch of several may leave the modules in a state that no run of the case would.
     if (!plan_.allows(FindingKind::stateful)) check_again();
     if (result_.status != Status::pass) return;
-    std::vector<Timing> timings(is_sequence ? plan_.launches.size() : 0);
-    for (std::size_t launch = 0; launch < timings.size(); ++launch) timings[launch] = time(launch);
+    std::vector<Timing> timings;
+    if (is_sequence) {
+      refill();
+      for (const std::size_t launch : launches_to_time(plan_)) timings.push_back(time(launch));
+    }
     timings.push_back(whole);
     result_.timings = std::move(timings);
   }
@@ -207,11 +255,10 @@ class Benchmark {
   }
 
   Timing time(std::optional<std::size_t> launch) {
-    if (launch.value_or(0) == 0) refill();
+    if (launch) for_each([&](Variant& variant, std::size_t) { variant.advance_to(*launch); });
     for_each([&](Variant& variant, std::size_t) { variant.select(launch); });
     const std::vector<Samples> cold = sample(&Variant::time_cold);
     const std::vector<Samples> hot = sample(&Variant::time_hot);
-    if (launch) for_each([](Variant& variant, std::size_t) { variant.advance(); });
     watchdog_.disarm();
 
     const auto figures = [&](std::size_t index) {

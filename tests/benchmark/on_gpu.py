@@ -53,6 +53,35 @@ def run(bench):
     bench.faster("A 4096^3 matmul checked in full, against PyTorch", *times, at_least=1)
 
 
+def loop(bench):
+    """A whole case, planning included. The first of each process is left out, since it waits for the driver to start."""
+    bench.need_gpu()
+    bench.run([need("nvcc"), "-cudart=none", HERE / "bare_loop.c", "-lcuda", "-o", "bare_loop"])
+    source = """extern "C" __global__ void step(float* x, int t) {
+      __shared__ float tile[32];
+      tile[threadIdx.x] = x[threadIdx.x];
+      __syncthreads();
+      x[threadIdx.x] = tile[31 - threadIdx.x] + t % 2;
+    }"""
+    (bench.scratch / "step.cu").write_text(source)
+    bench.run([bench.tool, "compile", "step.cu", "-o", "step.cubin"])
+    step = {"kernel": "step", "grid": 1, "block": 32, "args": ["x", {"i32": "t"}]}
+    spec = {
+        "module": "step.cubin",
+        "sweep": {"case": list(range(10))},
+        "buffers": {"x": {"type": "f32", "shape": 32, "init": 0, "expect": 5000}},
+        "launches": [{"for": "t in range(10000)", "launches": [step]}],
+    }
+    (bench.scratch / "loop.json").write_text(json.dumps(spec))
+    ours, bare = [], []
+    for _ in range(3):
+        bench.run([bench.tool, "run", "--device", "cuda", "loop.json", "--json", "report.json"])
+        ours += [case["seconds"] for case in json.loads((bench.scratch / "report.json").read_text())["cases"][1:]]
+        bench.run(["./bare_loop", "step.cubin"], output="seconds")
+        bare += map(float, (bench.scratch / "seconds").read_text().split()[1:])
+    bench.as_long("A case of 10,000 launches, against cuLaunchKernel", *map(statistics.median, (ours, bare)), at_most=2)
+
+
 def data(bench):
     """The kernels that make and check add_one's 2^28 elements, as Nsight Compute times them."""
     bench.need_gpu()

@@ -27,6 +27,7 @@ BENCHMARKS = {
     "mutation": mutation.run,
     "launch": launching.run,
     "run": on_gpu.run,
+    "loop": on_gpu.loop,
     "data": on_gpu.data,
     "timing": on_gpu.timing,
 }

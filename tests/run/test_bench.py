@@ -54,6 +54,34 @@ def test_every_sample_starts_from_what_the_launches_before_it_left(tool):
 
 
 @pytest.mark.gpu
+def test_a_loop_is_timed_whole_and_in_its_first_iteration(tool):
+    spec = spinning(tool)
+    use_up = {**spec["launches"][0], "args": ["value", {"i32": "n + t"}]}
+    body = [{"fill": "value", "value": "n + t"}, use_up, {"fill": "value", "value": 7}, {**use_up, "kernel": "set"}]
+    spec["launches"] = [{"for": "t in range(3)", "launches": body}, {**use_up, "args": ["value", {"i32": "n + 2"}]}]
+    timings = bench(tool, spec).expect(0).cases[0]["timings"]
+    assert [timing["kernel"] for timing in timings] == ["use_up [t=0]", "set [t=0]", "use_up", "(all)"]
+    for timing, least in zip(timings, [190, 0, 190, 760], strict=True):
+        assert min(timing["cold_us"], timing["hot_us"]) > least
+
+
+@pytest.mark.gpu
+def test_best_names_the_quickest_case_that_passes(tool):
+    spec = spinning(tool)
+    spec["sweep"] = {"n": [100, 0, 400], "m": [1, 2]}
+    spec["assert"] = "n != 0 and m == 1"
+    bench(tool, spec, "--best", "n").expect(1, "none passed", "n=400: ")
+    first, second = json.loads((tool.directory / "report.out").read_text())["best"]
+    assert (first["for"], first["choice"], first["name"]) == ({"m": "1"}, {"n": "100"}, "spec[m=1,n=100]")
+    assert second == {"spec": "spec.json", "for": {"m": "2"}}
+
+
+@pytest.mark.parametrize(("names", "message"), [("N", "no case has a swept name `N`"), ("n,", "takes swept names")])
+def test_best_takes_swept_names(tool, names, message):
+    bench(tool, spinning(tool), "--best", names).expect(2, message)
+
+
+@pytest.mark.gpu
 def test_a_wrong_kernel_is_not_timed(tool):
     assert "timings" not in bench(tool, spinning(tool, result=1)).expect(1, "mismatch").cases[0]
     spinning(tool, "wrong.cu", result=1)

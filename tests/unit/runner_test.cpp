@@ -35,6 +35,7 @@ class FlakyDevice final : public device::Device {
   Bytes encode(const device::TensorMap& map, device::Address buffer) override { return cpu_->encode(map, buffer); }
   void upload(device::Address destination, ByteView source) override { cpu_->upload(destination, source); }
   void copy(device::Address to, device::Address from, std::uint64_t size) override { cpu_->copy(to, from, size); }
+  void fill(device::Address to, ByteView pattern, std::uint64_t size) override { cpu_->fill(to, pattern, size); }
   std::span<std::uint8_t> staging() override { return cpu_->staging(); }
   std::unique_ptr<device::Stopwatch> stopwatch() override { return cpu_->stopwatch(); }
   void synchronize() override { cpu_->synchronize(); }

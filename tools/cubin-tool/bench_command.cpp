@@ -2,8 +2,10 @@
 
 #include <charconv>
 
+#include "diagnostic/suggestion.hpp"
 #include "report/baseline.hpp"
 #include "runner/case_runner.hpp"
+#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -37,6 +39,26 @@ void check_overlap(const report::Baseline& baseline, const std::vector<Job>& job
          jobs.front().path);
 }
 
+std::set<std::string> tuned_names_of(const BenchCommand& command) {
+  std::set<std::string> names;
+  if (!command.best) return names;
+  for (const std::string& name : split(*command.best, ',')) names.emplace(trimmed(name));
+  if (names.empty() || names.contains("")) refuse("--best takes swept names, such as TX,TY, not `{}`", *command.best);
+  return names;
+}
+
+void check_are_swept(const std::set<std::string>& names, const std::vector<Job>& jobs) {
+  std::set<std::string> swept;
+  for (const Job& job : jobs) {
+    if (job.error) return;  // That spec may have them.
+    for (const auto& setting : job.chosen.settings) swept.insert(setting.first);
+  }
+  for (const std::string& name : names) {
+    if (!jobs.empty() && !swept.contains(name))
+      refuse("--best: no case has a swept name `{}`{}", name, suggestion(name, {swept.begin(), swept.end()}, "names"));
+  }
+}
+
 }  // namespace
 
 ExitCode execute(const BenchCommand& command) {
@@ -47,8 +69,10 @@ ExitCode execute(const BenchCommand& command) {
 
   runner::CaseRunner cases;
   std::map<const spec::Spec*, spec::Spec> other_specs;
-  SuiteAction action{.launches = true, .baseline = baseline ? &*baseline : nullptr};
+  SuiteAction action{
+      .launches = true, .baseline = baseline ? &*baseline : nullptr, .tuned_names = tuned_names_of(command)};
   action.prepare = [&](const std::vector<Job>& jobs) {
+    check_are_swept(action.tuned_names, jobs);
     if (baseline) check_overlap(*baseline, jobs);
     for (const Job& job : jobs) {
       if (!command.against || job.error || other_specs.contains(job.spec.get())) continue;

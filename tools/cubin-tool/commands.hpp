@@ -36,6 +36,7 @@ struct BenchCommand {
   std::optional<std::string> against;
   std::optional<std::string> baseline;
   std::optional<std::string> threshold;
+  std::optional<std::string> best;
 };
 
 ExitCode execute(const BenchCommand& command);

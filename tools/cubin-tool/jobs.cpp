@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "plan/module.hpp"
+#include "plan/planner.hpp"
 #include "spec/read_spec.hpp"
 #include "spec/triton.hpp"
 #include "support/glob.hpp"
@@ -159,7 +159,7 @@ std::vector<Job> collect_jobs(const SuiteOptions& options) {
     try {
       const auto spec = std::make_shared<spec::Spec>(spec::read_spec(InputFile(path)));
       overrides.apply(*spec);
-      for (spec::Case& chosen : spec::cases_of(*spec)) {
+      for (spec::Case& chosen : plan::existing_cases(*spec)) {
         if (options.filters.empty() || matches_any(options.filters, chosen.name))
           jobs.push_back({path, std::move(chosen), spec, {}});
       }

@@ -204,6 +204,7 @@ void describe_command(CLI::App& app, BenchCommand& command) {
             "Also check and time this in place of the default module, taking turns");
   add_value(app, "--baseline", command.baseline, "FILE", "Fail if slower than in this earlier report");
   add_value(app, "--threshold", command.threshold, "PERCENT", "How much slower is allowed; default: 5%");
+  add_value(app, "--best", command.best, "NAME,...", "Name the quickest choice of these swept values");
   app.add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
   app.footer("Example:\n  cubin-tool bench matmul.json --against matmul_v2.cu");
 }

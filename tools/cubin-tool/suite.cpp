@@ -44,6 +44,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   for (const Job& job : jobs) siblings[job.spec.get()].push_back(&job.chosen);
   SuiteReports reports(options, action, jobs.size());
   report::Tally tally;
+  report::Contests contests(action.tuned_names);
 
   worker::Supervision supervision{jobs.size(),
                                   action.all_gpus_of ? std::max(1U, device::count_gpus(*action.all_gpus_of)) : 1};
@@ -61,6 +62,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
     if (action.baseline != nullptr) action.baseline->judge(result);
     apply_strictness(options, result);
     tally.add(result.status);
+    contests.add(jobs[index].chosen.settings, result);
     reports.add(result);
   };
 
@@ -72,6 +74,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
     reports.finish(/*may_replace_baseline=*/false);
     throw;
   }
+  if (!contests.all().empty()) reports.add_contests(contests.all());
   const ExitCode code = exit_code_for(tally);
   reports.finish(code == ExitCode::success && (action.baseline == nullptr || action.baseline->is_covered()));
   return code;

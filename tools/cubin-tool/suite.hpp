@@ -15,6 +15,7 @@ struct SuiteAction {
   bool launches = false;
   std::optional<std::string> all_gpus_of{};  ///< Starts a worker for each GPU of this kind. Otherwise there is one.
   report::Baseline* baseline = nullptr;      ///< It judges each result before that is reported.
+  std::set<std::string> tuned_names{};       ///< Those of --best.
   std::function<Result(const Job&, const plan::Subject&, unsigned worker, Watchdog&)> work{};
 
   std::function<void(const std::vector<Job>&)> prepare{};  ///< Optional. Runs in this process, before any case.

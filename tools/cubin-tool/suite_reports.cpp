@@ -72,6 +72,10 @@ void SuiteReports::add(const Result& result) {
   for_each_report([&](report::Reporter& reporter) { reporter.add(result); });
 }
 
+void SuiteReports::add_contests(const std::vector<report::Contest>& contests) {
+  for_each_report([&](report::Reporter& reporter) { reporter.add_contests(contests); });
+}
+
 void SuiteReports::finish(bool may_replace_baseline) {
   // If a failed run replaced the baseline, a second try would pass.
   if (next_baseline_ != nullptr && (!may_replace_baseline || unfinished_ != 0)) {

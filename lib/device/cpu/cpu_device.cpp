@@ -142,6 +142,13 @@ class CpuDevice final : public Device {
     to->copy(to_offset, *from, from_offset, size);
   }
 
+  void fill(Address destination, ByteView pattern, std::uint64_t size) override {
+    const auto [storage, offset] = place_of(destination, size);
+    for (std::uint64_t done = 0; done < size; done += pattern.size())
+      std::copy(pattern.begin(), pattern.end(), storage->values() + offset + done);
+    storage->mark_written(offset, size);
+  }
+
   std::span<std::uint8_t> staging() override {
     staging_.resize(kStagingBytes);
     return staging_;

@@ -1,5 +1,6 @@
 #include "device/cuda/cuda_device.hpp"
 
+#include <array>
 #include <cstdlib>
 #include <future>
 
@@ -163,6 +164,24 @@ class CudaDevice final : public Device {
 
   void copy(Address destination, Address source, std::uint64_t size) override {
     if (size != 0) check(driver().cuMemcpyAsync(destination, source, size, stream()), "cannot copy on the GPU");
+  }
+
+  void fill(Address destination, ByteView pattern, std::uint64_t size) override {
+    if (size == 0) return;
+    const std::uint64_t count = size / pattern.size();
+    const auto checked = [](CUresult result) { check(result, "cannot fill memory on the GPU"); };
+    std::array<std::uint32_t, 2> words{};
+    std::memcpy(words.data(), pattern.data(), pattern.size());
+    switch (pattern.size()) {
+      case 1: return checked(driver().cuMemsetD8Async(destination, pattern[0], count, stream()));
+      case 2:
+        return checked(driver().cuMemsetD16Async(destination, static_cast<std::uint16_t>(words[0]), count, stream()));
+      case 4: return checked(driver().cuMemsetD32Async(destination, words[0], count, stream()));
+      default: break;
+    }
+    // There is no wider memset, so each half is set as a column of an array with a row for each element.
+    for (std::size_t half = 0; half < words.size(); ++half)
+      checked(driver().cuMemsetD2D32Async(destination + 4 * half, sizeof words, words.at(half), 1, count, stream()));
   }
 
   std::unique_ptr<Stopwatch> stopwatch() override { return make_cuda_stopwatch(*this, ordinal_, stream()); }

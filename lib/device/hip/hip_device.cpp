@@ -129,6 +129,19 @@ class HipDevice final : public Device {
     queue_copy(pointer_at(destination), pointer_at(source), size, "cannot copy on the GPU");
   }
 
+  // HIP has no memset of 8 bytes, so a pattern is written once, and then copied after itself.
+  void fill(Address destination, ByteView pattern, std::uint64_t size) override {
+    const auto set = [&](std::uint64_t offset, std::uint64_t count) {
+      check(runtime().hipMemsetAsync(pointer_at(destination + offset), pattern[offset], count, stream_),
+            "cannot fill memory on the GPU");
+    };
+    if (size == 0) return;
+    if (pattern.size() == 1) return set(0, size);
+    for (std::uint64_t offset = 0; offset < pattern.size(); ++offset) set(offset, 1);
+    for (std::uint64_t done = pattern.size(); done < size; done *= 2)
+      copy(destination + done, destination, std::min(done, size - done));
+  }
+
   std::unique_ptr<Stopwatch> stopwatch() override { return make_stopwatch(*this, stream_); }
 
   // At a bad access, most releases end the process instead. The supervisor then reports the fault.

@@ -1,0 +1,45 @@
+#include "plan/transfers.hpp"
+
+#include "plan/packing.hpp"
+
+namespace cubin::plan {
+namespace {
+
+void add_transfer(Transfer transfer, Plan& plan) {
+  plan.buffers[transfer.destination].is_mutable |= plan.buffers[transfer.destination].is_input();
+  transfer.next_launch = plan.launches.size();
+  plan.transfers.push_back(std::move(transfer));
+}
+
+/// The shortest start of the bytes whose repeats make them up. Devices set single bytes the quickest.
+Bytes period_of(Bytes bytes) {
+  while (bytes.size() > 1 && std::equal(bytes.begin() + std::ssize(bytes) / 2, bytes.end(), bytes.begin()))
+    bytes.resize(bytes.size() / 2);
+  return bytes;
+}
+
+}  // namespace
+
+void add_fill(const spec::Step::Fill& fill, Scope& scope, Plan& plan) {
+  const std::size_t buffer = buffer_named(fill.buffer, scope);
+  const numeric::ElementType type = plan.buffers[buffer].layout.type;
+  const numeric::Number value = scope.number(fill.value);
+  Bytes element(size_of(type));
+  store_element(type, element.data(), 0, in_context(fill.value.where().text(), [&] { return encode(type, value); }));
+  add_transfer({.destination = buffer, .pattern = period_of(std::move(element))}, plan);
+}
+
+void add_copy(const spec::Step::Copy& copy, Scope& scope, Plan& plan) {
+  const std::size_t source = buffer_named(copy.source, scope);
+  const std::size_t destination = buffer_named(copy.destination, scope);
+  const numeric::Layout& from = plan.buffers[source].layout;
+  const numeric::Layout& to = plan.buffers[destination].layout;
+  if (source == destination) refuse_at(copy.destination.where, "{} is copied to itself", from.name);
+  if (from.size_in_bytes() != to.size_in_bytes()) {
+    refuse_at(copy.destination.where, "a copy needs buffers of the same size, but {} has {} and {} has {}", from.name,
+              counted(from.size_in_bytes(), "byte"), to.name, to.size_in_bytes());
+  }
+  add_transfer({.destination = destination, .source = source}, plan);
+}
+
+}  // namespace cubin::plan
