@@ -1,5 +1,7 @@
 #include "emulator/access.hpp"
 
+#include "support/error.hpp"
+
 namespace cubin::emulator {
 namespace {
 
@@ -99,11 +101,23 @@ bool may_have_unset(const Part& part) {
   return part.storage != nullptr && (!is_read_only(part) || part.storage->has_had_unset());
 }
 
+/// A fault must name the thread that issued the copy, and not the one whose lane has the piece's number.
+Part locate_pieces(Warp& warp, AccessKind kind, const Access& access, const Addresses& addresses, Mask pieces,
+                   Mask issuers) {
+  try {
+    return locate(warp, kind, access, addresses, pieces);
+  } catch (const Error&) {
+    locate(warp, kind, access, Addresses::all(addresses[first_lane(pieces)]), issuers);
+    throw;
+  }
+}
+
 /// Locates the first of the lanes' parts, and announces the access to it.
 [[gnu::always_inline]] inline Part begin_access(Warp& warp, AccessKind kind, const Access& access,
                                                 const Addresses& addresses, Mask lanes, const std::uint8_t* values,
                                                 const AsyncCopy* copy) {
-  Part part = locate(warp, kind, access, addresses, lanes);
+  Part part = copy != nullptr && copy->issuers != 0 ? locate_pieces(warp, kind, access, addresses, lanes, copy->issuers)
+                                                    : locate(warp, kind, access, addresses, lanes);
   if (part.space == Space::local || part.storage == nullptr) return part;
   if (kind != AccessKind::write && access.may_signal()) {
     const std::uint64_t start = part.region != nullptr ? part.region->address + part.base : 0;
@@ -153,6 +167,13 @@ Addresses addresses_of(Warp& warp, const Step& step) {
   }
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
     addresses.words[1][lane] = base[1][lane] + high + (addresses.words[0][lane] < low ? 1 : 0);
+  return addresses;
+}
+
+Addresses pieces_from(std::uint64_t address) {
+  Addresses addresses;
+  for (unsigned piece = 0; piece < kWarpSize; ++piece)
+    addresses.set(piece, address + std::uint64_t{piece} * kPieceBytes);
   return addresses;
 }
 

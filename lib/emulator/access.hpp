@@ -15,6 +15,22 @@ void read_lanes(Warp& warp, const Access& access, const Addresses& addresses, Ma
 void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes, const Payload& payload,
                  const AsyncCopy* copy = nullptr);
 
+// A copy with AsyncCopy::issuers reads and writes 32 pieces at a time, in place of 32 lanes. The pieces may lie
+// anywhere, as under a swizzle. These help where they are consecutive, so that a payload's bytes are in the order of
+// memory.
+
+inline constexpr std::uint8_t kPieceBytes = 16;
+
+Addresses pieces_from(std::uint64_t address);
+
+/// Calls `visit(offset, pieces)` for each 32 pieces of a range, whose size is a multiple of a piece's.
+template <typename Visit>
+void for_each_batch(std::uint32_t size, const Visit& visit) {
+  const std::uint32_t count = size / kPieceBytes;
+  for (std::uint32_t done = 0; done < count; done += kWarpSize)
+    visit(done * kPieceBytes, kAllLanes >> (kWarpSize - std::min(count - done, kWarpSize)));
+}
+
 /// Tiled kernels spend most of their time loading shared memory, and nearly always a whole warp reads words that are
 /// set, within one variable. This does such a step straight into its registers. It returns false for any other.
 bool load_shared_words(Warp& warp, const Step& step);

@@ -7,8 +7,8 @@
 
 namespace cubin::emulator {
 
-/// A warp's cp.async copies that are in flight, and the groups that its lanes have committed them in. Copies complete
-/// in the order of their numbers (AsyncCopy::number).
+/// A warp's copies that are in flight on one Engine, and the groups that its lanes have committed them in. Copies
+/// complete in the order of their numbers (AsyncCopy::number).
 class CopyQueue {
  public:
   /// A copy whose data reaches shared memory only when a lane waits for it. `lanes` have not yet waited.

@@ -75,10 +75,26 @@ enum class AccessKind : std::uint8_t { read, write, atomic };
 /// "wrote 4 bytes"
 std::string describe_access(AccessKind kind, unsigned size);
 
-/// An asynchronous copy. Its accesses are announced when it is issued, and may happen at any time until it is complete.
+/// What carries out an asynchronous access, and so which wait completes it.
+enum class Engine : std::uint8_t {
+  cp_async,
+  bulk_source,       ///< The reads of a bulk copy in a group, which wait_group.read completes.
+  bulk_destination,  ///< Its writes.
+  wgmma,             ///< One thread's wait completes it for the warpgroup, whose four warps must number it alike.
+  mbarrier,          ///< It completes with a phase of an mbarrier.
+};
+inline constexpr unsigned kGroupEngines = 4;  ///< All but the last commit their work in groups.
+
+/// An asynchronous copy, or a wgmma. Its accesses are announced when it is issued, and may happen at any time until it
+/// is complete.
 struct AsyncCopy {
-  std::uint32_t number = 0;                 ///< A block numbers its copies from 1.
-  std::optional<std::uint32_t> mbarrier{};  ///< The shared address at which a bulk copy completes.
+  std::uint32_t number = 0;  ///< From 1. Each of an engine's copies has a higher one than the last.
+  Engine engine = Engine::cp_async;
+  std::optional<std::uint32_t> mbarrier{};  ///< The shared address at which it completes.
+
+  /// If not 0, the copy is a large one by this lane, or by the whole warp. The "lanes" of its accesses are then up to
+  /// 32 pieces of it, and have nothing to do with threads.
+  Mask issuers = 0;
 };
 
 /// Loads, stores or atomics that are about to happen, in one shared variable or one region. They are aligned and within
@@ -92,6 +108,8 @@ struct AccessEvent : Actor {
   const std::uint8_t* memory;  ///< The bytes at the base.
   const std::uint8_t* values;  ///< What a write stores: `access.size` bytes for each of the 32 lanes. Otherwise null.
   const AsyncCopy* copy;
+
+  [[nodiscard]] bool is_in_pieces() const { return copy != nullptr && copy->issuers != 0; }
 };
 
 enum class MbarrierEvent : std::uint8_t {
@@ -128,9 +146,9 @@ class Observer {
   virtual void on_mbarrier(MbarrierEvent /*event*/, const Actor& /*actor*/, std::uint32_t /*address*/,
                            const Access& /*ordering*/) {}
 
-  /// The lanes' copies up to `last.number` are complete: for the lanes themselves or, if `last` has an mbarrier, for
-  /// whoever waits for its phase. `is_bulk` tells which copies: bulk ones with that mbarrier, or the others.
-  virtual void on_copies_complete(const Actor& /*actor*/, const AsyncCopy& /*last*/, bool /*is_bulk*/) {}
+  /// The lanes' copies by `last.engine`, up to `last.number`, are complete: for the lanes themselves or, if `last` has
+  /// an mbarrier, for whoever waits for its phase.
+  virtual void on_copies_complete(const Actor& /*actor*/, const AsyncCopy& /*last*/) {}
 
   /// All of the block's threads have exited.
   virtual void on_end() {}

@@ -39,7 +39,7 @@ void Warp::reset() {
   registers_[kFramePointer].fill(kLocalBase);
   if (unset_) unset_->reset(kernel.first_register);
   stacks.reset(kernel.frame_size);
-  copies.clear();
+  for (CopyQueue& queue : copies_) queue.clear();
   slept = 0;
 
   const std::uint32_t threads = block_.info().thread_count() - first_thread();

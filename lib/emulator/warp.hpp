@@ -84,8 +84,10 @@ class Warp {
 
   void add_to(StateHash& hash) const;
 
+  /// The engine must be one that has groups.
+  [[nodiscard]] CopyQueue& copies(Engine engine) { return copies_[static_cast<std::size_t>(engine)]; }
+
   Stacks stacks;
-  CopyQueue copies;
   std::uint64_t slept = 0;  ///< In nanoseconds.
 
  private:
@@ -115,6 +117,7 @@ class Warp {
   std::uint32_t index_;
   std::vector<VectorRegister> registers_;
   std::unique_ptr<UnsetTracker> unset_;
+  std::array<CopyQueue, kGroupEngines> copies_;
 
   Mask live_ = 0;
   Mask running_ = 0;

@@ -37,53 +37,51 @@ void start_copy(Warp& warp, const Step& step, Mask lanes) {
   read_source(warp, lanes, {warp.operand(step, 0)[0], warp.operand(step, 0)[1]}, size, *warp.operand(step, 1), copy,
               payload);
   if (!warp.block().is_observed()) {
-    warp.copies.add({copy.number, lanes, size, destinations, payload});
+    warp.copies(Engine::cp_async).add({copy.number, lanes, size, destinations, payload});
     warp.block().poisoner().fill({payload.values.data(), std::size_t{kWarpSize} * size});
   }
   write_lanes(warp, step.access, destinations, lanes, payload, &copy);
 }
 
 void complete_copies(Warp& warp, Mask lanes, const AsyncCopy& last) {
-  warp.copies.take(lanes, last.number, [&](const CopyQueue::Pending& copy, Mask due) {
+  warp.copies(last.engine).take(lanes, last.number, [&](const CopyQueue::Pending& copy, Mask due) {
     write_lanes(warp, {Space::shared, copy.size}, copy.destinations, due, copy.payload);
   });
-  warp.block().notify(&Observer::on_copies_complete, warp.actor(lanes), last, /*is_bulk=*/false);
+  warp.block().notify(&Observer::on_copies_complete, warp.actor(lanes), last);
 }
 
 void commit_copies(Warp& warp, const Step& /*step*/, Mask lanes) {
-  warp.copies.commit(lanes, warp.block().copies_issued());
+  commit_group(warp, lanes, Engine::cp_async, warp.block().copies_issued());
 }
 
 void wait_for_copies(Warp& warp, const Step& step, Mask lanes) {
-  warp.copies.wait(lanes, step.immediate, [&](Mask due, u32 last) { complete_copies(warp, due, {last}); });
+  wait_for_groups(warp, lanes, Engine::cp_async, step.immediate);
 }
 
 /// cp.async.mbarrier.arrive. The immediate is 1 if this is one of the barrier's expected arrivals (.noinc).
 void arrive_after_copies(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = addresses_of(warp, step);
   for_each_group(lanes, addresses.words[0], [&](Mask group, u32 mbarrier) {
-    complete_copies(warp, group, {warp.block().copies_issued(), mbarrier});
+    complete_copies(warp, group, {warp.block().copies_issued(), Engine::cp_async, mbarrier});
   });
   complete_at_mbarrier(warp, lanes, addresses, step.immediate, 0);
 }
 
 /// cp.async.bulk, from global to shared memory. The operands are the source, the size and the barrier's address.
 void copy_in_bulk(Warp& warp, const Step& step, Mask lanes) {
-  constexpr std::uint8_t kPiece = 16;
   const Addresses destinations = addresses_of(warp, step);
   for_each_lane(lanes, [&](unsigned lane) {
     const auto source = get_lane<u64>(warp.operand(step, 0), lane);
     const u32 size = (*warp.operand(step, 1))[lane];
-    const AsyncCopy copy{warp.block().number_copy(), (*warp.operand(step, 2))[lane]};
-    if (size % kPiece != 0)
+    const AsyncCopy copy{warp.block().number_copy(), Engine::mbarrier, (*warp.operand(step, 2))[lane], bit_of(lane)};
+    if (size % kPieceBytes != 0)
       warp.fault(lane, formatted("asked for a bulk copy of {} bytes, which is not a multiple of 16", size));
-    for (u32 done = 0; done < size; done += kPiece) {
+    for_each_batch(size, [&](u32 offset, Mask pieces) {
       Payload payload;
-      read_lanes(warp, {Space::global, kPiece}, Addresses::all(source + done), bit_of(lane), payload, &copy);
-      write_lanes(warp, {Space::shared, kPiece}, Addresses::all(destinations[lane] + done), bit_of(lane), payload,
-                  &copy);
-    }
-    warp.block().notify(&Observer::on_copies_complete, warp.actor(bit_of(lane)), copy, /*is_bulk=*/true);
+      read_lanes(warp, {Space::global, kPieceBytes}, pieces_from(source + offset), pieces, payload, &copy);
+      write_lanes(warp, {Space::shared, kPieceBytes}, pieces_from(destinations[lane] + offset), pieces, payload, &copy);
+    });
+    warp.block().notify(&Observer::on_copies_complete, warp.actor(bit_of(lane)), copy);
     complete_at_mbarrier(warp, bit_of(lane), Addresses::all(*copy.mbarrier), 0, size);
   });
 }
@@ -146,6 +144,14 @@ void decode_copy(Decoder& decoder) {
 }
 
 }  // namespace
+
+void commit_group(Warp& warp, Mask lanes, Engine engine, u32 last_copy) {
+  warp.copies(engine).commit(lanes, last_copy);
+}
+
+void wait_for_groups(Warp& warp, Mask lanes, Engine engine, u32 kept) {
+  warp.copies(engine).wait(lanes, kept, [&](Mask due, u32 last) { complete_copies(warp, due, {last, engine}); });
+}
 
 Instructions async_instructions() { return {{"cp", decode_copy}}; }
 

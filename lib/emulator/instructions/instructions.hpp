@@ -66,6 +66,12 @@ void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg,
 Step& emit_warp_wide(Decoder& decoder, Opcode opcode, Handler operation, std::vector<RegisterIndex> operands,
                      const Access& access = {}, const AddressOperand& address = {});
 
+/// Ends a group of the lanes' copies by the engine, with the one of that number.
+void commit_group(Warp& warp, Mask lanes, Engine engine, u32 last_copy);
+
+/// Completes all but the `kept` latest of each lane's groups.
+void wait_for_groups(Warp& warp, Mask lanes, Engine engine, u32 kept);
+
 /// Counts `arrivals` for each of the lanes at their mbarriers, and `bytes` of a bulk copy as having arrived.
 void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes);
 

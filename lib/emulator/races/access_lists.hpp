@@ -37,7 +37,21 @@ struct Record {
   std::uint8_t size = 0;
   AccessKind kind = AccessKind::read;
   Strength strength = Strength::weak;
-  bool observes = false;  ///< It is a strong read whose result is used.
+  bool observes = false;             ///< It is a strong read whose result is used.
+  Engine engine = Engine::cp_async;  ///< If the stamp is asynchronous.
+  std::uint8_t issuer = kWarpSize;   ///< The lane that issued it, if the pattern's lanes are pieces of one copy.
+
+  [[nodiscard]] bool is_in_pieces() const { return issuer != kWarpSize; }
+
+  /// The lanes of the warp that are behind some of the pattern's.
+  [[nodiscard]] Mask threads_of(Mask lanes) const { return is_in_pieces() ? bit_of(issuer) : lanes; }
+
+  /// The pattern's lanes that happen before the clock.
+  [[nodiscard]] Mask lanes_in(const Clock& clock) const {
+    const Mask lanes = clock.lanes_at(stamp);
+    if (!is_in_pieces()) return lanes;
+    return (lanes & bit_of(issuer)) != 0 ? kAllLanes : 0;
+  }
 
   [[nodiscard]] Classes access_class() const { return class_of(kind, strength); }
 

@@ -8,15 +8,15 @@
 #include <memory>
 #include <vector>
 
-#include "emulator/lanes.hpp"
+#include "emulator/observer.hpp"
 
 namespace cubin::emulator::races {
 
-/// Whose accesses a time counts: a warp's own, its cp.async copies, or the bulk copies that complete at one mbarrier.
+/// Whose accesses a time counts: a warp's own, its copies by one Engine, or those that complete at one mbarrier.
 /// Copies are numbered by AsyncCopy::number in place of the block's time.
 using Agent = std::uint16_t;
 inline constexpr Agent kFirstCopyAgent = 32;
-inline constexpr Agent kFirstBulkAgent = 64;
+inline constexpr Agent kFirstBulkAgent = kFirstCopyAgent * (1 + kGroupEngines);
 
 /// When an access was made, and by whom but for the lane.
 struct Stamp {

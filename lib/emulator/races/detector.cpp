@@ -60,7 +60,9 @@ Record record_of(const AccessEvent& event, const Stamp& stamp) {
           .kind = event.kind,
           .strength = strength,
           .observes =
-              event.kind != AccessKind::write && strength >= Strength::block && access.purpose != Purpose::reduction};
+              event.kind != AccessKind::write && strength >= Strength::block && access.purpose != Purpose::reduction,
+          .engine = event.copy != nullptr ? event.copy->engine : Engine::cp_async,
+          .issuer = static_cast<std::uint8_t>(first_lane(event.copy != nullptr ? event.copy->issuers : 0))};
 }
 
 class RaceDetector final : public Observer {
@@ -70,10 +72,12 @@ class RaceDetector final : public Observer {
 
   void on_access(const AccessEvent& event) override {
     const Record record = record_of(event, synchronization_.stamp_of(event));
-    synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
+    const auto add = [&](Mask lanes, const Knowledge& knowledge) {
       const NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
       event.region != nullptr ? add_global(*event.region, access) : shared().add(access);
-    });
+    };
+    if (event.is_in_pieces()) return add(event.lanes, synchronization_.knowledge_of_issuers(event));
+    synchronization_.for_each_knowledge(event, add);
     if (event.access.is_signal()) synchronization_.signal(event);
   }
 
@@ -97,8 +101,8 @@ class RaceDetector final : public Observer {
     synchronization_.use_mbarrier(event, actor, address, ordering);
   }
 
-  void on_copies_complete(const Actor& actor, const AsyncCopy& last, bool is_bulk) override {
-    synchronization_.complete_copies(actor, last, is_bulk);
+  void on_copies_complete(const Actor& actor, const AsyncCopy& last) override {
+    synchronization_.complete_copies(actor, last);
   }
 
   void on_end() override {

@@ -131,8 +131,9 @@ class History::Comparison {
   /// Whether program order puts each lane of the earlier access before the same lane of this one.
   [[nodiscard]] bool is_own(const Record& earlier) const {
     if (earlier.stamp.block != now_.stamp.block || earlier.first_thread != now_.first_thread) return false;
+    if (now_.is_in_pieces()) return false;  // Its knowledge includes its issuers' own accesses.
     return !earlier.stamp.is_async() ||
-           (earlier.stamp.agent < kFirstBulkAgent && earlier.stamp.time <= knowledge_.copies_done);
+           (earlier.engine == Engine::cp_async && earlier.stamp.time <= knowledge_.copies_done);
   }
 
   /// The lanes that have the cell to themselves in both accesses.
@@ -150,7 +151,7 @@ class History::Comparison {
 
   /// This access's lanes in the cell that do not come after all of the earlier one's lanes there, or after one of them.
   Mask lanes_not_after(const Record& earlier, bool one_lane_suffices = false) {
-    const Mask known = knowledge_.known.lanes_at(earlier.stamp);
+    const Mask known = earlier.lanes_in(knowledge_.known);
     if ((lists_.pattern_of(earlier).lanes & ~known) == 0) return 0;
     if (const Mask alone = is_own(earlier) ? lanes_alone_with(earlier) : 0; (alone & bit_of(lane_)) != 0) {
       alike_ &= alone;
@@ -198,8 +199,8 @@ class History::Comparison {
 
   void report(LinkId list, const Record& earlier, Mask unordered) {
     using enum Race::Cause;
-    const Mask known = knowledge_.known.lanes_at(earlier.stamp);
-    const Mask seen = knowledge_.seen.block.lanes_at(earlier.stamp) | knowledge_.seen.device.lanes_at(earlier.stamp);
+    const Mask known = earlier.lanes_in(knowledge_.known);
+    const Mask seen = earlier.lanes_in(knowledge_.seen.block) | earlier.lanes_in(knowledge_.seen.device);
     const bool lacks_only_acquire = lanes_not_after(earlier, known | seen, now_.kind == AccessKind::read) == 0;
     // A strong access does not use the cache, which is all that acquiring would renew.
     if ((lacks_only_acquire && now_.strength != Strength::weak) || has_observed(list, earlier)) return;
@@ -214,7 +215,7 @@ class History::Comparison {
     } else if (is_within_atomic(earlier, now_) || is_within_atomic(now_, earlier)) {
       cause = byte_in_atomic_word;
     } else if (lacks_only_acquire) {
-      const Mask by_ticket = known | knowledge_.seen_by_ticket.lanes_at(earlier.stamp);
+      const Mask by_ticket = known | earlier.lanes_in(knowledge_.seen_by_ticket);
       cause = lanes_not_after(earlier, by_ticket, now_.kind == AccessKind::read) == 0 ? no_acquire_after_ticket
                                                                                       : no_acquire;
     }
@@ -248,8 +249,8 @@ class History::Comparison {
     const Pattern& other = lists_.pattern_of(earlier);
     const bool is_same_again = earlier.stamp.block == now_.stamp.block && earlier.stamp.agent == now_.stamp.agent &&
                                earlier.first_offset == now_.first_offset && earlier.size == now_.size &&
-                               &other == &pattern_;
-    return is_same_again || (other.lanes & ~knowledge_.known.lanes_at(earlier.stamp)) == 0;
+                               earlier.issuer == now_.issuer && &other == &pattern_;
+    return is_same_again || (other.lanes & ~earlier.lanes_in(knowledge_.known)) == 0;
   }
 
   History& history_;
@@ -343,7 +344,7 @@ bool History::prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset)
       is_needed = (std::exchange(sealed, sealed | record.access_class()) & record.access_class()) == 0;
     } else if (is_long) {
       Mask& newer = newer_lanes[{record.stamp.block, record.stamp.agent, record.access_class()}];
-      const Mask lanes = lists_.lanes_at(record, offset);
+      const Mask lanes = record.threads_of(lists_.lanes_at(record, offset));
       is_needed = (lanes & ~std::exchange(newer, newer | lanes)) != 0;
     }
     if (is_needed) list[kept++] = entry;

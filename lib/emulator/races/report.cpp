@@ -19,7 +19,12 @@ std::string place_of(std::uint64_t offset, const Region* region, const BlockInfo
                                    : place;
 }
 
+std::uint32_t thread_of(const Record& record, unsigned lane) {
+  return record.first_thread + first_lane(record.threads_of(bit_of(lane)));
+}
+
 std::string action_of(const Record& record, std::string_view bytes) {
+  if (record.engine == Engine::wgmma) return formatted("began a wgmma that reads {}", bytes);
   if (record.stamp.is_async())
     return formatted("began an asynchronous copy {} {}", record.kind == AccessKind::read ? "from" : "to", bytes);
   constexpr std::array kVerbs{"read", "wrote", "atomically changed"};
@@ -30,9 +35,27 @@ std::string action_of(const Record& record, std::string_view bytes) {
 std::string_view gap_of(const Race& race) {
   if (race.cause == Race::Cause::no_acquire || race.cause == Race::Cause::no_acquire_after_ticket)
     return "with no fence after the flag that it read, since";
+  if (race.earlier.engine == Engine::wgmma) return "with no wait for the wgmma since";
   if (race.earlier.stamp.is_async()) return "with no wait for the copy since";
   return race.earlier.stamp.block == race.later.stamp.block ? "with no barrier since"
                                                             : "with nothing to order it after";
+}
+
+std::string_view advice_for(Engine engine) {
+  switch (engine) {
+    case Engine::bulk_source:
+      return "the thread that began a bulk copy must commit it and wait with cp.async.bulk.wait_group.read before its "
+             "source changes, and other threads need a barrier after that wait";
+    case Engine::bulk_destination:
+      return "the thread that began a bulk copy must commit it and wait with cp.async.bulk.wait_group, without .read, "
+             "and other threads need a barrier after that wait";
+    case Engine::wgmma:
+      return "a wgmma reads its operands until wgmma.wait_group completes its group, and other warpgroups need a "
+             "barrier after that wait";
+    case Engine::mbarrier: return "a thread must first see the copy's phase of the mbarrier complete";
+    case Engine::cp_async: break;
+  }
+  return "the thread that began a copy must wait for its group, and other threads need a barrier after that wait";
 }
 
 std::string_view advice_for(const Race& race) {
@@ -46,10 +69,7 @@ std::string_view advice_for(const Race& race) {
     case Race::Cause::volatile_use: return "volatile does not make one thread wait for another";
     case Race::Cause::no_order: break;
   }
-  if (race.earlier.stamp.agent >= kFirstBulkAgent)
-    return "a thread must first see the copy's phase of the mbarrier complete";
-  if (race.earlier.stamp.is_async())
-    return "the thread that began a copy must wait for its group, and other threads need a barrier after that wait";
+  if (race.earlier.stamp.is_async()) return advice_for(race.earlier.engine);
   if (race.earlier.stamp.block != race.later.stamp.block)
     return "blocks run in any order: they need atomics, another launch, or a flag with a device-wide fence on each "
            "side";
@@ -68,10 +88,10 @@ Violation describe(const Race& race, const Region* region, const BlockInfo& bloc
   const std::string_view advice = advice_for(race);
   return {race.cause == Race::Cause::volatile_use ? Violation::Rule::volatile_use : Violation::Rule::race,
           formatted("{} {} at {}\nat {}\n{} {} {}\nat {}{}{}",
-                    block.thread_name(later.stamp.block, later.first_thread + race.later_lane),
+                    block.thread_name(later.stamp.block, thread_of(later, race.later_lane)),
                     action_of(later, counted(later.size, "byte")), place_of(race.offset, region, block),
                     block.location_of(later.step), gap_of(race),
-                    block.thread_name(earlier.stamp.block, earlier.first_thread + race.earlier_lane),
+                    block.thread_name(earlier.stamp.block, thread_of(earlier, race.earlier_lane)),
                     action_of(earlier, "them"), block.location_of(earlier.step), advice.empty() ? "" : "\n", advice),
           region != nullptr && region->element_size != 0 ? region->name : ""};
 }

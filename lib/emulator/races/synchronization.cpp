@@ -7,7 +7,11 @@ namespace cubin::emulator::races {
 namespace {
 
 Agent warp_of(const Actor& actor) { return static_cast<Agent>(actor.first_thread / kWarpSize); }
-Agent copies_of(const Actor& actor) { return kFirstCopyAgent + warp_of(actor); }
+
+Agent copies_of(const Actor& actor, Engine engine = Engine::cp_async) {
+  const Agent warp = engine == Engine::wgmma ? warp_of(actor) / 4 * 4 : warp_of(actor);
+  return static_cast<Agent>(kFirstCopyAgent * (1 + static_cast<unsigned>(engine)) + warp);
+}
 
 void merge(ByScope<Clock>& clocks, const ByScope<Clock>& others) {
   clocks.block.merge(others.block);
@@ -52,7 +56,7 @@ Synchronization::Synchronization(const BlockInfo& block, Flags& device_flags)
       device_flags_(device_flags) {}
 
 Agent Synchronization::agent_of(const AsyncCopy& copy, const Actor& actor) {
-  return copy.mbarrier ? mbarrier_at(*copy.mbarrier).agent : copies_of(actor);
+  return copy.engine == Engine::mbarrier ? mbarrier_at(*copy.mbarrier).agent : copies_of(actor, copy.engine);
 }
 
 template <typename Change>
@@ -90,6 +94,15 @@ void Synchronization::add_to_pool(Knowledge& pool, const Actor& actor, std::opti
     if (time) add_own(pool.known, group, {0, knowledge.copies_done});
   });
   if (time) add_own(pool.known, actor, {*time, 0});
+}
+
+const Knowledge& Synchronization::knowledge_of_issuers(const AccessEvent& event) {
+  const std::tuple copy{event.copy->number, event.copy->engine, event.first_thread};
+  if (copy != last_issuers_.copy) {
+    last_issuers_ = {copy, {}};
+    add_to_pool(last_issuers_.knowledge, {event.first_thread, event.copy->issuers}, time_);
+  }
+  return last_issuers_.knowledge;
 }
 
 void Synchronization::converge(const Actor& actor, bool orders_accesses) {
@@ -216,12 +229,13 @@ void Synchronization::use_mbarrier(MbarrierEvent event, const Actor& actor, std:
   }
 }
 
-void Synchronization::complete_copies(const Actor& actor, const AsyncCopy& last, bool is_bulk) {
-  if (!last.mbarrier)
+void Synchronization::complete_copies(const Actor& actor, const AsyncCopy& last) {
+  if (!last.mbarrier && last.engine == Engine::cp_async)
     return update(actor,
                   [&](Knowledge& knowledge) { knowledge.copies_done = std::max(knowledge.copies_done, last.number); });
-  Mbarrier& mbarrier = mbarrier_at(*last.mbarrier);
-  mbarrier.arriving.merge({{block_, last.number, is_bulk ? mbarrier.agent : copies_of(actor)}, actor.lanes});
+  const Clock done({block_, last.number, agent_of(last, actor)}, actor.lanes);
+  if (last.mbarrier) return mbarrier_at(*last.mbarrier).arriving.merge(done);
+  update(actor, [&](Knowledge& knowledge) { knowledge.known.merge(done); });
 }
 
 }  // namespace cubin::emulator::races

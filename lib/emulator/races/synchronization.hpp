@@ -40,7 +40,7 @@ struct Progress {
 /// What a thread knows of other threads' accesses. Its own are left out, so that a warp's lanes can share one.
 struct Knowledge {
   Clock known;
-  std::uint32_t copies_done = 0;  ///< As in Progress.
+  std::uint32_t copies_done = 0;  ///< As in Progress. Lanes wait for other engines alone, and put those in `known`.
 
   ByScope<Clock> seen;   ///< What a fence of that scope would acquire.
   Clock seen_by_ticket;  ///< The part of that which came from counting with an atomic, and not from waiting.
@@ -89,6 +89,9 @@ class Synchronization {
     }
   }
 
+  /// For an access in pieces: all that its issuers know, with their own accesses.
+  const Knowledge& knowledge_of_issuers(const AccessEvent& event);
+
   /// Whether another block could ever be ordered after any of this one's accesses so far.
   [[nodiscard]] bool has_released_to_device() const { return has_released_to_device_; }
 
@@ -99,7 +102,7 @@ class Synchronization {
   bool pass_barrier(unsigned barrier, WarpMask warps);
   void fence(const Actor& actor, const Access& ordering);
   void use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address, const Access& ordering);
-  void complete_copies(const Actor& actor, const AsyncCopy& last, bool is_bulk);
+  void complete_copies(const Actor& actor, const AsyncCopy& last);
 
  private:
   struct Group {
@@ -142,6 +145,11 @@ class Synchronization {
   Flags block_flags_;  // By shared offset or global address.
   Flags& device_flags_;
   bool has_released_to_device_ = false;
+
+  struct {
+    std::tuple<std::uint32_t, Engine, std::uint32_t> copy;  // Its number, engine and first thread.
+    Knowledge knowledge;
+  } last_issuers_;
 };
 
 }  // namespace cubin::emulator::races
