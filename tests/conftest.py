@@ -190,5 +190,24 @@ def run(tool, device):
 
 
 @pytest.fixture
+def both_ways(run, monkeypatch):
+    """Gives the outcome of the device's path, and which of ("filled", "checked") the device did."""
+
+    def findings(outcome):
+        return outcome.code, outcome.stderr, [(case["problems"], case["warnings"]) for case in outcome.cases]
+
+    def run_both(spec, *options):
+        monkeypatch.setenv("CUBIN_TOOL_DATA", "host")
+        on_host = run(spec, *options)
+        assert not any("filled_on_device" in case for case in on_host.cases)
+        monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
+        on_device = run(spec, *options)
+        assert findings(on_device) == findings(on_host)
+        return on_device, [job for job in ("filled", "checked") if f"{job}_on_device" in on_device.cases[0]]
+
+    return run_both
+
+
+@pytest.fixture
 def run_on_gpu(tool):
     return lambda spec, *options: tool.reported("run", spec, "--device", "cuda", *options)

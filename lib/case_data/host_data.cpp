@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "data/pattern.hpp"
+#include "data/rows.hpp"
 #include "device/transfer.hpp"
 
 namespace cubin::case_data {
@@ -95,7 +96,8 @@ data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline)
   if (planned.expect && !contents.expectation) late = expectation_of(buffer, deadline);
   if (!contents.final && !contents.expectation) return {};
   const std::optional<data::Expectation>& expectation = late ? late : contents.expectation;
-  const data::Rule rule{planned.layout.type, planned.tolerance, contents.initial && !planned.is_poisoned()};
+  data::Rule rule = planned.rule();
+  rule.has_initial_values &= contents.initial.has_value();
   expr::BufferView view = views_[buffer];
   view.unwritten = contents.unwritten.empty() ? nullptr : contents.unwritten.data();
   return data::compare(view, rule, expectation ? &*expectation : nullptr);
@@ -167,7 +169,8 @@ data::Expectation HostData::expectation_of(std::size_t index, const Deadline& de
   data::Expectation expectation;
   if (buffer.expect_where) expectation.selected = data::select(buffer.layout, *buffer.expect_where, {views_, deadline});
   expectation.values = data::fill(buffer.layout, buffer.expect.value(), {views_, deadline},
-                                  expectation.selected ? &*expectation.selected : nullptr);
+                                  expectation.selected && !buffer.sorts_expected ? &*expectation.selected : nullptr);
+  if (buffer.sorts_expected) expectation.values = data::sorted_rows(buffer.layout, std::move(expectation.values));
   return expectation;
 }
 

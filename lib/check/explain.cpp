@@ -123,21 +123,41 @@ std::string describe(const plan::Plan& plan, const device::UnsetOrigin& origin) 
   return formatted("{0}\nif the kernel adds to {1}, give it \"init\": 0", origin.description, origin.memory);
 }
 
-}  // namespace
+/// The start of a mismatch's message, for a buffer in any order. Its wrong elements have a row, but no position.
+std::string list_unmatched(const Layout& layout, const ElementSet& wrong) {
+  const auto line = [&](const Sample& sample) {
+    const std::string element = layout.element_name(sample.index);
+    const std::string row = layout.shape.size() > 1 ? element.substr(0, element.rfind(' ')) + " :]" : layout.name;
+    return formatted("{} has an extra {}, and lacks {}", row, text_of(layout.type, sample.got),
+                     text_of(layout.type, sample.other));
+  };
+  return formatted("{} of {} {} wrong, in any order\n{}", counted(wrong.count, "element"), layout.name,
+                   wrong.count == 1 ? "is" : "are", first_few(wrong, "\n", line));
+}
 
-Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison,
-                         const numeric::Poison& poison) {
-  const Layout& layout = buffer.layout;
+std::string list_wrong(const Layout& layout, const data::Comparison& comparison) {
   const ElementSet& wrong = comparison.wrong;
   const auto line = [&](const Sample& sample) {
     return formatted("{} is {}, expected {}", layout.element_name(sample.index), text_of(layout.type, sample.got),
                      text_of(layout.type, sample.other));
   };
-  std::string message =
-      formatted("{}\n{}", headline(layout, wrong, comparison.selected_count, {"is wrong", "are wrong"}),
-                first_few(wrong, "\n", line));
-  if (wrong.count > 1) message += "\nworst: " + line(comparison.worst);
-  if (buffer.is_poisoned() && reads_own_poison(comparison, poison)) {
+  return formatted("{}\n{}{}", headline(layout, wrong, comparison.selected_count, {"is wrong", "are wrong"}),
+                   first_few(wrong, "\n", line), wrong.count > 1 ? "\nworst: " + line(comparison.worst) : "");
+}
+
+}  // namespace
+
+void add_map(Finding& finding, const plan::Buffer& buffer, const data::Comparison& comparison) {
+  const std::string map = draw(comparison.map, grid_of(buffer.layout, buffer.rule()), buffer.layout);
+  if (!map.empty()) finding.message += "\n" + map;
+}
+
+Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison,
+                         const numeric::Poison& poison) {
+  const Layout& layout = buffer.layout;
+  const ElementSet& wrong = comparison.wrong;
+  std::string message = buffer.is_unordered ? list_unmatched(layout, wrong) : list_wrong(layout, comparison);
+  if (buffer.is_poisoned() && !buffer.is_unordered && reads_own_poison(comparison, poison)) {
     message += formatted(
         "\nthese values follow the poison that {0} started with, so the kernel seems to read {0} before it writes it"
         "\nif it is meant to add to {0}, give it \"init\": 0",

@@ -21,6 +21,9 @@ Finding explain_loose_tolerance(const plan::Buffer& buffer, const LooseTolerance
                                 const data::Comparison& comparison);
 Finding explain_already_right(const std::vector<std::string>& outputs);
 
+/// Appends a map of the buffer's wrong, unwritten and changed elements, if it would show anything.
+void add_map(Finding& finding, const plan::Buffer& buffer, const data::Comparison& comparison);
+
 /// Lines to add to a fault that came while this launch, and any that it overlaps, ran. Empty if nothing is known.
 std::string fault_hints(const plan::Plan& plan, std::size_t last_launch, std::string_view fault);
 

@@ -82,6 +82,7 @@ class Judge {
       verdict_.problems.push_back(explain_mismatch(buffer, comparison, data_.placement().poison(index)));
     if (comparison.has(data::kUnwritten)) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
     if (comparison.has(data::kChanged)) verdict_.problems.push_back(explain_modified(buffer, comparison.changed));
+    if (comparison.has(data::kProblemFlags)) add_map(verdict_.problems.back(), buffer, comparison);
     // An element may have been given the very value that it held, and a NaN that passed may have come from poison.
     if (comparison.has(data::kUnwritten)) need_executions(2);
     if (comparison.has(data::kMatchedNan)) need_executions(poison_flavours(buffer.layout.type));

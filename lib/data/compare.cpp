@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "data/pattern.hpp"
+#include "data/rows.hpp"
 #include "support/parallel.hpp"
 
 namespace cubin::data {
@@ -10,7 +11,7 @@ namespace {
 
 using numeric::load_element;
 
-Element element_at(std::uint64_t index, const expr::BufferView& buffer, const Expectation* expectation) {
+Element part_at(std::uint64_t index, const expr::BufferView& buffer, const Expectation* expectation) {
   const numeric::ElementType type = buffer.layout->type;
   Element element{index};
   element.is_selected = expectation != nullptr && (!expectation->selected || (*expectation->selected)[index] != 0);
@@ -23,22 +24,60 @@ Element element_at(std::uint64_t index, const expr::BufferView& buffer, const Ex
   return element;
 }
 
+Element element_at(std::uint64_t index, const expr::BufferView& buffer, const Rule& rule,
+                   const Expectation* expectation) {
+  Element element = part_at(index, buffer, expectation);
+  if (rule.is_complex) {
+    const Element other = part_at(index ^ 1, buffer, expectation);
+    element.other = {other.is_selected, other.got, other.want, other.initial};
+  }
+  return element;
+}
+
+Comparison compare_in_place(const expr::BufferView& buffer, const Rule& rule, const Expectation* expectation) {
+  const numeric::Layout& layout = *buffer.layout;
+  const Axes axes = axes_of(layout);
+  const MapGrid grid = grid_of(layout, rule);
+  const auto pass = [&](bool draws_map) {
+    Comparison whole;
+    std::mutex lock;
+    parallel_for(layout.count, kCheapElementsPerPiece, [&](std::uint64_t begin, std::uint64_t end) {
+      Comparison piece;
+      for (std::uint64_t index = begin; index < end; ++index) {
+        const bool has_problem = piece.add(rule, axes, element_at(index, buffer, rule, expectation));
+        if (draws_map) piece.map.add(grid, index, has_problem);
+      }
+      const std::scoped_lock locked(lock);
+      whole.merge(piece);
+    });
+    return whole;
+  };
+  const Comparison whole = pass(false);
+  return whole.has(kProblemFlags) && grid.rows != 0 ? pass(true) : whole;
+}
+
+void add_multisets(Comparison& whole, const expr::BufferView& buffer, const Rule& rule,
+                   const Expectation& expectation) {
+  const numeric::Layout& layout = *buffer.layout;
+  const auto sorted = [&](const std::uint8_t* contents) {
+    return sorted_rows(layout, Bytes(contents, contents + layout.size_in_bytes()),
+                       expectation.selected ? &*expectation.selected : nullptr);
+  };
+  const Expectation want{sorted(expectation.values.data()), std::nullopt};
+  const Bytes got = buffer.final != nullptr ? sorted(buffer.final) : want.values;
+  const Bytes initial = rule.has_initial_values ? sorted(buffer.initial) : want.values;
+  if (add_sorted(whole, rule, compare_in_place({&layout, initial.data(), got.data()}, rule_for_sorted(rule), &want)))
+    add_unmatched(whole, rule, layout, got, want.values);
+}
+
 }  // namespace
 
 Comparison compare(const expr::BufferView& buffer, const Rule& rule, const Expectation* expectation) {
-  const numeric::Layout& layout = *buffer.layout;
-  Comparison whole;
-  if (expectation == nullptr && std::equal(buffer.initial, buffer.initial + layout.size_in_bytes(), buffer.final))
-    return whole;
-  const Axes axes = axes_of(layout);
-  std::mutex lock;
-  parallel_for(layout.count, kCheapElementsPerPiece, [&](std::uint64_t begin, std::uint64_t end) {
-    Comparison piece;
-    for (std::uint64_t index = begin; index < end; ++index)
-      piece.add(rule, axes, element_at(index, buffer, expectation));
-    const std::scoped_lock locked(lock);
-    whole.merge(piece);
-  });
+  if (expectation == nullptr &&
+      std::equal(buffer.initial, buffer.initial + buffer.layout->size_in_bytes(), buffer.final))
+    return {};
+  Comparison whole = compare_in_place(buffer, rule, expectation);
+  if (rule.is_unordered && expectation != nullptr) add_multisets(whole, buffer, rule, *expectation);
   return whole;
 }
 

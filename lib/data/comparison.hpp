@@ -3,6 +3,7 @@
 #pragma once
 
 #include "data/element_set.hpp"
+#include "data/error_map.hpp"
 #include "numeric/tolerance.hpp"
 
 namespace cubin::data {
@@ -33,6 +34,14 @@ struct Element {
   bool is_selected = false;   ///< It has an expected value. Any other must stay as it was.
   bool is_unchanged = false;
   bool is_unwritten = false;
+
+  /// The other part of a complex number, if it too has an expected value.
+  struct OtherPart {
+    bool is_selected = false;
+    std::uint64_t got = 0;
+    std::uint64_t want = 0;
+    std::uint64_t initial = 0;
+  } other{};
 };
 
 /// How one buffer's elements are judged.
@@ -40,24 +49,32 @@ struct Rule {
   numeric::ElementType type{};
   numeric::Tolerance tolerance;
   bool has_initial_values = false;
+  bool is_complex = false;
+  bool is_unordered = false;  ///< Values are not judged in place; see data/rows.hpp.
 
   /// May omit flags that are already in `so_far`.
   [[nodiscard]] CUBIN_PORTABLE unsigned flags_of(const Element& element, unsigned so_far) const {
     if (!element.is_selected) return element.is_unchanged ? kLeftOut : kLeftOut | kChanged;
     const std::uint64_t want = element.want;
-    const auto flags_if_result = [&](std::uint64_t bits, unsigned fails, unsigned differs) {
+    const Element::OtherPart& other = element.other;
+    const auto flags_if_result = [&](std::uint64_t bits, std::uint64_t other_bits, unsigned fails, unsigned differs) {
       const numeric::Difference apart = difference(type, bits, want);
-      return (is_within(apart, tolerance) ? 0 : fails) | (apart.ulps != 0 ? differs : 0);
+      const bool passes = is_within(apart, tolerance) ||
+                          (other.is_selected && is_within(apart, difference(type, other_bits, other.want), tolerance));
+      return (passes ? 0 : fails) | (apart.ulps != 0 ? differs : 0);
     };
     unsigned flags = kSelected;  // Each test below is skipped once any element has failed it.
-    if ((so_far & kZerosFail) == 0) flags |= flags_if_result(0, kZerosFail, kZerosDiffer);
-    if (has_initial_values && (so_far & kInitialFails) == 0)
-      flags |= kInitialKnown | flags_if_result(element.initial, kInitialFails, kInitialDiffers);
+    if ((so_far & kZerosFail) == 0) flags |= flags_if_result(0, 0, kZerosFail, kZerosDiffer);
+    if (judges_initial_values() && (so_far & kInitialFails) == 0)
+      flags |= kInitialKnown | flags_if_result(element.initial, other.initial, kInitialFails, kInitialDiffers);
 
     if (element.is_unwritten) return flags | kUnwritten;
-    if (element.got != want && !is_within(difference(type, element.got, want), tolerance)) return flags | kWrong;
+    if (element.got != want && !is_unordered && flags_if_result(element.got, other.got, kWrong, 0) != 0)
+      return flags | kWrong;
     return is_special(want) && numeric::is_nan(decode_float(type, want)) ? flags | kMatchedNan : flags;
   }
+
+  [[nodiscard]] CUBIN_PORTABLE bool judges_initial_values() const { return has_initial_values && !is_unordered; }
 
   /// Whether the element is an infinity or a NaN.
   [[nodiscard]] CUBIN_PORTABLE bool is_special(std::uint64_t bits) const {
@@ -76,7 +93,7 @@ template <typename Rank>
 struct Spread {
   Rank least = static_cast<Rank>(~Rank{0});
   Rank greatest = 0;
-  double largest_change = 0;  ///< From an initial value. Incomplete once the flags have kInitialFails.
+  double largest_change = 0;  ///< From an initial value. `add` skips it if the flags have kInitialFails.
 
   [[nodiscard]] CUBIN_PORTABLE bool is_empty() const { return least > greatest; }
 
@@ -85,7 +102,7 @@ struct Spread {
     const auto rank = static_cast<Rank>(rank_of(rule.type, element.want));
     if (rank < least) least = rank;
     if (rank > greatest) greatest = rank;
-    if (rule.has_initial_values && (flags & kInitialFails) == 0)
+    if (rule.judges_initial_values() && (flags & kInitialFails) == 0)
       largest_change = fmax(largest_change, difference(rule.type, element.initial, element.want).absolute);
   }
 
@@ -104,6 +121,7 @@ struct Comparison {
   ElementSet unwritten;
   ElementSet changed;
   ElementSet wrong;
+  ErrorMap map;  ///< Of all three sets. `add` leaves it to the caller, since it is costly.
 
   // These describe the wrong elements.
   Sample worst;  ///< The first that no tolerance would pass, or else the first that is furthest off.
@@ -113,16 +131,24 @@ struct Comparison {
 
   [[nodiscard]] CUBIN_PORTABLE bool has(unsigned sign) const { return (flags & sign) != 0; }
 
-  CUBIN_PORTABLE void add(const Rule& rule, const Axes& axes, const Element& element) {
+  /// Returns whether the element has a problem.
+  CUBIN_PORTABLE bool add(const Rule& rule, const Axes& axes, const Element& element) {
     const unsigned own = rule.flags_of(element, flags);
     flags |= own;
-    spread.add(rule, element, flags);
+    spread.add(rule, element, 0);
     selected_count += element.is_selected ? 1 : 0;
-    if ((own & kProblemFlags) == 0) return;
+    if ((own & kProblemFlags) == 0) return false;
     const Sample sample{element.index, element.got, element.is_selected ? element.want : element.initial};
-    if ((own & kWrong) != 0) measure_error(rule, sample);
-    ElementSet& set = (own & kWrong) != 0 ? wrong : (own & kChanged) != 0 ? changed : unwritten;
-    set.add(axes, sample);
+    if ((own & kWrong) != 0) add_wrong(rule, axes, sample);
+    if ((own & kChanged) != 0) changed.add(axes, sample);
+    if ((own & kUnwritten) != 0) unwritten.add(axes, sample);
+    return true;
+  }
+
+  CUBIN_PORTABLE void add_wrong(const Rule& rule, const Axes& axes, const Sample& sample) {
+    flags |= kWrong;
+    measure_error(rule, sample);
+    wrong.add(axes, sample);
   }
 
   CUBIN_PORTABLE void merge(const Comparison& other) {
@@ -134,6 +160,7 @@ struct Comparison {
     unwritten.merge(other.unwritten);
     changed.merge(other.changed);
     wrong.merge(other.wrong);
+    map.merge(other.map);
   }
 
  private:

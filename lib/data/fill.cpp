@@ -73,7 +73,12 @@ Bytes fill_from(const Layout& layout, const Random& random) {
       };
     });
   };
-  return std::visit(fill_with, random.distribution);
+  const auto shuffle = [&](const numeric::Permutation& permutation) {
+    return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
+      return [&](std::uint64_t index) { return permutation.element(layout.type, random.stream, index); };
+    });
+  };
+  return std::visit(Overloaded{fill_with, shuffle}, random.distribution);
 }
 
 }  // namespace

@@ -52,6 +52,21 @@ Distribution normal_distribution(ElementType type, double mean, double deviation
   return numeric::NormalFloats{mean, deviation};
 }
 
+Distribution permutation(const numeric::Layout& layout, std::uint64_t length) {
+  const ElementType type = layout.type;
+  if (layout.count == 0) return numeric::Permutation{};
+  if (length == 0 || (layout.count > length && layout.count % length != 0)) {
+    refuse("{} has {}, which permutations of {} do not fill exactly", layout.name, counted(layout.count, "element"),
+           length);
+  }
+  const std::uint64_t greatest =
+      is_float(type) ? std::uint64_t{2} << fraction_width(type) : greatest_of(type).wrapped();
+  if (length - 1 > greatest)
+    refuse("a permutation of {} does not fit {}, which has every integer only up to {}", length, name_of(type),
+           greatest);
+  return numeric::Permutation{length};
+}
+
 std::span<const expr::Expression> expressions_of(const Source& source) {
   if (const auto* const expression = std::get_if<expr::Expression>(&source)) return {expression, 1};
   if (const auto* const list = std::get_if<List>(&source)) return *list;

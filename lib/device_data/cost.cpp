@@ -14,6 +14,7 @@ using Expressions = std::span<const expr::Expression>;
 
 // A step is one node of an expression for one element: roughly a nanosecond.
 constexpr double kStepsToMoveAnElement = 8;  // Generating, copying both ways, and comparing.
+constexpr double kStepsToSortAnElement = 100;
 constexpr double kStepsToLoadAProgram = 3e7;
 constexpr double kStepsToCompileANode = 3e6;
 constexpr double kStepsForAStage = 1e5;
@@ -151,6 +152,7 @@ bool is_quicker_on_gpu(const plan::Plan& plan) {
   for (const plan::Buffer& buffer : plan.buffers) {
     const std::uint64_t count = buffer.layout.count;
     on_host += static_cast<double>(count) * kStepsToMoveAnElement;
+    if (buffer.sorts_expected || buffer.is_unordered) on_host += static_cast<double>(count) * kStepsToSortAnElement;
     for (const auto* const source : {&buffer.init, &buffer.expect}) {
       if (*source && is_computed_on_device(**source)) add(data::expressions_of(**source), count);
     }

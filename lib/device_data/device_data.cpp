@@ -1,8 +1,12 @@
 #include "device_data/device_data.hpp"
 
+#include <set>
+
 #include "data/pattern.hpp"
+#include "data/rows.hpp"
 #include "device/transfer.hpp"
 #include "device_data/constant_table.hpp"
+#include "device_data/row_sorter.hpp"
 
 namespace cubin::device_data {
 namespace {
@@ -80,10 +84,12 @@ void DeviceData::compute_expected(std::size_t index, const Deadline& deadline) {
     if (!stored.selected) stored.selected = allocate(count);
     run_fill(*kernels.selected, {0, count, stored.selected->address()}, deadline);
   }
-  if (!stored.expected && (!kernels.expected || kernels.expected->has_loop))
+  if (!stored.expected && (!kernels.expected || kernels.expected->has_loop || buffer.sorts_expected))
     stored.expected = allocate(buffer.layout.size_in_bytes());
   if (!kernels.expected) return upload(buffer.expect.value(), index, stored.expected->address(), deadline);
-  run_fill(*kernels.expected, {0, count, address_or_zero(stored.expected), address_or_zero(stored.selected)}, deadline);
+  const Word selected = buffer.sorts_expected ? 0 : address_or_zero(stored.selected);
+  run_fill(*kernels.expected, {0, count, address_or_zero(stored.expected), selected}, deadline);
+  if (buffer.sorts_expected) sort_rows(cache_, buffer.layout, stored.expected->address());
 }
 
 void DeviceData::upload(const data::Source& source, std::size_t index, device::Address destination,
@@ -123,19 +129,55 @@ data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadlin
   prepare_reads(deadline);
   if (const std::optional<data::Comparison>& known = stored_[buffer].input_comparison) return *known;
   if (plan_.expects_from_final(buffer)) compute_expected(buffer, deadline);
-  return compare_buffer(buffer, deadline);
+  data::Comparison whole = compare_buffer(buffer, deadline);
+  if (plan_.buffers[buffer].is_unordered) add_multisets(whole, buffer, deadline);
+  return whole;
+}
+
+data::Comparison DeviceData::scan(const std::string& kernel, const CompareJob& job) {
+  kernels_.start(constants_);
+  kernels_.launch(kernel, kernels_.config_for(job.count / kVectorWidth), job);
+  const KernelStatus status = kernels_.finish();
+  data::Comparison found;
+  found.flags = status.flags;
+  found.spread = status.spread;
+  return found;
+}
+
+/// The verdict comes from the device. Only to name the values of a wrong buffer are the sorted rows downloaded.
+void DeviceData::add_multisets(data::Comparison& whole, std::size_t index, const Deadline& deadline) {
+  const numeric::Layout& layout = plan_.buffers[index].layout;
+  const data::Rule rule = plan_.buffers[index].rule();
+  const std::uint64_t size = layout.size_in_bytes();
+  const Scratch got = allocate(size);
+  const Scratch want = allocate(size);
+  const Scratch initial = rule.has_initial_values ? allocate(size) : want;
+  for_each_chunk(index, deadline, [&](const CompareJob& job) {
+    const auto keep = [&](const Scratch& copy, Word chunk) {
+      device_.copy(copy->address() + job.first * size_of(layout.type), chunk, job.count * size_of(layout.type));
+    };
+    keep(got, job.final);
+    keep(want, job.expected);
+    if (rule.has_initial_values) keep(initial, job.initial);
+    device_.synchronize();
+  });
+  for (const Scratch& copy : std::set{got, want, initial})
+    sort_rows(cache_, layout, copy->address(), address_or_zero(stored_[index].selected));
+  const CompareJob job{.count = layout.count,
+                       .rule = data::rule_for_sorted(rule),
+                       .has_expected_values = true,
+                       .final = got->address(),
+                       .expected = want->address(),
+                       .initial = initial->address()};
+  if (!data::add_sorted(whole, rule, scan(program_.buffers[index].sorted_scan, job))) return;
+  data::add_unmatched(whole, rule, layout, device::download(device_, got->address(), size),
+                      device::download(device_, want->address(), size));
 }
 
 /// A quick scan finds the flags and the spread. Only if there is a problem does a slower pass locate the elements.
 data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& deadline) {
   data::Comparison whole;
-  for_each_chunk(index, deadline, [&](const CompareJob& job) {
-    kernels_.start(constants_);
-    kernels_.launch(program_.buffers[index].scan, kernels_.config_for(job.count / kVectorWidth), job);
-    const KernelStatus status = kernels_.finish();
-    whole.flags |= status.flags;
-    whole.spread.merge(status.spread);
-  });
+  for_each_chunk(index, deadline, [&](const CompareJob& job) { whole.merge(scan(program_.buffers[index].scan, job)); });
   if (!whole.has(data::kProblemFlags)) return whole;
 
   constexpr unsigned kThreads = 128;
@@ -162,12 +204,13 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
   const Stored& stored = stored_[index];
   const unsigned size = size_of(buffer.layout.type);
   const std::uint64_t length = std::min(buffer.layout.count, kChunkBytes / size);
-  CompareJob job{.rule = {buffer.layout.type, buffer.tolerance, !buffer.is_poisoned()},
+  CompareJob job{.rule = buffer.rule(),
                  .poison = placement_.poison(index),
                  .has_expected_values = buffer.expect.has_value(),
                  .selected = address_or_zero(stored.selected),
                  .unwritten = address_or_zero(stored.unwritten),
-                 .axes = data::axes_of(buffer.layout)};
+                 .axes = data::axes_of(buffer.layout),
+                 .grid = data::grid_of(buffer.layout, buffer.rule())};
   const auto chunk = [&](const Scratch& whole, const std::optional<FillKernel>& kernel, Scratch& room, Word selected) {
     if (whole) return whole->address() + job.first * size;
     if (!room) room = allocate(length * size);

@@ -43,6 +43,8 @@ class DeviceData final : public case_data::CaseData {
 
   void prepare_reads(const Deadline& deadline);
   data::Comparison compare_buffer(std::size_t index, const Deadline& deadline);
+  data::Comparison scan(const std::string& kernel, const CompareJob& job);
+  void add_multisets(data::Comparison& whole, std::size_t index, const Deadline& deadline);
   void for_each_chunk(std::size_t index, const Deadline& deadline, const std::function<void(CompareJob)>& visit);
 
   void run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);

@@ -35,6 +35,15 @@ __device__ Word load(ElementType type, Word array, Word index) {
   }
 }
 
+__device__ void store(ElementType type, Word array, Word index, Word bits) {
+  switch (size_of(type)) {
+    case 1: reinterpret_cast<std::uint8_t*>(array)[index] = bits; return;
+    case 2: reinterpret_cast<std::uint16_t*>(array)[index] = bits; return;
+    case 4: reinterpret_cast<std::uint32_t*>(array)[index] = bits; return;
+    default: reinterpret_cast<std::uint64_t*>(array)[index] = bits;
+  }
+}
+
 /// Reads an array of one-byte flags. A null array has every flag set.
 __device__ bool is_set(Word flags, Word index) { return flags == 0 || load(ElementType::u8, flags, index) != 0; }
 

@@ -55,7 +55,7 @@ struct CompareJob {
   Word first = 0;
   Word count = 0;
   data::Rule rule;
-  numeric::Poison poison;  ///< What it held, if the rule has no initial values.
+  numeric::Poison poison{};  ///< What it held, if the rule has no initial values.
   bool has_expected_values = false;
 
   // The addresses of element `first`.
@@ -67,8 +67,19 @@ struct CompareJob {
   Word selected = 0;
   Word unwritten = 0;  ///< Only its elements can count as unwritten. If 0, all can.
 
-  data::Axes axes;
+  data::Axes axes{};
+  data::MapGrid grid{};
   Word comparisons = 0;  ///< A data::Comparison for each block.
+};
+
+/// One step in sorting each row of an array.
+struct SortJob {
+  Word count = 0;
+  Word row_length = 0;
+  numeric::ElementType type{};
+  Word array = 0;
+  Word selected = 0;
+  Word partner_bits = 0;  ///< The positions in a row that differ in exactly these bits are put in order.
 };
 
 /// Removes from a mask the elements that no longer hold their poison.

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "device_data/evaluation.cuh"
-#include "numeric/random.hpp"
+#include "numeric/ordering.hpp"
+#include "numeric/permutation.hpp"
 
 namespace cubin::device_data {
 
@@ -12,6 +13,16 @@ struct PoisonSource : Outcome {
   __device__ Word at(Word index) const { return poison.at(index); }
 
   Poison poison;
+};
+
+struct PermutationSource : Outcome {
+  __device__ PermutationSource(ElementType type, RandomStream stream, Permutation permutation)
+      : type(type), stream(stream), permutation(permutation) {}
+  __device__ Word at(Word index) const { return permutation.element(type, stream, index); }
+
+  ElementType type;
+  RandomStream stream;
+  Permutation permutation;
 };
 
 /// What a thread moves in one access. Arrays and their chunks start at multiples of its alignment,
@@ -89,6 +100,18 @@ __device__ void fill_spread(const FillJob& job, Source source) {
   report(source, job.first);
 }
 
+/// An element of one of the job's arrays, which may be null.
+__device__ Word bits_in(const CompareJob& job, Word array, Word index) {
+  return array == 0 ? 0 : load(job.rule.type, array, index - job.first);
+}
+
+__device__ data::Element::OtherPart other_part_of(const CompareJob& job, Word index) {
+  if (!job.rule.is_complex || !job.has_expected_values) return {};
+  const Word other = index ^ 1;
+  return {is_set(job.selected, other), bits_in(job, job.final, other), bits_in(job, job.expected, other),
+          bits_in(job, job.initial, other)};
+}
+
 __device__ data::Element element_of(const CompareJob& job, Word index, Word got, Word want, Word initial) {
   const bool is_poisoned = !job.rule.has_initial_values;
   const bool is_unchanged = is_poisoned ? job.poison.may_give(got) && got == job.poison.at(index) : got == initial;
@@ -98,7 +121,8 @@ __device__ data::Element element_of(const CompareJob& job, Word index, Word got,
           initial,
           job.has_expected_values && is_set(job.selected, index),
           is_unchanged,
-          is_poisoned && is_unchanged && !job.poison.is_small() && is_set(job.unwritten, index)};
+          is_poisoned && is_unchanged && !job.poison.is_small() && is_set(job.unwritten, index),
+          other_part_of(job, index)};
 }
 
 /// Adds a whole warp's findings to the status. Most warps have nothing new, and then need no atomic operation.
@@ -118,9 +142,10 @@ __device__ void report_scan(unsigned flags, data::Spread<Word> spread) {
 }
 
 /// Finds only the flags and the spread. The template's arguments repeat the job, so that nothing is decided for each
-/// element.
-template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective>
+/// element. A plain rule has none of the rarer features.
+template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective, bool IsPlain>
 __device__ void scan(CompareJob job) {
+  if (IsPlain) job.rule = {Type, job.rule.tolerance};
   job.rule.type = job.poison.type = Type;
   job.has_expected_values = HasExpected;
   job.rule.has_initial_values = HasInitial;
@@ -145,18 +170,40 @@ __device__ void scan(CompareJob job) {
 
 /// Counts and locates the problems, adding them to the block's comparison.
 __device__ void compare_in_detail(const CompareJob& job) {
-  const auto bits_in = [&](Word array, Word offset) { return array == 0 ? 0 : load(job.rule.type, array, offset); };
   data::Comparison own;
-  for_groups<1>(job.first, job.count, [&](auto, Word offset, Word index) {
-    own.add(job.rule, job.axes,
-            element_of(job, index, bits_in(job.final, offset), bits_in(job.expected, offset),
-                       bits_in(job.initial, offset)));
+  for_groups<1>(job.first, job.count, [&](auto, Word, Word index) {
+    const data::Element element = element_of(job, index, bits_in(job, job.final, index),
+                                             bits_in(job, job.expected, index), bits_in(job, job.initial, index));
+    own.map.add(job.grid, index, own.add(job.rule, job.axes, element));
     return true;
   });
   for (unsigned turn = 0; turn < blockDim.x; ++turn) {
     if (turn == threadIdx.x) reinterpret_cast<data::Comparison*>(job.comparisons)[blockIdx.x].merge(own);
     __syncthreads();
   }
+}
+
+__device__ void replace_unselected(const SortJob& job) {
+  for_groups<1>(0, job.count, [&](auto, Word, Word index) {
+    if (!is_set(job.selected, index)) store(job.type, job.array, index, last_in_order(job.type));
+    return true;
+  });
+}
+
+__device__ void order_pairs(const SortJob& job) {
+  for_groups<1>(0, job.count, [&](auto, Word, Word index) {
+    const Word position = index % job.row_length;
+    const Word partner = position ^ job.partner_bits;
+    if (partner < position || partner >= job.row_length) return true;
+    const Word partner_index = index - position + partner;
+    const Word first = load(job.type, job.array, index);
+    const Word second = load(job.type, job.array, partner_index);
+    if (sorts_before(job.type, second, first)) {
+      store(job.type, job.array, index, second);
+      store(job.type, job.array, partner_index, first);
+    }
+    return true;
+  });
 }
 
 extern "C" __global__ void narrow_mask(NarrowJob job) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/rows.hpp"
 #include "device_data/cost.hpp"
 #include "device_data/translator.hpp"
 #include "numeric/type_names.hpp"
@@ -46,18 +47,20 @@ class ProgramWriter {
     }
     if (buffer.expect)
       kernels.expected = kernel_for(formatted("expect{}", index), *buffer.expect, buffer.layout, !!buffer.expect_where);
-    if (buffer.expect || buffer.is_input()) kernels.scan = scan_for(buffer);
+    if (buffer.expect || buffer.is_input())
+      kernels.scan = scan_for(buffer.rule(), !!buffer.expect, !!buffer.expect_where);
+    if (buffer.is_unordered) kernels.sorted_scan = scan_for(data::rule_for_sorted(buffer.rule()), true, false);
   }
 
-  std::string scan_for(const plan::Buffer& buffer) {
-    const numeric::ElementType type = buffer.layout.type;
-    const bool has_initial = !buffer.is_poisoned();
-    std::string name = formatted("scan_{}{}{}{}", name_of(type), buffer.expect ? "_expected" : "",
-                                 has_initial ? "_initial" : "", buffer.expect_where ? "_where" : "");
+  std::string scan_for(const data::Rule& rule, bool has_expected, bool is_selective) {
+    const bool is_plain = !has_expected || !(rule.is_complex || rule.is_unordered);
+    std::string name =
+        formatted("scan_{}{}{}{}{}", name_of(rule.type), has_expected ? "_expected" : "",
+                  rule.has_initial_values ? "_initial" : "", is_selective ? "_where" : "", is_plain ? "" : "_general");
     if (scans_.insert(name).second) {
       write_kernel(name, "CompareJob",
-                   formatted("scan<{}, std::uint{}_t, {}, {}, {}>(job)", code_of(type), width_of(type), !!buffer.expect,
-                             has_initial, !!buffer.expect_where));
+                   formatted("scan<{}, std::uint{}_t, {}, {}, {}, {}>(job)", code_of(rule.type), 8 * size_of(rule.type),
+                             has_expected, rule.has_initial_values, is_selective, is_plain));
     }
     return name;
   }
@@ -105,17 +108,25 @@ class ProgramWriter {
   }
 
   FillKernel random_kernel(const std::string& name, const data::Random& random, numeric::ElementType type) {
-    const std::string distribution = std::visit(
-        Overloaded{[&](const numeric::UniformIntegers& it) { return "UniformIntegers" + braced(it.first, it.extent); },
-                   [&](const numeric::UniformFloats& it) {
-                     return "UniformFloats" + braced(it.low, it.high, it.first, it.last);
-                   },
-                   [&](const numeric::NormalFloats& it) { return "NormalFloats" + braced(it.mean, it.deviation); }},
+    const std::string stream = "RandomStream" + braced(random.stream.seed, random.stream.name_hash);
+    const auto sample = [&](const std::string& distribution) {
+      write_kernel(name, "FillJob",
+                   formatted("fill_random<{}, std::uint{}_t>(job, {}, {})", code_of(type), 8 * size_of(type), stream,
+                             distribution));
+      return FillKernel{name, size_of(type)};
+    };
+    return std::visit(
+        Overloaded{
+            [&](const numeric::UniformIntegers& it) { return sample("UniformIntegers" + braced(it.first, it.extent)); },
+            [&](const numeric::UniformFloats& it) {
+              return sample("UniformFloats" + braced(it.low, it.high, it.first, it.last));
+            },
+            [&](const numeric::NormalFloats& it) { return sample("NormalFloats" + braced(it.mean, it.deviation)); },
+            [&](const numeric::Permutation& it) {
+              return write_fill_kernel({name, size_of(type)}, formatted("PermutationSource({}, {}, {})", code_of(type),
+                                                                        stream, braced(it.length)));
+            }},
         random.distribution);
-    write_kernel(name, "FillJob",
-                 formatted("fill_random<{}, std::uint{}_t>(job, RandomStream{}, {})", code_of(type), width_of(type),
-                           braced(random.stream.seed, random.stream.name_hash), distribution));
-    return {name, size_of(type)};
   }
 
   const plan::Plan& plan_;

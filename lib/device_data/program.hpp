@@ -20,8 +20,9 @@ struct Program {
     std::optional<FillKernel> initial;  ///< Its init, or its poison.
     std::optional<FillKernel> expected;
     std::optional<FillKernel> selected;
-    std::string scan;      ///< The kernel that finds its comparison's flags.
-    bool is_read = false;  ///< An expression reads its initial contents.
+    std::string scan;         ///< The kernel that finds its comparison's flags.
+    std::string sorted_scan;  ///< The same for its sorted rows, if it may be in any order.
+    bool is_read = false;     ///< An expression reads its initial contents.
   };
 
   std::shared_ptr<Kernels> kernels;

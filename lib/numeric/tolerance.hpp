@@ -58,4 +58,16 @@ CUBIN_PORTABLE bool is_within(const Difference& difference, const Tolerance& tol
          difference.absolute <= tolerance.atol + tolerance.rtol * difference.wanted_magnitude;
 }
 
+/// Whether a complex number passes by its modulus, given the differences of its two parts.
+CUBIN_PORTABLE bool is_within(const Difference& real, const Difference& imaginary, const Tolerance& tolerance) {
+  const auto half_modulus = [](double a, double b) {  // The whole could overflow, and so could the squares.
+    const double larger = fmax(a, b);
+    const double ratio = larger == 0 ? 0 : fmin(a, b) / larger;
+    return larger / 2 * sqrt(1 + ratio * ratio);
+  };
+  return !real.is_unbounded && !imaginary.is_unbounded &&
+         half_modulus(real.absolute, imaginary.absolute) <=
+             tolerance.atol / 2 + tolerance.rtol * half_modulus(real.wanted_magnitude, imaginary.wanted_magnitude);
+}
+
 }  // namespace cubin::numeric

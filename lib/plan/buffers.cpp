@@ -1,5 +1,6 @@
 #include "plan/buffers.hpp"
 
+#include "plan/comparisons.hpp"
 #include "plan/data_files.hpp"
 #include "support/overloaded.hpp"
 
@@ -74,10 +75,13 @@ class SourcePlanner {
   [[nodiscard]] data::Source plan(const spec::Values& values, const std::optional<DataFile>& file,
                                   expr::Stage stage) const {
     return std::visit(
-        Overloaded{[&](const spec::Formula& formula) -> data::Source { return scope_.bind(formula, stage, buffer_); },
-                   [&](const spec::ValueList& list) -> data::Source { return plan_list(list, stage, values.where); },
-                   [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
-                   [&](const spec::FileValues&) -> data::Source { return file->contents_for(layout_, is_complex_); }},
+        Overloaded{
+            [&](const spec::Formula& formula) -> data::Source { return scope_.bind(formula, stage, buffer_); },
+            [&](const spec::ValueList& list) -> data::Source { return plan_list(list, stage, values.where); },
+            [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
+            [&](const spec::PermutationValues& it) -> data::Source { return plan_permutation(it.length); },
+            [&](const spec::SortedValues& it) -> data::Source { return bind_unsorted(it.array, buffer_, scope_); },
+            [&](const spec::FileValues&) -> data::Source { return file->contents_for(layout_, is_complex_); }},
         values.value);
   }
 
@@ -103,18 +107,18 @@ class SourcePlanner {
             })};
   }
 
+  [[nodiscard]] data::Random plan_permutation(const spec::Formula& given) const {
+    const std::uint64_t length = scope_.count(given, "permutation");
+    return {numeric::random_stream(seed_, layout_.name.c_str()),
+            in_context(given.where().text(), [&] { return data::permutation(layout_, length); })};
+  }
+
   Scope& scope_;
   std::size_t buffer_;
   const Layout& layout_;
   bool is_complex_;
   std::uint64_t seed_;
 };
-
-numeric::Tolerance plan_tolerance(const spec::Tolerance& tolerance, Scope& scope) {
-  return {tolerance.rtol ? scope.non_negative(*tolerance.rtol, "rtol") : 0,
-          tolerance.atol ? scope.non_negative(*tolerance.atol, "atol") : 0,
-          tolerance.ulp ? scope.count(*tolerance.ulp, "ulp") : 0};
-}
 
 void add_inputs(std::span<const expr::Expression> expressions, Array& array) {
   for (const expr::Expression& expression : expressions) {
@@ -156,8 +160,7 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     if (given.init) buffer.init = sources.plan(*given.init, files[index].init, expr::Stage::filling);
     if (given.expect) buffer.expect = sources.plan(*given.expect, files[index].expect, expr::Stage::checking);
     if (given.where_expected) buffer.expect_where = scope.bind(*given.where_expected, expr::Stage::checking, index);
-    buffer.tolerance =
-        given.tolerance ? plan_tolerance(*given.tolerance, scope) : default_tolerance(buffer.layout.type);
+    plan_comparison(given, buffer, scope);
     buffer.is_mutable = given.is_mutable;
   }
   return buffers;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <variant>
 
+#include "data/comparison.hpp"
 #include "data/source.hpp"
 #include "device/device.hpp"
 #include "numeric/layout.hpp"
@@ -37,8 +38,12 @@ struct Buffer {
   std::optional<expr::Expression> expect_where{};
   numeric::Tolerance tolerance{};
   bool is_mutable = false;
-  bool is_complex = false;  ///< Its last axis is the real and the imaginary part.
-  bool is_named = true;     ///< False for one that the spec does not list, such as Triton's scratch memory.
+  bool is_complex = false;      ///< Its last axis is the real and the imaginary part.
+  bool is_named = true;         ///< False for one that the spec does not list, such as Triton's scratch memory.
+  bool sorts_expected = false;  ///< The values of `expect` are then sorted along the last axis.
+  bool is_unordered = false;    ///< Its rows are compared as multisets.
+
+  [[nodiscard]] data::Rule rule() const { return {layout.type, tolerance, !is_poisoned(), is_complex, is_unordered}; }
 
   /// It starts filled with poison: values that spoil any result computed from them (numeric/poison.hpp).
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }

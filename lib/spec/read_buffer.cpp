@@ -12,8 +12,8 @@ FileValues read_file_values(const Json& value) {
 }
 
 RandomValues read_random_values(const Json& value) {
-  const JsonFields fields(value, "init", {"uniform", "normal", "file"});
-  if (value.keys.size() != 1) refuse_at(value.where, "init takes exactly one of uniform, normal and file");
+  const JsonFields fields(value, "init", {"uniform", "normal", "permutation", "file"});
+  if (value.keys.size() != 1) refuse_at(value.where, "init takes exactly one of uniform, normal, permutation and file");
   const bool is_uniform = fields.find("uniform") != nullptr;
   const std::string& key = value.keys.front().value;
   const Json& pair = value.items.front();
@@ -27,6 +27,12 @@ RandomValues read_random_values(const Json& value) {
 Values read_values(const Json& value, std::string_view key) {
   if (value.kind == Kind::list) return {read_value_list(value, key), value.where};
   if (value.kind != Kind::object) return {read_formula(value, key), value.where};
+  if (key == "init" && value.find("permutation") != nullptr)
+    return {
+        PermutationValues{JsonFields(value, "a permutation", {"permutation"}).required("permutation", read_formula)},
+        value.where};
+  if (key == "expect" && value.find("sorted") != nullptr)
+    return {SortedValues{JsonFields(value, "a sorted array", {"sorted"}).required("sorted", read_text)}, value.where};
   if (key == "expect" || value.find("file") != nullptr || value.find("tensor") != nullptr)
     return {read_file_values(value), value.where};
   return {read_random_values(value), value.where};
@@ -49,7 +55,8 @@ Tolerance read_tolerance(const Json& value, std::string_view key) {
 Buffer read_buffer(const Text& name, const Json& value) {
   const std::string what = formatted("buffer {}", name.value);
   const JsonFields fields(
-      value, what, {"type", "shape", "init", "expect", "where", "tolerance", "mutable", "symbol", "module", "memory"});
+      value, what,
+      {"type", "shape", "init", "expect", "where", "tolerance", "order", "mutable", "symbol", "module", "memory"});
   Buffer buffer;
   buffer.name = name.value;
   buffer.where = name.where;
@@ -72,8 +79,10 @@ Buffer read_buffer(const Text& name, const Json& value) {
     buffer.is_pinned = read_choice(*memory, "memory", {"device", "pinned"}) == "pinned";
     if (buffer.is_pinned && buffer.symbol) refuse_at(memory->where, "a module's variable cannot be in pinned memory");
   }
+  if (const Json* const order = fields.find("order"))
+    buffer.is_unordered = read_choice(*order, "order", {"exact", "any"}) == "any";
   // Without `expect`, these keys would look like a check while checking nothing.
-  for (const std::string_view key : {"where", "tolerance"}) {
+  for (const std::string_view key : {"where", "tolerance", "order"}) {
     if (const Json* const unused = fields.find(key); unused != nullptr && !buffer.expect) {
       refuse_at(unused->where, "{} does nothing, because {} has no expect", key, what);
     }

@@ -111,12 +111,20 @@ struct RandomValues {
   Formula second;
 };
 
+struct PermutationValues {
+  Formula length;
+};
+
+struct SortedValues {
+  Text array;  ///< The name of a buffer or a `let`.
+};
+
 struct FileValues {
   Text path;
   std::optional<Text> tensor;
 };
 
-using Values = Located<std::variant<Formula, ValueList, RandomValues, FileValues>>;
+using Values = Located<std::variant<Formula, ValueList, RandomValues, PermutationValues, SortedValues, FileValues>>;
 
 /// An absent member counts as 0. With "exact", all are absent.
 struct Tolerance {
@@ -138,6 +146,7 @@ struct Buffer {
   std::optional<Module> module;  ///< Which of the launched modules has the symbol.
   bool is_mutable = false;
   bool is_pinned = false;
+  bool is_unordered = false;  ///< "order": "any"
 };
 
 /// A `constexpr` argument of a Triton kernel, or an option of its compiler.
