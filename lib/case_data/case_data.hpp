@@ -59,7 +59,10 @@ struct HostFallback : std::runtime_error {
 
 class CaseData {
  public:
-  explicit CaseData(const Placement& placement) : placement_(placement), plan_(placement.plan) {}
+  explicit CaseData(const Placement& placement, const CaseData* predecessor = nullptr)
+      : placement_(placement), plan_(placement.plan) {
+    if (predecessor != nullptr) nan_droppers_ = predecessor->nan_droppers_;
+  }
   virtual ~CaseData() = default;
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
@@ -86,7 +89,15 @@ class CaseData {
     return std::nullopt;
   }
 
-  /// A buffer's expected contents, if they were costly to compute and so are worth keeping in a fallback.
+  /// Whether a let that the expression reads, directly or not, passed over a NaN. See expr::StatusFlags.
+  [[nodiscard]] bool has_dropped_nan_in_lets(const expr::Expression& expression) const {
+    const std::vector<const plan::Array*> lets = plan_.lets_behind(expression.initial_reads);
+    return std::any_of(lets.begin(), lets.end(),
+                       [&](const plan::Array* let) { return nan_droppers_.contains(let->buffer); });
+  }
+
+  /// A buffer's expected contents or a let's values, if they were costly to compute and so are worth keeping in a
+  /// fallback.
   [[nodiscard]] virtual std::optional<Bytes> costly_expectation(std::size_t /*buffer*/) const { return std::nullopt; }
 
  protected:
@@ -99,10 +110,29 @@ class CaseData {
     for (const std::size_t buffer : plan_.poisoned_buffers()) fill_with_poison(buffer, deadline);
   }
 
+  /// A let that reads results is computed when it is first needed: here, for the reader of these inputs.
+  void compute_late_lets(std::span<const std::size_t> inputs, const Deadline& deadline) {
+    for (const plan::Array* const let : plan_.lets_behind(inputs)) {
+      if (!let->reads_final || late_lets_done_.contains(let->buffer)) continue;
+      compute(*let, deadline);
+      late_lets_done_.insert(let->buffer);
+    }
+  }
+
+  /// The same, for whatever a buffer is compared with.
+  void compute_late_lets_for(std::size_t buffer, const Deadline& deadline) {
+    for (const plan::Array& array : plan_.arrays) {
+      if (array.buffer == buffer && array.reads_final) compute_late_lets(array.inputs, deadline);
+    }
+  }
+
   const Placement& placement_;
   const plan::Plan& plan_;
+  std::set<std::size_t> nan_droppers_;  ///< The lets that passed over a NaN.
 
  private:
+  std::set<std::size_t> late_lets_done_;
+
   virtual void compute(const plan::Array& array, const Deadline& deadline) = 0;
   virtual void fill_with_poison(std::size_t buffer, const Deadline& deadline) = 0;
 };

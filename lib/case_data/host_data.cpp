@@ -26,37 +26,52 @@ void check_host_memory(const plan::Plan& plan) {
   static const double installed = usable_memory();
   double needed = 0;
   for (const plan::Buffer& buffer : plan.buffers) {
-    const int copies = buffer.expect ? 3 : 2;  // Before, after, and expected.
+    const int copies = buffer.is_let ? 1 : buffer.expect ? 3 : 2;  // Before, after, and expected.
     needed += static_cast<double>(buffer.layout.size_in_bytes()) * copies;
     if (needed <= installed) continue;
-    unsupported_at(buffer.where,
-                   "with buffer {}, the case needs {:.1f} GiB of host memory, but this machine has {:.1f}",
-                   buffer.layout.name, needed / 0x1p30, installed / 0x1p30);
+    unsupported_at(buffer.where, "with {} {}, the case needs {:.1f} GiB of host memory, but this machine has {:.1f}",
+                   buffer.is_let ? "let" : "buffer", buffer.layout.name, needed / 0x1p30, installed / 0x1p30);
   }
 }
 
 }  // namespace
 
 HostData::HostData(const Placement& placement, const CaseData* predecessor)
-    : CaseData(placement), buffers_(placement.buffers.size()), views_(placement.views()) {
+    : CaseData(placement, predecessor), buffers_(placement.buffers.size()), views_(placement.views()) {
   check_host_memory(plan_);
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     if (const std::optional<Bytes>& value = placement.buffers[index].value_at_load) set_initial(index, *value);
-    if (auto values = predecessor != nullptr ? predecessor->costly_expectation(index) : std::nullopt)
+    std::optional<Bytes> values = predecessor != nullptr ? predecessor->costly_expectation(index) : std::nullopt;
+    if (values && plan_.buffers[index].is_let) {
+      set_initial(index, std::move(*values));
+    } else if (values) {
       buffers_[index].expectation = {std::move(*values), std::nullopt};
+    }
   }
   fill();
 }
 
 void HostData::compute(const plan::Array& array, const Deadline& deadline) {
-  const auto is_known = [this](std::size_t input) { return buffers_[input].initial.has_value(); };
+  const auto is_known = [this](std::size_t input) { return buffers_[input].initial || buffers_[input].wide; };
   if (!std::all_of(array.inputs.begin(), array.inputs.end(), is_known)) return;
   const plan::Buffer& buffer = plan_.buffers[array.buffer];
-  if (array.role == plan::Array::Role::initial) {
+  if (buffer.is_let) {
+    if (!is_known(array.buffer)) compute_let(array.buffer, deadline);
+  } else if (array.role == plan::Array::Role::initial) {
     if (buffer.init) set_initial(array.buffer, data::fill(buffer.layout, *buffer.init, {views_, deadline}));
   } else if (!buffers_[array.buffer].expectation) {
     buffers_[array.buffer].expectation = expectation_of(array.buffer, deadline);
   }
+}
+
+void HostData::compute_let(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& let = plan_.buffers[index];
+  std::optional<data::LetValues> values = data::compute_let(let.let_value(), let.holds_any_integer, {views_, deadline});
+  if (!values) return;
+  if (values->has_dropped_nan) nan_droppers_.insert(index);
+  if (!values->wide) return set_initial(index, std::move(values->elements));
+  buffers_[index].wide = values->wide;
+  views_[index].reader = values->wide.get();
 }
 
 void HostData::fill_with_poison(std::size_t buffer, const Deadline& /*deadline*/) {
@@ -68,6 +83,7 @@ void HostData::upload_initial_contents() const {
   device::Monitor* const monitor = placement_.device->monitor();
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.is_let) continue;
     const device::Address address = views_[index].address;
     placement_.device->upload(address, buffers_[index].initial.value());
     if (monitor != nullptr && buffer.is_poisoned()) monitor->mark_never_written(address, buffer.layout.size_in_bytes());
@@ -78,6 +94,7 @@ void HostData::upload_initial_contents() const {
 void HostData::download_results() {
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
+    if (buffer.is_let) continue;
     Contents& contents = buffers_[index];
     contents.final = device::download(*placement_.device, views_[index].address, buffer.layout.size_in_bytes());
     views_[index].final = contents.final->data();
@@ -92,6 +109,7 @@ void HostData::download_results() {
 data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline) {
   const plan::Buffer& planned = plan_.buffers[buffer];
   const Contents& contents = buffers_[buffer];
+  compute_late_lets_for(buffer, deadline);
   std::optional<data::Expectation> late;  // It reads results. A dry run computes it only to find its errors.
   if (planned.expect && !contents.expectation) late = expectation_of(buffer, deadline);
   if (!contents.final && !contents.expectation) return {};
@@ -104,6 +122,7 @@ data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline)
 }
 
 unsigned HostData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
+  compute_late_lets(plan_.assertions[assertion].initial_reads, deadline);
   expr::Evaluator evaluator(plan_.assertions[assertion], views_, deadline);
   const std::optional<numeric::Number> value = evaluator.value_at();
   return data::assertion_flags(value ? numeric::to_double(*value) : 1, evaluator.has_dropped_nan());
@@ -126,6 +145,7 @@ void HostData::limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) {
 data::ElementSet HostData::find_unset(std::size_t buffer, const Deadline& deadline) {
   const plan::Buffer& planned = plan_.buffers[buffer];
   if (!planned.expect || buffers_[buffer].unset.bits.empty()) return {};
+  compute_late_lets_for(buffer, deadline);
   std::optional<data::Mask> selected;
   if (planned.expect_where) selected = data::select(planned.layout, *planned.expect_where, {views_, deadline});
   const data::Axes axes = data::axes_of(planned.layout);

@@ -2,6 +2,7 @@
 
 #include "case_data/case_data.hpp"
 #include "data/compare.hpp"
+#include "data/let_values.hpp"
 
 namespace cubin::case_data {
 
@@ -25,6 +26,7 @@ class HostData final : public CaseData {
  private:
   struct Contents {
     std::optional<Bytes> initial;  ///< In a dry run, unknown for poison, for variables and for what reads them.
+    std::shared_ptr<data::WideIntegers> wide;  ///< Takes the place of `initial`, for a let that needs it.
     std::optional<Bytes> final;
     data::Mask unwritten;  ///< Empty if no element is.
     device::UnsetResults unset;
@@ -33,6 +35,7 @@ class HostData final : public CaseData {
   };
 
   void compute(const plan::Array& array, const Deadline& deadline) override;
+  void compute_let(std::size_t index, const Deadline& deadline);
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override;
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
   [[nodiscard]] data::Mask unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const;

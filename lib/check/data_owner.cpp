@@ -24,7 +24,7 @@ DataOwner::DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& 
   });
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
     // A variable has no room for guards: its neighbours are the module's other variables.
-    const bool has_room = !plan.buffers[index].variable && !guard_pages.contains(index);
+    const bool has_room = !plan.buffers[index].variable && !plan.buffers[index].is_let && !guard_pages.contains(index);
     if (has_room && !session.device().properties().checks_bounds) add_guards(index);
   }
 }
@@ -33,6 +33,7 @@ case_data::Placement::Buffer DataOwner::place(const plan::Buffer& buffer,
                                               std::optional<device::GuardPages> guard_pages) {
   device::Device& device = *placement_.device;
   const numeric::Layout& layout = buffer.layout;
+  if (buffer.is_let) return {};
   if (const auto& variable = buffer.variable) {
     const device::Address address = modules_[variable->code]->address_of(variable->name);
     if (buffer.init) return {address};

@@ -36,7 +36,7 @@ GuardPageMap guard_pages_of(const Variation& variation, const plan::Plan& plan, 
   GuardPageMap pages;
   for (std::size_t index = 0; variation.guard_pages && index < plan.buffers.size(); ++index) {
     const plan::Buffer& buffer = plan.buffers[index];
-    if (!buffer.variable && buffer.memory == device::MemoryKind::device)
+    if (!buffer.variable && !buffer.is_let && buffer.memory == device::MemoryKind::device)
       pages[index] = {*variation.guard_pages, are_mapped};
   }
   return pages;

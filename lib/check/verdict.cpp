@@ -108,7 +108,8 @@ class Judge {
     const expr::Formula& formula = plan_.assertions[index].formula;
     const std::string& text = formula.text();
     evaluating(formatted("`{}`", text), [&] {
-      const unsigned flags = data_.evaluate_assertion(index, deadline_);
+      unsigned flags = data_.evaluate_assertion(index, deadline_);
+      if (data_.has_dropped_nan_in_lets(plan_.assertions[index])) flags |= data::kDroppedNan;
       if (flags == data::kDroppedNan) {
         verdict_.warnings.push_back(
             {FindingKind::vacuous,

@@ -1,3 +1,3 @@
 cubin_add_module(data
-  SOURCES array_file.cpp compare.cpp fill.cpp npy.cpp pattern.cpp rows.cpp safetensors.cpp source.cpp
+  SOURCES array_file.cpp compare.cpp fill.cpp let_values.cpp npy.cpp pattern.cpp rows.cpp safetensors.cpp source.cpp
   USES expr json)

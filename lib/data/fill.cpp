@@ -22,12 +22,6 @@ Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const
   return contents;
 }
 
-/// An element that runs a loop may cost as much as thousands that do not.
-std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
-  return expression.has_loop() ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
-                               : kCheapElementsPerPiece;
-}
-
 Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Mask* selected) {
   const auto make_evaluator = [&] { return expr::Evaluator(expression, inputs.buffers, inputs.deadline); };
   if (!expression.uses_index && selected == nullptr && layout.count != 0) {
@@ -82,6 +76,12 @@ Bytes fill_from(const Layout& layout, const Random& random) {
 }
 
 }  // namespace
+
+/// An element that runs a loop may cost as much as thousands that do not.
+std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
+  return expression.has_loop() ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
+                               : kCheapElementsPerPiece;
+}
 
 Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected) {
   return std::visit(Overloaded{[&](const Random& random) { return fill_from(layout, random); },

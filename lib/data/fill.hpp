@@ -19,6 +19,9 @@ struct Inputs {
   const Deadline& deadline;
 };
 
+/// How many of the `count` elements a thread should take at a time.
+std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count);
+
 /// With `selected`, expressions are evaluated only for those elements, since elsewhere they may have no value.
 Bytes fill(const numeric::Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected = nullptr);
 

@@ -151,7 +151,8 @@ bool is_quicker_on_gpu(const plan::Plan& plan) {
   };
   for (const plan::Buffer& buffer : plan.buffers) {
     const std::uint64_t count = buffer.layout.count;
-    on_host += static_cast<double>(count) * kStepsToMoveAnElement;
+    if (buffer.is_let && buffer.let_value().is_recurrence) continue;  // The host computes it either way.
+    if (!buffer.is_let) on_host += static_cast<double>(count) * kStepsToMoveAnElement;
     if (buffer.sorts_expected || buffer.is_unordered) on_host += static_cast<double>(count) * kStepsToSortAnElement;
     for (const auto* const source : {&buffer.init, &buffer.expect}) {
       if (*source && is_computed_on_device(**source)) add(data::expressions_of(**source), count);

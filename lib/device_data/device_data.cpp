@@ -46,6 +46,7 @@ DeviceData::DeviceData(const case_data::Placement& placement, const Program& pro
 }
 
 void DeviceData::compute(const plan::Array& array, const Deadline& deadline) {
+  if (plan_.buffers[array.buffer].is_let) return store_let(array.buffer, deadline);
   if (array.role == plan::Array::Role::initial) return fill_buffer(array.buffer, deadline);
   compute_expected(array.buffer, deadline);
 }
@@ -55,8 +56,10 @@ void DeviceData::fill_buffer(std::size_t index, const Deadline& deadline) {
   const Program::Buffer& kernels = program_.buffers[index];
   const device::Address address = placement_.buffers[index].address;
   const bool is_read_but_overwritten = kernels.is_read && !buffer.is_input();
-  if (kernels.initial && !kernels.initial->has_loop && !buffer.variable && !is_read_but_overwritten)
-    return run_fill(*kernels.initial, {0, buffer.layout.count, address}, deadline);
+  if (kernels.initial && !kernels.initial->has_loop && !buffer.variable && !is_read_but_overwritten) {
+    run_fill(*kernels.initial, {0, buffer.layout.count, address}, deadline);
+    return;
+  }
   store_initial(index, deadline);
   if (buffer.init) device_.copy(address, stored_[index].initial->address(), buffer.layout.size_in_bytes());
 }
@@ -72,6 +75,37 @@ void DeviceData::store_initial(std::size_t index, const Deadline& deadline) {
   } else {
     device_.copy(copy, placement_.buffers[index].address, buffer.layout.size_in_bytes());
   }
+}
+
+void DeviceData::store_let(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& let = plan_.buffers[index];
+  const Scratch values = allocate(let.layout.size_in_bytes());
+  bool has_dropped_nan = false;
+  if (const std::optional<FillKernel>& kernel = program_.buffers[index].initial) {
+    has_dropped_nan = run_fill(*kernel, {0, let.layout.count, values->address()}, deadline) != 0;
+  } else {
+    const data::LetValues computed = compute_recurrence(let.let_value(), deadline);
+    device_.upload(values->address(), computed.elements);
+    has_dropped_nan = computed.has_dropped_nan;
+  }
+  if (has_dropped_nan) nan_droppers_.insert(index);
+  stored_[index].initial = values;
+  constants_[ConstantTable::initial(index)] = values->address();
+}
+
+/// Each element may wait for the one before it, so the host computes them, from copies of what they read.
+data::LetValues DeviceData::compute_recurrence(const expr::Expression& value, const Deadline& deadline) const {
+  if (contains(value.root, [](const expr::Node& node) { return node.op == expr::Op::read_final; }))
+    throw HostFallback("a recurrence reads results");
+  std::vector<expr::BufferView> views = placement_.views();
+  std::map<std::size_t, Bytes> inputs;
+  for (const std::size_t read : value.initial_reads) {
+    if (inputs.contains(read)) continue;
+    inputs[read] =
+        device::download(device_, constants_[ConstantTable::initial(read)], views[read].layout->size_in_bytes());
+    views[read].initial = inputs[read].data();
+  }
+  return data::compute_let(value, false, {views, deadline}).value();
 }
 
 /// Values that are cheap to compute are not stored. They are computed here only to find their errors.
@@ -128,6 +162,7 @@ void DeviceData::prepare_reads(const Deadline& deadline) {
 data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadline) {
   prepare_reads(deadline);
   if (const std::optional<data::Comparison>& known = stored_[buffer].input_comparison) return *known;
+  compute_late_lets_for(buffer, deadline);
   if (plan_.expects_from_final(buffer)) compute_expected(buffer, deadline);
   data::Comparison whole = compare_buffer(buffer, deadline);
   if (plan_.buffers[buffer].is_unordered) add_multisets(whole, buffer, deadline);
@@ -230,6 +265,7 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
 
 unsigned DeviceData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
   prepare_reads(deadline);
+  compute_late_lets(plan_.assertions[assertion].initial_reads, deadline);
   const Scratch flags = allocate(1);
   run_fill(program_.assertions[assertion], {0, 1, flags->address()}, deadline);
   return device::download(device_, flags->address(), 1).front();
@@ -252,24 +288,29 @@ void DeviceData::limit_unwritten(std::size_t buffer, const case_data::UnwrittenM
 
 std::optional<Bytes> DeviceData::costly_expectation(std::size_t buffer) const {
   const plan::Buffer& planned = plan_.buffers[buffer];
+  if (const Scratch& values = stored_[buffer].initial; planned.is_let && values && planned.let_value().has_loop())
+    return device::download(device_, values->address(), planned.layout.size_in_bytes());
   const Scratch& expected = stored_[buffer].expected;
   if (!expected || !program_.buffers[buffer].expected || planned.expect_where || plan_.expects_from_final(buffer))
     return std::nullopt;
   return device::download(device_, expected->address(), planned.layout.size_in_bytes());
 }
 
-/// Runs the job to its end. If an element has no value, this throws what the host would for a read of an unwritten
-/// element, and HostFallback for any other cause.
-void DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
+/// Runs the job to its end, and returns its flags. If an element has no value, this throws what the host would for a
+/// read of an unwritten element, and HostFallback for any other cause.
+unsigned DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
   const auto run_in_one_thread = [&] {  // Only a single thread reports why it stopped.
     const KernelStatus status = launch_fill(kernel, job, {1, 1}, deadline);
     if (status.stop.buffer != kNone) throw expr::UnwrittenRead(status.stop.buffer, status.stop.index);
     if (status.first_stop != kNone) throw HostFallback("an expression has an error, or needs more than 64 bits");
+    return status.flags;
   };
   const Word end = job.first + job.count;
   if (kernel.spread_reductions == 0) {
-    job.first = launch_fill(kernel, job, kernels_.config_for(job.count / kernel.vector_width), deadline).first_stop;
-    if (job.first == kNone) return;
+    const KernelStatus status =
+        launch_fill(kernel, job, kernels_.config_for(job.count / kernel.vector_width), deadline);
+    if (status.first_stop == kNone) return status.flags;
+    job.first = status.first_stop;
     job.count = std::min<Word>(kernel.vector_width, end - job.first);
     job.destination = 0;
     run_in_one_thread();
@@ -278,12 +319,14 @@ void DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline&
   constexpr unsigned kThreads = 64;  // Few, so that there is a block for every multiprocessor.
   const Scratch partials = allocate(kernel.spread_reductions * numeric::kMostRuns * kPartialBytes);
   job.partials = partials->address();
+  unsigned flags = 0;
   for (; job.first < end; ++job.first) {
     for (job.stage = 0; job.stage < kernel.spread_reductions; ++job.stage)
       launch_fill(kernel, job, {static_cast<unsigned>(numeric::kMostRuns / kThreads), kThreads}, deadline);
-    run_in_one_thread();
+    flags |= run_in_one_thread();
     if (job.destination != 0) job.destination += kernel.element_size;
   }
+  return flags;
 }
 
 KernelStatus DeviceData::launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "case_data/case_data.hpp"
+#include "data/let_values.hpp"
 #include "device_data/program.hpp"
 
 namespace cubin::device_data {
@@ -38,6 +39,8 @@ class DeviceData final : public case_data::CaseData {
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override { fill_buffer(buffer, deadline); }
   void fill_buffer(std::size_t index, const Deadline& deadline);
   void store_initial(std::size_t index, const Deadline& deadline);
+  void store_let(std::size_t index, const Deadline& deadline);
+  data::LetValues compute_recurrence(const expr::Expression& value, const Deadline& deadline) const;
   void compute_expected(std::size_t index, const Deadline& deadline);
   void upload(const data::Source& source, std::size_t index, device::Address destination, const Deadline& deadline);
 
@@ -47,7 +50,7 @@ class DeviceData final : public case_data::CaseData {
   void add_multisets(data::Comparison& whole, std::size_t index, const Deadline& deadline);
   void for_each_chunk(std::size_t index, const Deadline& deadline, const std::function<void(CompareJob)>& visit);
 
-  void run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);
+  unsigned run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);
   KernelStatus launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config, const Deadline& deadline);
   [[nodiscard]] Scratch allocate(std::uint64_t size) const;
 

@@ -29,7 +29,7 @@ struct KernelStatus {
   Word last_run = kNone;    ///< The runs of a spread reduction that come after this one do not matter.
   Word start_time = 0;      ///< When a loop first read the clock. Blocks that start late get no extra time.
 
-  // Those of data::Comparison.
+  // Those of data::Comparison. The only flag of a fill is data::kDroppedNan.
   unsigned flags = 0;
   data::Spread<Word> spread;
 };

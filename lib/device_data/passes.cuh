@@ -52,6 +52,7 @@ __device__ void for_groups(Word first, Word count, Visit visit) {
 }
 
 __device__ void report(const Outcome& outcome, Word index) {
+  if (outcome.has_dropped_nan) atomicOr(&status.flags, data::kDroppedNan);
   if (!outcome.has_stopped) return;
   atomicMin(&status.first_stop, index);
   if (thread_count() == 1) status.stop = outcome.stop;

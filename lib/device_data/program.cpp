@@ -37,6 +37,10 @@ class ProgramWriter {
     const plan::Buffer& buffer = plan_.buffers[index];
     Program::Buffer& kernels = program_.buffers[index];
     const std::string fill = formatted("fill{}", index);
+    if (buffer.is_let && buffer.let_value().is_recurrence) {
+      for (const std::size_t read : buffer.let_value().initial_reads) program_.buffers[read].is_read = true;
+      return;
+    }
     if (buffer.init) kernels.initial = kernel_for(fill, *buffer.init, buffer.layout, false);
     if (buffer.is_poisoned())
       kernels.initial =

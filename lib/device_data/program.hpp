@@ -15,7 +15,7 @@ struct FillKernel {
 };
 
 struct Program {
-  /// A source without a kernel comes from the host: a file, or a list that reads no buffer.
+  /// A source without a kernel comes from the host: a file, a list that reads no buffer, or a recurrence.
   struct Buffer {
     std::optional<FillKernel> initial;  ///< Its init, or its poison.
     std::optional<FillKernel> expected;

@@ -16,7 +16,7 @@ using Kind = Syntax::Kind;
 
 constexpr std::string_view kFinalPrefix = "final.";
 constexpr std::string_view kBuffersUnknown =
-    "buffers can be used only in init, expect, where and assert, and their addresses also in a scalar argument";
+    "buffers can be used only in init, expect, where, let and assert, and their addresses also in a scalar argument";
 
 std::optional<double> built_in_constant(std::string_view name) {
   if (name == "pi") return std::numbers::pi;
@@ -104,8 +104,12 @@ class Binder {
     if (const auto found = symbols_.constants.find(name); found != symbols_.constants.end()) {
       return make_constant(found->second.value(), syntax.offset);
     }
-    if (find_buffer(without_final(name)))
-      fail(syntax, formatted("`{0}` is a buffer; read an element, as in {0}[i]", name));
+    if (const auto buffer = find_buffer(without_final(name))) {
+      const BufferSymbol& symbol = symbols_.buffers[*buffer];
+      if (symbol.is_single_value()) return bind_read(syntax);
+      fail(syntax,
+           formatted("`{0}` is {1}; read an element, as in {0}[i]", name, symbol.is_let ? "an array" : "a buffer"));
+    }
     if (const auto value = built_in_constant(name)) return make_constant(*value, syntax.offset);
 
     if (numeric::parse_type(name))
@@ -113,13 +117,18 @@ class Binder {
 
     std::vector<std::string> known = loop_variables_;
     for (const auto& constant : symbols_.constants) known.push_back(constant.first);
+    for (const BufferSymbol& symbol : symbols_.buffers) {
+      if (symbol.is_single_value()) known.push_back(symbol.layout.name);
+    }
     known.insert(known.end(), {"pi", "inf", "nan", "True", "False"});
     fail(syntax, formatted("there is no variable `{}`{}", name, suggestion(name, known, "names")));
   }
 
   Node bind_element_index(const Syntax& syntax) {
-    if (!result_.subject)
-      fail(syntax, formatted("`{}` has a value only in a buffer's init, expect and where", syntax.text));
+    if (!result_.subject || symbols_.buffers[*result_.subject].is_single_value()) {
+      fail(syntax, formatted("`{}` has a value only in a buffer's init, expect and where, and in a let with a shape",
+                             syntax.text));
+    }
     const std::optional<unsigned> axis = axis_named(syntax.text);
     const numeric::Layout& layout = symbols_.buffers[*result_.subject].layout;
     if (axis && *axis >= layout.shape.size()) {
@@ -135,21 +144,27 @@ class Binder {
     if (stage_ == Stage::placing) fail(syntax, kBuffersUnknown);
     const bool is_final = syntax.text.starts_with(kFinalPrefix);
     const std::size_t buffer = require_buffer(syntax, without_final(syntax.text));
-    const auto& [layout, is_poisoned] = symbols_.buffers[buffer];
-    if (is_final && stage_ != Stage::checking) fail(syntax, "`final` can be read only in expect, where and assert");
-    if (!is_final && is_poisoned) {
+    const BufferSymbol& symbol = symbols_.buffers[buffer];
+    const numeric::Layout& layout = symbol.layout;
+    if (symbol.is_let) check_use_of_let(syntax, symbol);
+    if (is_final && stage_ != Stage::checking)
+      fail(syntax, "`final` can be read only in expect, where, let and assert");
+    if (!is_final && symbol.is_poisoned) {
       fail(syntax, formatted("{0} has no init, so there is nothing to read before the launches; what they leave in it "
                              "is final.{0}[...]",
                              layout.name));
     }
     std::vector<Node> indexes = bind_children(syntax);
+    if (symbol.is_single_value()) indexes.push_back(make_constant(numeric::Integer(0), syntax.offset));
     if (indexes.size() != 1 && (indexes.empty() || indexes.size() != layout.shape.size())) {
       fail(syntax, formatted("{} has the shape [{}], so it takes one flat index or one for each axis, not {}",
                              layout.name, joined(layout.shape, ", "), indexes.size()));
     }
     require_integers(syntax, indexes, "an index is an integer");
-    result_.reads_final |= is_final;
-    if (!is_final) result_.initial_reads.push_back(buffer);
+    const bool is_recurrence = symbol.is_let && result_.subject == buffer;
+    result_.is_recurrence |= is_recurrence;
+    result_.reads_final |= is_final || symbol.reads_final;
+    if (!is_final && !is_recurrence) result_.initial_reads.push_back(buffer);
     return {is_final ? Op::read_final : Op::read_initial,
             is_float(layout.type) ? Type::real : Type::integer,
             syntax.offset,
@@ -158,12 +173,24 @@ class Binder {
             layout.type};
   }
 
+  void check_use_of_let(const Syntax& syntax, const BufferSymbol& let) const {
+    const std::string& name = let.layout.name;
+    if (syntax.text != name)
+      fail(syntax, formatted("{} is a let, which no launch changes; read it without `final.`", name));
+    if (let.is_single_value() && syntax.kind == Kind::index)
+      fail(syntax, formatted("{} is a single value, so it takes no index", name));
+    if (let.reads_final && stage_ != Stage::checking)
+      fail(syntax, formatted("{} is computed from `final`, so it has no value before the launches", name));
+  }
+
   Node bind_address(const Syntax& call) {
     const std::vector<Syntax>& arguments = call.children;
     if (arguments.empty() || arguments.size() > 2 || arguments[0].kind != Kind::name) {
       fail(call, "address takes a buffer's name and perhaps an element's index, as in address(x, 8 * i)");
     }
     Node node{.op = Op::address, .offset = call.offset, .slot = require_buffer(arguments[0], arguments[0].text)};
+    if (symbols_.buffers[node.slot].is_let)
+      fail(arguments[0], formatted("{} is a let, so it has no address", arguments[0].text));
     node.operands.push_back(arguments.size() == 2 ? bind(arguments[1])
                                                   : make_constant(numeric::Integer(0), call.offset));
     if (node.operands[0].type == Type::real) fail(arguments[1], "an index is an integer, but this is a float");

@@ -17,9 +17,15 @@ enum class Stage : std::uint8_t {
   checking,  ///< Final contents too: `expect`, `where`, `assert`.
 };
 
+/// A buffer, or a let. Expressions read a let as they do a buffer's initial contents.
 struct BufferSymbol {
   numeric::Layout layout;
   bool is_poisoned = false;  ///< It has no `init`, so it has no initial contents to read.
+  bool is_let = false;
+  bool reads_final = false;  ///< It is a let that is computed from results.
+
+  /// Whether it is a let without a shape, which is read by its name alone.
+  [[nodiscard]] bool is_single_value() const { return is_let && layout.shape.empty(); }
 };
 
 /// The variable of a loop of launches.

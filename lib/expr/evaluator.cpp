@@ -10,11 +10,12 @@ void Evaluator::run(std::uint64_t index, const Consume& consume) {
     });
   } catch (const Error& error) {
     if (interpreter_.math.has_stopped) throw Undecidable();
-    const Formula& formula = interpreter_.expression.formula;
-    const Node* const blamed = interpreter_.blamed;
-    const Location where = blamed != nullptr ? formula.where_at(blamed->offset) : formula.where();
-    if (!interpreter_.expression.subject) refuse_at(where, "{}", error.what());
-    refuse_at(where, "computing {}: {}", interpreter_.subject().element_name(index), error.what());
+    const Expression& expression = interpreter_.expression;
+    const std::string message =
+        locate_failure(expression.formula, interpreter_.blamed, expression.subject ? &interpreter_.subject() : nullptr,
+                       index, error.what());
+    if (interpreter_.is_out_of_time) throw OutOfTime(ErrorKind::invalid, message);
+    refuse("{}", message);
   }
 }
 
@@ -35,6 +36,7 @@ bool BatchEvaluator::compute(std::uint64_t first, Elements& elements) {
   if (failures_in_a_row_ == kMostFailuresInARow || interpreter_.deadline.has_passed()) return false;
   const numeric::Layout& layout = interpreter_.subject();
   Int64Arithmetic& math = interpreter_.math;
+  math.has_dropped_nan = false;
   interpreter_.run(first, std::min(kSize, layout.count - first), [&, type = layout.type](std::size_t lane, auto value) {
     elements[lane] = math.encode(type, value);
   });

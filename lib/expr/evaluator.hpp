@@ -8,6 +8,11 @@ namespace cubin::expr {
 /// Thrown in place of an error that came after unknown contents were read, and so may not happen with the real ones.
 struct Undecidable : std::exception {};
 
+/// The Error for an evaluation that cannot finish before its deadline.
+struct OutOfTime : Error {
+  using Error::Error;
+};
+
 /// Computes one value at a time, with exact integers. Its errors give the place in the spec and name the element.
 ///
 /// Unknown buffer contents read as a placeholder, so that a spec's index errors can be found without a launch.
@@ -22,8 +27,14 @@ class Evaluator {
   /// That value, encoded in the subject's element type. 0 if it depends on unknown contents.
   std::uint64_t element_at(std::uint64_t index);
 
+  /// Whether the latest value depended on unknown contents.
+  [[nodiscard]] bool is_unknown() const { return interpreter_.math.has_stopped; }
+
   /// See StatusFlags.
   [[nodiscard]] bool has_dropped_nan() const { return interpreter_.math.has_dropped_nan; }
+
+  /// After an `all` or `any` that a term decided, its loop variables keep the values that they had for that term.
+  [[nodiscard]] const numeric::Integer& local(std::size_t slot) const { return interpreter_.local(slot); }
 
  private:
   template <typename Consume>
@@ -44,6 +55,9 @@ class BatchEvaluator {
 
   /// Encodes the subject's elements from `first` on, as far as there are any. Returns false if it gave up.
   bool compute(std::uint64_t first, Elements& elements);
+
+  /// For the batch that was last computed.
+  [[nodiscard]] bool has_dropped_nan() const { return interpreter_.math.has_dropped_nan; }
 
  private:
   Interpreter<Int64Arithmetic, kSize> interpreter_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "expr/int64_arithmetic.hpp"
 #include "numeric/number.hpp"
@@ -24,6 +25,10 @@ struct ExactArithmetic : StatusFlags {
   static Int power(const Int& a, const Int& b) { return numeric::power(a, b); }
   static Int shift_left(const Int& a, const Int& b) { return a << b; }
   static Int shift_right(const Int& a, const Int& b) { return a >> b; }
+  /// Of the magnitude, as Python's int.bit_count().
+  static Int popcount(const Int& a) {
+    return std::popcount(Uint64(a.magnitude())) + std::popcount(Uint64(a.magnitude() >> 64));
+  }
   static double to_double(const Int& a) { return a.to_double(); }
   static Int truncate(double a) { return Int::truncating(a); }
   static Order mixed_order(const Int& a, double b) {

@@ -47,12 +47,13 @@ inline constexpr std::size_t kFirstLoopSlot = kFirstAxisSlot + numeric::kMaxAxes
 struct Expression {
   Formula formula;
   Node root{};
-  std::optional<std::size_t> subject{};  ///< The buffer for each of whose elements it is evaluated, if any.
+  std::optional<std::size_t> subject{};  ///< The buffer or let for each of whose elements it is evaluated, if any.
   std::size_t local_count = kFirstLoopSlot;
   bool uses_index = false;  ///< `i`, or an axis index.
   bool uses_axes = false;
-  bool reads_final = false;
-  std::vector<std::size_t> initial_reads{};  ///< The buffers whose initial contents it reads.
+  bool reads_final = false;                  ///< Directly, or through a let.
+  bool is_recurrence = false;                ///< It is a let's value, and reads that let's earlier elements.
+  std::vector<std::size_t> initial_reads{};  ///< The buffers whose initial contents it reads, and the other lets.
 
   [[nodiscard]] bool has_loop() const { return local_count > kFirstLoopSlot; }
 };

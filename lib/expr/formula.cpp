@@ -25,6 +25,12 @@ void collect_free_names(const Syntax& syntax, std::vector<std::string>& bound, s
   bound.resize(outer_count);
 }
 
+template <typename Visit>
+void visit_all(const Syntax& syntax, const Visit& visit) {
+  visit(syntax);
+  for (const Syntax& child : syntax.children) visit_all(child, visit);
+}
+
 }  // namespace
 
 Formula Formula::parse(std::string text, Location where) {
@@ -47,6 +53,23 @@ std::vector<std::string> Formula::free_names() const {
   std::vector<std::string> free;
   collect_free_names(syntax(), bound, free);
   return free;
+}
+
+std::vector<std::string> Formula::indexed_names() const {
+  std::vector<std::string> names;
+  visit_all(syntax(), [&](const Syntax& part) {
+    if (part.kind == Syntax::Kind::index) names.push_back(part.text);
+  });
+  return names;
+}
+
+bool Formula::is_arithmetic() const {
+  bool is_plain = true;
+  visit_all(syntax(), [&](const Syntax& part) {
+    is_plain &= part.kind != Syntax::Kind::index && part.kind != Syntax::Kind::generator &&
+                (part.kind != Syntax::Kind::call || part.text != "address");
+  });
+  return is_plain;
 }
 
 bool is_reserved(std::string_view name) {

@@ -29,6 +29,12 @@ class Formula {
   /// The variables that it uses, other than its own loop variables.
   [[nodiscard]] std::vector<std::string> free_names() const;
 
+  /// The names that it reads elements of: `x` for x[k].
+  [[nodiscard]] std::vector<std::string> indexed_names() const;
+
+  /// Whether it has no index, address or generator.
+  [[nodiscard]] bool is_arithmetic() const;
+
  private:
   struct Parsed {
     std::string text;

@@ -92,6 +92,14 @@ struct Int64Arithmetic : StatusFlags {
   }
   CUBIN_PORTABLE Int shift_left(Int a, Int b) { return require(Uint64(b) < 63) ? multiply(a, Int{1} << b) : 0; }
   CUBIN_PORTABLE Int shift_right(Int a, Int b) { return require(Uint64(b) < 64) ? a >> b : 0; }
+  CUBIN_PORTABLE static Int popcount(Int a) {
+    const Uint64 magnitude = a < 0 ? -Uint64(a) : Uint64(a);
+#ifdef __CUDA_ARCH__
+    return __popcll(magnitude);
+#else
+    return __builtin_popcountll(magnitude);
+#endif
+  }
 
   CUBIN_PORTABLE static double to_double(Int a) { return double(a); }
   CUBIN_PORTABLE Int truncate(double a) { return require(fabs(a) < 0x1p63) ? Int(a) : 0; }

@@ -18,11 +18,19 @@
 
 #include "expr/exact_arithmetic.hpp"
 #include "expr/expression.hpp"
+#include "expr/failures.hpp"
 #include "numeric/layout.hpp"
 #include "numeric/summation.hpp"
 #include "support/deadline.hpp"
 
 namespace cubin::expr {
+
+/// Gives elements that are not in an array in host memory. Only the exact evaluator uses it.
+class ElementReader {
+ public:
+  virtual ~ElementReader() = default;
+  [[nodiscard]] virtual numeric::Number read(bool is_final, std::uint64_t index) const = 0;
+};
 
 /// What an expression can see of a buffer. Contents that are not known, as when nothing is launched, are null.
 struct BufferView {
@@ -31,6 +39,7 @@ struct BufferView {
   const std::uint8_t* final = nullptr;
   const std::uint8_t* unwritten = nullptr;  ///< A flag for each element that no kernel wrote. Null if there is none.
   std::uint64_t address = 0;
+  const ElementReader* reader = nullptr;  ///< For the contents that are null.
 };
 
 /// Thrown when `final` reads an element that no kernel wrote. The kernel is at fault, not the spec.
@@ -87,10 +96,13 @@ class Interpreter {
 
   [[nodiscard]] const numeric::Layout& subject() const { return *buffers_[expression.subject.value()].layout; }
 
+  [[nodiscard]] const Int& local(std::size_t slot) const { return locals_[slot].integers[0]; }
+
   const Expression& expression;
   const Deadline& deadline;
   Math math;
   const Node* blamed = nullptr;  ///< Where an Error belongs; null is the whole formula. Set before what may throw.
+  bool is_out_of_time = false;
 
  private:
   static constexpr bool kIsExact = std::is_same_v<Math, ExactArithmetic>;
@@ -246,6 +258,9 @@ class Interpreter {
     const Lanes<Uint64> indexes = flat_indexes(node, mask, buffer.layout->count, result);
     const std::uint8_t* const contents = node.op == Op::read_final ? buffer.final : buffer.initial;
     const ElementType type = node.element;
+    if (expression.is_recurrence && node.slot == expression.subject) require_earlier(node, mask, indexes);
+    if (kIsExact && contents == nullptr && buffer.reader != nullptr)
+      return broadcast(buffer.reader->read(node.op == Op::read_final, indexes[0]), mask, result);
     if (!math.require(contents != nullptr) || (!kIsExact && math.has_stopped))
       return broadcast(is_float(type) ? numeric::Number(1.0) : numeric::Integer(1), mask, result);  // A placeholder.
 
@@ -262,6 +277,13 @@ class Interpreter {
     if (is_float(type)) return assign(result, mask, [&](std::size_t lane) { return real(type, lane); });
     assign(result, mask,
            [&](std::size_t lane) { return math.decode(type, load_element(type, contents, indexes[lane])); });
+  }
+
+  /// A recurrence has only the elements before the first that is being computed.
+  void require_earlier(const Node& node, Mask mask, const Lanes<Uint64>& indexes) {
+    const Uint64 first = math.wrapped(locals_[kFlatIndexSlot].integers[0]);
+    if (lanes_where(mask, [&](std::size_t lane) { return indexes[lane] >= first; }) != 0)
+      fail(&node, [&] { return describe_later_read(subject(), indexes[0]); });
   }
 
   [[gnu::noinline]] void take_address(const Node& node, Mask mask, Values& result) {
@@ -281,7 +303,7 @@ class Interpreter {
       const Uint64 size = node.operands.size() == 1 ? flat_limit : layout.shape[axis];
       const Lanes<Int>& indexes = values_of(node.operands[axis], mask, scratch).integers;
       if (kIsExact && !math.is_index_below(indexes[0], size))
-        fail(&node, [&] { return describe_bad_index(node, axis, indexes[0]); });
+        fail(&node, [&] { return describe_bad_index(layout, node, axis, indexes[0]); });
       // An index is in range if neither it nor its distance from the last index has the sign bit.
       const auto append = [&](std::size_t lane, Uint64 outer) {
         const Uint64 index = math.wrapped(indexes[lane]);
@@ -293,16 +315,6 @@ class Interpreter {
       math.require(kIsExact || signs >> 63 == 0);
     }
     return flat;
-  }
-
-  [[nodiscard]] std::string describe_bad_index(const Node& node, std::size_t axis,
-                                               const numeric::Integer& index) const {
-    const numeric::Layout& layout = *buffers_[node.slot].layout;
-    if (node.operands.size() == 1)
-      return formatted("index {} is outside {}, which has {}", index.text(), layout.name,
-                       counted(layout.count, "element"));
-    return formatted("index {} is outside axis {} of {}, whose shape is [{}]", index.text(), axis, layout.name,
-                     joined(layout.shape, ", "));
   }
 
   [[gnu::noinline]] void compare_chain(const Node& node, Mask mask, Values& result) {
@@ -384,9 +396,7 @@ class Interpreter {
       }));
     }
     assign(result, mask, [&](std::size_t lane) {
-      if (totals[lane].is_undefined())
-        fail(&node,
-             [&] { return formatted("{} of an empty range has no value", node.op == Op::min_over ? "min" : "max"); });
+      if (totals[lane].is_undefined()) fail(&node, [&] { return describe_empty_range(node); });
       return totals[lane].result(math);
     });
   }
@@ -450,12 +460,8 @@ class Interpreter {
   }
 
   void time_out(std::string_view verb) {
-    fail(nullptr, [&] {
-      return formatted(
-          "evaluating expressions {} more than the timeout of {} s; raise \"timeout\", or keep a repeated sum in a "
-          "buffer of its own",
-          verb, deadline.allowance());
-    });
+    is_out_of_time = true;
+    fail(nullptr, [&] { return describe_timeout(verb, deadline.allowance()); });
   }
 
   template <typename Describe>

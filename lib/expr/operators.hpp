@@ -35,17 +35,24 @@
   X(min,          "min",   2, b < a ? b : a,                math.replace_if(b < a, a, b))                     \
   X(max,          "max",   2, b > a ? b : a,                math.replace_if(b > a, a, b))                     \
   X(sqrt,         "sqrt",  1, Undefined(),                  sqrt(a))                                          \
+  X(rsqrt,        "rsqrt", 1, Undefined(),                  1 / sqrt(a))                                      \
   X(exp,          "exp",   1, Undefined(),                  elementary::exp(a))                               \
   X(exp2,         "exp2",  1, Undefined(),                  elementary::exp2(a))                              \
+  X(expm1,        "expm1", 1, Undefined(),                  elementary::expm1(a))                             \
   X(log,          "log",   1, Undefined(),                  elementary::log(a))                               \
   X(log2,         "log2",  1, Undefined(),                  elementary::log2(a))                              \
+  X(log1p,        "log1p", 1, Undefined(),                  elementary::log1p(a))                             \
   X(sin,          "sin",   1, Undefined(),                  elementary::sin(math.checked_angle(a)))           \
   X(cos,          "cos",   1, Undefined(),                  elementary::cos(math.checked_angle(a)))           \
+  X(atan2,        "atan2", 2, Undefined(),                  elementary::atan2(a, b))                          \
   X(tanh,         "tanh",  1, Undefined(),                  elementary::tanh(a))                              \
   X(erf,          "erf",   1, Undefined(),                  elementary::erf(a))                               \
   X(is_nan,       "isnan", 1, Undefined(),                  Int(numeric::is_nan(a)))                          \
+  X(is_infinite,  "isinf", 1, Undefined(),                  Int(fabs(a) == numeric::infinity()))              \
+  X(popcount,  "popcount", 1, math.popcount(a),             Undefined())                                      \
   X(floor,        "floor", 1, Unchanged(),                  math.truncate(floor(a)))                          \
   X(ceil,         "ceil",  1, Unchanged(),                  math.truncate(ceil(a)))                           \
+  X(round,        "round", 1, Unchanged(),                  math.truncate(rint(a)))                           \
   X(truncate,     "int",   1, Unchanged(),                  math.truncate(a))                                 \
   X(to_real,      "float", 1, math.to_double(a),            Unchanged())                                      \
   X(integer_cast, "",      1, wrap_to(math, type, a),       wrap_to(math, type, math.truncate(a)))            \
@@ -66,7 +73,7 @@ enum class Op : std::uint8_t {
 
       constant,  ///< `value`
   local,         ///< Local variable `slot`: the flat index, an axis index or a loop variable.
-  read_initial,  ///< An element of buffer `slot`, at one flat index or at one index for each axis.
+  read_initial,  ///< An element of buffer or let `slot`, at one flat index or at one index for each axis.
   read_final,
   address,  ///< The device address of an element of buffer `slot`.
 

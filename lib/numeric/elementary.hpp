@@ -31,6 +31,13 @@ struct InverseTanh {
   CUBIN_PORTABLE static constexpr double denominator(int n) { return 2 * n + 1; }
 };
 
+/// atan t / t, where z = -t^2 > -0.18.
+struct InverseTangent {
+  static constexpr int kTerms = 25;
+  static constexpr int kWideTerms = 3;
+  CUBIN_PORTABLE static constexpr double denominator(int n) { return 2 * n + 1; }
+};
+
 /// cos r, or with `Odd` sin r / r, where z = -r^2 > -0.62.
 template <int Odd>
 struct Circular {
@@ -67,6 +74,9 @@ namespace wide {
 
 CUBIN_PORTABLE DoubleDouble ln2() { return {0.6931471805599453, 2.3190468138462996e-17}; }
 CUBIN_PORTABLE DoubleDouble log2_of_e() { return {1.4426950408889634, 2.0355273740931033e-17}; }
+CUBIN_PORTABLE DoubleDouble eighth_turns(double count) {
+  return DoubleDouble{0.7853981633974483, 3.061616997868383e-17} * DoubleDouble{count};
+}
 CUBIN_PORTABLE DoubleDouble two_over_root_pi() { return {1.1283791670955126, 1.533545961316588e-17}; }
 
 /// Past this, `exp` is 0 or infinite.
@@ -93,6 +103,18 @@ CUBIN_PORTABLE DoubleDouble log(double x) {
   }
   const DoubleDouble s = DoubleDouble{mantissa - 1} / exact_sum(mantissa, 1);
   return ln2() * DoubleDouble{static_cast<double>(twos)} + (s + s) * series::sum<series::InverseTanh>(s * s);
+}
+
+/// atan(small / large), for 0 <= small <= large.
+CUBIN_PORTABLE DoubleDouble atan_of_ratio(double small, double large) {
+  if (small == large) return eighth_turns(large == 0 ? 0 : 1);
+  if (small / large < 0x1p-60) return {small / large};
+  const double scale = large > 0x1p400 ? 0x1p-600 : large < 0x1p-400 ? 0x1p600 : 1;  // The low parts need room.
+  const double y = small * scale;
+  const double x = large * scale;
+  const bool is_steep = y > 0.4142135623730951 * x;  // It is then measured from the diagonal.
+  const DoubleDouble t = is_steep ? exact_sum(y, -x) / exact_sum(y, x) : DoubleDouble{y} / DoubleDouble{x};
+  return eighth_turns(is_steep ? 1 : 0) + t * series::sum<series::InverseTangent>(-(t * t));
 }
 
 }  // namespace wide
@@ -130,6 +152,12 @@ CUBIN_PORTABLE_CALL double exp2(double x) {
   return fabs(x) < 1100 ? wide::exp(wide::ln2() * DoubleDouble{x}).high : exp(x);
 }
 
+CUBIN_PORTABLE_CALL double expm1(double x) {
+  if (!(fabs(x) > 0x1p-54)) return x;
+  if (fabs(x) < 0.34) return (DoubleDouble{x} * series::sum<series::Exponential>({x})).high;
+  return fabs(x) < 50 ? (wide::exp({x}) - DoubleDouble{1}).high : exp(x) - 1;
+}
+
 CUBIN_PORTABLE_CALL double log(double x) {
   if (x > 0) return is_finite(x) ? wide::log(x).high : x;
   return x == 0 ? -infinity() : quiet_nan();
@@ -137,6 +165,22 @@ CUBIN_PORTABLE_CALL double log(double x) {
 
 CUBIN_PORTABLE_CALL double log2(double x) {
   return x > 0 && is_finite(x) ? (wide::log(x) * wide::log2_of_e()).high : log(x);
+}
+
+CUBIN_PORTABLE_CALL double log1p(double x) {
+  if (!(fabs(x) > 0x1p-54)) return x;
+  if (x <= -1 || !is_finite(x)) return log(1 + x);
+  const DoubleDouble sum = exact_sum(1, x);
+  const DoubleDouble lost = DoubleDouble{sum.low} / DoubleDouble{sum.high};  // So small that two terms give its log1p.
+  return (wide::log(sum.high) + (lost - DoubleDouble{lost.high * lost.high / 2})).high;
+}
+
+CUBIN_PORTABLE_CALL double atan2(double y, double x) {
+  if (is_nan(x) || is_nan(y)) return quiet_nan();
+  DoubleDouble angle = fabs(y) <= fabs(x) ? wide::atan_of_ratio(fabs(y), fabs(x))
+                                          : wide::eighth_turns(2) - wide::atan_of_ratio(fabs(x), fabs(y));
+  if (copysign(1.0, x) < 0) angle = wide::eighth_turns(4) - angle;
+  return copysign(angle.high, y);
 }
 
 CUBIN_PORTABLE_CALL double tanh(double x) {

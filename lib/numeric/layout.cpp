@@ -1,6 +1,5 @@
 #include "numeric/layout.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include "support/format.hpp"
@@ -8,8 +7,9 @@
 namespace cubin::numeric {
 
 std::string Layout::element_name(std::uint64_t index) const {
+  if (shape.empty()) return name;
   const Coordinates coordinates = coordinates_of(index);
-  return formatted("{}[{}]", name, joined(std::span(coordinates).first(std::max<std::size_t>(shape.size(), 1)), ", "));
+  return formatted("{}[{}]", name, joined(std::span(coordinates).first(shape.size()), ", "));
 }
 
 }  // namespace cubin::numeric

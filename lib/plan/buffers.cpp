@@ -2,6 +2,7 @@
 
 #include "plan/comparisons.hpp"
 #include "plan/data_files.hpp"
+#include "plan/lets.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::plan {
@@ -33,30 +34,6 @@ numeric::NamedType plan_type(const spec::Buffer& buffer, const data::Array* arra
   if (array == nullptr || !array->type)
     refuse_at(buffer.where, "buffer {} needs a type, since its file does not tell", buffer.name);
   return *array->type;
-}
-
-Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array, Scope& scope) {
-  if (!buffer.shape && array == nullptr)
-    refuse_at(buffer.where, "buffer {} needs a shape, since its file does not tell", buffer.name);
-  const Location& where = buffer.shape ? buffer.shape->where : buffer.where;
-  Layout layout{buffer.name, type.element, {}, 1};
-  if (buffer.shape) {
-    for (const spec::Formula& size : buffer.shape->value) layout.shape.push_back(scope.count(size, "a shape's size"));
-  } else {
-    layout.shape = array->shape;
-  }
-  if (type.is_complex) layout.shape.push_back(2);
-  if (layout.shape.size() > numeric::kMaxAxes) {
-    refuse_at(where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(), numeric::kMaxAxes);
-  }
-  const std::uint64_t max_count = numeric::low_bits(63) / size_of(layout.type);
-  if (std::find(layout.shape.begin(), layout.shape.end(), 0) != layout.shape.end()) layout.count = 0;
-  for (const std::uint64_t size : layout.shape) {
-    if (__builtin_mul_overflow(layout.count, size, &layout.count) || layout.count > max_count) {
-      refuse_at(where, "{} would take 2^63 bytes or more, which is the limit", buffer.name);
-    }
-  }
-  return layout;
 }
 
 /// A list may be flat, nested like the buffer, or a flat list of pairs, as complex numbers are written.
@@ -139,6 +116,30 @@ Array array_of(Array::Role role, std::size_t index, const Buffer& buffer) {
 
 }  // namespace
 
+Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array, Scope& scope) {
+  if (!buffer.shape && array == nullptr)
+    refuse_at(buffer.where, "buffer {} needs a shape, since its file does not tell", buffer.name);
+  const Location& where = buffer.shape ? buffer.shape->where : buffer.where;
+  Layout layout{buffer.name, type.element, {}, 1};
+  if (buffer.shape) {
+    for (const spec::Formula& size : buffer.shape->value) layout.shape.push_back(scope.count(size, "a shape's size"));
+  } else {
+    layout.shape = array->shape;
+  }
+  if (type.is_complex) layout.shape.push_back(2);
+  if (layout.shape.size() > numeric::kMaxAxes) {
+    refuse_at(where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(), numeric::kMaxAxes);
+  }
+  const std::uint64_t max_count = numeric::low_bits(63) / size_of(layout.type);
+  if (std::find(layout.shape.begin(), layout.shape.end(), 0) != layout.shape.end()) layout.count = 0;
+  for (const std::uint64_t size : layout.shape) {
+    if (__builtin_mul_overflow(layout.count, size, &layout.count) || layout.count > max_count) {
+      refuse_at(where, "{} would take 2^63 bytes or more, which is the limit", buffer.name);
+    }
+  }
+  return layout;
+}
+
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
   std::vector<Buffer> buffers;
   std::vector<Files> files;
@@ -151,6 +152,7 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     buffers.back().is_complex = type.is_complex;
     scope.add_buffer({buffers.back().layout, !given.init && !given.symbol});
   }
+  const std::vector<Buffer> lets = plan_lets(spec, scope);
   const std::uint64_t seed = spec.seed ? scope.count(*spec.seed, "seed") : 0;
 
   for (std::size_t index = 0; index < buffers.size(); ++index) {
@@ -163,6 +165,7 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     plan_comparison(given, buffer, scope);
     buffer.is_mutable = given.is_mutable;
   }
+  buffers.insert(buffers.end(), lets.begin(), lets.end());
   return buffers;
 }
 

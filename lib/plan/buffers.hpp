@@ -1,11 +1,16 @@
 #pragma once
 
+#include "data/array_file.hpp"
 #include "plan/plan.hpp"
 #include "plan/scope.hpp"
 
 namespace cubin::plan {
 
-/// Plans the spec's buffers in order, and adds them to the scope. The caller sets Buffer::variable.
+/// Evaluates the buffer's shape, or else takes it from its file's `array`.
+numeric::Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array,
+                            Scope& scope);
+
+/// Plans the spec's buffers in order and then its lets, and adds them to the scope. The caller sets Buffer::variable.
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope);
 
 /// The graph of the buffers' arrays, each after its inputs. Refuses inits that read each other in a cycle.

@@ -192,6 +192,8 @@ std::size_t buffer_named(const spec::Text& name, Scope& scope) {
   const std::string wanted = scope.text(name);
   std::vector<std::string> known;
   for (const expr::BufferSymbol& buffer : scope.buffers()) {
+    if (buffer.layout.name == wanted && buffer.is_let)
+      refuse_at(name.where, "{} is a let, which exists only for expressions; a kernel needs a buffer", wanted);
     if (buffer.layout.name == wanted) return known.size();
     known.push_back(buffer.layout.name);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <variant>
 
 #include "data/comparison.hpp"
@@ -28,6 +29,7 @@ struct Symbol {
   friend bool operator==(const Symbol&, const Symbol&) = default;
 };
 
+/// A buffer, or a let: an array that has only an `init`, and that no launch sees.
 struct Buffer {
   numeric::Layout layout;
   Location where;
@@ -42,6 +44,11 @@ struct Buffer {
   bool is_named = true;         ///< False for one that the spec does not list, such as Triton's scratch memory.
   bool sorts_expected = false;  ///< The values of `expect` are then sorted along the last axis.
   bool is_unordered = false;    ///< Its rows are compared as multisets.
+  bool is_let = false;
+  bool holds_any_integer = false;  ///< It is a let of integers with no type. They are stored as i64 if they fit.
+
+  /// A let's expression.
+  [[nodiscard]] const expr::Expression& let_value() const { return std::get<expr::Expression>(init.value()); }
 
   [[nodiscard]] data::Rule rule() const { return {layout.type, tolerance, !is_poisoned(), is_complex, is_unordered}; }
 
@@ -49,14 +56,14 @@ struct Buffer {
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
 
   /// An input is a buffer that no kernel may change.
-  [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable; }
+  [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable && !is_let; }
 };
 
 /// A node in the graph of the arrays that a case computes from its spec. Poison is not in the graph, since no
 /// expression can read it.
 struct Array {
   enum class Role : std::uint8_t {
-    initial,   ///< A buffer's contents before the launches: its init, or a variable's value when it is loaded.
+    initial,  ///< A buffer's contents before the launches: its init, or a variable's value when it is loaded. Or a let.
     expected,  ///< What the buffer should hold after them, with the mask that its `where` gives.
   };
 
@@ -162,6 +169,18 @@ struct Plan {
       if (buffers[index].is_poisoned()) poisoned.push_back(index);
     }
     return poisoned;
+  }
+
+  /// The arrays of the lets among `inputs`, and of the lets that those read in turn, in the order of computing.
+  [[nodiscard]] std::vector<const Array*> lets_behind(std::span<const std::size_t> inputs) const {
+    std::set<std::size_t> needed(inputs.begin(), inputs.end());
+    std::vector<const Array*> lets;
+    for (auto array = arrays.rbegin(); array != arrays.rend(); ++array) {
+      if (!buffers[array->buffer].is_let || !needed.contains(array->buffer)) continue;
+      needed.insert(array->inputs.begin(), array->inputs.end());
+      lets.push_back(&*array);
+    }
+    return {lets.rbegin(), lets.rend()};
   }
 
   /// Whether the buffer's `expect` or `where` reads results.

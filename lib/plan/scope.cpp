@@ -70,8 +70,18 @@ const expr::LoopVariable* Scope::read_loop_variable(std::string_view name) {
   return variable;
 }
 
+void Scope::refuse_if_let(const std::string& name, const Location& used_at) const {
+  if (std::any_of(spec_.lets.begin(), spec_.lets.end(), [&](const spec::Let& let) { return let.name == name; })) {
+    refuse_at(used_at, "the let {} is computed with the buffers' data, but this is needed sooner; use a variable",
+              name);
+  }
+}
+
 expr::Expression Scope::bind(const Formula& formula, expr::Stage stage, std::optional<std::size_t> subject) {
-  for (const std::string& name : formula.free_names()) resolve(name, formula.where());
+  for (const std::string& name : formula.free_names()) {
+    if (stage < expr::Stage::filling && symbols_.find_loop_variable(name) == nullptr) refuse_if_let(name, formula.where());
+    resolve(name, formula.where());
+  }
   return expr::bind(formula, symbols_, stage, subject);
 }
 
@@ -94,7 +104,7 @@ bool Scope::is_boolean(const Formula& formula, const expr::Syntax& part) const {
     case Kind::binary:
       return (text == "and" || text == "or" || text == "&" || text == "|" || text == "^") && is_child(0) && is_child(1);
     case Kind::conditional: return is_child(0) && is_child(2);
-    case Kind::call: return text == "bool" || text == "all" || text == "any" || text == "isnan";
+    case Kind::call: return text == "bool" || text == "all" || text == "any" || text == "isnan" || text == "isinf";
     case Kind::name: break;
     default: return false;
   }
@@ -139,6 +149,7 @@ std::string Scope::value_as_text(const std::string& name, const Location& used_a
   if (const expr::LoopVariable* const variable = read_loop_variable(name)) return variable->value.text();
   if (const auto setting = settings_.find(name); setting != settings_.end()) return setting->second.text;
   if (!is_variable(name)) {
+    refuse_if_let(name, used_at);
     std::vector<std::string> known;
     for (const auto& constant : symbols_.constants) known.push_back(constant.first);
     refuse_at(used_at, "there is no variable `{}`{}", name, suggestion(name, known, "variables"));

@@ -53,6 +53,7 @@ class Scope {
   [[nodiscard]] std::filesystem::path spec_directory() const;
 
   void add_buffer(expr::BufferSymbol buffer) { symbols_.buffers.push_back(std::move(buffer)); }
+  expr::BufferSymbol& last_buffer() { return symbols_.buffers.back(); }
   [[nodiscard]] const std::vector<expr::BufferSymbol>& buffers() const { return symbols_.buffers; }
   [[nodiscard]] bool is_variable(std::string_view name) const {
     return symbols_.constants.contains(name) || symbols_.find_loop_variable(name) != nullptr;
@@ -74,6 +75,7 @@ class Scope {
  private:
   /// Gives the name its value, if it is a variable that has none yet.
   void resolve(const std::string& name, const Location& used_at);
+  void refuse_if_let(const std::string& name, const Location& used_at) const;
   [[nodiscard]] bool is_boolean(const spec::Formula& formula, const expr::Syntax& part) const;
   const expr::LoopVariable* read_loop_variable(std::string_view name);
   std::string value_as_text(const std::string& name, const Location& used_at);

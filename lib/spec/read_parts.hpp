@@ -20,6 +20,7 @@ std::vector<Text> read_texts(const Json& value, std::string_view what);
 
 Module read_module(const Json& value, std::string_view key);
 Buffer read_buffer(const Text& name, const Json& value);
+void read_lets(const Json& value, Spec& spec);
 Launch read_launch(const Json& value, const std::optional<Module>& default_module);
 /// Reads `launches` into the spec's launches and steps.
 void read_steps(const Json& value, Spec& spec);

@@ -21,7 +21,7 @@ void flatten(const Json& value, std::size_t axis, std::string_view what, ValueLi
   for (const Json& item : value.items) flatten(item, axis + 1, what, list);
 }
 
-/// Variables, swept values and buffers share one namespace.
+/// Variables, swept values, buffers and lets share one namespace.
 class Names {
  public:
   /// `role` is "a variable" or the like. A name may come again in the same role, as it does in a sweep list.
@@ -110,7 +110,7 @@ FindingKinds read_allowed(const Json& value, std::string_view key) {
   return allowed;
 }
 
-/// Reads what expressions can name: variables, the sweep and buffers.
+/// Reads what expressions can name: variables, the sweep, buffers and lets.
 void read_declarations(const JsonFields& fields, Spec& spec) {
   Names names;
   if (const Json* const variables = fields.find("vars")) {
@@ -128,6 +128,10 @@ void read_declarations(const JsonFields& fields, Spec& spec) {
       names.declare(name, "a buffer");
       spec.buffers.push_back(read_buffer(name, value));
     }
+  }
+  if (const Json* const lets = fields.find("let")) {
+    for (const auto& [name, value] : members(*lets, "let")) names.declare(name, "a let");
+    read_lets(*lets, spec);
   }
   std::sort(spec.buffers.begin(), spec.buffers.end(), [](const Buffer& a, const Buffer& b) { return a.name < b.name; });
 }
@@ -172,7 +176,7 @@ Spec read_spec(const InputFile& file) {
   check_version(root);
   const JsonFields fields(root, "a spec",
                           {"$schema", "description", "version", "name", "module", "vars", "sweep", "seed", "timeout",
-                           "requires", "buffers", "launches", "only", "assert", "allow"});
+                           "requires", "buffers", "let", "launches", "only", "assert", "allow"});
   if (!has_spec_keys(root)) refuse_at(root.where, "this is not a launch spec: it has no module, buffers or launches");
 
   Spec spec;

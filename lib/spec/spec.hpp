@@ -149,6 +149,15 @@ struct Buffer {
   bool is_unordered = false;  ///< "order": "any"
 };
 
+/// A value or an array that exists only for expressions.
+struct Let {
+  std::string name;
+  Location where;
+  Formula value;
+  std::optional<Text> type{};
+  std::optional<Located<std::vector<Formula>>> shape{};
+};
+
 /// A `constexpr` argument of a Triton kernel, or an option of its compiler.
 struct Constant {
   struct None {};
@@ -246,6 +255,7 @@ struct Spec {
   std::optional<Formula> timeout;
   Requirements requirements;
   std::vector<Buffer> buffers;   ///< Sorted by name.
+  std::vector<Let> lets;         ///< Those that are only arithmetic on variables are among the variables instead.
   std::vector<Launch> launches;  ///< Each once, also if it is in a loop.
   std::vector<Step> steps;
   std::vector<Formula> assertions;

@@ -165,8 +165,9 @@ class Variant {
 
   [[nodiscard]] Hashes hashes() const {
     Hashes all(plan_.buffers.size());
-    for (std::size_t index = 0; index < all.size(); ++index)
-      all[index] = device::hash_of(device_, address_of(index), bytes_in(index));
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (!plan_.buffers[index].is_let) all[index] = device::hash_of(device_, address_of(index), bytes_in(index));
+    }
     return all;
   }
 

@@ -11,25 +11,6 @@ FLOATS = ["e4m3", "e5m2", "f16", "bf16", "f32", "f64"]
 ALL = ["filled", "checked"]
 
 
-@pytest.fixture
-def both_ways(run, monkeypatch):
-    """Gives the outcome of the device's path, and which of ("filled", "checked") the device did."""
-
-    def findings(outcome):
-        return outcome.code, outcome.stderr, [(case["problems"], case["warnings"]) for case in outcome.cases]
-
-    def run_both(spec, *options):
-        monkeypatch.setenv("CUBIN_TOOL_DATA", "host")
-        on_host = run(spec, *options)
-        assert not any("filled_on_device" in case for case in on_host.cases)
-        monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
-        on_device = run(spec, *options)
-        assert findings(on_device) == findings(on_host)
-        return on_device, [job for job in ("filled", "checked") if f"{job}_on_device" in on_device.cases[0]]
-
-    return run_both
-
-
 def inputs(buffers):
     """With --dump the host holds what the device made against its own data, and any other bit is `modified`."""
     return kernel("", "", buffers, args=[])
@@ -81,6 +62,9 @@ EXPRESSIONS = [
     "tanh(m[i] * 3) if i % 2 else erf(m[i] / 1.3)",
     "m[i] ** x[i] if i % 2 else m[i] ** a[i] + a[i] ** (i % 9)",
     "m[i] // x[i] + m[i] % a[i]",
+    "expm1(m[i] / 9) if i % 2 else log1p(m[i] / 7)",
+    "atan2(m[i], x[i]) + rsqrt(abs(m[i]))",
+    "round(a[i] / 2) + 100 * popcount(a[i] * i * 99991) + 10000 * isinf(1.0 / b[i])",
     "address(m, i) - address(m)",
 ]
 

@@ -20,10 +20,11 @@ struct Function {
 
 const std::vector<Function>& functions() {
   static const std::vector<Function> all{
-      {"exp", elementary::exp, ::expl, -700, 709},   {"exp2", elementary::exp2, ::exp2l, -1000, 1023},
-      {"log", elementary::log, ::logl, 0, 1e300},    {"log2", elementary::log2, ::log2l, 0, 4},
-      {"sin", elementary::sin, ::sinl, -1e12, 1e12}, {"cos", elementary::cos, ::cosl, -1e12, 1e12},
-      {"tanh", elementary::tanh, ::tanhl, -21, 21},  {"erf", elementary::erf, ::erfl, -7, 7}};
+      {"exp", elementary::exp, ::expl, -700, 709},     {"exp2", elementary::exp2, ::exp2l, -1000, 1023},
+      {"log", elementary::log, ::logl, 0, 1e300},      {"log2", elementary::log2, ::log2l, 0, 4},
+      {"sin", elementary::sin, ::sinl, -1e12, 1e12},   {"cos", elementary::cos, ::cosl, -1e12, 1e12},
+      {"tanh", elementary::tanh, ::tanhl, -21, 21},    {"erf", elementary::erf, ::erfl, -7, 7},
+      {"expm1", elementary::expm1, ::expm1l, -60, 60}, {"log1p", elementary::log1p, ::log1pl, -1, 9}};
   return all;
 }
 
@@ -61,6 +62,23 @@ TEST_CASE("elementary functions are within 0.6 ulp") {
     worst = std::max(worst, ulps_off(elementary::pow(base, exponent), ::powl(base, exponent)));
   }
   CHECK(worst < 0.6);
+}
+
+TEST_CASE("atan2 is within 0.6 ulp, and gives C's special values") {
+  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp): the same points each time.
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  double worst = 0;
+  for (int point = 0; point < 30'000; ++point) {
+    const int twos = point % 1900 - 950;
+    const double y = std::ldexp(uniform(random), twos);
+    const double x = std::ldexp(uniform(random), point % 2 == 0 ? twos : twos + point % 141 - 70);
+    worst = std::max(worst, ulps_off(elementary::atan2(y, x), ::atan2l(y, x)));
+  }
+  CHECK(worst < 0.6);
+  for (const double y : special_values()) {
+    for (const double x : special_values())
+      CHECK_MESSAGE(is_same(elementary::atan2(y, x), static_cast<double>(::atan2l(y, x))), y, ", ", x);
+  }
 }
 
 TEST_CASE("elementary functions give C's special values, and exact results") {
