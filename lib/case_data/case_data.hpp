@@ -1,9 +1,12 @@
 // The interface to a case's data: what each buffer held before the launches, holds after them, and should hold.
-// HostData implements it in host memory and DeviceData with kernels; check::DataOwner chooses between them.
+// HostData implements it in host memory and DeviceData with kernels; check::DataOwner chooses between them. SampledData
+// stands in for HostData in the dry run of a large case.
 //
 // An execution is one run of all of a plan's launches, on freshly filled buffers. Poison (numeric/poison.hpp) fills
 // each buffer that has no init, and differs from one execution to the next.
 #pragma once
+
+#include <map>
 
 #include "data/comparison.hpp"
 #include "data/fill.hpp"
@@ -52,6 +55,18 @@ struct Placement {
 /// on the host or the device, wherever the first execution's data was.
 using UnwrittenMask = std::variant<std::monostate, data::Mask, std::shared_ptr<device::Memory>>;
 
+/// What the host needs in order to retrace an assertion.
+struct Evidence {
+  struct Reduction {
+    numeric::Number value;
+    std::int64_t decided_at = 0;  ///< For an `all` or `any` that a term decided: the outer loop's value at that term.
+  };
+
+  std::vector<expr::BufferView> views;
+  std::vector<std::unique_ptr<expr::ElementReader>> readers{};  ///< Those of the views.
+  std::map<const expr::Node*, Reduction> reductions{};  ///< From a GPU, since they may be too long for the host.
+};
+
 /// Thrown by DeviceData for work that only the host can do.
 struct HostFallback : std::runtime_error {
   using runtime_error::runtime_error;
@@ -72,6 +87,9 @@ class CaseData {
 
   /// Returns data::assertion_flags. Throws what expr::Evaluator does.
   virtual unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) = 0;
+
+  /// For the assertion that was evaluated last.
+  virtual Evidence evidence_for(std::size_t assertion) = 0;
 
   /// Removes from the mask the elements of a poisoned buffer that no longer hold their poison.
   virtual void narrow(std::size_t buffer, UnwrittenMask& mask) = 0;

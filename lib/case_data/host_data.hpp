@@ -18,6 +18,7 @@ class HostData final : public CaseData {
 
   data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
+  Evidence evidence_for(std::size_t /*assertion*/) override { return {views_}; }
   void narrow(std::size_t buffer, UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) override;
   data::ElementSet find_unset(std::size_t buffer, const Deadline& deadline) override;

@@ -1,5 +1,6 @@
 #include "check/check_plan.hpp"
 
+#include "check/dry_run.hpp"
 #include "check/explain.hpp"
 #include "check/variation_runner.hpp"
 #include "data/array_file.hpp"
@@ -153,17 +154,14 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& 
   if (options.demands_same_bits) state_limits_of_comparison(plan, session.device().properties(), result);
 }
 
-// Expressions may use addresses, so buffers get ones that a device might have given.
 void dry_run(const plan::Plan& plan, Result& result) {
-  case_data::Placement placement{plan};
-  device::Address next = 0x7f00'0000'0000;
-  for (const plan::Buffer& buffer : plan.buffers) {
-    placement.buffers.push_back({next});
-    next += align_up(buffer.layout.size_in_bytes(), case_data::kGuardBytes) + 2 * case_data::kGuardBytes;
+  std::optional<Verdict> verdict = judge_without_launching(plan);
+  if (!verdict) {
+    verdict = judge_a_sample(plan);
+    if (result.notes.empty())  // It may be checked for several architectures.
+      result.notes.emplace_back("the case is large, so only a sample of its elements was evaluated");
   }
-  case_data::HostData data(placement);
-  check_computed_arguments(placement);
-  record(plan, judge(data), result);
+  record(plan, std::move(*verdict), result);
 }
 
 }  // namespace cubin::check

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/counterexample.hpp"
 #include "check/explain.hpp"
 
 namespace cubin::check {
@@ -118,7 +119,8 @@ class Judge {
       if ((flags & (data::kIsFalse | data::kIsNan)) != 0) {
         const char* const value = (flags & data::kIsNan) != 0 ? "nan" : "false";
         verdict_.problems.push_back(
-            {FindingKind::assertion, formatted("`{}` is {} ({})", text, value, formula.where().text())});
+            {FindingKind::assertion,
+             formatted("`{}` is {} ({}){}", text, value, formula.where().text(), explain_assertion(data_, index))});
       }
     });
   }
@@ -136,6 +138,9 @@ class Judge {
       need_executions(2);
     } catch (const expr::Undecidable&) {
       return;  // Only a launch can tell.
+    } catch (const expr::OutOfTime& error) {
+      if (data_.placement().device == nullptr) throw;  // A dry run then takes a sample.
+      if (!verdict_.error) verdict_.error = error;
     } catch (const Error& error) {
       if (!verdict_.error) verdict_.error = error;
     }

@@ -90,6 +90,16 @@ Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, con
                     source);
 }
 
+std::uint64_t random_element(ElementType type, const Random& random, std::uint64_t index) {
+  using numeric::RandomBits;
+  const auto element = [&](const auto& distribution) {
+    const RandomBits bits(random.stream, distribution.needs_wide_bits(type), index / RandomBits::kPlaces);
+    return distribution.element(type, bits, static_cast<unsigned>(index % RandomBits::kPlaces));
+  };
+  const auto shuffled = [&](const numeric::Permutation& it) { return it.element(type, random.stream, index); };
+  return std::visit(Overloaded{element, shuffled}, random.distribution);
+}
+
 Mask select(const Layout& layout, const expr::Expression& condition, const Inputs& inputs) {
   return generate(ElementType::boolean, layout.count, piece_for(condition, layout.count), [&] {
     return [evaluator = expr::Evaluator(condition, inputs.buffers, inputs.deadline)](std::uint64_t index) mutable {

@@ -25,6 +25,9 @@ std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count)
 /// With `selected`, expressions are evaluated only for those elements, since elsewhere they may have no value.
 Bytes fill(const numeric::Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected = nullptr);
 
+/// The bits of one element of what `fill` gives.
+std::uint64_t random_element(numeric::ElementType type, const Random& random, std::uint64_t index);
+
 /// The elements for which the condition is true.
 Mask select(const numeric::Layout& layout, const expr::Expression& condition, const Inputs& inputs);
 

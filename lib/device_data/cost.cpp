@@ -22,18 +22,9 @@ constexpr double kStepsToMergeARun = 100;
 constexpr double kGpuThreadSlowness = 20;
 constexpr double kGpuThreads = 1e5;
 
-bool is_reduction(const Node& node) { return !node.operands.empty() && node.operands.front().op == Op::loop; }
-
 std::size_t nodes_in(const Node& node) {
   std::size_t count = 1;
   for (const Node& operand : node.operands) count += nodes_in(operand);
-  return count;
-}
-
-unsigned reductions_in(const Node& node) {
-  if (is_reduction(node)) return 1;
-  unsigned count = 0;
-  for (const Node& operand : node.operands) count += reductions_in(operand);
   return count;
 }
 
@@ -123,9 +114,10 @@ std::size_t node_count(Expressions expressions) {
 }
 
 unsigned outermost_reductions(Expressions expressions) {
-  unsigned most = 0;
-  for (const expr::Expression& expression : expressions) most = std::max(most, reductions_in(expression.root));
-  return most;
+  std::size_t most = 0;
+  for (const expr::Expression& expression : expressions)
+    most = std::max(most, expr::outermost_reductions(expression.root).size());
+  return static_cast<unsigned>(most);
 }
 
 bool is_computed_on_device(const data::Source& source) {
@@ -140,7 +132,7 @@ bool is_quicker_spread(Expressions expressions, std::uint64_t count, const plan:
   return steps.spread < steps.in_threads;
 }
 
-bool is_quicker_on_gpu(const plan::Plan& plan) {
+Cost estimate_cost(const plan::Plan& plan) {
   double on_host = 0;
   double on_gpu = kStepsToLoadAProgram;
   const auto add = [&](Expressions expressions, std::uint64_t count) {
@@ -151,7 +143,12 @@ bool is_quicker_on_gpu(const plan::Plan& plan) {
   };
   for (const plan::Buffer& buffer : plan.buffers) {
     const std::uint64_t count = buffer.layout.count;
-    if (buffer.is_let && buffer.let_value().is_recurrence) continue;  // The host computes it either way.
+    if (buffer.is_let && buffer.let_value().is_recurrence) {  // The host computes it either way.
+      const double steps = steps_for({&buffer.let_value(), 1}, count, plan).on_host;
+      on_host += steps;
+      on_gpu += steps;
+      continue;
+    }
     if (!buffer.is_let) on_host += static_cast<double>(count) * kStepsToMoveAnElement;
     if (buffer.sorts_expected || buffer.is_unordered) on_host += static_cast<double>(count) * kStepsToSortAnElement;
     for (const auto* const source : {&buffer.init, &buffer.expect}) {
@@ -160,7 +157,7 @@ bool is_quicker_on_gpu(const plan::Plan& plan) {
     if (buffer.expect_where) add({&*buffer.expect_where, 1}, count);
   }
   for (const expr::Expression& assertion : plan.assertions) add({&assertion, 1}, 1);
-  return on_gpu < on_host;
+  return {on_host, on_gpu};
 }
 
 }  // namespace cubin::device_data

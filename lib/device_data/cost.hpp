@@ -16,7 +16,14 @@ bool is_computed_on_device(const data::Source& source);
 /// Whether `count` elements are so few and so costly that the whole GPU should work on each in turn.
 bool is_quicker_spread(std::span<const expr::Expression> expressions, std::uint64_t count, const plan::Plan& plan);
 
-/// Whether a GPU would fill and compare the plan's data sooner than the host.
-bool is_quicker_on_gpu(const plan::Plan& plan);
+/// The time to fill and compare a plan's data, roughly in nanoseconds.
+struct Cost {
+  double on_host = 0;
+  double on_gpu = 0;
+
+  [[nodiscard]] bool is_quicker_on_gpu() const { return on_gpu < on_host; }
+};
+
+Cost estimate_cost(const plan::Plan& plan);
 
 }  // namespace cubin::device_data

@@ -6,6 +6,7 @@
 #include "data/rows.hpp"
 #include "device/transfer.hpp"
 #include "device_data/constant_table.hpp"
+#include "device_data/device_reader.hpp"
 #include "device_data/row_sorter.hpp"
 
 namespace cubin::device_data {
@@ -267,8 +268,33 @@ unsigned DeviceData::evaluate_assertion(std::size_t assertion, const Deadline& d
   prepare_reads(deadline);
   compute_late_lets(plan_.assertions[assertion].initial_reads, deadline);
   const Scratch flags = allocate(1);
-  run_fill(program_.assertions[assertion], {0, 1, flags->address()}, deadline);
+  trace_.assign(expr::outermost_reductions(plan_.assertions[assertion].root).size(), {});
+  const std::span trace(reinterpret_cast<std::uint8_t*>(trace_.data()), trace_.size() * sizeof(TracedReduction));
+  const Scratch device_trace = allocate(trace.size());
+  device_.upload(device_trace->address(), trace);
+  run_fill(program_.assertions[assertion],
+           {.count = 1, .destination = flags->address(), .trace = device_trace->address()}, deadline);
+  device_.download(trace, device_trace->address());
   return device::download(device_, flags->address(), 1).front();
+}
+
+case_data::Evidence DeviceData::evidence_for(std::size_t assertion) {
+  case_data::Evidence evidence{placement_.views()};
+  for (std::size_t index = 0; index < evidence.views.size(); ++index) {
+    evidence.readers.push_back(std::make_unique<DeviceReader>(device_, plan_.buffers[index].layout,
+                                                              constants_[ConstantTable::initial(index)],
+                                                              constants_[ConstantTable::final(index)]));
+    evidence.views[index].reader = evidence.readers.back().get();
+  }
+  const std::vector<const expr::Node*> reductions = expr::outermost_reductions(plan_.assertions[assertion].root);
+  for (std::size_t number = 0; number < reductions.size(); ++number) {
+    const TracedReduction& traced = trace_[number];
+    const auto type =
+        reductions[number]->type == expr::Type::real ? numeric::ElementType::f64 : numeric::ElementType::i64;
+    if (traced.is_reached != 0)
+      evidence.reductions[reductions[number]] = {numeric::decode(type, traced.value), traced.decided_at};
+  }
+  return evidence;
 }
 
 void DeviceData::narrow(std::size_t buffer, case_data::UnwrittenMask& mask) {

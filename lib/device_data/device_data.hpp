@@ -18,6 +18,7 @@ class DeviceData final : public case_data::CaseData {
 
   data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
+  case_data::Evidence evidence_for(std::size_t assertion) override;
   void narrow(std::size_t buffer, case_data::UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const case_data::UnwrittenMask& mask) override;
   [[nodiscard]] std::optional<Bytes> costly_expectation(std::size_t buffer) const override;
@@ -60,6 +61,7 @@ class DeviceData final : public case_data::CaseData {
   device::Device& device_;
   std::vector<Word> constants_;
   std::vector<Stored> stored_;
+  std::vector<TracedReduction> trace_;  // Of the assertion that was evaluated last.
   bool has_prepared_reads_ = false;
 };
 

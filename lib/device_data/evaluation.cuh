@@ -50,6 +50,7 @@ __device__ bool is_set(Word flags, Word index) { return flags == 0 || load(Eleme
 /// The status of a thread's evaluation so far.
 struct Outcome : expr::Int64Arithmetic {
   Stop stop;
+  Int64 decided_at = 0;  ///< The outer loop's value at the term that decided the latest `all` or `any`.
 };
 
 enum class Schedule {
@@ -126,6 +127,14 @@ class Evaluation : public Outcome {
     return total.result(math());
   }
 
+  /// Records the result of an assertion's outermost reduction.
+  template <typename Value>
+  __device__ Value traced(unsigned number, Value value) {
+    if (thread_number() == 0 && !has_stopped)
+      reinterpret_cast<TracedReduction*>(job_.trace)[number] = {1, bit_cast<Word>(value), decided_at};
+    return value;
+  }
+
  private:
   __device__ static Range part(const Range& range, Word first, Word length) {
     return {Int64(range.start + first * range.step), range.step,
@@ -136,7 +145,11 @@ class Evaluation : public Outcome {
   __device__ Total accumulate(const Range& range, Body body) {
     Total total;
     const auto take = [&](auto term) { return total.add(math(), term); };
-    loop(range, [&](Int64 value) { return body(value, take); });
+    loop(range, [&](Int64 value) {
+      const bool goes_on = body(value, take);
+      if (Total::kCanStopEarly && !goes_on) decided_at = value;
+      return goes_on;
+    });
     return total;
   }
 
@@ -163,6 +176,7 @@ class Evaluation : public Outcome {
       has_dropped_nan |= each.outcome.has_dropped_nan;
       has_stopped = each.outcome.has_stopped;
       stop = each.outcome.stop;
+      decided_at = each.outcome.decided_at;
       if (!total.merge(math(), each.partial)) break;
     }
     return total;

@@ -45,6 +45,15 @@ struct FillJob {
   // An element with spread reductions takes one launch (a stage) for each, and a last one to combine them.
   Word stage = 0;
   Word partials = 0;
+
+  Word trace = 0;  ///< For an assertion: a TracedReduction for each of its outermost reductions.
+};
+
+/// What an assertion's reduction came to, so that the host can explain a failure without repeating the work.
+struct TracedReduction {
+  Word is_reached = 0;
+  Word value = 0;  ///< The bits of an Int64 or a double.
+  std::int64_t decided_at = 0;
 };
 
 /// The size of one run's partial result in a spread reduction.

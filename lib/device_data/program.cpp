@@ -154,8 +154,9 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
   const device::Properties& device = cache.device().properties();
   if (place == "device" && !device.runs_cuda_source)
     unsupported("CUBIN_TOOL_DATA is `device`, but AMD GPUs have no data kernels");
-  const bool is_wanted =
-      is_auto ? device.runs_cuda_source && device.outruns_host && is_quicker_on_gpu(plan) : place == "device";
+  const bool is_wanted = is_auto
+                             ? device.runs_cuda_source && device.outruns_host && estimate_cost(plan).is_quicker_on_gpu()
+                             : place == "device";
   if (!is_wanted || plan.buffers.empty()) return std::nullopt;
   try {
     return ProgramWriter(plan).finish(cache);

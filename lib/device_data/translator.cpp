@@ -17,8 +17,8 @@ using expr::Type;
 /// of their own, so that the order of the constants does not depend on the host's compiler.
 class Translator {
  public:
-  Translator(const plan::Plan& plan, ConstantTable& constants, bool spreads)
-      : plan_(plan), constants_(constants), spreads_(spreads) {}
+  Translator(const plan::Plan& plan, ConstantTable& constants, bool spreads, std::vector<const Node*> traced)
+      : plan_(plan), constants_(constants), spreads_(spreads), traced_(std::move(traced)) {}
 
   std::string value(const Node& node) {
     switch (node.op) {
@@ -37,7 +37,7 @@ class Translator {
       case Op::min_over:
       case Op::max_over:
       case Op::all_over:
-      case Op::any_over: return reduction(node);
+      case Op::any_over: return traced(node, reduction(node));
       default: return operation(node);
     }
   }
@@ -136,9 +136,15 @@ class Translator {
                      is_spread ? spread : "one_thread", values, loop.slot, terms);
   }
 
+  [[nodiscard]] std::string traced(const Node& node, const std::string& code) const {
+    const auto found = std::find(traced_.begin(), traced_.end(), &node);
+    return found == traced_.end() ? code : formatted("traced({}, {})", found - traced_.begin(), code);
+  }
+
   const plan::Plan& plan_;
   ConstantTable& constants_;
   bool spreads_;
+  std::vector<const Node*> traced_;
 };
 
 /// Code that defines `i0`, `i1`, ... from `index`.
@@ -167,7 +173,10 @@ std::string translate(std::span<const expr::Expression> expressions, const Sourc
     body += axis_locals(plan.buffers[subject.value()].layout, constants);
   for (std::size_t item = 0; item < expressions.size(); ++item) {
     if (item + 1 < expressions.size()) body += formatted("if (local{} == {}) ", expr::kFlatIndexSlot, item);
-    const std::string value = Translator(plan, constants, wanted.spreads_reductions).value(expressions[item].root);
+    const Node& root = expressions[item].root;
+    std::vector<const Node*> traced;
+    if (wanted.returns == Returns::assertion) traced = expr::outermost_reductions(root);
+    const std::string value = Translator(plan, constants, wanted.spreads_reductions, std::move(traced)).value(root);
     std::string word = "value != 0";
     if (wanted.returns == Returns::assertion) word = "data::assertion_flags(value, has_dropped_nan)";
     if (wanted.returns == Returns::element)

@@ -32,6 +32,19 @@ struct Node {
 
 inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }
 
+inline bool is_reduction(const Node& node) { return !node.operands.empty() && node.operands.front().op == Op::loop; }
+
+/// The reductions at or below the node that are not inside another, in the order of their operands.
+inline std::vector<const Node*> outermost_reductions(const Node& node) {
+  if (is_reduction(node)) return {&node};
+  std::vector<const Node*> found;
+  for (const Node& operand : node.operands) {
+    const std::vector<const Node*> below = outermost_reductions(operand);
+    found.insert(found.end(), below.begin(), below.end());
+  }
+  return found;
+}
+
 /// Whether the node, or any below it, satisfies the predicate.
 template <typename Predicate>
 bool contains(const Node& node, const Predicate& predicate) {

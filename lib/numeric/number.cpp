@@ -29,6 +29,10 @@ std::string text_of(const Number& number) {
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
+Number decode(ElementType type, std::uint64_t bits) {
+  return is_float(type) ? Number(decode_float(type, bits)) : decode_integer(type, bits);
+}
+
 Integer least_of(ElementType type) { return is_signed_integer(type) ? -Integer(top_bit(type)) : 0; }
 
 Integer greatest_of(ElementType type) {

@@ -25,6 +25,9 @@ inline Integer decode_integer(ElementType type, std::uint64_t bits) {
   return sign_extended(type, bits);
 }
 
+/// The value of any element.
+Number decode(ElementType type, std::uint64_t bits);
+
 /// The least and greatest values of an integer or bool type.
 Integer least_of(ElementType type);
 Integer greatest_of(ElementType type);

@@ -50,7 +50,8 @@ def test_a_spec_past_a_limit(tool, phrase):
 
 def test_buffers_beyond_the_machines_memory(tool):
     spec = tool.write("spec.json", {"buffers": {"x": buffer("f32", 2**44, init=1)}})
-    tool("check", spec, preexec_fn=within_2_gib).expect(3, "with buffer x", "GiB of host memory")
+    tool("check", spec, preexec_fn=within_2_gib).expect(0)
+    tool("run", spec, "--device", "cpu", preexec_fn=within_2_gib).expect(3, "buffer x")
 
 
 def test_a_huge_file_and_an_endless_one(tool):
