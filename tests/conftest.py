@@ -69,6 +69,12 @@ def needs_triton(*release):
         pytest.skip(f"needs Triton {'.'.join(map(str, release))} in CUBIN_PYTHON")
 
 
+@pytest.fixture
+def own_python(monkeypatch):
+    """Python references run in the tests' own interpreter, which has NumPy."""
+    monkeypatch.setenv("CUBIN_PYTHON", sys.executable)
+
+
 def pytest_configure(config):
     peer = config.getoption("--build-dir").resolve() / "peers" / "triton" / "bin" / "python"
     if peer.exists():

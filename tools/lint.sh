@@ -29,6 +29,7 @@ cpp_files | xargs -0 clang-format --dry-run --Werror
 # PyTorch and Triton are too large to install for their types.
 "$mypy" --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir "$build/mypy" samples
 "$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/toolchain/triton
+"$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/reference/python
 
 echo "clang-tidy"
 # All that the build compiles, as it does: a unity build's batches take a third of the time that their files would.

@@ -35,6 +35,12 @@ void check_host_memory(const plan::Plan& plan) {
   }
 }
 
+/// A dry run calls no Python.
+bool is_unknown(const std::optional<data::Source>& source) {
+  const auto* const python = source ? std::get_if<data::Python>(&*source) : nullptr;
+  return python != nullptr && !python->call;
+}
+
 }  // namespace
 
 HostData::HostData(const Placement& placement, const CaseData* predecessor)
@@ -52,6 +58,7 @@ void HostData::compute(const plan::Array& array, const Deadline& deadline) {
   const auto is_known = [this](std::size_t input) { return buffers_[input].initial.has_value(); };
   if (!std::all_of(array.inputs.begin(), array.inputs.end(), is_known)) return;
   const plan::Buffer& buffer = plan_.buffers[array.buffer];
+  if (is_unknown(array.role == plan::Array::Role::initial ? buffer.init : buffer.expect)) return;
   if (array.role == plan::Array::Role::initial) {
     if (buffer.init) set_initial(array.buffer, data::fill(buffer.layout, *buffer.init, {views_, deadline}));
   } else if (!buffers_[array.buffer].expectation) {
@@ -91,6 +98,7 @@ void HostData::download_results() {
 
 data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline) {
   const plan::Buffer& planned = plan_.buffers[buffer];
+  if (is_unknown(planned.expect)) return {};
   const Contents& contents = buffers_[buffer];
   std::optional<data::Expectation> late;  // It reads results. A dry run computes it only to find its errors.
   if (planned.expect && !contents.expectation) late = expectation_of(buffer, deadline);

@@ -47,6 +47,20 @@ function(cubin_add_module folder)
   endif()
 endfunction()
 
+# Puts the Python files under `directory` into the module, whose C++ function `function` then returns them.
+function(cubin_embed_scripts folder function directory)
+  set(directory ${CMAKE_CURRENT_SOURCE_DIR}/${directory})
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${directory} ${directory}/*.py)
+  set(scripts "")
+  foreach(name IN LISTS names)
+    file(READ ${directory}/${name} text)
+    string(APPEND scripts "Script{\"${name}\", R\"script(${text})script\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${directory}/${name})
+  endforeach()
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/scripts.cpp.in ${function}.cpp @ONLY)
+  target_sources(cubin_${folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+endfunction()
+
 # cubin_add_public_library(<name> MODULES <folder>... [SHARED_SOURCES <file>...])
 #
 # Makes cubin::<name> and cubin::<name>_static from the objects of those modules. The shared one exports only what its

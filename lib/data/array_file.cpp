@@ -18,6 +18,12 @@ std::uint64_t size_in_bytes(const std::vector<std::uint64_t>& shape, unsigned it
   return static_cast<std::uint64_t>(size);
 }
 
+bool shapes_agree(std::vector<std::uint64_t> a, std::vector<std::uint64_t> b) {
+  std::erase(a, 1);
+  std::erase(b, 1);
+  return a.size() <= 1 || b.size() <= 1 ? size_in_bytes(a, 1) == size_in_bytes(b, 1) : a == b;
+}
+
 Bytes converted(ByteView contents, numeric::ElementType from, numeric::ElementType to) {
   const std::uint64_t count = contents.size() / size_of(from);
   Bytes result(count * size_of(to));

@@ -26,6 +26,9 @@ void write_npy(const numeric::Layout& layout, bool is_complex, ByteView contents
 /// The bytes that an array of this shape takes. Refuses 2^63 or more.
 std::uint64_t size_in_bytes(const std::vector<std::uint64_t>& shape, unsigned item_size);
 
+/// A flat shape fits any other of its size. Two that are not flat must be the same: [4, 3] for [3, 4] is a mistake.
+bool shapes_agree(std::vector<std::uint64_t> a, std::vector<std::uint64_t> b);
+
 /// Converts each element to another type. Floats are rounded, and integers that do not fit are refused.
 Bytes converted(ByteView contents, numeric::ElementType from, numeric::ElementType to);
 

@@ -86,6 +86,7 @@ Bytes fill_from(const Layout& layout, const Random& random) {
 Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected) {
   return std::visit(Overloaded{[&](const Random& random) { return fill_from(layout, random); },
                                [](const InputFile& file) { return Bytes(file.bytes().begin(), file.bytes().end()); },
+                               [&](const Python& python) { return python.call(inputs.buffers, inputs.deadline); },
                                [&](const auto& computed) { return fill_from(layout, computed, inputs, selected); }},
                     source);
 }

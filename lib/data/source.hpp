@@ -1,13 +1,19 @@
 // Where a buffer's initial or expected contents come from.
 #pragma once
 
+#include <functional>
 #include <variant>
 #include <vector>
 
 #include "expr/expression.hpp"
 #include "numeric/layout.hpp"
 #include "numeric/permutation.hpp"
+#include "support/deadline.hpp"
 #include "support/input_file.hpp"
+
+namespace cubin::expr {
+struct BufferView;
+}  // namespace cubin::expr
 
 namespace cubin::data {
 
@@ -22,8 +28,19 @@ struct Random {
 /// An expression for each element.
 using List = std::vector<expr::Expression>;
 
+/// A Python function. Only Python knows its parameters, so the last three members stay empty in a dry run.
+struct Python {
+  Location where;
+  std::string path;
+  std::string function;
+  bool uses_torch = false;
+  std::vector<std::size_t> initial_reads{};
+  bool reads_final = false;
+  std::function<Bytes(std::span<const expr::BufferView>, const Deadline&)> call{};
+};
+
 /// A file holds the buffer's bytes, and nothing else.
-using Source = std::variant<expr::Expression, List, Random, InputFile>;
+using Source = std::variant<expr::Expression, List, Random, InputFile, Python>;
 
 /// Values of the type in [low, high). Refuses a range that has none, or that the type cannot cover.
 Distribution uniform_distribution(numeric::ElementType type, const numeric::Number& low, const numeric::Number& high);

@@ -153,6 +153,8 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
   const bool is_wanted =
       is_auto ? device.runs_cuda_source && device.outruns_host && is_quicker_on_gpu(plan) : place == "device";
   if (!is_wanted || plan.buffers.empty()) return std::nullopt;
+  if (std::any_of(plan.buffers.begin(), plan.buffers.end(), std::mem_fn(&plan::Buffer::uses_python)))
+    return std::nullopt;
   try {
     return ProgramWriter(plan).finish(cache);
   } catch (const Untranslatable&) {

@@ -1,6 +1,6 @@
 cubin_add_module(plan
   SOURCES arguments.cpp buffers.cpp data_files.cpp launch_config.cpp launches.cpp loaded_module.cpp loops.cpp module.cpp
-          comparisons.cpp module_cache.cpp transfers.cpp
+          comparisons.cpp module_cache.cpp python_references.cpp transfers.cpp
           packing.cpp planner.cpp scope.cpp source_request.cpp tensor_map.cpp texture.cpp triton_descriptor.cpp
           triton_launch.cpp triton_modules.cpp variables.cpp
-  USES data device toolchain)
+  USES device reference)

@@ -2,6 +2,7 @@
 
 #include "plan/comparisons.hpp"
 #include "plan/data_files.hpp"
+#include "plan/python_references.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::plan {
@@ -77,6 +78,7 @@ class SourcePlanner {
     return std::visit(
         Overloaded{
             [&](const spec::Formula& formula) -> data::Source { return scope_.bind(formula, stage, buffer_); },
+            [&](const spec::PythonValues& python) -> data::Source { return plan_python(python, scope_); },
             [&](const spec::ValueList& list) -> data::Source { return plan_list(list, stage, values.where); },
             [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
             [&](const spec::PermutationValues& it) -> data::Source { return plan_permutation(it.length); },
@@ -132,7 +134,12 @@ void add_inputs(std::span<const expr::Expression> expressions, Array& array) {
 Array array_of(Array::Role role, std::size_t index, const Buffer& buffer) {
   Array array{role, index};
   const bool is_initial = role == Array::Role::initial;
-  if (const auto& source = is_initial ? buffer.init : buffer.expect) add_inputs(data::expressions_of(*source), array);
+  const std::optional<data::Source>& source = is_initial ? buffer.init : buffer.expect;
+  if (const auto* const python = source ? std::get_if<data::Python>(&*source) : nullptr) {
+    array.inputs = python->initial_reads;
+    array.reads_final = python->reads_final;
+  }
+  if (source) add_inputs(data::expressions_of(*source), array);
   if (!is_initial && buffer.expect_where) add_inputs({&*buffer.expect_where, 1}, array);
   return array;
 }

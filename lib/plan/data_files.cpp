@@ -26,17 +26,11 @@ DataFile::DataFile(const spec::FileValues& values, Scope& scope)
   });
 }
 
-/// A flat shape fits any other of its size. Two that are not flat must be the same: [4, 3] for [3, 4] is a mistake.
 void DataFile::check_shape(const numeric::Layout& layout, bool is_complex) const {
-  std::vector<std::uint64_t> wanted(layout.shape.begin(), layout.shape.end() - (is_complex ? 1 : 0));
-  const std::string wanted_text = joined(wanted, ", ");
-  std::vector<std::uint64_t> found = array_->shape;
-  std::erase(wanted, 1);
-  std::erase(found, 1);
-  const bool is_either_flat = wanted.size() <= 1 || found.size() <= 1;
-  if (is_either_flat ? data::size_in_bytes(wanted, 1) == data::size_in_bytes(found, 1) : wanted == found) return;
+  const std::vector<std::uint64_t> wanted(layout.shape.begin(), layout.shape.end() - (is_complex ? 1 : 0));
+  if (data::shapes_agree(array_->shape, wanted)) return;
   refuse_at(where_, "{} has the shape [{}], but {} has the shape [{}]", file_.path(), joined(array_->shape, ", "),
-            layout.name, wanted_text);
+            layout.name, joined(wanted, ", "));
 }
 
 /// Integers in a file for a float buffer may be its values or its bits, and a guess could be wrong.

@@ -48,6 +48,11 @@ struct Buffer {
   /// It starts filled with poison: values that spoil any result computed from them (numeric/poison.hpp).
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
 
+  [[nodiscard]] bool uses_python() const {
+    return (init && std::holds_alternative<data::Python>(*init)) ||
+           (expect && std::holds_alternative<data::Python>(*expect));
+  }
+
   /// An input is a buffer that no kernel may change.
   [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable; }
 };

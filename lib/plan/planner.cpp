@@ -2,11 +2,12 @@
 
 #include "plan/buffers.hpp"
 #include "plan/launches.hpp"
+#include "plan/python_references.hpp"
 #include "support/text.hpp"
 
 namespace cubin::plan {
 
-Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules) {
+Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules, reference::Calls* calls) {
   const spec::Spec& spec = subject.spec;
   Scope scope(spec, subject.chosen, target.device);
   Plan plan;
@@ -24,6 +25,7 @@ Plan make_plan(const Subject& subject, const Target& target, ModuleCache& module
     if (spec.buffers[index].symbol)
       attach_variable(spec.buffers[index], index, launches.parts, scope, target.device, plan);
   }
+  if (calls != nullptr && !launches.exceeded_limit) bind_python_references(subject.chosen, scope, *calls, plan);
   plan.arrays = plan_arrays(plan.buffers);
   if (launches.exceeded_limit) throw Error(*launches.exceeded_limit);
   return plan;

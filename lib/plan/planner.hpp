@@ -1,12 +1,14 @@
 #pragma once
 
 #include "plan/module_cache.hpp"
+#include "reference/call.hpp"
 
 namespace cubin::plan {
 
 /// Evaluates a case and makes every check that needs no data. Mistakes in the spec are thrown as `invalid`; only if
-/// there are none is an exceeded device limit thrown as `unsupported`.
-Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules);
+/// there are none is an exceeded device limit thrown as `unsupported`. Without `calls` no Python
+/// reference is imported, and the plan is only for a dry run.
+Plan make_plan(const Subject& subject, const Target& target, ModuleCache& modules, reference::Calls* calls = nullptr);
 
 /// The spec's cases, less those for which its `only` is false. Refuses a spec that has none left. No device is open
 /// yet, so a case stays if its `only` uses the device's properties.

@@ -135,13 +135,18 @@ double Scope::non_negative(const Formula& formula, std::string_view what) {
   return real;
 }
 
+std::vector<std::string> Scope::variable_names() const {
+  std::vector<std::string> names;
+  names.reserve(symbols_.constants.size());
+  for (const auto& constant : symbols_.constants) names.push_back(constant.first);
+  return names;
+}
+
 std::string Scope::value_as_text(const std::string& name, const Location& used_at) {
   if (const expr::LoopVariable* const variable = read_loop_variable(name)) return variable->value.text();
   if (const auto setting = settings_.find(name); setting != settings_.end()) return setting->second.text;
   if (!is_variable(name)) {
-    std::vector<std::string> known;
-    for (const auto& constant : symbols_.constants) known.push_back(constant.first);
-    refuse_at(used_at, "there is no variable `{}`{}", name, suggestion(name, known, "variables"));
+    refuse_at(used_at, "there is no variable `{}`{}", name, suggestion(name, variable_names(), "variables"));
   }
   resolve(name, used_at);
   return numeric::text_of(*symbols_.constants.at(name));

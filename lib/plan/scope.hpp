@@ -58,6 +58,8 @@ class Scope {
     return symbols_.constants.contains(name) || symbols_.find_loop_variable(name) != nullptr;
   }
 
+  [[nodiscard]] std::vector<std::string> variable_names() const;
+
   /// Whether anything so far has used a property of the device.
   [[nodiscard]] bool has_read_device() const { return has_read_device_; }
 

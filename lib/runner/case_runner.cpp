@@ -69,18 +69,19 @@ device::Device& CaseRunner::open_once(const device::Selection& selection) {
   return session_->device();
 }
 
-plan::Plan CaseRunner::make_plan(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog) {
+plan::Plan CaseRunner::make_plan(const plan::Subject& subject, const plan::Target& target, reference::Calls* calls,
+                                 Watchdog& watchdog) {
   Result too_slow;
   too_slow.add_problem({FindingKind::invalid, formatted("{}: compiling took more than {} s, which is the limit",
                                                         subject.spec.path, kCompileSeconds)});
   watchdog.arm(kCompileSeconds, too_slow);
-  plan::Plan plan = plan::make_plan(subject, target, modules_);
+  plan::Plan plan = plan::make_plan(subject, target, modules_, calls);
   watchdog.disarm();
   return plan;
 }
 
 std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subject, const device::Selection& selection,
-                                                      Watchdog& watchdog, Result& result) {
+                                                      reference::Calls& calls, Watchdog& watchdog, Result& result) {
   const device::Properties& properties = open_once(selection).properties();
   result.device = properties.id;
   result.device_name = properties.description;
@@ -89,13 +90,14 @@ std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subje
     result.skip_reason = std::move(*reason);
     return std::nullopt;
   }
-  return make_plan(subject, {properties}, watchdog);
+  return make_plan(subject, {properties}, &calls, watchdog);
 }
 
 Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection,
                        const check::RunOptions& options, Watchdog& watchdog) {
   return result_of(subject.spec, watchdog, [&](Result& result) {
-    if (const auto plan = plan_for_device(subject, selection, watchdog, result))
+    reference::Calls calls(python_);
+    if (const auto plan = plan_for_device(subject, selection, calls, watchdog, result))
       check::run_plan(*plan, options, *session_, watchdog, result);
   });
 }
@@ -103,13 +105,15 @@ Result CaseRunner::run(const plan::Subject& subject, const device::Selection& se
 Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, const device::Selection& selection,
                          Watchdog& watchdog) {
   return result_of(subject.spec, watchdog, [&](Result& result) {
-    const std::optional<plan::Plan> plan = plan_for_device(subject, selection, watchdog, result);
+    reference::Calls calls(python_);
+    const std::optional<plan::Plan> plan = plan_for_device(subject, selection, calls, watchdog, result);
     if (plan) check::run_plan(*plan, {}, *session_, watchdog, result);
     std::optional<plan::Plan> other_plan;
     if (result.status == Status::pass && other != nullptr) {
       Result others_result;
       in_context(kOtherModule, [&] {
-        other_plan = make_plan({*other, subject.chosen, subject.siblings}, {session_->device().properties()}, watchdog);
+        other_plan =
+            make_plan({*other, subject.chosen, subject.siblings}, {session_->device().properties()}, &calls, watchdog);
         check::run_plan(*other_plan, {}, *session_, watchdog, others_result);
       });
       add_others_findings(others_result, result);
@@ -131,7 +135,7 @@ Result CaseRunner::check(const plan::Subject& subject, std::span<const image::Ar
         result.skip_reason = std::move(*reason);
       } else {
         ++checked;
-        check::dry_run(make_plan(subject, target, watchdog), result);
+        check::dry_run(make_plan(subject, target, nullptr, watchdog), result);
       }
     }
     if (checked == 0)

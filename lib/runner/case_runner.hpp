@@ -1,9 +1,10 @@
-// Takes cases from spec to result, keeping the device open and the modules compiled between them.
+// Takes cases from spec to result, keeping the device open, the modules compiled and Python running between them.
 #pragma once
 
 #include "check/check_plan.hpp"
 #include "device/selection.hpp"
 #include "plan/module_cache.hpp"
+#include "reference/call.hpp"
 
 namespace cubin::runner {
 
@@ -26,12 +27,14 @@ class CaseRunner {
   device::Device& open_once(const device::Selection& selection);
   /// Also names the device in the result. Returns nullopt if the case is skipped on that device.
   std::optional<plan::Plan> plan_for_device(const plan::Subject& subject, const device::Selection& selection,
-                                            Watchdog& watchdog, Result& result);
-  plan::Plan make_plan(const plan::Subject& subject, const plan::Target& target, Watchdog& watchdog);
+                                            reference::Calls& calls, Watchdog& watchdog, Result& result);
+  plan::Plan make_plan(const plan::Subject& subject, const plan::Target& target, reference::Calls* calls,
+                       Watchdog& watchdog);
 
   std::optional<check::DeviceSession> session_;
   std::optional<Error> device_error_;
   plan::ModuleCache modules_;
+  reference::Interpreter python_;
 };
 
 }  // namespace cubin::runner

@@ -24,7 +24,15 @@ RandomValues read_random_values(const Json& value) {
           read_formula(pair.items[1], key)};
 }
 
+PythonValues read_python_values(const Json& value) {
+  const JsonFields fields(value, "a Python reference", {"python", "arrays"});
+  const Json* const arrays = fields.find("arrays");
+  return {fields.required("python", read_text),
+          arrays != nullptr && read_choice(*arrays, "arrays", {"numpy", "torch"}) == "torch"};
+}
+
 Values read_values(const Json& value, std::string_view key) {
+  if (value.find("python") != nullptr) return {read_python_values(value), value.where};
   if (value.kind == Kind::list) return {read_value_list(value, key), value.where};
   if (value.kind != Kind::object) return {read_formula(value, key), value.where};
   if (key == "init" && value.find("permutation") != nullptr)

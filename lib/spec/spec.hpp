@@ -124,7 +124,13 @@ struct FileValues {
   std::optional<Text> tensor;
 };
 
-using Values = Located<std::variant<Formula, ValueList, RandomValues, PermutationValues, SortedValues, FileValues>>;
+struct PythonValues {
+  Text reference;  ///< "file.py:function"
+  bool uses_torch = false;
+};
+
+using Values =
+    Located<std::variant<Formula, ValueList, RandomValues, PermutationValues, SortedValues, FileValues, PythonValues>>;
 
 /// An absent member counts as 0. With "exact", all are absent.
 struct Tolerance {

@@ -31,26 +31,40 @@ namespace {
   ::_exit(0);
 }
 
+/// The length shows whether the child finished: a program that ignores SIGCHLD gets no exit status.
+std::optional<std::string> read_answer(const Descriptor& pipe) noexcept try {
+  Bytes length(sizeof(std::size_t));
+  if (pipe.read(length) != length.size()) return std::nullopt;
+  Bytes contents(read_at<std::size_t>(length, 0, "a length"));
+  if (pipe.read(contents) != contents.size()) return std::nullopt;
+  return std::string(as_text(contents));
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::optional<std::string> run_isolated(const std::function<std::string()>& work) {
+Isolated::Isolated(const std::function<std::string()>& work) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) unsupported("cannot start a process: {}", errno_text());
-  const Descriptor reading(ends[0]);
-  Descriptor writing(ends[1]);
-  const pid_t child = ::fork();
-  if (child < 0) unsupported("cannot start a process: {}", errno_text());
-  if (child == 0) answer(work, writing);
-  writing.close();
+  answer_ = Descriptor(ends[0]);
+  const Descriptor writing(ends[1]);
+  child_ = ::fork();
+  if (child_ < 0) unsupported("cannot start a process: {}", errno_text());
+  if (child_ == 0) answer(work, writing);
+}
 
-  // The length shows whether the child finished: a program that ignores SIGCHLD gets no exit status.
-  std::optional<std::string> result;
-  if (Bytes length(sizeof(std::size_t)); reading.read(length) == length.size()) {
-    Bytes contents(read_at<std::size_t>(length, 0, "a length"));
-    if (reading.read(contents) == contents.size()) result = as_text(contents);
+void Isolated::send_signal(int signal) const {
+  if (child_ != 0) ::kill(child_, signal);
+}
+
+std::optional<std::string> Isolated::wait() noexcept {
+  if (child_ == 0) return std::nullopt;
+  std::optional<std::string> result = read_answer(answer_);
+  answer_ = Descriptor();
+  while (::waitpid(child_, nullptr, 0) < 0 && errno == EINTR) {
   }
-  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  child_ = 0;
   return result;
 }
 

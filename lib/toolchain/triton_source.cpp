@@ -12,11 +12,14 @@
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
+#include "toolchain/python.hpp"
 #include "toolchain/result_cache.hpp"
-#include "toolchain/triton_scripts.hpp"
-#include "toolchain/workspace.hpp"
 
 namespace cubin::toolchain {
+
+/// The files of triton/.
+std::span<const Script> triton_scripts();
+
 namespace {
 
 /// NaN, the infinities and integers beyond 64 bits are written as tagged text.
@@ -89,23 +92,13 @@ Json parse_result(const InputFile& file) {
   }
 }
 
-std::string find_python() {
-  const std::string chosen = environment("CUBIN_PYTHON").value_or("");
-  const std::optional<std::string> python = find_program(chosen.empty() ? "python3" : chosen);
-  if (!python && !chosen.empty())
-    unsupported("Triton source needs Python, but CUBIN_PYTHON is {}, which is no program", chosen);
-  if (!python) unsupported("Triton source needs Python, but there is no python3 on the path; set CUBIN_PYTHON");
-  return *python;
-}
-
 /// The result is the texts of a TritonOutput, or none if values are needed.
 ResultCache::Entry run_python(const std::string& python, const std::string& request) {
   const Workspace workspace;
-  for (const auto& [name, text] : triton_scripts()) workspace.write(std::string(name), text);
   workspace.write("request.json", request);
   // It runs where the user is, since PYTHONPATH may be relative.
   const Workspace::Outcome outcome =
-      workspace.run({python, workspace.path() / "main.py", workspace.path()}, std::filesystem::current_path());
+      workspace.run(install_scripts(triton_scripts(), python, workspace), std::filesystem::current_path());
   const auto has = [&](const char* name) { return std::filesystem::exists(workspace.path() / name); };
   if (!has("result.json")) {
     unsupported("{} ended with exit code {} before Triton had compiled the kernel:\n{}{}", python, outcome.exit_code,
@@ -136,7 +129,7 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
 }
 
 std::shared_ptr<const TritonOutput> find_or_compile(const std::string& request) {
-  const std::string python = find_python();
+  const std::string python = find_python("Triton source");
   std::vector<std::string> key{python, environment("PYENV_VERSION").value_or(""), request};
   for (const Script& script : triton_scripts()) key.emplace_back(script.text);
   const ResultCache cache(std::nullopt, key);

@@ -3,11 +3,15 @@
 #include <fcntl.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <cmath>
 #include <csignal>
 
 #include "support/error.hpp"
@@ -23,7 +27,7 @@ namespace fs = std::filesystem;
 constexpr const char* kLogName = "log";
 
 /// Starts the program in its own process group, with default signal handling. Returns 0 or an errno.
-int spawn(std::vector<std::string> words, const fs::path& log, pid_t& child) {
+int spawn(std::vector<std::string> words, const fs::path& log, const Descriptor& input, pid_t& child) {
   std::vector<char*> arguments(words.size() + 1);
   std::transform(words.begin(), words.end(), arguments.begin(), [](std::string& word) { return word.data(); });
   sigset_t none;
@@ -37,7 +41,11 @@ int spawn(std::vector<std::string> words, const fs::path& log, pid_t& child) {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);
-  posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (input.is_open()) {
+    posix_spawn_file_actions_adddup2(&streams, input.number(), STDIN_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
                                    S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
@@ -47,7 +55,7 @@ int spawn(std::vector<std::string> words, const fs::path& log, pid_t& child) {
 /// Runs in a helper process between `parent` and the program, and cleans up if `parent` dies: workers are stopped by
 /// SIGKILL, and cannot do that themselves. Returns the exit code, or else a message.
 std::string guard(const std::vector<std::string>& words, const fs::path& directory, const Workspace& workspace,
-                  pid_t parent) {
+                  pid_t parent, const Descriptor& input = {}) {
   sigset_t awaited;
   sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM}) sigaddset(&awaited, signal);
@@ -60,7 +68,7 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
   fs::current_path(directory);
   ::setenv("TMPDIR", workspace.path().c_str(), 1);
   pid_t child = 0;
-  if (const int error = spawn(words, workspace.path() / kLogName, child); error != 0)
+  if (const int error = spawn(words, workspace.path() / kLogName, input, child); error != 0)
     return "cannot be started: " + std::generic_category().message(error);
   int status = 0;
   for (int signal = 0; ::waitpid(child, &status, WNOHANG) == 0;) {
@@ -70,6 +78,7 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
     workspace.remove();
     return "was stopped";
   }
+  if (input.is_open()) ::kill(-child, SIGKILL);  // Its children would keep the socket open.
   return WIFEXITED(status) ? std::to_string(WEXITSTATUS(status)) : formatted("died: {}", ::strsignal(WTERMSIG(status)));
 }
 
@@ -89,6 +98,54 @@ Workspace::Outcome Workspace::run(const std::vector<std::string>& words, const f
   const std::optional<std::uint64_t> exit_code = parse_unsigned(answer);
   if (!exit_code) unsupported("{} {}", words.front(), answer);
   return {static_cast<int>(*exit_code), std::string(trimmed(read(kLogName).text()))};
+}
+
+Conversation::Conversation(const Workspace& workspace, const std::vector<std::string>& words, const fs::path& directory)
+    : workspace_(workspace) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    unsupported("cannot start {}: {}", words.front(), errno_text());
+  socket_ = Descriptor(ends[0]);
+  const Descriptor input(ends[1]);
+  guard_.emplace([&, parent = ::getpid()] { return guard(words, directory, workspace, parent, input); });
+}
+
+Conversation::~Conversation() {
+  ::shutdown(socket_.number(), SHUT_RDWR);
+  guard_->send_signal(SIGTERM);
+}
+
+std::optional<std::string> Conversation::ask(std::string line, const Deadline& deadline) {
+  constexpr double kLongestPoll = 3600;
+  line += '\n';
+  std::string answer;
+  std::array<char, 4096> piece{};
+  for (std::string_view unsent = line; !answer.ends_with('\n');) {
+    if (deadline.has_passed()) return std::nullopt;
+    pollfd request{socket_.number(), static_cast<short>(unsent.empty() ? POLLIN : POLLOUT), 0};
+    if (::poll(&request, 1, static_cast<int>(std::ceil(1000 * std::min(deadline.seconds_left(), kLongestPoll)))) <= 0)
+      continue;
+    const ssize_t count = unsent.empty()
+                              ? ::recv(socket_.number(), piece.data(), piece.size(), MSG_DONTWAIT)
+                              : ::send(socket_.number(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    if (count <= 0) return std::nullopt;
+    if (unsent.empty()) {
+      answer.append(piece.data(), static_cast<std::size_t>(count));
+    } else {
+      unsent.remove_prefix(static_cast<std::size_t>(count));
+    }
+  }
+  return answer;
+}
+
+// The guard holds the socket too, so it has ended if the socket has.
+std::string Conversation::describe_end() {
+  constexpr std::size_t kMostShown = 4000;
+  const std::string answer = guard_->wait().value_or("was stopped");
+  const std::string end = parse_unsigned(answer) ? "ended with exit code " + answer : answer;
+  if (!path_exists(workspace_.path() / kLogName)) return end;
+  return std::string(trimmed(formatted("{}\n{}", end, workspace_.read(kLogName).text().substr(0, kMostShown))));
 }
 
 std::string resolved_directory(const fs::path& directory) {

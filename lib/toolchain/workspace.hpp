@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "support/deadline.hpp"
 #include "support/input_file.hpp"
+#include "support/isolation.hpp"
 #include "support/temporary_directory.hpp"
 
 namespace cubin::toolchain {
@@ -25,6 +27,27 @@ class Workspace : public TemporaryDirectory {
   /// program and its children are killed too, and the workspace is removed. Throws `unsupported` if the program cannot
   /// start or dies of a signal.
   [[nodiscard]] Outcome run(const std::vector<std::string>& words, const std::filesystem::path& directory) const;
+};
+
+/// A program that stays running, and exchanges lines with this process on a socket that is its standard input. It is
+/// started as Workspace::run does, and is killed, with its children, when this object or this process ends.
+class Conversation {
+ public:
+  Conversation(const Workspace& workspace, const std::vector<std::string>& words,
+               const std::filesystem::path& directory);
+  Conversation(const Conversation&) = delete;
+  ~Conversation();
+
+  /// Sends a line, and returns the next one from the program. Empty if it has ended, or the deadline has passed.
+  std::optional<std::string> ask(std::string line, const Deadline& deadline);
+
+  /// For a program that has ended: "ended with exit code 1" or the like, and what it printed.
+  std::string describe_end();
+
+ private:
+  const Workspace& workspace_;
+  Descriptor socket_;
+  std::optional<Isolated> guard_;
 };
 
 /// A path to give to another program. With links and `..` resolved, all its spellings share one cache entry.

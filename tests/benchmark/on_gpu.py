@@ -54,7 +54,7 @@ def run(bench):
 
 
 def loop(bench):
-    """A whole case, planning included. The first of each process is left out, since it waits for the driver to start."""
+    """A whole case, planning included. The first of each process is left out: it waits for the driver."""
     bench.need_gpu()
     bench.run([need("nvcc"), "-cudart=none", HERE / "bare_loop.c", "-lcuda", "-o", "bare_loop"])
     source = """extern "C" __global__ void step(float* x, int t) {

@@ -93,7 +93,9 @@ void check_spec(const InputFile& input) {
   for (spec::Launch& launch : spec.launches) launch.module.reset();
   for (spec::Buffer& buffer : spec.buffers) {
     for (auto* const values : {&buffer.init, &buffer.expect}) {
-      if (*values && std::holds_alternative<spec::FileValues>((*values)->value)) values->reset();
+      if (*values && (std::holds_alternative<spec::FileValues>((*values)->value) ||
+                      std::holds_alternative<spec::PythonValues>((*values)->value)))
+        values->reset();
     }
   }
   static plan::ModuleCache modules;

@@ -1,0 +1,1 @@
+"""What main.py needs to call a Python reference."""
