@@ -1,9 +1,10 @@
 cubin_add_module(emulator
-  SOURCES access.cpp block.cpp builder.cpp cluster.cpp decoder.cpp grid.cpp idioms.cpp linker.cpp locate.cpp memory.cpp
+  SOURCES access.cpp block.cpp builder.cpp cluster.cpp cluster_barrier.cpp decoder.cpp grid.cpp idioms.cpp linker.cpp
+          locate.cpp memory.cpp
           module.cpp observer.cpp stacks.cpp statement_order.cpp storage.cpp texture.cpp transaction.cpp warp.cpp
           written_regions.cpp
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
-          races/synchronization.cpp
+          races/remote_accesses.cpp races/synchronization.cpp
           unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp
           instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp
           instructions/comparison.cpp instructions/control.cpp instructions/conversion.cpp instructions/floating.cpp

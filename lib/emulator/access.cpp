@@ -120,14 +120,14 @@ Part locate_pieces(Warp& warp, AccessKind kind, const Access& access, const Addr
                                                     : locate(warp, kind, access, addresses, lanes);
   if (part.space == Space::local || part.storage == nullptr) return part;
   if (kind != AccessKind::write && access.may_signal()) {
-    const std::uint64_t start = part.region != nullptr ? part.region->address + part.base : 0;
+    const std::uint64_t start = part.region != nullptr ? part.region->address + part.base : with_rank(0, part.rank);
     for_each_lane(part.lanes, [&](unsigned lane) { warp.note_flag_read(lane, start + part.offsets[lane]); });
   }
   if (access.is_signal() && warp.block().program().reads_signals && warp.scheduler().preempts()) warp.preempt();
   if (part.region != nullptr) note_global(warp, kind, access, part);
   if (warp.block().is_observed() && !is_read_only(part)) {
     warp.block().notify(&Observer::on_access, AccessEvent{warp.actor(part.lanes), kind, access, part.region, part.base,
-                                                          part.offsets, part.values, values, copy});
+                                                          part.offsets, part.values, values, copy, part.rank});
   }
   return part;
 }
@@ -202,7 +202,7 @@ void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, M
 bool load_shared_words(Warp& warp, const Step& step) {
   Block& block = warp.block();
   const VectorRegister& base = *warp.registers(step.address.base);
-  const auto displacement = static_cast<std::uint32_t>(step.address.offset);
+  const auto displacement = static_cast<std::uint32_t>(step.address.offset) - block.info().window();
   const SharedVariable& variable = block.info().shared_variable_near(base[0] + displacement);
   const std::uint32_t size = step.access.size;
   VectorRegister offsets;
@@ -219,7 +219,7 @@ bool load_shared_words(Warp& warp, const Step& step) {
   if (warp.unset() != nullptr && gather_any(shared.unset(), offsets, kAllLanes, size)) return false;
 
   block.notify(&Observer::on_access, AccessEvent{warp.actor(kAllLanes), AccessKind::read, step.access, nullptr, 0,
-                                                 offsets, shared.values(), nullptr, nullptr});
+                                                 offsets, shared.values(), nullptr, nullptr, block.info().rank});
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
     const std::uint8_t* const words = shared.values() + 4 * index;
     VectorRegister loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.

@@ -37,6 +37,15 @@ constexpr Space space_of(std::uint64_t address) {
 inline constexpr std::uint32_t kDynamicSharedBase = 0x400;
 inline constexpr std::uint32_t kStaticSharedBase = 0x4'0000;
 
+/// As on a GPU, the top byte of a shared address is the rank of a block in its cluster, and the address of a block's
+/// own variable has its own rank there.
+inline constexpr std::uint32_t kBlockWindowSize = 1 << 24;
+
+constexpr std::uint32_t rank_in(std::uint32_t shared_address) { return shared_address / kBlockWindowSize; }
+constexpr std::uint32_t with_rank(std::uint32_t shared_address, std::uint32_t rank) {
+  return shared_address % kBlockWindowSize + rank * kBlockWindowSize;
+}
+
 /// An access this close to a buffer or a variable is reported as its overrun. They lie at least twice as far apart.
 inline constexpr std::uint64_t kOverrunRange = 4096;
 

@@ -5,10 +5,10 @@
 
 namespace cubin::emulator {
 
-Block::Block(Cluster& cluster, const Launch& launch)
+Block::Block(Cluster& cluster, const Launch& launch, std::uint32_t rank)
     : cluster_(cluster),
       launch_(launch),
-      info_(launch.program, launch.grid, launch.block, launch.dynamic_shared),
+      info_(launch.program, launch.grid, launch.block, launch.dynamic_shared, launch.cluster, rank),
       poisoner_(launch.poison, launch.tracks_unset),
       shared_(info_.shared_bytes) {
   const std::uint32_t warp_count = (info_.thread_count() + kWarpSize - 1) / kWarpSize;
@@ -16,15 +16,14 @@ Block::Block(Cluster& cluster, const Launch& launch)
   for (std::uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, cluster.scheduler, index);
 }
 
-void Block::start(std::uint64_t index) {
-  info_.index = index;
+void Block::start(std::uint64_t cluster_index) {
+  info_.index = cluster_index * info_.cluster_blocks + info_.rank;
   ticks_ = copies_issued_ = 0;
   poisoner_.fill(shared_, 0, shared_.size());
   for (Warp& warp : warps_) warp.reset();
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
   observers_.clear();
-  for (const ObserverFactory& make : launch_.observers) observers_.push_back(make(info_, cluster_.transaction));
 }
 
 bool Block::run_round() {
@@ -47,6 +46,7 @@ void Block::note_exit(const Warp& warp) {
   if (warp.live() != 0) return;
   if (--live_warps_ == 0) notify(&Observer::on_end);
   for (unsigned barrier = 0; barrier < kBarriers; ++barrier) release_if_complete(barrier);
+  cluster_.barrier.note_exit(warp);
 }
 
 void Block::arrive(Warp& warp, const Arrival& arrival) {

@@ -19,11 +19,13 @@ struct Arrival {
 /// The warps, shared memory, barriers and observers of a thread block. The object is reused for block after block.
 class Block {
  public:
-  Block(Cluster& cluster, const Launch& launch);
+  Block(Cluster& cluster, const Launch& launch, std::uint32_t rank);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
-  void start(std::uint64_t index);
+  /// Becomes its block of the cluster with this index, with no observers.
+  void start(std::uint64_t cluster_index);
+  void add_observer(std::unique_ptr<Observer> observer) { observers_.push_back(std::move(observer)); }
 
   /// Gives each warp that can run one time slice. False if none could.
   bool run_round();
@@ -40,6 +42,7 @@ class Block {
   [[nodiscard]] const Launch& launch() const { return launch_; }
   [[nodiscard]] const Program& program() const { return info_.program; }
   [[nodiscard]] const BlockInfo& info() const { return info_; }
+  [[nodiscard]] std::span<Warp> warps() { return warps_; }
   [[nodiscard]] Storage& shared() { return shared_; }
   [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
@@ -83,7 +86,7 @@ class Block {
   Poisoner poisoner_;
   Storage shared_;
   std::vector<Warp> warps_;
-  std::vector<std::unique_ptr<Observer>> observers_;
+  Observers observers_;
   std::uint32_t live_warps_ = 0;
   std::array<Barrier, kBarriers> barriers_;
   std::uint64_t ticks_ = 0;

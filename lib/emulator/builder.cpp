@@ -6,7 +6,6 @@ namespace cubin::emulator {
 namespace {
 
 constexpr std::uint64_t kMaxFrameBytes = std::uint64_t{512} << 10;
-constexpr std::uint64_t kMaxSharedAddress = std::uint64_t{1} << 30;
 
 void count_mentions(std::span<const ptx::Operand> operands, std::unordered_map<std::string_view, unsigned>& mentions) {
   for (const ptx::Operand& operand : operands) {
@@ -17,10 +16,21 @@ void count_mentions(std::span<const ptx::Operand> operands, std::unordered_map<s
 
 }  // namespace
 
-RegisterIndex ProgramBuilder::constant(std::uint64_t bits) {
+RegisterIndex ProgramBuilder::add_constant(std::uint64_t bits) {
   std::vector<std::uint32_t>& values = program_.constants;
-  const auto [entry, is_new] = constants_.emplace(bits, kFirstConstant + static_cast<RegisterIndex>(values.size()));
-  if (is_new) values.insert(values.end(), {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)});
+  values.insert(values.end(), {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)});
+  return kFirstConstant + static_cast<RegisterIndex>(values.size() - 2);
+}
+
+RegisterIndex ProgramBuilder::constant(std::uint64_t bits) {
+  const auto [entry, is_new] = constants_.try_emplace(bits);
+  if (is_new) entry->second = add_constant(bits);
+  return entry->second;
+}
+
+RegisterIndex ProgramBuilder::shared_address(std::uint64_t offset) {
+  const auto [entry, is_new] = shared_addresses_.try_emplace(offset);
+  if (is_new) entry->second = program_.shared_addresses.emplace_back(add_constant(offset));
   return entry->second;
 }
 
@@ -31,7 +41,7 @@ Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
   const std::uint64_t address =
       align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunRange));
   shared_end_ = address + variable.size() + 2 * kOverrunRange;
-  if (shared_end_ > kMaxSharedAddress) refuse("the shared variable {} is too large", variable.name);
+  if (shared_end_ > kBlockWindowSize) refuse("the shared variable {} is too large", variable.name);
   program_.shared_variables.push_back(
       {std::string(variable.name), static_cast<std::uint32_t>(address), static_cast<std::uint32_t>(variable.size())});
   return entry->second = {Space::shared, address, variable.size()};

@@ -25,6 +25,9 @@ class ProgramBuilder {
   /// Two registers that hold the value.
   RegisterIndex constant(std::uint64_t bits);
 
+  /// Two registers that hold the address of this place in the running block's shared memory.
+  RegisterIndex shared_address(std::uint64_t offset);
+
   /// Gives the variable an address in shared memory, unless it has one.
   Symbol shared(const ptx::Variable& variable);
   void reserve_system_shared();
@@ -32,9 +35,12 @@ class ProgramBuilder {
   [[nodiscard]] std::optional<Symbol> find_module_symbol(std::string_view name);
 
  private:
+  RegisterIndex add_constant(std::uint64_t bits);
+
   const Module& module_;
   Program program_;
   std::unordered_map<std::uint64_t, RegisterIndex> constants_;
+  std::unordered_map<std::uint64_t, RegisterIndex> shared_addresses_;
   std::map<const char*, Symbol> shared_;  // By where the name is declared in the text.
   std::uint64_t shared_end_ = 0;
 };

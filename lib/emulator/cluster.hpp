@@ -1,14 +1,15 @@
 #pragma once
 
-#include <list>
+#include <deque>
 
 #include "emulator/block.hpp"
+#include "emulator/cluster_barrier.hpp"
 #include "emulator/transaction.hpp"
 
 namespace cubin::emulator {
 
-/// Blocks that are resident together, and the unit that a grid is run in. Launches with clusters of several blocks are
-/// not supported, so each has one. The object is reused for cluster after cluster.
+/// Blocks that are resident together and can reach each other's shared memory, and the unit that a grid is run in.
+/// In a launch without clusters, each has one block. The object is reused for cluster after cluster.
 class Cluster {
  public:
   /// What happened in one round.
@@ -18,9 +19,7 @@ class Cluster {
     bool wrote_global = false;
   };
 
-  Cluster(const Launch& launch, Transaction& memory) : transaction(memory), scheduler(launch.seed) {
-    blocks_.emplace_back(*this, launch);
-  }
+  Cluster(const Launch& launch, Transaction& memory);
 
   /// Becomes the cluster with this index in the grid.
   void start(std::uint64_t index);
@@ -34,15 +33,19 @@ class Cluster {
   /// `detail` ends the Violation's first line.
   [[noreturn]] void report_deadlock(std::string_view detail) const;
 
+  /// By rank.
+  [[nodiscard]] std::deque<Block>& blocks() { return blocks_; }
+
   [[nodiscard]] std::uint64_t steps_run() const { return steps_run_; }
   void add_to(StateHash& hash) const;
 
   Transaction& transaction;
   Scheduler scheduler;
+  ClusterBarrier barrier{*this};
   Round round;  ///< The one in progress.
 
  private:
-  std::list<Block> blocks_;
+  std::deque<Block> blocks_;
   std::uint64_t steps_run_ = 0;
 };
 

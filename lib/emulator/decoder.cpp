@@ -131,6 +131,7 @@ RegisterIndex Decoder::source(const Operand& operand, const Type& type) {
 }
 
 RegisterIndex Decoder::address_of(const Symbol& symbol, std::uint64_t offset) {
+  if (symbol.space == Space::shared) return function_.program().shared_address(symbol.address + offset);
   const RegisterIndex fixed = constant(symbol.address + offset);
   if (symbol.space != Space::local) return fixed;
   return compute(*this, {kFramePointer, fixed}, [](u32 frame, u64 within) { return frame + within; });
@@ -163,6 +164,7 @@ AddressOperand Decoder::address(std::size_t index, Space& space) {
   if (!symbol) malformed(formatted("`{}` is not defined", given.name));
   if (space == Space::generic) space = symbol->space;
   if (symbol->space == Space::local) return {kFramePointer, false, symbol->address + offset};
+  if (symbol->space == Space::shared) return {address_of(*symbol, 0), true, offset};
   return {constant(0), true, symbol->address + offset};
 }
 

@@ -30,9 +30,16 @@ std::uint64_t blocks_on_multiprocessor(const Launch& launch) {
   return std::clamp<std::uint64_t>(std::min(by_threads, by_shared), 1, kBlocksOnMultiprocessor);
 }
 
-std::uint64_t max_resident_blocks(const Launch& launch) { return kMultiprocessors * blocks_on_multiprocessor(launch); }
+/// A GPU has room for any one cluster, though the few multiprocessors here may not.
+std::uint64_t max_resident_clusters(const Launch& launch) {
+  return std::max<std::uint64_t>(kMultiprocessors * blocks_on_multiprocessor(launch) / volume_of(launch.cluster), 1);
+}
 
-Order cluster_order(const Launch& launch) { return Scheduler(launch.seed).order_of(volume_of(launch.grid)); }
+std::uint64_t max_resident_blocks(const Launch& launch) {
+  return max_resident_clusters(launch) * volume_of(launch.cluster);
+}
+
+Order cluster_order(const Launch& launch) { return Scheduler(launch.seed).order_of(launch.cluster_count()); }
 
 using Clusters = std::vector<std::unique_ptr<Cluster>>;
 
@@ -64,8 +71,8 @@ class CycleDetector {
   if (unstarted == 0) cluster.report_deadlock("");
   const std::uint64_t total = volume_of(launch.grid);
   if (total > kMostMultiprocessors * blocks_on_multiprocessor(launch))
-    cluster.report_deadlock(
-        formatted("; {} cannot start, as no GPU holds {} of these at once", counted(unstarted, "block"), total));
+    cluster.report_deadlock(formatted("; {} cannot start, as no GPU holds {} of these at once",
+                                      counted(unstarted * volume_of(launch.cluster), "block"), total));
   unsupported(
       "the kernel seems to need all its {} blocks resident at once, but the CPU device holds {} of these; "
       "run it on a GPU, or with a smaller grid{}",
@@ -74,8 +81,8 @@ class CycleDetector {
 
 /// `clusters` have started, and those from position `next` on have not. The transaction must not be speculating.
 void run_interleaved(const Launch& launch, Transaction& transaction, Clusters clusters, std::uint64_t next) {
-  const std::uint64_t total = volume_of(launch.grid);
-  const std::uint64_t capacity = max_resident_blocks(launch);
+  const std::uint64_t total = launch.cluster_count();
+  const std::uint64_t capacity = max_resident_clusters(launch);
   // A cooperative launch's clusters all start, so any order will do.
   auto take_index = [&, order = cluster_order(launch), started = next, index = std::uint64_t{0}]() mutable {
     if (launch.cooperative) return order[next++];
@@ -112,8 +119,8 @@ void run_interleaved(const Launch& launch, Transaction& transaction, Clusters cl
 struct WorkerPool {
   const Launch& launch;
   Order order = cluster_order(launch);
-  std::size_t size = std::min(usable_cores(), volume_of(launch.grid));
-  TaskQueue tasks{volume_of(launch.grid), size};
+  std::size_t size = std::min(usable_cores(), launch.cluster_count());
+  TaskQueue tasks{launch.cluster_count(), size};
   std::once_flag first_failure{};
   std::exception_ptr failure{};
   std::vector<std::jthread> threads{};
@@ -218,9 +225,10 @@ void run_cooperatively(Launch& launch) {
 }  // namespace
 
 std::uint64_t Launch::total_shared() const {
+  constexpr std::uint64_t kAllocationUnit = 128;
   std::uint64_t total = dynamic_shared;
   for (const SharedVariable& variable : program.shared_variables) total += variable.address != 0 ? variable.size : 0;
-  return total;
+  return align_up(total, kAllocationUnit);
 }
 
 void run_grid(Launch launch) {
@@ -228,7 +236,8 @@ void run_grid(Launch launch) {
   if (launch.cooperative) return run_cooperatively(launch);
   if (Scheduler(launch.seed).is_random() && launch.program.reads_signals) {
     // Some places stay free, for the first clusters of the grid, on which these may wait.
-    return run_interleaved(launch, std::min<std::uint64_t>(volume_of(launch.grid), kMultiprocessors - 1));
+    const std::uint64_t room = std::min<std::uint64_t>(kMultiprocessors, max_resident_clusters(launch));
+    return run_interleaved(launch, std::min(launch.cluster_count(), room - 1));
   }
   WorkerPool pool{launch};
   Worker(pool, /*starts_others=*/true).work();

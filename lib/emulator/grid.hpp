@@ -15,7 +15,9 @@ struct Launch {
   Extent grid{1, 1, 1};
   Extent block{1, 1, 1};
   std::uint32_t dynamic_shared = 0;
-  Bytes parameters{};  ///< Laid out as the kernel's Function::parameters says.
+  Bytes parameters{};       ///< Laid out as the kernel's Function::parameters says.
+  Extent cluster{1, 1, 1};  ///< In blocks. The grid is a multiple of it.
+  bool has_explicit_cluster = false;
   bool cooperative = false;
   std::span<const ObserverFactory> observers{};
   std::uint64_t seed = 0;  ///< For the Scheduler.
@@ -25,7 +27,9 @@ struct Launch {
   std::uint64_t grid_workspace = 0;  ///< The address of a cooperative launch's barrier. run_grid sets it.
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 
-  /// A block's static and dynamic shared memory, without the bytes that the system reserves.
+  [[nodiscard]] std::uint64_t cluster_count() const { return volume_of(grid) / volume_of(cluster); }
+
+  /// What a GPU allocates for a block's static and dynamic shared memory, without the bytes that the system reserves.
   [[nodiscard]] std::uint64_t total_shared() const;
 };
 

@@ -36,7 +36,8 @@ class IdiomFinder {
     for (Step& step : steps_) {
       Access& access = step.access;
       if (polls_past_cache && step.opcode == Opcode::store && access.bypasses_cache) access.purpose = Purpose::poll;
-      program_.reads_signals |= step.opcode != Opcode::store && step.opcode != Opcode::mbarrier && access.is_signal() &&
+      program_.reads_signals |= step.opcode != Opcode::store && step.opcode != Opcode::mbarrier &&
+                                step.opcode != Opcode::fence && access.is_signal() &&
                                 access.purpose != Purpose::reduction;
     }
   }

@@ -62,16 +62,40 @@ class Locator {
   }
 
   [[gnu::always_inline]] void in_shared(const Addresses& addresses, Mask lanes, Part& part) const {
-    Block& block = warp_.block();
+    const BlockInfo& info = warp_.block().info();
     const unsigned lane = first_lane(lanes);
-    const SharedVariable& variable = block.info().shared_variable_near(addresses.words[0][lane]);
+    const std::uint32_t window = info.cluster_blocks != 1 ? with_rank(0, rank_in(addresses.words[0][lane])) : 0;
+    const std::uint32_t address = addresses.words[0][lane] - window;
+    const SharedVariable& variable = info.shared_variable_near(address);
+    Block& owner = window == info.window() ? warp_.block() : owner_of(window + address, lane, variable);
     part.variable = &variable;
-    part.storage = &block.shared();
+    part.rank = owner.info().rank;
+    part.storage = &owner.shared();
     part.values = part.storage->values();
     part.end = variable.offset + variable.size;
-    part.lanes = lanes & lanes_within(addresses, kSharedWindow + variable.address, reach(variable.size),
+    part.lanes = lanes & lanes_within(addresses, kSharedWindow + window + variable.address, reach(variable.size),
                                       variable.offset, part.offsets);
-    if ((part.lanes & bit_of(lane)) == 0) fail(part, lane, variable.offset_of(addresses.words[0][lane]), variable.size);
+    if ((part.lanes & bit_of(lane)) == 0) fail(part, lane, variable.offset_of(address), variable.size);
+  }
+
+  /// For an address with a rank other than the running block's.
+  [[nodiscard]] Block& owner_of(std::uint32_t address, unsigned lane, const SharedVariable& variable) const {
+    const std::uint32_t rank = rank_in(address);
+    const bool stays_in_block = access_.space == Space::shared && !access_.spans_cluster;
+    if (stays_in_block && rank == 0) return warp_.block();  // Code may drop the rank, as wgmma's descriptors do.
+    std::deque<Block>& blocks = warp_.block().cluster().blocks();
+    if (rank >= blocks.size()) {
+      warp_.fault(lane, formatted("{} at shared address {:#x}, in the block of rank {}, but the cluster has {}",
+                                  action(), address, rank, counted(blocks.size(), "block")));
+    }
+    Block& owner = blocks[rank];
+    if (!stays_in_block && !owner.is_finished()) return owner;
+    warp_.fault(lane,
+                formatted("{} at offset {} of {} of {}, {}", action(), variable.offset_of(with_rank(address, 0)),
+                          name_of(variable), owner.info().block_name(owner.info().index),
+                          stays_in_block ? "with an instruction that reaches only its own block; use .shared::cluster"
+                                         : "which has exited; a block must wait until the others are done with its "
+                                           "shared memory, as with a cluster barrier at its end"));
   }
 
   void in_region(const Addresses& addresses, Mask lanes, Part& part) const {

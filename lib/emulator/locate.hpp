@@ -12,6 +12,7 @@ struct Part {
   Space space = Space::global;
   const Region* region = nullptr;
   const SharedVariable* variable = nullptr;
+  std::uint32_t rank = 0;          ///< Of the block that has the variable.
   Storage* storage = nullptr;      ///< Null for the parameters.
   std::uint64_t base = 0;          ///< In the storage. It is 0 except in a region of over 4 GiB.
   std::uint8_t* values = nullptr;  ///< The bytes at the base.

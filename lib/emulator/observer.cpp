@@ -9,8 +9,14 @@
 namespace cubin::emulator {
 
 BlockInfo::BlockInfo(const Program& code, const Extent& grid_size, const Extent& block_size,
-                     std::uint32_t dynamic_shared)
-    : program(code), grid(grid_size), size(block_size), shared_variables(code.shared_variables) {
+                     std::uint32_t dynamic_shared, const Extent& cluster_size, std::uint32_t rank_in_cluster)
+    : program(code),
+      grid(grid_size),
+      size(block_size),
+      cluster(cluster_size),
+      cluster_blocks(static_cast<std::uint32_t>(volume_of(cluster_size))),
+      rank(rank_in_cluster),
+      shared_variables(code.shared_variables) {
   shared_variables.push_back({"", kDynamicSharedBase, dynamic_shared});
   for (SharedVariable& variable : shared_variables) {
     variable.offset = shared_bytes;
@@ -26,9 +32,20 @@ const SharedVariable& BlockInfo::closest_shared_variable(std::uint32_t address) 
                            [&](const auto& a, const auto& b) { return distance_to(a) < distance_to(b); });
 }
 
+Extent BlockInfo::coordinates_of(std::uint64_t block) const {
+  if (cluster_blocks == 1) return coordinates_in(grid, block);
+  const Extent outer =
+      coordinates_in({grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]}, block / cluster_blocks);
+  const Extent inner = coordinates_in(cluster, block % cluster_blocks);
+  return {outer[0] * cluster[0] + inner[0], outer[1] * cluster[1] + inner[1], outer[2] * cluster[2] + inner[2]};
+}
+
+std::string BlockInfo::block_name(std::uint64_t block) const {
+  return formatted("block [{}]", joined(coordinates_of(block), ", "));
+}
+
 std::string BlockInfo::thread_name(std::uint64_t block, std::uint32_t thread) const {
-  return formatted("block [{}], thread [{}]", joined(coordinates_in(grid, block), ", "),
-                   joined(coordinates_in(size, thread), ", "));
+  return formatted("{}, thread [{}]", block_name(block), joined(coordinates_in(size, thread), ", "));
 }
 
 std::string BlockInfo::location_of(std::uint32_t step) const {

@@ -23,23 +23,34 @@ constexpr Extent coordinates_in(const Extent& extent, std::uint64_t index) {
           static_cast<std::uint32_t>(index / extent[0] / extent[1])};
 }
 
-inline constexpr unsigned kBarriers = 16;  ///< In each block.
+inline constexpr unsigned kBarriers = 16;               ///< In each block.
+inline constexpr unsigned kClusterBarrier = kBarriers;  ///< The number by which a warp waits at its cluster's.
 
 /// All that an observer may know about its block, and the names that messages use.
 struct BlockInfo {
   /// Lays out the program's shared variables, and the dynamic shared memory after them.
-  BlockInfo(const Program& code, const Extent& grid_size, const Extent& block_size, std::uint32_t dynamic_shared);
+  BlockInfo(const Program& code, const Extent& grid_size, const Extent& block_size, std::uint32_t dynamic_shared,
+            const Extent& cluster_size = {1, 1, 1}, std::uint32_t rank_in_cluster = 0);
 
   const Program& program;
   Extent grid;
   Extent size;
-  std::uint64_t index = 0;  ///< In the grid.
+  Extent cluster;
+  std::uint32_t cluster_blocks;
+  std::uint32_t rank;
+  std::uint64_t index = 0;  ///< In the grid, counting cluster by cluster and then by rank.
   std::vector<SharedVariable> shared_variables;
   std::uint32_t shared_bytes = 0;
 
   [[nodiscard]] std::uint32_t thread_count() const { return static_cast<std::uint32_t>(volume_of(size)); }
 
-  /// The variable that holds a shared address, or else the closest one.
+  /// The shared address at which this block's memory starts.
+  [[nodiscard]] std::uint32_t window() const { return with_rank(0, rank); }
+
+  /// The %ctaid of the block with that index.
+  [[nodiscard]] Extent coordinates_of(std::uint64_t block) const;
+
+  /// The variable that holds a shared address, or else the closest one. The address counts from a block's window.
   [[nodiscard]] const SharedVariable& shared_variable_near(std::uint32_t address) const {
     for (const SharedVariable& variable : shared_variables) {
       if (variable.holds(address, 1)) return variable;
@@ -47,6 +58,9 @@ struct BlockInfo {
     return closest_shared_variable(address);
   }
   [[nodiscard]] const SharedVariable& closest_shared_variable(std::uint32_t address) const;
+
+  /// "block [0, 0, 0]"
+  [[nodiscard]] std::string block_name(std::uint64_t block) const;
 
   /// "block [0, 0, 0], thread [5, 0, 0]"
   [[nodiscard]] std::string thread_name(std::uint32_t thread) const { return thread_name(index, thread); }
@@ -108,6 +122,7 @@ struct AccessEvent : Actor {
   const std::uint8_t* memory;  ///< The bytes at the base.
   const std::uint8_t* values;  ///< What a write stores: `access.size` bytes for each of the 32 lanes. Otherwise null.
   const AsyncCopy* copy;
+  std::uint32_t rank = 0;  ///< Of the block whose shared memory it is.
 
   [[nodiscard]] bool is_in_pieces() const { return copy != nullptr && copy->issuers != 0; }
 };
@@ -142,7 +157,18 @@ class Observer {
   /// The barrier is complete. `warps` have waited at it, or have exited in place of arriving.
   virtual void on_barrier(unsigned /*barrier*/, WarpMask /*warps*/) {}
 
+  /// The warp has arrived at the cluster's barrier, or has exited in place of that, even after on_end().
+  virtual void on_cluster_arrival(const Actor& /*actor*/, bool /*releases*/) {}
+
+  /// All warps have arrived at the cluster's barrier. Only the observer of its first block is told.
+  virtual void on_cluster_barrier() {}
+
+  /// The warp has waited for the phase of the cluster's barrier that completed last.
+  virtual void on_cluster_wait(const Actor& /*actor*/) {}
+
   virtual void on_fence(const Actor& /*actor*/, const Access& /*ordering*/) {}
+
+  /// The mbarrier may be another block's.
   virtual void on_mbarrier(MbarrierEvent /*event*/, const Actor& /*actor*/, std::uint32_t /*address*/,
                            const Access& /*ordering*/) {}
 
@@ -154,8 +180,11 @@ class Observer {
   virtual void on_end() {}
 };
 
-/// Called as each block starts, from any host thread. What observers of different blocks share, they must use only
-/// through Transaction::defer, or while the transaction is not speculating.
-using ObserverFactory = std::function<std::unique_ptr<Observer>(const BlockInfo&, Transaction&)>;
+using Observers = std::vector<std::unique_ptr<Observer>>;
+
+/// Makes an observer for each block of a cluster, by rank, given the first block. Called as the cluster starts, from
+/// any host thread. What observers of different clusters share, they must use only through Transaction::defer, or while
+/// the transaction is not speculating.
+using ObserverFactory = std::function<Observers(const BlockInfo&, Transaction&)>;
 
 }  // namespace cubin::emulator

@@ -26,9 +26,9 @@ inline constexpr RegisterIndex kFirstExchange = 3;  ///< Operands and results of
 inline constexpr RegisterIndex kFirstTemporary = 9;
 inline constexpr RegisterIndex kFirstConstant = 49;
 
-/// The threads with which a strong access or a fence can synchronise. A cluster has one block, and the host takes no
-/// part in a launch, so PTX's four scopes come down to two.
-enum class Scope : std::uint8_t { block, device };
+/// The threads with which a strong access or a fence can synchronise. The host takes no part in a launch, so the
+/// system's scope is the device's.
+enum class Scope : std::uint8_t { block, cluster, device };
 
 enum class AtomicOperation : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, inc, dec, exch, cas, none };
 
@@ -39,7 +39,7 @@ enum class Purpose : std::uint8_t {
   guess,      ///< Reads a value that an atomic will check, as before a compare-and-swap loop.
   ticket,     ///< An atomic that counts, and whose result is used.
   reduction,  ///< An atomic, or a test of an mbarrier, whose result is not used.
-  mbarrier,   ///< Reads or changes an mbarrier's own bytes.
+  mbarrier,   ///< Reads or changes an mbarrier's own bytes, or fences only their initialisation.
 };
 
 /// How a step accesses memory, or what a fence orders.
@@ -54,6 +54,7 @@ struct Access {
   Scope scope = Scope::device;
   AtomicOperation operation = AtomicOperation::none;
   Purpose purpose = Purpose::data;
+  bool spans_cluster = false;  ///< .shared::cluster. Like a generic access, it may be to another block's memory.
 
   [[nodiscard]] Space space_at(std::uint64_t address) const {
     return space == Space::generic ? space_of(address) : space;
@@ -86,7 +87,7 @@ enum class Opcode : std::uint8_t {
   mbarrier,    ///< Initialises, updates or tests one.
   collective,  ///< shfl, vote, match, redux, elect. Immediate: the variant, such as up or down.
   sync_warp,   ///< bar.warp.sync.
-  barrier,     ///< A barrier of the block. Immediate: BarrierFlags.
+  barrier,     ///< A barrier of the block or the cluster. Immediate: BarrierFlags.
   matrix,      ///< mma, movmatrix. Immediate: 1 if integer results saturate.
   texture,     ///< Immediate: the channel of tld4, or the axis of txq.
   branch,      ///< bra, brx.
@@ -203,7 +204,8 @@ struct StoreRoots {
 struct Program {
   std::vector<Step> steps;
   std::vector<Origin> origins;
-  std::vector<std::uint32_t> constants;  ///< The value of each register from kFirstConstant on.
+  std::vector<std::uint32_t> constants;         ///< The value of each register from kFirstConstant on.
+  std::vector<RegisterIndex> shared_addresses;  ///< The constants to which each block adds its rank (address_map.hpp).
   RegisterIndex register_count = 0;
   std::uint64_t kernel = 0;
   std::unordered_map<std::uint64_t, Function> functions;  ///< By address.

@@ -4,7 +4,8 @@
 //
 //   - Clusters run one after another, each to its end (grid.cpp). They only seem to, when there are several cores
 //     (transaction.hpp). Clusters that wait for later ones are interleaved instead, a round at a time.
-//   - In a round, each warp gets one time slice: it runs until it ends, must wait, or has looped often (block.cpp).
+//   - In a round, each warp of each of the cluster's blocks gets one time slice: it runs until it ends, must wait, or
+//     has looped often (block.cpp).
 //   - A warp whose lanes have diverged has several paths, and runs one at a time (warp.hpp).
 //   - The lanes of a path run a step together. Their order shows only in stores, atomics and system calls.
 //
@@ -49,7 +50,7 @@ class Scheduler {
     lanes_ = order_of(kWarpSize);
   }
 
-  /// The order of `count` clusters or warps. Its first is also which of `count` paths to run.
+  /// The order of `count` clusters, blocks or warps. Its first is also which of `count` paths to run.
   Order order_of(std::uint64_t count) {
     if (is_ascending() || count == 0) return {count, 0, false};
     if (seed_ == kDescending) return {count, count - 1, true};

@@ -28,6 +28,8 @@ Warp::Warp(Block& block, Scheduler& scheduler, std::uint32_t index)
   if (block.launch().tracks_unset) unset_ = std::make_unique<UnsetTracker>(block.program().register_count);
   const std::vector<std::uint32_t>& constants = block.program().constants;
   for (std::size_t reg = 0; reg < constants.size(); ++reg) registers_[kFirstConstant + reg].fill(constants[reg]);
+  for (const RegisterIndex reg : block.program().shared_addresses)
+    registers_[reg].fill(registers_[reg][0] + block.info().window());
 }
 
 void Warp::reset() {
@@ -233,6 +235,7 @@ std::string Warp::describe(unsigned lane, std::string_view what) const {
 void Warp::fault(unsigned lane, std::string_view what) const { throw Error(ErrorKind::fault, describe(lane, what)); }
 
 std::vector<Warp::Position> Warp::positions() const {
+  if (barrier_ == kClusterBarrier) return {{barrier_step_, live_, "at the cluster's barrier"}};
   if (barrier_) return {{barrier_step_, live_, formatted("at barrier {}", *barrier_)}};
   std::vector<Position> positions;
   for (const Path& path : ready_)

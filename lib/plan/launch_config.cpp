@@ -177,8 +177,7 @@ LaunchConfig fit_launch(const LaunchRequest& request, const spec::Launch& launch
   if (!request.cluster) return config;
 
   constexpr std::uint64_t kMaxClusterBlocks = 16;
-  // The CPU device acts as an sm_90, and can run clusters of one block.
-  if (!device.has_clusters && (device.architecture.sm < 90 || volume(*request.cluster) > 1)) {
+  if (!device.has_clusters) {
     unsupported_at(launch.where, "{} has no clusters; they need an NVIDIA GPU of sm_90 or later", device.name);
   }
   if (volume(*request.cluster) > kMaxClusterBlocks) {

@@ -152,7 +152,6 @@ def test_a_missing_instruction_matters_only_to_kernels_that_reach_it(run_on_cpu)
         ("add.s32 r, r, r, r;", 3, "lacks the instruction add.s32"),
         ("mov.u32 r, %pm0;", 3, "%pm0"),
         ("tex.cube.v4.s32.f32 {r, r, r, r}, [r, {r, r, r, r}];", 3, "tex.cube"),
-        ("barrier.cluster.arrive;", 3, "barrier.cluster.arrive"),
         ("add.s64 r, r, r;", 2, "r is .u32"),
         ("add.s32 r, r;", 2, "too few operands"),
         ("bra nowhere;", 2, "no label `nowhere`"),
@@ -163,10 +162,6 @@ def test_nothing_is_guessed_at(run_on_cpu, tool, statement, code, message):
     run_on_cpu({"module": "k.ptx", "launches": [{"kernel": "k", "grid": 1, "block": 1}]}).expect(
         code, message, "line 5"
     )
-
-
-def test_clusters_are_refused(run_on_cpu):
-    run_on_cpu(add_one(launch={"grid": 2, "cluster": 2})).expect(3, "the CPU device has no clusters")
 
 
 @pytest.mark.no_gpu

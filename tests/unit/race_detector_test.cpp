@@ -143,7 +143,8 @@ class RandomBlock {
   std::mt19937 random_;
   Program program_;
   races::Flags flags_;
-  races::Synchronization synchronization_{BlockInfo(program_, {1, 1, 1}, {kThreads, 1, 1}, 0), flags_};
+  races::ClusterSignals cluster_;
+  races::Synchronization synchronization_{BlockInfo(program_, {1, 1, 1}, {kThreads, 1, 1}, 0), 0, cluster_, flags_};
   races::SealedBlocks sealed_;
   races::History history_;
   bool has_race_ = false;

@@ -58,6 +58,7 @@ class CpuKernel final : public Kernel {
       launch.parameters.resize(slot.offset);
       append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index++]), slot.size});
     }
+    set_cluster(launch, config);
     launch.cooperative = config.cooperative;
     launch.poison = machine_.conditions.poison;
     launch.seed = machine_.conditions.schedule;
@@ -66,6 +67,16 @@ class CpuKernel final : public Kernel {
   }
 
  private:
+  /// As the driver does, this falls back on the size that the kernel was compiled with.
+  void set_cluster(emulator::Launch& launch, const LaunchConfig& config) const {
+    const auto& directives = module_.function_at(program_.kernel).directives;
+    launch.has_explicit_cluster = config.cluster || directives.reqnctapercluster;
+    if (directives.reqnctapercluster) launch.cluster = *directives.reqnctapercluster;
+    if (config.cluster) launch.cluster = {config.cluster->x, config.cluster->y, config.cluster->z};
+    if (!directives.blocksareclusters) return;
+    for (std::size_t axis = 0; axis < launch.grid.size(); ++axis) launch.grid[axis] *= launch.cluster[axis];
+  }
+
   Machine& machine_;
   emulator::Module& module_;
   emulator::Program program_;
@@ -101,7 +112,6 @@ class CpuDevice final : public Device {
     properties_.runs_only_ptx = true;
     properties_.checks_bounds = properties_.has_schedules = true;
     properties_.outruns_host = properties_.can_reuse_modules = false;
-    properties_.has_clusters = false;
     properties_.has_tensor_maps = false;
   }
 

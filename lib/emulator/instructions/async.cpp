@@ -79,7 +79,8 @@ void copy_in_bulk(Warp& warp, const Step& step, Mask lanes) {
     for_each_batch(size, [&](u32 offset, Mask pieces) {
       Payload payload;
       read_lanes(warp, {Space::global, kPieceBytes}, pieces_from(source + offset), pieces, payload, &copy);
-      write_lanes(warp, {Space::shared, kPieceBytes}, pieces_from(destinations[lane] + offset), pieces, payload, &copy);
+      write_lanes(warp, {.space = Space::shared, .size = kPieceBytes, .spans_cluster = true},
+                  pieces_from(destinations[lane] + offset), pieces, payload, &copy);
     });
     warp.block().notify(&Observer::on_copies_complete, warp.actor(bit_of(lane)), copy);
     complete_at_mbarrier(warp, bit_of(lane), Addresses::all(*copy.mbarrier), 0, size);

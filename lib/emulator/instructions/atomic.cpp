@@ -244,7 +244,9 @@ void decode_fence(Decoder& decoder) {
   Access ordering = take_access(decoder);
   if (!ordering.acquires && !ordering.releases) ordering.acquires = ordering.releases = true;
   // These order accesses of another kind within a thread, and do not synchronise threads.
-  if (decoder.take("proxy") || decoder.take("mbarrier_init")) ordering.acquires = ordering.releases = false;
+  if (decoder.take("proxy")) ordering.acquires = ordering.releases = false;
+  if (decoder.take("mbarrier_init")) ordering.purpose = Purpose::mbarrier;
+  decoder.take_one_of({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   while (decoder.take_one_of({"sc", "gl", "alias", "async"})) {
   }
   decoder.emit(Opcode::fence, run_fence, {}, ordering);

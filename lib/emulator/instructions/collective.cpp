@@ -186,6 +186,21 @@ void emit_vote_result(Decoder& decoder) {
   apply(decoder, {kFirstExchange}, [](u32 yes) { return truth(yes != 0); });
 }
 
+void arrive_at_cluster(Warp& warp, const Step& step, Mask /*lanes*/) {
+  warp.block().cluster().barrier.arrive(warp, step.access.releases);
+}
+
+void wait_for_cluster(Warp& warp, const Step& /*step*/, Mask /*lanes*/) { warp.block().cluster().barrier.wait(warp); }
+
+void decode_cluster_barrier(Decoder& decoder) {
+  const bool waits = decoder.require_one_of({"arrive", "wait"}) != 0;
+  Step& step = emit_collective(decoder, decoder.constant(kAllLanes), waits ? wait_for_cluster : arrive_at_cluster);
+  step.opcode = Opcode::barrier;
+  step.is_aligned = decoder.take("aligned");
+  step.access.releases = !waits && !decoder.take("relaxed");
+  decoder.take(waits ? "acquire" : "release");
+}
+
 /// bar and barrier. The warp's lanes first wait for each other, and then the warp arrives as one.
 void decode_barrier(Decoder& decoder) {
   if (decoder.take("warp")) {
@@ -194,7 +209,7 @@ void decode_barrier(Decoder& decoder) {
         Opcode::sync_warp;
     return;
   }
-  if (decoder.take("cluster")) decoder.lacks();
+  if (decoder.take("cluster")) return decode_cluster_barrier(decoder);
   decoder.take("cta");
   const bool is_aligned = decoder.take("aligned") || decoder.opcode() == "bar";
   const unsigned kind = decoder.require_one_of({"arrive", "sync", "red"});

@@ -148,6 +148,7 @@ void decode_hint(Decoder& decoder) {
 Access take_access(Decoder& decoder) {
   Access access;
   if (decoder.take("global")) access.space = Space::global;
+  access.spans_cluster = decoder.has("shared::cluster");
   if (decoder.take_one_of({"shared", "shared::cta", "shared::cluster"})) access.space = Space::shared;
   if (decoder.take("local")) access.space = Space::local;
   decoder.take_one_of({"const", "param", "param::entry", "param::func"});
@@ -157,7 +158,7 @@ Access take_access(Decoder& decoder) {
   access.is_volatile = decoder.take_one_of({"volatile", "cv"}).has_value();
   access.is_strong = decoder.take("relaxed") || access.is_volatile || access.acquires || access.releases;
   decoder.take_one_of({"weak", "mmio"});
-  if (decoder.take_one_of({"cta", "cluster"})) access.scope = Scope::block;
+  if (const auto scope = decoder.take_one_of({"cta", "cluster"})) access.scope = static_cast<Scope>(*scope);
   decoder.take_one_of({"gpu", "sys"});
   return access;
 }

@@ -12,8 +12,27 @@ struct Mbarrier {
   u64 phase : 1;
 };
 
-constexpr Access kBarrierAccess{
-    .space = Space::shared, .size = sizeof(Mbarrier), .is_strong = true, .purpose = Purpose::mbarrier};
+constexpr Access kBarrierAccess{.space = Space::shared,
+                                .size = sizeof(Mbarrier),
+                                .is_strong = true,
+                                .purpose = Purpose::mbarrier,
+                                .spans_cluster = true};
+
+/// The lanes' addresses as the cluster knows them: an instruction for .shared::cta may leave out the block's rank.
+Addresses barrier_addresses(Warp& warp, const Step& step, Mask lanes) {
+  Addresses addresses = addresses_of(warp, step);
+  const BlockInfo& block = warp.block().info();
+  if (block.cluster_blocks == 1 || step.access.spans_cluster) return addresses;
+  for_each_lane(lanes, [&](unsigned lane) {
+    u32& address = addresses.words[0][lane];
+    if (rank_in(address) == 0 && step.access.space == Space::shared) address += block.window();
+    if (rank_in(address) == block.rank) return;
+    warp.fault(lane,
+               formatted("used an mbarrier of the block of rank {}, but this instruction reaches only its own block",
+                         rank_in(address)));
+  });
+  return addresses;
+}
 
 /// Calls `change(barrier, lane)` for each lane's barrier, and moves that to its next phase if it is complete.
 /// `ordering` is that of the lanes' arrival, or null if they do not arrive themselves.
@@ -51,7 +70,7 @@ void change_barriers(Warp& warp, Mask lanes, const Addresses& addresses, const A
 
 /// init and inval. The operand is the count.
 void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
-  const Addresses addresses = addresses_of(warp, step);
+  const Addresses addresses = barrier_addresses(warp, step, lanes);
   Payload payload;
   for_each_lane(lanes, [&](unsigned lane) {
     const u32 count = (*warp.operand(step, 0))[lane];
@@ -68,18 +87,19 @@ void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
 
 /// The operands are the result, then the changes to the pending, expected and transaction counts.
 void update_barrier(Warp& warp, const Step& step, Mask lanes) {
-  change_barriers(warp, lanes, addresses_of(warp, step), &step.access, [&](Mbarrier& barrier, unsigned lane) {
-    const Mbarrier before = barrier;
-    barrier.pending -= (*warp.operand(step, 1))[lane];
-    barrier.expected -= (*warp.operand(step, 2))[lane];
-    barrier.transactions += static_cast<s32>((*warp.operand(step, 3))[lane]);
-    set_lane(warp.operand(step, 0), lane, before);
-  });
+  change_barriers(warp, lanes, barrier_addresses(warp, step, lanes), &step.access,
+                  [&](Mbarrier& barrier, unsigned lane) {
+                    const Mbarrier before = barrier;
+                    barrier.pending -= (*warp.operand(step, 1))[lane];
+                    barrier.expected -= (*warp.operand(step, 2))[lane];
+                    barrier.transactions += static_cast<s32>((*warp.operand(step, 3))[lane]);
+                    set_lane(warp.operand(step, 0), lane, before);
+                  });
 }
 
 /// The operands are the result and the parity of the phase that is waited for.
 void test_barrier(Warp& warp, const Step& step, Mask lanes) {
-  const Addresses addresses = addresses_of(warp, step);
+  const Addresses addresses = barrier_addresses(warp, step, lanes);
   Payload payload;
   read_lanes(warp, kBarrierAccess, addresses, lanes, payload);
   if (payload.unset_lanes != 0)
@@ -129,7 +149,12 @@ void decode_barrier_arrival(Decoder& decoder, bool drops, const Access& ordering
 void decode_mbarrier(Decoder& decoder) {
   Access ordering;  // Unless it is relaxed, an arrival releases and a test acquires.
   ordering.acquires = ordering.releases = !decoder.has("relaxed");
-  take_access(decoder);
+  const Access given = take_access(decoder);
+  ordering.space = given.space;
+  // Only arrivals and counts of bytes can go to another block.
+  const bool is_local = std::ranges::any_of(std::array{"init", "inval", "test_wait", "try_wait"},
+                                            [&](const char* name) { return decoder.has(name); });
+  ordering.spans_cluster = !is_local && (given.spans_cluster || given.space == Space::generic);
   decoder.require_one_of({"b64"});
   if (const auto drops = decoder.take_one_of({"arrive", "arrive_drop"}))
     return decode_barrier_arrival(decoder, *drops != 0, ordering);
@@ -139,18 +164,22 @@ void decode_mbarrier(Decoder& decoder) {
   const RegisterIndex zero = decoder.constant(0);
   if (const auto initializes = decoder.take_one_of({"inval", "init"})) {  // With a count of 0, any arrival is a fault.
     const RegisterIndex count = *initializes != 0 ? decoder.source(1, type_of<u32>()) : zero;
-    return emit_on_barrier(decoder, 0, initialize_barrier, {count}, 0, {});
+    return emit_on_barrier(decoder, 0, initialize_barrier, {count}, 0, {.space = given.space});
   }
   RegisterIndex bytes = decoder.source(1, type_of<u32>());
   if (decoder.require_one_of({"expect_tx", "complete_tx"}) != 0)
     bytes = compute(decoder, {bytes}, [](u32 count) { return 0 - count; });
-  emit_on_barrier(decoder, 0, update_barrier, {decoder.temporary(), zero, zero, bytes}, 8, {});
+  emit_on_barrier(decoder, 0, update_barrier, {decoder.temporary(), zero, zero, bytes}, 8,
+                  {.space = given.space, .spans_cluster = ordering.spans_cluster});
 }
 
 }  // namespace
 
 void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes) {
-  change_barriers(warp, lanes, addresses, nullptr, [&](Mbarrier& barrier, unsigned /*lane*/) {
+  // A copy to another block comes after all that its thread did, and the blocks may have no other way to tell.
+  static constexpr Access kReleasing{.releases = true};
+  const bool is_remote = rank_in(addresses.words[0][first_lane(lanes)]) != warp.block().info().rank;
+  change_barriers(warp, lanes, addresses, is_remote ? &kReleasing : nullptr, [&](Mbarrier& barrier, unsigned /*lane*/) {
     barrier.pending -= arrivals;
     barrier.transactions -= bytes;
   });

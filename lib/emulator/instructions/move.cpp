@@ -1,4 +1,4 @@
-// mov, and the instructions on generic addresses: cvta and isspacep.
+// mov, and the instructions on addresses: cvta, isspacep, mapa and getctarank.
 #include "emulator/instructions/instructions.hpp"
 
 namespace cubin::emulator {
@@ -52,6 +52,10 @@ void decode_convert_address(Decoder& decoder) {
 }
 
 void decode_test_space(Decoder& decoder) {
+  if (decoder.take_one_of({"shared", "shared::cta"})) {
+    return apply(decoder, {decoder.function().program().shared_address(0)},
+                 [](u64 address, u32 window) { return truth(address - kSharedWindow - window < kBlockWindowSize); });
+  }
   apply(decoder, {decoder.constant(static_cast<u64>(take_window(decoder)))}, [](u64 address, Window wanted) {
     Window actual = Window::global;  // Null included, as on the GPU.
     if (space_of(address) == Space::shared) actual = Window::shared;
@@ -63,10 +67,30 @@ void decode_test_space(Decoder& decoder) {
   });
 }
 
+// The lower half of a generic address is the shared one, so the next two treat both kinds alike.
+
+void decode_map_address(Decoder& decoder) {
+  decoder.take("shared::cluster");
+  if (decoder.require_one_of({"u32", "u64"}) == 0)
+    return apply(decoder, [](u32 address, u32 rank) { return with_rank(address, rank); });
+  apply(decoder,
+        [](u64 address, u32 rank) { return address >> 32 << 32 | with_rank(static_cast<u32>(address), rank); });
+}
+
+void decode_get_rank(Decoder& decoder) {
+  decoder.take("shared::cluster");
+  decoder.require_one_of({"u32", "u64"});
+  apply(decoder, [](u32 address) { return rank_in(address); });
+}
+
 }  // namespace
 
 Instructions move_instructions() {
-  return {{"mov", decode_move, Spread::none}, {"cvta", decode_convert_address}, {"isspacep", decode_test_space}};
+  return {{"mov", decode_move, Spread::none},
+          {"cvta", decode_convert_address},
+          {"isspacep", decode_test_space},
+          {"mapa", decode_map_address},
+          {"getctarank", decode_get_rank}};
 }
 
 }  // namespace cubin::emulator

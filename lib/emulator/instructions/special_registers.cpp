@@ -1,4 +1,4 @@
-// Special registers, such as %tid. Every block is a cluster of its own.
+// Special registers, such as %tid.
 #include "emulator/instructions/instructions.hpp"
 
 namespace cubin::emulator {
@@ -32,10 +32,16 @@ u64 thread_index(const Query& query) {
   return query.axis == 1 ? thread / size[0] % size[1] : thread / (size[0] * size[1]);
 }
 
-u64 block_index(const Query& query) {
-  return coordinates_in(query.launch.grid, query.warp.block().info().index).at(query.axis);
-}
+const BlockInfo& block_of(const Query& query) { return query.warp.block().info(); }
+
+u64 block_index(const Query& query) { return block_of(query).coordinates_of(block_of(query).index).at(query.axis); }
 u64 grid_size(const Query& query) { return query.launch.grid.at(query.axis); }
+u64 cluster_size(const Query& query) { return query.launch.cluster.at(query.axis); }
+
+template <u32 kOffset>
+u64 in_own_shared(const Query& query) {
+  return block_of(query).window() + kOffset;
+}
 
 template <u64 kValue>
 u64 always(const Query& /*query*/) {
@@ -57,7 +63,7 @@ constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({
     {"%lanemask_gt", scalar_by_lane, [](const Query& query) -> u64 { return ~(2 * bit_of(query.lane) - 1); }},
     {"%warpid", scalar, [](const Query& query) -> u64 { return query.warp.index(); }},
     {"%nwarpid", scalar, always<64>},
-    {"%smid", scalar, [](const Query& query) { return query.warp.block().info().index % kMultiprocessors; }},
+    {"%smid", scalar, [](const Query& query) { return block_of(query).index % kMultiprocessors; }},
     {"%nsmid", scalar, always<kMultiprocessors>},
     {"%gridid", scalar, [](const Query& query) { return query.launch.number + 1; }},
     {"%clock", scalar, now},
@@ -72,18 +78,19 @@ constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({
     // Where cooperative groups look for the grid's barrier, and for the scratch memory of tiles above 32 threads.
     {"%envreg1", scalar, [](const Query& query) { return query.launch.grid_workspace >> 32; }},
     {"%envreg2", scalar, [](const Query& query) { return query.launch.grid_workspace; }},
-    {"%reserved_smem_offset_begin", scalar, always<0>},
-    {"%reserved_smem_offset_0", scalar, always<0>},
-    {"%reserved_smem_offset_1", scalar, always<256>},
-    {"%reserved_smem_offset_end", scalar, always<kDynamicSharedBase>},
+    {"%reserved_smem_offset_begin", scalar, in_own_shared<0>},
+    {"%reserved_smem_offset_0", scalar, in_own_shared<0>},
+    {"%reserved_smem_offset_1", scalar, in_own_shared<256>},
+    {"%reserved_smem_offset_end", scalar, in_own_shared<kDynamicSharedBase>},
     {"%reserved_smem_offset_cap", scalar, always<kDynamicSharedBase>},
-    {"%is_explicit_cluster", scalar, always<0>},
-    {"%clusterid", vector, block_index},
-    {"%nclusterid", vector, grid_size},
-    {"%cluster_ctaid", vector, always<0>},
-    {"%cluster_nctaid", vector, always<1>},
-    {"%cluster_ctarank", scalar, always<0>},
-    {"%cluster_nctarank", scalar, always<1>},
+    {"%is_explicit_cluster", scalar,
+     [](const Query& query) -> u64 { return query.launch.has_explicit_cluster ? ~0U : 0; }},
+    {"%clusterid", vector, [](const Query& query) { return block_index(query) / cluster_size(query); }},
+    {"%nclusterid", vector, [](const Query& query) { return grid_size(query) / cluster_size(query); }},
+    {"%cluster_ctaid", vector, [](const Query& query) { return block_index(query) % cluster_size(query); }},
+    {"%cluster_nctaid", vector, cluster_size},
+    {"%cluster_ctarank", scalar, [](const Query& query) -> u64 { return block_of(query).rank; }},
+    {"%cluster_nctarank", scalar, [](const Query& query) -> u64 { return block_of(query).cluster_blocks; }},
 });
 
 /// The immediate is 3 * the register's position + the axis.

@@ -17,14 +17,16 @@ enum class Strength : std::uint8_t {
   weak,
   volatile_data,  ///< Volatile, and not a poll.
   block,          ///< Strong, but only among its block's threads.
+  cluster,
   device,
 };
+inline constexpr unsigned kStrengths = 5;
 
 /// A bit for each combination of AccessKind and Strength.
 using Classes = std::uint16_t;
 
 constexpr Classes class_of(AccessKind kind, Strength strength) {
-  return static_cast<Classes>(1U << (4 * static_cast<unsigned>(kind) + static_cast<unsigned>(strength)));
+  return static_cast<Classes>(1U << (kStrengths * static_cast<unsigned>(kind) + static_cast<unsigned>(strength)));
 }
 
 /// One warp's access.
@@ -57,8 +59,13 @@ struct Record {
 
   /// Whether the two conflict with the same accesses.
   [[nodiscard]] bool is_like(const Record& other) const {
-    return kind == other.kind && strength == other.strength &&
-           (strength != Strength::block || stamp.block == other.stamp.block);
+    return kind == other.kind && strength == other.strength && is_in_scope(other);
+  }
+
+  /// False if this access is strong only within a block or a cluster, and the other is from outside that.
+  [[nodiscard]] bool is_in_scope(const Record& other) const {
+    if (strength == Strength::block) return stamp.block == other.stamp.block;
+    return strength != Strength::cluster || stamp.cluster() == other.stamp.cluster();
   }
 };
 

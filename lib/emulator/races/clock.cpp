@@ -34,10 +34,15 @@ Clock Clock::of_block(std::uint32_t block, std::uint32_t time) {
   return clock;
 }
 
-Mask Clock::lanes_at(const Stamp& stamp) const {
+const Clock::Node* Clock::leaf_of(std::uint32_t block) const {
   const Node* node = root_.get();
-  while (node != nullptr && node->bit != 0) node = node->children[node->side_of(stamp.block)].get();
-  if (node == nullptr || node->block != stamp.block) return 0;
+  while (node != nullptr && node->bit != 0) node = node->children[node->side_of(block)].get();
+  return node != nullptr && node->block == block ? node : nullptr;
+}
+
+Mask Clock::lanes_at(const Stamp& stamp) const {
+  const Node* const node = leaf_of(stamp.block);
+  if (node == nullptr) return 0;
   if (!stamp.is_async() && stamp.time <= node->all_threads) return kAllLanes;
   Mask lanes = 0;
   auto entry = std::partition_point(node->later.begin(), node->later.end(),

@@ -23,7 +23,10 @@ struct Stamp {
   std::uint32_t block = 0;
   std::uint32_t time = 0;
   Agent agent = 0;
+  std::uint8_t rank = 0;  ///< Of the block in its cluster. Clocks ignore it.
 
+  /// The first block of the cluster.
+  [[nodiscard]] std::uint32_t cluster() const { return block - rank; }
   [[nodiscard]] bool is_async() const { return agent >= kFirstCopyAgent; }
 };
 
@@ -41,6 +44,9 @@ class Clock {
   /// The lanes whose accesses with that stamp happen before this clock.
   [[nodiscard]] Mask lanes_at(const Stamp& stamp) const;
 
+  /// Whether the block's start happens before this clock, as it does if any of its accesses does.
+  [[nodiscard]] bool has_started(std::uint32_t block) const { return leaf_of(block) != nullptr; }
+
   /// Adds all that happens before the other clock.
   void merge(const Clock& other) {
     if (other.root_ && other.root_ != root_) root_ = merged(root_, other.root_);
@@ -55,6 +61,7 @@ class Clock {
   struct Node;
   using Pointer = std::shared_ptr<const Node>;
 
+  [[nodiscard]] const Node* leaf_of(std::uint32_t block) const;
   static Pointer merged(const Pointer& a, const Pointer& b);
   static Pointer merged_blocks(const Pointer& a, const Pointer& b);
 

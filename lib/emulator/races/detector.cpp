@@ -13,7 +13,7 @@ class LaunchState {
  public:
   LaunchState(const Launch& launch, std::vector<Violation>& warnings)
       : memory_(launch.module.memory()),
-        any_block_(launch.program, launch.grid, launch.block, launch.dynamic_shared),
+        any_block_(launch.program, launch.grid, launch.block, launch.dynamic_shared, launch.cluster),
         warnings_(warnings) {}
 
   History& history_of(const Region& region) {
@@ -21,7 +21,7 @@ class LaunchState {
     if (index >= histories_.size()) histories_.resize(index + 1);
     if (!histories_[index]) {
       histories_[index] = std::make_unique<History>(region.size, &sealed_,
-                                                    [this, &region](const Race& race) { report(race, &region); });
+                                                    [this, &region](const Race& race) { report(race, &region, 0); });
     }
     return *histories_[index];
   }
@@ -31,9 +31,17 @@ class LaunchState {
     sealed_[block] = true;
   }
 
-  void report(const Race& race, const Region* region) {
-    if (!race.is_harmless()) throw describe(race, region, any_block_);
-    if (warned_.insert(race.cause).second) warnings_.push_back(describe(race, region, any_block_));
+  /// Without a region, the race is in the shared memory of the block with the index `owner`.
+  void report(const Race& race, const Region* region, std::uint64_t owner) {
+    if (!race.is_harmless()) throw describe(race, region, block_at(owner));
+    if (warned_.insert(race.cause).second) warnings_.push_back(describe(race, region, block_at(owner)));
+  }
+
+  /// For messages.
+  [[nodiscard]] BlockInfo block_at(std::uint64_t index) const {
+    BlockInfo block = any_block_;
+    block.index = index;
+    return block;
   }
 
   Flags flags;
@@ -47,10 +55,12 @@ class LaunchState {
   std::set<Race::Cause> warned_;
 };
 
-Record record_of(const AccessEvent& event, const Stamp& stamp) {
+/// `widest` is the scope that holds all threads which can reach the memory.
+Record record_of(const AccessEvent& event, const Stamp& stamp, Scope widest) {
   const Access& access = event.access;
-  const bool is_narrow = access.scope == Scope::block && event.region != nullptr && access.purpose != Purpose::guess;
-  Strength strength = is_narrow ? Strength::block : Strength::device;
+  Strength strength = Strength::device;
+  if (access.scope < widest && access.purpose != Purpose::guess)
+    strength = access.scope == Scope::block ? Strength::block : Strength::cluster;
   if (access.is_volatile && access.purpose == Purpose::data) strength = Strength::volatile_data;
   if (!access.is_signal()) strength = Strength::weak;
   return {.stamp = stamp,
@@ -65,19 +75,100 @@ Record record_of(const AccessEvent& event, const Stamp& stamp) {
           .issuer = static_cast<std::uint8_t>(first_lane(event.copy != nullptr ? event.copy->issuers : 0))};
 }
 
+/// What the blocks of a cluster share: their signals, and the histories of their shared memory.
+class ClusterState {
+ public:
+  ClusterState(LaunchState& launch, const BlockInfo& first, Transaction& transaction)
+      : launch_(launch), first_(first), transaction_(transaction), members_(first.cluster_blocks) {}
+
+  [[nodiscard]] bool has_several_blocks() const { return members_.size() > 1; }
+
+  History& shared(std::uint32_t rank) {
+    std::optional<History>& history = members_[rank].shared;
+    if (history) return *history;
+    return history.emplace(first_.shared_bytes, nullptr, [this, owner = first_.index + rank](const Race& race) {
+      if (is_within_library_scratch(race)) return;
+      if (!race.is_harmless()) launch_.report(race, nullptr, owner);
+      if (warned_.insert(race.cause).second)
+        transaction_.defer([&launch = launch_, race, owner] { launch.report(race, nullptr, owner); });
+    });
+  }
+
+  /// All of a block's threads have met. That ends its shared memory's history only if no other block can reach it.
+  void note_barrier() {
+    if (std::optional<History>& history = members_[0].shared; history && !has_several_blocks()) history->note_barrier();
+  }
+
+  /// Checks that an access to another block's shared memory comes after that block's start, and keeps it for its exit.
+  void add_remote(const Record& record, const AccessEvent& event, Mask lanes, const Knowledge& knowledge) {
+    const std::uint64_t owner = first_.index + event.rank;
+    if (!knowledge.has_started(static_cast<std::uint32_t>(owner)))
+      throw describe(RemoteAccess::of(record, event, first_lane(lanes)), Lifetime::start, launch_.block_at(owner));
+    members_[event.rank].remote.add(record, event, lanes);
+  }
+
+  /// `has_run` is as in Synchronization.
+  void end_block(std::uint32_t rank, const Clock& has_run) {
+    if (const RemoteAccess* const late = members_[rank].remote.find_not_before(has_run))
+      throw describe(*late, Lifetime::exit, launch_.block_at(first_.index + rank));
+    if (++ended_ < members_.size() || !has_accessed_global || signals.has_released_to_device) return;
+    transaction_.defer([&launch = launch_, first = static_cast<std::uint32_t>(first_.index), count = ended_] {
+      for (std::uint32_t block = first; block < first + count; ++block) launch.seal(block);
+    });
+  }
+
+  ClusterSignals signals;
+  bool has_accessed_global = false;
+
+ private:
+  struct Member {
+    std::optional<History> shared;
+    RemoteAccesses remote;
+  };
+
+  /// Cooperative groups keep their large tiles' scratch in the reserved shared memory. They reuse it after only a
+  /// shuffle, as the GPU's maker may, and no author could change that.
+  [[nodiscard]] bool is_within_library_scratch(const Race& race) const {
+    const SharedVariable& lowest = first_.shared_variable_near(0);
+    return lowest.address == 0 && race.offset - lowest.offset < lowest.size &&
+           race.earlier.first_thread == race.later.first_thread;
+  }
+
+  LaunchState& launch_;
+  const BlockInfo& first_;
+  Transaction& transaction_;
+  std::vector<Member> members_;  // By rank.
+  std::uint32_t ended_ = 0;
+  std::set<Race::Cause> warned_;
+};
+
 class RaceDetector final : public Observer {
  public:
-  RaceDetector(LaunchState& launch, const BlockInfo& block, Transaction& transaction)
-      : launch_(launch), block_(block), transaction_(transaction), synchronization_(block, launch.flags) {}
+  RaceDetector(LaunchState& launch, std::shared_ptr<ClusterState> cluster, const BlockInfo& first, std::uint32_t rank,
+               Transaction& transaction)
+      : launch_(launch),
+        cluster_(std::move(cluster)),
+        rank_(rank),
+        transaction_(transaction),
+        synchronization_(first, rank, cluster_->signals, launch.flags) {}
 
   void on_access(const AccessEvent& event) override {
-    const Record record = record_of(event, synchronization_.stamp_of(event));
+    const Scope of_shared = cluster_->has_several_blocks() ? Scope::cluster : Scope::block;
+    const Record record =
+        record_of(event, synchronization_.stamp_of(event), event.region != nullptr ? Scope::device : of_shared);
     const auto add = [&](Mask lanes, const Knowledge& knowledge) {
       const NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
-      event.region != nullptr ? add_global(*event.region, access) : shared().add(access);
+      if (event.region != nullptr) return add_global(*event.region, access);
+      if (event.rank != rank_) cluster_->add_remote(record, event, lanes, knowledge);
+      cluster_->shared(event.rank).add(access);
     };
     if (event.is_in_pieces()) return add(event.lanes, synchronization_.knowledge_of_issuers(event));
-    synchronization_.for_each_knowledge(event, add);
+    synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
+      if (event.access.purpose != Purpose::mbarrier || !knowledge.initialized) return add(lanes, knowledge);
+      Knowledge widened = knowledge;
+      widened.known.merge(knowledge.initialized);
+      add(lanes, widened);
+    });
     if (event.access.is_signal()) synchronization_.signal(event);
   }
 
@@ -92,8 +183,15 @@ class RaceDetector final : public Observer {
   }
 
   void on_barrier(unsigned barrier, WarpMask warps) override {
-    if (synchronization_.pass_barrier(barrier, warps) && shared_) shared_->note_barrier();
+    if (synchronization_.pass_barrier(barrier, warps)) cluster_->note_barrier();
   }
+
+  void on_cluster_arrival(const Actor& actor, bool releases) override {
+    synchronization_.arrive_at_cluster(actor, releases);
+  }
+
+  void on_cluster_barrier() override { cluster_->signals.barrier.completed = cluster_->signals.barrier.arriving; }
+  void on_cluster_wait(const Actor& actor) override { synchronization_.wait_for_cluster(actor); }
 
   void on_fence(const Actor& actor, const Access& ordering) override { synchronization_.fence(actor, ordering); }
 
@@ -105,32 +203,11 @@ class RaceDetector final : public Observer {
     synchronization_.complete_copies(actor, last);
   }
 
-  void on_end() override {
-    if (!has_accessed_global_ || synchronization_.has_released_to_device()) return;
-    transaction_.defer([&launch = launch_, block = static_cast<std::uint32_t>(block_.index)] { launch.seal(block); });
-  }
+  void on_end() override { cluster_->end_block(rank_, synchronization_.has_run()); }
 
  private:
-  /// Cooperative groups keep their large tiles' scratch in the reserved shared memory. They reuse it after only a
-  /// shuffle, as the GPU's maker may, and no author could change that.
-  [[nodiscard]] bool is_within_library_scratch(const Race& race) const {
-    const SharedVariable& first = block_.shared_variable_near(0);
-    return first.address == 0 && race.offset - first.offset < first.size &&
-           race.earlier.first_thread == race.later.first_thread;
-  }
-
-  History& shared() {
-    if (shared_) return *shared_;
-    return shared_.emplace(block_.shared_bytes, nullptr, [this](const Race& race) {
-      if (is_within_library_scratch(race)) return;
-      if (!race.is_harmless()) launch_.report(race, nullptr);
-      if (warned_.insert(race.cause).second)
-        transaction_.defer([&launch = launch_, race] { launch.report(race, nullptr); });
-    });
-  }
-
   void add_global(const Region& region, const NewAccess& access) {
-    has_accessed_global_ = true;
+    cluster_->has_accessed_global = true;
     if (!transaction_.is_speculating()) return launch_.history_of(region).add(access);
     const std::size_t value_bytes = access.values != nullptr ? kWarpSize * access.record.size : 0;
     transaction_.defer([&launch = launch_, &region, record = access.record, lanes = access.lanes, base = access.base,
@@ -141,21 +218,23 @@ class RaceDetector final : public Observer {
   }
 
   LaunchState& launch_;
-  const BlockInfo& block_;
+  std::shared_ptr<ClusterState> cluster_;
+  std::uint32_t rank_;
   Transaction& transaction_;
   Synchronization synchronization_;
-  std::optional<History> shared_;
-  std::set<Race::Cause> warned_;
-  bool has_accessed_global_ = false;
 };
 
 }  // namespace
 }  // namespace races
 
 ObserverFactory make_race_detector(const Launch& launch, std::vector<Violation>& warnings) {
-  return [state = std::make_shared<races::LaunchState>(launch, warnings)](const BlockInfo& block,
+  return [state = std::make_shared<races::LaunchState>(launch, warnings)](const BlockInfo& first,
                                                                           Transaction& transaction) {
-    return std::make_unique<races::RaceDetector>(*state, block, transaction);
+    const auto cluster = std::make_shared<races::ClusterState>(*state, first, transaction);
+    Observers detectors(first.cluster_blocks);
+    for (std::uint32_t rank = 0; rank < first.cluster_blocks; ++rank)
+      detectors[rank] = std::make_unique<races::RaceDetector>(*state, cluster, first, rank, transaction);
+    return detectors;
   };
 }
 

@@ -7,9 +7,12 @@
 //
 // An asynchronous copy is an access by an agent of its own, which even its thread is ordered after only by a wait.
 //
-// Each block has its own Synchronization, and a History of its shared memory, so those run on all cores. The regions'
-// histories belong to the launch. A task that speculates defers its work on them, which keeps findings the same on any
-// number of cores.
+// An access to another block's shared memory must also come after that block's start and before its exit
+// (remote_accesses.hpp).
+//
+// Each block has its own Synchronization, and each cluster the Histories of its blocks' shared memory, so those run on
+// all cores. The regions' histories belong to the launch. A task that speculates defers its work on them, which keeps
+// findings the same on any number of cores.
 #pragma once
 
 #include "emulator/grid.hpp"

@@ -9,11 +9,11 @@
 namespace cubin::emulator::races {
 namespace {
 
-/// Whether accesses of these two classes conflict. Strength::block does so only between blocks.
+/// Whether accesses of these two classes conflict. A narrow strength does so only with accesses outside its scope.
 constexpr bool may_conflict(AccessKind kind, Strength strength, AccessKind other_kind, Strength other_strength) {
   if (kind == AccessKind::read && other_kind == AccessKind::read) return false;
   const auto is_either = [&](Strength wanted) { return strength == wanted || other_strength == wanted; };
-  if (is_either(Strength::weak) || is_either(Strength::block)) return true;
+  if (is_either(Strength::weak) || is_either(Strength::block) || is_either(Strength::cluster)) return true;
   // A volatile store may set a flag or free a lock, but what reads or writes volatile data needs some order.
   if (strength == Strength::volatile_data && other_strength == Strength::volatile_data) return true;
   return (strength == Strength::volatile_data && kind == AccessKind::read) ||
@@ -21,12 +21,12 @@ constexpr bool may_conflict(AccessKind kind, Strength strength, AccessKind other
 }
 
 /// For each class, by the position of its bit, the classes that it may conflict with.
-constexpr std::array<Classes, 12> kConflicts = [] {
-  std::array<Classes, 12> conflicts{};
+constexpr std::array<Classes, std::size_t{3}* kStrengths> kConflicts = [] {
+  std::array<Classes, std::size_t{3} * kStrengths> conflicts{};
   for (unsigned one = 0; one < conflicts.size(); ++one) {
     for (unsigned other = 0; other < conflicts.size(); ++other) {
-      if (may_conflict(static_cast<AccessKind>(one / 4), static_cast<Strength>(one % 4),
-                       static_cast<AccessKind>(other / 4), static_cast<Strength>(other % 4)))
+      if (may_conflict(static_cast<AccessKind>(one / kStrengths), static_cast<Strength>(one % kStrengths),
+                       static_cast<AccessKind>(other / kStrengths), static_cast<Strength>(other % kStrengths)))
         conflicts[one] |= static_cast<Classes>(1U << other);
     }
   }
@@ -34,10 +34,10 @@ constexpr std::array<Classes, 12> kConflicts = [] {
 }();
 
 bool conflict(const Record& a, const Record& b) {
-  const auto widened = [&](Strength strength) {
-    return strength == Strength::block && a.stamp.block == b.stamp.block ? Strength::device : strength;
+  const auto widened = [](const Record& one, const Record& other) {
+    return one.strength >= Strength::block && one.is_in_scope(other) ? Strength::device : one.strength;
   };
-  return may_conflict(a.kind, widened(a.strength), b.kind, widened(b.strength));
+  return may_conflict(a.kind, widened(a, b), b.kind, widened(b, a));
 }
 
 }  // namespace
@@ -200,7 +200,8 @@ class History::Comparison {
   void report(LinkId list, const Record& earlier, Mask unordered) {
     using enum Race::Cause;
     const Mask known = earlier.lanes_in(knowledge_.known);
-    const Mask seen = earlier.lanes_in(knowledge_.seen.block) | earlier.lanes_in(knowledge_.seen.device);
+    const Mask seen = earlier.lanes_in(knowledge_.seen.block) | earlier.lanes_in(knowledge_.seen.cluster) |
+                      earlier.lanes_in(knowledge_.seen.device);
     const bool lacks_only_acquire = lanes_not_after(earlier, known | seen, now_.kind == AccessKind::read) == 0;
     // A strong access does not use the cache, which is all that acquiring would renew.
     if ((lacks_only_acquire && now_.strength != Strength::weak) || has_observed(list, earlier)) return;
@@ -210,8 +211,7 @@ class History::Comparison {
     };
     Race::Cause cause = no_order;
     if (earlier.strength != Strength::weak && now_.strength != Strength::weak) {
-      const bool is_narrow = earlier.strength == Strength::block || now_.strength == Strength::block;
-      cause = is_narrow && earlier.stamp.block != now_.stamp.block ? narrow_scope : volatile_use;
+      cause = earlier.is_in_scope(now_) && now_.is_in_scope(earlier) ? volatile_use : narrow_scope;
     } else if (is_within_atomic(earlier, now_) || is_within_atomic(now_, earlier)) {
       cause = byte_in_atomic_word;
     } else if (lacks_only_acquire) {

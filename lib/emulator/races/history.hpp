@@ -17,7 +17,7 @@ struct Race {
   enum class Cause : std::uint8_t {
     no_order,
     no_acquire,    ///< The later thread has seen a flag that would order the two, but has not acquired it.
-    narrow_scope,  ///< Both are strong, but one only within its block.
+    narrow_scope,  ///< Both are strong, but one only within its block or cluster.
     // The rest are harmless on today's GPUs.
     no_acquire_after_ticket,  ///< no_acquire, in the last block of a reduction. Its cache cannot have the data yet.
     byte_in_atomic_word,      ///< An atomic on a word, and an access to only some of its bytes.
@@ -45,8 +45,8 @@ struct NewAccess {
   const Knowledge& knowledge;
 };
 
-/// For each block, whether it has ended without releasing anything to other blocks. Such a block's accesses will race
-/// with every later one that conflicts, so a list needs only one of them.
+/// For each block, whether its cluster has ended without releasing anything to others. Such a block's accesses will
+/// race with every later one that conflicts, so a list needs only one of them.
 using SealedBlocks = std::vector<bool>;
 
 class History {

@@ -12,7 +12,8 @@ std::string place_of(std::uint64_t offset, const Region* region, const BlockInfo
   if (region == nullptr) {
     const auto variable = std::find_if(block.shared_variables.begin(), block.shared_variables.end(),
                                        [&](const SharedVariable& each) { return offset - each.offset < each.size; });
-    return formatted("offset {} of {}", offset - variable->offset, name_of(*variable));
+    const std::string owner = block.cluster_blocks > 1 ? " of " + block.block_name(block.index) : "";
+    return formatted("offset {} of {}{}", offset - variable->offset, name_of(*variable), owner);
   }
   const std::string place = formatted("offset {} of {}", offset, name_of(*region));
   return region->element_size != 0 ? formatted("{} ({}[{}])", place, region->name, offset / region->element_size)
@@ -64,12 +65,19 @@ std::string_view advice_for(const Race& race) {
       return "acquire the flag, or fence after reading it, with a scope that has both threads";
     case Race::Cause::no_acquire_after_ticket:
       return "this works while no cache holds the old bytes; to be sure, put __threadfence() after the atomic too";
-    case Race::Cause::narrow_scope: return "one of the two is atomic only within its own block";
+    case Race::Cause::narrow_scope:
+      return race.earlier.strength == Strength::cluster || race.later.strength == Strength::cluster
+                 ? "one of the two is atomic only within its own block or cluster"
+                 : "one of the two is atomic only within its own block";
     case Race::Cause::byte_in_atomic_word: return "this is harmless if the atomic leaves those bytes of its word alone";
     case Race::Cause::volatile_use: return "volatile does not make one thread wait for another";
     case Race::Cause::no_order: break;
   }
   if (race.earlier.stamp.is_async()) return advice_for(race.earlier.engine);
+  if (race.earlier.stamp.block != race.later.stamp.block && race.earlier.stamp.cluster() == race.later.stamp.cluster())
+    return "blocks of a cluster need an mbarrier or the cluster's barrier; a .relaxed arrival orders no memory, but "
+           "for "
+           "mbarrier.init before fence.mbarrier_init";
   if (race.earlier.stamp.block != race.later.stamp.block)
     return "blocks run in any order: they need atomics, another launch, or a flag with a device-wide fence on each "
            "side";
@@ -94,6 +102,20 @@ Violation describe(const Race& race, const Region* region, const BlockInfo& bloc
                     block.thread_name(earlier.stamp.block, thread_of(earlier, race.earlier_lane)),
                     action_of(earlier, "them"), block.location_of(earlier.step), advice.empty() ? "" : "\n", advice),
           region != nullptr && region->element_size != 0 ? region->name : ""};
+}
+
+Error describe(const RemoteAccess& access, Lifetime bound, const BlockInfo& owner) {
+  const Record& record = access.record;
+  return {
+      ErrorKind::fault,
+      formatted("{} {} at {}\nat {}\n{}", owner.thread_name(record.stamp.block, record.first_thread + access.lane),
+                action_of(record, counted(record.size, "byte")), place_of(access.offset, nullptr, owner),
+                owner.location_of(record.step),
+                bound == Lifetime::start
+                    ? "and that block may not have started; put a cluster barrier before the first use of another "
+                      "block's shared memory"
+                    : "and that block may have exited by then; a block must wait until the others are done with its "
+                      "shared memory, as with a cluster barrier at its end")};
 }
 
 }  // namespace cubin::emulator::races

@@ -15,6 +15,7 @@ Agent copies_of(const Actor& actor, Engine engine = Engine::cp_async) {
 
 void merge(ByScope<Clock>& clocks, const ByScope<Clock>& others) {
   clocks.block.merge(others.block);
+  clocks.cluster.merge(others.cluster);
   clocks.device.merge(others.device);
 }
 
@@ -24,6 +25,13 @@ void merge(Knowledge& knowledge, const Knowledge& other) {
   merge(knowledge.seen, other.seen);
   merge(knowledge.fenced, other.fenced);
   knowledge.seen_by_ticket.merge(other.seen_by_ticket);
+  knowledge.initialized.merge(other.initialized);
+}
+
+void merge(Clock& clock, const ByScope<Clock>& others) {
+  clock.merge(others.block);
+  clock.merge(others.cluster);
+  clock.merge(others.device);
 }
 
 }  // namespace
@@ -49,14 +57,24 @@ void Flags::add(std::uint64_t address, unsigned size, const Clock& released) {
   }
 }
 
-Synchronization::Synchronization(const BlockInfo& block, Flags& device_flags)
-    : block_(static_cast<std::uint32_t>(block.index)),
-      reads_signals_(block.program.reads_signals),
-      warps_((block.thread_count() + kWarpSize - 1) / kWarpSize),
-      device_flags_(device_flags) {}
+Synchronization::Synchronization(const BlockInfo& first, std::uint32_t rank, ClusterSignals& cluster,
+                                 Flags& device_flags)
+    : block_(static_cast<std::uint32_t>(first.index + rank)),
+      rank_(static_cast<std::uint8_t>(rank)),
+      is_in_cluster_(first.cluster_blocks > 1),
+      reads_signals_(first.program.reads_signals),
+      warps_((first.thread_count() + kWarpSize - 1) / kWarpSize),
+      cluster_(cluster),
+      device_flags_(device_flags) {
+  if (!is_in_cluster_) return;
+  common_.known = Clock::of_block(block_, 0);
+  common_.fenced = {common_.known, common_.known, common_.known};
+}
 
 Agent Synchronization::agent_of(const AsyncCopy& copy, const Actor& actor) {
-  return copy.engine == Engine::mbarrier ? mbarrier_at(*copy.mbarrier).agent : copies_of(actor, copy.engine);
+  if (copy.engine != Engine::mbarrier) return copies_of(actor, copy.engine);
+  const auto next = static_cast<Agent>(kFirstBulkAgent + bulk_agents_.size());
+  return bulk_agents_.try_emplace(*copy.mbarrier, next).first->second;
 }
 
 template <typename Change>
@@ -90,6 +108,7 @@ void Synchronization::add_to_pool(Knowledge& pool, const Actor& actor, std::opti
     const Actor group{actor.first_thread, lanes};
     merge(pool, knowledge);
     add_own(pool.fenced.block, group, knowledge.at_fence.block);
+    add_own(pool.fenced.cluster, group, knowledge.at_fence.cluster);
     add_own(pool.fenced.device, group, knowledge.at_fence.device);
     if (time) add_own(pool.known, group, {0, knowledge.copies_done});
   });
@@ -150,21 +169,48 @@ bool Synchronization::pass_barrier(unsigned barrier, WarpMask warps) {
   return is_whole_block;
 }
 
+Clock Synchronization::past_of(const Actor& actor) { return release(actor, {.releases = true}).block; }
+
+void Synchronization::arrive_at_cluster(const Actor& actor, bool releases) {
+  auto& [released, has_run] = cluster_.barrier.arriving;
+  if (releases) return add_to_pool(released, actor, time_++);
+  Knowledge pool;
+  add_to_pool(pool, actor, time_++);
+  released.known.merge(is_in_cluster_ ? pool.fenced.cluster : pool.fenced.block);
+  released.initialized.merge(pool.initialized);
+  has_run.merge(pool.known);
+}
+
+void Synchronization::wait_for_cluster(const Actor& actor) {
+  const auto& completed = cluster_.barrier.completed;
+  update(actor, [&](Knowledge& knowledge) { merge(knowledge, completed.released); });
+  has_run_.merge(completed.released.known);
+  has_run_.merge(completed.has_run);
+}
+
 void Synchronization::fence(const Actor& actor, const Access& ordering) {
+  if (ordering.purpose == Purpose::mbarrier) {
+    const Clock past = past_of(actor);
+    return update(actor, [&](Knowledge& knowledge) { knowledge.initialized.merge(past); });
+  }
   if (!ordering.acquires && !ordering.releases) return;
+  const bool is_cluster_wide = reaches_cluster(ordering.scope);
   const bool is_device_wide = ordering.scope == Scope::device;
   update(actor, [&](Knowledge& knowledge) {
     if (ordering.acquires) {
       knowledge.known.merge(std::exchange(knowledge.seen.block, {}));
+      if (is_cluster_wide) knowledge.known.merge(std::exchange(knowledge.seen.cluster, {}));
       if (is_device_wide) knowledge.known.merge(std::exchange(knowledge.seen.device, {}));
       if (is_device_wide) knowledge.seen_by_ticket = {};
     }
     if (!ordering.releases) return;
-    knowledge.fenced.block = knowledge.known;
-    knowledge.at_fence.block = {time_, knowledge.copies_done};
-    if (!is_device_wide) return;
-    knowledge.fenced.device = knowledge.known;
-    knowledge.at_fence.device = knowledge.at_fence.block;
+    const auto widen = [&](auto& by_scope, const auto& value) {
+      by_scope.block = value;
+      if (is_cluster_wide) by_scope.cluster = value;
+      if (is_device_wide) by_scope.device = value;
+    };
+    widen(knowledge.fenced, knowledge.known);
+    widen(knowledge.at_fence, Progress{time_, knowledge.copies_done});
   });
   ++time_;
 }
@@ -172,60 +218,68 @@ void Synchronization::fence(const Actor& actor, const Access& ordering) {
 ByScope<Clock> Synchronization::release(const Actor& actor, const Access& ordering) {
   Knowledge pool;
   add_to_pool(pool, actor, ordering.releases ? std::optional(time_++) : std::nullopt);
-  const ByScope<Clock> released = ordering.releases ? ByScope<Clock>{pool.known, pool.known} : pool.fenced;
-  return {released.block, ordering.scope == Scope::device ? released.device : Clock()};
+  const auto within = [&](bool is_reached, const Clock& fenced) {
+    return !is_reached ? Clock() : ordering.releases ? pool.known : fenced;
+  };
+  return {within(true, pool.fenced.block), within(reaches_cluster(ordering.scope), pool.fenced.cluster),
+          within(ordering.scope == Scope::device, pool.fenced.device)};
 }
 
 void Synchronization::acquire(const Actor& actor, const ByScope<Clock>& released, const Access& ordering) {
-  if (!released.block && !released.device) return;
+  if (!released.block && !released.cluster && !released.device) return;
+  if (is_in_cluster_) merge(has_run_, released);
   update(actor, [&](Knowledge& knowledge) {
-    if (ordering.acquires) {
-      knowledge.known.merge(released.block);
-      knowledge.known.merge(released.device);
-    } else {
-      merge(knowledge.seen, released);
-      if (ordering.purpose != Purpose::ticket) return;
-      knowledge.seen_by_ticket.merge(released.block);
-      knowledge.seen_by_ticket.merge(released.device);
-    }
+    if (ordering.acquires) return merge(knowledge.known, released);
+    merge(knowledge.seen, released);
+    if (ordering.purpose == Purpose::ticket) merge(knowledge.seen_by_ticket, released);
   });
 }
 
 void Synchronization::signal(const AccessEvent& event) {
   const Access& access = event.access;
   if (!reads_signals_ || access.purpose == Purpose::mbarrier) return;
-  const bool reaches_device = event.region != nullptr && access.scope == Scope::device;
-  const std::uint64_t start = event.region != nullptr ? event.region->address + event.base : 0;
+  const bool is_cluster_wide = reaches_cluster(access.scope);
+  const bool is_device_wide = event.region != nullptr && access.scope == Scope::device;
+  const std::uint64_t start = event.region != nullptr ? event.region->address + event.base : with_rank(0, event.rank);
   if (const ByScope<Clock> released = event.kind != AccessKind::read ? release(event, access) : ByScope<Clock>();
       released.block) {
-    has_released_to_device_ |= reaches_device && released.device;
+    const Clock has_run = is_cluster_wide && !access.releases ? past_of(event) : Clock();
+    cluster_.has_released_to_device |= is_device_wide && released.device;
     for_each_lane(event.lanes, [&](unsigned lane) {
-      block_flags_.add(start + event.offsets[lane], access.size, released.block);
-      if (reaches_device) device_flags_.add(start + event.offsets[lane], access.size, released.device);
+      const std::uint64_t address = start + event.offsets[lane];
+      block_flags_.add(address, access.size, released.block);
+      if (is_cluster_wide) cluster_.flags.add(address, access.size, released.cluster);
+      if (is_cluster_wide) cluster_.has_run.add(address, access.size, has_run);
+      if (is_device_wide) device_flags_.add(address, access.size, released.device);
     });
   }
   // An atomic whose result is dropped tells its thread nothing: it might as well have come first.
   if (event.kind == AccessKind::write || access.purpose == Purpose::reduction) return;
-  if (block_flags_.empty() && (!reaches_device || device_flags_.empty())) return;
+  if (block_flags_.empty() && !is_cluster_wide && (!is_device_wide || device_flags_.empty())) return;
   for_each_group(event.lanes, event.offsets, [&](Mask lanes, std::uint32_t offset) {
-    const Clock from_device = reaches_device ? device_flags_.at(start + offset, access.size) : Clock();
-    acquire({event.first_thread, lanes}, {block_flags_.at(start + offset, access.size), from_device}, access);
+    const auto in = [&](const Flags& flags, bool is_reached) {
+      return is_reached ? flags.at(start + offset, access.size) : Clock();
+    };
+    has_run_.merge(in(cluster_.has_run, is_cluster_wide));
+    acquire({event.first_thread, lanes},
+            {in(block_flags_, true), in(cluster_.flags, is_cluster_wide), in(device_flags_, is_device_wide)}, access);
   });
-}
-
-Synchronization::Mbarrier& Synchronization::mbarrier_at(std::uint32_t address) {
-  const auto agent = static_cast<Agent>(kFirstBulkAgent + mbarriers_.size());
-  return mbarriers_.try_emplace(address, Mbarrier{agent, {}, {}}).first->second;
 }
 
 void Synchronization::use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address,
                                    const Access& ordering) {
-  Mbarrier& mbarrier = mbarrier_at(address);
+  auto& [arriving, completed] = cluster_.mbarriers[address];
   switch (event) {
-    case MbarrierEvent::initialize: mbarrier.arriving = mbarrier.completed = {}; break;
-    case MbarrierEvent::arrive: mbarrier.arriving.merge(release(actor, ordering).block); break;
-    case MbarrierEvent::complete: mbarrier.completed = mbarrier.arriving; break;
-    case MbarrierEvent::pass: acquire(actor, {mbarrier.completed, {}}, ordering); break;
+    case MbarrierEvent::initialize: arriving = completed = {}; break;
+    case MbarrierEvent::arrive:
+      arriving.released.merge(release(actor, ordering).block);
+      if (is_in_cluster_ && !ordering.releases) arriving.has_run.merge(past_of(actor));
+      break;
+    case MbarrierEvent::complete: completed = arriving; break;
+    case MbarrierEvent::pass:
+      acquire(actor, {.block = completed.released}, ordering);
+      has_run_.merge(completed.has_run);
+      break;
   }
 }
 
@@ -234,7 +288,7 @@ void Synchronization::complete_copies(const Actor& actor, const AsyncCopy& last)
     return update(actor,
                   [&](Knowledge& knowledge) { knowledge.copies_done = std::max(knowledge.copies_done, last.number); });
   const Clock done({block_, last.number, agent_of(last, actor)}, actor.lanes);
-  if (last.mbarrier) return mbarrier_at(*last.mbarrier).arriving.merge(done);
+  if (last.mbarrier) return cluster_.mbarriers[*last.mbarrier].arriving.released.merge(done);
   update(actor, [&](Knowledge& knowledge) { knowledge.known.merge(done); });
 }
 

@@ -6,12 +6,17 @@
 //
 // A flag is any word that gets a strong access. A relaxed write releases only what came before its thread's last fence,
 // and a relaxed read acquires only at its thread's next fence. Between blocks, both the fence and the access must have
-// the device's scope.
+// a scope that holds the two: the cluster's or the device's.
 //
-// The model is a little more generous than PTX in two ways, on which right code relies and which every GPU honours.
+// The model is a little more generous than PTX in three ways, on which right code relies and which every GPU honours.
 // A fence also serves the threads that meet its thread afterwards, as when all threads fence and one sets the flag
-// after
-// __syncthreads(). And lanes that write flags with one instruction release together, before any of them acquires.
+// after __syncthreads(). Lanes that write flags with one instruction release together, before any of them acquires. And
+// an mbarrier serves the whole cluster whatever its scope, since CUTLASS arrives at other blocks' with the default,
+// .cta.
+//
+// A block's start and exit need less than its data does: only that one thing has run before the other, which a relaxed
+// signal shows too. So a block of a cluster begins as if it had fenced, and every signal tells of its start. And
+// relaxed signals carry a second clock, of what has run, which counts only for the exit of the block that gets it.
 #pragma once
 
 #include <unordered_map>
@@ -24,6 +29,7 @@ namespace cubin::emulator::races {
 template <typename T>
 struct ByScope {
   T block{};
+  T cluster{};  ///< Unused if the cluster is one block.
   T device{};
 
   friend bool operator==(const ByScope&, const ByScope&) = default;
@@ -48,6 +54,13 @@ struct Knowledge {
   ByScope<Clock> fenced;  ///< What a relaxed write releases, with the thread's own accesses up to `at_fence`.
   ByScope<Progress> at_fence;
 
+  Clock initialized;  ///< What fence.mbarrier_init has put before operations on mbarriers, and before no others.
+
+  [[nodiscard]] bool has_started(std::uint32_t block) const {
+    return known.has_started(block) || seen.block.has_started(block) || seen.cluster.has_started(block) ||
+           seen.device.has_started(block);
+  }
+
   friend bool operator==(const Knowledge&, const Knowledge&) = default;
 };
 
@@ -65,18 +78,41 @@ class Flags {
   std::array<Clock, 3> last_merge_;  // Before, released and after, since the words of an array tend to be alike.
 };
 
+/// What the arrivals at a barrier have released, up to the current phase and up to the last complete one.
+template <typename Released>
+struct Phases {
+  struct Arrivals {
+    Released released;
+    Clock has_run;  ///< Before the relaxed arrivals.
+  };
+
+  Arrivals arriving;
+  Arrivals completed;
+};
+
+/// What the blocks of a cluster signal each other through.
+struct ClusterSignals {
+  Phases<Knowledge> barrier;
+  std::unordered_map<std::uint32_t, Phases<Clock>> mbarriers;  ///< By shared address.
+  Flags flags;
+  Flags has_run;  ///< Before the relaxed writes to flags.
+
+  /// Whether another cluster could ever be ordered after any of this one's accesses so far.
+  bool has_released_to_device = false;
+};
+
 /// The knowledge of one block's threads.
 class Synchronization {
  public:
-  /// `device_flags` is shared by the launch's blocks.
-  Synchronization(const BlockInfo& block, Flags& device_flags);
+  /// `first` is the cluster's first block. `device_flags` is shared by the launch's blocks.
+  Synchronization(const BlockInfo& first, std::uint32_t rank, ClusterSignals& cluster, Flags& device_flags);
 
   /// The stamp of an access that is made now.
   Stamp stamp_of(const AccessEvent& event) {
     const auto warp = static_cast<Agent>(event.first_thread / kWarpSize);
     warps_[warp].is_in_step = false;
-    if (event.copy == nullptr) return {block_, time_, warp};
-    return {block_, event.copy->number, agent_of(*event.copy, event)};
+    if (event.copy == nullptr) return {block_, time_, warp, rank_};
+    return {block_, event.copy->number, agent_of(*event.copy, event), rank_};
   }
 
   /// Calls `visit(lanes, knowledge)` for each group of the actor's lanes that know the same.
@@ -92,14 +128,16 @@ class Synchronization {
   /// For an access in pieces: all that its issuers know, with their own accesses.
   const Knowledge& knowledge_of_issuers(const AccessEvent& event);
 
-  /// Whether another block could ever be ordered after any of this one's accesses so far.
-  [[nodiscard]] bool has_released_to_device() const { return has_released_to_device_; }
+  /// What other blocks of the cluster have run before any of this one's threads got to where it is.
+  [[nodiscard]] const Clock& has_run() const { return has_run_; }
 
   // These follow the events of Observer. pass_barrier returns whether all of the block's threads were ordered.
   void signal(const AccessEvent& event);
   void converge(const Actor& actor, bool orders_accesses);
   void arrive_at_barrier(const Actor& actor, unsigned barrier);
   bool pass_barrier(unsigned barrier, WarpMask warps);
+  void arrive_at_cluster(const Actor& actor, bool releases);
+  void wait_for_cluster(const Actor& actor);
   void fence(const Actor& actor, const Access& ordering);
   void use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address, const Access& ordering);
   void complete_copies(const Actor& actor, const AsyncCopy& last);
@@ -112,11 +150,6 @@ class Synchronization {
   struct WarpState {
     std::vector<Group> groups;  ///< Empty if all lanes know `common_`.
     bool is_in_step = true;     ///< Nothing has happened in the warp since all its lanes were last ordered.
-  };
-  struct Mbarrier {
-    Agent agent;
-    Clock arriving;
-    Clock completed;
   };
 
   /// Calls `change(knowledge)` for the actor's lanes.
@@ -133,18 +166,25 @@ class Synchronization {
   ByScope<Clock> release(const Actor& actor, const Access& ordering);
   void acquire(const Actor& actor, const ByScope<Clock>& released, const Access& ordering);
   Agent agent_of(const AsyncCopy& copy, const Actor& actor);
-  Mbarrier& mbarrier_at(std::uint32_t address);
+
+  /// The actor's accesses so far, and all that it knows of.
+  Clock past_of(const Actor& actor);
+
+  [[nodiscard]] bool reaches_cluster(Scope scope) const { return is_in_cluster_ && scope >= Scope::cluster; }
 
   std::uint32_t block_;
+  std::uint8_t rank_;
+  bool is_in_cluster_;  // Of several blocks.
   bool reads_signals_;
   std::uint32_t time_ = 1;
   Knowledge common_;  // As of the last barrier that all warps took part in.
   std::vector<WarpState> warps_;
-  std::unordered_map<unsigned, Knowledge> barriers_;  // Of the warps that arrived without waiting.
-  std::unordered_map<std::uint32_t, Mbarrier> mbarriers_;
-  Flags block_flags_;  // By shared offset or global address.
+  std::unordered_map<unsigned, Knowledge> barriers_;      // Of the warps that arrived without waiting.
+  std::unordered_map<std::uint32_t, Agent> bulk_agents_;  // By the address of their mbarrier.
+  Flags block_flags_;                                     // By global address, or by rank and offset in shared memory.
+  ClusterSignals& cluster_;
   Flags& device_flags_;
-  bool has_released_to_device_ = false;
+  Clock has_run_;
 
   struct {
     std::tuple<std::uint32_t, Engine, std::uint32_t> copy;  // Its number, engine and first thread.
