@@ -34,6 +34,12 @@ void check_host_memory(const plan::Plan& plan) {
   }
 }
 
+/// A dry run calls no Python.
+bool is_unknown(const std::optional<data::Source>& source) {
+  const auto* const python = source ? std::get_if<data::Python>(&*source) : nullptr;
+  return python != nullptr && !python->call;
+}
+
 }  // namespace
 
 HostData::HostData(const Placement& placement, const CaseData* predecessor)
@@ -55,6 +61,7 @@ void HostData::compute(const plan::Array& array, const Deadline& deadline) {
   const auto is_known = [this](std::size_t input) { return buffers_[input].initial || buffers_[input].wide; };
   if (!std::all_of(array.inputs.begin(), array.inputs.end(), is_known)) return;
   const plan::Buffer& buffer = plan_.buffers[array.buffer];
+  if (is_unknown(array.role == plan::Array::Role::initial ? buffer.init : buffer.expect)) return;
   if (buffer.is_let) {
     if (!is_known(array.buffer)) compute_let(array.buffer, deadline);
   } else if (array.role == plan::Array::Role::initial) {
@@ -108,6 +115,7 @@ void HostData::download_results() {
 
 data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline) {
   const plan::Buffer& planned = plan_.buffers[buffer];
+  if (is_unknown(planned.expect)) return {};
   const Contents& contents = buffers_[buffer];
   compute_late_lets_for(buffer, deadline);
   std::optional<data::Expectation> late;  // It reads results. A dry run computes it only to find its errors.

@@ -158,6 +158,8 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
                              ? device.runs_cuda_source && device.outruns_host && estimate_cost(plan).is_quicker_on_gpu()
                              : place == "device";
   if (!is_wanted || plan.buffers.empty()) return std::nullopt;
+  if (std::any_of(plan.buffers.begin(), plan.buffers.end(), std::mem_fn(&plan::Buffer::uses_python)))
+    return std::nullopt;
   try {
     return ProgramWriter(plan).finish(cache);
   } catch (const Untranslatable&) {
