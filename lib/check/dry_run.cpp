@@ -29,7 +29,7 @@ Verdict judge_dry(const plan::Plan& plan) {
 
 bool seems_small(const plan::Plan& plan) {
   constexpr double kMostElements = 1 << 23;
-  constexpr double kMostNanoseconds = 5e8;
+  constexpr double kMostNanoseconds = 3e9;  // On one core.
   double elements = 0;
   for (const plan::Buffer& buffer : plan.buffers) elements += static_cast<double>(buffer.layout.count);
   return elements <= kMostElements && device_data::estimate_cost(plan).on_host <= kMostNanoseconds;
