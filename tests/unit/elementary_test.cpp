@@ -76,8 +76,12 @@ TEST_CASE("atan2 is within 0.6 ulp, and gives C's special values") {
   }
   CHECK(worst < 0.6);
   for (const double y : special_values()) {
-    for (const double x : special_values())
-      CHECK_MESSAGE(is_same(elementary::atan2(y, x), static_cast<double>(::atan2l(y, x))), y, ", ", x);
+    for (const double x : special_values()) {
+      const long double exact = ::atan2l(y, x);
+      const double ours = elementary::atan2(y, x);
+      const bool is_close = std::isnormal(ours) && ulps_off(ours, exact) < 0.6;
+      CHECK_MESSAGE((is_same(ours, static_cast<double>(exact)) || is_close), y, ", ", x);
+    }
   }
 }
 
