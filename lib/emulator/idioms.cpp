@@ -4,6 +4,8 @@
 #include <optional>
 #include <set>
 
+#include "emulator/state_hash.hpp"
+
 namespace cubin::emulator {
 namespace {
 
@@ -42,8 +44,7 @@ class IdiomFinder {
   }
 
  private:
-  /// A register and an offset from it. The register is 0 for a fixed address.
-  using Place = std::pair<RegisterIndex, std::uint64_t>;
+  using Place = std::uint64_t;  ///< Equal for addresses that are computed in the same way.
 
   /// A register is used if a step with an effect depends on it. Temporaries always count, as all statements share them.
   void find_used_registers() {
@@ -76,16 +77,24 @@ class IdiomFinder {
     return program_.constants[reg - kFirstConstant];
   }
 
-  /// Looks through copies, such as cvta and the mov of a variable's address.
   [[nodiscard]] Place place_of(const Step& step) const {
-    constexpr int kMostCopies = 8;
-    RegisterIndex reg = step.address.base;
-    for (int copies = 0; copies < kMostCopies; ++copies) {
-      if (writers_[reg].size() != 1 || writers_[reg].front()->opcode != Opcode::copy) break;
-      reg = writers_[reg].front()->operands[1];
+    constexpr int kDepth = 6;
+    return number_of(step.address.base, kDepth) + static_cast<std::uint32_t>(step.address.offset);
+  }
+
+  /// A constant's value, or else a hash of how the register is computed. Copies, such as cvta, do not count.
+  [[nodiscard]] std::uint64_t number_of(RegisterIndex reg, int depth) const {
+    if (const std::optional<std::uint32_t> constant = constant_in(reg)) return *constant;
+    const Step* const writer = writers_[reg].size() == 1 && depth != 0 ? writers_[reg].front() : nullptr;
+    if (writer != nullptr && writer->opcode == Opcode::copy) return number_of(writer->operands[1], depth - 1);
+    StateHash hash;
+    if (writer == nullptr || writer->opcode != Opcode::compute) {
+      hash.add(reg);
+      return hash.value();
     }
-    const std::optional<std::uint32_t> fixed = constant_in(reg);
-    return fixed ? Place{0, static_cast<std::uint32_t>(*fixed + step.address.offset)} : Place{reg, step.address.offset};
+    hash.add(std::hash<Handler>()(writer->run));
+    for (const RegisterIndex operand : std::span(writer->operands).subspan(1)) hash.add(number_of(operand, depth - 1));
+    return hash.value();
   }
 
   [[nodiscard]] Purpose purpose_of_atomic(const Step& step) const {

@@ -1,7 +1,7 @@
 // Checks of how threads use memory together are observers. The emulator tells them what a block does, a warp at a
 // time, and knows none of them. An observer reports a finding by throwing a Violation, which ends the launch.
 //
-// To add a check, derive from Observer, and add a factory for it to each launch in device/cpu/cpu_device.cpp.
+// To add a check, derive from Observer, and add a factory for it to each launch in device/cpu/cpu_monitor.cpp.
 #pragma once
 
 #include <functional>

@@ -14,6 +14,7 @@ class StateHash {
     add(std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
   }
   void add(std::size_t value) { hash_ = (hash_ ^ value) * 0x9e3779b97f4a7c15 + (hash_ >> 32); }
+  [[nodiscard]] std::size_t value() const { return hash_; }
 
   friend bool operator==(const StateHash&, const StateHash&) = default;
 

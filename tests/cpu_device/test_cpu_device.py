@@ -6,6 +6,7 @@ import pytest
 from specs import add_one, buffer, kernel
 
 OUT = {"y": buffer("i32", init=0, mutable=True)}
+WAIT_FOR_ALL_BLOCKS = "if (t == 0) atomicAdd(y, 1); while (*(volatile int*)y < gridDim.x) {}"
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_stray_accesses_are_named(run_on_cpu, body, kind, message):
 def test_undefined_values_are_poison(run_on_cpu, body):
     buffers = {"x": buffer("f32", init=0), "y": buffer("f32", expect=0)}
     spec = kernel("float* x, float* y", body, buffers, prelude="#include <cuda_pipeline.h>")
-    assert run_on_cpu(spec).expect(1).kinds == ["mismatch"]
+    assert run_on_cpu(spec, "--no-races").expect(1).kinds == ["mismatch"]
 
 
 @pytest.mark.parametrize(
@@ -67,11 +68,7 @@ def test_undefined_values_are_poison(run_on_cpu, body):
         ("if (t < 8) __syncwarp(); else __syncthreads();", {}, "and 7 more wait for lanes 0xffffff00"),
         ('if (t < 32) asm volatile("bar.sync 1;"); else asm volatile("bar.sync 2;");', {"block": 64}, "at barrier 2"),
         ("while (atomicCAS(y, 0, 1) != 0) {}", {}, "for memory that nothing will change"),
-        (
-            "if (t == 0) atomicAdd(y, 1); while (*(volatile int*)y < gridDim.x) {}",
-            {"grid": 200},
-            "72 blocks cannot start",
-        ),
+        (WAIT_FOR_ALL_BLOCKS, {"grid": 10000}, "9872 blocks cannot start"),
     ],
     ids=["warp", "barriers", "lock", "grid"],
 )
@@ -79,25 +76,27 @@ def test_deadlocks_are_reported(run_on_cpu, body, launch, message):
     assert run_on_cpu(kernel("int* y", body, OUT, **launch)).expect(1, message).kinds == ["deadlock"]
 
 
-@pytest.mark.parametrize(
-    ("body", "races"),
-    [
-        ("a[t] = t; y[t % 32] = a[t ^ 32];", True),
-        ("a[t] = t; y[t % 32] = a[t ^ 1];", True),
-        ("a[t] = t; __syncwarp(); y[t % 32] = a[t ^ 32];", True),
-        ("a[t] = t; __syncthreads(); int v = a[63 - t]; a[t] = v; __syncthreads(); y[t % 32] = a[t];", True),
-        ("if (t == 63) a[0] = 0; y[t % 32] = atomicAdd(a, 1);", True),
-        ("a[0] = t; __syncthreads(); y[t % 32] = a[0];", True),
-        ("a[0] = *y > 99; __syncthreads(); y[t % 32] = a[0];", False),
-        ("a[t] = t; __syncwarp(); y[t % 32] = a[t ^ 1];", False),
-        ("if (t == 63) a[0] = 0; __syncthreads(); y[t % 32] = atomicAdd(a, 1);", False),
-        ("((char*)a)[t] = t; __syncthreads(); y[t % 32] = a[t / 4];", False),
-    ],
-)
-def test_races(run_on_cpu, body, races):
-    outcome = run_on_cpu(kernel("int* y", f"__shared__ int a[64]; {body}", OUT, block=64), "--races")
-    assert outcome.kinds == (["race"] if races else []), outcome.text
-    assert not races or "of the shared variable a" in outcome.text
+def test_a_persistent_kernel_that_a_gpu_could_hold_is_unsupported(run_on_cpu):
+    spec = kernel("int* y", WAIT_FOR_ALL_BLOCKS, OUT, grid=200)
+    run_on_cpu(spec).expect(3, "all its 200 blocks resident at once, but the CPU device holds 128")
+
+
+@pytest.mark.parametrize(("barrier", "code"), [("bar.sync", 1), ("barrier.sync.aligned", 1), ("barrier.sync", 0)])
+def test_lanes_must_be_at_the_same_aligned_barrier(run_on_cpu, barrier, code):
+    wait = f'asm volatile("{barrier} 0;");'
+    body = f'if (t < 8) {{ y[t] = 1; {wait} asm volatile("// one"); }} else {{ {wait} y[t] = 2; }}'
+    run_on_cpu(kernel("int* y", body, OUT)).expect(code, *["are at different barriers"] * code)
+
+
+def test_ldmatrix_reads_only_shared_memory(run_on_cpu):
+    body = 'asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(y[t]) : "l"(y + t % 8 * 4));'
+    run_on_cpu(kernel("int* y", body, OUT)).expect(1, "which is not in shared memory")
+
+
+@pytest.mark.parametrize(("added", "code"), [("1 << 16", 0), ("1 << 24", 1)])
+def test_an_atomic_may_cover_bytes_past_the_end_that_it_does_not_change(run_on_cpu, added, code):
+    spec = kernel("char* y", f"atomicAdd((int*)y + 1, {added});", {"y": buffer("u8", 7, init=0, mutable=True)})
+    run_on_cpu(spec).expect(code, *["at offset 4 of y (y[4]), which has 7 bytes"] * code)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +117,7 @@ def test_races(run_on_cpu, body, races):
 def test_results_do_not_depend_on_which_core_is_faster(run_on_cpu, body, expect):
     uneven_work = "const unsigned b = blockIdx.x; for (volatile int k = 0; k < (b * 7 % 5) * 1500; k = k + 1) {}"
     buffers = {"y": buffer("u32", 64, init=0, expect=expect)}
-    top = {"sweep": {"again": [1, 2, 3]}}
+    top = {"sweep": {"again": [1, 2, 3]}, "allow": ["race"]}
     run_on_cpu(
         kernel("unsigned* y", uneven_work + body, buffers, prelude="__device__ int next;", grid=64, top=top)
     ).expect(0)

@@ -183,7 +183,7 @@ void describe_command(CLI::App& app, RunCommand& command) {
   app.add_flag("--deterministic", command.deterministic, "Every run must give the same bits; at least two are made");
   app.add_flag("--thorough", command.thorough, "Run each case in more ways, for up to ten times the time");
   add_value(app, "--dump", command.dump, "DIR", "Write each buffer's final contents to DIR/CASE/BUFFER.npy");
-  app.add_flag("--races", command.races, "Run on the CPU device, and report races in shared memory");
+  app.add_flag("--races", command.races, "Run on the CPU device, which reports races");
   app.add_flag("--no-races", command.no_races, "The CPU device looks for no races, and tracks no unset values");
   app.add_flag("--no-skips", command.suite.no_skips, "Skipped cases fail");
   app.footer(formatted("{}\n\nExample:\n  cubin-tool run add_one.json --set n=1000000 --json report.json", kExitCodes));
