@@ -69,6 +69,12 @@ def needs_triton(*release):
         pytest.skip(f"needs Triton {'.'.join(map(str, release))} in CUBIN_PYTHON")
 
 
+@pytest.fixture
+def own_python(monkeypatch):
+    """Python references run in the tests' own interpreter, which has NumPy."""
+    monkeypatch.setenv("CUBIN_PYTHON", sys.executable)
+
+
 def pytest_configure(config):
     peer = config.getoption("--build-dir").resolve() / "peers" / "triton" / "bin" / "python"
     if peer.exists():
@@ -187,6 +193,25 @@ def device(request):
 def run(tool, device):
     """Runs a spec, once on each device."""
     return lambda spec, *options: tool.reported("run", spec, "--device", device, *options)
+
+
+@pytest.fixture
+def both_ways(run, monkeypatch):
+    """Gives the outcome of the device's path, and which of ("filled", "checked") the device did."""
+
+    def findings(outcome):
+        return outcome.code, outcome.stderr, [(case["problems"], case["warnings"]) for case in outcome.cases]
+
+    def run_both(spec, *options):
+        monkeypatch.setenv("CUBIN_TOOL_DATA", "host")
+        on_host = run(spec, *options)
+        assert not any("filled_on_device" in case for case in on_host.cases)
+        monkeypatch.setenv("CUBIN_TOOL_DATA", "device")
+        on_device = run(spec, *options)
+        assert findings(on_device) == findings(on_host)
+        return on_device, [job for job in ("filled", "checked") if f"{job}_on_device" in on_device.cases[0]]
+
+    return run_both
 
 
 @pytest.fixture

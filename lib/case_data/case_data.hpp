@@ -1,9 +1,12 @@
 // The interface to a case's data: what each buffer held before the launches, holds after them, and should hold.
-// HostData implements it in host memory and DeviceData with kernels; check::DataOwner chooses between them.
+// HostData implements it in host memory and DeviceData with kernels; check::DataOwner chooses between them. SampledData
+// stands in for HostData in the dry run of a large case.
 //
 // An execution is one run of all of a plan's launches, on freshly filled buffers. Poison (numeric/poison.hpp) fills
 // each buffer that has no init, and differs from one execution to the next.
 #pragma once
+
+#include <map>
 
 #include "data/comparison.hpp"
 #include "data/fill.hpp"
@@ -52,6 +55,18 @@ struct Placement {
 /// on the host or the device, wherever the first execution's data was.
 using UnwrittenMask = std::variant<std::monostate, data::Mask, std::shared_ptr<device::Memory>>;
 
+/// What the host needs in order to retrace an assertion.
+struct Evidence {
+  struct Reduction {
+    numeric::Number value;
+    std::int64_t decided_at = 0;  ///< For an `all` or `any` that a term decided: the outer loop's value at that term.
+  };
+
+  std::vector<expr::BufferView> views;
+  std::vector<std::unique_ptr<expr::ElementReader>> readers{};  ///< Those of the views.
+  std::map<const expr::Node*, Reduction> reductions{};  ///< From a GPU, since they may be too long for the host.
+};
+
 /// Thrown by DeviceData for work that only the host can do.
 struct HostFallback : std::runtime_error {
   using runtime_error::runtime_error;
@@ -59,7 +74,10 @@ struct HostFallback : std::runtime_error {
 
 class CaseData {
  public:
-  explicit CaseData(const Placement& placement) : placement_(placement), plan_(placement.plan) {}
+  explicit CaseData(const Placement& placement, const CaseData* predecessor = nullptr)
+      : placement_(placement), plan_(placement.plan) {
+    if (predecessor != nullptr) nan_droppers_ = predecessor->nan_droppers_;
+  }
   virtual ~CaseData() = default;
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
@@ -69,6 +87,9 @@ class CaseData {
 
   /// Returns data::assertion_flags. Throws what expr::Evaluator does.
   virtual unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) = 0;
+
+  /// For the assertion that was evaluated last.
+  virtual Evidence evidence_for(std::size_t assertion) = 0;
 
   /// Removes from the mask the elements of a poisoned buffer that no longer hold their poison.
   virtual void narrow(std::size_t buffer, UnwrittenMask& mask) = 0;
@@ -86,7 +107,15 @@ class CaseData {
     return std::nullopt;
   }
 
-  /// A buffer's expected contents, if they were costly to compute and so are worth keeping in a fallback.
+  /// Whether a let that the expression reads, directly or not, passed over a NaN. See expr::StatusFlags.
+  [[nodiscard]] bool has_dropped_nan_in_lets(const expr::Expression& expression) const {
+    const std::vector<const plan::Array*> lets = plan_.lets_behind(expression.initial_reads);
+    return std::any_of(lets.begin(), lets.end(),
+                       [&](const plan::Array* let) { return nan_droppers_.contains(let->buffer); });
+  }
+
+  /// A buffer's expected contents or a let's values, if they were costly to compute and so are worth keeping in a
+  /// fallback.
   [[nodiscard]] virtual std::optional<Bytes> costly_expectation(std::size_t /*buffer*/) const { return std::nullopt; }
 
  protected:
@@ -99,10 +128,29 @@ class CaseData {
     for (const std::size_t buffer : plan_.poisoned_buffers()) fill_with_poison(buffer, deadline);
   }
 
+  /// A let that reads results is computed when it is first needed: here, for the reader of these inputs.
+  void compute_late_lets(std::span<const std::size_t> inputs, const Deadline& deadline) {
+    for (const plan::Array* const let : plan_.lets_behind(inputs)) {
+      if (!let->reads_final || late_lets_done_.contains(let->buffer)) continue;
+      compute(*let, deadline);
+      late_lets_done_.insert(let->buffer);
+    }
+  }
+
+  /// The same, for whatever a buffer is compared with.
+  void compute_late_lets_for(std::size_t buffer, const Deadline& deadline) {
+    for (const plan::Array& array : plan_.arrays) {
+      if (array.buffer == buffer && array.reads_final) compute_late_lets(array.inputs, deadline);
+    }
+  }
+
   const Placement& placement_;
   const plan::Plan& plan_;
+  std::set<std::size_t> nan_droppers_;  ///< The lets that passed over a NaN.
 
  private:
+  std::set<std::size_t> late_lets_done_;
+
   virtual void compute(const plan::Array& array, const Deadline& deadline) = 0;
   virtual void fill_with_poison(std::size_t buffer, const Deadline& deadline) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "case_data/case_data.hpp"
 #include "data/compare.hpp"
+#include "data/let_values.hpp"
 
 namespace cubin::case_data {
 
@@ -17,6 +18,7 @@ class HostData final : public CaseData {
 
   data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
+  Evidence evidence_for(std::size_t /*assertion*/) override { return {views_}; }
   void narrow(std::size_t buffer, UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) override;
   data::ElementSet find_unset(std::size_t buffer, const Deadline& deadline) override;
@@ -25,6 +27,7 @@ class HostData final : public CaseData {
  private:
   struct Contents {
     std::optional<Bytes> initial;  ///< In a dry run, unknown for poison, for variables and for what reads them.
+    std::shared_ptr<data::WideIntegers> wide;  ///< Takes the place of `initial`, for a let that needs it.
     std::optional<Bytes> final;
     data::Mask unwritten;  ///< Empty if no element is.
     device::UnsetResults unset;
@@ -33,6 +36,7 @@ class HostData final : public CaseData {
   };
 
   void compute(const plan::Array& array, const Deadline& deadline) override;
+  void compute_let(std::size_t index, const Deadline& deadline);
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override;
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
   [[nodiscard]] data::Mask unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const;

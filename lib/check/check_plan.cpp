@@ -1,5 +1,6 @@
 #include "check/check_plan.hpp"
 
+#include "check/dry_run.hpp"
 #include "check/explain.hpp"
 #include "check/variation_runner.hpp"
 #include "data/array_file.hpp"
@@ -70,6 +71,14 @@ Judged repeat(const PlanRunner& runner, const RunOptions& options, std::unique_p
   }
 }
 
+/// Runs a case again after a fault or a hang in a batch, to name the launch. If it does not recur, `earlier` stands.
+void trace_batch(const PlanRunner& runner, Result earlier, Watchdog& watchdog, Result& result) {
+  result.seconds = earlier.seconds;
+  runner.run(watchdog, result);
+  result = std::move(earlier);
+  result.resume_at.reset();
+}
+
 std::string dump_path(const std::string& directory, const plan::Buffer& buffer) {
   return formatted("{}/{}.npy", directory, buffer.layout.name);
 }
@@ -110,23 +119,33 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& 
                          options.finds_races && !plan.allows(FindingKind::unset)});
   }
   const bool dumps = !options.dump_directory.empty();
+  std::optional<Result> unfinished = watchdog.take_unfinished();
   const PlanRunner runner{.plan = plan,
                           .session = session,
                           .needs_results = options.demands_same_bits || dumps,
-                          .keeps_modules = options.is_thorough};
+                          .keeps_modules = options.is_thorough,
+                          .batches_launches = !unfinished && !options.is_thorough};
   std::unique_ptr<DataOwner> first;  // The results that --deterministic compares with.
   VariationRunner variations{runner, watchdog, result, options.is_thorough};
   variations.inspect = [&](const Variation& variation, Judged& judged) {
     if (first && variation.order != 0 && judged.verdict.is_clean()) compare_runs(plan, *first, judged);
     if (dumps && !judged.verdict.is_clean()) dump(plan, results_of(*judged.data), options.dump_directory);
   };
-  if (std::optional<Result> unfinished = watchdog.take_unfinished()) {
+  if (unfinished && unfinished->resume_at == kResumeWithoutBatches)
+    return trace_batch(runner, std::move(*unfinished), watchdog, result);
+  if (unfinished) {
     result = std::move(*unfinished);
     return variations.resume();
   }
 
   if (dumps) clear_dump(plan, options.dump_directory);
-  Judged judged = repeat(runner, options, first, watchdog, result);
+  Judged judged;
+  try {
+    judged = repeat(runner, options, first, watchdog, result);
+  } catch (const FaultInBatch& fault) {
+    result.resume_at = kResumeWithoutBatches;
+    return result.add_error(fault);
+  }
   result.checked_on_device = judged.verdict.host_reason.empty();
   record(plan, std::move(judged.verdict), result);
   if (dumps) dump(plan, results_of(*judged.data), options.dump_directory);
@@ -135,17 +154,14 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& 
   if (options.demands_same_bits) state_limits_of_comparison(plan, session.device().properties(), result);
 }
 
-// Expressions may use addresses, so buffers get ones that a device might have given.
 void dry_run(const plan::Plan& plan, Result& result) {
-  case_data::Placement placement{plan};
-  device::Address next = 0x7f00'0000'0000;
-  for (const plan::Buffer& buffer : plan.buffers) {
-    placement.buffers.push_back({next});
-    next += align_up(buffer.layout.size_in_bytes(), case_data::kGuardBytes) + 2 * case_data::kGuardBytes;
+  std::optional<Verdict> verdict = judge_without_launching(plan);
+  if (!verdict) {
+    verdict = judge_a_sample(plan);
+    if (result.notes.empty())  // It may be checked for several architectures.
+      result.notes.emplace_back("the case is large, so only a sample of its elements was evaluated");
   }
-  case_data::HostData data(placement);
-  check_computed_arguments(placement);
-  record(plan, judge(data), result);
+  record(plan, std::move(*verdict), result);
 }
 
 }  // namespace cubin::check

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/counterexample.hpp"
 #include "check/explain.hpp"
 
 namespace cubin::check {
@@ -82,6 +83,7 @@ class Judge {
       verdict_.problems.push_back(explain_mismatch(buffer, comparison, data_.placement().poison(index)));
     if (comparison.has(data::kUnwritten)) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
     if (comparison.has(data::kChanged)) verdict_.problems.push_back(explain_modified(buffer, comparison.changed));
+    if (comparison.has(data::kProblemFlags)) add_map(verdict_.problems.back(), buffer, comparison);
     // An element may have been given the very value that it held, and a NaN that passed may have come from poison.
     if (comparison.has(data::kUnwritten)) need_executions(2);
     if (comparison.has(data::kMatchedNan)) need_executions(poison_flavours(buffer.layout.type));
@@ -107,7 +109,8 @@ class Judge {
     const expr::Formula& formula = plan_.assertions[index].formula;
     const std::string& text = formula.text();
     evaluating(formatted("`{}`", text), [&] {
-      const unsigned flags = data_.evaluate_assertion(index, deadline_);
+      unsigned flags = data_.evaluate_assertion(index, deadline_);
+      if (data_.has_dropped_nan_in_lets(plan_.assertions[index])) flags |= data::kDroppedNan;
       if (flags == data::kDroppedNan) {
         verdict_.warnings.push_back(
             {FindingKind::vacuous,
@@ -116,7 +119,8 @@ class Judge {
       if ((flags & (data::kIsFalse | data::kIsNan)) != 0) {
         const char* const value = (flags & data::kIsNan) != 0 ? "nan" : "false";
         verdict_.problems.push_back(
-            {FindingKind::assertion, formatted("`{}` is {} ({})", text, value, formula.where().text())});
+            {FindingKind::assertion,
+             formatted("`{}` is {} ({}){}", text, value, formula.where().text(), explain_assertion(data_, index))});
       }
     });
   }
@@ -134,6 +138,9 @@ class Judge {
       need_executions(2);
     } catch (const expr::Undecidable&) {
       return;  // Only a launch can tell.
+    } catch (const expr::OutOfTime& error) {
+      if (data_.placement().device == nullptr) throw;  // A dry run then takes a sample.
+      if (!verdict_.error) verdict_.error = error;
     } catch (const Error& error) {
       if (!verdict_.error) verdict_.error = error;
     }

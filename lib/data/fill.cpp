@@ -22,12 +22,6 @@ Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const
   return contents;
 }
 
-/// An element that runs a loop may cost as much as thousands that do not.
-std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
-  return expression.has_loop() ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
-                               : kCheapElementsPerPiece;
-}
-
 Bytes fill_from(const Layout& layout, const expr::Expression& expression, const Inputs& inputs, const Mask* selected) {
   const auto make_evaluator = [&] { return expr::Evaluator(expression, inputs.buffers, inputs.deadline); };
   if (!expression.uses_index && selected == nullptr && layout.count != 0) {
@@ -73,16 +67,38 @@ Bytes fill_from(const Layout& layout, const Random& random) {
       };
     });
   };
-  return std::visit(fill_with, random.distribution);
+  const auto shuffle = [&](const numeric::Permutation& permutation) {
+    return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
+      return [&](std::uint64_t index) { return permutation.element(layout.type, random.stream, index); };
+    });
+  };
+  return std::visit(Overloaded{fill_with, shuffle}, random.distribution);
 }
 
 }  // namespace
 
+/// An element that runs a loop may cost as much as thousands that do not.
+std::uint64_t piece_for(const expr::Expression& expression, std::uint64_t count) {
+  return expression.has_loop() ? std::min(align_up(count / 64 + 1, expr::BatchEvaluator::kSize), kCheapElementsPerPiece)
+                               : kCheapElementsPerPiece;
+}
+
 Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected) {
   return std::visit(Overloaded{[&](const Random& random) { return fill_from(layout, random); },
                                [](const InputFile& file) { return Bytes(file.bytes().begin(), file.bytes().end()); },
+                               [&](const Python& python) { return python.call(inputs.buffers, inputs.deadline); },
                                [&](const auto& computed) { return fill_from(layout, computed, inputs, selected); }},
                     source);
+}
+
+std::uint64_t random_element(ElementType type, const Random& random, std::uint64_t index) {
+  using numeric::RandomBits;
+  const auto element = [&](const auto& distribution) {
+    const RandomBits bits(random.stream, distribution.needs_wide_bits(type), index / RandomBits::kPlaces);
+    return distribution.element(type, bits, static_cast<unsigned>(index % RandomBits::kPlaces));
+  };
+  const auto shuffled = [&](const numeric::Permutation& it) { return it.element(type, random.stream, index); };
+  return std::visit(Overloaded{element, shuffled}, random.distribution);
 }
 
 Mask select(const Layout& layout, const expr::Expression& condition, const Inputs& inputs) {

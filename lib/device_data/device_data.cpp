@@ -1,8 +1,13 @@
 #include "device_data/device_data.hpp"
 
+#include <set>
+
 #include "data/pattern.hpp"
+#include "data/rows.hpp"
 #include "device/transfer.hpp"
 #include "device_data/constant_table.hpp"
+#include "device_data/device_reader.hpp"
+#include "device_data/row_sorter.hpp"
 
 namespace cubin::device_data {
 namespace {
@@ -42,6 +47,7 @@ DeviceData::DeviceData(const case_data::Placement& placement, const Program& pro
 }
 
 void DeviceData::compute(const plan::Array& array, const Deadline& deadline) {
+  if (plan_.buffers[array.buffer].is_let) return store_let(array.buffer, deadline);
   if (array.role == plan::Array::Role::initial) return fill_buffer(array.buffer, deadline);
   compute_expected(array.buffer, deadline);
 }
@@ -51,8 +57,10 @@ void DeviceData::fill_buffer(std::size_t index, const Deadline& deadline) {
   const Program::Buffer& kernels = program_.buffers[index];
   const device::Address address = placement_.buffers[index].address;
   const bool is_read_but_overwritten = kernels.is_read && !buffer.is_input();
-  if (kernels.initial && !kernels.initial->has_loop && !buffer.variable && !is_read_but_overwritten)
-    return run_fill(*kernels.initial, {0, buffer.layout.count, address}, deadline);
+  if (kernels.initial && !kernels.initial->has_loop && !buffer.variable && !is_read_but_overwritten) {
+    run_fill(*kernels.initial, {0, buffer.layout.count, address}, deadline);
+    return;
+  }
   store_initial(index, deadline);
   if (buffer.init) device_.copy(address, stored_[index].initial->address(), buffer.layout.size_in_bytes());
 }
@@ -70,6 +78,37 @@ void DeviceData::store_initial(std::size_t index, const Deadline& deadline) {
   }
 }
 
+void DeviceData::store_let(std::size_t index, const Deadline& deadline) {
+  const plan::Buffer& let = plan_.buffers[index];
+  const Scratch values = allocate(let.layout.size_in_bytes());
+  bool has_dropped_nan = false;
+  if (const std::optional<FillKernel>& kernel = program_.buffers[index].initial) {
+    has_dropped_nan = run_fill(*kernel, {0, let.layout.count, values->address()}, deadline) != 0;
+  } else {
+    const data::LetValues computed = compute_recurrence(let.let_value(), deadline);
+    device_.upload(values->address(), computed.elements);
+    has_dropped_nan = computed.has_dropped_nan;
+  }
+  if (has_dropped_nan) nan_droppers_.insert(index);
+  stored_[index].initial = values;
+  constants_[ConstantTable::initial(index)] = values->address();
+}
+
+/// Each element may wait for the one before it, so the host computes them, from copies of what they read.
+data::LetValues DeviceData::compute_recurrence(const expr::Expression& value, const Deadline& deadline) const {
+  if (contains(value.root, [](const expr::Node& node) { return node.op == expr::Op::read_final; }))
+    throw HostFallback("a recurrence reads results");
+  std::vector<expr::BufferView> views = placement_.views();
+  std::map<std::size_t, Bytes> inputs;
+  for (const std::size_t read : value.initial_reads) {
+    if (inputs.contains(read)) continue;
+    inputs[read] =
+        device::download(device_, constants_[ConstantTable::initial(read)], views[read].layout->size_in_bytes());
+    views[read].initial = inputs[read].data();
+  }
+  return data::compute_let(value, false, {views, deadline}).value();
+}
+
 /// Values that are cheap to compute are not stored. They are computed here only to find their errors.
 void DeviceData::compute_expected(std::size_t index, const Deadline& deadline) {
   const plan::Buffer& buffer = plan_.buffers[index];
@@ -80,10 +119,12 @@ void DeviceData::compute_expected(std::size_t index, const Deadline& deadline) {
     if (!stored.selected) stored.selected = allocate(count);
     run_fill(*kernels.selected, {0, count, stored.selected->address()}, deadline);
   }
-  if (!stored.expected && (!kernels.expected || kernels.expected->has_loop))
+  if (!stored.expected && (!kernels.expected || kernels.expected->has_loop || buffer.sorts_expected))
     stored.expected = allocate(buffer.layout.size_in_bytes());
   if (!kernels.expected) return upload(buffer.expect.value(), index, stored.expected->address(), deadline);
-  run_fill(*kernels.expected, {0, count, address_or_zero(stored.expected), address_or_zero(stored.selected)}, deadline);
+  const Word selected = buffer.sorts_expected ? 0 : address_or_zero(stored.selected);
+  run_fill(*kernels.expected, {0, count, address_or_zero(stored.expected), selected}, deadline);
+  if (buffer.sorts_expected) sort_rows(cache_, buffer.layout, stored.expected->address());
 }
 
 void DeviceData::upload(const data::Source& source, std::size_t index, device::Address destination,
@@ -122,20 +163,57 @@ void DeviceData::prepare_reads(const Deadline& deadline) {
 data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadline) {
   prepare_reads(deadline);
   if (const std::optional<data::Comparison>& known = stored_[buffer].input_comparison) return *known;
+  compute_late_lets_for(buffer, deadline);
   if (plan_.expects_from_final(buffer)) compute_expected(buffer, deadline);
-  return compare_buffer(buffer, deadline);
+  data::Comparison whole = compare_buffer(buffer, deadline);
+  if (plan_.buffers[buffer].is_unordered) add_multisets(whole, buffer, deadline);
+  return whole;
+}
+
+data::Comparison DeviceData::scan(const std::string& kernel, const CompareJob& job) {
+  kernels_.start(constants_);
+  kernels_.launch(kernel, kernels_.config_for(job.count / kVectorWidth), job);
+  const KernelStatus status = kernels_.finish();
+  data::Comparison found;
+  found.flags = status.flags;
+  found.spread = status.spread;
+  return found;
+}
+
+/// The verdict comes from the device. Only to name the values of a wrong buffer are the sorted rows downloaded.
+void DeviceData::add_multisets(data::Comparison& whole, std::size_t index, const Deadline& deadline) {
+  const numeric::Layout& layout = plan_.buffers[index].layout;
+  const data::Rule rule = plan_.buffers[index].rule();
+  const std::uint64_t size = layout.size_in_bytes();
+  const Scratch got = allocate(size);
+  const Scratch want = allocate(size);
+  const Scratch initial = rule.has_initial_values ? allocate(size) : want;
+  for_each_chunk(index, deadline, [&](const CompareJob& job) {
+    const auto keep = [&](const Scratch& copy, Word chunk) {
+      device_.copy(copy->address() + job.first * size_of(layout.type), chunk, job.count * size_of(layout.type));
+    };
+    keep(got, job.final);
+    keep(want, job.expected);
+    if (rule.has_initial_values) keep(initial, job.initial);
+    device_.synchronize();
+  });
+  for (const Scratch& copy : std::set{got, want, initial})
+    sort_rows(cache_, layout, copy->address(), address_or_zero(stored_[index].selected));
+  const CompareJob job{.count = layout.count,
+                       .rule = data::rule_for_sorted(rule),
+                       .has_expected_values = true,
+                       .final = got->address(),
+                       .expected = want->address(),
+                       .initial = initial->address()};
+  if (!data::add_sorted(whole, rule, scan(program_.buffers[index].sorted_scan, job))) return;
+  data::add_unmatched(whole, rule, layout, device::download(device_, got->address(), size),
+                      device::download(device_, want->address(), size));
 }
 
 /// A quick scan finds the flags and the spread. Only if there is a problem does a slower pass locate the elements.
 data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& deadline) {
   data::Comparison whole;
-  for_each_chunk(index, deadline, [&](const CompareJob& job) {
-    kernels_.start(constants_);
-    kernels_.launch(program_.buffers[index].scan, kernels_.config_for(job.count / kVectorWidth), job);
-    const KernelStatus status = kernels_.finish();
-    whole.flags |= status.flags;
-    whole.spread.merge(status.spread);
-  });
+  for_each_chunk(index, deadline, [&](const CompareJob& job) { whole.merge(scan(program_.buffers[index].scan, job)); });
   if (!whole.has(data::kProblemFlags)) return whole;
 
   constexpr unsigned kThreads = 128;
@@ -162,12 +240,13 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
   const Stored& stored = stored_[index];
   const unsigned size = size_of(buffer.layout.type);
   const std::uint64_t length = std::min(buffer.layout.count, kChunkBytes / size);
-  CompareJob job{.rule = {buffer.layout.type, buffer.tolerance, !buffer.is_poisoned()},
+  CompareJob job{.rule = buffer.rule(),
                  .poison = placement_.poison(index),
                  .has_expected_values = buffer.expect.has_value(),
                  .selected = address_or_zero(stored.selected),
                  .unwritten = address_or_zero(stored.unwritten),
-                 .axes = data::axes_of(buffer.layout)};
+                 .axes = data::axes_of(buffer.layout),
+                 .grid = data::grid_of(buffer.layout, buffer.rule())};
   const auto chunk = [&](const Scratch& whole, const std::optional<FillKernel>& kernel, Scratch& room, Word selected) {
     if (whole) return whole->address() + job.first * size;
     if (!room) room = allocate(length * size);
@@ -187,9 +266,35 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
 
 unsigned DeviceData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
   prepare_reads(deadline);
+  compute_late_lets(plan_.assertions[assertion].initial_reads, deadline);
   const Scratch flags = allocate(1);
-  run_fill(program_.assertions[assertion], {0, 1, flags->address()}, deadline);
+  trace_.assign(expr::outermost_reductions(plan_.assertions[assertion].root).size(), {});
+  const std::span trace(reinterpret_cast<std::uint8_t*>(trace_.data()), trace_.size() * sizeof(TracedReduction));
+  const Scratch device_trace = allocate(trace.size());
+  device_.upload(device_trace->address(), trace);
+  run_fill(program_.assertions[assertion],
+           {.count = 1, .destination = flags->address(), .trace = device_trace->address()}, deadline);
+  device_.download(trace, device_trace->address());
   return device::download(device_, flags->address(), 1).front();
+}
+
+case_data::Evidence DeviceData::evidence_for(std::size_t assertion) {
+  case_data::Evidence evidence{placement_.views()};
+  for (std::size_t index = 0; index < evidence.views.size(); ++index) {
+    evidence.readers.push_back(std::make_unique<DeviceReader>(device_, plan_.buffers[index].layout,
+                                                              constants_[ConstantTable::initial(index)],
+                                                              constants_[ConstantTable::final(index)]));
+    evidence.views[index].reader = evidence.readers.back().get();
+  }
+  const std::vector<const expr::Node*> reductions = expr::outermost_reductions(plan_.assertions[assertion].root);
+  for (std::size_t number = 0; number < reductions.size(); ++number) {
+    const TracedReduction& traced = trace_[number];
+    const auto type =
+        reductions[number]->type == expr::Type::real ? numeric::ElementType::f64 : numeric::ElementType::i64;
+    if (traced.is_reached != 0)
+      evidence.reductions[reductions[number]] = {numeric::decode(type, traced.value), traced.decided_at};
+  }
+  return evidence;
 }
 
 void DeviceData::narrow(std::size_t buffer, case_data::UnwrittenMask& mask) {
@@ -209,24 +314,29 @@ void DeviceData::limit_unwritten(std::size_t buffer, const case_data::UnwrittenM
 
 std::optional<Bytes> DeviceData::costly_expectation(std::size_t buffer) const {
   const plan::Buffer& planned = plan_.buffers[buffer];
+  if (const Scratch& values = stored_[buffer].initial; planned.is_let && values && planned.let_value().has_loop())
+    return device::download(device_, values->address(), planned.layout.size_in_bytes());
   const Scratch& expected = stored_[buffer].expected;
   if (!expected || !program_.buffers[buffer].expected || planned.expect_where || plan_.expects_from_final(buffer))
     return std::nullopt;
   return device::download(device_, expected->address(), planned.layout.size_in_bytes());
 }
 
-/// Runs the job to its end. If an element has no value, this throws what the host would for a read of an unwritten
-/// element, and HostFallback for any other cause.
-void DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
+/// Runs the job to its end, and returns its flags. If an element has no value, this throws what the host would for a
+/// read of an unwritten element, and HostFallback for any other cause.
+unsigned DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
   const auto run_in_one_thread = [&] {  // Only a single thread reports why it stopped.
     const KernelStatus status = launch_fill(kernel, job, {1, 1}, deadline);
     if (status.stop.buffer != kNone) throw expr::UnwrittenRead(status.stop.buffer, status.stop.index);
     if (status.first_stop != kNone) throw HostFallback("an expression has an error, or needs more than 64 bits");
+    return status.flags;
   };
   const Word end = job.first + job.count;
   if (kernel.spread_reductions == 0) {
-    job.first = launch_fill(kernel, job, kernels_.config_for(job.count / kernel.vector_width), deadline).first_stop;
-    if (job.first == kNone) return;
+    const KernelStatus status =
+        launch_fill(kernel, job, kernels_.config_for(job.count / kernel.vector_width), deadline);
+    if (status.first_stop == kNone) return status.flags;
+    job.first = status.first_stop;
     job.count = std::min<Word>(kernel.vector_width, end - job.first);
     job.destination = 0;
     run_in_one_thread();
@@ -235,12 +345,14 @@ void DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline&
   constexpr unsigned kThreads = 64;  // Few, so that there is a block for every multiprocessor.
   const Scratch partials = allocate(kernel.spread_reductions * numeric::kMostRuns * kPartialBytes);
   job.partials = partials->address();
+  unsigned flags = 0;
   for (; job.first < end; ++job.first) {
     for (job.stage = 0; job.stage < kernel.spread_reductions; ++job.stage)
       launch_fill(kernel, job, {static_cast<unsigned>(numeric::kMostRuns / kThreads), kThreads}, deadline);
-    run_in_one_thread();
+    flags |= run_in_one_thread();
     if (job.destination != 0) job.destination += kernel.element_size;
   }
+  return flags;
 }
 
 KernelStatus DeviceData::launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config,

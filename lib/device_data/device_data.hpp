@@ -5,6 +5,7 @@
 #pragma once
 
 #include "case_data/case_data.hpp"
+#include "data/let_values.hpp"
 #include "device_data/program.hpp"
 
 namespace cubin::device_data {
@@ -17,6 +18,7 @@ class DeviceData final : public case_data::CaseData {
 
   data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
+  case_data::Evidence evidence_for(std::size_t assertion) override;
   void narrow(std::size_t buffer, case_data::UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const case_data::UnwrittenMask& mask) override;
   [[nodiscard]] std::optional<Bytes> costly_expectation(std::size_t buffer) const override;
@@ -38,14 +40,18 @@ class DeviceData final : public case_data::CaseData {
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override { fill_buffer(buffer, deadline); }
   void fill_buffer(std::size_t index, const Deadline& deadline);
   void store_initial(std::size_t index, const Deadline& deadline);
+  void store_let(std::size_t index, const Deadline& deadline);
+  data::LetValues compute_recurrence(const expr::Expression& value, const Deadline& deadline) const;
   void compute_expected(std::size_t index, const Deadline& deadline);
   void upload(const data::Source& source, std::size_t index, device::Address destination, const Deadline& deadline);
 
   void prepare_reads(const Deadline& deadline);
   data::Comparison compare_buffer(std::size_t index, const Deadline& deadline);
+  data::Comparison scan(const std::string& kernel, const CompareJob& job);
+  void add_multisets(data::Comparison& whole, std::size_t index, const Deadline& deadline);
   void for_each_chunk(std::size_t index, const Deadline& deadline, const std::function<void(CompareJob)>& visit);
 
-  void run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);
+  unsigned run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);
   KernelStatus launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config, const Deadline& deadline);
   [[nodiscard]] Scratch allocate(std::uint64_t size) const;
 
@@ -55,6 +61,7 @@ class DeviceData final : public case_data::CaseData {
   device::Device& device_;
   std::vector<Word> constants_;
   std::vector<Stored> stored_;
+  std::vector<TracedReduction> trace_;  // Of the assertion that was evaluated last.
   bool has_prepared_reads_ = false;
 };
 

@@ -29,7 +29,7 @@ struct KernelStatus {
   Word last_run = kNone;    ///< The runs of a spread reduction that come after this one do not matter.
   Word start_time = 0;      ///< When a loop first read the clock. Blocks that start late get no extra time.
 
-  // Those of data::Comparison.
+  // Those of data::Comparison. The only flag of a fill is data::kDroppedNan.
   unsigned flags = 0;
   data::Spread<Word> spread;
 };
@@ -45,6 +45,15 @@ struct FillJob {
   // An element with spread reductions takes one launch (a stage) for each, and a last one to combine them.
   Word stage = 0;
   Word partials = 0;
+
+  Word trace = 0;  ///< For an assertion: a TracedReduction for each of its outermost reductions.
+};
+
+/// What an assertion's reduction came to, so that the host can explain a failure without repeating the work.
+struct TracedReduction {
+  Word is_reached = 0;
+  Word value = 0;  ///< The bits of an Int64 or a double.
+  std::int64_t decided_at = 0;
 };
 
 /// The size of one run's partial result in a spread reduction.
@@ -55,7 +64,7 @@ struct CompareJob {
   Word first = 0;
   Word count = 0;
   data::Rule rule;
-  numeric::Poison poison;  ///< What it held, if the rule has no initial values.
+  numeric::Poison poison{};  ///< What it held, if the rule has no initial values.
   bool has_expected_values = false;
 
   // The addresses of element `first`.
@@ -67,8 +76,19 @@ struct CompareJob {
   Word selected = 0;
   Word unwritten = 0;  ///< Only its elements can count as unwritten. If 0, all can.
 
-  data::Axes axes;
+  data::Axes axes{};
+  data::MapGrid grid{};
   Word comparisons = 0;  ///< A data::Comparison for each block.
+};
+
+/// One step in sorting each row of an array.
+struct SortJob {
+  Word count = 0;
+  Word row_length = 0;
+  numeric::ElementType type{};
+  Word array = 0;
+  Word selected = 0;
+  Word partner_bits = 0;  ///< The positions in a row that differ in exactly these bits are put in order.
 };
 
 /// Removes from a mask the elements that no longer hold their poison.

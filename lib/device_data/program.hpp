@@ -15,13 +15,14 @@ struct FillKernel {
 };
 
 struct Program {
-  /// A source without a kernel comes from the host: a file, or a list that reads no buffer.
+  /// A source without a kernel comes from the host: a file, a list that reads no buffer, or a recurrence.
   struct Buffer {
     std::optional<FillKernel> initial;  ///< Its init, or its poison.
     std::optional<FillKernel> expected;
     std::optional<FillKernel> selected;
-    std::string scan;      ///< The kernel that finds its comparison's flags.
-    bool is_read = false;  ///< An expression reads its initial contents.
+    std::string scan;         ///< The kernel that finds its comparison's flags.
+    std::string sorted_scan;  ///< The same for its sorted rows, if it may be in any order.
+    bool is_read = false;     ///< An expression reads its initial contents.
   };
 
   std::shared_ptr<Kernels> kernels;

@@ -17,9 +17,21 @@ enum class Stage : std::uint8_t {
   checking,  ///< Final contents too: `expect`, `where`, `assert`.
 };
 
+/// A buffer, or a let. Expressions read a let as they do a buffer's initial contents.
 struct BufferSymbol {
   numeric::Layout layout;
   bool is_poisoned = false;  ///< It has no `init`, so it has no initial contents to read.
+  bool is_let = false;
+  bool reads_final = false;  ///< It is a let that is computed from results.
+
+  /// Whether it is a let without a shape, which is read by its name alone.
+  [[nodiscard]] bool is_single_value() const { return is_let && layout.shape.empty(); }
+};
+
+/// The variable of a loop of launches.
+struct LoopVariable {
+  std::string name;
+  numeric::Integer value;
 };
 
 /// What the names in a case's expressions stand for.
@@ -28,6 +40,13 @@ struct Symbols {
   /// one that the expression does not use may have no value yet.
   std::map<std::string, std::optional<numeric::Number>, std::less<>> constants;
   std::vector<BufferSymbol> buffers;
+  std::vector<LoopVariable> iteration{};  ///< From the outermost in. They hide other names, as a generator's do.
+
+  [[nodiscard]] const LoopVariable* find_loop_variable(std::string_view name) const {
+    const auto found = std::find_if(iteration.rbegin(), iteration.rend(),
+                                    [&](const LoopVariable& variable) { return variable.name == name; });
+    return found != iteration.rend() ? &*found : nullptr;
+  }
 };
 
 /// Resolves names and checks types. `subject` is the buffer that `i`, `i0`, ... run over, if any.

@@ -32,6 +32,19 @@ struct Node {
 
 inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }
 
+inline bool is_reduction(const Node& node) { return !node.operands.empty() && node.operands.front().op == Op::loop; }
+
+/// The reductions at or below the node that are not inside another, in the order of their operands.
+inline std::vector<const Node*> outermost_reductions(const Node& node) {
+  if (is_reduction(node)) return {&node};
+  std::vector<const Node*> found;
+  for (const Node& operand : node.operands) {
+    const std::vector<const Node*> below = outermost_reductions(operand);
+    found.insert(found.end(), below.begin(), below.end());
+  }
+  return found;
+}
+
 /// Whether the node, or any below it, satisfies the predicate.
 template <typename Predicate>
 bool contains(const Node& node, const Predicate& predicate) {
@@ -47,12 +60,13 @@ inline constexpr std::size_t kFirstLoopSlot = kFirstAxisSlot + numeric::kMaxAxes
 struct Expression {
   Formula formula;
   Node root{};
-  std::optional<std::size_t> subject{};  ///< The buffer for each of whose elements it is evaluated, if any.
+  std::optional<std::size_t> subject{};  ///< The buffer or let for each of whose elements it is evaluated, if any.
   std::size_t local_count = kFirstLoopSlot;
   bool uses_index = false;  ///< `i`, or an axis index.
   bool uses_axes = false;
-  bool reads_final = false;
-  std::vector<std::size_t> initial_reads{};  ///< The buffers whose initial contents it reads.
+  bool reads_final = false;                  ///< Directly, or through a let.
+  bool is_recurrence = false;                ///< It is a let's value, and reads that let's earlier elements.
+  std::vector<std::size_t> initial_reads{};  ///< The buffers whose initial contents it reads, and the other lets.
 
   [[nodiscard]] bool has_loop() const { return local_count > kFirstLoopSlot; }
 };

@@ -16,6 +16,9 @@ class Formula {
   static Formula parse(std::string text, Location where);
   static Formula literal(const numeric::Number& value, Location where);
 
+  /// `syntax` is a part of `text`, whose opening quote is at `where`.
+  static Formula part_of(std::string text, const Location& where, Syntax syntax);
+
   [[nodiscard]] const std::string& text() const { return parsed_->text; }
   [[nodiscard]] const Syntax& syntax() const { return parsed_->syntax; }
   [[nodiscard]] const Location& where() const { return parsed_->where; }
@@ -25,6 +28,12 @@ class Formula {
 
   /// The variables that it uses, other than its own loop variables.
   [[nodiscard]] std::vector<std::string> free_names() const;
+
+  /// The names that it reads elements of: `x` for x[k].
+  [[nodiscard]] std::vector<std::string> indexed_names() const;
+
+  /// Whether it has no index, address or generator.
+  [[nodiscard]] bool is_arithmetic() const;
 
  private:
   struct Parsed {

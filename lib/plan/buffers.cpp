@@ -1,6 +1,9 @@
 #include "plan/buffers.hpp"
 
+#include "plan/comparisons.hpp"
 #include "plan/data_files.hpp"
+#include "plan/lets.hpp"
+#include "plan/python_references.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::plan {
@@ -34,30 +37,6 @@ numeric::NamedType plan_type(const spec::Buffer& buffer, const data::Array* arra
   return *array->type;
 }
 
-Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array, Scope& scope) {
-  if (!buffer.shape && array == nullptr)
-    refuse_at(buffer.where, "buffer {} needs a shape, since its file does not tell", buffer.name);
-  const Location& where = buffer.shape ? buffer.shape->where : buffer.where;
-  Layout layout{buffer.name, type.element, {}, 1};
-  if (buffer.shape) {
-    for (const spec::Formula& size : buffer.shape->value) layout.shape.push_back(scope.count(size, "a shape's size"));
-  } else {
-    layout.shape = array->shape;
-  }
-  if (type.is_complex) layout.shape.push_back(2);
-  if (layout.shape.size() > numeric::kMaxAxes) {
-    refuse_at(where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(), numeric::kMaxAxes);
-  }
-  const std::uint64_t max_count = numeric::low_bits(63) / size_of(layout.type);
-  if (std::find(layout.shape.begin(), layout.shape.end(), 0) != layout.shape.end()) layout.count = 0;
-  for (const std::uint64_t size : layout.shape) {
-    if (__builtin_mul_overflow(layout.count, size, &layout.count) || layout.count > max_count) {
-      refuse_at(where, "{} would take 2^63 bytes or more, which is the limit", buffer.name);
-    }
-  }
-  return layout;
-}
-
 /// A list may be flat, nested like the buffer, or a flat list of pairs, as complex numbers are written.
 bool fits(const spec::ValueList& list, const Layout& layout) {
   if (list.items.size() != layout.count) return false;
@@ -74,10 +53,14 @@ class SourcePlanner {
   [[nodiscard]] data::Source plan(const spec::Values& values, const std::optional<DataFile>& file,
                                   expr::Stage stage) const {
     return std::visit(
-        Overloaded{[&](const spec::Formula& formula) -> data::Source { return scope_.bind(formula, stage, buffer_); },
-                   [&](const spec::ValueList& list) -> data::Source { return plan_list(list, stage, values.where); },
-                   [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
-                   [&](const spec::FileValues&) -> data::Source { return file->contents_for(layout_, is_complex_); }},
+        Overloaded{
+            [&](const spec::Formula& formula) -> data::Source { return scope_.bind(formula, stage, buffer_); },
+            [&](const spec::PythonValues& python) -> data::Source { return plan_python(python, scope_); },
+            [&](const spec::ValueList& list) -> data::Source { return plan_list(list, stage, values.where); },
+            [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
+            [&](const spec::PermutationValues& it) -> data::Source { return plan_permutation(it.length); },
+            [&](const spec::SortedValues& it) -> data::Source { return bind_unsorted(it.array, buffer_, scope_); },
+            [&](const spec::FileValues&) -> data::Source { return file->contents_for(layout_, is_complex_); }},
         values.value);
   }
 
@@ -103,18 +86,18 @@ class SourcePlanner {
             })};
   }
 
+  [[nodiscard]] data::Random plan_permutation(const spec::Formula& given) const {
+    const std::uint64_t length = scope_.count(given, "permutation");
+    return {numeric::random_stream(seed_, layout_.name.c_str()),
+            in_context(given.where().text(), [&] { return data::permutation(layout_, length); })};
+  }
+
   Scope& scope_;
   std::size_t buffer_;
   const Layout& layout_;
   bool is_complex_;
   std::uint64_t seed_;
 };
-
-numeric::Tolerance plan_tolerance(const spec::Tolerance& tolerance, Scope& scope) {
-  return {tolerance.rtol ? scope.non_negative(*tolerance.rtol, "rtol") : 0,
-          tolerance.atol ? scope.non_negative(*tolerance.atol, "atol") : 0,
-          tolerance.ulp ? scope.count(*tolerance.ulp, "ulp") : 0};
-}
 
 void add_inputs(std::span<const expr::Expression> expressions, Array& array) {
   for (const expr::Expression& expression : expressions) {
@@ -128,12 +111,41 @@ void add_inputs(std::span<const expr::Expression> expressions, Array& array) {
 Array array_of(Array::Role role, std::size_t index, const Buffer& buffer) {
   Array array{role, index};
   const bool is_initial = role == Array::Role::initial;
-  if (const auto& source = is_initial ? buffer.init : buffer.expect) add_inputs(data::expressions_of(*source), array);
+  const std::optional<data::Source>& source = is_initial ? buffer.init : buffer.expect;
+  if (const auto* const python = source ? std::get_if<data::Python>(&*source) : nullptr) {
+    array.inputs = python->initial_reads;
+    array.reads_final = python->reads_final;
+  }
+  if (source) add_inputs(data::expressions_of(*source), array);
   if (!is_initial && buffer.expect_where) add_inputs({&*buffer.expect_where, 1}, array);
   return array;
 }
 
 }  // namespace
+
+Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array, Scope& scope) {
+  if (!buffer.shape && array == nullptr)
+    refuse_at(buffer.where, "buffer {} needs a shape, since its file does not tell", buffer.name);
+  const Location& where = buffer.shape ? buffer.shape->where : buffer.where;
+  Layout layout{buffer.name, type.element, {}, 1};
+  if (buffer.shape) {
+    for (const spec::Formula& size : buffer.shape->value) layout.shape.push_back(scope.count(size, "a shape's size"));
+  } else {
+    layout.shape = array->shape;
+  }
+  if (type.is_complex) layout.shape.push_back(2);
+  if (layout.shape.size() > numeric::kMaxAxes) {
+    refuse_at(where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(), numeric::kMaxAxes);
+  }
+  const std::uint64_t max_count = numeric::low_bits(63) / size_of(layout.type);
+  if (std::find(layout.shape.begin(), layout.shape.end(), 0) != layout.shape.end()) layout.count = 0;
+  for (const std::uint64_t size : layout.shape) {
+    if (__builtin_mul_overflow(layout.count, size, &layout.count) || layout.count > max_count) {
+      refuse_at(where, "{} would take 2^63 bytes or more, which is the limit", buffer.name);
+    }
+  }
+  return layout;
+}
 
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
   std::vector<Buffer> buffers;
@@ -147,6 +159,7 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     buffers.back().is_complex = type.is_complex;
     scope.add_buffer({buffers.back().layout, !given.init && !given.symbol});
   }
+  const std::vector<Buffer> lets = plan_lets(spec, scope);
   const std::uint64_t seed = spec.seed ? scope.count(*spec.seed, "seed") : 0;
 
   for (std::size_t index = 0; index < buffers.size(); ++index) {
@@ -156,10 +169,10 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     if (given.init) buffer.init = sources.plan(*given.init, files[index].init, expr::Stage::filling);
     if (given.expect) buffer.expect = sources.plan(*given.expect, files[index].expect, expr::Stage::checking);
     if (given.where_expected) buffer.expect_where = scope.bind(*given.where_expected, expr::Stage::checking, index);
-    buffer.tolerance =
-        given.tolerance ? plan_tolerance(*given.tolerance, scope) : default_tolerance(buffer.layout.type);
+    plan_comparison(given, buffer, scope);
     buffer.is_mutable = given.is_mutable;
   }
+  buffers.insert(buffers.end(), lets.begin(), lets.end());
   return buffers;
 }
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <variant>
 
+#include "data/comparison.hpp"
 #include "data/source.hpp"
 #include "device/device.hpp"
 #include "numeric/layout.hpp"
@@ -27,6 +29,7 @@ struct Symbol {
   friend bool operator==(const Symbol&, const Symbol&) = default;
 };
 
+/// A buffer, or a let: an array that has only an `init`, and that no launch sees.
 struct Buffer {
   numeric::Layout layout;
   Location where;
@@ -37,21 +40,35 @@ struct Buffer {
   std::optional<expr::Expression> expect_where{};
   numeric::Tolerance tolerance{};
   bool is_mutable = false;
-  bool is_complex = false;  ///< Its last axis is the real and the imaginary part.
-  bool is_named = true;     ///< False for one that the spec does not list, such as Triton's scratch memory.
+  bool is_complex = false;      ///< Its last axis is the real and the imaginary part.
+  bool is_named = true;         ///< False for one that the spec does not list, such as Triton's scratch memory.
+  bool sorts_expected = false;  ///< The values of `expect` are then sorted along the last axis.
+  bool is_unordered = false;    ///< Its rows are compared as multisets.
+  bool is_let = false;
+  bool holds_any_integer = false;  ///< It is a let of integers with no type. They are stored as i64 if they fit.
+
+  /// A let's expression.
+  [[nodiscard]] const expr::Expression& let_value() const { return std::get<expr::Expression>(init.value()); }
+
+  [[nodiscard]] data::Rule rule() const { return {layout.type, tolerance, !is_poisoned(), is_complex, is_unordered}; }
 
   /// It starts filled with poison: values that spoil any result computed from them (numeric/poison.hpp).
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
 
+  [[nodiscard]] bool uses_python() const {
+    return (init && std::holds_alternative<data::Python>(*init)) ||
+           (expect && std::holds_alternative<data::Python>(*expect));
+  }
+
   /// An input is a buffer that no kernel may change.
-  [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable; }
+  [[nodiscard]] bool is_input() const { return init && !expect && !is_mutable && !is_let; }
 };
 
 /// A node in the graph of the arrays that a case computes from its spec. Poison is not in the graph, since no
 /// expression can read it.
 struct Array {
   enum class Role : std::uint8_t {
-    initial,   ///< A buffer's contents before the launches: its init, or a variable's value when it is loaded.
+    initial,  ///< A buffer's contents before the launches: its init, or a variable's value when it is loaded. Or a let.
     expected,  ///< What the buffer should hold after them, with the mask that its `where` gives.
   };
 
@@ -104,17 +121,22 @@ struct Launch {
   std::string label;  ///< The kernel's demangled name.
   LaunchConfig config{};
   std::uint64_t repeat = 1;
-  std::vector<Argument> arguments{};
+  std::vector<std::shared_ptr<const Argument>> arguments{};  ///< Iterations share those that do not vary.
   double flops = 0;  ///< The work of one launch, or 0 if the spec does not give it.
   double bytes = 0;
   bool has_grid_barrier = false;  ///< Its kernel is known to have a grid.sync().
+  std::string iteration{};        ///< "s=3, t=0", if it is in a loop.
+  std::uint64_t ordinal = 0;      ///< How many launches the same entry of the spec has made before it.
+
+  /// "step", or "step [s=3, t=0]".
+  [[nodiscard]] std::string name() const { return iteration.empty() ? label : formatted("{} [{}]", label, iteration); }
 
   /// Its arguments' deferred parts of one kind, such as Argument::Texture.
   template <typename Part>
   [[nodiscard]] std::vector<const Part*> deferred() const {
     std::vector<const Part*> parts;
-    for (const Argument& argument : arguments) {
-      for (const Argument::Deferred& each : argument.deferred) {
+    for (const std::shared_ptr<const Argument>& argument : arguments) {
+      for (const Argument::Deferred& each : argument->deferred) {
         if (const Part* const part = std::get_if<Part>(&each.value)) parts.push_back(part);
       }
     }
@@ -122,13 +144,22 @@ struct Launch {
   }
 };
 
+/// A fill or a copy between launches.
+struct Transfer {
+  std::size_t next_launch = 0;  ///< How many launches come before it.
+  std::size_t destination = 0;
+  std::optional<std::size_t> source{};  ///< Of a copy.
+  Bytes pattern{};                      ///< What a fill repeats: 1, 2, 4 or 8 bytes.
+};
+
 struct Plan {
   double timeout = 0;  ///< In seconds.
   std::uint64_t seed = 0;
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<Buffer> buffers;
-  std::vector<Array> arrays;  ///< In the order of computing: each comes after its inputs.
-  std::vector<Launch> launches;
+  std::vector<Array> arrays;     ///< In the order of computing: each comes after its inputs.
+  std::vector<Launch> launches;  ///< With loops unrolled.
+  std::vector<Transfer> transfers;
   std::vector<expr::Expression> assertions;
   std::vector<Finding> warnings;  ///< About the launches.
   FindingKinds allowed;
@@ -143,6 +174,18 @@ struct Plan {
       if (buffers[index].is_poisoned()) poisoned.push_back(index);
     }
     return poisoned;
+  }
+
+  /// The arrays of the lets among `inputs`, and of the lets that those read in turn, in the order of computing.
+  [[nodiscard]] std::vector<const Array*> lets_behind(std::span<const std::size_t> inputs) const {
+    std::set<std::size_t> needed(inputs.begin(), inputs.end());
+    std::vector<const Array*> lets;
+    for (auto array = arrays.rbegin(); array != arrays.rend(); ++array) {
+      if (!buffers[array->buffer].is_let || !needed.contains(array->buffer)) continue;
+      needed.insert(array->inputs.begin(), array->inputs.end());
+      lets.push_back(&*array);
+    }
+    return {lets.rbegin(), lets.rend()};
   }
 
   /// Whether the buffer's `expect` or `where` reads results.

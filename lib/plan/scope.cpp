@@ -1,6 +1,7 @@
 #include "plan/scope.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "diagnostic/suggestion.hpp"
 #include "expr/evaluator.hpp"
@@ -43,6 +44,8 @@ void Scope::check_variables() {
 }
 
 void Scope::resolve(const std::string& name, const Location& used_at) {
+  if (read_loop_variable(name) != nullptr) return;
+  has_read_device_ |= name.starts_with("device.");
   const auto constant = symbols_.constants.find(name);
   if (constant == symbols_.constants.end() || constant->second) return;
   if (const auto start = std::find(resolving_.begin(), resolving_.end(), name); start != resolving_.end()) {
@@ -53,14 +56,32 @@ void Scope::resolve(const std::string& name, const Location& used_at) {
     refuse_at(used_at, "the variables nest more than {} levels deep", kMaxVariableDepth);
 
   resolving_.push_back(name);
+  std::vector<expr::LoopVariable> iteration = std::exchange(symbols_.iteration, {});  // It is declared outside loops.
   const auto setting = settings_.find(name);
   constant->second = number(setting != settings_.end() ? Formula::parse(setting->second.text, setting->second.where)
                                                        : spec_.variables.at(name));
+  symbols_.iteration = std::move(iteration);
   resolving_.pop_back();
 }
 
+const expr::LoopVariable* Scope::read_loop_variable(std::string_view name) {
+  const expr::LoopVariable* const variable = symbols_.find_loop_variable(name);
+  if (variable != nullptr) loop_reads_.set(static_cast<std::size_t>(variable - symbols_.iteration.data()));
+  return variable;
+}
+
+void Scope::refuse_if_let(const std::string& name, const Location& used_at) const {
+  if (std::any_of(spec_.lets.begin(), spec_.lets.end(), [&](const spec::Let& let) { return let.name == name; })) {
+    refuse_at(used_at, "the let {} is computed with the buffers' data, but this is needed sooner; use a variable",
+              name);
+  }
+}
+
 expr::Expression Scope::bind(const Formula& formula, expr::Stage stage, std::optional<std::size_t> subject) {
-  for (const std::string& name : formula.free_names()) resolve(name, formula.where());
+  for (const std::string& name : formula.free_names()) {
+    if (stage < expr::Stage::filling && symbols_.find_loop_variable(name) == nullptr) refuse_if_let(name, formula.where());
+    resolve(name, formula.where());
+  }
   return expr::bind(formula, symbols_, stage, subject);
 }
 
@@ -83,10 +104,11 @@ bool Scope::is_boolean(const Formula& formula, const expr::Syntax& part) const {
     case Kind::binary:
       return (text == "and" || text == "or" || text == "&" || text == "|" || text == "^") && is_child(0) && is_child(1);
     case Kind::conditional: return is_child(0) && is_child(2);
-    case Kind::call: return text == "bool" || text == "all" || text == "any" || text == "isnan";
+    case Kind::call: return text == "bool" || text == "all" || text == "any" || text == "isnan" || text == "isinf";
     case Kind::name: break;
     default: return false;
   }
+  if (symbols_.find_loop_variable(text) != nullptr) return false;
   if (const auto found = settings_.find(text); found != settings_.end()) {
     const spec::Setting& setting = found->second;
     return setting.number ? is_letter(setting.text.front()) : is_boolean(Formula::parse(setting.text, setting.where));
@@ -123,12 +145,19 @@ double Scope::non_negative(const Formula& formula, std::string_view what) {
   return real;
 }
 
+std::vector<std::string> Scope::variable_names() const {
+  std::vector<std::string> names;
+  names.reserve(symbols_.constants.size());
+  for (const auto& constant : symbols_.constants) names.push_back(constant.first);
+  return names;
+}
+
 std::string Scope::value_as_text(const std::string& name, const Location& used_at) {
+  if (const expr::LoopVariable* const variable = read_loop_variable(name)) return variable->value.text();
   if (const auto setting = settings_.find(name); setting != settings_.end()) return setting->second.text;
   if (!is_variable(name)) {
-    std::vector<std::string> known;
-    for (const auto& constant : symbols_.constants) known.push_back(constant.first);
-    refuse_at(used_at, "there is no variable `{}`{}", name, suggestion(name, known, "variables"));
+    refuse_if_let(name, used_at);
+    refuse_at(used_at, "there is no variable `{}`{}", name, suggestion(name, variable_names(), "variables"));
   }
   resolve(name, used_at);
   return numeric::text_of(*symbols_.constants.at(name));

@@ -111,12 +111,26 @@ struct RandomValues {
   Formula second;
 };
 
+struct PermutationValues {
+  Formula length;
+};
+
+struct SortedValues {
+  Text array;  ///< The name of a buffer or a `let`.
+};
+
 struct FileValues {
   Text path;
   std::optional<Text> tensor;
 };
 
-using Values = Located<std::variant<Formula, ValueList, RandomValues, FileValues>>;
+struct PythonValues {
+  Text reference;  ///< "file.py:function"
+  bool uses_torch = false;
+};
+
+using Values =
+    Located<std::variant<Formula, ValueList, RandomValues, PermutationValues, SortedValues, FileValues, PythonValues>>;
 
 /// An absent member counts as 0. With "exact", all are absent.
 struct Tolerance {
@@ -138,6 +152,16 @@ struct Buffer {
   std::optional<Module> module;  ///< Which of the launched modules has the symbol.
   bool is_mutable = false;
   bool is_pinned = false;
+  bool is_unordered = false;  ///< "order": "any"
+};
+
+/// A value or an array that exists only for expressions.
+struct Let {
+  std::string name;
+  Location where;
+  Formula value;
+  std::optional<Text> type{};
+  std::optional<Located<std::vector<Formula>>> shape{};
 };
 
 /// A `constexpr` argument of a Triton kernel, or an option of its compiler.
@@ -172,6 +196,38 @@ struct Launch {
   std::map<std::string, Constant> constants;
 };
 
+/// In `for` and `if` clauses.
+inline constexpr std::size_t kMaxLoopDepth = 64;
+
+/// An entry of `launches`.
+struct Step {
+  struct Kernel {
+    std::size_t launch = 0;  ///< An index into Spec::launches.
+  };
+  struct Fill {
+    Text buffer;
+    Formula value;
+  };
+  struct Copy {
+    Text source;
+    Text destination;
+  };
+  /// One `for` clause. Those that follow it in the same text are its steps.
+  struct Loop {
+    std::string variable;
+    std::vector<Formula> range;  ///< One to three arguments.
+    std::vector<Step> steps{};
+  };
+  /// An `if` clause.
+  struct Filter {
+    Formula condition;
+    std::vector<Step> steps{};
+  };
+
+  Location where;
+  std::variant<Kernel, Fill, Copy, Loop, Filter> action;
+};
+
 struct Requirements {
   std::optional<Text> sm;
   std::vector<std::string> devices;  ///< The allowed kinds of device; empty allows all.
@@ -200,11 +256,14 @@ struct Spec {
   std::optional<Module> module;
   std::map<std::string, Formula> variables;
   Sweep sweep;
+  std::optional<Formula> only;
   std::optional<Formula> seed;
   std::optional<Formula> timeout;
   Requirements requirements;
-  std::vector<Buffer> buffers;  ///< Sorted by name.
-  std::vector<Launch> launches;
+  std::vector<Buffer> buffers;   ///< Sorted by name.
+  std::vector<Let> lets;         ///< Those that are only arithmetic on variables are among the variables instead.
+  std::vector<Launch> launches;  ///< Each once, also if it is in a loop.
+  std::vector<Step> steps;
   std::vector<Formula> assertions;
   FindingKinds allowed;  ///< Findings that are intended, and so are not reported.
 

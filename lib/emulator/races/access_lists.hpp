@@ -17,14 +17,16 @@ enum class Strength : std::uint8_t {
   weak,
   volatile_data,  ///< Volatile, and not a poll.
   block,          ///< Strong, but only among its block's threads.
+  cluster,
   device,
 };
+inline constexpr unsigned kStrengths = 5;
 
 /// A bit for each combination of AccessKind and Strength.
 using Classes = std::uint16_t;
 
 constexpr Classes class_of(AccessKind kind, Strength strength) {
-  return static_cast<Classes>(1U << (4 * static_cast<unsigned>(kind) + static_cast<unsigned>(strength)));
+  return static_cast<Classes>(1U << (kStrengths * static_cast<unsigned>(kind) + static_cast<unsigned>(strength)));
 }
 
 /// One warp's access.
@@ -37,14 +39,33 @@ struct Record {
   std::uint8_t size = 0;
   AccessKind kind = AccessKind::read;
   Strength strength = Strength::weak;
-  bool observes = false;  ///< It is a strong read whose result is used.
+  bool observes = false;             ///< It is a strong read whose result is used.
+  Engine engine = Engine::cp_async;  ///< If the stamp is asynchronous.
+  std::uint8_t issuer = kWarpSize;   ///< The lane that issued it, if the pattern's lanes are pieces of one copy.
+
+  [[nodiscard]] bool is_in_pieces() const { return issuer != kWarpSize; }
+
+  /// The lanes of the warp that are behind some of the pattern's.
+  [[nodiscard]] Mask threads_of(Mask lanes) const { return is_in_pieces() ? bit_of(issuer) : lanes; }
+
+  /// The pattern's lanes that happen before the clock.
+  [[nodiscard]] Mask lanes_in(const Clock& clock) const {
+    const Mask lanes = clock.lanes_at(stamp);
+    if (!is_in_pieces()) return lanes;
+    return (lanes & bit_of(issuer)) != 0 ? kAllLanes : 0;
+  }
 
   [[nodiscard]] Classes access_class() const { return class_of(kind, strength); }
 
   /// Whether the two conflict with the same accesses.
   [[nodiscard]] bool is_like(const Record& other) const {
-    return kind == other.kind && strength == other.strength &&
-           (strength != Strength::block || stamp.block == other.stamp.block);
+    return kind == other.kind && strength == other.strength && is_in_scope(other);
+  }
+
+  /// False if this access is strong only within a block or a cluster, and the other is from outside that.
+  [[nodiscard]] bool is_in_scope(const Record& other) const {
+    if (strength == Strength::block) return stamp.block == other.stamp.block;
+    return strength != Strength::cluster || stamp.cluster() == other.stamp.cluster();
   }
 };
 

@@ -9,11 +9,11 @@
 namespace cubin::emulator::races {
 namespace {
 
-/// Whether accesses of these two classes conflict. Strength::block does so only between blocks.
+/// Whether accesses of these two classes conflict. A narrow strength does so only with accesses outside its scope.
 constexpr bool may_conflict(AccessKind kind, Strength strength, AccessKind other_kind, Strength other_strength) {
   if (kind == AccessKind::read && other_kind == AccessKind::read) return false;
   const auto is_either = [&](Strength wanted) { return strength == wanted || other_strength == wanted; };
-  if (is_either(Strength::weak) || is_either(Strength::block)) return true;
+  if (is_either(Strength::weak) || is_either(Strength::block) || is_either(Strength::cluster)) return true;
   // A volatile store may set a flag or free a lock, but what reads or writes volatile data needs some order.
   if (strength == Strength::volatile_data && other_strength == Strength::volatile_data) return true;
   return (strength == Strength::volatile_data && kind == AccessKind::read) ||
@@ -21,12 +21,12 @@ constexpr bool may_conflict(AccessKind kind, Strength strength, AccessKind other
 }
 
 /// For each class, by the position of its bit, the classes that it may conflict with.
-constexpr std::array<Classes, 12> kConflicts = [] {
-  std::array<Classes, 12> conflicts{};
+constexpr std::array<Classes, std::size_t{3}* kStrengths> kConflicts = [] {
+  std::array<Classes, std::size_t{3} * kStrengths> conflicts{};
   for (unsigned one = 0; one < conflicts.size(); ++one) {
     for (unsigned other = 0; other < conflicts.size(); ++other) {
-      if (may_conflict(static_cast<AccessKind>(one / 4), static_cast<Strength>(one % 4),
-                       static_cast<AccessKind>(other / 4), static_cast<Strength>(other % 4)))
+      if (may_conflict(static_cast<AccessKind>(one / kStrengths), static_cast<Strength>(one % kStrengths),
+                       static_cast<AccessKind>(other / kStrengths), static_cast<Strength>(other % kStrengths)))
         conflicts[one] |= static_cast<Classes>(1U << other);
     }
   }
@@ -34,10 +34,10 @@ constexpr std::array<Classes, 12> kConflicts = [] {
 }();
 
 bool conflict(const Record& a, const Record& b) {
-  const auto widened = [&](Strength strength) {
-    return strength == Strength::block && a.stamp.block == b.stamp.block ? Strength::device : strength;
+  const auto widened = [](const Record& one, const Record& other) {
+    return one.strength >= Strength::block && one.is_in_scope(other) ? Strength::device : one.strength;
   };
-  return may_conflict(a.kind, widened(a.strength), b.kind, widened(b.strength));
+  return may_conflict(a.kind, widened(a, b), b.kind, widened(b, a));
 }
 
 }  // namespace
@@ -131,8 +131,9 @@ class History::Comparison {
   /// Whether program order puts each lane of the earlier access before the same lane of this one.
   [[nodiscard]] bool is_own(const Record& earlier) const {
     if (earlier.stamp.block != now_.stamp.block || earlier.first_thread != now_.first_thread) return false;
+    if (now_.is_in_pieces()) return false;  // Its knowledge includes its issuers' own accesses.
     return !earlier.stamp.is_async() ||
-           (earlier.stamp.agent < kFirstBulkAgent && earlier.stamp.time <= knowledge_.copies_done);
+           (earlier.engine == Engine::cp_async && earlier.stamp.time <= knowledge_.copies_done);
   }
 
   /// The lanes that have the cell to themselves in both accesses.
@@ -150,7 +151,7 @@ class History::Comparison {
 
   /// This access's lanes in the cell that do not come after all of the earlier one's lanes there, or after one of them.
   Mask lanes_not_after(const Record& earlier, bool one_lane_suffices = false) {
-    const Mask known = knowledge_.known.lanes_at(earlier.stamp);
+    const Mask known = earlier.lanes_in(knowledge_.known);
     if ((lists_.pattern_of(earlier).lanes & ~known) == 0) return 0;
     if (const Mask alone = is_own(earlier) ? lanes_alone_with(earlier) : 0; (alone & bit_of(lane_)) != 0) {
       alike_ &= alone;
@@ -198,8 +199,9 @@ class History::Comparison {
 
   void report(LinkId list, const Record& earlier, Mask unordered) {
     using enum Race::Cause;
-    const Mask known = knowledge_.known.lanes_at(earlier.stamp);
-    const Mask seen = knowledge_.seen.block.lanes_at(earlier.stamp) | knowledge_.seen.device.lanes_at(earlier.stamp);
+    const Mask known = earlier.lanes_in(knowledge_.known);
+    const Mask seen = earlier.lanes_in(knowledge_.seen.block) | earlier.lanes_in(knowledge_.seen.cluster) |
+                      earlier.lanes_in(knowledge_.seen.device);
     const bool lacks_only_acquire = lanes_not_after(earlier, known | seen, now_.kind == AccessKind::read) == 0;
     // A strong access does not use the cache, which is all that acquiring would renew.
     if ((lacks_only_acquire && now_.strength != Strength::weak) || has_observed(list, earlier)) return;
@@ -209,12 +211,11 @@ class History::Comparison {
     };
     Race::Cause cause = no_order;
     if (earlier.strength != Strength::weak && now_.strength != Strength::weak) {
-      const bool is_narrow = earlier.strength == Strength::block || now_.strength == Strength::block;
-      cause = is_narrow && earlier.stamp.block != now_.stamp.block ? narrow_scope : volatile_use;
+      cause = earlier.is_in_scope(now_) && now_.is_in_scope(earlier) ? volatile_use : narrow_scope;
     } else if (is_within_atomic(earlier, now_) || is_within_atomic(now_, earlier)) {
       cause = byte_in_atomic_word;
     } else if (lacks_only_acquire) {
-      const Mask by_ticket = known | knowledge_.seen_by_ticket.lanes_at(earlier.stamp);
+      const Mask by_ticket = known | earlier.lanes_in(knowledge_.seen_by_ticket);
       cause = lanes_not_after(earlier, by_ticket, now_.kind == AccessKind::read) == 0 ? no_acquire_after_ticket
                                                                                       : no_acquire;
     }
@@ -248,8 +249,8 @@ class History::Comparison {
     const Pattern& other = lists_.pattern_of(earlier);
     const bool is_same_again = earlier.stamp.block == now_.stamp.block && earlier.stamp.agent == now_.stamp.agent &&
                                earlier.first_offset == now_.first_offset && earlier.size == now_.size &&
-                               &other == &pattern_;
-    return is_same_again || (other.lanes & ~knowledge_.known.lanes_at(earlier.stamp)) == 0;
+                               earlier.issuer == now_.issuer && &other == &pattern_;
+    return is_same_again || (other.lanes & ~earlier.lanes_in(knowledge_.known)) == 0;
   }
 
   History& history_;
@@ -343,7 +344,7 @@ bool History::prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset)
       is_needed = (std::exchange(sealed, sealed | record.access_class()) & record.access_class()) == 0;
     } else if (is_long) {
       Mask& newer = newer_lanes[{record.stamp.block, record.stamp.agent, record.access_class()}];
-      const Mask lanes = lists_.lanes_at(record, offset);
+      const Mask lanes = record.threads_of(lists_.lanes_at(record, offset));
       is_needed = (lanes & ~std::exchange(newer, newer | lanes)) != 0;
     }
     if (is_needed) list[kept++] = entry;
