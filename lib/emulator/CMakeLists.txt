@@ -1,8 +1,7 @@
 cubin_add_module(emulator
   SOURCES access.cpp block.cpp builder.cpp cluster.cpp cluster_barrier.cpp decoder.cpp grid.cpp idioms.cpp linker.cpp
-          locate.cpp memory.cpp
-          module.cpp observer.cpp stacks.cpp statement_order.cpp storage.cpp texture.cpp transaction.cpp warp.cpp
-          written_regions.cpp
+          locate.cpp memory.cpp module.cpp observer.cpp stacks.cpp statement_order.cpp storage.cpp tensor_map.cpp
+          texture.cpp tile.cpp transaction.cpp warp.cpp written_regions.cpp
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
           races/remote_accesses.cpp races/synchronization.cpp
           unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp
@@ -11,6 +10,7 @@ cubin_add_module(emulator
           instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/load_store.cpp
           instructions/matrix.cpp instructions/mbarrier.cpp instructions/move.cpp instructions/special_registers.cpp
           instructions/system_calls.cpp instructions/texture_fetch.cpp
+          instructions/bulk.cpp instructions/tensormap.cpp
   USES image
   # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.
   OPTIONS -fno-math-errno -fno-trapping-math -funroll-loops)

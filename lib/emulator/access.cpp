@@ -119,7 +119,7 @@ Part locate_pieces(Warp& warp, AccessKind kind, const Access& access, const Addr
   Part part = copy != nullptr && copy->issuers != 0 ? locate_pieces(warp, kind, access, addresses, lanes, copy->issuers)
                                                     : locate(warp, kind, access, addresses, lanes);
   if (part.space == Space::local || part.storage == nullptr) return part;
-  if (kind != AccessKind::write && access.may_signal()) {
+  if (kind != AccessKind::write && access.may_signal() && copy == nullptr) {
     const std::uint64_t start = part.region != nullptr ? part.region->address + part.base : with_rank(0, part.rank);
     for_each_lane(part.lanes, [&](unsigned lane) { warp.note_flag_read(lane, start + part.offsets[lane]); });
   }
@@ -236,8 +236,9 @@ UnsetSource source_of_unset(Warp& warp, const Part& part, unsigned lane, unsigne
           static_cast<std::uint32_t>(part.offset_in_object(lane) + at)};
 }
 
-AtomicPart::AtomicPart(Warp& warp, const Access& access, const Addresses& addresses, Mask all_lanes)
-    : Part(begin_access(warp, AccessKind::atomic, access, addresses, all_lanes, nullptr, nullptr)),
+AtomicPart::AtomicPart(Warp& warp, const Access& access, const Addresses& addresses, Mask all_lanes,
+                       const AsyncCopy* copy)
+    : Part(begin_access(warp, AccessKind::atomic, access, addresses, all_lanes, nullptr, copy)),
       warp_(warp),
       access_(access),
       past_end_(bytes_past_end()) {}

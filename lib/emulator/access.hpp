@@ -19,8 +19,6 @@ void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, M
 // anywhere, as under a swizzle. These help where they are consecutive, so that a payload's bytes are in the order of
 // memory.
 
-inline constexpr std::uint8_t kPieceBytes = 16;
-
 Addresses pieces_from(std::uint64_t address);
 
 /// Calls `visit(offset, pieces)` for each 32 pieces of a range, whose size is a multiple of a piece's.
@@ -56,7 +54,8 @@ UnsetSource source_of_unset(Warp& warp, const Part& part, unsigned lane, unsigne
 /// The lanes of an atomic that are in one part. The caller changes their bytes in place, and then calls finish().
 class AtomicPart : public Part {
  public:
-  AtomicPart(Warp& warp, const Access& access, const Addresses& addresses, Mask all_lanes);
+  AtomicPart(Warp& warp, const Access& access, const Addresses& addresses, Mask all_lanes,
+             const AsyncCopy* copy = nullptr);
 
   void finish(bool has_changed_memory) const;
 

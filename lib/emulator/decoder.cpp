@@ -152,8 +152,7 @@ std::uint64_t Decoder::immediate(std::size_t index) {
   return operand(index).constant.bits;
 }
 
-AddressOperand Decoder::address(std::size_t index, Space& space) {
-  const Operand& given = operand(index);
+AddressOperand Decoder::address(const Operand& given, Space& space) {
   if (given.kind != Operand::Kind::address || !given.items.empty()) lacks();
   const std::uint64_t offset = given.constant.bits;
   if (given.name.empty()) return {constant(0), true, offset};

@@ -54,7 +54,8 @@ class Decoder {
   [[nodiscard]] const ptx::Variable* find_register(const Operand& operand) const;
 
   /// `space` is the instruction's. It changes to the variable's own if a generic access names one.
-  AddressOperand address(std::size_t index, Space& space);
+  AddressOperand address(const Operand& given, Space& space);
+  AddressOperand address(std::size_t index, Space& space) { return address(operand(index), space); }
 
   /// Two registers that are free until the statement ends.
   RegisterIndex temporary();

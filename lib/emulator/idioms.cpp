@@ -38,6 +38,7 @@ class IdiomFinder {
     for (Step& step : steps_) {
       Access& access = step.access;
       if (polls_past_cache && step.opcode == Opcode::store && access.bypasses_cache) access.purpose = Purpose::poll;
+      program_.uses_async_proxy |= step.opcode != Opcode::fence && access.proxy != Proxy::generic;
       program_.reads_signals |= step.opcode != Opcode::store && step.opcode != Opcode::mbarrier &&
                                 step.opcode != Opcode::fence && access.is_signal() &&
                                 access.purpose != Purpose::reduction;

@@ -168,6 +168,10 @@ class Observer {
 
   virtual void on_fence(const Actor& /*actor*/, const Access& /*ordering*/) {}
 
+  /// fence.proxy.async, or the release of tensor maps.
+  virtual void on_proxy_fence(const Actor& /*actor*/, Proxy /*proxy*/) {}
+  virtual void on_tensor_map_acquire(const Actor& /*actor*/, std::uint64_t /*address*/) {}
+
   /// The mbarrier may be another block's.
   virtual void on_mbarrier(MbarrierEvent /*event*/, const Actor& /*actor*/, std::uint32_t /*address*/,
                            const Access& /*ordering*/) {}

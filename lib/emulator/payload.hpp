@@ -9,6 +9,7 @@
 namespace cubin::emulator {
 
 inline constexpr std::size_t kMaxAccessBytes = 32;
+inline constexpr std::uint8_t kPieceBytes = 16;  ///< The unit in which large copies are made (AsyncCopy::issuers).
 
 /// What the lanes of one access load or store: the access's size in bytes for each lane, lane after lane.
 struct Payload {

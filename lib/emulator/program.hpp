@@ -42,6 +42,10 @@ enum class Purpose : std::uint8_t {
   mbarrier,   ///< Reads or changes an mbarrier's own bytes, or fences only their initialisation.
 };
 
+/// The path by which an access reaches memory (races/proxies.hpp). A step whose address is that of a tensor map has the
+/// last.
+enum class Proxy : std::uint8_t { generic, async, tensor_map };
+
 /// How a step accesses memory, or what a fence orders.
 struct Access {
   Space space = Space::generic;
@@ -55,6 +59,7 @@ struct Access {
   AtomicOperation operation = AtomicOperation::none;
   Purpose purpose = Purpose::data;
   bool spans_cluster = false;  ///< .shared::cluster. Like a generic access, it may be to another block's memory.
+  Proxy proxy = Proxy::generic;
 
   [[nodiscard]] Space space_at(std::uint64_t address) const {
     return space == Space::generic ? space_of(address) : space;
@@ -83,7 +88,7 @@ enum class Opcode : std::uint8_t {
   store,       ///< st, stmatrix, wmma.store. Immediate: likewise.
   atomic,      ///< atom, red. Immediate: an AtomicForm.
   fence,       ///< fence, membar.
-  async,       ///< cp.async. Immediate: the groups that a wait leaves pending, or the count that an arrival adds.
+  async,       ///< cp, tensormap. Immediate: the groups that a wait leaves, an arrival's count, or a copy's form.
   mbarrier,    ///< Initialises, updates or tests one.
   collective,  ///< shfl, vote, match, redux, elect. Immediate: the variant, such as up or down.
   sync_warp,   ///< bar.warp.sync.
@@ -212,6 +217,7 @@ struct Program {
   std::vector<CallSite> calls;
   StoreRoots store_roots;
   bool reads_signals = false;  ///< Whether any step could acquire what another has released.
+  bool uses_async_proxy = false;
 
   std::vector<SharedVariable> shared_variables;
   std::map<std::uint64_t, std::string_view> source_files;

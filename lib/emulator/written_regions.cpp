@@ -14,8 +14,12 @@ class RootFinder {
 
   StoreRoots run() {
     for (const Step& step : program_.steps) {
-      const bool writes = step.opcode == Opcode::store || step.opcode == Opcode::atomic;
+      // Of the asynchronous steps, commits and waits have no access. A bulk copy's has a proxy, but no size.
+      const bool copies =
+          step.opcode == Opcode::async && (step.access.size != 0 || step.access.proxy != Proxy::generic);
+      const bool writes = step.opcode == Opcode::store || step.opcode == Opcode::atomic || copies;
       if (!writes || step.access.space == Space::shared || step.access.space == Space::local) continue;
+      roots_.has_others |= step.access.proxy == Proxy::tensor_map;  // The map says where the box goes.
       roots_.addresses.push_back(step.address.offset);
       follow(step.address.base + 1, step);
     }

@@ -152,10 +152,6 @@ def test_a_tensor_map_that_the_hardware_would_refuse(tool, spec, phrase):
     tool.check(spec).expect(2, phrase)
 
 
-def test_the_cpu_device_has_no_tensor_maps(tool):
-    tool.reported("run", {**copy_tile(), "requires": {}}, "--device", "cpu").expect(3, "no TMA")
-
-
 @pytest.mark.gpu
 def test_a_swizzled_tile_arrives_swizzled(run_on_gpu):
     spec = copy_tile(swizzle=128)

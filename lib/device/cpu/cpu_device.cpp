@@ -1,6 +1,7 @@
 #include "device/cpu/cpu_device.hpp"
 
 #include "device/cpu/cpu_monitor.hpp"
+#include "device/cpu/tensor_map.hpp"
 #include "emulator/linker.hpp"
 #include "support/error.hpp"
 
@@ -112,7 +113,6 @@ class CpuDevice final : public Device {
     properties_.runs_only_ptx = true;
     properties_.checks_bounds = properties_.has_schedules = true;
     properties_.outruns_host = properties_.can_reuse_modules = false;
-    properties_.has_tensor_maps = false;
   }
 
   [[nodiscard]] const Properties& properties() const override { return properties_; }
@@ -129,7 +129,7 @@ class CpuDevice final : public Device {
   Monitor* monitor() override { return &machine_.monitor; }
   void set_conditions(const Conditions& conditions) override { machine_.conditions = conditions; }
 
-  Bytes encode(const TensorMap& /*map*/, Address /*buffer*/) override { unsupported("the CPU device has no TMA"); }
+  Bytes encode(const TensorMap& map, Address buffer) override { return encode_cpu_tensor_map(map, buffer); }
 
   std::unique_ptr<Texture> make_texture(const TextureDescription& description, ByteView texels) override {
     return std::make_unique<CpuTexture>(machine_.textures, description, texels);

@@ -1,4 +1,4 @@
-// cp.async and cp.async.bulk.
+// cp.async, and the groups in which all asynchronous work is waited for.
 //
 // With a race detector, a copy is made as soon as it is issued, and the detector finds any access that comes before the
 // wait. Without one, cp.async poisons its destination at once and writes it only at the wait. So a kernel that reads
@@ -67,35 +67,6 @@ void arrive_after_copies(Warp& warp, const Step& step, Mask lanes) {
   complete_at_mbarrier(warp, lanes, addresses, step.immediate, 0);
 }
 
-/// cp.async.bulk, from global to shared memory. The operands are the source, the size and the barrier's address.
-void copy_in_bulk(Warp& warp, const Step& step, Mask lanes) {
-  const Addresses destinations = addresses_of(warp, step);
-  for_each_lane(lanes, [&](unsigned lane) {
-    const auto source = get_lane<u64>(warp.operand(step, 0), lane);
-    const u32 size = (*warp.operand(step, 1))[lane];
-    const AsyncCopy copy{warp.block().number_copy(), Engine::mbarrier, (*warp.operand(step, 2))[lane], bit_of(lane)};
-    if (size % kPieceBytes != 0)
-      warp.fault(lane, formatted("asked for a bulk copy of {} bytes, which is not a multiple of 16", size));
-    for_each_batch(size, [&](u32 offset, Mask pieces) {
-      Payload payload;
-      read_lanes(warp, {Space::global, kPieceBytes}, pieces_from(source + offset), pieces, payload, &copy);
-      write_lanes(warp, {.space = Space::shared, .size = kPieceBytes, .spans_cluster = true},
-                  pieces_from(destinations[lane] + offset), pieces, payload, &copy);
-    });
-    warp.block().notify(&Observer::on_copies_complete, warp.actor(bit_of(lane)), copy);
-    complete_at_mbarrier(warp, bit_of(lane), Addresses::all(*copy.mbarrier), 0, size);
-  });
-}
-
-/// Computes an address into a register, for instructions that have more than the one in Step::address.
-RegisterIndex computed_address(Decoder& decoder, std::size_t index) {
-  Space space = Space::global;
-  const AddressOperand address = decoder.address(index, space);
-  const RegisterIndex offset = decoder.constant(address.offset);
-  if (address.is_wide) return compute(decoder, {address.base, offset}, [](u64 base, u64 by) { return base + by; });
-  return compute(decoder, {address.base, offset}, [](u32 base, u32 by) { return u64{base + by}; });
-}
-
 Step& emit_async(Decoder& decoder, Handler handler, std::vector<RegisterIndex> operands, std::uint8_t size = 0) {
   Space space = Space::shared;  // The lower half of a generic address is the shared one.
   return decoder.emit(Opcode::async, handler, std::move(operands), {Space::shared, size}, decoder.address(0, space));
@@ -115,11 +86,14 @@ void decode_plain_copy(Decoder& decoder) {
     taken =
         is_predicate ? compute(decoder, {taken, limit}, [](u32 all, u32 ignores) { return all & ~ignores; }) : limit;
   }
-  emit_async(decoder, start_copy, {computed_address(decoder, 1), taken}, static_cast<std::uint8_t>(size)).reads(taken);
+  emit_async(decoder, start_copy, {computed_address(decoder, decoder.operand(1)), taken},
+             static_cast<std::uint8_t>(size))
+      .reads(taken);
 }
 
 void decode_copy(Decoder& decoder) {
   decoder.require_one_of({"async"});
+  if (decoder.take("bulk")) return decode_bulk(decoder);
   if (const std::optional<unsigned> grouping = decoder.take_one_of({"commit_group", "wait_group", "wait_all"})) {
     if (*grouping != 1) decoder.emit(Opcode::async, commit_copies);
     if (*grouping != 0)
@@ -136,15 +110,18 @@ void decode_copy(Decoder& decoder) {
   }
   if (decoder.require_one_of({"global", "shared", "shared::cta", "shared::cluster"}) == 0) decoder.lacks();
   decoder.require_one_of({"global"});
-  if (!decoder.take("bulk")) return decode_plain_copy(decoder);
-  if (decoder.take("tensor")) decoder.lacks();
-  decoder.require_one_of({"mbarrier::complete_tx::bytes"});
-  take_cache_hints(decoder, 4);
-  const RegisterIndex size = decoder.source(2, type_of<u32>());
-  emit_async(decoder, copy_in_bulk, {computed_address(decoder, 1), size, computed_address(decoder, 3)}).reads(size);
+  decode_plain_copy(decoder);
 }
 
 }  // namespace
+
+RegisterIndex computed_address(Decoder& decoder, const Operand& given) {
+  Space space = Space::global;
+  const AddressOperand address = decoder.address(given, space);
+  const RegisterIndex offset = decoder.constant(address.offset);
+  if (address.is_wide) return compute(decoder, {address.base, offset}, [](u64 base, u64 by) { return base + by; });
+  return compute(decoder, {address.base, offset}, [](u32 base, u32 by) { return u64{base + by}; });
+}
 
 void commit_group(Warp& warp, Mask lanes, Engine engine, u32 last_copy) {
   warp.copies(engine).commit(lanes, last_copy);

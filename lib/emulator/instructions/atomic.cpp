@@ -16,9 +16,9 @@ struct AtomicForm {
   std::uint8_t registers;
 };
 
-u64 combine_floats(const AtomicForm& form, u64 old, u64 operand, bool is_global) {
+u64 combine_floats(const AtomicForm& form, u64 old, u64 operand, bool flushes) {
   const ElementType type = form.type;
-  const auto flush = [&](u64 bits) { return type == ElementType::f32 && is_global ? flushed(type, bits) : bits; };
+  const auto flush = [&](u64 bits) { return type == ElementType::f32 && flushes ? flushed(type, bits) : bits; };
   const double a = decode_float(type, flush(old));
   const double b = decode_float(type, flush(operand));
   if (type == ElementType::f64) return std::bit_cast<u64>(a + b);
@@ -64,7 +64,7 @@ u64 unset_after(const AtomicForm& form, const Word& old, const Word& operand, co
 }
 
 [[gnu::always_inline]] inline Word combine(const AtomicForm& form, const Word& old, const Word& operand,
-                                           const Word& replacement, bool is_global) {
+                                           const Word& replacement, bool flushes) {
   const int width = width_of(form.type);
   const u64 mask = numeric::low_bits(width);
   Word updated;
@@ -72,7 +72,7 @@ u64 unset_after(const AtomicForm& form, const Word& old, const Word& operand, co
     const auto element = [&](const Word& word) { return Word{word.value >> shift & mask, word.unset >> shift & mask}; };
     const Word a = element(old);
     const Word b = element(operand);
-    const u64 result = is_float(form.type) ? combine_floats(form, a.value, b.value, is_global)
+    const u64 result = is_float(form.type) ? combine_floats(form, a.value, b.value, flushes)
                                            : combine_integers(form, a.value, b.value, replacement.value);
     updated.value |= (result & mask) << shift;
     if ((a.unset | b.unset | replacement.unset) != 0)
@@ -189,15 +189,6 @@ void decode_wide_swap(Decoder& decoder, Access access, bool compares) {
   decoder.emit(Opcode::atomic, swap_wide, operands, access, address).writes(operands[0], 16).reads(operands[1], 16);
 }
 
-ElementType element_of(Decoder& decoder, const Type& type) {
-  if (is_half_type(type)) return half_format(type);
-  if (type.size < 2 || type.size > 8) decoder.lacks();
-  const char* const family = type.kind == Type::Kind::floating         ? "f"
-                             : type.kind == Type::Kind::signed_integer ? "i"
-                                                                       : "u";
-  return numeric::parse_type(family + std::to_string(8 * type.size)).value().element;
-}
-
 void decode_atomic(Decoder& decoder) {
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
   Access access = take_access(decoder);
@@ -241,18 +232,58 @@ void run_fence(Warp& warp, const Step& step, Mask lanes) {
 }
 
 void decode_fence(Decoder& decoder) {
+  if (decoder.take("proxy")) return decode_proxy_fence(decoder);
   Access ordering = take_access(decoder);
   if (!ordering.acquires && !ordering.releases) ordering.acquires = ordering.releases = true;
-  // These order accesses of another kind within a thread, and do not synchronise threads.
-  if (decoder.take("proxy")) ordering.acquires = ordering.releases = false;
   if (decoder.take("mbarrier_init")) ordering.purpose = Purpose::mbarrier;
   decoder.take_one_of({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
-  while (decoder.take_one_of({"sc", "gl", "alias", "async"})) {
+  while (decoder.take_one_of({"sc", "gl"})) {
   }
   decoder.emit(Opcode::fence, run_fence, {}, ordering);
 }
 
 }  // namespace
+
+ElementType element_of(Decoder& decoder, const Type& type) {
+  if (is_half_type(type)) return half_format(type);
+  if (type.size < 2 || type.size > 8) decoder.lacks();
+  const char* const family = type.kind == Type::Kind::floating         ? "f"
+                             : type.kind == Type::Kind::signed_integer ? "i"
+                                                                       : "u";
+  return numeric::parse_type(family + std::to_string(8 * type.size)).value().element;
+}
+
+void reduce_lanes(Warp& warp, const Access& access, const Reduction& reduction, const Addresses& addresses, Mask lanes,
+                  const Payload& payload, const AsyncCopy* copy) {
+  const AtomicForm form{reduction.operation, reduction.type, 1, 1};
+  const unsigned size = size_of(reduction.type);
+  const auto load = [size](const std::uint8_t* bytes) {
+    u64 bits = 0;
+    std::memcpy(&bits, bytes, size);
+    return bits;
+  };
+  while (lanes != 0) {
+    const AtomicPart part(warp, access, addresses, lanes, copy);
+    Storage& storage = *part.storage;
+    for_each_lane(part.lanes, [&](unsigned lane) {
+      const bool has_unset = (payload.unset_lanes & bit_of(lane)) != 0;
+      for (unsigned at = 0; at < access.size; at += size) {
+        const u64 offset = part.base + part.offsets[lane] + at;
+        const unsigned given = lane * access.size + at;
+        const Word old{load(storage.values() + offset), warp.unset() != nullptr ? load(storage.unset() + offset) : 0};
+        const Word operand{load(&payload.values[given]), has_unset ? load(&payload.unset[given]) : 0};
+        const Word updated = combine(form, old, operand, {}, reduction.flushes_subnormals);
+        if (updated.unset != 0)
+          storage.set_source(offset, size,
+                             old.unset != 0 ? source_of_unset(warp, part, lane, at) : payload.sources[lane]);
+        if (updated.unset != old.unset) std::memcpy(storage.unset() + offset, &updated.unset, size);
+        std::memcpy(storage.values() + offset, &updated.value, size);
+      }
+    });
+    part.finish(/*has_changed_memory=*/true);
+    lanes &= ~part.lanes;
+  }
+}
 
 Instructions atomic_instructions() { return {{"atom red", decode_atomic}, {"fence membar", decode_fence}}; }
 

@@ -7,6 +7,7 @@
 
 #include "emulator/access.hpp"
 #include "emulator/instructions/lanewise.hpp"
+#include "emulator/tensor_map.hpp"
 #include "support/error.hpp"
 
 namespace cubin::emulator {
@@ -29,6 +30,7 @@ Instructions move_instructions();
 Instructions load_store_instructions();
 Instructions atomic_instructions();
 Instructions async_instructions();
+Instructions tensormap_instructions();
 Instructions mbarrier_instructions();
 Instructions collective_instructions();
 Instructions control_instructions();
@@ -65,6 +67,29 @@ void emit_slot_access(Decoder& decoder, Opcode load_or_store, RegisterIndex reg,
 /// Emits a step that runs `operation` once all 32 lanes have reached it. It faults if any has exited.
 Step& emit_warp_wide(Decoder& decoder, Opcode opcode, Handler operation, std::vector<RegisterIndex> operands,
                      const Access& access = {}, const AddressOperand& address = {});
+
+/// Computes an address into a register, for instructions that have more than the one in Step::address.
+RegisterIndex computed_address(Decoder& decoder, const Operand& given);
+
+/// The rest of cp.async.bulk or cp.reduce.async.bulk, and of fence.proxy.
+void decode_bulk(Decoder& decoder);
+void decode_proxy_fence(Decoder& decoder);
+
+/// Faults if no copy could use the map.
+TensorMap read_tensor_map(Warp& warp, unsigned lane, u64 address);
+
+/// The type of each element that an atomic or a reduction changes.
+numeric::ElementType element_of(Decoder& decoder, const Type& type);
+
+struct Reduction {
+  AtomicOperation operation;
+  numeric::ElementType type;
+  bool flushes_subnormals = false;
+};
+
+/// Atomically combines each element of a payload with the one in memory.
+void reduce_lanes(Warp& warp, const Access& access, const Reduction& reduction, const Addresses& addresses, Mask lanes,
+                  const Payload& payload, const AsyncCopy* copy);
 
 /// Ends a group of the lanes' copies by the engine, with the one of that number.
 void commit_group(Warp& warp, Mask lanes, Engine engine, u32 last_copy);

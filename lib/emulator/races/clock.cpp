@@ -40,6 +40,17 @@ const Clock::Node* Clock::leaf_of(std::uint32_t block) const {
   return node != nullptr && node->block == block ? node : nullptr;
 }
 
+Clock Clock::past_fence(std::uint32_t block, Proxy proxy) const {
+  Clock fenced;
+  if (const Node* const leaf = leaf_of(block)) {
+    Node copy = *leaf;
+    copy.block = Stamp{block}.past_fence(proxy).block;
+    std::erase_if(copy.later, [](const Node::Entry& entry) { return Stamp{.agent = entry.agent}.is_async(); });
+    fenced.root_ = std::make_shared<const Node>(std::move(copy));
+  }
+  return fenced;
+}
+
 Mask Clock::lanes_at(const Stamp& stamp) const {
   const Node* const node = leaf_of(stamp.block);
   if (node == nullptr) return 0;

@@ -28,6 +28,11 @@ struct Stamp {
   /// The first block of the cluster.
   [[nodiscard]] std::uint32_t cluster() const { return block - rank; }
   [[nodiscard]] bool is_async() const { return agent >= kFirstCopyAgent; }
+
+  /// The same access, once it has passed a fence for the proxy. A clock keeps those as if they were another block's.
+  [[nodiscard]] Stamp past_fence(Proxy proxy) const {
+    return {block | static_cast<std::uint32_t>(proxy) << 30, time, agent};
+  }
 };
 
 class Clock {
@@ -46,6 +51,9 @@ class Clock {
 
   /// Whether the block's start happens before this clock, as it does if any of its accesses does.
   [[nodiscard]] bool has_started(std::uint32_t block) const { return leaf_of(block) != nullptr; }
+
+  /// The block's accesses that happen before this clock, as having passed a fence for the proxy.
+  [[nodiscard]] Clock past_fence(std::uint32_t block, Proxy proxy) const;
 
   /// Adds all that happens before the other clock.
   void merge(const Clock& other) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "emulator/races/report.hpp"
+#include "emulator/races/unfinished_reads.hpp"
 
 namespace cubin::emulator {
 namespace races {
@@ -86,17 +87,23 @@ class ClusterState {
   History& shared(std::uint32_t rank) {
     std::optional<History>& history = members_[rank].shared;
     if (history) return *history;
-    return history.emplace(first_.shared_bytes, nullptr, [this, owner = first_.index + rank](const Race& race) {
-      if (is_within_library_scratch(race)) return;
-      if (!race.is_harmless()) launch_.report(race, nullptr, owner);
-      if (warned_.insert(race.cause).second)
-        transaction_.defer([&launch = launch_, race, owner] { launch.report(race, nullptr, owner); });
+    return history.emplace(first_.shared_bytes, nullptr, [this, rank](const Race& race) {
+      if (!is_within_library_scratch(race)) report(race, rank);
     });
+  }
+
+  /// For a race in the shared memory of the block with that rank.
+  void report(const Race& race, std::uint32_t rank) {
+    const std::uint64_t owner = first_.index + rank;
+    if (!race.is_harmless()) launch_.report(race, nullptr, owner);
+    if (warned_.insert(race.cause).second)
+      transaction_.defer([&launch = launch_, race, owner] { launch.report(race, nullptr, owner); });
   }
 
   /// All of a block's threads have met. That ends its shared memory's history only if no other block can reach it.
   void note_barrier() {
-    if (std::optional<History>& history = members_[0].shared; history && !has_several_blocks()) history->note_barrier();
+    std::optional<History>& history = members_[0].shared;
+    if (history && !has_several_blocks()) history->note_barrier(first_.program.uses_async_proxy);
   }
 
   /// Checks that an access to another block's shared memory comes after that block's start, and keeps it for its exit.
@@ -156,10 +163,13 @@ class RaceDetector final : public Observer {
     const Scope of_shared = cluster_->has_several_blocks() ? Scope::cluster : Scope::block;
     const Record record =
         record_of(event, synchronization_.stamp_of(event), event.region != nullptr ? Scope::device : of_shared);
+    if (event.access.proxy == Proxy::tensor_map) return read_tensor_map(event, record);
     const auto add = [&](Mask lanes, const Knowledge& knowledge) {
-      const NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
+      NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
       if (event.region != nullptr) return add_global(*event.region, access);
       if (event.rank != rank_) cluster_->add_remote(record, event, lanes, knowledge);
+      if (event.is_in_pieces() && event.kind == AccessKind::read) access.proxy = Proxy::async;
+      if (record.engine == Engine::bulk_source) unfinished_reads_.add(record, event.offsets[first_lane(lanes)]);
       cluster_->shared(event.rank).add(access);
     };
     if (event.is_in_pieces()) return add(event.lanes, synchronization_.knowledge_of_issuers(event));
@@ -195,25 +205,44 @@ class RaceDetector final : public Observer {
 
   void on_fence(const Actor& actor, const Access& ordering) override { synchronization_.fence(actor, ordering); }
 
+  void on_proxy_fence(const Actor& actor, Proxy proxy) override { synchronization_.fence_proxy(actor, proxy); }
+
+  void on_tensor_map_acquire(const Actor& actor, std::uint64_t address) override {
+    synchronization_.acquire_tensor_map(actor, address);
+  }
+
   void on_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address, const Access& ordering) override {
     synchronization_.use_mbarrier(event, actor, address, ordering);
   }
 
   void on_copies_complete(const Actor& actor, const AsyncCopy& last) override {
     synchronization_.complete_copies(actor, last);
+    if (last.engine == Engine::bulk_source) unfinished_reads_.complete(actor, last.number);
   }
 
-  void on_end() override { cluster_->end_block(rank_, synchronization_.has_run()); }
+  void on_end() override {
+    if (const std::optional<Race> race = unfinished_reads_.race_with_exit()) cluster_->report(*race, rank_);
+    cluster_->end_block(rank_, synchronization_.has_run());
+  }
 
  private:
+  void read_tensor_map(const AccessEvent& event, const Record& record) {
+    const Clock acquired = synchronization_.acquired_for(event);
+    synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
+      add_global(*event.region, {record, lanes, event.base, event.offsets, event.memory, nullptr, knowledge,
+                                 Proxy::tensor_map, acquired});
+    });
+  }
+
   void add_global(const Region& region, const NewAccess& access) {
     cluster_->has_accessed_global = true;
     if (!transaction_.is_speculating()) return launch_.history_of(region).add(access);
     const std::size_t value_bytes = access.values != nullptr ? kWarpSize * access.record.size : 0;
     transaction_.defer([&launch = launch_, &region, record = access.record, lanes = access.lanes, base = access.base,
                         offsets = access.offsets, memory = access.memory,
-                        values = Bytes(access.values, access.values + value_bytes), knowledge = access.knowledge] {
-      launch.history_of(region).add({record, lanes, base, offsets, memory, values.data(), knowledge});
+                        values = Bytes(access.values, access.values + value_bytes), knowledge = access.knowledge,
+                        proxy = access.proxy, acquired = access.acquired] {
+      launch.history_of(region).add({record, lanes, base, offsets, memory, values.data(), knowledge, proxy, acquired});
     });
   }
 
@@ -222,6 +251,7 @@ class RaceDetector final : public Observer {
   std::uint32_t rank_;
   Transaction& transaction_;
   Synchronization synchronization_;
+  UnfinishedReads unfinished_reads_;
 };
 
 }  // namespace

@@ -59,6 +59,11 @@ class History::Comparison {
         values_(values),
         knowledge_(knowledge) {}
 
+  void require_fence(Proxy proxy, const Clock& fenced) {
+    proxy_ = proxy;
+    fenced_ = &fenced;
+  }
+
   void run() {
     if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
     lists_.refine(now_.size);
@@ -112,10 +117,12 @@ class History::Comparison {
         const Mask unordered = lanes_not_after(earlier);
         if (unordered != 0 && repeats_store(list)) return false;
         if (unordered != 0) report(list, earlier, unordered);
+        if (unordered == 0 && proxy_ != Proxy::generic) check_fence(earlier);
         continue;
       }
       if (unordered_with_all != 0) unordered_with_all &= lanes_not_after(earlier, /*one_lane_suffices=*/true);
       if (last_store == nullptr) last_store = &earlier;
+      if (unordered_with_all == 0 && proxy_ != Proxy::generic && !link.repeats) check_fence(earlier);
       if (unordered_with_all == 0 && earlier.strength == Strength::weak) break;  // Nothing older is left.
       if (link.repeats && id != 0) continue;
       if (unordered_with_all != 0) report(list, *last_store, unordered_with_all);
@@ -124,6 +131,21 @@ class History::Comparison {
     }
     lists_.note_work(steps / kWarpSize);
     return true;
+  }
+
+  /// Reports a write that happens before this read, but without the fences for its proxy between them.
+  void check_fence(const Record& write) {
+    if (write.stamp.is_async()) return;
+    const Stamp stamp = write.stamp.past_fence(proxy_);
+    const Mask fenced = fenced_->lanes_at(stamp);
+    if ((lists_.pattern_of(write).lanes & ~fenced) == 0) return;
+    alike_ = 0;
+    const Mask theirs = lists_.lanes_at(write, offset());
+    if (write.kind == AccessKind::write ? (theirs & fenced) != 0 : (theirs & ~fenced) == 0) return;
+    const unsigned lane = first_lane(theirs & ~fenced);
+    const bool is_released = (knowledge_.known.lanes_at(stamp) & bit_of(lane)) != 0;
+    history_.report_({is_released ? Race::Cause::no_map_acquire : Race::Cause::no_proxy_fence, write, lane, now_, lane_,
+                      base_ + (offset() - within_)});
   }
 
   [[nodiscard]] std::uint32_t offset() const { return now_.first_offset + pattern_.offsets[lane_] + within_; }
@@ -263,6 +285,8 @@ class History::Comparison {
   const std::uint8_t* const memory_;
   const std::uint8_t* const values_;
   const Knowledge& knowledge_;
+  Proxy proxy_ = Proxy::generic;
+  const Clock* fenced_ = nullptr;  // Has the writes that have passed the fences for that proxy.
 
   unsigned lane_ = 0;    // With the next, the cell that is being examined.
   unsigned within_ = 0;  // The offset within the lane's bytes.
@@ -295,7 +319,9 @@ void History::add(const NewAccess& access) {
     if (access.record.kind != AccessKind::read) written_ |= zones;
     if ((zones & read_by_waiting_) != 0 && access.record.kind != AccessKind::read) add_waiting_reads();
   }
-  Comparison(*this, id, access.base, access.memory, access.values, access.knowledge).run();
+  Comparison comparison(*this, id, access.base, access.memory, access.values, access.knowledge);
+  comparison.require_fence(access.proxy, access.proxy == Proxy::tensor_map ? access.acquired : access.knowledge.known);
+  comparison.run();
 }
 
 History::Zones History::zones_of(const Record& record) const {
@@ -317,10 +343,10 @@ void History::forget(const Span& span) {
   lists_.clear(span);
 }
 
-void History::note_barrier() {
+void History::note_barrier(bool keeps_writes) {
   waiting_reads_.clear();
   read_by_waiting_ = 0;
-  if (has_async_) return;
+  if (has_async_ || keeps_writes) return;
   lists_.clear();
   written_ = 0;
 }

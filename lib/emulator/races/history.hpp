@@ -18,10 +18,13 @@ struct Race {
     no_order,
     no_acquire,    ///< The later thread has seen a flag that would order the two, but has not acquired it.
     narrow_scope,  ///< Both are strong, but one only within its block or cluster.
+    no_proxy_fence,  ///< The write happens before the read, but has passed no fence for the read's proxy.
+    no_map_acquire,  ///< It has, but the read is of a tensor map that the block has not acquired since.
     // The rest are harmless on today's GPUs.
     no_acquire_after_ticket,  ///< no_acquire, in the last block of a reduction. Its cache cannot have the data yet.
     byte_in_atomic_word,      ///< An atomic on a word, and an access to only some of its bytes.
     volatile_use,             ///< Both are strong, but volatile is all that keeps them apart.
+    exit_during_copy,         ///< The block ends while a bulk copy may still read it. Both records are that read.
   };
 
   Cause cause;
@@ -43,6 +46,8 @@ struct NewAccess {
   const std::uint8_t* memory;
   const std::uint8_t* values;
   const Knowledge& knowledge;
+  Proxy proxy = Proxy::generic;  ///< For a read that sees ordinary writes only past a fence (proxies.hpp).
+  Clock acquired{};              ///< For a tensor map: the clock at which the block acquired it.
 };
 
 /// For each block, whether its cluster has ended without releasing anything to others. Such a block's accesses will
@@ -59,8 +64,9 @@ class History {
   /// Reports the access's races, and remembers it.
   void add(const NewAccess& access);
 
-  /// All accesses so far, other than asynchronous ones, happen before all that are to come.
-  void note_barrier();
+  /// All accesses so far, other than asynchronous ones, happen before all that are to come. Writes must still be kept
+  /// if a later read may need a proxy fence after them.
+  void note_barrier(bool keeps_writes = false);
 
   void forget(const Span& span);
 

@@ -34,6 +34,8 @@ std::string action_of(const Record& record, std::string_view bytes) {
 
 /// What is missing between the two accesses.
 std::string_view gap_of(const Race& race) {
+  if (race.cause == Race::Cause::no_proxy_fence) return "with no proxy fence since";
+  if (race.cause == Race::Cause::no_map_acquire) return "with no proxy fence to acquire the tensor map since";
   if (race.cause == Race::Cause::no_acquire || race.cause == Race::Cause::no_acquire_after_ticket)
     return "with no fence after the flag that it read, since";
   if (race.earlier.engine == Engine::wgmma) return "with no wait for the wgmma since";
@@ -71,6 +73,18 @@ std::string_view advice_for(const Race& race) {
                  : "one of the two is atomic only within its own block";
     case Race::Cause::byte_in_atomic_word: return "this is harmless if the atomic leaves those bytes of its word alone";
     case Race::Cause::volatile_use: return "volatile does not make one thread wait for another";
+    case Race::Cause::no_proxy_fence:
+      if (race.later.stamp.is_async())
+        return "bulk copies and wgmma see an ordinary write only after fence.proxy.async; put one between the write "
+               "and "
+               "the barrier that follows it";
+      return "a tensor map that the kernel changes must be released, by tensormap.cp_fenceproxy or "
+             "fence.proxy.tensormap::generic.release, and then acquired";
+    case Race::Cause::no_map_acquire:
+      return "each block that uses a changed tensor map needs fence.proxy.tensormap::generic.acquire on its address, "
+             "after the release";
+    case Race::Cause::exit_during_copy:
+      return "the next block may be given that memory; commit the copy, and wait with cp.async.bulk.wait_group.read";
     case Race::Cause::no_order: break;
   }
   if (race.earlier.stamp.is_async()) return advice_for(race.earlier.engine);
@@ -94,6 +108,12 @@ Violation describe(const Race& race, const Region* region, const BlockInfo& bloc
   const Record& earlier = race.earlier;
   const Record& later = race.later;
   const std::string_view advice = advice_for(race);
+  if (race.cause == Race::Cause::exit_during_copy) {
+    return {Violation::Rule::race,
+            formatted("{} began a bulk copy from {}\nat {}\nand its block exited with no wait for the copy\n{}",
+                      block.thread_name(later.stamp.block, thread_of(later, 0)), place_of(race.offset, region, block),
+                      block.location_of(later.step), advice)};
+  }
   return {race.cause == Race::Cause::volatile_use ? Violation::Rule::volatile_use : Violation::Rule::race,
           formatted("{} {} at {}\nat {}\n{} {} {}\nat {}{}{}",
                     block.thread_name(later.stamp.block, thread_of(later, race.later_lane)),

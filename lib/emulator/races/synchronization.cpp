@@ -215,6 +215,29 @@ void Synchronization::fence(const Actor& actor, const Access& ordering) {
   ++time_;
 }
 
+Clock Synchronization::clock_of(const Actor& actor) const {
+  Knowledge pool;
+  add_to_pool(pool, actor, time_);
+  return pool.known;
+}
+
+void Synchronization::fence_proxy(const Actor& actor, Proxy proxy) {
+  const Clock fenced = clock_of(actor).past_fence(block_, proxy);
+  ++time_;
+  update(actor, [&](Knowledge& knowledge) { knowledge.known.merge(fenced); });
+}
+
+void Synchronization::acquire_tensor_map(const Actor& actor, std::uint64_t address) {
+  warps_[warp_of(actor)].is_in_step = false;
+  acquired_maps_.add(address, {block_, time_, warp_of(actor)}, actor.lanes, clock_of(actor));
+  ++time_;
+}
+
+Clock Synchronization::acquired_for(const AccessEvent& event) const {
+  const std::uint64_t address = event.region->address + event.base + event.offsets[first_lane(event.lanes)];
+  return acquired_maps_.before(address, clock_of(event));
+}
+
 ByScope<Clock> Synchronization::release(const Actor& actor, const Access& ordering) {
   Knowledge pool;
   add_to_pool(pool, actor, ordering.releases ? std::optional(time_++) : std::nullopt);

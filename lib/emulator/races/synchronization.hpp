@@ -23,6 +23,7 @@
 
 #include "emulator/observer.hpp"
 #include "emulator/races/clock.hpp"
+#include "emulator/races/proxies.hpp"
 
 namespace cubin::emulator::races {
 
@@ -128,6 +129,9 @@ class Synchronization {
   /// For an access in pieces: all that its issuers know, with their own accesses.
   const Knowledge& knowledge_of_issuers(const AccessEvent& event);
 
+  /// For a read of a tensor map: the clock at which its block acquired the map.
+  [[nodiscard]] Clock acquired_for(const AccessEvent& event) const;
+
   /// What other blocks of the cluster have run before any of this one's threads got to where it is.
   [[nodiscard]] const Clock& has_run() const { return has_run_; }
 
@@ -139,6 +143,8 @@ class Synchronization {
   void arrive_at_cluster(const Actor& actor, bool releases);
   void wait_for_cluster(const Actor& actor);
   void fence(const Actor& actor, const Access& ordering);
+  void fence_proxy(const Actor& actor, Proxy proxy);
+  void acquire_tensor_map(const Actor& actor, std::uint64_t address);
   void use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address, const Access& ordering);
   void complete_copies(const Actor& actor, const AsyncCopy& last);
 
@@ -161,6 +167,9 @@ class Synchronization {
 
   /// Adds what the lanes know to `pool`, with their own accesses up to `time`, or without them.
   void add_to_pool(Knowledge& pool, const Actor& actor, std::optional<std::uint32_t> time) const;
+
+  /// All that any of the lanes comes after, with their own accesses so far.
+  [[nodiscard]] Clock clock_of(const Actor& actor) const;
 
   /// What a write by the actor releases.
   ByScope<Clock> release(const Actor& actor, const Access& ordering);

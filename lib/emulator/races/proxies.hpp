@@ -1,0 +1,46 @@
+// Proxy fences. TMA and wgmma reach memory by paths of their own, which PTX calls proxies, and which see an ordinary
+// write only if a fence for that proxy lies between the two, in any thread on the way.
+//
+// At such a fence, a thread notes in its clock that all of its block's accesses that it comes after have passed the
+// fence (Clock::past_fence). Barriers and flags then carry that note as they carry the rest of the clock.
+//
+// A tensor map needs a second fence, by which the block that uses it acquires that one map.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/races/clock.hpp"
+#include "emulator/tensor_map.hpp"
+
+namespace cubin::emulator::races {
+
+/// The fences by which one block has acquired tensor maps.
+class AcquiredMaps {
+ public:
+  /// `known` is the clock of the lanes at their fence.
+  void add(std::uint64_t address, const Stamp& fence, Mask lanes, const Clock& known) {
+    fences_[address].push_back({fence, lanes, known});
+  }
+
+  /// The clock at the latest fence that happens before `now`, for the map that holds the address.
+  [[nodiscard]] Clock before(std::uint64_t address, const Clock& now) const {
+    const auto found = fences_.find(address / TensorMap::kAlignment * TensorMap::kAlignment);
+    if (found == fences_.end()) return {};
+    for (auto fence = found->second.rbegin(); fence != found->second.rend(); ++fence) {
+      if ((now.lanes_at(fence->stamp) & fence->lanes) != 0) return fence->known;
+    }
+    return {};
+  }
+
+ private:
+  struct Fence {
+    Stamp stamp;
+    Mask lanes;
+    Clock known;
+  };
+
+  std::unordered_map<std::uint64_t, std::vector<Fence>> fences_;
+};
+
+}  // namespace cubin::emulator::races
