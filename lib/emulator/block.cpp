@@ -23,6 +23,7 @@ void Block::start(std::uint64_t cluster_index) {
   for (Warp& warp : warps_) warp.reset();
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
+  incoming_.clear();
   observers_.clear();
 }
 
@@ -102,12 +103,13 @@ std::string Block::describe_waiting() const {
       group.count += static_cast<unsigned>(std::popcount(lanes));
     }
   }
-  return joined(groups, "", [this](const auto& entry) {
+  const std::string threads = joined(groups, "", [this](const auto& entry) {
     const auto& [place, group] = entry;
     return formatted("\n{} {} {} at {}", info_.thread_name(group.first_thread),
                      group.count > 1 ? formatted("and {} more wait", group.count - 1) : "waits", place.second,
                      info_.location_of(place.first));
   });
+  return threads + incoming_.describe_mismatches(info_);
 }
 
 void Block::add_to(StateHash& hash) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "emulator/grid.hpp"
+#include "emulator/incoming_copies.hpp"
 #include "emulator/warp.hpp"
 
 namespace cubin::emulator {
@@ -31,7 +32,7 @@ class Block {
   bool run_round();
   [[nodiscard]] bool is_finished() const { return live_warps_ == 0; }
 
-  /// A line for each place in the code at which threads are waiting.
+  /// A line for each place in the code at which threads are waiting, and for each mbarrier that lacks bytes.
   [[nodiscard]] std::string describe_waiting() const;
 
   void add_to(StateHash& hash) const;
@@ -44,6 +45,7 @@ class Block {
   [[nodiscard]] const BlockInfo& info() const { return info_; }
   [[nodiscard]] std::span<Warp> warps() { return warps_; }
   [[nodiscard]] Storage& shared() { return shared_; }
+  [[nodiscard]] IncomingCopies& incoming() { return incoming_; }
   [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
   [[nodiscard]] bool is_observed() const { return !observers_.empty(); }
@@ -85,6 +87,7 @@ class Block {
   BlockInfo info_;
   Poisoner poisoner_;
   Storage shared_;
+  IncomingCopies incoming_;
   std::vector<Warp> warps_;
   Observers observers_;
   std::uint32_t live_warps_ = 0;

@@ -48,6 +48,13 @@ std::string BlockInfo::thread_name(std::uint64_t block, std::uint32_t thread) co
   return formatted("{}, thread [{}]", block_name(block), joined(coordinates_in(size, thread), ", "));
 }
 
+std::string BlockInfo::shared_place(std::uint64_t offset) const {
+  const auto variable = std::find_if(shared_variables.begin(), shared_variables.end(),
+                                     [&](const SharedVariable& each) { return offset - each.offset < each.size; });
+  const std::string owner = cluster_blocks > 1 ? " of " + block_name(index) : "";
+  return formatted("offset {} of {}{}", offset - variable->offset, name_of(*variable), owner);
+}
+
 std::string BlockInfo::location_of(std::uint32_t step) const {
   const Origin& origin = program.origins[program.steps[step].origin];
   const auto place = [this](const ptx::SourceLine& source) {

@@ -59,12 +59,21 @@ struct BlockInfo {
   }
   [[nodiscard]] const SharedVariable& closest_shared_variable(std::uint32_t address) const;
 
+  /// Where a valid shared address of any block of the cluster is, in that block's storage.
+  [[nodiscard]] std::uint32_t shared_offset(std::uint32_t address) const {
+    const SharedVariable& variable = shared_variable_near(with_rank(address, 0));
+    return variable.offset + with_rank(address, 0) - variable.address;
+  }
+
   /// "block [0, 0, 0]"
   [[nodiscard]] std::string block_name(std::uint64_t block) const;
 
   /// "block [0, 0, 0], thread [5, 0, 0]"
   [[nodiscard]] std::string thread_name(std::uint32_t thread) const { return thread_name(index, thread); }
   [[nodiscard]] std::string thread_name(std::uint64_t block, std::uint32_t thread) const;
+
+  /// "offset 8 of the shared variable tile", for an offset in the block's storage.
+  [[nodiscard]] std::string shared_place(std::uint64_t offset) const;
 
   /// "kernel.cu:12 (ld.global.f32, line 80 of the PTX)"
   [[nodiscard]] std::string location_of(std::uint32_t step) const;
@@ -109,6 +118,7 @@ struct AsyncCopy {
   /// If not 0, the copy is a large one by this lane, or by the whole warp. The "lanes" of its accesses are then up to
   /// 32 pieces of it, and have nothing to do with threads.
   Mask issuers = 0;
+  std::uint32_t bytes = 0;  ///< What a bulk copy counts at its mbarrier.
 };
 
 /// Loads, stores or atomics that are about to happen, in one shared variable or one region. They are aligned and within

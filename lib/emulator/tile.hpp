@@ -36,7 +36,9 @@ class Tile {
 
   /// Elements outside the tensor count, but the gaps between rows do not.
   [[nodiscard]] std::uint64_t bytes() const { return rows_ * row_bytes_; }
-  [[nodiscard]] bool has_gaps() const { return pitch_ != row_bytes_; }
+
+  /// Whether the box covers just its bytes() of shared memory, from its address on.
+  [[nodiscard]] bool is_dense() const { return pitch_ == row_bytes_ && (swizzle_ == 0 || bytes() % swizzle_ == 0); }
 
   void for_each_batch(std::uint32_t shared_address, const std::function<void(const Batch&)>& visit) const;
 

@@ -98,7 +98,7 @@ def test_nan_fill(run):
 
 def test_tf32_is_rounded_to_nearest_even(run):
     x = buffer("u32", [8], init="0x3f800000 + 0x800 * i")
-    y = buffer("u32", [8], expect="0x3f800000 + 0x2000 * (i >= 3)")
+    y = buffer("u32", [8], expect="0x3f800000 + 0x2000 * (0 if i < 3 else 1 if i < 6 else 2)")
     run(load(x, y, [0], box=[8], type="tf32")).expect(0)
 
 
@@ -250,7 +250,7 @@ NOT_ACQUIRED = ["no proxy fence to acquire the tensor map", "fence.proxy.tensorm
         (("staged_stores", 3), "race", SOURCE_REUSED),  # No commit.
         (("staged_stores", 4), "race", SOURCE_REUSED),  # The wait leaves the group pending.
         (("staged_stores", 5), "race", SOURCE_REUSED),  # Another thread waits.
-        (("staged_stores", 7), "race", SOURCE_REUSED),  # No barrier after the wait.
+        (("staged_stores", 7), "race", ["began an asynchronous copy from", "wrote"]),  # No barrier after the wait.
         (("read_back", 1), "race", ["of scratch", "without .read"]),
         (("store_after_read", 1), "race", ["began an asynchronous copy to", "(y[0])", "read them"]),
         (("two_loads", 1024, 0), "deadlock", ["expects 1024 bytes", "copies have brought 512"]),
@@ -264,7 +264,7 @@ NOT_ACQUIRED = ["no proxy fence to acquire the tensor map", "fence.proxy.tensorm
         (("changed_map", 0, 2), "race", NOT_ACQUIRED),
         (("changed_map", 1, 2), "race", NOT_ACQUIRED),
         (("changed_map", 1, 3), "race", NOT_ACQUIRED),  # It acquires another map.
-        (("multicast", 1), None, ["block [1, 0, 0]"]),  # The other block may not have started.
+        (("multicast", 1), "fault", ["that block may not have started"]),
         (("multicast", 2), "deadlock", ["expects 512 bytes", "copies have brought 256"]),
         (("multicast", 3), "fault", ["mask 0x7", "its cluster has 2 blocks"]),
         (("exchange", 1), "race", NO_FENCE),
@@ -275,7 +275,7 @@ NOT_ACQUIRED = ["no proxy fence to acquire the tensor map", "fence.proxy.tensorm
 )
 def test_mistakes_are_named(run_on_cpu, launch, kind, phrases):
     outcome = run_on_cpu(plus_one(*launch)).expect(1, *phrases)
-    assert kind is None or outcome.kinds == [kind]
+    assert outcome.kinds == [kind]
 
 
 def test_exiting_during_a_store_is_a_warning(run_on_cpu):

@@ -2,7 +2,7 @@
 // (tile.hpp).
 //
 // Each is carried out as soon as it is issued, 32 pieces at a time. The race detector then finds any access that comes
-// before the wait for it.
+// before the wait for it. Without one, what a copy has brought to shared memory is poison until the wait.
 #include "emulator/instructions/instructions.hpp"
 #include "emulator/tile.hpp"
 #include "numeric/type_names.hpp"
@@ -88,7 +88,13 @@ class BulkCopy {
     if (form_.axes == 0 && operand(kBulkSize) % kPieceBytes != 0)
       fault("asked for a bulk copy of {} bytes, which is not a multiple of 16", operand(kBulkSize));
     if (form_.route == BulkForm::Route::store) return tile_ ? store_box() : copy_range(destination_);
-    deliver(static_cast<u32>(destination_), operand(kBulkMbarrier));
+    const u32 destination = in_cluster(static_cast<u32>(destination_));
+    const u32 mbarrier = in_cluster(operand(kBulkMbarrier));
+    if (form_.route == BulkForm::Route::multicast) return multicast(destination, mbarrier);
+    if (rank_in(destination) != rank_in(mbarrier))
+      fault("copied to the block of rank {}, with an mbarrier of the block of rank {}", rank_in(destination),
+            rank_in(mbarrier));
+    deliver(destination, mbarrier);
   }
 
  private:
@@ -123,13 +129,32 @@ class BulkCopy {
       fault("used a tensor map of {}, which this reduction does not take", name_of(reduction_.type));
   }
 
+  /// An address for .shared::cta may leave out the block's rank.
+  [[nodiscard]] u32 in_cluster(u32 address) const {
+    return step_.access.spans_cluster || rank_in(address) != 0 ? address : address + warp_.block().info().window();
+  }
+
+  /// Each block in the mask gets the bytes at the same place, and counts them at its own mbarrier.
+  void multicast(u32 destination, u32 mbarrier) {
+    const u32 ranks = operand(kBulkBlocks) & 0xffff;
+    if (const u32 blocks = warp_.block().info().cluster_blocks; ranks >> blocks != 0)
+      fault("multicast with the mask {:#x}, but its cluster has {}", ranks, counted(blocks, "block"));
+    for_each_lane(ranks, [&](unsigned rank) { deliver(with_rank(destination, rank), with_rank(mbarrier, rank)); });
+  }
+
   /// Copies to one block's shared memory, and counts the bytes at an mbarrier there.
   void deliver(u32 destination, u32 mbarrier) {
     const u32 bytes = tile_ ? static_cast<u32>(tile_->bytes()) : operand(kBulkSize);
-    reads_ = writes_ = {reads_.number, Engine::mbarrier, mbarrier, bit_of(lane_)};
+    reads_ = writes_ = {reads_.number, Engine::mbarrier, mbarrier, bit_of(lane_), bytes};
     tile_ ? load_box(destination) : copy_range(destination);
     warp_.block().notify(&Observer::on_copies_complete, warp_.actor(bit_of(lane_)), writes_);
     complete_at_mbarrier(warp_, bit_of(lane_), Addresses::all(mbarrier), 0, bytes);
+    if (!warp_.block().is_observed() && form_.operation == AtomicOperation::none && (!tile_ || tile_->is_dense()) &&
+        bytes != 0) {
+      Block& owner = warp_.block().cluster().blocks()[rank_in(destination)];
+      const std::span copied(owner.shared().values() + owner.info().shared_offset(destination), bytes);
+      owner.incoming().withhold(owner.info().shared_offset(mbarrier), copied, owner.poisoner());
+    }
   }
 
   void copy_range(u64 destination) {
@@ -289,6 +314,7 @@ void decode_bulk(Decoder& decoder) {
   for (const std::string_view mode : {"im2col", "tile::"}) {
     if (decoder.take_starting_with(mode)) decoder.lacks();
   }
+  const bool spans_cluster = decoder.has("shared::cluster");
   const BulkForm form = take_bulk_form(decoder, decoder.take("reduce"));
   const bool stores = form.route == BulkForm::Route::store;
 
@@ -304,6 +330,7 @@ void decode_bulk(Decoder& decoder) {
   take_cache_hints(decoder, next);
 
   Access access{stores ? Space::global : Space::shared};
+  access.spans_cluster = spans_cluster;
   if (form.operation != AtomicOperation::none) {
     access.is_strong = true;
     access.purpose = Purpose::reduction;

@@ -217,9 +217,14 @@ void decode_return_or_exit(Decoder& decoder) {
   decoder.emit(Opcode::leave, return_to_caller);
 }
 
-void decode_trap(Decoder& decoder) {
-  decoder.emit(Opcode::trap, [](Warp& warp, const Step&, Mask lanes) { warp.fault(first_lane(lanes), "trapped"); });
+/// A trap is often how a wait for an mbarrier gives up.
+void trap(Warp& warp, const Step& /*step*/, Mask lanes) {
+  Block& block = warp.block();
+  throw Error(ErrorKind::fault,
+              warp.describe(first_lane(lanes), "trapped") + block.incoming().describe_mismatches(block.info()));
 }
+
+void decode_trap(Decoder& decoder) { decoder.emit(Opcode::trap, trap); }
 
 /// The timers never run ahead of real time, so a kernel that would time out on a GPU does so here.
 void sleep(Warp& warp, const Step& step, Mask lanes) {

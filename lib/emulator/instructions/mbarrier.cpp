@@ -34,6 +34,16 @@ Addresses barrier_addresses(Warp& warp, const Step& step, Mask lanes) {
   return addresses;
 }
 
+/// Keeps the two sides of a phase's count of bytes, for messages. `barrier` is as the lane has changed it.
+void count_bytes(Warp& warp, const Part& part, unsigned lane, const Mbarrier& barrier, s64 change) {
+  Block& owner = warp.block().cluster().blocks()[part.rank];
+  const u32 offset = part.offsets[lane];
+  if (barrier.pending == 0 && barrier.transactions == 0) return owner.incoming().start_phase(offset);
+  if (!owner.incoming().count(offset, change, barrier.pending == 0, warp.current_step())) return;
+  throw Error(ErrorKind::fault, warp.describe(lane, "left an mbarrier with more bytes than its expect_tx counts") +
+                                    owner.incoming().describe(offset, owner.info()));
+}
+
 /// Calls `change(barrier, lane)` for each lane's barrier, and moves that to its next phase if it is complete.
 /// `ordering` is that of the lanes' arrival, or null if they do not arrive themselves.
 template <typename Change>
@@ -50,9 +60,11 @@ void change_barriers(Warp& warp, Mask lanes, const Addresses& addresses, const A
         warp.fault(lane, "arrived at an mbarrier before it was initialised");
       Mbarrier barrier{};
       std::memcpy(&barrier, part.values + part.offsets[lane], sizeof barrier);
+      const s64 awaited = barrier.transactions;
       change(barrier, lane);
       if (barrier.pending < 0)
         warp.fault(lane, "arrived at an mbarrier more often than it expects, or before it was initialised");
+      count_bytes(warp, part, lane, barrier, barrier.transactions - awaited);
       arrived |= bit_of(lane);
       if (barrier.pending == 0 && barrier.transactions == 0) {
         barrier.pending = barrier.expected;
@@ -81,6 +93,7 @@ void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
   const bool invalidates = (*warp.operand(step, 0))[first_lane(lanes)] == 0;
   write_lanes(warp, invalidates ? kBarrierAccess : Access{Space::shared, sizeof(Mbarrier)}, addresses, lanes, payload);
   for_each_group(lanes, addresses.words[0], [&](Mask group, u32 address) {
+    warp.block().incoming().start_phase(warp.block().info().shared_offset(address));
     warp.block().notify(&Observer::on_mbarrier, MbarrierEvent::initialize, warp.actor(group), address, step.access);
   });
 }
@@ -104,6 +117,9 @@ void test_barrier(Warp& warp, const Step& step, Mask lanes) {
   read_lanes(warp, kBarrierAccess, addresses, lanes, payload);
   if (payload.unset_lanes != 0)
     warp.fault(first_lane(payload.unset_lanes), "waited at an mbarrier before it was initialised");
+  for_each_group(warp.block().is_observed() ? 0 : lanes, addresses.words[0], [&](Mask /*group*/, u32 address) {
+    warp.block().incoming().hand_over(warp.block().info().shared_offset(address));
+  });
   Mask passed = 0;
   for_each_lane(lanes, [&](unsigned lane) {
     Mbarrier barrier{};

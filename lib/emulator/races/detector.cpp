@@ -84,6 +84,8 @@ class ClusterState {
 
   [[nodiscard]] bool has_several_blocks() const { return members_.size() > 1; }
 
+  [[nodiscard]] BlockInfo block_of(std::uint32_t rank) const { return launch_.block_at(first_.index + rank); }
+
   History& shared(std::uint32_t rank) {
     std::optional<History>& history = members_[rank].shared;
     if (history) return *history;
@@ -167,7 +169,10 @@ class RaceDetector final : public Observer {
     const auto add = [&](Mask lanes, const Knowledge& knowledge) {
       NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
       if (event.region != nullptr) return add_global(*event.region, access);
-      if (event.rank != rank_) cluster_->add_remote(record, event, lanes, knowledge);
+      // The source of a copy to another block is in use until that block has seen it arrive.
+      const bool is_sent =
+          event.kind == AccessKind::read && record.engine == Engine::mbarrier && cluster_->has_several_blocks();
+      if (event.rank != rank_ || is_sent) cluster_->add_remote(record, event, lanes, knowledge);
       if (event.is_in_pieces() && event.kind == AccessKind::read) access.proxy = Proxy::async;
       if (record.engine == Engine::bulk_source) unfinished_reads_.add(record, event.offsets[first_lane(lanes)]);
       cluster_->shared(event.rank).add(access);
@@ -216,6 +221,8 @@ class RaceDetector final : public Observer {
   }
 
   void on_copies_complete(const Actor& actor, const AsyncCopy& last) override {
+    if (const auto early = last.bytes != 0 ? synchronization_.check_phase(actor, last) : std::nullopt)
+      throw describe(*early, actor, cluster_->block_of(rank_));
     synchronization_.complete_copies(actor, last);
     if (last.engine == Engine::bulk_source) unfinished_reads_.complete(actor, last.number);
   }

@@ -16,8 +16,8 @@ namespace cubin::emulator::races {
 struct Race {
   enum class Cause : std::uint8_t {
     no_order,
-    no_acquire,    ///< The later thread has seen a flag that would order the two, but has not acquired it.
-    narrow_scope,  ///< Both are strong, but one only within its block or cluster.
+    no_acquire,      ///< The later thread has seen a flag that would order the two, but has not acquired it.
+    narrow_scope,    ///< Both are strong, but one only within its block or cluster.
     no_proxy_fence,  ///< The write happens before the read, but has passed no fence for the read's proxy.
     no_map_acquire,  ///< It has, but the read is of a tensor map that the block has not acquired since.
     // The rest are harmless on today's GPUs.

@@ -1,7 +1,7 @@
 // Proxy fences. TMA and wgmma reach memory by paths of their own, which PTX calls proxies, and which see an ordinary
 // write only if a fence for that proxy lies between the two, in any thread on the way.
 //
-// At such a fence, a thread notes in its clock that all of its block's accesses that it comes after have passed the
+// At such a fence, a thread notes in its clock that all of its cluster's accesses that it comes after have passed the
 // fence (Clock::past_fence). Barriers and flags then carry that note as they carry the rest of the clock.
 //
 // A tensor map needs a second fence, by which the block that uses it acquires that one map.

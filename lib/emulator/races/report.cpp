@@ -7,14 +7,8 @@
 namespace cubin::emulator::races {
 namespace {
 
-/// "offset 8 of the shared variable tile"
 std::string place_of(std::uint64_t offset, const Region* region, const BlockInfo& block) {
-  if (region == nullptr) {
-    const auto variable = std::find_if(block.shared_variables.begin(), block.shared_variables.end(),
-                                       [&](const SharedVariable& each) { return offset - each.offset < each.size; });
-    const std::string owner = block.cluster_blocks > 1 ? " of " + block.block_name(block.index) : "";
-    return formatted("offset {} of {}{}", offset - variable->offset, name_of(*variable), owner);
-  }
+  if (region == nullptr) return block.shared_place(offset);
   const std::string place = formatted("offset {} of {}", offset, name_of(*region));
   return region->element_size != 0 ? formatted("{} ({}[{}])", place, region->name, offset / region->element_size)
                                    : place;
@@ -55,7 +49,10 @@ std::string_view advice_for(Engine engine) {
     case Engine::wgmma:
       return "a wgmma reads its operands until wgmma.wait_group completes its group, and other warpgroups need a "
              "barrier after that wait";
-    case Engine::mbarrier: return "a thread must first see the copy's phase of the mbarrier complete";
+    case Engine::mbarrier:
+      return "a thread must first see the copy's phase of the mbarrier complete; check the wait's mbarrier and parity, "
+             "and that "
+             "the phase's expect_tx counts this copy";
     case Engine::cp_async: break;
   }
   return "the thread that began a copy must wait for its group, and other threads need a barrier after that wait";
@@ -122,6 +119,16 @@ Violation describe(const Race& race, const Region* region, const BlockInfo& bloc
                     block.thread_name(earlier.stamp.block, thread_of(earlier, race.earlier_lane)),
                     action_of(earlier, "them"), block.location_of(earlier.step), advice.empty() ? "" : "\n", advice),
           region != nullptr && region->element_size != 0 ? region->name : ""};
+}
+
+Violation describe(const EarlyCopy& copy, const Actor& actor, const BlockInfo& block) {
+  return {
+      Violation::Rule::race,
+      formatted("{} began a copy that completes at an mbarrier\nat {}\nwith no wait for the phase before, which "
+                "expected {} and may get this copy's {} more\neither its expect_tx must count every copy's bytes, or "
+                "a thread must see that phase complete before this copy begins",
+                block.thread_name(actor.first_thread + first_lane(actor.lanes)), block.location_of(actor.step),
+                counted(copy.expected, "byte"), copy.bytes)};
 }
 
 Error describe(const RemoteAccess& access, Lifetime bound, const BlockInfo& owner) {

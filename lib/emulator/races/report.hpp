@@ -10,6 +10,8 @@ namespace cubin::emulator::races {
 /// block of the launch will do.
 Violation describe(const Race& race, const Region* region, const BlockInfo& block);
 
+Violation describe(const EarlyCopy& copy, const Actor& actor, const BlockInfo& block);
+
 enum class Lifetime : std::uint8_t { start, exit };
 
 /// For an access that may be on the wrong side of the start or the exit of the block whose memory it uses.

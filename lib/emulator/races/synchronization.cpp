@@ -61,6 +61,7 @@ Synchronization::Synchronization(const BlockInfo& first, std::uint32_t rank, Clu
                                  Flags& device_flags)
     : block_(static_cast<std::uint32_t>(first.index + rank)),
       rank_(static_cast<std::uint8_t>(rank)),
+      cluster_blocks_(first.cluster_blocks),
       is_in_cluster_(first.cluster_blocks > 1),
       reads_signals_(first.program.reads_signals),
       warps_((first.thread_count() + kWarpSize - 1) / kWarpSize),
@@ -222,7 +223,10 @@ Clock Synchronization::clock_of(const Actor& actor) const {
 }
 
 void Synchronization::fence_proxy(const Actor& actor, Proxy proxy) {
-  const Clock fenced = clock_of(actor).past_fence(block_, proxy);
+  const Clock before = clock_of(actor);
+  Clock fenced;
+  for (std::uint32_t rank = 0; rank < cluster_blocks_; ++rank)
+    fenced.merge(before.past_fence(block_ - rank_ + rank, proxy));
   ++time_;
   update(actor, [&](Knowledge& knowledge) { knowledge.known.merge(fenced); });
 }
@@ -289,20 +293,51 @@ void Synchronization::signal(const AccessEvent& event) {
   });
 }
 
+Mask Synchronization::lanes_unaware_of(const CopyPhases::Phase& phase, const Actor& actor) const {
+  Mask unaware = 0;
+  for_each_knowledge(actor, [&](Mask lanes, const Knowledge& knowledge) {
+    const auto& [block, cluster, device] = knowledge.seen;
+    if (!phase.is_seen_by(knowledge.known) && !phase.is_seen_by(block) && !phase.is_seen_by(cluster) &&
+        !phase.is_seen_by(device))
+      unaware |= lanes;
+  });
+  return unaware;
+}
+
+std::optional<EarlyCopy> Synchronization::check_phase(const Actor& actor, const AsyncCopy& copy) const {
+  const auto phases = cluster_.copy_phases.find(*copy.mbarrier);
+  if (phases == cluster_.copy_phases.end()) return std::nullopt;
+  const CopyPhases::Phase& last = phases->second.ago(1);
+  const bool is_remote = rank_in(*copy.mbarrier) != rank_;
+  if (lanes_unaware_of(last, actor) == 0 || (is_remote && last.is_seen_by(has_run_))) return std::nullopt;
+  return EarlyCopy{last.bytes, copy.bytes};
+}
+
 void Synchronization::use_mbarrier(MbarrierEvent event, const Actor& actor, std::uint32_t address,
                                    const Access& ordering) {
   auto& [arriving, completed] = cluster_.mbarriers[address];
+  const auto found = cluster_.copy_phases.find(address);
+  CopyPhases* const copies = found != cluster_.copy_phases.end() ? &found->second : nullptr;
   switch (event) {
-    case MbarrierEvent::initialize: arriving = completed = {}; break;
+    case MbarrierEvent::initialize:
+      arriving = completed = {};
+      cluster_.copy_phases.erase(address);
+      break;
     case MbarrierEvent::arrive:
       arriving.released.merge(release(actor, ordering).block);
       if (is_in_cluster_ && !ordering.releases) arriving.has_run.merge(past_of(actor));
       break;
-    case MbarrierEvent::complete: completed = arriving; break;
-    case MbarrierEvent::pass:
-      acquire(actor, {.block = completed.released}, ordering);
-      has_run_.merge(completed.has_run);
+    case MbarrierEvent::complete:
+      completed = arriving;
+      if (copies != nullptr) copies->complete(completed.released);
       break;
+    case MbarrierEvent::pass: {
+      // Lanes that missed the phase before the last might as well have passed the one before that, of the same parity.
+      const Mask behind = copies != nullptr ? lanes_unaware_of(copies->ago(2), actor) : 0;
+      if (behind != 0) acquire({actor.first_thread, behind}, {.block = copies->ago(3).released}, ordering);
+      acquire({actor.first_thread, actor.lanes & ~behind}, {.block = completed.released}, ordering);
+      has_run_.merge(completed.has_run);
+    }
   }
 }
 
@@ -310,7 +345,13 @@ void Synchronization::complete_copies(const Actor& actor, const AsyncCopy& last)
   if (!last.mbarrier && last.engine == Engine::cp_async)
     return update(actor,
                   [&](Knowledge& knowledge) { knowledge.copies_done = std::max(knowledge.copies_done, last.number); });
-  const Clock done({block_, last.number, agent_of(last, actor)}, actor.lanes);
+  const Stamp stamp{block_, last.number, agent_of(last, actor)};
+  const Clock done(stamp, actor.lanes);
+  if (last.bytes != 0) {
+    const auto [phases, is_new] = cluster_.copy_phases.try_emplace(*last.mbarrier);
+    if (is_new) phases->second.complete(cluster_.mbarriers[*last.mbarrier].completed.released);
+    phases->second.add_copy(stamp, actor.lanes, last.bytes);
+  }
   if (last.mbarrier) return cluster_.mbarriers[*last.mbarrier].arriving.released.merge(done);
   update(actor, [&](Knowledge& knowledge) { knowledge.known.merge(done); });
 }

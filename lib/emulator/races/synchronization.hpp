@@ -23,6 +23,7 @@
 
 #include "emulator/observer.hpp"
 #include "emulator/races/clock.hpp"
+#include "emulator/races/copy_phases.hpp"
 #include "emulator/races/proxies.hpp"
 
 namespace cubin::emulator::races {
@@ -94,12 +95,19 @@ struct Phases {
 /// What the blocks of a cluster signal each other through.
 struct ClusterSignals {
   Phases<Knowledge> barrier;
-  std::unordered_map<std::uint32_t, Phases<Clock>> mbarriers;  ///< By shared address.
+  std::unordered_map<std::uint32_t, Phases<Clock>> mbarriers;  ///< By shared address, as is the next.
+  std::unordered_map<std::uint32_t, CopyPhases> copy_phases;   ///< Of the mbarriers that have had a bulk copy.
   Flags flags;
   Flags has_run;  ///< Before the relaxed writes to flags.
 
   /// Whether another cluster could ever be ordered after any of this one's accesses so far.
   bool has_released_to_device = false;
+};
+
+/// A bulk copy that may complete in the phase before the one that it is meant for (copy_phases.hpp).
+struct EarlyCopy {
+  std::uint64_t expected;  ///< By that phase.
+  std::uint32_t bytes;
 };
 
 /// The knowledge of one block's threads.
@@ -131,6 +139,9 @@ class Synchronization {
 
   /// For a read of a tensor map: the clock at which its block acquired the map.
   [[nodiscard]] Clock acquired_for(const AccessEvent& event) const;
+
+  /// Call before complete_copies.
+  [[nodiscard]] std::optional<EarlyCopy> check_phase(const Actor& actor, const AsyncCopy& copy) const;
 
   /// What other blocks of the cluster have run before any of this one's threads got to where it is.
   [[nodiscard]] const Clock& has_run() const { return has_run_; }
@@ -171,6 +182,9 @@ class Synchronization {
   /// All that any of the lanes comes after, with their own accesses so far.
   [[nodiscard]] Clock clock_of(const Actor& actor) const;
 
+  /// The actor's lanes that have not seen the phase complete, even by a relaxed read.
+  [[nodiscard]] Mask lanes_unaware_of(const CopyPhases::Phase& phase, const Actor& actor) const;
+
   /// What a write by the actor releases.
   ByScope<Clock> release(const Actor& actor, const Access& ordering);
   void acquire(const Actor& actor, const ByScope<Clock>& released, const Access& ordering);
@@ -183,6 +197,7 @@ class Synchronization {
 
   std::uint32_t block_;
   std::uint8_t rank_;
+  std::uint32_t cluster_blocks_;
   bool is_in_cluster_;  // Of several blocks.
   bool reads_signals_;
   std::uint32_t time_ = 1;
@@ -191,6 +206,7 @@ class Synchronization {
   std::unordered_map<unsigned, Knowledge> barriers_;      // Of the warps that arrived without waiting.
   std::unordered_map<std::uint32_t, Agent> bulk_agents_;  // By the address of their mbarrier.
   Flags block_flags_;                                     // By global address, or by rank and offset in shared memory.
+  AcquiredMaps acquired_maps_;
   ClusterSignals& cluster_;
   Flags& device_flags_;
   Clock has_run_;
