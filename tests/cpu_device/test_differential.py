@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from differential import harness
-from differential.forms import FAMILIES
+from differential.harness import FAMILIES
 from differential.operands import THREADS
 
 
@@ -34,8 +34,10 @@ def disagreements(form, got, want):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_instructions_agree_with_the_gpu(build_dir, device, family):
-    wanted = harness.recorded(family)
     got = harness.run(build_dir, device, family)
+    if not (harness.ANSWERS / f"{family}.xz").exists():
+        pytest.skip("a GPU's answers have not been recorded")
+    wanted = harness.recorded(family)
     assert got.keys() == wanted.keys(), "the forms have changed; record the answers again"
     report = []
     for form in FAMILIES[family]:

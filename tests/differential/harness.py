@@ -2,7 +2,7 @@
 
 To record the answers again, on a machine with an sm_90 GPU and from the tests directory:
 
-    python3 -m differential.harness ../build
+    python3 -m differential.harness ../build [FAMILY...]
 """
 
 import array
@@ -14,16 +14,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from differential.forms import FAMILIES
+from differential import forms, tma
 from differential.operands import THREADS, Kind, column
 
+FAMILIES = forms.FAMILIES | tma.FAMILIES
 ANSWERS = Path(__file__).parent / "answers"
 MAX_OPERANDS = 10
 MAX_RESULTS = 4
 COLUMN_BYTES = 8 * THREADS
 
 HEADER = f""".version 8.4
-.target sm_90
+.target sm_90a
 .address_size 64
 .global .align 16 .b8 scratch[{16 * THREADS}];
 .shared .align 128 .b8 staging[{16 * THREADS}];
@@ -71,9 +72,9 @@ def operands_of(form):
 
 def run(build_dir, device, family):
     """For each form's code, its results: all threads' first, then all threads' second, and so on."""
-    forms = FAMILIES[family]
+    chosen = FAMILIES[family]
     sizes = (MAX_OPERANDS * COLUMN_BYTES, MAX_RESULTS * COLUMN_BYTES)
-    inputs = b"".join(b"".join(map(bytes, operands_of(form))).ljust(sizes[0], b"\0") for form in forms)
+    inputs = b"".join(b"".join(map(bytes, operands_of(form))).ljust(sizes[0], b"\0") for form in chosen)
     with tempfile.NamedTemporaryFile("w", suffix=".ptx") as module:
         module.write(module_of(family))
         module.flush()
@@ -83,7 +84,7 @@ def run(build_dir, device, family):
     outputs = (done.stdout[start : start + sizes[1]] for start in range(0, len(done.stdout), sizes[1]))
     return {
         form.code: array.array("Q", output[: len(form.results) * COLUMN_BYTES])
-        for form, output in zip(forms, outputs, strict=True)
+        for form, output in zip(chosen, outputs, strict=True)
     }
 
 
@@ -94,9 +95,9 @@ def recorded(family):
     return {code: array.array("Q", (next(values) for _ in range(count))) for code, count in json.loads(index).items()}
 
 
-def record(build_dir):
+def record(build_dir, families):
     ANSWERS.mkdir(exist_ok=True)
-    for family in FAMILIES:
+    for family in families:
         answers = run(build_dir, "cuda", family)
         index = json.dumps({code: len(results) for code, results in answers.items()}).encode()
         contents = b"".join([index, b"\n", *map(bytes, answers.values())])
@@ -104,4 +105,4 @@ def record(build_dir):
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]))
+    record(Path(sys.argv[1]), sys.argv[2:] or FAMILIES)

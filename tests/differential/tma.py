@@ -2,7 +2,7 @@
 
 import math
 
-from differential.form import Form
+from differential.forms import Form
 from differential.operands import THREADS
 
 COLUMN = 8 * THREADS
@@ -153,3 +153,6 @@ def tma_interleave():
     for corner, steps in [([0, 0, 0], None), ([0, 1, 1], None), ([0, 0, 0], [2, 1, 1])]:
         yield store_box("f16", [16, 3, 3], [8, 2, 2], corner, strides=[256, 768], steps=steps, interleave_layout=1)
     yield store_box("f16", [16, 3, 3], [16, 2, 2], [0, 1, 0], strides=[512, 1536], interleave_layout=2, swizzle_mode=1)
+
+
+FAMILIES = {family.__name__: list(family()) for family in (tma, tma_reduction, tma_interleave)}
