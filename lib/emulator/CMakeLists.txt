@@ -10,7 +10,7 @@ cubin_add_module(emulator
           instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/load_store.cpp
           instructions/matrix.cpp instructions/mbarrier.cpp instructions/move.cpp instructions/special_registers.cpp
           instructions/system_calls.cpp instructions/texture_fetch.cpp
-          instructions/bulk.cpp instructions/tensormap.cpp
+          instructions/bulk.cpp instructions/remote_store.cpp instructions/tensormap.cpp
   USES image
   # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.
   OPTIONS -fno-math-errno -fno-trapping-math -funroll-loops)

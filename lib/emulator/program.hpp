@@ -85,7 +85,7 @@ enum class Opcode : std::uint8_t {
   copy,        ///< Moves one word, unchanged.
   special,     ///< Reads a special register or the active mask. Immediate: which register and axis.
   load,        ///< ld, ldmatrix, wmma.load. Immediate: 1 if a matrix is transposed.
-  store,       ///< st, stmatrix, wmma.store. Immediate: likewise.
+  store,       ///< st, stmatrix, wmma.store. Immediate: likewise. Also st.async and red.async, with its type.
   atomic,      ///< atom, red. Immediate: an AtomicForm.
   fence,       ///< fence, membar.
   async,       ///< cp, tensormap. Immediate: the groups that a wait leaves, an arrival's count, or a copy's form.

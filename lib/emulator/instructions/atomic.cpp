@@ -190,6 +190,7 @@ void decode_wide_swap(Decoder& decoder, Access access, bool compares) {
 }
 
 void decode_atomic(Decoder& decoder) {
+  if (decoder.opcode() == "red" && decoder.take("async")) return decode_remote_store(decoder);
   const std::size_t address_index = decoder.opcode() == "atom" ? 1 : 0;
   Access access = take_access(decoder);
   access.is_strong = true;

@@ -148,7 +148,8 @@ class BulkCopy {
     reads_ = writes_ = {reads_.number, Engine::mbarrier, mbarrier, bit_of(lane_), bytes};
     tile_ ? load_box(destination) : copy_range(destination);
     warp_.block().notify(&Observer::on_copies_complete, warp_.actor(bit_of(lane_)), writes_);
-    complete_at_mbarrier(warp_, bit_of(lane_), Addresses::all(mbarrier), 0, bytes);
+    complete_at_mbarrier(warp_, bit_of(lane_), Addresses::all(mbarrier), 0, bytes,
+                         /*releases=*/rank_in(mbarrier) != warp_.block().info().rank);
     if (!warp_.block().is_observed() && form_.operation == AtomicOperation::none && (!tile_ || tile_->is_dense()) &&
         bytes != 0) {
       Block& owner = warp_.block().cluster().blocks()[rank_in(destination)];

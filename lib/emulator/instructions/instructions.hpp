@@ -97,8 +97,13 @@ void commit_group(Warp& warp, Mask lanes, Engine engine, u32 last_copy);
 /// Completes all but the `kept` latest of each lane's groups.
 void wait_for_groups(Warp& warp, Mask lanes, Engine engine, u32 kept);
 
-/// Counts `arrivals` for each of the lanes at their mbarriers, and `bytes` of a bulk copy as having arrived.
-void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes);
+/// The rest of st.async or red.async.
+void decode_remote_store(Decoder& decoder);
+
+/// Counts `arrivals` for each of the lanes at their mbarriers, and `bytes` of a bulk copy as having arrived. A copy
+/// `releases` what its thread did before, if blocks may have no other way to tell each other.
+void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes,
+                          bool releases = false);
 
 /// The handler for a function that the driver supplies, such as vprintf. Null if there is none of that name.
 Handler find_system_call(std::string_view name);

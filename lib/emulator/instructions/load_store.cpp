@@ -118,6 +118,7 @@ void emit_used_elements(Decoder& decoder, std::span<const Operand> elements, con
 /// ld, ldu and st.
 void decode_load_or_store(Decoder& decoder) {
   const bool loads = decoder.opcode() != "st";
+  if (!loads && decoder.take("async")) return decode_remote_store(decoder);
   Access access = take_access(decoder);
   access.bypasses_cache = decoder.has("cg");
   take_cache_hints(decoder, 2);

@@ -191,11 +191,9 @@ void decode_mbarrier(Decoder& decoder) {
 
 }  // namespace
 
-void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes) {
-  // A copy to another block comes after all that its thread did, and the blocks may have no other way to tell.
+void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes, bool releases) {
   static constexpr Access kReleasing{.releases = true};
-  const bool is_remote = rank_in(addresses.words[0][first_lane(lanes)]) != warp.block().info().rank;
-  change_barriers(warp, lanes, addresses, is_remote ? &kReleasing : nullptr, [&](Mbarrier& barrier, unsigned /*lane*/) {
+  change_barriers(warp, lanes, addresses, releases ? &kReleasing : nullptr, [&](Mbarrier& barrier, unsigned /*lane*/) {
     barrier.pending -= arrivals;
     barrier.transactions -= bytes;
   });
