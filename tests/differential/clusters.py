@@ -1,6 +1,6 @@
-"""Forms that need a cluster. All its blocks get the same operands, and the last block gives the results."""
+"""Forms that need a cluster. All its blocks get the same operands, and two warps of the last give the results."""
 
-from differential.form import Form
+from differential.forms import Form
 from differential.operands import THREADS
 
 SYNC = "barrier.cluster.arrive; barrier.cluster.wait;"
@@ -14,7 +14,7 @@ mapa.shared::cluster.u32 %there, %shared, %next; mapa.u64 %far, %generic, %next;
 mov.u32 %signal, signal; mapa.shared::cluster.u32 %signal, %signal, %next;
 mad.lo.u32 %mixed, %rank, 1000003, %thread; mul.wide.u32 %wide, %mixed, 2654435761;
 st.shared.v2.b64 [%shared], {%wide, %wide}; setp.eq.u32 %first, %thread, 0;"""
-FINISH = f"{SYNC} setp.ne.u32 %done, %next, 0; @%done exit;"
+FINISH = f"{SYNC} setp.ne.u32 %done, %next, 0; setp.ge.or.u32 %done, %thread, 64, %done; @%done exit;"
 WAIT = "again: mbarrier.try_wait.parity.acquire.cluster.shared.b64 %done, [signal], 0; @!%done bra again;"
 READ_BACK = "ld.shared.v2.b64 {%d0, %d1}, [%shared];"
 
@@ -78,6 +78,4 @@ def asynchronous():
     yield counted(f"{reduce}.add.u64", "%a0", 8, ("b64",))
 
 
-def clusters():
-    for part in (registers, addresses, accesses, asynchronous):
-        yield from part()
+FAMILIES = {"clusters": [*registers(), *addresses(), *accesses(), *asynchronous()]}

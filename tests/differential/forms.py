@@ -16,6 +16,7 @@ class Form:
     # For an approximate instruction: PTX's bound on the error, relative and absolute, and where that bound holds.
     tolerance: tuple | None = None
     domain: float | None = None
+    cluster: tuple | None = None  # Its kernel runs as one cluster of this size, in place of one block.
 
 
 def kind_of(type_name):

@@ -14,10 +14,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from differential import forms, tma
+from differential import clusters, forms, tma
 from differential.operands import THREADS, Kind, column
 
-FAMILIES = forms.FAMILIES | tma.FAMILIES
+FAMILIES = forms.FAMILIES | clusters.FAMILIES | tma.FAMILIES
 ANSWERS = Path(__file__).parent / "answers"
 MAX_OPERANDS = 10
 MAX_RESULTS = 4
@@ -41,7 +41,8 @@ cvt.u64.u32 %generic, %shared; cvta.shared.u64 %generic, %generic;"""
 
 
 def kernel(number, form):
-    lines = [f".entry form{number:04}(.param .u64 input, .param .u64 output) {{", PROLOGUE]
+    cluster = f".explicitcluster .reqnctapercluster {', '.join(map(str, form.cluster))} " if form.cluster else ""
+    lines = [f".entry form{number:04}(.param .u64 input, .param .u64 output) {cluster}{{", PROLOGUE]
     for index, name in enumerate(form.operands):
         place = f"[%in+{index * COLUMN_BYTES}]"
         if name == "pred":

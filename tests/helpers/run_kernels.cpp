@@ -1,7 +1,7 @@
 // usage: run-kernels DEVICE MODULE THREADS INPUT_BYTES OUTPUT_BYTES < inputs > outputs
 //
-// Launches each kernel of a module, in order of name, as kernel(input, output) in one block. Each takes its share of
-// standard input, and its output starts as zeros.
+// Launches each kernel of a module, in order of name, as kernel(input, output) in one block, or in one cluster if it
+// requires one. Each takes its share of standard input, and its output starts as zeros.
 #include <iostream>
 
 #include "device/selection.hpp"
@@ -17,7 +17,7 @@ void run_kernels(const std::vector<std::string>& arguments) {
   const InputFile file(arguments.at(2));
   const image::Image image = image::list_images(file.bytes()).front();
   const auto module = device->load(image);
-  const LaunchConfig config{1, static_cast<unsigned>(std::stoul(arguments.at(3)))};
+  const auto threads = static_cast<unsigned>(std::stoul(arguments.at(3)));
   Bytes input(std::stoul(arguments.at(4)));
   const std::size_t output_size = std::stoul(arguments.at(5));
   const auto input_memory = device->allocate({"input", input.size()});
@@ -32,6 +32,8 @@ void run_kernels(const std::vector<std::string>& arguments) {
     Bytes output(output_size);
     device->upload(addresses[0], input);
     device->upload(addresses[1], output);
+    const auto [x, y, z] = kernel.constraints.required_cluster.value_or(image::Extent{1, 1, 1});
+    const LaunchConfig config{{x, y, z}, threads};
     in_context(kernel.symbol, [&] {
       module->kernel(kernel.symbol)->launch(config, pointers);
       device->synchronize();
