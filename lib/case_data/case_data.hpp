@@ -41,6 +41,13 @@ struct Placement {
     return {plan.buffers[buffer].layout.type, buffer, execution};
   }
 
+  /// The same places, for a plan that has further lets at the end.
+  [[nodiscard]] Placement under(const plan::Plan& extended) const {
+    Placement same{extended, device, execution, buffers};
+    same.buffers.resize(extended.buffers.size());
+    return same;
+  }
+
   /// The layouts and addresses, for expressions that read no contents.
   [[nodiscard]] std::vector<expr::BufferView> views() const {
     std::vector<expr::BufferView> views(buffers.size());
@@ -84,6 +91,12 @@ class CaseData {
 
   /// Compares a buffer with its `expect`, or an input with its initial contents. Throws what expr::Evaluator does.
   virtual data::Comparison compare(std::size_t buffer, const Deadline& deadline) = 0;
+
+  /// After `compare`, compares the same results under a plan from plan::with_accumulate. Empty without results.
+  virtual data::Comparison compare_under(const plan::Plan& /*extended*/, std::size_t /*buffer*/,
+                                         const Deadline& /*deadline*/) {
+    return {};
+  }
 
   /// Returns data::assertion_flags. Throws what expr::Evaluator does.
   virtual unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 #include "data/pattern.hpp"
 #include "data/rows.hpp"
@@ -114,15 +115,31 @@ void HostData::download_results() {
 }
 
 data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline) {
+  compute_late_lets_for(buffer, deadline);
+  return compare_by(plan_.rule_for(buffer, [this](std::size_t let) { return views_[let].initial; }), buffer, deadline);
+}
+
+data::Comparison HostData::compare_under(const plan::Plan& extended, std::size_t buffer, const Deadline& deadline) {
+  std::vector<expr::BufferView> views = placement_.under(extended).views();
+  std::copy(views_.begin(), views_.end(), views.begin());
+  std::map<std::size_t, Bytes> lets;
+  for (const plan::Array& array : extended.arrays) {
+    if (array.buffer < views_.size()) continue;
+    const expr::Expression& value = extended.buffers[array.buffer].let_value();
+    lets[array.buffer] = data::compute_let(value, false, {views, deadline}).value().elements;
+    views[array.buffer].initial = lets[array.buffer].data();
+  }
+  return compare_by(extended.rule_for(buffer, [&](std::size_t let) { return views[let].initial; }), buffer, deadline);
+}
+
+data::Comparison HostData::compare_by(data::Rule rule, std::size_t buffer, const Deadline& deadline) const {
   const plan::Buffer& planned = plan_.buffers[buffer];
   if (is_unknown(planned.expect)) return {};
   const Contents& contents = buffers_[buffer];
-  compute_late_lets_for(buffer, deadline);
   std::optional<data::Expectation> late;  // It reads results. A dry run computes it only to find its errors.
   if (planned.expect && !contents.expectation) late = expectation_of(buffer, deadline);
   if (!contents.final && !contents.expectation) return {};
   const std::optional<data::Expectation>& expectation = late ? late : contents.expectation;
-  data::Rule rule = planned.rule();
   rule.has_initial_values &= contents.initial.has_value();
   expr::BufferView view = views_[buffer];
   view.unwritten = contents.unwritten.empty() ? nullptr : contents.unwritten.data();

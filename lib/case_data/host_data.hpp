@@ -17,6 +17,7 @@ class HostData final : public CaseData {
   [[nodiscard]] ByteView result(std::size_t buffer) const { return buffers_[buffer].final.value(); }
 
   data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
+  data::Comparison compare_under(const plan::Plan& extended, std::size_t buffer, const Deadline& deadline) override;
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
   Evidence evidence_for(std::size_t /*assertion*/) override { return {views_}; }
   void narrow(std::size_t buffer, UnwrittenMask& mask) override;
@@ -38,6 +39,7 @@ class HostData final : public CaseData {
   void compute(const plan::Array& array, const Deadline& deadline) override;
   void compute_let(std::size_t index, const Deadline& deadline);
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override;
+  [[nodiscard]] data::Comparison compare_by(data::Rule rule, std::size_t buffer, const Deadline& deadline) const;
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
   [[nodiscard]] data::Mask unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const;
   [[nodiscard]] std::optional<std::uint64_t> first_unset_byte(std::size_t buffer, std::uint64_t index) const;

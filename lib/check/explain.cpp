@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "check/tolerance_advice.hpp"
 #include "data/pattern.hpp"
 #include "numeric/type_names.hpp"
 
@@ -32,26 +33,6 @@ std::string first_few(const ElementSet& set, const std::string& separator, const
 std::string change_of(const Layout& layout, const Sample& sample, bool was_poison = false) {
   return formatted("{} is {}, and was {}", layout.element_name(sample.index), text_of(layout.type, sample.got),
                    was_poison ? "poison" : text_of(layout.type, sample.other));
-}
-
-std::string describe(const numeric::Tolerance& tolerance) {
-  if (tolerance.ulps != 0) return formatted("{} ulp", tolerance.ulps);
-  if (tolerance.rtol == 0 && tolerance.atol == 0) return "exact";
-  return formatted("rtol {}, atol {}", tolerance.rtol, tolerance.atol);
-}
-
-/// Rounds up to two digits, so that the tolerance which is shown does pass.
-std::string rounded_up(double value) {
-  const double unit = std::pow(10.0, std::floor(std::log10(value)) - 1);
-  return formatted("{:.2g}", (std::floor(value / unit) + 1) * unit);
-}
-
-std::string tolerance_advice(const numeric::Tolerance& given, const numeric::Tolerance& needed) {
-  const std::string start = formatted("the tolerance is {}; it would pass with ", describe(given));
-  if (given.ulps != 0) return start + formatted("{} ulp", needed.ulps);
-  const bool rtol_helps = std::isfinite(needed.rtol) && needed.rtol > 0;
-  return start + (rtol_helps ? formatted("rtol {} or ", rounded_up(needed.rtol)) : "") + "atol " +
-         rounded_up(needed.atol);
 }
 
 /// Poison is NaN or huge, and so is most of what is computed from it.
@@ -90,32 +71,6 @@ bool reads_own_poison(const data::Comparison& comparison, const numeric::Poison&
          (are_scattered || !std::all_of(samples.begin(), samples.end(), is_nan));
 }
 
-/// As a spec writes it.
-std::string as_json(const numeric::Tolerance& tolerance) {
-  if (tolerance.ulps != 0) return formatted(R"({{"ulp": {}}})", tolerance.ulps);
-  if (tolerance.rtol != 0) return formatted(R"({{"rtol": {:.3g}, "atol": {:.2g}}})", tolerance.rtol, tolerance.atol);
-  return tolerance.atol != 0 ? formatted(R"({{"atol": {}}})", tolerance.atol) : R"("exact")";
-}
-
-std::string describe(WrongResult result) {
-  switch (result) {
-    case WrongResult::zeros: return "all zeros";
-    case WrongResult::initial_contents: return "its initial contents";
-    case WrongResult::constant: return "a constant";
-    case WrongResult::scaled: break;
-  }
-  return formatted("an error of {}% in every element", kScaledPercent);
-}
-
-/// "the expected values run from 1 to 2; ", or nothing if they are unknown.
-std::string describe(numeric::ElementType type, const data::Spread<std::uint64_t>& spread) {
-  if (spread.is_empty()) return "";
-  const std::string least = text_of(type, element_with_rank(type, spread.least));
-  if (spread.least == spread.greatest) return formatted("the expected value is {}; ", least);
-  return formatted("the expected values run from {} to {}; ", least,
-                   text_of(type, element_with_rank(type, spread.greatest)));
-}
-
 /// With advice, if the value was read from one of the spec's buffers.
 std::string describe(const plan::Plan& plan, const device::UnsetOrigin& origin) {
   const auto is_origin = [&](const plan::Buffer& buffer) { return buffer.layout.name == origin.memory; };
@@ -152,12 +107,12 @@ void add_map(Finding& finding, const plan::Buffer& buffer, const data::Compariso
   if (!map.empty()) finding.message += "\n" + map;
 }
 
-Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison,
-                         const numeric::Poison& poison) {
+Finding explain_mismatch(case_data::CaseData& data, std::size_t index, const data::Comparison& comparison) {
+  const plan::Buffer& buffer = data.placement().plan.buffers[index];
   const Layout& layout = buffer.layout;
   const ElementSet& wrong = comparison.wrong;
   std::string message = buffer.is_unordered ? list_unmatched(layout, wrong) : list_wrong(layout, comparison);
-  if (buffer.is_poisoned() && !buffer.is_unordered && reads_own_poison(comparison, poison)) {
+  if (buffer.is_poisoned() && !buffer.is_unordered && reads_own_poison(comparison, data.placement().poison(index))) {
     message += formatted(
         "\nthese values follow the poison that {0} started with, so the kernel seems to read {0} before it writes it"
         "\nif it is meant to add to {0}, give it \"init\": 0",
@@ -166,7 +121,7 @@ Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& com
     message += "\nsuch values can come from an overflow, an invalid operation, or poison: memory that nothing has set";
   } else if (is_float(layout.type) && !comparison.worst_difference.is_unbounded &&
              std::isfinite(comparison.needed.atol) && !comparison.has(data::kUnwritten | data::kChanged)) {
-    message += "\n" + tolerance_advice(buffer.tolerance, comparison.needed);
+    message += "\n" + advise_on_mismatch(data, index, comparison);
   }
   return {FindingKind::mismatch, std::move(message), layout.name, wrong.count};
 }
@@ -237,20 +192,6 @@ Finding explain_nondeterminism(const Layout& layout, const ElementSet& changed) 
                 headline(layout, changed, layout.count, {"differs from the first run", "differ from the first run"}),
                 first_few(changed, "\n", [&](const Sample& sample) { return change_of(layout, sample); })),
       layout.name, changed.count};
-}
-
-Finding explain_loose_tolerance(const plan::Buffer& buffer, const LooseTolerance& loose,
-                                const data::Comparison& comparison) {
-  const Layout& layout = buffer.layout;
-  const std::string advice =
-      loose.better ? "try \"tolerance\": " + as_json(*loose.better)
-                   : formatted("the difference is within the rounding of {}, so choose data that makes it larger",
-                               name_of(layout.type));
-  return {
-      FindingKind::vacuous,
-      formatted("the tolerance of {} ({}) is so loose that {} would pass\n{}{}", layout.name,
-                describe(buffer.tolerance), describe(loose.passes), describe(layout.type, comparison.spread), advice),
-      layout.name};
 }
 
 Finding explain_already_right(const std::vector<std::string>& outputs) {

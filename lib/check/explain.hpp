@@ -2,12 +2,11 @@
 #pragma once
 
 #include "case_data/case_data.hpp"
-#include "check/loose_tolerance.hpp"
 #include "result/result.hpp"
 
 namespace cubin::check {
 
-Finding explain_mismatch(const plan::Buffer& buffer, const data::Comparison& comparison, const numeric::Poison& poison);
+Finding explain_mismatch(case_data::CaseData& data, std::size_t index, const data::Comparison& comparison);
 Finding explain_unwritten(const numeric::Layout& layout, const data::Comparison& comparison);
 Finding explain_unwritten_read(const numeric::Layout& layout, std::uint64_t index, std::string_view reader);
 Finding explain_unset(const plan::Plan& plan, const numeric::Layout& layout, const data::ElementSet& unset,
@@ -17,8 +16,6 @@ Finding explain_unset_read(const plan::Plan& plan, const numeric::Layout& layout
 Finding explain_modified(const plan::Buffer& buffer, const data::ElementSet& changed);
 Finding explain_overrun(const numeric::Layout& layout, const case_data::Guard& guard, const data::ElementSet& changed);
 Finding explain_nondeterminism(const numeric::Layout& layout, const data::ElementSet& changed);
-Finding explain_loose_tolerance(const plan::Buffer& buffer, const LooseTolerance& loose,
-                                const data::Comparison& comparison);
 Finding explain_already_right(const std::vector<std::string>& outputs);
 
 /// Appends a map of the buffer's wrong, unwritten and changed elements, if it would show anything.

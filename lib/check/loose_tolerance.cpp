@@ -1,11 +1,11 @@
 // What a tolerance allows grows with the expected value's magnitude, but more slowly than it. So the least and the
-// greatest expected value decide whether a constant, or a scaled result, would pass everywhere.
+// greatest expected value decide whether a constant, or a scaled result, would pass everywhere. For a tolerance that
+// varies they cannot, and the comparison has looked at each element.
 #include "check/loose_tolerance.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "numeric/number.hpp"
 #include "support/format.hpp"
 
 namespace cubin::check {
@@ -25,9 +25,30 @@ class ExpectedValues {
         magnitude_(std::max(-least_, greatest_)),
         largest_change_(spread.largest_change) {}
 
+  [[nodiscard]] bool passes(WrongResult result, const Tolerance& tolerance) const {
+    const double allowed = allowed_error(type_, tolerance, magnitude_);
+    switch (result) {
+      case WrongResult::zeros: return magnitude_ <= allowed;
+      case WrongResult::initial_contents: return largest_change_ <= allowed;
+      case WrongResult::constant:
+        return greatest_ - allowed_error(type_, tolerance, greatest_) <=
+               least_ + allowed_error(type_, tolerance, least_);
+      case WrongResult::scaled: break;
+    }
+    return magnitude_ / 100 * data::kScaledPercent <= allowed;
+  }
+
+  /// Whether a result that passes is a sign of a loose tolerance.
+  [[nodiscard]] bool should_fail(WrongResult result) const {
+    // An integer that is off by one was only rounded.
+    const bool is_rounded =
+        result == WrongResult::scaled && !is_float(type_) && magnitude_ * data::kScaledPercent <= 100;
+    return !is_rounded && !passes(result, finest());
+  }
+
   /// Whether the result passes, and would not with a tolerance that allows only for the type's rounding.
   [[nodiscard]] bool passes_needlessly(WrongResult result, const Tolerance& tolerance) const {
-    return passes(result, tolerance) && !passes(result, finest());
+    return passes(result, tolerance) && should_fail(result);
   }
 
   [[nodiscard]] std::optional<Tolerance> tolerance_against(WrongResult result, const Tolerance& given) const {
@@ -41,29 +62,7 @@ class ExpectedValues {
 
  private:
   [[nodiscard]] double value_with_rank(std::uint64_t rank) const {
-    const std::uint64_t bits = element_with_rank(type_, rank);
-    return is_float(type_) ? decode_float(type_, bits) : numeric::to_double(numeric::decode_integer(type_, bits));
-  }
-
-  [[nodiscard]] double allowed_error(const Tolerance& tolerance, double value) const {
-    const double by_value = tolerance.atol + tolerance.rtol * std::fabs(value);
-    const auto ulps = static_cast<double>(tolerance.ulps);
-    if (!is_float(type_)) return std::max(std::floor(by_value), ulps);
-    const double least_ulp = std::max(decode_float(type_, 1), std::fabs(value) * epsilon() / 2);
-    return std::max(by_value, ulps * least_ulp);
-  }
-
-  [[nodiscard]] bool passes(WrongResult result, const Tolerance& tolerance) const {
-    const double allowed = allowed_error(tolerance, magnitude_);
-    switch (result) {
-      case WrongResult::zeros: return magnitude_ <= allowed;
-      case WrongResult::initial_contents: return largest_change_ <= allowed;
-      case WrongResult::constant:
-        return greatest_ - allowed_error(tolerance, greatest_) <= least_ + allowed_error(tolerance, least_);
-      case WrongResult::scaled: break;
-    }
-    const double error = magnitude_ / 100 * kScaledPercent;
-    return error <= allowed && (is_float(type_) || error > 1);  // An integer that is off by one was only rounded.
+    return approximate_value(type_, element_with_rank(type_, rank));
   }
 
   [[nodiscard]] double epsilon() const { return numeric::power_of_two(-fraction_width(type_)); }
@@ -102,19 +101,33 @@ class ExpectedValues {
 
 }  // namespace
 
-std::optional<LooseTolerance> find_loose_tolerance(numeric::ElementType type, const Tolerance& tolerance,
-                                                   const data::Comparison& comparison) {
-  const ExpectedValues expected(type, comparison.spread);
+std::optional<LooseTolerance> find_loose_tolerance(const data::Rule& rule, const data::Comparison& comparison) {
+  const ExpectedValues expected(rule.type, comparison.spread);
   const auto found = [&](WrongResult result) {
-    return LooseTolerance{result, expected.tolerance_against(result, tolerance)};
+    if (rule.is_varying && !expected.passes(result, rule.tolerance)) return LooseTolerance{result, std::nullopt};
+    return LooseTolerance{result, expected.tolerance_against(result, rule.tolerance)};
+  };
+  const auto passes = [&](WrongResult result) {
+    if (!rule.is_varying) return expected.passes(result, rule.tolerance);
+    return result == WrongResult::constant ? comparison.spread.greatest_floor <= comparison.spread.least_ceiling
+                                           : !comparison.has(data::kScaledFails);
   };
   if (!comparison.has(data::kZerosFail) && comparison.has(data::kZerosDiffer)) return found(WrongResult::zeros);
   if (!comparison.has(data::kInitialFails) && comparison.has(data::kInitialDiffers))
     return found(WrongResult::initial_contents);
   for (const WrongResult result : {WrongResult::constant, WrongResult::scaled}) {
-    if (expected.passes_needlessly(result, tolerance)) return found(result);
+    if (passes(result) && expected.should_fail(result)) return found(result);
   }
   return std::nullopt;
+}
+
+bool still_checks(numeric::ElementType type, const Tolerance& tolerance, const data::Comparison& comparison) {
+  data::Spread<std::uint64_t> spread = comparison.spread;
+  if (spread.is_empty()) spread.least = spread.greatest = rank_of(type, comparison.worst.other);
+  const ExpectedValues expected(type, spread);
+  return tolerance.rtol * 100 < data::kScaledPercent && !expected.passes(WrongResult::scaled, tolerance) &&
+         !expected.passes_needlessly(WrongResult::constant, tolerance) &&
+         (spread.largest_change == 0 || !expected.passes(WrongResult::initial_contents, tolerance));
 }
 
 }  // namespace cubin::check

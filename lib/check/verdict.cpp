@@ -4,6 +4,7 @@
 
 #include "check/counterexample.hpp"
 #include "check/explain.hpp"
+#include "check/tolerance_advice.hpp"
 
 namespace cubin::check {
 namespace {
@@ -70,7 +71,7 @@ class Judge {
 
   void check_contents(std::size_t index, const data::Comparison& comparison) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (const auto loose = find_loose_tolerance(buffer.layout.type, buffer.tolerance, comparison))
+    if (const auto loose = find_loose_tolerance(buffer.rule(), comparison))
       verdict_.warnings.push_back(explain_loose_tolerance(buffer, *loose, comparison));
     if (comparison.has(data::kInitialKnown) && !comparison.has(data::kInitialDiffers | data::kInitialFails) &&
         !plan_.expects_from_final(index))
@@ -79,8 +80,10 @@ class Judge {
       warn(buffer, "the where of {} is true of no element");
     if (data_.placement().device == nullptr) return;
 
-    if (comparison.has(data::kWrong))
-      verdict_.problems.push_back(explain_mismatch(buffer, comparison, data_.placement().poison(index)));
+    if (comparison.has(data::kWrong)) {
+      verdict_.problems.push_back(explain_mismatch(data_, index, comparison));
+      deadline_ = Deadline(plan_.timeout);  // Explaining must not use up the time of the checks that follow.
+    }
     if (comparison.has(data::kUnwritten)) verdict_.problems.push_back(explain_unwritten(buffer.layout, comparison));
     if (comparison.has(data::kChanged)) verdict_.problems.push_back(explain_modified(buffer, comparison.changed));
     if (comparison.has(data::kProblemFlags)) add_map(verdict_.problems.back(), buffer, comparison);

@@ -46,6 +46,18 @@ DeviceData::DeviceData(const case_data::Placement& placement, const Program& pro
   fill();
 }
 
+DeviceData::DeviceData(const case_data::Placement& placement, const Program& program, const DeviceData& base)
+    : CaseData(placement),
+      program_(program),
+      kernels_(*program.kernels),
+      cache_(base.cache_),
+      device_(base.device_),
+      constants_(program.constants),
+      stored_(base.stored_) {
+  std::copy_n(base.constants_.begin(), ConstantTable::address(stored_.size()), constants_.begin());
+  stored_.resize(placement.buffers.size());
+}
+
 void DeviceData::compute(const plan::Array& array, const Deadline& deadline) {
   if (plan_.buffers[array.buffer].is_let) return store_let(array.buffer, deadline);
   if (array.role == plan::Array::Role::initial) return fill_buffer(array.buffer, deadline);
@@ -170,6 +182,16 @@ data::Comparison DeviceData::compare(std::size_t buffer, const Deadline& deadlin
   return whole;
 }
 
+data::Comparison DeviceData::compare_under(const plan::Plan& extended, std::size_t buffer, const Deadline& deadline) {
+  const Program program = compile_program(extended, cache_);
+  const case_data::Placement placement = placement_.under(extended);
+  DeviceData data(placement, program, *this);
+  for (const plan::Array& array : extended.arrays) {
+    if (array.buffer >= stored_.size()) data.store_let(array.buffer, deadline);
+  }
+  return data.compare_buffer(buffer, deadline);
+}
+
 data::Comparison DeviceData::scan(const std::string& kernel, const CompareJob& job) {
   kernels_.start(constants_);
   kernels_.launch(kernel, kernels_.config_for(job.count / kVectorWidth), job);
@@ -222,7 +244,7 @@ data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& d
   const std::span bytes(reinterpret_cast<std::uint8_t*>(parts.data()), parts.size() * sizeof(data::Comparison));
   const Scratch device_parts = allocate(bytes.size());
   device_.upload(device_parts->address(), bytes);
-  const std::shared_ptr<Kernels> detail = detail_kernels(cache_);
+  const std::shared_ptr<Kernels> detail = detail_kernels(cache_, plan_.buffers[index].rule());
   for_each_chunk(index, Deadline(plan_.timeout), [&](CompareJob job) {
     job.comparisons = device_parts->address();
     detail->launch("compare_chunk", {static_cast<unsigned>(parts.size()), kThreads}, job);
@@ -240,7 +262,10 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
   const Stored& stored = stored_[index];
   const unsigned size = size_of(buffer.layout.type);
   const std::uint64_t length = std::min(buffer.layout.count, kChunkBytes / size);
-  CompareJob job{.rule = buffer.rule(),
+  const auto values_of = [this](std::size_t let) {
+    return numeric::bit_cast<const std::uint8_t*>(stored_[let].initial->address());
+  };
+  CompareJob job{.rule = plan_.rule_for(index, values_of),
                  .poison = placement_.poison(index),
                  .has_expected_values = buffer.expect.has_value(),
                  .selected = address_or_zero(stored.selected),

@@ -17,6 +17,7 @@ class DeviceData final : public case_data::CaseData {
   DeviceData(const case_data::Placement& placement, const Program& program, KernelCache& cache);
 
   data::Comparison compare(std::size_t buffer, const Deadline& deadline) override;
+  data::Comparison compare_under(const plan::Plan& extended, std::size_t buffer, const Deadline& deadline) override;
   unsigned evaluate_assertion(std::size_t assertion, const Deadline& deadline) override;
   case_data::Evidence evidence_for(std::size_t assertion) override;
   void narrow(std::size_t buffer, case_data::UnwrittenMask& mask) override;
@@ -35,6 +36,9 @@ class DeviceData final : public case_data::CaseData {
     Scratch final;  ///< A copy of a module's variable, which may be unaligned or in constant memory.
     std::optional<data::Comparison> input_comparison;
   };
+
+  /// Shares the data of `base`, whose plan lacks only some lets at the end.
+  DeviceData(const case_data::Placement& placement, const Program& program, const DeviceData& base);
 
   void compute(const plan::Array& array, const Deadline& deadline) override;
   void fill_with_poison(std::size_t buffer, const Deadline& deadline) override { fill_buffer(buffer, deadline); }

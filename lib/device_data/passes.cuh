@@ -131,29 +131,39 @@ __device__ void report_scan(unsigned flags, data::Spread<Word> spread) {
   for (int distance = 16; distance != 0; distance /= 2) {
     const auto other = [distance](auto own) { return __shfl_xor_sync(~0U, own, distance); };
     flags |= other(flags);
-    spread.merge({other(spread.least), other(spread.greatest), other(spread.largest_change)});
+    spread.merge({other(spread.least), other(spread.greatest), other(spread.largest_change),
+                  other(spread.greatest_floor), other(spread.least_ceiling)});
   }
   if (threadIdx.x % 32 != 0) return;
   const volatile KernelStatus& known = status;
   if ((flags & ~known.flags) != 0) atomicOr(&status.flags, flags);
   if (spread.least < known.spread.least) atomicMin(&status.spread.least, spread.least);
   if (spread.greatest > known.spread.greatest) atomicMax(&status.spread.greatest, spread.greatest);
+  if (spread.greatest_floor > known.spread.greatest_floor)
+    atomicMax(&status.spread.greatest_floor, spread.greatest_floor);
+  if (spread.least_ceiling < known.spread.least_ceiling) atomicMin(&status.spread.least_ceiling, spread.least_ceiling);
   if (spread.largest_change > known.spread.largest_change)  // Positive doubles are ordered as their bits are.
     atomicMax(reinterpret_cast<Word*>(&status.spread.largest_change), numeric::bit_cast<Word>(spread.largest_change));
 }
 
-/// Finds only the flags and the spread. The template's arguments repeat the job, so that nothing is decided for each
-/// element. A plain rule has none of the rarer features.
+/// Repeats part of the job as constants, which leaves far less code to compile and to run. A plain rule has none of the
+/// rarer features.
+template <ElementType Type, bool IsPlain>
+__device__ void specialize(CompareJob& job) {
+  if (IsPlain) job.rule = {Type, job.rule.tolerance, job.rule.has_initial_values};
+  job.rule.type = job.poison.type = Type;
+}
+
+/// Finds only the flags and the spread. The template's arguments repeat the job.
 template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective, bool IsPlain>
 __device__ void scan(CompareJob job) {
-  if (IsPlain) job.rule = {Type, job.rule.tolerance};
-  job.rule.type = job.poison.type = Type;
+  specialize<Type, IsPlain>(job);
   job.has_expected_values = HasExpected;
   job.rule.has_initial_values = HasInitial;
   if (!IsSelective) job.selected = 0;
   unsigned flags = 0;
   data::Spread<Bits> spread;
-  for_groups<kVectorWidth>(job.first, job.count, [&](auto size, Word number, Word index) {
+  for_groups<IsPlain ? kVectorWidth : 1>(job.first, job.count, [&](auto size, Word number, Word index) {
     using Elements = Group<Bits, size.value>;
     const Elements got = reinterpret_cast<const Elements*>(job.final)[number];
     const Elements want = HasExpected ? reinterpret_cast<const Elements*>(job.expected)[number] : Elements();
@@ -166,11 +176,14 @@ __device__ void scan(CompareJob job) {
     }
     return true;
   });
-  report_scan(flags, {spread.least, spread.greatest, spread.largest_change});
+  report_scan(flags,
+              {spread.least, spread.greatest, spread.largest_change, spread.greatest_floor, spread.least_ceiling});
 }
 
 /// Counts and locates the problems, adding them to the block's comparison.
-__device__ void compare_in_detail(const CompareJob& job) {
+template <ElementType Type, bool IsPlain>
+__device__ void compare_in_detail(CompareJob job) {
+  specialize<Type, IsPlain>(job);
   data::Comparison own;
   for_groups<1>(job.first, job.count, [&](auto, Word, Word index) {
     const data::Element element = element_of(job, index, bits_in(job, job.final, index),

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "case_data/case_data.hpp"
 #include "data/rows.hpp"
 #include "device_data/cost.hpp"
 #include "device_data/translator.hpp"
@@ -57,7 +58,7 @@ class ProgramWriter {
   }
 
   std::string scan_for(const data::Rule& rule, bool has_expected, bool is_selective) {
-    const bool is_plain = !has_expected || !(rule.is_complex || rule.is_unordered);
+    const bool is_plain = !has_expected || rule.is_plain();
     std::string name =
         formatted("scan_{}{}{}{}{}", name_of(rule.type), has_expected ? "_expected" : "",
                   rule.has_initial_values ? "_initial" : "", is_selective ? "_where" : "", is_plain ? "" : "_general");
@@ -142,8 +143,19 @@ class ProgramWriter {
 
 }  // namespace
 
-std::shared_ptr<Kernels> detail_kernels(KernelCache& cache) {
-  return cache.get("extern \"C\" __global__ void compare_chunk(CompareJob job) { compare_in_detail(job); }\n", 1);
+Program compile_program(const plan::Plan& plan, KernelCache& cache) {
+  try {
+    return ProgramWriter(plan).finish(cache);
+  } catch (const Untranslatable&) {
+    throw case_data::HostFallback("an expression cannot be translated");
+  }
+}
+
+std::shared_ptr<Kernels> detail_kernels(KernelCache& cache, const data::Rule& rule) {
+  return cache.get(
+      formatted("extern \"C\" __global__ void compare_chunk(CompareJob job) {{ compare_in_detail<{}, {}>(job); }}\n",
+                code_of(rule.type), rule.is_plain()),
+      1);
 }
 
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) {

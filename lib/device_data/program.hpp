@@ -31,8 +31,11 @@ struct Program {
   std::vector<FillKernel> assertions;
 };
 
+/// Whatever the cost. Throws case_data::HostFallback if the plan cannot be translated.
+Program compile_program(const plan::Plan& plan, KernelCache& cache);
+
 /// Has `compare_chunk`, which counts and locates problems. It is compiled only when a case has one.
-std::shared_ptr<Kernels> detail_kernels(KernelCache& cache);
+std::shared_ptr<Kernels> detail_kernels(KernelCache& cache, const data::Rule& rule);
 
 /// Returns nullopt if the host should do the work: it is quicker, the plan cannot be translated, or there is no
 /// compiler. CUBIN_TOOL_DATA overrides the choice by cost.

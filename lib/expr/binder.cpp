@@ -233,14 +233,14 @@ class Binder {
   std::vector<std::string> loop_variables_;
 };
 
+}  // namespace
+
 LocalSet record_locals(Node& node) {
   node.locals = node.op == Op::local ? local_bit(node.slot) : 0;
   for (Node& operand : node.operands) node.locals |= record_locals(operand);
   if (node.op == Op::loop) node.locals &= ~unshared_bit(node.slot);
   return node.locals;
 }
-
-}  // namespace
 
 Expression bind(const Formula& formula, const Symbols& symbols, Stage stage, std::optional<std::size_t> subject) {
   Expression expression{.formula = formula, .subject = subject};

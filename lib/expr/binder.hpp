@@ -53,4 +53,7 @@ struct Symbols {
 Expression bind(const Formula& formula, const Symbols& symbols, Stage stage,
                 std::optional<std::size_t> subject = std::nullopt);
 
+/// Sets Node::locals throughout a tree, and returns the root's. `bind` has done so for its own.
+LocalSet record_locals(Node& node);
+
 }  // namespace cubin::expr

@@ -52,6 +52,12 @@ struct ExactArithmetic : StatusFlags {
     return a.wrapped() & mask;
   }
 
+  /// The value as part of a tolerance. NaN and infinity allow nothing, so that no element goes unchecked.
+  static double checked_allowance(double a) {
+    if (a < 0) refuse("a tolerance may not be negative, but this is {}", a);
+    return numeric::is_finite(a) ? a : 0;
+  }
+
   /// len(range(start, stop, step)), capped at 2^64 - 1, which no loop reaches.
   static Uint64 range_length(const Int& start, const Int& stop, const Int& step) {
     if (step.is_zero()) refuse("the step of a range may not be 0");

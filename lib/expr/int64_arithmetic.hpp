@@ -129,6 +129,8 @@ struct Int64Arithmetic : StatusFlags {
     return Uint64(a) & mask;
   }
 
+  CUBIN_PORTABLE double checked_allowance(double a) { return require(!(a < 0)) && numeric::is_finite(a) ? a : 0; }
+
   CUBIN_PORTABLE Uint64 range_length(Int start, Int stop, Int step) {
     if (!require(step != 0) || (step > 0 ? start >= stop : start <= stop)) return 0;
     if (step == 1) return Uint64(stop) - Uint64(start);

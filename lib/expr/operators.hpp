@@ -8,7 +8,8 @@
 
 // To add a function, add a row here and its name to docs/expressions.md. The columns are:
 //   1. Its name in Op.
-//   2. How a spec spells it. Empty for those that are named after an element type, such as `f16` and `bits_f16`.
+//   2. How a spec spells it. Empty for those that are named after an element type, such as `f16` and `bits_f16`,
+//      and for one that only the tool uses.
 //   3. The number of operands.
 //   4. Its result for integer operands `a` and `b`. If that is Undefined(), they are converted to reals.
 //   5. Its result for real operands. If that is Undefined(), they are refused. Mixed operands are converted to reals.
@@ -55,6 +56,7 @@
   X(round,        "round", 1, Unchanged(),                  math.truncate(rint(a)))                           \
   X(truncate,     "int",   1, Unchanged(),                  math.truncate(a))                                 \
   X(to_real,      "float", 1, math.to_double(a),            Unchanged())                                      \
+  X(allowance,    "",      1, Undefined(),                  math.checked_allowance(a))                        \
   X(integer_cast, "",      1, wrap_to(math, type, a),       wrap_to(math, type, math.truncate(a)))            \
   X(float_cast,   "",      1, round_to(math, type, a),      round_to(math, type, a))                          \
   X(to_bits,      "",      1, bits_of(math, type, a),       bits_of(math, type, a))                           \

@@ -171,6 +171,11 @@ Node make_select(Node condition, Node then, Node otherwise, std::uint32_t offset
                  1);
 }
 
+Node make_allowance(Node value) {
+  const std::uint32_t offset = value.offset;
+  return make(Op::allowance, Type::real, offset, as_real(std::move(value)));
+}
+
 Node make_call(const std::string& function, std::vector<Node> arguments, std::uint32_t offset) {
   const std::size_t count = arguments.size();
   const bool is_variadic = function == "min" || function == "max";

@@ -13,6 +13,9 @@ Node make_binary(std::string_view symbol, Node left, Node right, std::uint32_t o
 Node make_link(std::string_view symbol, Node operand, std::uint32_t offset);
 Node make_select(Node condition, Node then, Node otherwise, std::uint32_t offset);
 
+/// The value as part of a tolerance; see ExactArithmetic::checked_allowance.
+Node make_allowance(Node value);
+
 /// A call with ordinary arguments.
 Node make_call(const std::string& function, std::vector<Node> arguments, std::uint32_t offset);
 

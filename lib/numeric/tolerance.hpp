@@ -58,8 +58,22 @@ CUBIN_PORTABLE bool is_within(const Difference& difference, const Tolerance& tol
          difference.absolute <= tolerance.atol + tolerance.rtol * difference.wanted_magnitude;
 }
 
+/// An element's value. A 64-bit integer may be rounded.
+CUBIN_PORTABLE double approximate_value(ElementType type, std::uint64_t bits) {
+  if (is_float(type)) return decode_float(type, bits);
+  return is_signed_integer(type) ? static_cast<double>(sign_extended(type, bits)) : static_cast<double>(bits);
+}
+
+/// How far from `value` an element may be, at the least.
+CUBIN_PORTABLE double allowed_error(ElementType type, const Tolerance& tolerance, double value) {
+  const double by_value = tolerance.atol + tolerance.rtol * fabs(value);
+  const auto ulps = static_cast<double>(tolerance.ulps);
+  if (!is_float(type)) return fmax(floor(by_value), ulps);
+  return fmax(by_value, ulps * fmax(decode_float(type, 1), fabs(value) * power_of_two(-1 - fraction_width(type))));
+}
+
 /// Whether a complex number passes by its modulus, given the differences of its two parts.
-CUBIN_PORTABLE bool is_within(const Difference& real, const Difference& imaginary, const Tolerance& tolerance) {
+CUBIN_PORTABLE_CALL bool is_within(const Difference& real, const Difference& imaginary, const Tolerance& tolerance) {
   const auto half_modulus = [](double a, double b) {  // The whole could overflow, and so could the squares.
     const double larger = fmax(a, b);
     const double ratio = larger == 0 ? 0 : fmin(a, b) / larger;

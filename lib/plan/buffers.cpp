@@ -169,10 +169,11 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     if (given.init) buffer.init = sources.plan(*given.init, files[index].init, expr::Stage::filling);
     if (given.expect) buffer.expect = sources.plan(*given.expect, files[index].expect, expr::Stage::checking);
     if (given.where_expected) buffer.expect_where = scope.bind(*given.where_expected, expr::Stage::checking, index);
-    plan_comparison(given, buffer, scope);
     buffer.is_mutable = given.is_mutable;
   }
   buffers.insert(buffers.end(), lets.begin(), lets.end());
+  for (std::size_t index = 0; index < spec.buffers.size(); ++index)
+    plan_comparison(spec.buffers[index], index, buffers, scope);
   return buffers;
 }
 
@@ -199,7 +200,13 @@ std::vector<Array> plan_arrays(const std::vector<Buffer>& buffers) {
     }
   }
   for (std::size_t index = 0; index < buffers.size(); ++index) {
-    if (buffers[index].expect) arrays.push_back(array_of(Array::Role::expected, index, buffers[index]));
+    if (!buffers[index].expect) continue;
+    Array& expected = arrays.emplace_back(array_of(Array::Role::expected, index, buffers[index]));
+    for (const std::optional<std::size_t>& let : buffers[index].tolerance_lets) {
+      if (!let) continue;
+      expected.inputs.push_back(*let);
+      expected.reads_final |= buffers[*let].let_value().reads_final;
+    }
   }
   return arrays;
 }

@@ -1,14 +1,36 @@
 #include "plan/comparisons.hpp"
 
 #include "data/rows.hpp"
+#include "plan/tolerance_lets.hpp"
 
 namespace cubin::plan {
 namespace {
 
-numeric::Tolerance plan_tolerance(const spec::Tolerance& tolerance, Scope& scope) {
-  return {tolerance.rtol ? scope.non_negative(*tolerance.rtol, "rtol") : 0,
-          tolerance.atol ? scope.non_negative(*tolerance.atol, "atol") : 0,
-          tolerance.ulp ? scope.count(*tolerance.ulp, "ulp") : 0};
+void plan_tolerance(const spec::Tolerance& given, std::size_t index, std::vector<Buffer>& buffers, Scope& scope) {
+  // A part that is given, but is not fixed, becomes a let.
+  const auto is_fixed = [&](const std::optional<spec::Formula>& formula, data::TolerancePart part) {
+    if (!formula) return false;
+    expr::Expression value = scope.bind(*formula, expr::Stage::checking, index);
+    if (!value.uses_index && !contains(value.root, expr::is_read)) return true;
+    const std::size_t let = add_tolerance_let(buffers, index, std::move(value));
+    buffers[index].tolerance_lets[part] = let;
+    return false;
+  };
+  const numeric::Tolerance fixed{is_fixed(given.rtol, data::kRtolPart) ? scope.non_negative(*given.rtol, "rtol") : 0,
+                                 is_fixed(given.atol, data::kAtolPart) ? scope.non_negative(*given.atol, "atol") : 0,
+                                 is_fixed(given.ulp, data::kUlpsPart) ? scope.count(*given.ulp, "ulp") : 0};
+  if (!given.accumulate || given.rtol || given.atol) buffers[index].tolerance = fixed;
+  if (!given.accumulate) return;
+
+  const Location& where = given.accumulate->where;
+  const numeric::NamedType accumulator = scope.type(*given.accumulate);
+  if (!is_float(accumulator.element))
+    refuse_at(where, "accumulate takes a float type; sums in {} are exact", name_of(accumulator.element));
+  if (!can_accumulate(buffers[index])) {
+    refuse_at(where, "accumulate needs to see the sums, but the expect of {} is not an expression; use rtol and atol",
+              buffers[index].layout.name);
+  }
+  allow_rounding(buffers, index, accumulator.element, given.factor ? scope.non_negative(*given.factor, "factor") : 1);
 }
 
 }  // namespace
@@ -27,12 +49,16 @@ expr::Expression bind_unsorted(const spec::Text& name, std::size_t buffer, Scope
   return element;
 }
 
-void plan_comparison(const spec::Buffer& given, Buffer& buffer, Scope& scope) {
+void plan_comparison(const spec::Buffer& given, std::size_t index, std::vector<Buffer>& buffers, Scope& scope) {
+  Buffer& buffer = buffers[index];
   buffer.sorts_expected = given.expect && std::holds_alternative<spec::SortedValues>(given.expect->value);
   buffer.is_unordered = given.is_unordered;
   if (buffer.is_complex && (buffer.sorts_expected || buffer.is_unordered))
     refuse_at(given.where, "{} is complex, so its elements cannot be sorted or compared in any order", given.name);
-  buffer.tolerance = given.tolerance ? plan_tolerance(*given.tolerance, scope) : default_tolerance(buffer.layout.type);
+  buffer.tolerance = default_tolerance(buffer.layout.type);
+  if (given.tolerance) plan_tolerance(*given.tolerance, index, buffers, scope);
+  if (given.is_unordered && buffers[index].rule().is_varying)
+    refuse_at(given.where, "{} may be in any order, so it needs one fixed tolerance for all its elements", given.name);
 }
 
 }  // namespace cubin::plan

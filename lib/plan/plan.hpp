@@ -49,8 +49,14 @@ struct Buffer {
 
   /// A let's expression.
   [[nodiscard]] const expr::Expression& let_value() const { return std::get<expr::Expression>(init.value()); }
+  /// For each part of the tolerance that varies, the let with its values; see tolerance_lets.hpp.
+  std::array<std::optional<std::size_t>, data::kTolerancePartCount> tolerance_lets{};
 
-  [[nodiscard]] data::Rule rule() const { return {layout.type, tolerance, !is_poisoned(), is_complex, is_unordered}; }
+  /// It lacks the values of those parts, which Plan::rule_for adds.
+  [[nodiscard]] data::Rule rule() const {
+    const bool is_varying = tolerance_lets != decltype(tolerance_lets)();
+    return {layout.type, tolerance, !is_poisoned(), is_complex, is_unordered, is_varying};
+  }
 
   /// It starts filled with poison: values that spoil any result computed from them (numeric/poison.hpp).
   [[nodiscard]] bool is_poisoned() const { return !init && !variable; }
@@ -188,7 +194,18 @@ struct Plan {
     return {lets.rbegin(), lets.rend()};
   }
 
-  /// Whether the buffer's `expect` or `where` reads results.
+  /// `values_of(let)` tells where a let's elements are.
+  template <typename ValuesOf>
+  [[nodiscard]] data::Rule rule_for(std::size_t buffer, const ValuesOf& values_of) const {
+    data::Rule rule = buffers[buffer].rule();
+    for (std::size_t part = 0; part < data::kTolerancePartCount; ++part) {
+      if (const std::optional<std::size_t> let = buffers[buffer].tolerance_lets[part])
+        rule.parts[part] = {reinterpret_cast<const double*>(values_of(*let)), buffers[*let].layout.count == 1};
+    }
+    return rule;
+  }
+
+  /// Whether the buffer's `expect`, `where` or `tolerance` reads results.
   [[nodiscard]] bool expects_from_final(std::size_t buffer) const {
     return std::any_of(arrays.begin(), arrays.end(),
                        [&](const Array& array) { return array.buffer == buffer && array.reads_final; });

@@ -48,12 +48,16 @@ Values read_values(const Json& value, std::string_view key) {
 
 Tolerance read_tolerance(const Json& value, std::string_view key) {
   if (value.kind == Kind::string && lowercase(value.text) == "exact") return {};
-  if (value.kind != Kind::object) refuse_type(value, key, R"({"rtol": r, "atol": a}, {"ulp": n} or "exact")");
-  const JsonFields fields(value, "a tolerance", {"rtol", "atol", "ulp"});
+  if (value.kind != Kind::object)
+    refuse_type(value, key, R"({"rtol": r, "atol": a}, {"ulp": n}, {"accumulate": type} or "exact")");
+  const JsonFields fields(value, "a tolerance", {"rtol", "atol", "ulp", "accumulate", "factor"});
   Tolerance tolerance{fields.optional("rtol", read_formula), fields.optional("atol", read_formula),
-                      fields.optional("ulp", read_formula)};
-  if (tolerance.ulp.has_value() == (tolerance.rtol || tolerance.atol)) {
-    refuse_at(value.where, "a tolerance has either ulp, or rtol and atol");
+                      fields.optional("ulp", read_formula), fields.optional("accumulate", read_text),
+                      fields.optional("factor", read_formula)};
+  if (tolerance.factor && !tolerance.accumulate)
+    refuse_at(tolerance.factor->where(), "factor does nothing without accumulate");
+  if (tolerance.ulp.has_value() == (tolerance.rtol || tolerance.atol || tolerance.accumulate)) {
+    refuse_at(value.where, "a tolerance has either ulp, or rtol and atol; accumulate goes with those two");
   }
   return tolerance;
 }

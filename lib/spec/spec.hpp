@@ -137,6 +137,8 @@ struct Tolerance {
   std::optional<Formula> rtol;
   std::optional<Formula> atol;
   std::optional<Formula> ulp;
+  std::optional<Text> accumulate;  ///< A type. With it alone, the others have their defaults.
+  std::optional<Formula> factor;
 };
 
 struct Buffer {

@@ -1,0 +1,308 @@
+#include "expr/rounding_bound.hpp"
+
+#include <span>
+
+#include "expr/typing.hpp"
+#include "support/error.hpp"
+
+namespace cubin::expr {
+namespace {
+
+/// Rounding that leans one way grows with the number of terms. No accurate kernel adds more than this many in a row.
+constexpr double kLongestLeaningRun = 16384;
+
+/// Division and the functions of CUDA's library are good to about 2 ulp.
+constexpr double kRoundingsInAFunction = 4;
+
+/// A quantity that is 0 if it is absent.
+using Amount = std::optional<Node>;
+
+// These build nodes. A node's offset matters only if it can fail, and those that are copied keep theirs.
+Node real(double value) { return make_constant(value, 0); }
+Node binary(std::string_view symbol, Node a, Node b) { return make_binary(symbol, std::move(a), std::move(b), 0); }
+Node call(const std::string& function, std::vector<Node> arguments) {
+  return make_call(function, std::move(arguments), 0);
+}
+Node magnitude_of(const Node& value) { return call("abs", {call("float", {value})}); }
+Node distance(const Node& a, const Node& b) { return magnitude_of(binary("-", call("float", {a}), b)); }
+
+Amount plus(Amount a, Amount b) {
+  if (a && b) return binary("+", std::move(*a), std::move(*b));
+  return a ? std::move(a) : std::move(b);
+}
+Amount times(const Node& factor, Amount amount) {
+  return amount ? Amount(binary("*", magnitude_of(factor), std::move(*amount))) : std::nullopt;
+}
+Amount only_if(const Node& condition, Amount amount) {
+  return amount ? Amount(make_select(condition, std::move(*amount), real(0), 0)) : std::nullopt;
+}
+
+/// The error of an infinity or a NaN means nothing, and must not spoil a finite result, as that of exp(-inf) would.
+Amount finite(Amount amount) { return amount ? Amount(make_allowance(std::move(*amount))) : std::nullopt; }
+
+const Node& term_of(const Node& reduction) {
+  const Node* clause = &reduction.operands.front();
+  while (clause->op == Op::loop || clause->op == Op::filter) clause = &clause->operands.back();
+  return *clause;
+}
+
+/// The same reduction, of another term.
+Node with_term(Node reduction, Node term) {
+  Node* clause = &reduction.operands.front();
+  for (reduction.type = term.type; clause->op == Op::loop || clause->op == Op::filter;
+       clause = &clause->operands.back())
+    clause->type = term.type;
+  *clause = std::move(term);
+  return reduction;
+}
+
+/// A generator's number of iterations, from its start, stop and step.
+Node length_of(const std::vector<Node>& loop) {
+  return call("max", {make_constant(numeric::Integer(0), 0), call("cdiv", {binary("-", loop[1], loop[0]), loop[2]})});
+}
+
+/// Estimates how large the running total gets. The result alone would not tell, if the total rises and falls again.
+Node reach_of(const Node& sum) {
+  if (sum.op == Op::negate) return reach_of(sum.operands[0]);
+  if (sum.op == Op::add || sum.op == Op::subtract)
+    return binary("+", reach_of(sum.operands[0]), reach_of(sum.operands[1]));
+  if (sum.op != Op::sum_over) return magnitude_of(sum);
+  const std::vector<Node>& loop = sum.operands.front().operands;
+  const Node half = binary("//", length_of(loop), make_constant(numeric::Integer(2), 0));
+  const Node middle = binary("+", loop[0], binary("*", half, loop[2]));
+  Node first = sum;
+  Node second = sum;
+  first.operands.front().operands[1] = second.operands.front().operands[0] = middle;
+  return binary("+", magnitude_of(first), magnitude_of(second));
+}
+
+/// The sum of `each` over the generator of `sum`, without a loop if that can be avoided.
+Node count_over(const Node& sum, Node each) {
+  const std::vector<Node>& loop = sum.operands.front().operands;
+  const bool varies = contains(each, [](const Node& node) { return node.op == Op::local; });
+  if (varies || &loop.back() != &term_of(sum)) return with_term(sum, std::move(each));
+  return binary("*", std::move(each), length_of(loop));
+}
+
+class RoundingAnalysis {
+ public:
+  RoundingAnalysis(ElementType accumulator, const BoundOfArray& bound_of_array)
+      : unit_(numeric::power_of_two(-1 - fraction_width(accumulator))), bound_of_array_(bound_of_array) {}
+
+  Amount total(const Node& value) { return total(value, bound_of(value)); }
+
+ private:
+  /// relative * |value| + absolute. Most errors are only relative, and so cost no nodes.
+  struct Bound {
+    double relative = 0;
+    Amount absolute{};
+  };
+
+  /// The terms of a sum, including those of any sums that it adds up.
+  struct Terms {
+    Node count;
+    Node magnitude;       ///< The sum of their magnitudes.
+    double relative = 0;  ///< The greatest of their own relative errors,
+    Amount absolute{};    ///< and the sum of their absolute ones.
+  };
+
+  static Amount total(const Node& value, Bound bound) {
+    return plus(std::move(bound.absolute), bound.relative == 0 ? Amount() : times(value, real(bound.relative)));
+  }
+
+  Bound bound_of(const Node& node) {
+    switch (node.op) {
+      case Op::read_initial: return of_read(node);
+      case Op::negate:
+      case Op::abs:
+      case Op::to_real: return bound_of(node.operands[0]);
+      case Op::add:
+      case Op::subtract:
+      case Op::sum_over: return of_sum(node);
+      case Op::multiply:
+      case Op::divide: return of_product(node);
+      case Op::min:
+      case Op::max:
+      case Op::min_over:
+      case Op::max_over: return {0, of_extreme(node)};
+      case Op::floor:
+      case Op::ceil:
+      case Op::round:
+      case Op::truncate:
+      case Op::integer_cast:
+      case Op::float_cast: return {0, of_step(node)};
+      case Op::select: return {0, of_choice(node.operands[0], node.operands[1], node.operands[2])};
+      case Op::logical_and:
+      case Op::logical_or: return {0, of_connective(node)};
+      case Op::compare:
+      case Op::logical_not: return {0, doubt_about(node)};
+      default: break;
+    }
+    const bool is_function = node.type == Type::real && !node.operands.empty() && node.operands[0].type == Type::real;
+    return is_function ? of_function(node) : Bound();
+  }
+
+  Bound of_read(const Node& read) {
+    const std::optional<std::size_t> slot = bound_of_array_(read.slot);
+    if (!slot) return {};
+    return {0, Node{Op::read_initial, Type::real, read.offset, read.operands, *slot, ElementType::f64}};
+  }
+
+  Terms terms_of(const Node& node) {
+    if (node.op == Op::negate) return terms_of(node.operands[0]);
+    if (node.op == Op::sum_over) {
+      Terms each = terms_of(term_of(node));
+      return {count_over(node, std::move(each.count)), with_term(node, std::move(each.magnitude)), each.relative,
+              each.absolute ? Amount(with_term(node, std::move(*each.absolute))) : std::nullopt};
+    }
+    if (node.op != Op::add && node.op != Op::subtract) {
+      Bound own = bound_of(node);
+      return {real(1), magnitude_of(node), own.relative, std::move(own.absolute)};
+    }
+    Terms a = terms_of(node.operands[0]);
+    Terms b = terms_of(node.operands[1]);
+    const bool is_fixed = a.count.op == Op::constant && b.count.op == Op::constant;
+    return {is_fixed ? real(std::get<double>(a.count.value) + std::get<double>(b.count.value))
+                     : binary("+", std::move(a.count), std::move(b.count)),
+            binary("+", std::move(a.magnitude), std::move(b.magnitude)), std::max(a.relative, b.relative),
+            plus(std::move(a.absolute), std::move(b.absolute))};
+  }
+
+  /// Errors of either sign grow as a random walk. Those of one sign, as from truncation or equal terms, add up.
+  Bound of_sum(const Node& sum) {
+    Terms terms = terms_of(sum);
+    if (sum.type == Type::integer) return {0, std::move(terms.absolute)};
+    if (terms.count.op == Op::constant) {  // It has no generator, so its reach is its magnitude.
+      const double count = std::get<double>(terms.count.value);
+      return {0, plus(binary("*", real(unit_ * (sqrt(count) + count / 4) + terms.relative), std::move(terms.magnitude)),
+                      std::move(terms.absolute))};
+    }
+    Node random = binary("+", binary("*", real(unit_), call("sqrt", {terms.count})), real(terms.relative));
+    Node leaning = binary("*", real(unit_ / 4), call("min", {terms.count, real(kLongestLeaningRun)}));
+    return {0, plus(plus(binary("*", std::move(random), std::move(terms.magnitude)),
+                         binary("*", std::move(leaning), reach_of(sum))),
+                    std::move(terms.absolute))};
+  }
+
+  Bound of_product(const Node& node) {
+    const bool divides = node.op == Op::divide;
+    const Node& left = node.operands[0];
+    const Node& right = node.operands[1];
+    Bound a = bound_of(left);
+    Bound b = bound_of(right);
+    const double own = node.type == Type::integer ? 0 : divides ? kRoundingsInAFunction * unit_ : unit_;
+    Amount absolute = plus(divides ? std::move(a.absolute) : times(right, std::move(a.absolute)),
+                           times(divides ? node : left, std::move(b.absolute)));
+    if (absolute && divides) absolute = binary("/", std::move(*absolute), magnitude_of(right));
+    return {a.relative + b.relative + own, std::move(absolute)};
+  }
+
+  /// Moves each operand in turn by its error. That needs no derivative, so it serves any row of the operator table.
+  Bound of_function(const Node& node) {
+    Bound bound{kRoundingsInAFunction * unit_};
+    for (std::size_t index = 0; index < node.operands.size(); ++index) {
+      Amount error = finite(total(node.operands[index]));
+      if (!error) continue;
+      Node moved = node;
+      moved.operands[index] = binary("+", node.operands[index], std::move(*error));
+      bound.absolute = plus(std::move(bound.absolute), finite(distance(moved, node)));
+    }
+    return bound;
+  }
+
+  /// Moves all the operands outwards. One that is far from the extreme then adds nothing, however large its error.
+  Amount of_extreme(const Node& node) {
+    const bool is_max = node.op == Op::max || node.op == Op::max_over;
+    bool is_exact = true;
+    const auto outwards = [&](const Node& operand) {
+      Amount error = finite(total(operand));
+      is_exact &= !error;
+      return error ? binary(is_max ? "+" : "-", operand, std::move(*error)) : operand;
+    };
+    Node moved = node;
+    if (node.op == Op::min_over || node.op == Op::max_over) {
+      moved = with_term(node, outwards(term_of(node)));
+    } else {
+      std::transform(node.operands.begin(), node.operands.end(), moved.operands.begin(), outwards);
+      moved = call(is_max ? "max" : "min", std::move(moved.operands));
+    }
+    return is_exact ? std::nullopt : finite(distance(moved, node));
+  }
+
+  /// Rounding to an integer or a type gives another result only if a boundary lies within the operand's error.
+  Amount of_step(const Node& node) {
+    constexpr std::size_t kMostNodes = 20000;  // Each step doubles the tree.
+    constexpr double kLargestError = 0x1p53;   // Keeps the results integers.
+    const Node& operand = node.operands[0];
+    Amount error = total(operand);
+    if (!error || operand.type == Type::integer) return error;
+    if (std::size_t size = 0; contains(*error, [&](const Node&) { return ++size > kMostNodes; }))
+      refuse("casts and roundings nest too deeply for accumulate; keep some in a let");
+    const bool gives_integer = node.type == Type::integer;
+    error = finite(gives_integer ? call("min", {std::move(*error), real(kLargestError)}) : std::move(*error));
+    const auto moved = [&](std::string_view direction) {
+      Node step = node;
+      if (step.op == Op::integer_cast) step.op = Op::truncate;  // Wrapping is no error of rounding.
+      step.operands[0] = binary(direction, operand, *error);
+      return step;
+    };
+    const Amount jump = finite(distance(moved("+"), moved("-")));
+    // An operand that is a whole number, as in floor(i / 2), is taken to be exact.
+    return gives_integer ? only_if(binary("%", operand, real(1)), jump) : jump;
+  }
+
+  /// If rounding could turn the condition, either side may be the result.
+  Amount of_choice(const Node& condition, const Node& then, const Node& otherwise) {
+    const Amount doubt = doubt_about(condition);
+    const auto if_possible = [&](const Node& chosen, const Node& side) {
+      return only_if(doubt ? binary("or", chosen, *doubt) : chosen, total(side));
+    };
+    return plus(plus(if_possible(condition, then), if_possible(make_unary("not", condition, 0), otherwise)),
+                doubt ? only_if(*doubt, distance(then, otherwise)) : std::nullopt);
+  }
+
+  /// `a and b` and `a or b` give a, unless they go on to b.
+  Amount of_connective(const Node& node) {
+    const Node& first = node.operands[0];
+    const Node goes_on = node.op == Op::logical_and ? first : make_unary("not", first, 0);
+    return plus(total(first), only_if(goes_on, total(node.operands[1])));
+  }
+
+  /// Nonzero if rounding could change the condition's truth. It evaluates only the parts that the condition does.
+  Amount doubt_about(const Node& condition) {
+    const std::vector<Node>& operands = condition.operands;
+    switch (condition.op) {
+      case Op::to_real:
+      case Op::logical_not: return doubt_about(operands[0]);
+      case Op::logical_and: return plus(doubt_about(operands[0]), only_if(operands[0], doubt_about(operands[1])));
+      case Op::logical_or:
+        return plus(doubt_about(operands[0]), only_if(make_unary("not", operands[0], 0), doubt_about(operands[1])));
+      case Op::compare: return doubt_about_chain(operands[0], std::span(operands).subspan(1));
+      default: return std::nullopt;
+    }
+  }
+
+  /// An exact tie is taken to be one in the kernel too, or `<` would pass for `<=`.
+  Amount doubt_about_chain(const Node& left, std::span<const Node> links) {
+    if (links.empty()) return std::nullopt;
+    const Node& right = links.front().operands[0];
+    Amount doubt = finite(plus(total(left), total(right)));
+    if (doubt) {
+      const std::vector<Node> is_near{real(0), make_link("<", distance(left, right), 0), make_link("<=", *doubt, 0)};
+      doubt = call("float", {Node{Op::compare, Type::integer, 0, is_near}});
+    }
+    const Node holds{Op::compare, Type::integer, 0, {left, links.front()}};
+    return plus(std::move(doubt), only_if(holds, doubt_about_chain(right, links.subspan(1))));
+  }
+
+  double unit_;  // The unit roundoff.
+  const BoundOfArray& bound_of_array_;
+};
+
+}  // namespace
+
+std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, const BoundOfArray& bound_of_array) {
+  return finite(RoundingAnalysis(accumulator, bound_of_array).total(value));
+}
+
+}  // namespace cubin::expr
