@@ -36,7 +36,7 @@ RegisterIndex ProgramBuilder::shared_address(std::uint64_t offset) {
 
 Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
   if (variable.is_extern) return {Space::shared, kDynamicSharedBase, 0};
-  const auto [entry, is_new] = shared_.try_emplace(variable.name.data());
+  const auto [entry, is_new] = shared_.try_emplace(&variable);
   if (!is_new) return entry->second;
   const std::uint64_t address =
       align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunRange));
@@ -66,10 +66,8 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
       body_(ptx::parse_body(syntax_)) {
   function.name = syntax_.name;
   for (const ptx::Statement& statement : body_.statements) count_mentions(statement.operands, mentions_);
-  for (const ptx::Variable& result : syntax_.results) {
-    function.results.push_back(slot_of(result));
-    ++mentions_[result.name];
-  }
+  count_mentions(body_.results, mentions_);
+  for (const ptx::Variable& result : syntax_.results) function.results.push_back(slot_of(result));
   std::uint64_t end = 0;
   for (const ptx::Variable& parameter : syntax_.parameters) {
     if (!syntax_.is_kernel) {
@@ -79,16 +77,24 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
     const std::uint64_t offset = align_up(end, parameter.alignment);
     end = offset + parameter.size();
     if (end > kMaxFrameBytes) refuse("the parameters of {} are too large", syntax_.name);
-    symbols_[parameter.name.data()] = {Space::generic, kParameterBase + offset, parameter.size()};
+    symbols_[{0, parameter.name}] = {Space::generic, kParameterBase + offset, parameter.size()};
     function.parameters.push_back({static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(parameter.size())});
   }
 }
 
 RegisterIndex FunctionBuilder::register_of(const ptx::Variable& declaration, std::string_view name) {
-  if (!declaration.is_scalar) unsupported("the CPU device lacks vector registers, such as {}", name);
+  if (!declaration.is_scalar) unsupported("the CPU device lacks arrays of registers, such as {}", name);
   const auto [entry, is_new] = registers_.try_emplace({&declaration, name}, kOwnRegister | function.register_count);
   if (is_new) function.register_count += (declaration.type.size + 3) / 4;
   return entry->second;
+}
+
+const ptx::Variable* FunctionBuilder::find_variable(std::size_t scope, std::string_view name) const {
+  if (const ptx::Variable* const inner = body_.find_variable(scope, name)) return inner;
+  for (const ptx::Variable& variable : program_.module().syntax().variables) {
+    if (variable.name == name) return &variable;
+  }
+  return nullptr;
 }
 
 bool FunctionBuilder::is_used_elsewhere(std::string_view name) const {
@@ -107,7 +113,7 @@ Slot FunctionBuilder::allocate_slot(std::uint64_t size, std::uint64_t alignment)
 }
 
 Slot FunctionBuilder::slot_of(const ptx::Variable& variable) {
-  const auto [entry, is_new] = symbols_.try_emplace(variable.name.data());
+  const auto [entry, is_new] = symbols_.try_emplace({variable.scope, variable.name});
   if (is_new) {
     // Compilers read a parameter with the widest access that its size allows, whatever alignment they declared.
     const std::uint64_t natural =
@@ -127,12 +133,13 @@ std::optional<Symbol> FunctionBuilder::find_symbol(std::size_t scope, std::strin
     return symbol;
   }
   if (variable->space == ptx::Space::reg) return std::nullopt;
-  if (variable->family_size != 0 || variable->space == ptx::Space::global || variable->space == ptx::Space::constant) {
-    unsupported("the CPU device lacks variables that are declared as {} is, inside a function", name);
+  if (variable->space == ptx::Space::global || variable->space == ptx::Space::constant) {
+    const std::optional<std::uint64_t> address = program_.module().address_of(syntax_, *variable);
+    return address ? Symbol{Space::generic, *address} : program_.find_module_symbol(name);
   }
   if (variable->space == ptx::Space::shared) return program_.shared(*variable);
   slot_of(*variable);
-  return symbols_.at(variable->name.data());
+  return symbols_.at({variable->scope, variable->name});
 }
 
 }  // namespace cubin::emulator

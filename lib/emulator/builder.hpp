@@ -41,7 +41,7 @@ class ProgramBuilder {
   Program program_;
   std::unordered_map<std::uint64_t, RegisterIndex> constants_;
   std::unordered_map<std::uint64_t, RegisterIndex> shared_addresses_;
-  std::map<const char*, Symbol> shared_;  // By where the name is declared in the text.
+  std::map<const ptx::Variable*, Symbol> shared_;
   std::uint64_t shared_end_ = 0;
 };
 
@@ -59,6 +59,9 @@ class FunctionBuilder {
 
   RegisterIndex register_of(const ptx::Variable& declaration, std::string_view name);
   [[nodiscard]] std::optional<Symbol> find_symbol(std::size_t scope, std::string_view name);
+
+  /// In the function, or else in the module. Null if there is no such variable.
+  [[nodiscard]] const ptx::Variable* find_variable(std::size_t scope, std::string_view name) const;
 
   /// Whether more than one operand in the function has this name.
   [[nodiscard]] bool is_used_elsewhere(std::string_view name) const;
@@ -79,7 +82,7 @@ class FunctionBuilder {
   ptx::Body body_;
   std::unordered_map<std::string_view, unsigned> mentions_;
   std::map<std::pair<const ptx::Variable*, std::string_view>, RegisterIndex> registers_;
-  std::map<const char*, Symbol> symbols_;  // By where the name is declared in the text.
+  std::map<std::pair<std::size_t, std::string_view>, Symbol> symbols_;  // By scope and name.
 };
 
 }  // namespace cubin::emulator

@@ -116,6 +116,7 @@ RegisterIndex Decoder::register_of(const Operand& operand, const Type& type) {
 RegisterIndex Decoder::source(const Operand& operand, const Type& type) {
   if (operand.kind == Operand::Kind::constant && type.size <= 8) return constant(operand.constant.bits_as(type));
   if (operand.kind == Operand::Kind::vector && operand.items.size() == 1) return source(operand.items.front(), type);
+  if (operand.kind == Operand::Kind::element && type.size <= 8) return address_of_element(operand);
   if (operand.kind != Operand::Kind::name) lacks();
   if (find_register(operand) == nullptr) {
     if (type.size > 8) lacks();
@@ -130,11 +131,32 @@ RegisterIndex Decoder::source(const Operand& operand, const Type& type) {
   return compute(*this, {reg, constant(operand.constant.bits)}, [](u32 a, u32 b) { return a + b; });
 }
 
+Symbol Decoder::symbol_of(const Operand& operand) {
+  const std::optional<Symbol> symbol = function_.find_symbol(statement_.scope, operand.name);
+  if (!symbol) malformed(formatted("`{}` is not defined", operand.name));
+  return *symbol;
+}
+
 RegisterIndex Decoder::address_of(const Symbol& symbol, std::uint64_t offset) {
   if (symbol.space == Space::shared) return function_.program().shared_address(symbol.address + offset);
   const RegisterIndex fixed = constant(symbol.address + offset);
   if (symbol.space != Space::local) return fixed;
   return compute(*this, {kFramePointer, fixed}, [](u32 frame, u64 within) { return frame + within; });
+}
+
+/// ptxas scales the index by the size of a scalar, even in an array of vectors.
+RegisterIndex Decoder::address_of_element(const Operand& element) {
+  const ptx::Variable* const array = function_.find_variable(statement_.scope, element.name);
+  if (array == nullptr) malformed(formatted("`{}` is not an array", element.name));
+  const RegisterIndex start = address_of(symbol_of(element), element.constant.bits * array->type.size);
+  if (element.items.empty()) return start;
+  const ptx::Variable* const index = find_register(element.items.front());
+  if (index == nullptr || index->type.size < 4) lacks();
+  const std::vector<RegisterIndex> operands{start, register_of(element.items.front(), index->type),
+                                            constant(array->type.size)};
+  if (index->type.size == 8)
+    return compute(*this, operands, [](u64 base, u64 at, u32 size) { return base + at * size; });
+  return compute(*this, operands, [](u64 base, s32 at, u32 size) { return base + static_cast<u64>(at) * size; });
 }
 
 RegisterIndex Decoder::destination(const Operand& operand, const Type& type) {
@@ -153,18 +175,21 @@ std::uint64_t Decoder::immediate(std::size_t index) {
 }
 
 AddressOperand Decoder::address(const Operand& given, Space& space) {
+  if (given.kind == Operand::Kind::element) {
+    if (space == Space::generic) space = symbol_of(given).space;
+    return {address_of_element(given), true, 0};
+  }
   if (given.kind != Operand::Kind::address || !given.items.empty()) lacks();
   const std::uint64_t offset = given.constant.bits;
   if (given.name.empty()) return {constant(0), true, offset};
   if (const ptx::Variable* const base = find_register(given))
     return {register_of(given, base->type), base->type.size == 8, offset};
 
-  const std::optional<Symbol> symbol = function_.find_symbol(statement_.scope, given.name);
-  if (!symbol) malformed(formatted("`{}` is not defined", given.name));
-  if (space == Space::generic) space = symbol->space;
-  if (symbol->space == Space::local) return {kFramePointer, false, symbol->address + offset};
-  if (symbol->space == Space::shared) return {address_of(*symbol, 0), true, offset};
-  return {constant(0), true, symbol->address + offset};
+  const Symbol symbol = symbol_of(given);
+  if (space == Space::generic) space = symbol.space;
+  if (symbol.space == Space::local) return {kFramePointer, false, symbol.address + offset};
+  if (symbol.space == Space::shared) return {address_of(symbol, 0), true, offset};
+  return {constant(0), true, symbol.address + offset};
 }
 
 RegisterIndex Decoder::temporary() {

@@ -43,7 +43,8 @@ class Decoder {
   std::span<const Operand> items(std::size_t index);
   std::span<const Operand> items(std::size_t index, std::size_t count);
 
-  /// A register, a constant, a special register, a symbol's address or a negated predicate.
+  /// A register, a constant, a special register, the address of a symbol or of an array's element, or a negated
+  /// predicate.
   RegisterIndex source(const Operand& operand, const Type& type);
   RegisterIndex source(std::size_t index, const Type& type) { return source(operand(index), type); }
   RegisterIndex destination(const Operand& operand, const Type& type);
@@ -79,7 +80,9 @@ class Decoder {
 
  private:
   RegisterIndex register_of(const Operand& operand, const Type& type);
+  Symbol symbol_of(const Operand& operand);
   RegisterIndex address_of(const Symbol& symbol, std::uint64_t offset);
+  RegisterIndex address_of_element(const Operand& element);
 
   FunctionBuilder& function_;
   const ptx::Statement& statement_;

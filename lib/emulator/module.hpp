@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "emulator/memory.hpp"
-#include "ptx/syntax.hpp"
+#include "ptx/body.hpp"
 
 namespace cubin::emulator {
 
@@ -23,13 +23,24 @@ class Module {
   /// The address of a global or constant variable, or of a function that has a body.
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::string_view name) const;
 
+  /// The address of a global or constant variable that is declared inside a function.
+  [[nodiscard]] std::optional<std::uint64_t> address_of(const ptx::Function& function,
+                                                        const ptx::Variable& variable) const;
+
   [[nodiscard]] const ptx::Function& function_at(std::uint64_t address) const;
 
   /// The addresses of the functions that a variable's initial value holds, as a table of virtual functions does.
   [[nodiscard]] const std::vector<std::uint64_t>& functions_in_variables() const { return functions_in_variables_; }
 
  private:
-  void initialize(const ptx::Variable& variable, std::uint8_t* data);
+  /// Null if the variable is not one that the module holds.
+  Memory::Allocation* allocate(const ptx::Variable& variable);
+  void add_inner_declarations(const ptx::Function& function);
+  void note_prototype(std::string_view name);
+
+  /// `find` gives the address of a name in the initial values.
+  template <typename Find>
+  void initialize(const ptx::Variable& variable, Memory::Allocation& allocation, const Find& find);
 
   std::string text_;
   ptx::Module syntax_;
@@ -37,6 +48,8 @@ class Module {
   std::list<Memory::Allocation> variables_;
   std::optional<Heap> heap_;
   std::map<std::string_view, std::uint64_t> addresses_;
+  std::map<std::tuple<const ptx::Function*, std::size_t, std::string>, std::uint64_t>
+      inner_addresses_;  // By scope too.
   std::vector<std::uint64_t> functions_in_variables_;
 };
 

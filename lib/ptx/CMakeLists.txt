@@ -1,3 +1,3 @@
 cubin_add_module(ptx
-  SOURCES body.cpp body_summary.cpp constants.cpp declarations.cpp lexer.cpp parser.cpp syntax.cpp
+  SOURCES body.cpp body_summary.cpp constants.cpp declarations.cpp lexer.cpp operands.cpp parser.cpp syntax.cpp
   USES support)

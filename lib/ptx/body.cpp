@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "ptx/declarations.hpp"
+#include "ptx/operands.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -15,6 +16,9 @@ class BodyParser {
     body_.scopes.emplace_back();
     for (const Variable& variable : function.results) declare(variable);
     for (const Variable& variable : function.parameters) declare(variable);
+    for (const Variable& variable : function.results) body_.results.push_back(operand_named(variable.name, body_, 0));
+    for (const Variable& variable : function.parameters)
+      body_.parameters.push_back(operand_named(variable.name, body_, 0));
   }
 
   Body parse() {
@@ -37,18 +41,37 @@ class BodyParser {
  private:
   using Position = std::array<std::uint64_t, 3>;  // File, line, column.
 
-  void declare(const Variable& variable) {
+  void declare(Variable variable) {
+    variable.scope = scope_;
     Scope& scope = body_.scopes[scope_];
-    (variable.family_size != 0 ? scope.families : scope.variables).insert_or_assign(variable.name, variable);
+    if (variable.space == Space::reg && variable.family_size != 0) {  // There may be millions.
+      scope.families.insert_or_assign(variable.name, variable);
+      return;
+    }
+    for (const Variable& member : members_of(variable, body_.names))
+      scope.variables.insert_or_assign(member.name, member);
   }
 
   void parse_directive() {
     if (lexer_.accept(".loc")) return parse_location();
-    if (lexer_.accept(".pragma")) return skip_statement(lexer_);
-    const bool is_extern = lexer_.accept(".extern");
-    std::vector<Variable> variables;
-    parse_variables(lexer_, variables, is_extern);
-    for (const Variable& variable : variables) declare(variable);
+    if (lexer_.accept(".pragma") || lexer_.accept(".alias")) return skip_statement(lexer_);
+    if (lexer_.accept(".target")) return skip_targets();
+    const bool is_extern = parse_linkage(lexer_);
+    if (lexer_.accept(".func")) return parse_prototype();
+    for (const Variable& variable : parse_variables(lexer_, is_extern)) declare(variable);
+  }
+
+  void skip_targets() {
+    do {
+      lexer_.expect(TokenKind::word, "a target");
+    } while (lexer_.accept(","));
+  }
+
+  void parse_prototype() {
+    if (lexer_.accept(".attribute")) skip_group(lexer_, "(", ")");
+    if (lexer_.peek().text == "(") skip_group(lexer_, "(", ")");
+    body_.prototypes.push_back(lexer_.expect(TokenKind::word, "a function's name").text);
+    skip_statement(lexer_);
   }
 
   Position parse_position() { return {lexer_.expect_integer(), lexer_.expect_integer(), lexer_.expect_integer()}; }
@@ -71,7 +94,8 @@ class BodyParser {
     Statement statement;
     if (lexer_.accept("@")) {
       const bool is_negated = lexer_.accept("!");
-      statement.guard = Operand{.name = lexer_.expect(TokenKind::word, "a predicate").text, .is_negated = is_negated};
+      statement.guard = operand_named(lexer_.expect(TokenKind::word, "a predicate").text, body_, scope_);
+      statement.guard->is_negated = is_negated;
     }
     const Token word = lexer_.expect(TokenKind::word, "an instruction");
     if (!statement.guard && lexer_.accept(":")) return parse_labelled(word.text);
@@ -84,7 +108,7 @@ class BodyParser {
       rest.remove_prefix(rest.find('.') + 1);
       statement.modifiers.push_back(trimmed(rest.substr(0, rest.find('.'))));
     }
-    statement.operands = parse_operands(";", statement.opcode == "call", 0);
+    statement.operands = parse_operands(lexer_, body_, scope_, statement.opcode == "call");
     statement.scope = scope_;
     statement.line = word.line;
     statement.source = source_;
@@ -99,48 +123,17 @@ class BodyParser {
       scope.labels[label] = body_.statements.size();
       return;
     }
+    std::vector<std::string_view>& table = scope.branch_tables[label];
     do {
-      scope.branch_tables[label].push_back(lexer_.expect(TokenKind::word, "a label").text);
+      std::vector<std::string_view> targets{lexer_.expect(TokenKind::word, "a label").text};
+      if (lexer_.accept("<")) {
+        targets = body_.names.add_family(targets.front(), expect_at_most(lexer_, UINT32_MAX));
+        lexer_.expect(">");
+      }
+      table.insert(table.end(), targets.begin(), targets.end());
     } while (lexer_.accept(","));
+    if (table.empty()) lexer_.expected("a label");
     lexer_.expect(";");
-  }
-
-  /// Parentheses make a list in a call, and group a constant elsewhere.
-  std::vector<Operand> parse_operands(std::string_view close, bool in_call, int depth) {
-    if (depth > 2) lexer_.expected("less nesting");
-    std::vector<Operand> operands;
-    while (!lexer_.accept(close)) {
-      if (!operands.empty()) lexer_.expect(",");
-      Operand operand = parse_operand(in_call, depth);
-      if (lexer_.accept("|")) operand = {.kind = Operand::Kind::pair, .items = {operand, parse_operand(false, depth)}};
-      operands.push_back(std::move(operand));
-    }
-    return operands;
-  }
-
-  Operand parse_operand(bool in_call, int depth) {
-    if (lexer_.accept("{")) return {.kind = Operand::Kind::vector, .items = parse_operands("}", false, depth + 1)};
-    if (in_call && lexer_.accept("("))
-      return {.kind = Operand::Kind::list, .items = parse_operands(")", false, depth + 1)};
-    if (!lexer_.accept("[")) return parse_value();
-    Operand address = parse_value();
-    address.kind = Operand::Kind::address;
-    if (lexer_.accept(",")) {
-      address.items = parse_operands("]", false, depth + 1);
-    } else {
-      lexer_.expect("]");
-    }
-    return address;
-  }
-
-  Operand parse_value() {
-    const bool is_negated = lexer_.accept("!");
-    if (!is_negated && (lexer_.peek().kind != TokenKind::word || lexer_.peek().text == "WARP_SZ")) {
-      return {.kind = Operand::Kind::constant, .constant = parse_constant(lexer_)};
-    }
-    Operand operand{.name = lexer_.expect(TokenKind::word, "a name").text, .is_negated = is_negated};
-    if (lexer_.peek().text == "+" || lexer_.peek().text == "-") operand.constant = parse_constant(lexer_);
-    return operand;
   }
 
   Lexer lexer_;

@@ -12,7 +12,9 @@ struct Operand {
     name,  ///< `name`, `!name` or `name + constant`. The name `_` discards a result.
     constant,
     address,  ///< [name + constant]; the name may be empty. Further `items` are a texture's or tensor's coordinates.
-    vector,   ///< {items}
+    element,  ///< name[items[0] + constant], in an array. There may be no item.
+    minus,    ///< -name, which only vmad takes.
+    vector,   ///< {items}, or a vector register.
     list,     ///< (items)
     pair,     ///< items[0] | items[1]
   };
@@ -54,6 +56,10 @@ struct Scope {
 struct Body {
   std::vector<Scope> scopes;
   std::vector<Statement> statements;
+  std::vector<Operand> results;  ///< The function's own, as a statement would name them. So are its parameters.
+  std::vector<Operand> parameters;
+  std::vector<std::string_view> prototypes;  ///< The functions that it declares.
+  Names names;
 
   /// The declaration that a name refers to from a scope, or null.
   [[nodiscard]] const Variable* find_variable(std::size_t scope, std::string_view name) const;
@@ -62,7 +68,8 @@ struct Body {
   [[nodiscard]] std::vector<std::size_t> targets_of(const Statement& statement) const;
 };
 
-/// The function's parameters and results are declared in scope 0.
+/// The function's parameters and results are declared in scope 0. Each register has one name in the result: a vector
+/// register `v` becomes the scalar registers {v.x, v.y}, and `v.r` becomes `v.x`. Only registers remain families.
 Body parse_body(const Function& function);
 
 }  // namespace cubin::ptx

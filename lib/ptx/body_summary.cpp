@@ -9,12 +9,10 @@
 namespace cubin::ptx {
 namespace {
 
-constexpr std::string_view kShared = ".shared";
-
-/// The last `.shared` that is not joined to an opcode, or null. Declarations come early, so few tokens are needed.
-const char* last_possible_declaration(std::string_view body) {
+/// The last use of the directive that is not joined to an opcode, or null.
+const char* last_possible_declaration(std::string_view body, std::string_view directive) {
   const char* last = nullptr;
-  for (std::size_t at = 1; (at = find_in(body, kShared, at)) != std::string_view::npos; ++at) {
+  for (std::size_t at = 1; (at = find_in(body, directive, at)) != std::string_view::npos; ++at) {
     if (!is_identifier_part(body[at - 1])) last = &body[at];
   }
   return last;
@@ -22,17 +20,24 @@ const char* last_possible_declaration(std::string_view body) {
 
 }  // namespace
 
+bool may_declare(const Excerpt& body, std::string_view directive) {
+  return last_possible_declaration(body.text, directive) != nullptr;
+}
+
 std::vector<Variable> shared_variables_in(const Excerpt& body) {
   std::vector<Variable> variables;
-  const char* const last = last_possible_declaration(body.text);
+  const char* const last = last_possible_declaration(body.text, ".shared");  // They come early, so few tokens are read.
   if (last == nullptr) return variables;
   Lexer lexer(body.text, body.line);
   for (TokenKind previous = TokenKind::symbol; lexer.peek().text.data() <= last;) {
     // After a word, `.shared` is an instruction's modifier that was written with a space.
-    if (lexer.peek().text == kShared && previous != TokenKind::word && previous != TokenKind::directive) {
-      parse_variables(lexer, variables, false);
-    } else {
+    if (lexer.peek().text != ".shared" || previous == TokenKind::word || previous == TokenKind::directive) {
       previous = lexer.take().kind;
+      continue;
+    }
+    for (Variable& variable : parse_variables(lexer, false)) {
+      variable.count *= std::max<std::uint64_t>(variable.family_size, 1);
+      variables.push_back(variable);
     }
   }
   return variables;

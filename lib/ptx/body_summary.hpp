@@ -7,6 +7,10 @@
 
 namespace cubin::ptx {
 
+/// False if the body has no declaration with a directive such as ".global".
+bool may_declare(const Excerpt& body, std::string_view directive);
+
+/// A family counts as one array.
 std::vector<Variable> shared_variables_in(const Excerpt& body);
 
 /// The opcodes, with their modifiers, that begin with `start`.

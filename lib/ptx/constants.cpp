@@ -1,7 +1,10 @@
+// Where the ISA's text and ptxas disagree, this follows ptxas, whose results are what a GPU runs.
 #include "ptx/constants.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
+#include <limits>
 
 #include "support/error.hpp"
 
@@ -23,7 +26,8 @@ std::optional<Constant> accept_float(Lexer& lexer) {
     if (std::from_chars(text.data() + 2, end, constant.bits, 16).ptr != end) lexer.expected("a number");
   } else if (marker != 'x' && text.find_first_of(".eE") != std::string_view::npos) {
     double value = 0;
-    if (std::from_chars(text.data(), end, value).ptr != end) lexer.expected("a number");
+    const std::from_chars_result parsed = std::from_chars(text.data(), end, value);
+    if (parsed.ptr != end || parsed.ec != std::errc()) lexer.expected("a number");
     constant.bits = std::bit_cast<std::uint64_t>(value);
   } else {
     return std::nullopt;
@@ -32,61 +36,150 @@ std::optional<Constant> accept_float(Lexer& lexer) {
   return constant;
 }
 
-/// 0 if the symbol is not an operator. `<` and `>` stand for the shifts, which are two tokens each.
-int precedence_of(std::string_view symbol) {
-  constexpr std::array<std::string_view, 6> kLevels{"|", "^", "&", "<>", "+-", "*/"};
-  for (std::size_t level = 0; symbol.size() == 1 && level < kLevels.size(); ++level) {
-    if (kLevels[level].find(symbol) != std::string_view::npos) return static_cast<int>(level) + 1;
-  }
-  return 0;
+/// A literal is signed, unless it ends in U or is too large for that.
+Constant parse_integer(Lexer& lexer) {
+  const bool has_suffix = lexer.peek().text.ends_with('U');
+  const std::uint64_t value = lexer.expect_integer();
+  return {has_suffix || value > std::numeric_limits<std::int64_t>::max() ? Kind::u64 : Kind::s64, value};
 }
 
-std::uint64_t combine(char operation, std::uint64_t a, std::uint64_t b) {
-  const auto signed_a = static_cast<std::int64_t>(a);
-  switch (operation) {
-    case '|': return a | b;
-    case '^': return a ^ b;
-    case '&': return a & b;
-    case '<': return a << (b & 63);
-    case '>': return static_cast<std::uint64_t>(signed_a >> (b & 63));
-    case '+': return a + b;
-    case '-': return a - b;
-    case '*': return a * b;
-    default: return static_cast<std::uint64_t>(__int128_t{signed_a} / static_cast<std::int64_t>(b));
-  }
+Constant from_truth(bool truth) { return {Kind::s64, truth ? 1U : 0U}; }
+
+Constant from_double(double value) { return {Kind::f64, std::bit_cast<std::uint64_t>(value)}; }
+
+/// 0 if the token is not a binary operator.
+int precedence_of(const Token& token) {
+  static constexpr auto kLevels = std::to_array<std::pair<std::string_view, int>>({
+      {"||", 1},
+      {"&&", 2},
+      {"|", 3},
+      {"^", 4},
+      {"&", 5},
+      {"==", 6},
+      {"!=", 6},
+      {"<", 7},
+      {">", 7},
+      {"<=", 7},
+      {">=", 7},
+      {"<<", 8},
+      {">>", 8},
+      {"+", 9},
+      {"-", 9},
+      {"*", 10},
+      {"/", 10},
+      {"%", 10},
+  });
+  const auto* const found =
+      std::find_if(kLevels.begin(), kLevels.end(), [&](const auto& level) { return level.first == token.text; });
+  return found != kLevels.end() ? found->second : 0;
 }
 
-Constant parse_expression(Lexer& lexer, int loosest, int depth);
+/// The bits of an operand that must be an integer.
+std::uint64_t integer_for(const Token& operation, const Constant& operand) {
+  if (!operand.is_integer()) refuse("line {}: `{}` needs an integer here", operation.line, operation.text);
+  return operand.bits;
+}
+
+/// ptxas takes a 0f literal in parentheses, but computes with its bits as if they were a double's.
+double double_for(const Token& operation, const Constant& operand) {
+  if (operand.kind == Kind::f32) unsupported("line {}: arithmetic on 0f literals is not supported", operation.line);
+  if (operand.is_integer()) refuse("line {}: `{}` mixes an integer and a float", operation.line, operation.text);
+  return std::bit_cast<double>(operand.bits);
+}
+
+/// Empty if the operation is not a comparison.
+template <typename T>
+std::optional<Constant> compare(std::string_view operation, T a, T b) {
+  if (operation == "==") return from_truth(a == b);
+  if (operation == "!=") return from_truth(a != b);
+  if (operation == "<") return from_truth(a < b);
+  if (operation == ">") return from_truth(a > b);
+  if (operation == "<=") return from_truth(a <= b);
+  if (operation == ">=") return from_truth(a >= b);
+  return std::nullopt;
+}
+
+Constant combine_doubles(const Token& operation, double a, double b) {
+  const std::string_view symbol = operation.text;
+  if (const std::optional<Constant> truth = compare(symbol, a, b)) return *truth;
+  if (symbol == "+") return from_double(a + b);
+  if (symbol == "-") return from_double(a - b);
+  if (symbol == "*") return from_double(a * b);
+  if (symbol != "/") refuse("line {}: `{}` needs integers", operation.line, symbol);
+  if (b == 0) refuse("line {}: division by zero", operation.line);
+  return from_double(a / b);
+}
+
+/// As in C, an operation is unsigned if either operand is. Unlike in C, a remainder always is.
+Constant combine_integers(const Token& operation, const Constant& left, const Constant& right) {
+  const std::string_view symbol = operation.text;
+  const Kind kind = left.kind == Kind::s64 ? right.kind : Kind::u64;
+  const std::uint64_t a = left.bits;
+  const std::uint64_t b = right.bits;
+  // With 128 bits, one type holds the values of both kinds, and no quotient overflows.
+  const auto widened = [](std::uint64_t bits, Kind as) {
+    return as == Kind::s64 ? __int128_t{static_cast<std::int64_t>(bits)} : __int128_t{bits};
+  };
+  if (const std::optional<Constant> truth = compare(symbol, widened(a, kind), widened(b, kind))) return *truth;
+  if (symbol == "||") return from_truth(a != 0 || b != 0);
+  if (symbol == "&&") return from_truth(a != 0 && b != 0);
+  if (symbol == "<<") return {left.kind, a << b % 64};
+  if (symbol == ">>") return {left.kind, static_cast<std::uint64_t>(widened(a, left.kind) >> b % 64)};
+  if (symbol == "|") return {kind, a | b};
+  if (symbol == "^") return {kind, a ^ b};
+  if (symbol == "&") return {kind, a & b};
+  if (symbol == "+") return {kind, a + b};
+  if (symbol == "-") return {kind, a - b};
+  if (symbol == "*") return {kind, a * b};
+  if (b == 0) refuse("line {}: division by zero", operation.line);
+  if (symbol == "%") return {Kind::u64, a % b};
+  return {kind, static_cast<std::uint64_t>(widened(a, kind) / widened(b, kind))};
+}
+
+Constant parse_conditional(Lexer& lexer, int depth);
 
 Constant parse_term(Lexer& lexer, int depth) {
   if (depth > kMaxNesting) lexer.expected("less nesting");
   if (const std::optional<Constant> real = accept_float(lexer)) return *real;
-  if (lexer.accept("WARP_SZ")) return {Kind::integer, 32};
+  const Token first = lexer.peek();
   if (lexer.accept("+")) return parse_term(lexer, depth + 1);
-  if (lexer.accept("~")) return {Kind::integer, ~parse_term(lexer, depth + 1).bits};
+  if (lexer.accept("~")) return {Kind::u64, ~integer_for(first, parse_term(lexer, depth + 1))};
+  if (lexer.accept("!")) return from_truth(integer_for(first, parse_term(lexer, depth + 1)) == 0);
   if (lexer.accept("-")) {
     const Constant term = parse_term(lexer, depth + 1);
-    if (term.kind == Kind::integer) return {term.kind, 0 - term.bits};
-    return {term.kind, term.bits ^ std::uint64_t{1} << (term.kind == Kind::f32 ? 31 : 63)};
+    return term.is_integer() ? Constant{term.kind, 0 - term.bits} : from_double(-double_for(first, term));
   }
-  if (!lexer.accept("(")) return {Kind::integer, lexer.expect_integer()};
-  const Constant inner = parse_expression(lexer, 1, depth + 1);
+  if (!lexer.accept("(")) return parse_integer(lexer);
+  if (const Token type = lexer.peek(); lexer.accept(".s64") || lexer.accept(".u64")) {
+    lexer.expect(")");
+    return {type.text == ".s64" ? Kind::s64 : Kind::u64, integer_for(type, parse_term(lexer, depth + 1))};
+  }
+  const Constant inner = parse_conditional(lexer, depth + 1);
   lexer.expect(")");
   return inner;
 }
 
-Constant parse_expression(Lexer& lexer, int loosest, int depth) {
+Constant parse_binary(Lexer& lexer, int loosest, int depth) {
   Constant left = parse_term(lexer, depth);
-  for (int level = 0; (level = precedence_of(lexer.peek().text)) >= loosest;) {
+  for (int level = 0; (level = precedence_of(lexer.peek())) >= loosest;) {
     const Token operation = lexer.take();
-    if (operation.text == "<" || operation.text == ">") lexer.expect(operation.text);
-    const Constant right = parse_expression(lexer, level + 1, depth + 1);
-    if (left.kind != Kind::integer || right.kind != Kind::integer)
-      unsupported("line {}: arithmetic on float constants is not supported", operation.line);
-    if (operation.text == "/" && right.bits == 0) refuse("line {}: division by zero", operation.line);
-    left.bits = combine(operation.text[0], left.bits, right.bits);
+    const Constant right = parse_binary(lexer, level + 1, depth + 1);
+    left = left.is_integer() && right.is_integer()
+               ? combine_integers(operation, left, right)
+               : combine_doubles(operation, double_for(operation, left), double_for(operation, right));
   }
   return left;
+}
+
+/// Unlike in C, the side that is chosen keeps its own signedness.
+Constant parse_conditional(Lexer& lexer, int depth) {
+  const Constant condition = parse_binary(lexer, 1, depth);
+  const Token operation = lexer.peek();
+  if (!lexer.accept("?")) return condition;
+  const Constant if_true = parse_conditional(lexer, depth + 1);
+  lexer.expect(":");
+  const Constant if_false = parse_conditional(lexer, depth + 1);
+  return integer_for(operation, condition) != 0 ? if_true : if_false;
 }
 
 /// `symbol`, `generic(symbol)` or a constant, perhaps with an offset.
@@ -97,7 +190,7 @@ InitialValue parse_address_or_constant(Lexer& lexer) {
     value.symbol = lexer.expect(TokenKind::word, "a variable").text;
     lexer.expect(")");
   }
-  if (lexer.peek().text == "+" || lexer.peek().text == "-") value.constant = parse_constant(lexer);
+  value.constant = parse_offset(lexer);
   return value;
 }
 
@@ -110,18 +203,21 @@ std::uint64_t Constant::bits_as(const Type& type) const {
   if (type.kind != Type::Kind::floating || type.size < 4) return bits;
   if (kind == Kind::f32 && type.size == 8)
     return std::bit_cast<std::uint64_t>(double{std::bit_cast<float>(static_cast<std::uint32_t>(bits))});
-  if (kind == Kind::integer && bits != 0) refuse("an integer cannot be an operand of type .{}", type.name);
+  if (is_integer() && bits != 0) refuse("an integer cannot be an operand of type .{}", type.name);
   return bits;
 }
 
-Constant parse_constant(Lexer& lexer) { return parse_expression(lexer, 1, 0); }
+Constant parse_constant(Lexer& lexer) { return parse_conditional(lexer, 0); }
+
+Constant parse_offset(Lexer& lexer) {
+  return lexer.peek().text == "+" || lexer.peek().text == "-" ? parse_constant(lexer) : Constant();
+}
 
 std::vector<InitialValue> parse_initial_values(const Variable& variable) {
   Lexer lexer(variable.initializer.text, variable.initializer.line);
   std::vector<InitialValue> values;
-  int lists = 0;
   while (!lexer.at_end()) {
-    if (lexer.peek().text == "{") ++lists;
+    // The ISA fills up a row that is too short, but ptxas goes straight on with the next row's values.
     if (lexer.accept("{") || lexer.accept("}") || lexer.accept(",")) continue;
     InitialValue value = parse_address_or_constant(lexer);
     if (lexer.accept("(")) {
@@ -130,13 +226,12 @@ std::vector<InitialValue> parse_initial_values(const Variable& variable) {
       value.mask = mask;
       lexer.expect(")");
     }
+    // Here, unlike in an operand, a 0f literal is not converted for a wider type.
+    if (value.constant.kind != Kind::f32) value.constant.bits = value.constant.bits_as(variable.type);
     values.push_back(value);
   }
   if (values.size() > variable.count)
     refuse("line {}: {} has too many initial values", variable.initializer.line, variable.name);
-  if (lists > 1 && values.size() != variable.count) {
-    unsupported("line {}: nested initial values that leave elements out are not supported", variable.initializer.line);
-  }
   return values;
 }
 

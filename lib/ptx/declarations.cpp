@@ -10,9 +10,20 @@ namespace {
 // No GPU has this much memory, and sums of sizes under it cannot overflow.
 constexpr std::uint64_t kMaxElements = std::uint64_t{1} << 44;
 
+std::optional<Space> space_named(std::string_view directive) {
+  if (directive == ".reg") return Space::reg;
+  if (directive == ".param") return Space::param;
+  if (directive == ".local") return Space::local;
+  if (directive == ".shared") return Space::shared;
+  if (directive == ".const") return Space::constant;
+  if (directive == ".global") return Space::global;
+  return std::nullopt;
+}
+
 /// Everything before a variable's name: `.param .u64 .ptr .global .align 16`.
 Variable parse_qualifiers(Lexer& lexer) {
   Variable variable;
+  while (lexer.accept(".align")) variable.alignment = expect_at_most(lexer, kMaxElements);
   const std::optional<Space> space = space_named(lexer.peek().text);
   if (!space) lexer.expected("a state space such as `.param`");
   variable.space = *space;
@@ -41,59 +52,78 @@ Variable parse_qualifiers(Lexer& lexer) {
   return variable;
 }
 
-Variable parse_declarator(Lexer& lexer, Variable variable) {
-  variable.name = lexer.expect(TokenKind::word, "a variable's name").text;
-  if (lexer.accept("<")) {
-    variable.family_size = expect_at_most(lexer, kMaxElements);
-    lexer.expect(">");
-  }
-  while (lexer.accept("[")) {
-    variable.is_scalar = false;
-    const std::uint64_t limit = kMaxElements / std::max<std::uint64_t>(variable.count, 1);
-    if (limit >= 32 && lexer.accept("WARP_SZ")) {
-      variable.count *= 32;
-    } else {
-      variable.count *= lexer.peek().text == "]" ? 0 : expect_at_most(lexer, limit);
-    }
-    lexer.expect("]");
-  }
-  return variable;
-}
-
-void parse_initializer(Lexer& lexer, Variable& variable) {
+/// Returns the number of items in its outermost list.
+std::uint64_t parse_initializer(Lexer& lexer, Variable& variable) {
   const Token first = lexer.peek();
   Token last = first;
-  std::uint64_t commas = 0;
+  std::uint64_t items = 1;
   for (std::int64_t depth = 0; depth > 0 || (lexer.peek().text != "," && lexer.peek().text != ";");) {
     last = lexer.take();
     if (last.text == "{" || last.text == "(") ++depth;
     if (last.text == "}" || last.text == ")") --depth;
-    if (last.text == ",") ++commas;
+    if (last.text == "," && depth == 1) ++items;
   }
   variable.initializer = excerpt_between(first, last);
-  if (variable.count == 0) variable.count = commas + 1;
+  return items;
+}
+
+Variable parse_declarator(Lexer& lexer, Variable variable) {
+  const Token name = lexer.expect(TokenKind::word, "a variable's name");
+  variable.name = name.text;
+  if (lexer.accept("<")) {
+    variable.family_size = expect_at_most(lexer, kMaxElements / variable.count);
+    lexer.expect(">");
+    return variable;
+  }
+  bool is_unsized = false;
+  while (lexer.accept("[")) {
+    variable.is_scalar = false;
+    const std::uint64_t size = lexer.peek().text == "]" ? 0 : expect_at_most(lexer, kMaxElements / variable.count);
+    is_unsized |= size == 0;
+    variable.count *= std::max<std::uint64_t>(size, 1);
+    lexer.expect("]");
+  }
+  const std::uint64_t rows = lexer.accept("=") ? parse_initializer(lexer, variable) : 0;
+  if (!is_unsized) return variable;
+  if (rows > kMaxElements / variable.count) refuse("line {}: {} is too large", name.line, name.text);
+  variable.count *= rows;
+  return variable;
 }
 
 }  // namespace
 
-std::optional<Space> space_named(std::string_view directive) {
-  if (directive == ".reg") return Space::reg;
-  if (directive == ".param") return Space::param;
-  if (directive == ".local") return Space::local;
-  if (directive == ".shared") return Space::shared;
-  if (directive == ".const") return Space::constant;
-  if (directive == ".global") return Space::global;
-  return std::nullopt;
-}
+bool starts_variables(std::string_view directive) { return space_named(directive) || directive == ".align"; }
 
-void parse_variables(Lexer& lexer, std::vector<Variable>& variables, bool is_extern) {
+std::vector<Variable> parse_variables(Lexer& lexer, bool is_extern) {
   Variable common = parse_qualifiers(lexer);
   common.is_extern = is_extern;
+  std::vector<Variable> variables;
   do {
     variables.push_back(parse_declarator(lexer, common));
-    if (lexer.accept("=")) parse_initializer(lexer, variables.back());
   } while (lexer.accept(","));
   lexer.expect(";");
+  return variables;
+}
+
+std::vector<Variable> members_of(const Variable& variable, Names& names) {
+  if (variable.family_size == 0) return {variable};
+  std::vector<Variable> members;
+  for (const std::string_view name : names.add_family(variable.name, variable.family_size)) {
+    Variable& member = members.emplace_back(variable);
+    member.name = name;
+    member.family_size = 0;
+  }
+  return members;
+}
+
+bool parse_linkage(Lexer& lexer) {
+  for (bool is_extern = false;;) {
+    if (lexer.accept(".extern")) {
+      is_extern = true;
+    } else if (!lexer.accept(".visible") && !lexer.accept(".weak") && !lexer.accept(".common")) {
+      return is_extern;
+    }
+  }
 }
 
 Variable parse_parameter(Lexer& lexer) { return parse_declarator(lexer, parse_qualifiers(lexer)); }

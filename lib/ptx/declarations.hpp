@@ -6,11 +6,17 @@
 
 namespace cubin::ptx {
 
-/// The state space that a directive such as ".shared" names.
-std::optional<Space> space_named(std::string_view directive);
+/// Whether a declaration of variables may start with this directive.
+bool starts_variables(std::string_view directive);
 
-/// A declaration of one or more variables, from its state space to its semicolon.
-void parse_variables(Lexer& lexer, std::vector<Variable>& variables, bool is_extern);
+/// A declaration of one or more variables, up to its semicolon.
+std::vector<Variable> parse_variables(Lexer& lexer, bool is_extern);
+
+/// The variables that a family stands for, or else the variable itself.
+std::vector<Variable> members_of(const Variable& variable, Names& names);
+
+/// Takes `.extern`, `.visible` and the like, and returns whether `.extern` was among them.
+bool parse_linkage(Lexer& lexer);
 
 Variable parse_parameter(Lexer& lexer);
 

@@ -11,6 +11,11 @@ namespace {
 
 constexpr bool is_name_part(char c) { return is_identifier_part(c) || c == '$'; }
 
+constexpr bool is_operator_of_two(char first, char second) {
+  if (second == '=') return first == '<' || first == '>' || first == '=' || first == '!';
+  return first == second && (first == '<' || first == '>' || first == '&' || first == '|');
+}
+
 std::size_t end_of_name(std::string_view text, std::size_t from) {
   while (from < text.size() && is_name_part(text[from])) ++from;
   return from;
@@ -19,6 +24,8 @@ std::size_t end_of_name(std::string_view text, std::size_t from) {
 }  // namespace
 
 Lexer::Lexer(std::string_view text, std::uint32_t first_line) : rest_(text), line_(first_line) { scan(); }
+
+Token Lexer::peek_second() const { return Lexer(rest_, line_).peek(); }
 
 Token Lexer::take() {
   if (at_end()) expected("more");
@@ -43,6 +50,7 @@ Token Lexer::expect(TokenKind kind, std::string_view what) {
 }
 
 std::uint64_t Lexer::expect_integer() {
+  if (accept("WARP_SZ")) return 32;
   std::string_view digits = next_.text;
   if (digits.ends_with('U')) digits.remove_suffix(1);
   int base = digits.starts_with('0') ? 8 : 10;
@@ -110,16 +118,16 @@ void Lexer::scan() {
   const char first = rest_.front();
   const char second = rest_.size() > 1 ? rest_[1] : ' ';
   TokenKind kind = TokenKind::symbol;
-  std::size_t length = 1;
+  std::size_t length = is_operator_of_two(first, second) ? 2 : 1;
   if (is_digit(first) || (first == '.' && is_digit(second))) {
     kind = TokenKind::number;
     length = length_of_number();
   } else if (is_name_part(first) || (first == '%' && is_name_part(second))) {
-    kind = TokenKind::word;
     length = length_of_word();
+    kind = rest_.substr(0, length) == "WARP_SZ" ? TokenKind::number : TokenKind::word;
   } else if (first == '.') {
     kind = TokenKind::directive;
-    length = end_of_name(rest_, 1);
+    length = length_of_directive();
   } else if (first == '"') {
     kind = TokenKind::string;
     length = length_of_string();
@@ -152,6 +160,12 @@ std::size_t Lexer::length_of_word() const {
     if (!after.starts_with('.') && !after.starts_with("::")) return length;
     length = end_of_name(rest_, length + (after.front() == '.' ? 1 : 2));
   }
+}
+
+std::size_t Lexer::length_of_directive() const {
+  std::size_t length = end_of_name(rest_, 1);
+  while (rest_.substr(length).starts_with("::")) length = end_of_name(rest_, length + 2);
+  return length;
 }
 
 std::size_t Lexer::length_of_number() const {

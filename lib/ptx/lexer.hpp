@@ -11,9 +11,9 @@ namespace cubin::ptx {
 enum class TokenKind : std::uint8_t {
   word,       ///< A name, or an opcode with its modifiers: `%r1`, `%tid.x`, `ld.shared::cta.f32`.
   directive,  ///< One dot and a name: `.entry`, `.u64`.
-  number,
-  string,  ///< With its quotes.
-  symbol,  ///< One character of punctuation.
+  number,     ///< A literal, or `WARP_SZ`.
+  string,     ///< With its quotes.
+  symbol,     ///< Punctuation, or an operator such as `<<`.
   end,
 };
 
@@ -29,6 +29,7 @@ class Lexer {
   explicit Lexer(std::string_view text, std::uint32_t first_line = 1);
 
   [[nodiscard]] const Token& peek() const { return next_; }
+  [[nodiscard]] Token peek_second() const;
   [[nodiscard]] bool at_end() const { return next_.kind == TokenKind::end; }
 
   /// Where the last token that was taken ends.
@@ -60,6 +61,7 @@ class Lexer {
   void skip_space_and_comments();
   void skip_plain_text();
   [[nodiscard]] std::size_t length_of_word() const;
+  [[nodiscard]] std::size_t length_of_directive() const;
   [[nodiscard]] std::size_t length_of_number() const;
   [[nodiscard]] std::size_t length_of_string() const;
 

@@ -28,15 +28,12 @@ class Parser {
 
  private:
   void parse_top_level() {
-    bool is_extern = false;
-    while (lexer_.peek().text == ".extern" || lexer_.peek().text == ".visible" || lexer_.peek().text == ".weak" ||
-           lexer_.peek().text == ".common") {
-      is_extern |= lexer_.take().text == ".extern";
-    }
+    const bool is_extern = parse_linkage(lexer_);
     if (lexer_.accept(".target")) return parse_target();
     if (lexer_.accept(".entry")) return parse_function(true);
     if (lexer_.accept(".func")) return parse_function(false);
-    if (space_named(lexer_.peek().text)) return parse_variables(lexer_, module_.variables, is_extern);
+    if (starts_variables(lexer_.peek().text)) return add_variables(is_extern);
+    if (lexer_.accept(".alias")) return parse_alias();
     if (lexer_.accept(".file")) return parse_file();
     if (lexer_.peek().text == ".loc") return lexer_.skip_line();
     if (lexer_.accept(";")) return;
@@ -45,11 +42,25 @@ class Parser {
     } else if (lexer_.accept(".section")) {
       while (lexer_.peek().text != "{") lexer_.take();
       lexer_.take_block();
-    } else if (lexer_.accept(".pragma") || lexer_.accept(".alias")) {
+    } else if (lexer_.accept(".pragma")) {
       skip_statement(lexer_);
     } else {
       lexer_.expected("a declaration");
     }
+  }
+
+  void add_variables(bool is_extern) {
+    for (const Variable& declared : parse_variables(lexer_, is_extern)) {
+      const std::vector<Variable> members = members_of(declared, module_.names);
+      module_.variables.insert(module_.variables.end(), members.begin(), members.end());
+    }
+  }
+
+  void parse_alias() {
+    const std::string_view alias = lexer_.expect(TokenKind::word, "a function's name").text;
+    lexer_.expect(",");
+    module_.aliases[alias] = lexer_.expect(TokenKind::word, "a function's name").text;
+    lexer_.expect(";");
   }
 
   void parse_target() {

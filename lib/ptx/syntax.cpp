@@ -1,6 +1,21 @@
 #include "ptx/syntax.hpp"
 
+#include "support/error.hpp"
+
 namespace cubin::ptx {
+
+std::string_view Names::add(std::string name) { return *names_.insert(std::move(name)).first; }
+
+std::vector<std::string_view> Names::add_family(std::string_view prefix, std::uint64_t size) {
+  constexpr std::uint64_t kMaxMembers = 16384;
+  if ((members_ += size) > kMaxMembers)
+    unsupported("over {} variables or labels are declared as {}<{}> is, which is not supported", kMaxMembers, prefix,
+                size);
+  std::vector<std::string_view> members;
+  members.reserve(size);
+  for (std::uint64_t number = 0; number < size; ++number) members.push_back(add(formatted("{}{}", prefix, number)));
+  return members;
+}
 
 std::optional<Type> find_type(std::string_view name) {
   using enum Type::Kind;
@@ -24,6 +39,7 @@ std::optional<Type> find_type(std::string_view name) {
       {"f64", floating, 8},
       {"u16x2", opaque, 4},
       {"s16x2", opaque, 4},
+      {"f32x2", opaque, 8},
       {"f16x2", bits, 4},
       {"bf16x2", bits, 4},
       {"pred", predicate, 1},

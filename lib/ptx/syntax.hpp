@@ -1,11 +1,14 @@
-// The declarations of a PTX module. All strings point into the PTX text, which must outlive the tree.
+// The declarations of a PTX module. Its strings point into the PTX text, which must outlive the tree, or into its
+// Names.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 namespace cubin::ptx {
@@ -29,6 +32,21 @@ struct Excerpt {
   std::uint32_t line = 0;
 };
 
+/// Owns the names that the text implies without spelling them out, such as x0 and x1 for `x<2>`.
+class Names {
+ public:
+  Names() = default;
+  Names(Names&&) = default;  // No copy, since views point into the original.
+  Names& operator=(Names&&) = default;
+
+  std::string_view add(std::string name);
+  std::vector<std::string_view> add_family(std::string_view prefix, std::uint64_t size);
+
+ private:
+  std::unordered_set<std::string> names_;
+  std::uint64_t members_ = 0;
+};
+
 struct Variable {
   std::string_view name;
   Space space = Space::global;
@@ -39,7 +57,8 @@ struct Variable {
   bool is_pointer = false;  ///< A parameter marked `.ptr`.
   bool is_extern = false;
   std::uint64_t family_size = 0;  ///< A family is `%r<4>`, which declares %r0 to %r3. 0 for a single variable.
-  Excerpt initializer;
+  std::size_t scope = 0;          ///< Of one that is declared in a body.
+  Excerpt initializer{};
 
   [[nodiscard]] std::uint64_t size() const { return count * type.size; }
 };
@@ -70,7 +89,9 @@ struct Module {
   std::string_view target;  ///< "sm_90a"
   std::vector<Variable> variables;
   std::vector<Function> functions;
-  std::map<std::uint64_t, std::string_view> files;  ///< The source files that `.loc` refers to, by number.
+  std::map<std::string_view, std::string_view> aliases;  ///< The function that each stands for.
+  std::map<std::uint64_t, std::string_view> files;       ///< The source files that `.loc` refers to, by number.
+  Names names;
 };
 
 }  // namespace cubin::ptx

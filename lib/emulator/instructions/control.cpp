@@ -136,21 +136,50 @@ void return_to_caller(Warp& warp, const Step& /*step*/, Mask lanes) {
   jump_each(warp, lanes, targets);
 }
 
+/// The elements of a vector register, or else the operand alone.
+std::span<const Operand> parts_of(const Operand& operand) {
+  return operand.kind == Operand::Kind::vector && !operand.items.empty() ? operand.items : std::span(&operand, 1);
+}
+
+Slot part_of(const Slot& whole, std::size_t index, std::size_t count) {
+  const auto size = static_cast<u32>(whole.size / count);
+  return {whole.offset + static_cast<u32>(index) * size, size};
+}
+
+/// The type of each part of a register or a constant. Empty for a `.param` variable. A constant has the type of the
+/// parameter, `formal`, if the callee is known.
+std::optional<Type> type_passed(Decoder& decoder, const Operand& operand, const ptx::Variable* formal = nullptr) {
+  if (const ptx::Variable* const variable = decoder.find_register(parts_of(operand).front())) return variable->type;
+  if (operand.kind != Operand::Kind::constant) return std::nullopt;
+  if (formal != nullptr && formal->is_scalar) return formal->type;
+  if (operand.constant.kind == ptx::Constant::Kind::f64) decoder.lacks();  // It may stand for an f32.
+  return operand.constant.is_integer() ? type_of<u64>() : type_of<float>();
+}
+
 /// The slot of a `.param` variable; or else a new one, through which a register or a constant is passed.
-Slot slot_for(Decoder& decoder, const Operand& operand) {
+Slot slot_for(Decoder& decoder, const Operand& operand, const std::optional<Type>& type) {
   FunctionBuilder& function = decoder.function();
-  if (const ptx::Variable* const variable = decoder.find_register(operand))
-    return function.allocate_slot(variable->type.size, variable->type.size);
-  if (operand.kind == Operand::Kind::constant)
-    return function.allocate_slot(operand.constant.kind == ptx::Constant::Kind::f32 ? 4 : 8, 8);
+  if (type) return function.allocate_slot(type->size * parts_of(operand).size(), type->size);
   const std::optional<Symbol> symbol = function.find_symbol(decoder.statement().scope, operand.name);
   if (!symbol || symbol->space != Space::local) decoder.lacks();
   return {static_cast<u32>(symbol->address), static_cast<u32>(symbol->size)};
 }
 
-Type type_for(Decoder& decoder, const Operand& operand, const Slot& slot) {
-  const ptx::Variable* const variable = decoder.find_register(operand);
-  return variable != nullptr ? variable->type : Type{"b", Type::Kind::bits, slot.size};
+void emit_transfer(Decoder& decoder, Opcode load_or_store, const Operand& operand, const Type& type, const Slot& slot) {
+  const std::span<const Operand> parts = parts_of(operand);
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    const RegisterIndex reg =
+        load_or_store == Opcode::load ? decoder.destination(parts[index], type) : decoder.source(parts[index], type);
+    emit_slot_access(decoder, load_or_store, reg, part_of(slot, index, parts.size()));
+  }
+}
+
+/// Null if the callee is not one that the module declares.
+const ptx::Variable* find_formal(const Module& module, const Operand& callee, std::size_t index) {
+  for (const ptx::Function& function : module.syntax().functions) {
+    if (function.name == callee.name && index < function.parameters.size()) return &function.parameters[index];
+  }
+  return nullptr;
 }
 
 /// `call (results), callee, (arguments), prototype`. Only the callee is required.
@@ -168,12 +197,14 @@ void decode_call(Decoder& decoder) {
 
   FunctionBuilder& function = decoder.function();
   CallSite site{function.address()};
-  for (const Operand& result : results) site.results.push_back(slot_for(decoder, result));
+  for (const Operand& result : results) site.results.push_back(slot_for(decoder, result, type_passed(decoder, result)));
   for (const Operand& argument : arguments) {
-    const Slot slot = site.arguments.emplace_back(slot_for(decoder, argument));
-    if (argument.kind == Operand::Kind::constant || decoder.find_register(argument) != nullptr) {
-      emit_slot_access(decoder, Opcode::store, decoder.source(argument, type_for(decoder, argument, slot)), slot);
-    }
+    const bool is_constant = argument.kind == Operand::Kind::constant;
+    const std::optional<Type> type =
+        type_passed(decoder, argument,
+                    is_constant ? find_formal(function.program().module(), callee, site.arguments.size()) : nullptr);
+    site.arguments.push_back(slot_for(decoder, argument, type));
+    if (type) emit_transfer(decoder, Opcode::store, argument, *type, site.arguments.back());
   }
   std::vector<CallSite>& sites = function.program().program().calls;
   const bool is_indirect = decoder.find_register(callee) != nullptr;
@@ -187,22 +218,25 @@ void decode_call(Decoder& decoder) {
     unsupported("the CPU device lacks the function {}, which the module does not define", callee.name);
   }
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (decoder.find_register(results[index]) == nullptr) continue;
-    emit_slot_access(decoder, Opcode::load,
-                     decoder.destination(results[index], type_for(decoder, results[index], site.results[index])),
-                     site.results[index]);
+    if (const std::optional<Type> type = type_passed(decoder, results[index]))
+      emit_transfer(decoder, Opcode::load, results[index], *type, site.results[index]);
   }
   sites.push_back(std::move(site));
 }
 
 /// Loads or stores those of a function's parameters or results that are declared as registers.
-void transfer_registers(Decoder& decoder, Opcode load_or_store, const std::vector<ptx::Variable>& variables,
+void transfer_registers(Decoder& decoder, Opcode load_or_store, const std::vector<Operand>& formals,
                         const std::vector<Slot>& slots) {
   FunctionBuilder& function = decoder.function();
-  for (std::size_t index = 0; index < variables.size(); ++index) {
-    const ptx::Variable& declared = *function.body().find_variable(0, variables[index].name);
-    if (declared.space == ptx::Space::reg)
-      emit_slot_access(decoder, load_or_store, function.register_of(declared, declared.name), slots[index]);
+  for (std::size_t index = 0; index < formals.size(); ++index) {
+    const std::span<const Operand> parts = parts_of(formals[index]);
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      // From scope 0, since the statement's own scope may hide the name.
+      const ptx::Variable* const declared = function.body().find_variable(0, parts[part].name);
+      if (declared == nullptr || declared->space != ptx::Space::reg) continue;
+      emit_slot_access(decoder, load_or_store, function.register_of(*declared, declared->name),
+                       part_of(slots[index], part, parts.size()));
+    }
   }
 }
 
@@ -213,7 +247,7 @@ void decode_return_or_exit(Decoder& decoder) {
     decoder.emit(Opcode::leave, [](Warp& warp, const Step&, Mask lanes) { warp.exit(lanes); });
     return;
   }
-  transfer_registers(decoder, Opcode::store, function.syntax().results, function.function.results);
+  transfer_registers(decoder, Opcode::store, function.body().results, function.function.results);
   decoder.emit(Opcode::leave, return_to_caller);
 }
 
@@ -278,7 +312,7 @@ void decode_stack(Decoder& decoder) {
 void emit_prologue(Decoder& decoder) {
   const FunctionBuilder& function = decoder.function();
   if (!function.syntax().is_kernel)
-    transfer_registers(decoder, Opcode::load, function.syntax().parameters, function.function.parameters);
+    transfer_registers(decoder, Opcode::load, function.body().parameters, function.function.parameters);
 }
 
 void emit_jump(Decoder& decoder, std::size_t statement) {

@@ -27,8 +27,20 @@ void emit_pack_or_unpack(Decoder& decoder, const Type& type, bool packs) {
   }
 }
 
+/// All elements are read before any is written, as in a swap.
+void emit_vector_move(Decoder& decoder, const Type& type, std::size_t count) {
+  if (decoder.items(1).size() != count || type.size > 8) decoder.lacks();
+  std::vector<RegisterIndex> values;
+  for (const Operand& element : decoder.items(1))
+    decoder.emit_copy(values.emplace_back(decoder.temporary()), decoder.source(element, type), type.size);
+  for (std::size_t index = 0; index < count; ++index)
+    decoder.emit_copy(decoder.destination(decoder.items(0, count)[index], type), values[index], type.size);
+}
+
 void decode_move(Decoder& decoder) {
   const Type type = decoder.take_type();
+  if (const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4"}))
+    return emit_vector_move(decoder, type, 2U << *vector);
   if (decoder.items(0).size() > 1) return emit_pack_or_unpack(decoder, type, /*packs=*/false);
   if (decoder.items(1).size() > 1) return emit_pack_or_unpack(decoder, type, /*packs=*/true);
   decoder.emit_copy(decoder.destination(0, type), decoder.source(1, type), type.size);
