@@ -22,7 +22,7 @@ const Image* first_of_kind(std::span<const Image> images, image::Kind kind) {
 std::string why_none_runs(std::span<const Image> images, const device::Properties& device) {
   if (device.runs_only_ptx) {
     return formatted(
-        "{0} runs PTX for sm_{1} or earlier, but the module has only {2}; give it the source, or add -gencode "
+        "{0} runs PTX, but the module has only {2}; give it the source, or add -gencode "
         "arch=compute_{1},code=compute_{1} to a fatbin, or -lineinfo to a cubin",
         device.name, device.architecture.sm, image::describe_all(images));
   }
@@ -30,12 +30,24 @@ std::string why_none_runs(std::span<const Image> images, const device::Propertie
                    image::describe_all(images), device.architecture.is_amd() ? "--offload-arch" : "-arch");
 }
 
+bool is_for_later(const Image& image, const device::Properties& device) {
+  return device.runs_only_ptx && !image.architecture.ptx_runs_on(device.architecture.sm);
+}
+
+/// PTX for a later target is the last resort. The earliest and plainest has the fewest instructions that may be
+/// lacking.
+bool suits_better(const Image& a, const Image& b, const device::Properties& device) {
+  if (is_for_later(a, device) != is_for_later(b, device)) return is_for_later(b, device);
+  if (!is_for_later(a, device)) return is_preferred(a, b);
+  return std::pair(a.architecture.suffix, a.architecture.sm) < std::pair(b.architecture.suffix, b.architecture.sm);
+}
+
+/// A device that runs only PTX takes PTX for any target, and refuses only the instructions that it lacks.
 const Image* choose_for(const device::Properties& device, std::span<const Image> alternatives) {
   if (!device.runs_only_ptx) return image::choose_image(alternatives, device.architecture);
   const Image* best = nullptr;
   for (const Image& image : alternatives) {
-    const bool runs = image.kind == image::Kind::ptx && image.architecture.ptx_runs_on(device.architecture.sm);
-    if (runs && (best == nullptr || is_preferred(image, *best))) best = &image;
+    if (image.kind == image::Kind::ptx && (best == nullptr || suits_better(image, *best, device))) best = &image;
   }
   return best;
 }
@@ -48,12 +60,12 @@ std::optional<Code> ptx_in(const InputFile& file, const Image& cubin) {
 }
 
 /// The best PTX embedded in one of the cubins, for a device that runs only PTX.
-std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Image> alternatives, unsigned sm) {
+std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Image> alternatives,
+                                      const device::Properties& device) {
   std::optional<Code> best;
   for (const Image& cubin : alternatives) {
     std::optional<Code> ptx = ptx_in(file, cubin);
-    if (ptx && ptx->image.architecture.ptx_runs_on(sm) && (!best || is_preferred(ptx->image, best->image)))
-      best = std::move(ptx);
+    if (ptx && (!best || suits_better(ptx->image, best->image, device))) best = std::move(ptx);
   }
   return best;
 }
@@ -72,8 +84,9 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
 
     const Image* const ptx = first_of_kind(alternatives, image::Kind::ptx);
     const Image* const match = choose_for(target.device, alternatives);
-    if (match == nullptr && target.device.runs_only_ptx) {
-      if (std::optional<Code> inside = choose_ptx_inside(file, alternatives, target.device.architecture.sm)) {
+    if (target.device.runs_only_ptx && (match == nullptr || is_for_later(*match, target.device))) {
+      std::optional<Code> inside = choose_ptx_inside(file, alternatives, target.device);
+      if (inside && (match == nullptr || suits_better(inside->image, *match, target.device))) {
         inside->image.member = alternatives.front().member;
         inside->image.section = alternatives.front().section;
         inside->image.owner = alternatives.front().owner;
@@ -91,9 +104,9 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
     if (match == nullptr && target.needs_matching_image) part.obstacle = why_none_runs(alternatives, target.device);
     (match != nullptr ? matching : others).push_back(std::move(part));
   }
-  std::stable_sort(matching.begin(), matching.end(), [](const Part& a, const Part& b) {
+  std::stable_sort(matching.begin(), matching.end(), [&](const Part& a, const Part& b) {
     const auto is_linked = [](const Part& part) { return part.code->image.section != image::kRelocatableSection; };
-    return is_linked(a) != is_linked(b) ? is_linked(a) : is_preferred(a.code->image, b.code->image);
+    return is_linked(a) != is_linked(b) ? is_linked(a) : suits_better(a.code->image, b.code->image, target.device);
   });
   matching.insert(matching.end(), others.begin(), others.end());
   return matching;
@@ -187,7 +200,7 @@ Module Module::from_compiled(const std::string& name, compiler::Output output, c
       output.cubin.empty() || target.device.runs_only_ptx ? ptx_file : InputFile(name, std::move(output.cubin));
   return in_context(name, [&] {
     const std::vector<Image> images = image::list_images(file.bytes());
-    if (target.needs_matching_image && image::choose_image(images, target.device.architecture) == nullptr) {
+    if (target.needs_matching_image && choose_for(target.device, images) == nullptr) {
       unsupported("its options ask for {}, which does not run on {}", describe(images.front()),
                   target.device.architecture.text());
     }

@@ -2,6 +2,7 @@
 //
 // Lanes may converge from different instructions, as from the two sides of an `if`, and those name different registers.
 // So each instruction puts its operands into fixed "exchange" registers first, and fetches its results from them.
+#include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
 
 namespace cubin::emulator {
@@ -139,7 +140,21 @@ void reduce(Warp& warp, const Step& step, Mask lanes) {
   give_to_all(warp, lanes, 0, total);
 }
 
+/// The immediate is the flags of an Extremum.
+void reduce_floats(Warp& warp, const Step& step, Mask lanes) {
+  VectorRegister* const values = &exchange(warp, 0);
+  auto best = get_lane<float>(values, first_lane(lanes));
+  for_each_lane(lanes,
+                [&](unsigned lane) { best = Extremum::of(best, get_lane<float>(values, lane), step.immediate); });
+  for_each_lane(lanes, [&](unsigned lane) { set_lane(values, lane, best); });
+}
+
 void decode_reduce(Decoder& decoder) {
+  if (decoder.take("f32")) {
+    const u32 direction = decoder.require_one_of({"min", "max"}) == 1 ? Extremum::kMax : 0U;
+    put(decoder, 0, decoder.source(1, type_of<float>()));
+    return emit_exchange(decoder, reduce_floats, direction | Extremum::take_flags(decoder), 1);
+  }
   const unsigned operation = decoder.require_one_of({"add", "min", "max", "and", "or", "xor"});
   const bool is_signed = decoder.require_one_of({"s32", "u32", "b32"}) == 0;
   put(decoder, 0, decoder.source(1, type_of<u32>()));

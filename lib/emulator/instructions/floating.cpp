@@ -1,5 +1,5 @@
-// f32 and f64 arithmetic, with the host's floating point. The approximate instructions are computed in double, and so
-// are at least as accurate as PTX promises, but do not have a GPU's last bits.
+// f32, f32x2 and f64 arithmetic, with the host's floating point. The approximate instructions are computed in double,
+// and so are at least as accurate as PTX promises, but do not have a GPU's last bits.
 #include <cfenv>
 
 #include "emulator/instructions/float_rules.hpp"
@@ -18,32 +18,49 @@ void run_with_rounding(Warp& warp, const Step& step, Mask lanes) {
   std::fesetround(FE_TONEAREST);
 }
 
+bool is_double(const Type& type) { return type.name == "f64"; }
+
+/// In mixed precision, as in add.f32.f16, every source but the last is an f16 or a bf16.
+std::vector<RegisterIndex> take_sources(Decoder& decoder, const Type& type, std::size_t count) {
+  const bool is_mixed = count > 1 && (decoder.has("f16") || decoder.has("bf16"));
+  const Type narrow = is_mixed ? decoder.take_type() : type;
+  std::vector<RegisterIndex> sources;
+  for (std::size_t index = 1; index < count; ++index) {
+    const RegisterIndex source = decoder.source(index, narrow);
+    sources.push_back(is_mixed ? widen_half(decoder, source, narrow, 0, /*flushes=*/false) : source);
+  }
+  sources.push_back(decoder.source(count, type));
+  return sources;
+}
+
 /// Emits `computation` on the first `count` sources and then `extra`, with the rounding, .ftz and .sat that are asked
-/// for.
+/// for. An f32x2 is two f32, each in a register of its own.
 void emit_arithmetic(Decoder& decoder, const Type& type, const Computation& computation, std::size_t count,
                      std::optional<RegisterIndex> extra = {}) {
   const Rounding rounding = take_rounding(decoder).value_or(Rounding::nearest);
-  const bool flushes = type.size == 4 && decoder.take("ftz");
-  const RegisterIndex result = decoder.destination(0, type);
-  std::vector<RegisterIndex> operands{result};
-  for (std::size_t index = 1; index <= count; ++index) {
-    const RegisterIndex source = decoder.source(index, type);
-    operands.push_back(flushes ? flush_subnormals(decoder, source) : source);
+  const bool flushes = !is_double(type) && decoder.take("ftz");
+  const bool saturates = type.size == 4 && decoder.take("sat");
+  const RegisterIndex first_result = decoder.destination(0, type);
+  const std::vector<RegisterIndex> sources = take_sources(decoder, type, count);
+  for (unsigned part = 0; part < (type.name == "f32x2" ? 2 : 1); ++part) {
+    const RegisterIndex result = first_result + part;
+    std::vector<RegisterIndex> operands{result};
+    for (const RegisterIndex source : sources)
+      operands.push_back(flushes ? flush_subnormals(decoder, source + part) : source + part);
+    if (extra) operands.push_back(*extra);
+    Step& step = decoder.emit(computation, std::move(operands));
+    if (rounding != Rounding::nearest) step.inner = std::exchange(step.run, run_with_rounding);
+    step.immediate = static_cast<u32>(rounding);
+    if (flushes) decoder.emit(lanewise(kFlush), {result, result});
+    if (saturates) decoder.emit(lanewise([](float value) { return saturated(value); }), {result, result});
   }
-  if (extra) operands.push_back(*extra);
-  Step& step = decoder.emit(computation, std::move(operands));
-  if (rounding != Rounding::nearest) step.inner = std::exchange(step.run, run_with_rounding);
-  step.immediate = static_cast<u32>(rounding);
-  if (flushes) decoder.emit(lanewise(kFlush), {result, result});
-  if (type.size == 4 && decoder.take("sat"))
-    decoder.emit(lanewise([](float value) { return saturated(value); }), {result, result});
 }
 
 /// `pick` gives the handler for a value of the statement's type.
 template <typename Pick>
 void decode_arithmetic(Decoder& decoder, std::size_t count, const Pick& pick, std::optional<RegisterIndex> extra = {}) {
   const Type type = decoder.take_type();
-  emit_arithmetic(decoder, type, std::array{pick(float()), pick(double())}.at(type.size / 8), count, extra);
+  emit_arithmetic(decoder, type, is_double(type) ? pick(double()) : pick(float()), count, extra);
 }
 
 template <typename Operation>
@@ -61,7 +78,7 @@ void decode_binary(Decoder& decoder) {
 /// mul and div.
 template <typename Operation>
 void decode_scaling(Decoder& decoder) {
-  if (!decoder.has("ftz") || decoder.peek_type().size != 4) return decode_binary<Operation>(decoder);
+  if (!decoder.has("ftz") || is_double(decoder.peek_type())) return decode_binary<Operation>(decoder);
   emit_arithmetic(decoder, decoder.take_type(),
                   lanewise([](float a, float b) { return flushed_if_tiny(Operation()(a, b), Operation()(2 * a, b)); }),
                   2);
@@ -75,7 +92,7 @@ void decode_fused(Decoder& decoder) {
       return flushed_if_tiny(__builtin_fmaf(a, b, c), __builtin_fmaf(2 * a, b, 2 * c));
     });
   }
-  if (type.size == 8) handler = lanewise_with_fma([](double a, double b, double c) { return __builtin_fma(a, b, c); });
+  if (is_double(type)) handler = lanewise_with_fma([](double a, double b, double c) { return __builtin_fma(a, b, c); });
   emit_arithmetic(decoder, type, handler, 3);
 }
 
@@ -95,7 +112,7 @@ double flushed_double(double value) { return std::fabs(value) < 0x1p-1022 ? std:
 template <typename Function>
 void decode_function(Decoder& decoder) {
   decoder.take("approx");
-  if (decoder.peek_type().size == 8 && decoder.take("ftz")) {
+  if (is_double(decoder.peek_type()) && decoder.take("ftz")) {
     return emit_arithmetic(decoder, decoder.take_type(),
                            lanewise([](double a) { return flushed_double(Function()(flushed_double(a))); }), 1);
   }
@@ -110,6 +127,12 @@ constexpr Instruction function(std::string_view name, Function /*function*/) {
 
 void decode_float_extremum(Decoder& decoder) {
   const RegisterIndex flags = decoder.constant(Extremum::take_flags(decoder));
+  if (decoder.operand_count() == 4 && decoder.peek_type().name == "f32") {
+    const auto of_three = [](float a, float b, float c, u32 how) {
+      return Extremum::of(Extremum::of(a, b, how), c, how);
+    };
+    return emit_arithmetic(decoder, decoder.take_type(), lanewise(of_three), 3, flags);
+  }
   decode_arithmetic(
       decoder, 2, []<typename T>(T) { return lanewise([](T a, T b, u32 how) { return Extremum::of(a, b, how); }); },
       flags);

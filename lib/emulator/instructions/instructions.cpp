@@ -39,8 +39,8 @@ void decode_statement(Decoder& decoder) {
                 matrix_instructions(), texture_instructions()});
   if (const auto found = floats.find(decoder.opcode()); found != floats.end()) {
     const Type type = decoder.peek_type();
-    if (is_half_type(type)) return decode_half(decoder);
-    if (type.kind == Type::Kind::floating) return found->second.decode(decoder);
+    if (is_half_type(type) && !decoder.has("f32")) return decode_half(decoder);
+    if (type.kind == Type::Kind::floating || type.name == "f32x2") return found->second.decode(decoder);
   }
   const auto found = others.find(decoder.opcode());
   if (found == others.end()) decoder.lacks();

@@ -94,23 +94,27 @@ void emit_elements(Decoder& decoder, bool loads, std::span<const Operand> elemen
 
 void check_alignment(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = addresses_of(warp, step);
+  const AccessKind kind = step.opcode == Opcode::load ? AccessKind::read : AccessKind::write;
   for_each_lane(lanes, [&](unsigned lane) {
     if (addresses[lane] % step.access.size != 0)
-      locate(warp, AccessKind::read, step.access, addresses, bit_of(lane));  // Faults, and says where.
+      locate(warp, kind, step.access, addresses, bit_of(lane));  // Faults, and says where.
   });
 }
 
 /// The compiler may widen three loads into one of four elements. The unused element may lie past the variable's end, or
-/// be written by another thread, although the source is correct. So only the elements that are used are read.
-void emit_used_elements(Decoder& decoder, std::span<const Operand> elements, const Type& type, Access access,
-                        AddressOperand address) {
+/// be written by another thread, although the source is correct. A store leaves out the elements that are given as `_`.
+bool is_used(const Decoder& decoder, bool loads, const Operand& element) {
+  return loads ? decoder.function().is_used_elsewhere(element.name) : element.name != "_";
+}
+
+void emit_used_elements(Decoder& decoder, bool loads, std::span<const Operand> elements, const Type& type,
+                        Access access, AddressOperand address) {
   access.size = static_cast<std::uint8_t>(elements.size() * type.size);
-  decoder.emit(Opcode::load, check_alignment, {}, access, address);
+  decoder.emit(loads ? Opcode::load : Opcode::store, check_alignment, {}, access, address);
   const RegisterIndex base = decoder.temporary();  // An element may be loaded into the address's register.
   decoder.emit_copy(base, std::exchange(address.base, base), address.is_wide ? 8 : 4);
   for (const Operand& element : elements) {
-    if (decoder.function().is_used_elsewhere(element.name))
-      emit_elements(decoder, true, {&element, 1}, type, access, address);
+    if (is_used(decoder, loads, element)) emit_elements(decoder, loads, {&element, 1}, type, access, address);
     address.offset += type.size;
   }
 }
@@ -127,11 +131,10 @@ void decode_load_or_store(Decoder& decoder) {
   const std::span<const Operand> elements = decoder.items(loads ? 0 : 1, vector ? 2U << *vector : 1);
   if (elements.size() * type.size > kMaxAccessBytes) decoder.lacks();
   const AddressOperand address = decoder.address(loads ? 1 : 0, access.space);
-  const auto used = std::count_if(elements.begin(), elements.end(), [&](const Operand& element) {
-    return decoder.function().is_used_elsewhere(element.name);
-  });
-  if (loads && used != 0 && used != std::ssize(elements))
-    return emit_used_elements(decoder, elements, type, access, address);
+  const auto used = std::count_if(elements.begin(), elements.end(),
+                                  [&](const Operand& element) { return is_used(decoder, loads, element); });
+  if ((used != 0 || !loads) && used != std::ssize(elements))
+    return emit_used_elements(decoder, loads, elements, type, access, address);
   emit_elements(decoder, loads, elements, type, access, address);
 }
 
