@@ -165,6 +165,11 @@ PROGRAMS = {  # What precedes the kernel, statements that compute r0 from the th
         "31 + 30 * i",
     ),
     "expressions_as_operands": ("", "mad.lo.u32 r0, t, !0 + (1 > 0 ? 2 : 3), ~0 >> 60;", "3 * i + 15"),
+    "shared_memory_in_whole_units": (
+        "",
+        ".shared .u32 s[33]; st.shared.u32 s[t], t; mov.u32 r0, %total_smem_size;",
+        256,
+    ),
     "family_of_labels": (
         "",
         "table: .branchtargets L<2>; and.b32 r1, t, 1; mov.u32 r0, 0; brx.idx r1, table; L0: mov.u32 r0, 4; L1:",

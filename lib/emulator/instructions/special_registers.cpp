@@ -43,6 +43,11 @@ u64 in_own_shared(const Query& query) {
   return block_of(query).window() + kOffset;
 }
 
+u64 allocated_shared(const Query& query) {
+  constexpr u64 kAllocationUnit = 128;
+  return align_up(query.launch.total_shared(), kAllocationUnit);
+}
+
 template <u64 kValue>
 u64 always(const Query& /*query*/) {
   return kValue;
@@ -73,8 +78,8 @@ constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({
     {"%clock_hi", scalar, [](const Query& query) { return now(query) >> 32; }},
     {"%globaltimer_hi", scalar, [](const Query& query) { return now(query) >> 32; }},
     {"%dynamic_smem_size", scalar, [](const Query& query) -> u64 { return query.launch.dynamic_shared; }},
-    {"%total_smem_size", scalar, [](const Query& query) { return query.launch.total_shared(); }},
-    {"%aggr_smem_size", scalar, [](const Query& query) { return query.launch.total_shared() + kDynamicSharedBase; }},
+    {"%total_smem_size", scalar, allocated_shared},
+    {"%aggr_smem_size", scalar, [](const Query& query) { return allocated_shared(query) + kDynamicSharedBase; }},
     // Where cooperative groups look for the grid's barrier, and for the scratch memory of tiles above 32 threads.
     {"%envreg1", scalar, [](const Query& query) { return query.launch.grid_workspace >> 32; }},
     {"%envreg2", scalar, [](const Query& query) { return query.launch.grid_workspace; }},
