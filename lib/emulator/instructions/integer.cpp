@@ -197,27 +197,71 @@ void decode_dot_product(Decoder& decoder) {
         });
 }
 
-/// Of the video instructions, those that CUDA's SIMD intrinsics still compile to: whole registers, and no selectors.
-void decode_absolute_differences(Decoder& decoder) {
-  const unsigned result_is_signed = decoder.require_one_of({"u32", "s32"});
-  const unsigned a_is_signed = decoder.require_one_of({"u32", "s32"});
-  const unsigned b_is_signed = decoder.require_one_of({"u32", "s32"});
+/// In the order of the opcodes, and then of vset's comparisons.
+enum class SimdOperation : std::uint8_t { add, sub, avrg, absdiff, min, max, eq, ne, lt, le, gt, ge };
+
+struct SimdForm {
+  SimdOperation operation;
+  std::uint8_t width;
+  bool result_is_signed;
+  bool a_is_signed;
+  bool b_is_signed;
+  bool sums;
+  bool saturates;
+  bool unused = false;  // Makes it a register pair.
+};
+
+s32 combine_fields(SimdOperation operation, s32 a, s32 b) {
+  switch (operation) {
+    case SimdOperation::add: return a + b;
+    case SimdOperation::sub: return a - b;
+    case SimdOperation::avrg: return (a + b + (a + b >= 0 ? 1 : 0)) >> 1;
+    case SimdOperation::absdiff: return std::abs(a - b);
+    case SimdOperation::min: return std::min(a, b);
+    case SimdOperation::max: return std::max(a, b);
+    case SimdOperation::eq: return a == b ? 1 : 0;
+    case SimdOperation::ne: return a != b ? 1 : 0;
+    case SimdOperation::lt: return a < b ? 1 : 0;
+    case SimdOperation::le: return a <= b ? 1 : 0;
+    case SimdOperation::gt: return a > b ? 1 : 0;
+    case SimdOperation::ge: break;
+  }
+  return a >= b ? 1 : 0;
+}
+
+SimdOperation take_simd_operation(Decoder& decoder) {
+  constexpr std::array<std::string_view, 6> kNames{"vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax"};
+  const std::string_view name = decoder.opcode().substr(0, decoder.opcode().size() - 1);
+  if (name == "vset")
+    return static_cast<SimdOperation>(kNames.size() + decoder.require_one_of({"eq", "ne", "lt", "le", "gt", "ge"}));
+  return static_cast<SimdOperation>(std::find(kNames.begin(), kNames.end(), name) - kNames.begin());
+}
+
+/// The video instructions on two halves or four bytes, with whole registers: no selectors.
+void decode_simd_video(Decoder& decoder) {
+  const auto take_sign = [&] { return decoder.require_one_of({"u32", "s32"}) == 1; };
+  const SimdOperation operation = take_simd_operation(decoder);
   const bool sums = decoder.take("add");
-  const unsigned width = decoder.opcode().ends_with('4') ? 8 : 16;
-  const u32 greatest = !sums && decoder.take("sat") ? (1U << (width - result_is_signed)) - 1 : ~0U;
-  apply(decoder,
-        {decoder.constant(width), decoder.constant(greatest),
-         decoder.constant(a_is_signed | b_is_signed << 1 | (sums ? 4 : 0))},
-        [](u32 a, u32 b, u32 sum, u32 bits, u32 limit, u32 flags) {
-          u32 packed = 0;
-          for (unsigned index = 0; index < 32 / bits; ++index) {
-            const auto difference = static_cast<u32>(
-                std::abs(field(a, index, bits, (flags & 1) != 0) - field(b, index, bits, (flags & 2) != 0)));
-            sum += difference;
-            packed |= (std::min(difference, limit) & ((1U << bits) - 1)) << (index * bits);
-          }
-          return (flags & 4) != 0 ? sum : packed;
-        });
+  const SimdForm form{.operation = operation,
+                      .width = static_cast<std::uint8_t>(decoder.opcode().ends_with('4') ? 8 : 16),
+                      .result_is_signed = operation < SimdOperation::eq && take_sign(),
+                      .a_is_signed = take_sign(),
+                      .b_is_signed = take_sign(),
+                      .sums = sums,
+                      .saturates = !sums && decoder.take("sat")};
+  apply(decoder, {decoder.constant(std::bit_cast<u64>(form))}, [](u32 a, u32 b, u32 sum, SimdForm how) {
+    const s32 mask = (1 << how.width) - 1;
+    const s32 least = how.result_is_signed ? -(1 << (how.width - 1)) : 0;
+    u32 packed = 0;
+    for (unsigned index = 0; index < 32U / how.width; ++index) {
+      const s32 value = combine_fields(how.operation, field(a, index, how.width, how.a_is_signed),
+                                       field(b, index, how.width, how.b_is_signed));
+      sum += static_cast<u32>(value);
+      packed |= static_cast<u32>((how.saturates ? std::clamp(value, least, least + mask) : value) & mask)
+                << (index * how.width);
+    }
+    return how.sums ? sum : packed;
+  });
 }
 
 /// The one form of vshl and vshr that CUB uses.
@@ -238,7 +282,8 @@ Instructions integer_instructions() {
           {"min max", decode_extremum},
           {"sad", decode_sum_of_difference},
           {"dp4a dp2a", decode_dot_product, Spread::upward},
-          {"vabsdiff2 vabsdiff4", decode_absolute_differences, Spread::none},
+          {"vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2", decode_simd_video, Spread::none},
+          {"vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4", decode_simd_video, Spread::none},
           {"vshl vshr", decode_shift_and_add, Spread::upward}};
 }
 
