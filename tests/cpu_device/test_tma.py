@@ -50,10 +50,12 @@ BOXES = [  # The type, the shape, the box and its corner.
 ]
 
 
-@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("end", ["far", "near"])
 @pytest.mark.parametrize(("type_", "shape", "box", "corner"), BOXES)
-def test_a_load_fills_what_is_outside_the_tensor(run, type_, shape, box, corner, sign):
-    corner = [sign * first for first in corner]
+def test_a_load_fills_what_is_outside_the_tensor(run, type_, shape, box, corner, end):
+    if end == "near":
+        piece = 16 // SIZES[type_]
+        corner = [-1] * (len(box) - 1) + [-piece if box[-1] > piece else 0]
     expect = element_of("x", shape, [f"i{axis} + {first}" for axis, first in enumerate(corner)], 0)
     x = buffer(type_, shape, init="i % 250 + 1")
     run(load(x, buffer(type_, box, expect=expect), corner, box=box), "--strict").expect(0)

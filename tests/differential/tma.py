@@ -117,7 +117,8 @@ def tma():
 
     for type_name, sizes, box, corner in BOXES:
         yield load_box(type_name, sizes, box, corner)
-        yield load_box(type_name, sizes, box, [-first for first in corner])
+        piece = 16 // size_of(type_name)
+        yield load_box(type_name, sizes, box, [-piece if box[0] > piece else 0] + [-1] * (len(box) - 1))
         yield store_box(type_name, sizes, box, corner)
     yield load_box("u16", [21, 4], [32, 4], [0, 0])
     yield store_box("u16", [21, 4], [32, 4], [0, 0])
