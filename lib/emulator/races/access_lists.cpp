@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "emulator/payload.hpp"
+
 namespace cubin::emulator::races {
 namespace {
 
@@ -27,6 +29,16 @@ bool are_equal(const VectorRegister& a, const VectorRegister& b) {
   return difference == 0;
 }
 
+/// A quick proof that no two offsets are equal, which works for those that a swizzle has permuted.
+bool differ_in_low_bits(const VectorRegister& offsets, Mask lanes) {
+  std::uint32_t all_bits = 1U << 31;
+  for (const std::uint32_t offset : offsets) all_bits |= offset;
+  const int shift = std::countr_zero(all_bits);
+  std::uint64_t taken = 0;
+  for_each_lane(lanes, [&](unsigned lane) { taken |= std::uint64_t{1} << (offsets[lane] >> shift) % 64; });
+  return std::popcount(taken) == std::popcount(lanes);
+}
+
 }  // namespace
 
 bool Pattern::overlaps_itself() const {
@@ -35,7 +47,7 @@ bool Pattern::overlaps_itself() const {
   bool ascends = true;
   for_each_lane(lanes, [&](unsigned lane) { ascends &= std::exchange(previous, offsets[lane]) < offsets[lane]; });
   bool found = false;
-  if (!ascends)
+  if (!ascends && !differ_in_low_bits(offsets, lanes))
     for_each_group(lanes, offsets, [&](Mask group, std::uint32_t) { found |= !std::has_single_bit(group); });
   return has_duplicates.emplace(found);
 }
@@ -51,7 +63,9 @@ RecordId AccessLists::add_record(const Record& record, Mask lanes, const VectorR
   for (unsigned lane = 0; lane < kWarpSize; ++lane) relative[lane] = offsets[lane] - first;
   for_each_lane(~lanes, [&](unsigned lane) { relative[lane] = 0; });
 
-  std::uint32_t& recent = recent_patterns_[record.step % recent_patterns_.size()];
+  // The batches of a swizzled copy alternate between two patterns.
+  const std::uint32_t variant = record.is_in_pieces() ? first / (kWarpSize * kPieceBytes) % 2 : 0;
+  std::uint32_t& recent = recent_patterns_[(record.step + variant * 32) % recent_patterns_.size()];
   if (recent >= patterns_.size() || patterns_[recent].lanes != lanes ||
       !are_equal(patterns_[recent].offsets, relative)) {
     const auto as_signed = std::bit_cast<PerLane<std::int32_t>>(relative);

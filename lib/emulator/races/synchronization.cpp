@@ -117,7 +117,7 @@ void Synchronization::add_to_pool(Knowledge& pool, const Actor& actor, std::opti
 }
 
 const Knowledge& Synchronization::knowledge_of_issuers(const AccessEvent& event) {
-  const std::tuple copy{event.copy->number, event.copy->engine, event.first_thread};
+  const std::tuple copy{event.copy->number, event.copy->engine == Engine::wgmma, event.first_thread};
   if (copy != last_issuers_.copy) {
     last_issuers_ = {copy, {}};
     add_to_pool(last_issuers_.knowledge, {event.first_thread, event.copy->issuers}, time_);

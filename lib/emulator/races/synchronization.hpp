@@ -212,7 +212,7 @@ class Synchronization {
   Clock has_run_;
 
   struct {
-    std::tuple<std::uint32_t, Engine, std::uint32_t> copy;  // Its number, engine and first thread.
+    std::tuple<std::uint32_t, bool, std::uint32_t> copy;  // Its number, whether it is a wgmma, and its warp.
     Knowledge knowledge;
   } last_issuers_;
 };
