@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 from specs import add_one, buffer, kernel
 
 pytestmark = pytest.mark.usefixtures("own_python")
@@ -315,3 +316,12 @@ def test_bench_calls_once_for_both_modules(tool, python):
 def test_a_tensor_may_need_its_gradient_or_be_a_lazy_view(on_cpu, python):
     reference = python("def f(x): return (x.double().requires_grad_() + 1).conj().flip(0).flip(0)", arrays="torch")
     on_cpu(add_one(y={"expect": reference})).expect(0)
+
+
+@needs_torch
+def test_the_sample_passes(run):
+    assert len(run(ROOT / "samples" / "pytorch", "--strict").expect(0).cases) == 3
+
+
+def test_the_sample_checks_without_pytorch(tool):
+    tool.check(ROOT / "samples" / "pytorch", "--strict", "--arch", "sm_90").expect(0)

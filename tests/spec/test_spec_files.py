@@ -198,6 +198,7 @@ def test_the_schema_accepts_good_specs_and_rejects_bad_ones(schema):
     validator.check_schema(schema)
     for path in [
         *ROOT.glob("samples/specs/*.json"),
+        *ROOT.glob("samples/pytorch/*.json"),
         *ROOT.glob("samples/failing/*.json"),
         *CASES.glob("pass/*.json"),
         *CASES.glob("fail/*.json"),
