@@ -1,5 +1,5 @@
 cubin_add_module(emulator
-  SOURCES access.cpp block.cpp builder.cpp cluster.cpp cluster_barrier.cpp decoder.cpp grid.cpp idioms.cpp
+  SOURCES access.cpp block.cpp builder.cpp cluster.cpp cluster_barrier.cpp data_flow.cpp decoder.cpp grid.cpp idioms.cpp
           incoming_copies.cpp linker.cpp locate.cpp memory.cpp module.cpp observer.cpp stacks.cpp statement_order.cpp
           storage.cpp tensor_map.cpp texture.cpp tile.cpp transaction.cpp warp.cpp written_regions.cpp
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp

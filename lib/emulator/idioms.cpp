@@ -1,40 +1,23 @@
 #include "emulator/idioms.hpp"
 
 #include <algorithm>
-#include <optional>
-#include <set>
 
-#include "emulator/state_hash.hpp"
+#include "emulator/data_flow.hpp"
 
 namespace cubin::emulator {
 namespace {
 
+using Registers = std::set<RegisterIndex>;
+
 class IdiomFinder {
  public:
   explicit IdiomFinder(Program& program)
-      : program_(program), steps_(program.steps), is_used_(program.register_count), writers_(program.register_count) {
-    for (const Step& step : steps_) {
-      for (const RegisterIndex reg : step.results) writers_[reg].push_back(&step);
-    }
-    find_used_registers();
-  }
+      : program_(program), steps_(program.steps), flow_(program), kernel_(program.functions.at(program.kernel).entry) {}
 
   void run() {
-    std::set<Place> conditional_atomics;  // Those after the current step.
-    bool polls_past_cache = false;
-    for (std::size_t index = steps_.size(); index-- > 0;) {
-      const Step& step = steps_[index];
-      Access& access = steps_[index].access;
-      if (step.opcode == Opcode::atomic || step.opcode == Opcode::mbarrier) access.purpose = purpose_of_atomic(step);
-      if (is_conditional(access.operation)) conditional_atomics.insert(place_of(step));
-      if (step.opcode != Opcode::load) continue;
-      if (!conditional_atomics.empty() && conditional_atomics.contains(place_of(step))) {
-        access.purpose = Purpose::guess;
-      } else if ((access.is_volatile || access.bypasses_cache) && decides_to_wait(index)) {
-        access.purpose = Purpose::poll;
-        polls_past_cache |= access.bypasses_cache;
-      }
-    }
+    find_effects();
+    find_possible_guesses();
+    const bool polls_past_cache = find_purposes_of_reads();
     for (Step& step : steps_) {
       Access& access = step.access;
       if (polls_past_cache && step.opcode == Opcode::store && access.bypasses_cache) access.purpose = Purpose::poll;
@@ -46,122 +29,160 @@ class IdiomFinder {
   }
 
  private:
-  using Place = std::uint64_t;  ///< Equal for addresses that are computed in the same way.
+  /// The function that a step calls. Null for a system call, and for a call through a pointer.
+  [[nodiscard]] const Function* callee_of(const Step& call) const {
+    const std::optional<std::uint32_t> address =
+        call.operands.empty() ? std::nullopt : flow_.constant_in(call.operands[0]);
+    const auto callee = program_.functions.find(address.value_or(0));
+    return callee != program_.functions.end() ? &callee->second : nullptr;
+  }
 
-  /// A register is used if a step with an effect depends on it. Temporaries always count, as all statements share them.
-  void find_used_registers() {
-    std::vector<RegisterIndex> found;
-    const auto use = [&](RegisterIndex reg) {
-      if (!is_used_[reg]) found.push_back(reg);
-      is_used_[reg] = true;
-    };
-    for (RegisterIndex reg = 0; reg < kFirstConstant; ++reg) use(reg);
-    for (const Step& step : steps_) {
-      use(step.guard);
-      use(step.address.base);
-      if (!step.is_pure()) std::for_each(step.sources.begin(), step.sources.end(), use);
+  /// Callees come before their callers, so one pass will do.
+  void find_effects() {
+    std::set<std::uint32_t> functions_with_effects;
+    for (Step& step : steps_) {
+      switch (step.opcode) {
+        case Opcode::store:
+          step.has_effect =
+              step.access.space != Space::local && (step.access.space != Space::generic || !flow_.is_on_stack(step));
+          break;
+        case Opcode::atomic:
+        case Opcode::async:
+        case Opcode::mbarrier:
+        case Opcode::barrier: step.has_effect = true; break;
+        case Opcode::call:
+          if (const Function* const callee = callee_of(step)) {
+            // CUDA's mathematical functions store only to their callers' variables.
+            step.has_effect = functions_with_effects.contains(callee->entry) &&
+                              !callee->name.starts_with("__internal_") && !callee->name.starts_with("__nv_");
+          } else {
+            step.has_effect = !step.operands.empty();
+          }
+          break;
+        default: break;
+      }
+      if (step.has_effect) functions_with_effects.insert(step.function);
     }
-    while (!found.empty()) {
-      const RegisterIndex reg = found.back();
-      found.pop_back();
-      for (const Step* const writer : writers_[reg]) std::for_each(writer->sources.begin(), writer->sources.end(), use);
-    }
   }
 
-  /// These do nothing to a value that is good enough already, so code may look first.
-  static bool is_conditional(AtomicOperation operation) {
-    using enum AtomicOperation;
-    return operation == cas || operation == min || operation == max || operation == bit_and || operation == bit_or;
-  }
-
-  [[nodiscard]] std::optional<std::uint32_t> constant_in(RegisterIndex reg) const {
-    if (reg - kFirstConstant >= program_.constants.size()) return std::nullopt;
-    return program_.constants[reg - kFirstConstant];
-  }
-
-  [[nodiscard]] Place place_of(const Step& step) const {
-    constexpr int kDepth = 6;
-    return number_of(step.address.base, kDepth) + static_cast<std::uint32_t>(step.address.offset);
-  }
-
-  /// A constant's value, or else a hash of how the register is computed. Copies, such as cvta, do not count.
-  [[nodiscard]] std::uint64_t number_of(RegisterIndex reg, int depth) const {
-    if (const std::optional<std::uint32_t> constant = constant_in(reg)) return *constant;
-    const Step* const writer = writers_[reg].size() == 1 && depth != 0 ? writers_[reg].front() : nullptr;
-    if (writer != nullptr && writer->opcode == Opcode::copy) return number_of(writer->operands[1], depth - 1);
-    StateHash hash;
-    if (writer == nullptr || writer->opcode != Opcode::compute) {
-      hash.add(reg);
-      return hash.value();
-    }
-    hash.add(std::hash<Handler>()(writer->run));
-    for (const RegisterIndex operand : std::span(writer->operands).subspan(1)) hash.add(number_of(operand, depth - 1));
-    return hash.value();
-  }
-
-  [[nodiscard]] Purpose purpose_of_atomic(const Step& step) const {
-    const auto is_used = [this](RegisterIndex reg) { return reg >= kFirstConstant && is_used_[reg]; };
-    if (std::none_of(step.results.begin(), step.results.end(), is_used)) return Purpose::reduction;
-    const AtomicOperation operation = step.access.operation;
-    const bool counts = operation == AtomicOperation::inc || operation == AtomicOperation::dec ||
-                        (operation == AtomicOperation::add && constant_in(step.operands[1]) != 0U);
-    return counts ? Purpose::ticket : Purpose::poll;
-  }
-
-  /// Whether the value that a load reads soon decides whether a loop goes on, or the thread.
-  [[nodiscard]] bool decides_to_wait(std::size_t load) const {
-    constexpr std::size_t kSoon = 256;
-    std::set<RegisterIndex> derived(steps_[load].results.begin(), steps_[load].results.end());
-    const auto is_derived = [&](RegisterIndex reg) { return derived.contains(reg); };
-    for (std::size_t index = load + 1; index < std::min(load + kSoon, steps_.size()); ++index) {
-      const Step& step = steps_[index];
-      if (is_derived(step.guard) && (step.opcode == Opcode::leave || ends_loop_or_thread(index))) return true;
-      if (step.opcode == Opcode::branch && is_backward(index) && step.targets[0] <= load &&
-          leads_to_test(step, derived))
-        return true;
-      const bool derives = is_derived(step.guard) || std::any_of(step.sources.begin(), step.sources.end(), is_derived);
-      for (const RegisterIndex reg : step.results) {
-        if (derives) derived.insert(reg);
-        if (!derives && reg < kFirstConstant) derived.erase(reg);  // The next statement reuses the temporaries.
+  /// Marks the loads from which a conditional atomic can be reached with no barrier on the way.
+  void find_possible_guesses() {
+    std::vector<bool> leads_there(steps_.size() + 1);
+    bool return_leads_there = false;  // From some call; which one is not told apart.
+    for (bool has_changed = true; std::exchange(has_changed, false);) {
+      for (auto index = static_cast<std::uint32_t>(steps_.size()); index-- > 0;) {
+        Step& step = steps_[index];
+        const Function* const callee = step.opcode == Opcode::call ? callee_of(step) : nullptr;
+        return_leads_there |= callee != nullptr && leads_there[index + 1];
+        if (leads_there[index] || step.opcode == Opcode::barrier) continue;
+        const bool leads = step.access.is_conditional() || (callee != nullptr && leads_there[callee->entry]) ||
+                           (step.opcode == Opcode::leave && index < kernel_ && return_leads_there) ||
+                           (step.falls_through() && leads_there[index + 1]) ||
+                           std::any_of(step.targets.begin(), step.targets.end(),
+                                       [&](std::uint32_t target) { return leads_there[target]; });
+        if (!leads) continue;
+        leads_there[index] = has_changed = true;
+        step.access.may_guess = step.opcode == Opcode::load;
       }
     }
-    return false;
   }
 
-  /// For a loop that tests at its start what it has read at its end.
-  [[nodiscard]] bool leads_to_test(const Step& jump, std::set<RegisterIndex> derived) const {
-    for (std::size_t index = jump.targets[0]; &steps_[index] != &jump; ++index) {
+  /// Returns whether any load polls with .cg.
+  bool find_purposes_of_reads() {
+    // The places of those that come after the current step.
+    std::set<std::uint64_t> conditional_atomics;
+    std::set<std::uint64_t> polls;
+    bool polls_past_cache = false;
+    for (std::size_t index = steps_.size(); index-- > 0;) {
       const Step& step = steps_[index];
-      if (derived.contains(step.guard) && ends_loop_or_thread(index)) return true;
-      if (std::any_of(step.sources.begin(), step.sources.end(), [&](auto reg) { return derived.contains(reg); }))
-        derived.insert(step.results.begin(), step.results.end());
+      Access& access = steps_[index].access;
+      if (step.opcode == Opcode::atomic || step.opcode == Opcode::mbarrier) access.purpose = purpose_of_atomic(index);
+      if (access.is_conditional()) conditional_atomics.insert(flow_.place_of(step));
+      if (step.opcode == Opcode::barrier) polls.clear();
+      if (access.may_guess && conditional_atomics.contains(flow_.place_of(step))) {
+        access.purpose = Purpose::guess;
+      } else if (step.opcode == Opcode::load && (access.is_volatile || access.bypasses_cache)) {
+        // The compiler may have peeled a polling loop's first read.
+        if (!is_poll(index) && !polls.contains(flow_.place_of(step))) continue;
+        access.purpose = Purpose::poll;
+        polls.insert(flow_.place_of(step));
+        polls_past_cache |= access.bypasses_cache;
+      }
     }
-    return false;
+    return polls_past_cache;
   }
 
-  [[nodiscard]] bool is_backward(std::size_t index) const {
-    const std::vector<std::uint32_t>& targets = steps_[index].targets;
-    return !targets.empty() && targets[0] <= index;
+  [[nodiscard]] Purpose purpose_of_atomic(std::size_t index) const {
+    const Step& step = steps_[index];
+    if (std::none_of(step.results.begin(), step.results.end(),
+                     [this](RegisterIndex reg) { return flow_.is_used(reg); }))
+      return Purpose::reduction;
+    const AtomicOperation operation = step.access.operation;
+    const bool counts = operation == AtomicOperation::inc || operation == AtomicOperation::dec ||
+                        (operation == AtomicOperation::add && flow_.constant_in(step.operands[1]).value_or(0) != 0);
+    return counts && !decides_own_loop(index) ? Purpose::ticket : Purpose::poll;
   }
 
-  /// A branch that repeats a loop, jumps out of one or over one, or goes to the end.
-  [[nodiscard]] bool ends_loop_or_thread(std::size_t index) const {
-    if (steps_[index].opcode != Opcode::branch) return false;
-    const std::size_t target = steps_[index].targets[0];
-    for (std::size_t between = index; between < std::max(target, index + 1); ++between) {
-      if (is_backward(between)) return true;
+  [[nodiscard]] bool is_poll(std::size_t load) const {
+    const Step& step = steps_[load];
+    if (const std::optional<Loop> loop = flow_.innermost_loop(load))
+      return flow_.has_same_address_throughout(step, *loop) || decides_own_loop(load);
+    return is_returned(load) || (step.access.is_volatile && step.access.space != Space::shared && is_stop_flag(load));
+  }
+
+  /// Whether what the step reads decides if it runs again.
+  [[nodiscard]] bool decides_own_loop(std::size_t read) const {
+    const std::optional<Loop> loop = flow_.innermost_loop(read);
+    return loop && flow_.follow_results(read, [&](std::size_t index, const Registers& derived) {
+      const Step& step = steps_[index];
+      if (!derived.contains(step.guard)) return false;
+      return step.opcode == Opcode::leave ||
+             (step.opcode == Opcode::branch && (step.targets[0] == loop->first || !loop->contains(step.targets[0])));
+    });
+  }
+
+  /// A function that only fetches a value may be called in a loop.
+  [[nodiscard]] bool is_returned(std::size_t load) const {
+    return load < kernel_ && flow_.follow_results(load, [&](std::size_t index, const Registers& derived) {
+      const Step& step = steps_[index];
+      return step.opcode == Opcode::store && steps_[index + 1].opcode == Opcode::leave && !step.sources.empty() &&
+             step.function == steps_[load].function && derived.contains(step.sources[0]);
+    });
+  }
+
+  /// Whether the value is only tested against constants, to decide if the thread ends.
+  [[nodiscard]] bool is_stop_flag(std::size_t load) const {
+    bool ends_thread = false;
+    const auto is_first_use = [&](std::size_t index, const Registers& derived) {
+      const Step& step = steps_[index];
+      const auto used = std::count_if(step.sources.begin(), step.sources.end(),
+                                      [&](RegisterIndex reg) { return derived.contains(reg); });
+      if (derived.contains(step.guard)) {
+        ends_thread = (step.opcode == Opcode::branch ? steps_[destination_of(step)] : step).opcode == Opcode::leave;
+        return true;
+      }
+      return used != 0 && (!step.is_pure() || used != std::ssize(step.sources));
+    };
+    return flow_.follow_results(load, is_first_use) && ends_thread;
+  }
+
+  /// Code that is not optimised branches to a jump, or over one. This is the furthest of those ways.
+  [[nodiscard]] std::uint32_t destination_of(const Step& branch) const {
+    std::uint32_t furthest = branch.targets[0];
+    for (const Step* const side : {&steps_[furthest], &branch + 1}) {
+      if (side->opcode == Opcode::branch && side->guard == kNoGuard) furthest = std::max(furthest, side->targets[0]);
     }
-    return steps_[target].opcode == Opcode::leave;
+    return furthest;
   }
 
   Program& program_;
   std::vector<Step>& steps_;
-  std::vector<bool> is_used_;  // By register, as is the next.
-  std::vector<std::vector<const Step*>> writers_;
+  DataFlow flow_;
+  std::uint32_t kernel_;  // Its first step. The functions that it calls come before it.
 };
 
 }  // namespace
 
-void find_purposes(Program& program) { IdiomFinder(program).run(); }
+void find_idioms(Program& program) { IdiomFinder(program).run(); }
 
 }  // namespace cubin::emulator

@@ -6,7 +6,7 @@
 
 namespace cubin::emulator {
 
-/// Sets Access::purpose in every step, and Program::reads_signals.
-void find_purposes(Program& program);
+/// Sets each step's has_effect, its access's purpose and may_guess, and what Program says of all steps together.
+void find_idioms(Program& program);
 
 }  // namespace cubin::emulator

@@ -54,7 +54,7 @@ class Linker {
     place_registers();
     // Callees come first. A warp runs its lowest step, so lanes that skipped a call wait for those that made it.
     for (FunctionBuilder* const function : callees_first_) append(*function);
-    find_purposes(program);
+    find_idioms(program);
     program.store_roots = find_store_roots(program);
     return std::move(program);
   }
@@ -126,6 +126,7 @@ class Linker {
       std::erase_if(step.sources, is_constant);
       for (std::vector<RegisterIndex>* registers : {&step.operands, &step.results, &step.sources})
         std::for_each(registers->begin(), registers->end(), relocate);
+      step.function = function.entry;
       relocate(step.guard);
       relocate(step.address.base);
       for (std::uint32_t& target : step.targets) target += function.entry;

@@ -37,7 +37,7 @@ class Locator {
   [[nodiscard]] std::string action() const { return describe_access(kind_, access_.size); }
 
   [[nodiscard]] std::uint64_t reach(std::uint64_t size) const {
-    const bool may_hold_bytes = kind_ == AccessKind::atomic || access_.purpose == Purpose::guess;
+    const bool may_hold_bytes = kind_ == AccessKind::atomic || access_.may_guess;
     return may_hold_bytes && access_.size == 4 ? align_up(size, 4) : size;
   }
 
@@ -115,6 +115,18 @@ class Locator {
     if ((part.lanes & bit_of(lane)) == 0) fail(part, lane, static_cast<std::int64_t>(offset), region->size);
     if (region->is_constant && (kind_ != AccessKind::read || access_.space == Space::global))
       warp_.fault(lane, formatted("{} of {} as global memory, but it is constant", action(), part.name()));
+    if (const Heap* const heap = warp_.block().launch().module.heap();
+        heap != nullptr && heap->address() == region->address)
+      in_heap(*heap, part);
+  }
+
+  void in_heap(const Heap& heap, Part& part) const {
+    warp_.block().cluster().transaction.stop_speculating();  // An earlier task may be allocating.
+    for_each_lane(part.lanes, [&](unsigned lane) {
+      if (heap.is_allocated(part.offsets[lane], access_.size)) return;
+      warp_.fault(lane, formatted("{} at offset {} of the heap, which is freed or past the end of what malloc gave",
+                                  action(), part.offsets[lane]));
+    });
   }
 
   void in_parameters(const Addresses& addresses, Mask lanes, Part& part) const {

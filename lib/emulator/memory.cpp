@@ -51,4 +51,29 @@ const Region& Memory::region_with(std::uint64_t address, std::uint64_t size) con
   return *region;
 }
 
+std::uint64_t Heap::allocate(std::uint64_t size) {
+  if (size > kSize) return 0;
+  size = align_up(std::max<std::uint64_t>(size, 1), kAlignment);
+  for (std::uint64_t offset : {next_, std::uint64_t{0}}) {
+    auto after = used_.lower_bound(offset);
+    for (; after != used_.end() && after->first < offset + size + kAlignment; ++after)
+      offset = after->first + after->second + kAlignment;
+    if (offset + size > kSize) continue;
+    used_[offset] = size;
+    next_ = offset + size + kAlignment;
+    return address() + offset;
+  }
+  return 0;
+}
+
+std::optional<std::uint64_t> Heap::size_at(std::uint64_t address) const {
+  const auto found = used_.find(address - storage_.address());
+  return found != used_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool Heap::is_allocated(std::uint64_t offset, std::uint64_t size) const {
+  const auto after = used_.upper_bound(offset);
+  return after != used_.begin() && offset + size <= std::prev(after)->first + std::prev(after)->second;
+}
+
 }  // namespace cubin::emulator

@@ -73,42 +73,31 @@ class Memory {
   std::vector<Region> regions_;
 };
 
-/// What a kernel's malloc hands out: 8 MiB, as on a GPU. It is one region, so overruns within it are not seen.
+/// What a kernel's malloc hands out: 8 MiB, as on a GPU. Allocations lie apart, and freed memory is reused only when
+/// the rest is used up, so that overruns and late uses show.
 class Heap {
  public:
+  static constexpr std::uint64_t kAlignment = 16;
+
   explicit Heap(Memory& memory) : storage_(memory, {"the heap", kSize}) {}
 
-  /// 0 if there is no room.
-  std::uint64_t allocate(std::uint64_t size) {
-    if (size > kSize) return 0;
-    size = align_up(std::max<std::uint64_t>(size, 1), 16);
-    const auto after_last = used_.empty() ? 0 : used_.rbegin()->first + used_.rbegin()->second;
-    const std::uint64_t offset = after_last + size <= kSize ? after_last : first_gap(size);
-    if (offset + size > kSize) return 0;
-    used_[offset] = size;
-    return storage_.address() + offset;
-  }
+  [[nodiscard]] std::uint64_t address() const { return storage_.address(); }
 
-  /// Returns the size that was allocated, or nullopt if the address is not one that allocate() gave.
-  std::optional<std::uint64_t> release(std::uint64_t address) {
-    const auto released = used_.extract(address - storage_.address());
-    return released ? std::optional(released.mapped()) : std::nullopt;
-  }
+  /// 0 if there is no room.
+  std::uint64_t allocate(std::uint64_t size);
+
+  /// The allocation's size, rounded up to the alignment. Empty if the address is not one that allocate() gave.
+  [[nodiscard]] std::optional<std::uint64_t> size_at(std::uint64_t address) const;
+  void release(std::uint64_t address) { used_.erase(address - storage_.address()); }
+
+  [[nodiscard]] bool is_allocated(std::uint64_t offset, std::uint64_t size) const;
 
  private:
   static constexpr std::uint64_t kSize = std::uint64_t{8} << 20;
 
-  [[nodiscard]] std::uint64_t first_gap(std::uint64_t size) const {
-    std::uint64_t offset = 0;
-    for (const auto& [start, length] : used_) {
-      if (start - offset >= size) break;
-      offset = start + length;
-    }
-    return offset;
-  }
-
   Memory::Allocation storage_;
   std::map<std::uint64_t, std::uint64_t> used_;  // Sizes, by offset.
+  std::uint64_t next_ = 0;                       // Where the search for room begins.
 };
 
 }  // namespace cubin::emulator

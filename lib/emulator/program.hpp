@@ -58,7 +58,9 @@ struct Access {
   Scope scope = Scope::device;
   AtomicOperation operation = AtomicOperation::none;
   Purpose purpose = Purpose::data;
-  bool spans_cluster = false;  ///< .shared::cluster. Like a generic access, it may be to another block's memory.
+  bool may_guess = false;       ///< A load that a conditional atomic may follow, perhaps at the same address.
+  bool is_noncoherent = false;  ///< .nc, as in __ldg.
+  bool spans_cluster = false;   ///< .shared::cluster. Like a generic access, it may be to another block's memory.
   Proxy proxy = Proxy::generic;
 
   [[nodiscard]] Space space_at(std::uint64_t address) const {
@@ -67,6 +69,12 @@ struct Access {
 
   /// Whether threads signal each other through this access. Its address is then called a flag.
   [[nodiscard]] bool is_signal() const { return is_strong || purpose != Purpose::data; }
+
+  /// Such an atomic does nothing to a value that is good enough already, so code may look first.
+  [[nodiscard]] bool is_conditional() const {
+    using enum AtomicOperation;
+    return operation == cas || operation == min || operation == max || operation == bit_and || operation == bit_or;
+  }
 
   /// Whether a loop that repeats this access may be waiting for another thread.
   [[nodiscard]] bool may_signal() const { return is_strong || bypasses_cache; }
@@ -127,8 +135,10 @@ struct Step {
   std::uint32_t immediate = 0;            ///< See Opcode.
   Handler inner = nullptr;  ///< The work itself, if `run` only makes lanes converge or sets the rounding mode.
   Opcode opcode = Opcode::compute;
-  bool converges = false;   ///< `run` only makes lanes converge.
-  bool is_aligned = false;  ///< A barrier that a warp's lanes must all reach at this one step.
+  bool converges = false;      ///< `run` only makes lanes converge.
+  bool is_aligned = false;     ///< A barrier that a warp's lanes must all reach at this one step.
+  bool has_effect = false;     ///< Other threads, or the launch's results, could tell that it ran.
+  std::uint32_t function = 0;  ///< The first step of the function that it is in.
   Spread spread = Spread::all;
   Access access{};                       ///< For a step that accesses memory, as is the next.
   AddressOperand address{};              ///< For a copy between memories, the destination.
@@ -140,6 +150,11 @@ struct Step {
 
   Step& writes(RegisterIndex first, unsigned bytes = 4) { return add_words(results, first, bytes); }
   Step& reads(RegisterIndex first, unsigned bytes = 4) { return add_words(sources, first, bytes); }
+
+  /// Whether the next step may run after it.
+  [[nodiscard]] bool falls_through() const {
+    return guard != kNoGuard || (opcode != Opcode::branch && opcode != Opcode::leave && opcode != Opcode::trap);
+  }
 
   /// Whether it only computes registers from registers.
   [[nodiscard]] bool is_pure() const {

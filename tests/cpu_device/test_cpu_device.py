@@ -34,6 +34,8 @@ def run_on_cpu(tool):
         ("volatile int a[4] = {}; y[t] = a[t];", "overrun", "offset 16 of its local memory"),
         ("y[t] = table[t];", "overrun", "offset 12 of table, which has 12 bytes"),
         ("y[t] = __shfl_sync(0xffff, t, 0);", "fault", "thread [16, 0, 0] is not in its own member mask"),
+        ("volatile int* p = (int*)malloc(16); free((void*)p); *p = 1;", "fault", "of the heap, which is freed"),
+        ("volatile int* p = (int*)malloc(16); p[4] = 1;", "fault", "past the end of what malloc gave"),
         ("y[t] = endless(y[t]);", "fault", "overflowed its stack"),
         ("((void (*)())(size_t)y[t])();", "fault", "which is no function"),
     ],

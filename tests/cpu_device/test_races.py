@@ -18,12 +18,13 @@ PRELUDE = r"""
 def run_body(tool):
     """x, y and flags are zeros in global memory, s is 64 words of shared memory, and b is the block's index."""
 
-    def run(body, *options, bug=1, allow=(), prelude="", **launch):
+    def run(body, *options, bug=1, allow=(), compiling=(), **launch):
         buffers = {name: buffer("i32", 512, init=0, mutable=True) for name in ("x", "y", "flags")}
         body = f"__shared__ __align__(16) int s[64]; const int b = blockIdx.x; {body}"
-        prelude = f"#define BUG {bug}\n{PRELUDE}{prelude}"
+        prelude = f"#define BUG {bug}\n{PRELUDE}"
         top = {"allow": ["vacuous", *allow]}
         spec = kernel("int* x, int* y, int* flags", body, buffers, prelude=prelude, top=top, **{"block": 64, **launch})
+        spec["module"]["options"] = list(compiling)
         return tool.reported("run", spec, "--device", "cpu", *options)
 
     return run
@@ -43,7 +44,7 @@ VOLATILE_SIGNAL = "((volatile int*)flags)[b] = 1;"
 
 IN_A_BLOCK = {
     "another warp": ("s[t] = t; if (!BUG) __syncthreads(); y[t] = s[t ^ 32];", "of the shared variable s"),
-    "another lane": ("s[t] = t; if (!BUG) __syncwarp(); y[t] = s[t ^ 1];", "need __syncwarp()"),
+    "another lane": ("s[t] = t; if (!BUG) __syncwarp(); y[t] = s[t ^ 1];", "at least __syncwarp()"),
     "syncwarp between warps": ("s[t] = t; BUG ? __syncwarp() : __syncthreads(); y[t] = s[t ^ 32];", "no barrier"),
     "half a warp": ("s[t] = t; __syncwarp(BUG ? 0xffff << (t & 16) : ~0u); y[t] = s[t ^ 16];", "no barrier"),
     "shuffle": ("s[t] = t; int v = __shfl_xor_sync(~0u, t, 1); if (!BUG) __syncwarp(); y[t] = s[v];", "a shuffle"),
@@ -70,6 +71,15 @@ IN_A_BLOCK = {
     "a vector's last word": (
         "s[t] = t; if (!BUG) __syncthreads(); if (t == 4) ((int4*)y)[0] = ((int4*)s)[1];",
         "read 16 bytes",
+    ),
+    "a read between two maximums": (
+        "atomicMax(x, t); if (!BUG) __syncthreads(); y[t] = x[0]; __syncthreads(); atomicMax(x, 2 * t);",
+        "atomically changed",
+    ),
+    "freed while in use": (
+        "__shared__ int* p; if (!t) *(p = (int*)malloc(4)) = 1; __syncthreads(); if (t == 63) y[0] = *p;"
+        "if (!BUG) __syncthreads(); if (!t) free(p);",
+        "of the heap",
     ),
     "global scratch": ("x[t] = t; if (!BUG) __syncthreads(); y[t] = x[t ^ 32];", "of x (x["),
     "arrive before the write": (
@@ -172,6 +182,12 @@ HARMLESS = {
     "first guess": "int seen = *y, guess; do { guess = seen; seen = atomicCAS(y, guess, guess + 1); }"
     "while (seen != guess);",
     "look before a maximum": "if (t + b > *y) atomicMax(y, t + b);",
+    "a hash table": "for (int h = t % 7, key = 1 + t % 5; x[h] != key;)"
+    "{ const int old = atomicCAS(x + h, 0, key); if (old && old != key) ++h; }",
+    "a lock that a volatile store frees": "if (t % 32) return; while (atomicCAS(flags, 0, 1)) {} __threadfence();"
+    "y[0] += 1; __threadfence(); *(volatile int*)flags = 0;",
+    "a poll that is broadcast": "if (!b) { if (!t) *(volatile int*)flags = 1; return; }"
+    "do { __syncthreads(); if (!t) s[0] = *(volatile int*)flags; __syncthreads(); } while (!s[0]);",
     "volatile poll": hand_over(f"__threadfence(); {VOLATILE_SIGNAL}", f"{VOLATILE_WAIT} __threadfence();"),
     "volatile stop flag": "volatile int* stop = flags; if (*stop) return; if (t == 9) *stop = 1; y[b * 64 + t] = 1;",
     "the last resets the count": "if (!t && atomicAdd(flags, 1) == gridDim.x - 1) *flags = 0;",
@@ -188,9 +204,10 @@ HARMLESS = {
 }
 
 
+@pytest.mark.parametrize("compiling", [[], ["-G"]], ids=["optimised", "debug"])
 @pytest.mark.parametrize("name", HARMLESS)
-def test_harmless_habits_pass_without_a_warning(run_body, name):
-    run_body(HARMLESS[name], "--thorough", "--strict", grid=4).expect(0)
+def test_harmless_habits_pass_without_a_warning(run_body, name, compiling):
+    run_body(HARMLESS[name], "--thorough", "--strict", compiling=compiling, grid=4).expect(0)
 
 
 @pytest.mark.parametrize(
@@ -203,8 +220,10 @@ def test_harmless_habits_pass_without_a_warning(run_body, name):
             "put __threadfence() after the atomic too",
         ),
         ("if (t == 0) atomicAdd(y + b, 1); if (t == 40) ((char*)(y + b))[3] = 1;", "race", "leaves those bytes"),
+        ("volatile int* n = s; if (!t) *n = 9 + b; if (t < *n) y[b * 64 + t] = 1;", "volatile", "volatile does not"),
+        ("x[b * 64 + t] = t; __syncthreads(); y[b * 64 + t] = __ldg(x + b * 64 + (t ^ 1));", "race", "read-only cache"),
     ],
-    ids=["volatile", "last_block", "byte_in_word"],
+    ids=["volatile", "last_block", "byte_in_word", "volatile_bound", "ldg"],
 )
 def test_habits_outside_the_rules_are_warnings(run_body, body, kind, message):
     assert warnings_of(run_body(body, grid=4).expect(0, message)) == [kind]

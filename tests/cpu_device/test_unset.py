@@ -7,6 +7,7 @@ PRELUDE = """
 #include <cuda_fp16.h>
 struct Padded { char tag; int value; };
 __device__ __noinline__ int pass_on(Padded p) { return p.value; }
+__device__ __noinline__ void store_one(float* p) { *p = 1; }
 __device__ __noinline__ int recurse(int kept, int n) { return n ? recurse(0, n - 1) * n + kept : 0; }
 """
 DECLARATIONS = "__shared__ __align__(16) int words[64]; volatile int* s = words; volatile float* f = (float*)words;"
@@ -58,6 +59,9 @@ DECIDING = {
         "shared variable",
     ),
     "whether to store": (f"{SET} y[t] = 0; if (s[t] == 5) y[t] = 1;", "a value that was never written"),
+    "whether to call": (f"{SET} y[t] = 0; if (s[t] == 5) store_one(y + t);", "branched on"),
+    "whether to swap": (f"{SET} y[t] = 0; if (s[t] == 5) atomicCAS((int*)y, 0, 1);", "a value that was never written"),
+    "through a match": ("if (t || !BUG) s[t] = t; y[t] = __popc(__match_any_sync(~0u, s[t])) - 1;", "shared variable"),
     "where to store": (f"{SET} y[t] = 0; w[t ^ (s[t] & 1)] = 1;", "computed an address from"),
     "a wild address": (f"{SET} y[t] = x[s[t]];", "computed an invalid address from"),
 }

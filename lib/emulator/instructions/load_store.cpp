@@ -125,6 +125,7 @@ void decode_load_or_store(Decoder& decoder) {
   if (!loads && decoder.take("async")) return decode_remote_store(decoder);
   Access access = take_access(decoder);
   access.bypasses_cache = decoder.has("cg");
+  access.is_noncoherent = decoder.has("nc");
   take_cache_hints(decoder, 2);
   const std::optional<unsigned> vector = decoder.take_one_of({"v2", "v4", "v8"});
   const Type type = decoder.take_type();

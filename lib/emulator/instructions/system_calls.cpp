@@ -32,6 +32,13 @@ class Caller {
     return read_one<T>(warp_, lane_, {}, address);
   }
 
+  void poison(std::uint64_t address, std::uint64_t size) const {
+    Payload payload;
+    block().poisoner().fill(payload.values);
+    for (std::uint64_t done = 0; done < size; done += Heap::kAlignment)
+      write_lanes(warp_, {Space::global, Heap::kAlignment}, Addresses::all(address + done), bit_of(lane_), payload);
+  }
+
   [[nodiscard]] std::string read_string(std::uint64_t address, std::size_t limit = std::string::npos) const {
     if (address == 0) return "(null)";
     std::string text;
@@ -154,8 +161,10 @@ void release(const Caller& caller) {
   Module& module = caller.block().launch().module;
   const std::uint64_t address = caller.argument(0);
   if (address == 0) return;
-  const std::optional<std::uint64_t> size = module.heap() != nullptr ? module.heap()->release(address) : std::nullopt;
+  const std::optional<std::uint64_t> size = module.heap() != nullptr ? module.heap()->size_at(address) : std::nullopt;
   if (!size) caller.fault(formatted("freed {:#x}, which is not allocated", address));
+  caller.poison(address, *size);  // Freeing races with other threads' uses as a write does.
+  module.heap()->release(address);
   const Region& heap = module.memory().region_with(address, *size);
   caller.block().notify(&Observer::on_free, heap, Span{address - heap.address, address - heap.address + *size});
 }

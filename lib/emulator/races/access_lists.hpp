@@ -39,7 +39,9 @@ struct Record {
   std::uint8_t size = 0;
   AccessKind kind = AccessKind::read;
   Strength strength = Strength::weak;
-  bool observes = false;             ///< It is a strong read whose result is used.
+  bool observes : 1 = false;      ///< It is a strong read whose result is used.
+  bool is_tentative : 1 = false;  ///< A conditional atomic, or a load that may be the guess for one.
+  bool is_noncoherent : 1 = false;
   Engine engine = Engine::cp_async;  ///< If the stamp is asynchronous.
   std::uint8_t issuer = kWarpSize;   ///< The lane that issued it, if the pattern's lanes are pieces of one copy.
 
@@ -59,7 +61,8 @@ struct Record {
 
   /// Whether the two conflict with the same accesses.
   [[nodiscard]] bool is_like(const Record& other) const {
-    return kind == other.kind && strength == other.strength && is_in_scope(other);
+    const bool is_excused_alike = is_tentative == other.is_tentative || kind != AccessKind::read;
+    return kind == other.kind && strength == other.strength && is_excused_alike && is_in_scope(other);
   }
 
   /// False if this access is strong only within a block or a cluster, and the other is from outside that.

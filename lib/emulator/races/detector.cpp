@@ -72,6 +72,8 @@ Record record_of(const AccessEvent& event, const Stamp& stamp, Scope widest) {
           .strength = strength,
           .observes =
               event.kind != AccessKind::write && strength >= Strength::block && access.purpose != Purpose::reduction,
+          .is_tentative = access.is_conditional() || access.may_guess,
+          .is_noncoherent = access.is_noncoherent,
           .engine = event.copy != nullptr ? event.copy->engine : Engine::cp_async,
           .issuer = static_cast<std::uint8_t>(first_lane(event.copy != nullptr ? event.copy->issuers : 0))};
 }

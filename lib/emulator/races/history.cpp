@@ -94,6 +94,7 @@ class History::Comparison {
     lane_ = lane;
     alike_ = kAllLanes;
     const bool repeats = list != 0 && (lists_.link(list).classes & conflicts_) != 0 && !check(list);
+    if (now_.is_noncoherent) check_unwritten(list);
     if (now_.kind == AccessKind::write && now_.strength == Strength::weak && !repeats) list = 0;
     if (list != 0 && adds_nothing_to(lists_.record(lists_.link(list).record))) return list;
     while (list != 0 && !repeats && supersedes(lists_.link(list))) list = lists_.link(list).next;
@@ -131,6 +132,16 @@ class History::Comparison {
     }
     lists_.note_work(steps / kWarpSize);
     return true;
+  }
+
+  /// ld.global.nc is only for data that the launch does not write.
+  void check_unwritten(LinkId list) {
+    while (list != 0 && lists_.record(lists_.link(list).record).kind == AccessKind::read)
+      list = lists_.link(list).next_unlike;
+    if (list == 0) return;
+    const Record& write = lists_.record(lists_.link(list).record);
+    history_.report_({Race::Cause::noncoherent_read, write, first_lane(lists_.lanes_at(write, offset())), now_, lane_,
+                      base_ + (offset() - within_)});
   }
 
   /// Reports a write that happens before this read, but without the fences for its proxy between them.
@@ -209,18 +220,21 @@ class History::Comparison {
     return false;
   }
 
-  /// A strong write also happens before whatever comes after a strong read of its value, or of a later one.
+  /// A strong write also happens before whatever comes after a strong read of its value, or of a later one. Not all
+  /// such reads stay in the list, so for a volatile store, which is then one to a flag or a lock, any will do.
   bool has_observed(LinkId list, const Record& earlier) {
     if (earlier.kind == AccessKind::read || earlier.strength == Strength::weak) return false;
     for (LinkId id = list;; id = lists_.link(id).next) {
       const Record& reader = lists_.record(lists_.link(id).record);
-      if (reader.observes && lanes_not_after(reader, /*one_lane_suffices=*/true) == 0) return true;
+      const bool sets_flag = now_.kind == AccessKind::write && now_.strength == Strength::volatile_data;
+      if (reader.observes && (sets_flag || lanes_not_after(reader, /*one_lane_suffices=*/true) == 0)) return true;
       if (&reader == &earlier) return false;
     }
   }
 
   void report(LinkId list, const Record& earlier, Mask unordered) {
     using enum Race::Cause;
+    if (earlier.is_tentative && now_.is_tentative && earlier.kind != now_.kind) return;
     const Mask known = earlier.lanes_in(knowledge_.known);
     const Mask seen = earlier.lanes_in(knowledge_.seen.block) | earlier.lanes_in(knowledge_.seen.cluster) |
                       earlier.lanes_in(knowledge_.seen.device);

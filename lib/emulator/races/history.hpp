@@ -23,6 +23,7 @@ struct Race {
     // The rest are harmless on today's GPUs.
     no_acquire_after_ticket,  ///< no_acquire, in the last block of a reduction. Its cache cannot have the data yet.
     byte_in_atomic_word,      ///< An atomic on a word, and an access to only some of its bytes.
+    noncoherent_read,         ///< The write happens before the read, but the read's cache is not told of it.
     volatile_use,             ///< Both are strong, but volatile is all that keeps them apart.
     exit_during_copy,         ///< The block ends while a bulk copy may still read it. Both records are that read.
   };

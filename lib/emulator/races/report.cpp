@@ -28,6 +28,7 @@ std::string action_of(const Record& record, std::string_view bytes) {
 
 /// What is missing between the two accesses.
 std::string_view gap_of(const Race& race) {
+  if (race.cause == Race::Cause::noncoherent_read) return "through the read-only cache, after";
   if (race.cause == Race::Cause::no_proxy_fence) return "with no proxy fence since";
   if (race.cause == Race::Cause::no_map_acquire) return "with no proxy fence to acquire the tensor map since";
   if (race.cause == Race::Cause::no_acquire || race.cause == Race::Cause::no_acquire_after_ticket)
@@ -69,6 +70,8 @@ std::string_view advice_for(const Race& race) {
                  ? "one of the two is atomic only within its own block or cluster"
                  : "one of the two is atomic only within its own block";
     case Race::Cause::byte_in_atomic_word: return "this is harmless if the atomic leaves those bytes of its word alone";
+    case Race::Cause::noncoherent_read:
+      return "__ldg and const __restrict__ pointers may give the old bytes of data that the same launch writes";
     case Race::Cause::volatile_use: return "volatile does not make one thread wait for another";
     case Race::Cause::no_proxy_fence:
       if (race.later.stamp.is_async())
@@ -94,9 +97,9 @@ std::string_view advice_for(const Race& race) {
            "side";
   const bool is_same_warp = race.earlier.first_thread == race.later.first_thread;
   const bool is_same_store = race.earlier.step == race.later.step && race.later.kind == AccessKind::write;
-  return is_same_warp && !is_same_store
-             ? "the lanes of a warp need __syncwarp(); a shuffle or a vote does not order memory"
-             : "";
+  return is_same_warp && !is_same_store ? "even the lanes of one warp need a barrier, at least __syncwarp(); a shuffle "
+                                          "or a vote does not order memory"
+                                        : "";
 }
 
 }  // namespace

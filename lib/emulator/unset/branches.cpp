@@ -8,32 +8,31 @@ namespace {
 std::vector<std::uint32_t> successors_of(const Step& step, std::uint32_t index) {
   std::vector<std::uint32_t> successors = step.targets;
   if (step.opcode == Opcode::leave) successors.push_back(BranchSides::kEndOfFunction);
-  const bool jumps = step.opcode == Opcode::branch || step.opcode == Opcode::leave || step.opcode == Opcode::trap;
-  if (!jumps || step.guard != kNoGuard) successors.push_back(index + 1);
+  if (step.falls_through()) successors.push_back(index + 1);
   return successors;
 }
 
-}  // namespace
-
-bool has_effect(const Step& step) {
-  switch (step.opcode) {
-    case Opcode::store: return step.access.space != Space::local;
-    case Opcode::atomic:
-    case Opcode::async:
-    case Opcode::mbarrier:
-    case Opcode::barrier: return true;
-    default: return false;
-  }
+/// Code that is not optimised calls atomicCAS.
+bool calls_swap(const Program& program, const Step& step) {
+  const std::size_t constant =
+      step.opcode == Opcode::call ? step.operands[0] - kFirstConstant : program.constants.size();
+  return constant < program.constants.size() &&
+         program.functions.at(program.constants[constant]).name.find("atomicCAS") != std::string_view::npos;
 }
+
+}  // namespace
 
 // Only loops branch backwards (statement_order.hpp). So if the lowest of the steps that were reached is always followed
 // first, the sides have joined when one step is left.
 BranchSides::BranchSides(const Program& program, std::uint32_t branch) {
   std::set<std::uint32_t> visited;
   std::set<std::uint32_t> reached;
+  bool is_loop = false;
+  bool only_swaps = true;
   const auto follow = [&](std::uint32_t index) {
     visited.insert(index);
     for (const std::uint32_t next : successors_of(program.steps[index], index)) {
+      is_loop |= next == branch;
       if (!visited.contains(next)) reached.insert(next);
     }
   };
@@ -41,9 +40,11 @@ BranchSides::BranchSides(const Program& program, std::uint32_t branch) {
     const std::uint32_t index = reached.extract(reached.begin()).value();
     const Step& step = program.steps[index];
     results.insert(results.end(), step.results.begin(), step.results.end());
-    (step.access.operation == AtomicOperation::cas ? retries_swap : has_effects) |= has_effect(step);
+    has_effects |= step.has_effect;
+    only_swaps &= !step.has_effect || step.access.operation == AtomicOperation::cas || calls_swap(program, step);
     follow(index);
   }
+  retries_swap = is_loop && has_effects && only_swaps;
   if (!reached.empty()) join = *reached.begin();
 }
 

@@ -4,9 +4,6 @@
 
 namespace cubin::emulator {
 
-/// Whether other threads, or the launch's results, could tell that the step ran.
-bool has_effect(const Step& step);
-
 /// The code whose running a branch decides: all steps from the branch to where its sides join.
 struct BranchSides {
   static constexpr std::uint32_t kEndOfFunction = ~std::uint32_t{0};
@@ -15,8 +12,8 @@ struct BranchSides {
 
   std::uint32_t join = kEndOfFunction;
   std::vector<RegisterIndex> results;  ///< The registers that either side may write.
-  bool has_effects = false;            ///< Other than a compare-and-swap.
-  bool retries_swap = false;           ///< It has a compare-and-swap.
+  bool has_effects = false;
+  bool retries_swap = false;  ///< It repeats a loop whose only effect is a compare-and-swap.
 };
 
 }  // namespace cubin::emulator

@@ -29,6 +29,17 @@ class UnsetRegisters {
     return (masks_[reg].detailed & bit_of(lane)) != 0 ? sources_[reg][lane] : UnsetSource();
   }
 
+  /// Copies the sources of those of the lanes that have one, and returns which did.
+  Mask copy_sources(RegisterIndex reg, Mask lanes, PerLane<UnsetSource>& sources) const {
+    Mask copied = 0;
+    for_each_lane(lanes & masks_[reg].unset & masks_[reg].detailed, [&](unsigned lane) {
+      if (!sources_[reg][lane]) return;
+      sources[lane] = sources_[reg][lane];
+      copied |= bit_of(lane);
+    });
+    return copied;
+  }
+
   void mark_written(std::span<const RegisterIndex> registers, Mask lanes) {
     for (const RegisterIndex reg : registers) masks_[reg].unset &= ~lanes;
   }
@@ -57,7 +68,11 @@ class UnsetRegisters {
   }
 
   void assign(RegisterIndex reg, Mask lanes, const VectorRegister& bits, const PerLane<UnsetSource>& sources) {
-    for_each_lane(lanes, [&](unsigned lane) { assign(reg, lane, bits[lane], sources[lane]); });
+    if (lanes != kAllLanes)
+      return for_each_lane(lanes, [&](unsigned lane) { assign(reg, lane, bits[lane], sources[lane]); });
+    masks_[reg] = {~lanes_equal_to(bits, 0), kAllLanes};
+    bits_[reg] = bits;
+    sources_[reg] = sources;
   }
 
   void copy(RegisterIndex to, RegisterIndex from, Mask lanes) {

@@ -12,9 +12,9 @@ std::array<RegisterIndex, 2> address_registers(const Step& step) {
   return {step.address.base, step.address.base + (step.address.is_wide ? 1 : 0)};
 }
 
-/// A generic store to the thread's own stack has no effect.
+/// A generic store to the thread's own stack has no effect, and a callee's steps speak for themselves.
 bool has_effect_in(Warp& warp, const Step& step, Mask lanes) {
-  if (lanes == 0 || !has_effect(step)) return false;
+  if (lanes == 0 || !step.has_effect || step.opcode == Opcode::call) return false;
   return step.opcode != Opcode::store ||
          step.access.space_at(addresses_of(warp, step)[first_lane(lanes)]) != Space::local;
 }
@@ -99,9 +99,9 @@ void UnsetTracker::enter_branch(Warp& warp, const Step& step, Mask lanes) {
   std::vector<RegisterIndex> deciding = step.sources;
   deciding.push_back(step.guard);
   const PerLane<UnsetSource> sources = sources_in(warp, deciding, lanes);
-  if (sides.has_effects) report(warp, first_lane(lanes), "branched on", sources[first_lane(lanes)]);
   // A loop that changes one byte by compare-and-swap also compares the word's other bytes, but only with themselves.
   if (sides.retries_swap) return;
+  if (sides.has_effects) report(warp, first_lane(lanes), "branched on", sources[first_lane(lanes)]);
   mark_unset(sides.results, lanes, sources);
   undecided_ |= lanes;
   for_each_lane(lanes, [&](unsigned lane) {
@@ -151,9 +151,10 @@ UnsetSource UnsetTracker::source_in(Warp& warp, std::span<const RegisterIndex> r
 }
 
 PerLane<UnsetSource> UnsetTracker::sources_in(Warp& warp, std::span<const RegisterIndex> registers, Mask lanes) {
-  PerLane<UnsetSource> sources{};
+  PerLane<UnsetSource> sources;
   lanes &= registers_.lanes(registers);
-  if (lanes != 0) sources.fill(source_in(warp, registers, first_lane(lanes)));
+  sources.fill(lanes != 0 ? source_in(warp, registers, first_lane(lanes)) : UnsetSource());
+  for (const RegisterIndex reg : registers) lanes &= ~registers_.copy_sources(reg, lanes, sources);
   for_each_lane(lanes, [&](unsigned lane) { sources[lane] = source_in(warp, registers, lane); });
   return sources;
 }

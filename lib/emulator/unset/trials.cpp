@@ -79,6 +79,11 @@ void Trials::run_trials(Warp& warp, const Step& step, Handler handler, Mask lane
     try_with([&](unsigned position, unsigned) { return 0 - (choice >> position % independent & 1); });
   if (step.spread < Spread::halves || step.opcode == Opcode::matrix) return;
 
+  if (step.opcode == Opcode::collective) {  // As match does, it may test the lanes for equality with each other.
+    const Source& first = sources_.front();
+    const Mask set = lanes & lanes_equal_to(first.unset, 0);
+    if (set != 0) try_with([&](unsigned, unsigned) { return first.value[first_lane(set)]; });
+  }
   for (const std::uint32_t extreme : kExtremes) try_with([=](unsigned, unsigned) { return extreme; });
   if (step.opcode != Opcode::compute || step.operands.size() < 3) return;
   // A test for equality changes only with the other operand's value.
