@@ -1,6 +1,7 @@
 #include "emulator/idioms.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "emulator/data_flow.hpp"
 
@@ -169,7 +170,7 @@ class IdiomFinder {
   /// Code that is not optimised branches to a jump, or over one. This is the furthest of those ways.
   [[nodiscard]] std::uint32_t destination_of(const Step& branch) const {
     std::uint32_t furthest = branch.targets[0];
-    for (const Step* const side : {&steps_[furthest], &branch + 1}) {
+    for (const Step* const side : {&std::as_const(steps_)[furthest], &branch + 1}) {
       if (side->opcode == Opcode::branch && side->guard == kNoGuard) furthest = std::max(furthest, side->targets[0]);
     }
     return furthest;
