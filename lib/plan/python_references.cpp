@@ -22,7 +22,7 @@ class ReferenceBinder {
       scope_.restart_clock();
       Arguments arguments{.seed = plan_.seed};
       for (const reference::Parameter& parameter : call.parameters()) add_argument(parameter, arguments, python);
-      if (is_init && python.reads_final) refuse("it reads `final`, so it cannot be an init");
+      if (is_init && python.reads_final) refuse("it reads `final`, or a let that does, so it cannot be an init");
       call.bind(std::move(arguments), buffer.layout.name);
       python.call = [&call, context, layout = buffer.layout, is_complex = buffer.is_complex](
                         std::span<const expr::BufferView> buffers, const Deadline& deadline) {
@@ -40,6 +40,11 @@ class ReferenceBinder {
       python.reads_final = true;
     } else if (scope_.is_variable(name)) {
       arguments.values[name] = value_of(name, python.where);
+    } else if (const std::optional<std::size_t> let = find_let(name)) {
+      const expr::BufferSymbol& symbol = scope_.buffers()[*let];
+      arguments.initial[name] = {*let, plan_.buffers[*let].is_complex, symbol.is_single_value()};
+      python.initial_reads.push_back(*let);
+      python.reads_final |= symbol.reads_final;
     } else if (const auto found = arrays.find(name); found != arrays.end()) {
       const std::size_t buffer = found->second.buffer;
       if (plan_.buffers[buffer].is_poisoned()) {
@@ -63,6 +68,13 @@ class ReferenceBinder {
       if (buffer.is_named) arrays[buffer.layout.name] = {index, buffer.is_complex};
     }
     return arrays;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> find_let(const std::string& name) const {
+    for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
+      if (plan_.buffers[index].is_let && plan_.buffers[index].layout.name == name) return index;
+    }
+    return std::nullopt;
   }
 
   /// Swept text is a number if it can be evaluated, as "2 ** 10" can, and otherwise a string, as "f16" is.

@@ -80,6 +80,12 @@ def test_any_part_of_a_launch_may_vary(run, entry):
     run(mixing([1, 1, 2, 2] * 2, loop("r in range(2) for t in range(1, 3) for u in range(2)", entry))).expect(0)
 
 
+def test_a_let_is_hidden_by_a_loop_variable_and_cannot_be_filled(tool, run):
+    lets = {"t": "y[0] + 1"}
+    run(mixing([0, 1], loop("t in range(2)", mix("t")), let=lets)).expect(0)
+    tool.check(mixing([], {"fill": "t", "value": 0}, let=lets)).expect(2, "t is a let")
+
+
 def test_buffers_take_turns(run):
     buffers = {"b0": buffer("i32", init="i", expect="i + 6"), "b1": buffer("i32", expect="b0[i] + 5")}
     step = launch("next", "b${t}", "b${u}", block=32)

@@ -132,6 +132,32 @@ def test_a_result_may_be_a_view_or_of_another_type(on_cpu, python, result):
     on_cpu(idle(buffers)).expect(0)
 
 
+def test_lets_are_numbers_or_arrays(run, python):
+    reference = python("""
+        def f(one, total, shifted, late):
+            assert (type(one), type(total), shifted.dtype) == (int, float, np.float64)
+            return shifted - total + one + late
+    """)
+    lets = {
+        "one": "n // n",
+        "total": "sum(x[j] for j in range(n))",
+        "shifted": {"shape": "n", "value": "x[i] + total"},
+        "late": "int(final.y[0] > 5)",
+    }
+    run(add_one(y={"expect": reference}, let=lets)).expect(0)
+    run(add_one(x={"init": python("def f(late): pass")}, let=lets)).expect(2, "cannot be an init")
+    run(add_one(y={"expect": python("def f(w): pass")}, let={"w": "int(x[0]) + 2 ** 70"})).expect(2, "beyond 64 bits")
+
+
+def test_a_let_may_read_what_python_filled(tool, run, python):
+    reference = python("def f(ramp): return ramp / 4")
+    lets = {"ramp": {"shape": "n", "value": "i"}, "next": {"shape": "n", "value": "x[i] + 1"}}
+    spec = add_one(x={"init": reference}, y={"expect": "next[i]"}, let=lets)
+    run(spec, "--strict").expect(0)
+    tool.check(spec, "--strict").expect(0)
+    tool.check(spec, "--strict", "--set", "n=2**30").expect(0)
+
+
 def test_large_and_empty_arrays_cross(on_cpu, python):
     buffers = {
         "x": buffer("i32", "n", init=python("def f(n): return np.arange(n, dtype='i4')\ndef g(x): return x[::-1]")),
