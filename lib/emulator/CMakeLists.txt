@@ -5,12 +5,14 @@ cubin_add_module(emulator
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
           races/remote_accesses.cpp races/synchronization.cpp
           unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp
+          wgmma/registers.cpp wgmma/warpgroup.cpp
           instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp
           instructions/comparison.cpp instructions/control.cpp instructions/conversion.cpp instructions/floating.cpp
           instructions/half.cpp instructions/instructions.cpp instructions/integer.cpp instructions/load_store.cpp
           instructions/matrix.cpp instructions/mbarrier.cpp instructions/move.cpp instructions/special_registers.cpp
           instructions/system_calls.cpp instructions/texture_fetch.cpp
           instructions/bulk.cpp instructions/remote_store.cpp instructions/tensormap.cpp
+          instructions/tensor_core.cpp instructions/wgmma.cpp
   USES image
   # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.
   OPTIONS -fno-math-errno -fno-trapping-math -funroll-loops)

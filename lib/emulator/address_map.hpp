@@ -37,6 +37,9 @@ constexpr Space space_of(std::uint64_t address) {
 inline constexpr std::uint32_t kDynamicSharedBase = 0x400;
 inline constexpr std::uint32_t kStaticSharedBase = 0x4'0000;
 
+/// wgmma's descriptors reach only the shared addresses below this.
+inline constexpr std::uint32_t kDescribedSharedEnd = 0x4'0000;
+
 /// As on a GPU, the top byte of a shared address is the rank of a block in its cluster, and the address of a block's
 /// own variable has its own rank there.
 inline constexpr std::uint32_t kBlockWindowSize = 1 << 24;

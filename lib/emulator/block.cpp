@@ -14,6 +14,7 @@ Block::Block(Cluster& cluster, const Launch& launch, std::uint32_t rank)
   const std::uint32_t warp_count = (info_.thread_count() + kWarpSize - 1) / kWarpSize;
   warps_.reserve(warp_count);
   for (std::uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, cluster.scheduler, index);
+  if (program().has_wgmma) warpgroups_.resize((warp_count + Warpgroup::kWarps - 1) / Warpgroup::kWarps);
 }
 
 void Block::start(std::uint64_t cluster_index) {
@@ -21,6 +22,7 @@ void Block::start(std::uint64_t cluster_index) {
   ticks_ = copies_issued_ = 0;
   poisoner_.fill(shared_, 0, shared_.size());
   for (Warp& warp : warps_) warp.reset();
+  for (Warpgroup& warpgroup : warpgroups_) warpgroup.reset(program().register_count);
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
   incoming_.clear();

@@ -3,6 +3,7 @@
 #include "emulator/grid.hpp"
 #include "emulator/incoming_copies.hpp"
 #include "emulator/warp.hpp"
+#include "emulator/wgmma/warpgroup.hpp"
 
 namespace cubin::emulator {
 
@@ -46,6 +47,7 @@ class Block {
   [[nodiscard]] std::span<Warp> warps() { return warps_; }
   [[nodiscard]] Storage& shared() { return shared_; }
   [[nodiscard]] IncomingCopies& incoming() { return incoming_; }
+  [[nodiscard]] Warpgroup& warpgroup_of(const Warp& warp) { return warpgroups_[warp.index() / Warpgroup::kWarps]; }
   [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
   [[nodiscard]] bool is_observed() const { return !observers_.empty(); }
@@ -89,6 +91,7 @@ class Block {
   Storage shared_;
   IncomingCopies incoming_;
   std::vector<Warp> warps_;
+  std::vector<Warpgroup> warpgroups_;  // None unless the program has wgmma.
   Observers observers_;
   std::uint32_t live_warps_ = 0;
   std::array<Barrier, kBarriers> barriers_;

@@ -38,13 +38,30 @@ Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
   if (variable.is_extern) return {Space::shared, kDynamicSharedBase, 0};
   const auto [entry, is_new] = shared_.try_emplace(&variable);
   if (!is_new) return entry->second;
+  constexpr std::uint64_t kSmallestOperand = 128;
+  const std::uint64_t address =
+      has_wgmma_ && variable.size() >= kSmallestOperand ? place_for_wgmma(variable) : place_apart(variable);
+  program_.shared_variables.push_back(
+      {std::string(variable.name), static_cast<std::uint32_t>(address), static_cast<std::uint32_t>(variable.size())});
+  return entry->second = {Space::shared, address, variable.size()};
+}
+
+std::uint64_t ProgramBuilder::place_apart(const ptx::Variable& variable) {
   const std::uint64_t address =
       align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunRange));
   shared_end_ = address + variable.size() + 2 * kOverrunRange;
   if (shared_end_ > kBlockWindowSize) refuse("the shared variable {} is too large", variable.name);
-  program_.shared_variables.push_back(
-      {std::string(variable.name), static_cast<std::uint32_t>(address), static_cast<std::uint32_t>(variable.size())});
-  return entry->second = {Space::shared, address, variable.size()};
+  return address;
+}
+
+/// What a wgmma may read must fit below kDescribedSharedEnd, with the dynamic shared memory. So these variables go down
+/// from there, and have less room between them.
+std::uint64_t ProgramBuilder::place_for_wgmma(const ptx::Variable& variable) {
+  constexpr std::uint64_t kGap = 1024;
+  const std::uint64_t alignment = std::max(variable.alignment, kGap);
+  if (variable.size() + kGap + std::max<std::uint64_t>(alignment, kDynamicSharedBase) > described_start_)
+    unsupported("the CPU device has no room for the shared variable {} within wgmma's reach", variable.name);
+  return described_start_ = (described_start_ - kGap - variable.size()) / alignment * alignment;
 }
 
 void ProgramBuilder::reserve_system_shared() {

@@ -17,7 +17,7 @@ struct Symbol {
 
 class ProgramBuilder {
  public:
-  explicit ProgramBuilder(const Module& module) : module_(module) {}
+  explicit ProgramBuilder(const Module& module) : module_(module), has_wgmma_(module.mentions("wgmma.mma_async")) {}
 
   [[nodiscard]] const Module& module() const { return module_; }
   [[nodiscard]] Program& program() { return program_; }
@@ -36,13 +36,17 @@ class ProgramBuilder {
 
  private:
   RegisterIndex add_constant(std::uint64_t bits);
+  std::uint64_t place_for_wgmma(const ptx::Variable& variable);
+  std::uint64_t place_apart(const ptx::Variable& variable);
 
   const Module& module_;
+  bool has_wgmma_;
   Program program_;
   std::unordered_map<std::uint64_t, RegisterIndex> constants_;
   std::unordered_map<std::uint64_t, RegisterIndex> shared_addresses_;
   std::map<const ptx::Variable*, Symbol> shared_;
   std::uint64_t shared_end_ = 0;
+  std::uint64_t described_start_ = kDescribedSharedEnd;
 };
 
 class FunctionBuilder {

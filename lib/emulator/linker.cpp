@@ -3,6 +3,7 @@
 #include "emulator/idioms.hpp"
 #include "emulator/instructions/instructions.hpp"
 #include "emulator/statement_order.hpp"
+#include "emulator/wgmma/registers.hpp"
 #include "emulator/written_regions.hpp"
 #include "support/error.hpp"
 
@@ -55,6 +56,7 @@ class Linker {
     // Callees come first. A warp runs its lowest step, so lanes that skipped a call wait for those that made it.
     for (FunctionBuilder* const function : callees_first_) append(*function);
     find_purposes(program);
+    watch_wgmma_registers(program);
     program.store_roots = find_store_roots(program);
     return std::move(program);
   }

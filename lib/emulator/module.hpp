@@ -15,6 +15,7 @@ class Module {
   Module(std::string text, Memory& memory);
 
   [[nodiscard]] const ptx::Module& syntax() const { return syntax_; }
+  [[nodiscard]] bool mentions(std::string_view text) const { return text_.find(text) != std::string::npos; }
   [[nodiscard]] Memory& memory() const { return memory_; }
 
   /// Null unless the module calls malloc.

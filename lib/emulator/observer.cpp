@@ -4,6 +4,7 @@
 
 #include "image/signature.hpp"
 #include "support/bytes.hpp"
+#include "support/error.hpp"
 #include "support/format.hpp"
 
 namespace cubin::emulator {
@@ -17,6 +18,10 @@ BlockInfo::BlockInfo(const Program& code, const Extent& grid_size, const Extent&
       cluster_blocks(static_cast<std::uint32_t>(volume_of(cluster_size))),
       rank(rank_in_cluster),
       shared_variables(code.shared_variables) {
+  for (const SharedVariable& variable : shared_variables) {
+    if (variable.address - kDynamicSharedBase < dynamic_shared)
+      unsupported("the CPU device has no room for {} within wgmma's reach", name_of(variable));
+  }
   shared_variables.push_back({"", kDynamicSharedBase, dynamic_shared});
   for (SharedVariable& variable : shared_variables) {
     variable.offset = shared_bytes;

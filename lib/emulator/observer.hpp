@@ -144,6 +144,12 @@ enum class MbarrierEvent : std::uint8_t {
   pass,      ///< The lanes have seen that a phase is complete.
 };
 
+/// Uses of a wgmma's registers that PTX leaves undefined, but that deserve only a warning (wgmma/registers.hpp).
+enum class WgmmaLapse : std::uint8_t {
+  no_fence,    ///< ptxas adds the fence itself.
+  a_refilled,  ///< A is overwritten after a wait that left its wgmma in flight. Triton 3.6's own code does that.
+};
+
 /// A bit for each warp of a block.
 using WarpMask = std::uint32_t;
 
@@ -189,6 +195,8 @@ class Observer {
   /// The lanes' copies by `last.engine`, up to `last.number`, are complete: for the lanes themselves or, if `last` has
   /// an mbarrier, for whoever waits for its phase.
   virtual void on_copies_complete(const Actor& /*actor*/, const AsyncCopy& /*last*/) {}
+
+  virtual void on_wgmma_lapse(WgmmaLapse /*lapse*/, const std::string& /*message*/) {}
 
   /// All of the block's threads have exited.
   virtual void on_end() {}

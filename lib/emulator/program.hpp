@@ -94,6 +94,7 @@ enum class Opcode : std::uint8_t {
   sync_warp,   ///< bar.warp.sync.
   barrier,     ///< A barrier of the block or the cluster. Immediate: BarrierFlags.
   matrix,      ///< mma, movmatrix. Immediate: 1 if integer results saturate.
+  wgmma,       ///< Immediate: a product's WgmmaFlags, or the groups that a wait leaves pending.
   texture,     ///< Immediate: the channel of tld4, or the axis of txq.
   branch,      ///< bra, brx.
   call,        ///< Immediate: the index in Program::calls.
@@ -125,7 +126,8 @@ struct Step {
   Mask guard_inversion = 0;               ///< All ones for `@!p`.
   std::uint32_t origin = 0;               ///< An index in Program::origins.
   std::uint32_t immediate = 0;            ///< See Opcode.
-  Handler inner = nullptr;  ///< The work itself, if `run` only makes lanes converge or sets the rounding mode.
+  Handler inner = nullptr;    ///< The work itself, if `run` only makes lanes converge or sets the rounding mode.
+  Handler watched = nullptr;  ///< What `run` was, if it now first checks for registers that a wgmma is using.
   Opcode opcode = Opcode::compute;
   bool converges = false;   ///< `run` only makes lanes converge.
   bool is_aligned = false;  ///< A barrier that a warp's lanes must all reach at this one step.
@@ -216,6 +218,7 @@ struct Program {
   std::unordered_map<std::uint64_t, Function> functions;  ///< By address.
   std::vector<CallSite> calls;
   StoreRoots store_roots;
+  bool has_wgmma = false;
   bool reads_signals = false;  ///< Whether any step could acquire what another has released.
   bool uses_async_proxy = false;
 

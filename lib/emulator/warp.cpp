@@ -236,6 +236,8 @@ void Warp::fault(unsigned lane, std::string_view what) const { throw Error(Error
 
 std::vector<Warp::Position> Warp::positions() const {
   if (barrier_ == kClusterBarrier) return {{barrier_step_, live_, "at the cluster's barrier"}};
+  if (barrier_ == Warpgroup::kBarrier)
+    return {{barrier_step_, live_, "for the rest of the warpgroup to begin a wgmma,"}};
   if (barrier_) return {{barrier_step_, live_, formatted("at barrier {}", *barrier_)}};
   std::vector<Position> positions;
   for (const Path& path : ready_)

@@ -51,14 +51,9 @@ std::optional<std::string> ruled_out_by_only(const spec::Spec& spec, const spec:
 
 std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,
                                                          const device::Properties& device) {
-  if (!spec.requirements.sm) return std::nullopt;
-  Scope scope(spec, chosen, device);
-  return required_architecture(spec, scope);
-}
-
-std::optional<image::Architecture> required_architecture(const spec::Spec& spec, Scope& scope) {
   const std::optional<spec::Text>& sm = spec.requirements.sm;
   if (!sm) return std::nullopt;
+  Scope scope(spec, chosen, device);
   std::string text = scope.text(*sm);
   if (scope.is_variable(text)) text = scope.text({"${" + text + "}", sm->where});
   std::optional<image::Architecture> architecture = image::Architecture::parse(lowercase(text));

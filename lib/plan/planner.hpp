@@ -21,7 +21,6 @@ std::optional<std::string> ruled_out_by_only(const spec::Spec& spec, const spec:
 /// The architecture that the case's `requires` names, if any.
 std::optional<image::Architecture> required_architecture(const spec::Spec& spec, const spec::Case& chosen,
                                                          const device::Properties& device);
-std::optional<image::Architecture> required_architecture(const spec::Spec& spec, Scope& scope);
 
 /// Why the case is skipped on this device, if it is.
 std::optional<std::string> unmet_requirement(const spec::Spec& spec, const spec::Case& chosen,

@@ -1,7 +1,6 @@
 #include "plan/triton_modules.hpp"
 
 #include "plan/packing.hpp"
-#include "plan/planner.hpp"
 #include "plan/triton_descriptor.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
@@ -11,8 +10,6 @@ namespace {
 
 using toolchain::TritonOutput;
 using toolchain::TritonRequest;
-
-constexpr unsigned kBeforeHopper = 89;
 
 TritonRequest::Constant value_of(const spec::Formula& formula, Scope& scope) {
   const std::string& text = formula.text();
@@ -82,15 +79,6 @@ TritonRequest triton_request(const spec::Module& module, const spec::Launch& lau
   return request;
 }
 
-bool requires_hopper(const spec::Spec& spec, Scope& scope) {
-  const std::optional<image::Architecture> required = required_architecture(spec, scope);
-  return required && required->sm > kBeforeHopper;
-}
-
-bool needs_hopper(const TritonOutput& output) {
-  return output.ptx.find("wgmma.") != std::string::npos || output.ptx.find("cp.async.bulk") != std::string::npos;
-}
-
 TritonKernel kernel_from(const TritonOutput& output, const std::string& path, const Target& target) {
   compiler::Output code;
   append(code.cubin, as_bytes(output.machine_code));
@@ -103,25 +91,11 @@ TritonKernel kernel_from(const TritonOutput& output, const std::string& path, co
 
 }  // namespace
 
-/// The CPU device has no wgmma and no TMA. With `may_be_older`, a kernel that would use them is compiled for sm_89
-/// instead.
-std::shared_ptr<const TritonOutput> TritonModules::compile(TritonRequest request, bool may_be_older) {
-  std::shared_ptr<const TritonOutput> output = compiler_.compile(request);
-  if (!may_be_older || !needs_hopper(*output)) return output;
-  request.architecture = {kBeforeHopper};
-  try {
-    return compiler_.compile(request);
-  } catch (const Error&) {
-    return output;  // The device will say what it lacks.
-  }
-}
-
 const TritonKernel& TritonModules::load(const spec::Spec& spec, const spec::Launch& launch, Scope& scope,
                                         const Target& target) {
   const TritonRequest request = triton_request(spec.module_of(launch), launch, scope, target);
   return *in_context(launch.where.text(), [&] {
-    const std::shared_ptr<const TritonOutput> output =
-        compile(request, target.device.runs_only_ptx && !requires_hopper(spec, scope));
+    const std::shared_ptr<const TritonOutput> output = compiler_.compile(request);
     return &kernels_.get({output.get(), target.device.runs_only_ptx},
                          [&] { return kernel_from(*output, request.path, target); });
   });

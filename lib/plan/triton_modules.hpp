@@ -19,8 +19,6 @@ class TritonModules {
   const TritonKernel& load(const spec::Spec& spec, const spec::Launch& launch, Scope& scope, const Target& target);
 
  private:
-  std::shared_ptr<const toolchain::TritonOutput> compile(toolchain::TritonRequest request, bool may_be_older);
-
   toolchain::TritonCompiler compiler_;
   Memo<std::pair<const toolchain::TritonOutput*, bool>, TritonKernel> kernels_;  // The bool: only PTX runs.
 };

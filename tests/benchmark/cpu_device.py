@@ -1,10 +1,11 @@
-"""A tiled matmul on the CPU device, beside a plain triple loop."""
+"""Matmuls on the CPU device: a tiled one beside a plain triple loop, and Triton's beside Triton's interpreter."""
 
 import functools
 import json
 import os
+import subprocess
 
-from measure import CASES, ROOT, need
+from measure import CASES, ROOT, SkippedError, need
 
 BLOCKS = CASES / "kernels" / "blocks.cu"
 SIZE = 384
@@ -53,3 +54,35 @@ def run(bench):
         launch = {"kernel": "reverse", "grid": blocks, "block": 256, "shared": 16384, "args": [None, None, {"i32": 0}]}
         peak = bench.peak_mebibytes(command_for("grid.json", {"module": "blocks.ptx", "launches": [launch]}))
         bench.hold(f"Peak memory for {blocks:,} blocks of 16 KiB", peak, "MiB")
+
+
+def triton(bench):
+    size = 512
+    source = ROOT / "tests" / "benchmark" / "triton_matmul.py"
+    python = os.environ.get("CUBIN_PYTHON", bench.build / "peers" / "triton" / "bin" / "python")
+    if subprocess.run([need(python), "-c", "import numpy, triton"], capture_output=True, check=False).returncode:
+        raise SkippedError("needs Triton and NumPy in CUBIN_PYTHON")
+    environment = {**os.environ, "CUBIN_PYTHON": str(python)}
+    one_core = ["taskset", "--cpu-list", max(os.sched_getaffinity(0))]
+    matrix = {"type": "f16", "shape": [size, size]}
+    factor = {**matrix, "init": {"uniform": [-1, 1]}}
+    for tile, depth, instruction in ((128, 64, "wgmma"), (64, 32, "wgmma"), (32, 32, "mma")):
+        constants = {"size": size, "tile": tile, "depth": depth}
+        launch = {"kernel": "matmul", "grid": [size // tile] * 2, "args": [*"abc"], "constants": constants}
+        spec = {"module": str(source), "buffers": {"a": factor, "b": factor, "c": matrix}, "launches": [launch]}
+        (bench.scratch / "spec.json").write_text(json.dumps(spec))
+        checked = [*one_core, bench.tool, "run", "--device", "cpu", "spec.json"]
+        interpreter = [*one_core, python, source, size, tile, depth]
+        in_python = functools.partial(bench.run, env=environment)
+        ours, with_checks, theirs = bench.medians(
+            [
+                functools.partial(in_python, [*checked, "--no-races"]),
+                functools.partial(in_python, checked),
+                functools.partial(in_python, interpreter, "seconds", env={**environment, "TRITON_INTERPRET": "1"}),
+            ],
+            rounds=5,
+        )
+        bench.as_long(f"A {size}^3 matmul in tiles of {tile}, by {instruction}", ours, theirs, at_most=0.2)
+        launch_alone = float((bench.scratch / "seconds").read_text())
+        bench.as_long("  against the interpreter's launch alone", ours, launch_alone, at_most=None)
+        bench.as_long("  with the checks, against without", with_checks, ours, at_most=3)

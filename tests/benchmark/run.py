@@ -22,6 +22,7 @@ BENCHMARKS = {
     "embed": embedding.embed,
     "inspect": embedding.inspect,
     "cpu": cpu_device.run,
+    "triton": cpu_device.triton,
     "checks": checks.run,
     "growth": growth.run,
     "mutation": mutation.run,

@@ -136,11 +136,11 @@ def test_the_first_faulty_block_is_reported(run_on_cpu):
 
 
 def test_a_missing_instruction_matters_only_to_kernels_that_reach_it(run_on_cpu):
-    prelude = """__noinline__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); }
-                 __global__ void other(int* y) { if (*y) fence(); }"""
+    prelude = """__noinline__ void publish() { asm volatile("multimem.st.f32 [%0], 0f00000000;" ::"l"(0L)); }
+                 __global__ void other(int* y) { if (*y) publish(); }"""
     run_on_cpu(kernel("int*", "", OUT, prelude=prelude)).expect(0)
     run_on_cpu(kernel("int*", "", OUT, prelude=prelude, kernel="other")).expect(
-        3, "lacks the instruction wgmma.fence.sync.aligned"
+        3, "lacks the instruction multimem.st.f32"
     )
 
 

@@ -14,10 +14,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from differential import clusters, forms, tma
+from differential import clusters, forms, tma, wgmma
 from differential.operands import THREADS, Kind, column
 
-FAMILIES = forms.FAMILIES | clusters.FAMILIES | tma.FAMILIES
+FAMILIES = forms.FAMILIES | clusters.FAMILIES | tma.FAMILIES | wgmma.FAMILIES
 ANSWERS = Path(__file__).parent / "answers"
 MAX_OPERANDS = 10
 MAX_RESULTS = 4

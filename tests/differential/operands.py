@@ -40,6 +40,11 @@ def integer_edges(width):
 def small_whole_float(pick, name):
     """Sums of products of these are exact, however a tensor core rounds."""
     value = pick.randint(-4, 4)
+    if name in ("e4m3", "e5m2"):
+        half = struct.unpack("H", struct.pack("e", value))[0]
+        if name == "e5m2" or value == 0:
+            return half >> 8
+        return half >> 15 << 7 | ((half & 0x7FFF) >> 7) - (8 << 3)  # The exponent's bias is 7, not 15.
     if name == "bf16":
         return struct.unpack("I", struct.pack("f", value))[0] >> 16
     return int.from_bytes(struct.pack({"f16": "e", "f32": "f", "f64": "d"}[name], value), "little")
@@ -47,7 +52,10 @@ def small_whole_float(pick, name):
 
 @dataclass(frozen=True)
 class Kind:
-    """A float type, or a pair of one; b16, b32, b64 or pred; count; lane; or a float type after `whole_`."""
+    """A float type, or a pair of one; b16, b32, b64 or pred; count; lane; or a float type after `whole_`.
+
+    The 8-bit floats come only whole and in fours, as in whole_e4m3x4.
+    """
 
     name: str
 
@@ -57,7 +65,7 @@ class Kind:
 
     @property
     def width(self):
-        if self.name in ("pred", "count", "lane"):
+        if self.name in ("pred", "count", "lane") or self.name.endswith("x4"):
             return 32
         return int(self.element.lstrip("bf")) * (2 if self.name.endswith("x2") else 1)
 
@@ -73,6 +81,8 @@ class Kind:
         if self.name.endswith("x2"):
             half = Kind(self.name.removesuffix("x2"))
             return half.draw(pick, edge) | half.draw(pick, pick.choice([None, pick.randrange(EDGES)])) << 16
+        if self.name.endswith("x4"):
+            return int.from_bytes([small_whole_float(pick, self.element[:-2]) for _ in range(4)], "little")
         if self.name.startswith("whole_"):
             return small_whole_float(pick, self.element)
         if self.name in ("pred", "lane"):

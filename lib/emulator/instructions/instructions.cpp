@@ -36,7 +36,7 @@ void decode_statement(Decoder& decoder) {
       table_of({integer_instructions(), bit_instructions(), comparison_instructions(), conversion_instructions(),
                 move_instructions(), load_store_instructions(), atomic_instructions(), async_instructions(),
                 tensormap_instructions(), mbarrier_instructions(), collective_instructions(), control_instructions(),
-                matrix_instructions(), texture_instructions()});
+                matrix_instructions(), wgmma_instructions(), texture_instructions()});
   if (const auto found = floats.find(decoder.opcode()); found != floats.end()) {
     const Type type = decoder.peek_type();
     if (is_half_type(type) && !decoder.has("f32")) return decode_half(decoder);

@@ -35,6 +35,7 @@ Instructions mbarrier_instructions();
 Instructions collective_instructions();
 Instructions control_instructions();
 Instructions matrix_instructions();
+Instructions wgmma_instructions();
 Instructions texture_instructions();
 
 void decode_statement(Decoder& decoder);

@@ -3,18 +3,14 @@
 // A fragment is a matrix spread over a warp's registers. One rule gives the layout of all: the matrix is cut into tiles
 // of 8 rows, and in each tile four lanes share a row. B is taken as its transpose. PTX leaves wmma's layout open, but
 // the GPU follows the same rule.
-// Products are summed in double and rounded once; PTX does not say how tensor cores round.
 #include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/tensor_core.hpp"
 #include "numeric/layout.hpp"
-#include "numeric/number.hpp"
-#include "numeric/rounding.hpp"
 
 namespace cubin::emulator {
 namespace {
 
 using numeric::ElementType;
-
-constexpr std::size_t kMaxElements = 512;
 
 enum class Role : std::uint8_t { a, b, accumulator };
 
@@ -28,15 +24,27 @@ struct Fragment {
   [[nodiscard]] unsigned distinct_elements() const { return unsigned{rows} * columns / kWarpSize; }
   [[nodiscard]] unsigned register_count() const { return distinct_elements() * size_of(type) / 4; }
 
-  /// Where a lane's element is in the matrix, as row * columns + column.
-  [[nodiscard]] unsigned position(unsigned lane, unsigned element) const {
-    const unsigned run = role == Role::accumulator ? 2 : std::max(4 / size_of(type), 1U);
-    const unsigned tile = element / run;
-    const unsigned tiles_down = rows / 8U;
-    const unsigned tiles_across = columns / (4 * run);
-    const unsigned row = lane / 4 + 8 * (role == Role::b ? tile / tiles_across : tile % tiles_down);
-    return row * columns + 4 * run * (role == Role::b ? tile % tiles_across : tile / tiles_down) + lane % 4 * run +
-           element % run;
+  /// How many elements a lane holds side by side.
+  [[nodiscard]] unsigned run() const { return role == Role::accumulator ? 2 : tile_depth(type) / 4; }
+  [[nodiscard]] unsigned tiles_down() const { return rows / kTileRows; }
+  [[nodiscard]] unsigned tiles_across() const { return columns / (4 * run()); }
+
+  /// The row and the column, in tiles, of a tile of the registers.
+  [[nodiscard]] std::pair<unsigned, unsigned> place_of(unsigned tile) const {
+    if (role == Role::b) return {tile / tiles_across(), tile % tiles_across()};
+    return {tile % tiles_down(), tile / tiles_down()};
+  }
+
+  /// Where each lane's element is in a matrix whose rows and columns are so far apart.
+  template <typename Offset>
+  [[nodiscard]] PerLane<Offset> offsets_of(unsigned element, Offset row_stride, Offset column_stride) const {
+    const unsigned length = run();
+    const auto [down, across] = place_of(element / length);
+    const Offset first = down * kTileRows * row_stride + (4 * length * across + element % length) * column_stride;
+    PerLane<Offset> offsets;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      offsets[lane] = first + lane / 4 * row_stride + lane % 4 * length * column_stride;
+    return offsets;
   }
 };
 
@@ -49,54 +57,52 @@ u64 get_element(const VectorRegister* file, const Fragment& fragment, const Regi
   return low >> (8 * (offset % 4)) & numeric::low_bits(width_of(fragment.type));
 }
 
-void set_element(VectorRegister* file, const Fragment& fragment, const RegisterIndex* registers, unsigned lane,
-                 unsigned element, u64 bits) {
-  const unsigned offset = element * size_of(fragment.type);
-  u32& word = file[registers[offset / 4]][lane];
-  word = (offset % 4 == 0 ? 0 : word) | static_cast<u32>(bits << (8 * (offset % 4)));
-  if (size_of(fragment.type) == 8) file[registers[offset / 4 + 1]][lane] = static_cast<u32>(bits >> 32);
-}
+/// No shape has more tiles down A or B, or more tiles of sums.
+constexpr std::size_t kMaxTiles = 4;
 
-using Matrix = std::array<double, kMaxElements>;
-
-void gather(Warp& warp, const Fragment& fragment, const RegisterIndex* registers, Matrix& matrix) {
-  const u64 kept = fragment.type == ElementType::f32 && fragment.role != Role::accumulator ? ~u64{0x1fff} : ~u64{0};
-  for (unsigned element = 0; element < fragment.distinct_elements(); ++element) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      const u64 bits = get_element(warp.registers(0), fragment, registers, lane, element) & kept;
-      matrix[fragment.position(lane, element)] =
-          is_float(fragment.type) ? decode_float(fragment.type, bits) : decode_integer(fragment.type, bits).to_double();
-    }
+void decode_strips(const VectorRegister* file, const Fragment& fragment, const RegisterIndex* registers,
+                   std::array<Strip, kMaxTiles>& strips) {
+  const std::size_t words = fragment.type == ElementType::f64 ? 2 : 1;
+  for (unsigned tile = 0; tile < fragment.register_count() / words; ++tile) {
+    const auto [down, across] = fragment.place_of(tile);
+    strips[down].decode(fragment.type, &file[registers[tile * words]], across * tile_depth(fragment.type));
   }
 }
 
 /// For each of D, A, B and C the operands are a constant that holds its Fragment, and then its registers.
 /// The immediate is 1 if integer results saturate.
 void multiply_and_accumulate(Warp& warp, const Step& step, Mask /*lanes*/) {
-  std::array<Fragment, 4> fragments{};
-  std::array<Matrix, 4> matrices;
-  const RegisterIndex* registers = step.operands.data();
-  for (std::size_t index = 0; index < fragments.size(); ++index) {
-    fragments[index] = get_lane<Fragment>(warp.registers(*registers++), 0);
-    if (index != 0) gather(warp, fragments[index], registers, matrices[index]);
-    registers += fragments[index].register_count();
-  }
-  const auto& [unused, a, b, c] = matrices;
-  const Fragment& result = fragments[0];
-  const unsigned depth = fragments[1].columns;
-  for (unsigned element = 0; element < result.distinct_elements(); ++element) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      const unsigned position = result.position(lane, element);
-      const double* const row = &a[position / result.columns * depth];
-      const double* const column = &b[position % result.columns * depth];
-      double sum = c[position];
-      for (unsigned k = 0; k < depth; ++k)
-        sum = result.type == ElementType::f64 ? std::fma(row[k], column[k], sum) : sum + row[k] * column[k];
-      if (step.immediate != 0) sum = std::clamp(sum, -0x1p31, 0x1p31 - 1);
-      set_element(warp.registers(0), result, &step.operands[1], lane, element,
-                  is_float(result.type) ? encode_float(result.type, sum) : static_cast<u32>(static_cast<s64>(sum)));
+  VectorRegister* const file = warp.registers(0);
+  const RegisterIndex* next = step.operands.data();
+  const auto take_fragment = [&] {
+    const std::pair taken(get_lane<Fragment>(&file[*next], 0), next + 1);
+    next += 1 + taken.first.register_count();
+    return taken;
+  };
+  const auto [d, d_registers] = take_fragment();
+  const auto [a, a_registers] = take_fragment();
+  const auto [b, b_registers] = take_fragment();
+  const auto [c, c_registers] = take_fragment();
+
+  std::array<Strip, kMaxTiles> rows;
+  std::array<Strip, kMaxTiles> columns;
+  decode_strips(file, a, a_registers, rows);
+  decode_strips(file, b, b_registers, columns);
+  std::array<Sums, kMaxTiles> sums;
+  const std::size_t tiles = d.distinct_elements() / 2;
+  for (unsigned tile = 0; tile < tiles; ++tile) {
+    const auto [down, across] = d.place_of(tile);
+    sums[tile].load(c.type, file, &c_registers[std::size_t{tile} * Sums::register_count(c.type)]);
+    if (d.type == ElementType::f64) {
+      sums[tile].add_fused_products(rows[down], columns[across], a.columns);
+    } else {
+      sums[tile].add_products(rows[down], columns[across], a.columns);
     }
+    if (step.immediate != 0) sums[tile].saturate();
   }
+  // D may share any of C's registers.
+  for (std::size_t tile = 0; tile < tiles; ++tile)
+    sums[tile].store(d.type, file, &d_registers[tile * Sums::register_count(d.type)]);
 }
 
 struct Shape {
@@ -129,7 +135,8 @@ std::vector<ElementType> take_types(Decoder& decoder) {
 Fragment fragment_of(Decoder& decoder, const Shape& shape, unsigned matrix, ElementType type) {
   const Fragment fragment{type, static_cast<Role>(std::min(matrix, 2U)), matrix == 1 ? shape.n : shape.m,
                           matrix > 1 ? shape.n : shape.k};
-  if (fragment.register_count() == 0 || (matrix > 1 && size_of(type) < 2)) decoder.lacks();  // As for Volta's m8n8k4.
+  const bool has_valid_type = matrix > 1 ? size_of(type) > 1 && type != ElementType::bf16 : type != ElementType::i32;
+  if (!has_valid_type || fragment.tiles_across() == 0) decoder.lacks();  // As for Volta's m8n8k4.
   return fragment;
 }
 
@@ -175,50 +182,114 @@ void decode_matrix_multiply(Decoder& decoder) {
   step.sources = std::move(sources);
 }
 
-/// A GPU moves a fragment's rows in pieces of up to 16 bytes, so each row must be aligned to that.
-void check_rows(Warp& warp, const Step& step, const Fragment& fragment, u64 base, u64 stride) {
-  const u64 size = step.access.size;
-  const u64 alignment = std::min<u64>(16, size * (step.immediate != 0 ? fragment.rows : fragment.columns));
-  if (stride * size % alignment != 0) {
-    warp.fault(
-        0, formatted("gave wmma a stride of {}, or {} bytes, which is misaligned: it must be a multiple of {} bytes",
-                     counted(stride, "element"), stride * size, alignment));
+/// The matrix that a wmma.load or wmma.store moves. The step's operands are a constant that holds the Fragment, the
+/// stride, and the registers. A line is a row of the fragment or, if the immediate is 1, a column.
+struct StoredMatrix {
+  StoredMatrix(Warp& warp, const Step& step)
+      : fragment(get_lane<Fragment>(warp.operand(step, 0), 0)),
+        registers(std::span(step.operands).subspan(2)),
+        is_transposed(step.immediate != 0),
+        line_bytes(size_of(fragment.type) * (is_transposed ? fragment.rows : fragment.columns)),
+        piece_bytes(std::min(line_bytes, kTileRowBytes)),
+        bases(addresses_of(warp, step)),
+        stride_bytes(u64{(*warp.operand(step, 1))[0]} * size_of(fragment.type)) {
+    if (stride_bytes % piece_bytes != 0) {
+      warp.fault(
+          0, formatted("gave wmma a stride of {}, or {} bytes, which is misaligned: it must be a multiple of {} bytes",
+                       counted(stride_bytes / size_of(fragment.type), "element"), stride_bytes, piece_bytes));
+    }
+    if (bases[0] % piece_bytes != 0) {
+      warp.fault(0,
+                 formatted("gave wmma a matrix that is misaligned: its address is not a multiple of {}", piece_bytes));
+    }
   }
-  if (base % alignment != 0)
-    warp.fault(0, formatted("gave wmma a matrix that is misaligned: its address is not a multiple of {}", alignment));
-}
 
-/// wmma.load and wmma.store. The operands are a constant that holds the Fragment, the stride, and the registers.
-void transfer_fragment(Warp& warp, const Step& step, Mask lanes) {
-  const auto fragment = get_lane<Fragment>(warp.operand(step, 0), 0);
-  const VectorRegister strides = *warp.operand(step, 1);
-  const std::span<const RegisterIndex> registers = std::span(step.operands).subspan(2);
-  const Addresses bases = addresses_of(warp, step);
-  check_rows(warp, step, fragment, bases[0], strides[0]);
-  const unsigned size = step.access.size;
-  for (unsigned element = 0; element < registers.size() * 4 / size; ++element) {
+  /// The offset of each lane's element in bytes, if lines are `stride` bytes apart.
+  template <typename Offset>
+  [[nodiscard]] PerLane<Offset> offsets_of(unsigned element, Offset stride) const {
+    const Offset size = size_of(fragment.type);
+    return fragment.offsets_of(element, is_transposed ? size : stride, is_transposed ? stride : size);
+  }
+
+  Fragment fragment;
+  std::span<const RegisterIndex> registers;
+  bool is_transposed;
+  unsigned line_bytes;
+  unsigned piece_bytes;  ///< A GPU moves lines in pieces of up to 16 bytes, so each must be aligned to that.
+  Addresses bases;
+  u64 stride_bytes;
+};
+
+/// Reads the whole matrix into one payload, with no gaps between its lines.
+void read_matrix(Warp& warp, Access access, const StoredMatrix& matrix, Payload& whole) {
+  access.size = static_cast<std::uint8_t>(matrix.piece_bytes);
+  const unsigned bytes = matrix.fragment.register_count() * unsigned{sizeof(VectorRegister)};
+  const int line_shift = std::countr_zero(matrix.line_bytes);
+  for (unsigned done = 0; done < bytes; done += kWarpSize * access.size) {
     Addresses addresses;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      const unsigned position = fragment.position(lane, element % fragment.distinct_elements());
-      u64 major = position / fragment.columns;
-      u64 minor = position % fragment.columns;
-      if (step.immediate != 0) std::swap(major, minor);
-      addresses.set(lane, bases[lane] + (major * strides[lane] + minor) * size);
+      const unsigned offset = done + lane * access.size;
+      addresses.set(
+          lane, matrix.bases[lane] + (offset >> line_shift) * matrix.stride_bytes + (offset & (matrix.line_bytes - 1)));
     }
-    Payload payload;
-    if (step.opcode == Opcode::store) {
-      from_registers(warp, step, lanes, payload, [&](const VectorRegister* file, std::uint8_t* bytes) {
-        for (unsigned lane = 0; lane < kWarpSize; ++lane)
-          store_element(fragment.type, bytes, lane, get_element(file, fragment, registers.data(), lane, element));
-      });
-      write_lanes(warp, step.access, addresses, lanes, payload);
-      continue;
-    }
-    read_lanes(warp, step.access, addresses, lanes, payload);
-    to_registers(warp, step, lanes, payload, [&](VectorRegister* file, const std::uint8_t* bytes) {
-      for (unsigned lane = 0; lane < kWarpSize; ++lane)
-        set_element(file, fragment, registers.data(), lane, element, load_element(fragment.type, bytes, lane));
+    const unsigned pieces = std::min((bytes - done) / access.size, kWarpSize);
+    Payload part;
+    read_lanes(warp, access, addresses, kAllLanes >> (kWarpSize - pieces), part);
+    std::copy_n(part.values.begin(), pieces * access.size, &whole.values[done]);
+    for_each_lane(part.unset_lanes, [&](unsigned lane) {
+      const std::size_t offset = std::size_t{lane} * access.size;
+      whole.add_unset(lane, done + offset, {&part.unset[offset], access.size}, part.sources[lane]);
     });
+  }
+}
+
+/// Deals out what read_matrix has read. `Unit` is as much of a register as lies together in memory.
+template <typename Unit>
+void deal_matrix(const StoredMatrix& matrix, const std::uint8_t* bytes, VectorRegister* file) {
+  const unsigned size = size_of(matrix.fragment.type);
+  const unsigned distinct = matrix.fragment.register_count();
+  for (unsigned index = 0; index < distinct; ++index) {
+    VectorRegister words{};
+    for (unsigned within = 0; within < 4; within += sizeof(Unit)) {
+      const unsigned byte = 4 * index + within;
+      const VectorRegister offsets = matrix.offsets_of(byte / size, matrix.line_bytes);
+      const std::uint8_t* const first = bytes + byte % size;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+        Unit unit;
+        std::memcpy(&unit, first + offsets[lane], sizeof unit);
+        words[lane] |= u32{unit} << 8 * within;
+      }
+    }
+    for (std::size_t repeat = index; repeat < matrix.registers.size(); repeat += distinct)
+      file[matrix.registers[repeat]] = words;
+  }
+}
+
+void load_fragment(Warp& warp, const Step& step, Mask lanes) {
+  const StoredMatrix matrix(warp, step);
+  Payload payload;
+  read_matrix(warp, step.access, matrix, payload);
+  to_registers(warp, step, lanes, payload, [&](VectorRegister* file, const std::uint8_t* bytes) {
+    if (!matrix.is_transposed || step.access.size >= 4) return deal_matrix<u32>(matrix, bytes, file);
+    if (step.access.size == 2) return deal_matrix<std::uint16_t>(matrix, bytes, file);
+    deal_matrix<std::uint8_t>(matrix, bytes, file);
+  });
+  warp.note_converged(step, lanes);
+}
+
+void store_fragment(Warp& warp, const Step& step, Mask lanes) {
+  const StoredMatrix matrix(warp, step);
+  const Fragment& fragment = matrix.fragment;
+  for (unsigned element = 0; element < fragment.distinct_elements(); ++element) {
+    const PerLane<u64> offsets = matrix.offsets_of(element, matrix.stride_bytes);
+    Addresses addresses;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses.set(lane, matrix.bases[lane] + offsets[lane]);
+    Payload payload;
+    from_registers(warp, step, lanes, payload, [&](const VectorRegister* file, std::uint8_t* bytes) {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        store_element(fragment.type, bytes, lane, get_element(file, fragment, matrix.registers.data(), lane, element));
+    });
+    write_lanes(warp, step.access, addresses, lanes, payload);
   }
   warp.note_converged(step, lanes);
 }
@@ -232,6 +303,7 @@ void decode_wmma(Decoder& decoder) {
   const std::vector<ElementType> types = take_types(decoder);
   if (types.size() != 1) decoder.lacks();
   const Fragment fragment = fragment_of(decoder, shape, matrix, types[0]);
+  if (fragment.register_count() * sizeof(VectorRegister) > sizeof(Payload::Buffer)) decoder.lacks();
   Access access = take_access(decoder);
   access.size = static_cast<std::uint8_t>(size_of(fragment.type));
   const AddressOperand address = decoder.address(stores ? 0 : 1, access.space);
@@ -242,8 +314,8 @@ void decode_wmma(Decoder& decoder) {
   const std::vector<RegisterIndex> registers = registers_of(decoder, stores ? 1 : 0, fragment, !stores);
   std::vector<RegisterIndex> operands{decoder.constant(std::bit_cast<u32>(fragment)), stride};
   operands.insert(operands.end(), registers.begin(), registers.end());
-  Step& step = emit_warp_wide(decoder, stores ? Opcode::store : Opcode::load, transfer_fragment, std::move(operands),
-                              access, address);
+  Step& step = emit_warp_wide(decoder, stores ? Opcode::store : Opcode::load, stores ? store_fragment : load_fragment,
+                              std::move(operands), access, address);
   step.immediate = transposes;
   (stores ? step.sources : step.results) = registers;
 }

@@ -45,6 +45,10 @@ class LaunchState {
     return block;
   }
 
+  void report(WgmmaLapse lapse, const std::string& message) {
+    if (lapses_.insert(lapse).second) warnings_.emplace_back(Violation::Rule::race, message);
+  }
+
   Flags flags;
 
  private:
@@ -54,6 +58,7 @@ class LaunchState {
   SealedBlocks sealed_;
   std::vector<Violation>& warnings_;
   std::set<Race::Cause> warned_;
+  std::set<WgmmaLapse> lapses_;
 };
 
 /// `widest` is the scope that holds all threads which can reach the memory.
@@ -225,6 +230,10 @@ class RaceDetector final : public Observer {
       throw describe(*early, actor, cluster_->block_of(rank_));
     synchronization_.complete_copies(actor, last);
     if (last.engine == Engine::bulk_source) unfinished_reads_.complete(actor, last.number);
+  }
+
+  void on_wgmma_lapse(WgmmaLapse lapse, const std::string& message) override {
+    transaction_.defer([&launch = launch_, lapse, message] { launch.report(lapse, message); });
   }
 
   void on_end() override {

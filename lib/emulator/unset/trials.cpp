@@ -8,16 +8,6 @@ namespace {
 /// All zeros and all ones do not move a minimum or a comparison of floats, as these do: huge as f16, bf16 and f32.
 constexpr std::array<std::uint32_t, 2> kExtremes{0x7bff'7bff, 0xfbff'fbff};
 
-std::uint32_t widened(Spread spread, std::uint32_t bits) {
-  switch (spread) {
-    case Spread::none: return bits;
-    case Spread::upward: return bits | (0 - bits);
-    case Spread::halves: return ((bits & 0xffff) != 0 ? 0xffff : 0) | (bits >> 16 != 0 ? 0xffff'0000 : 0);
-    case Spread::all: break;
-  }
-  return bits != 0 ? ~0U : 0;
-}
-
 void widen(const Step& step, std::span<VectorRegister> results) {
   for (VectorRegister& result : results) {
     for (std::uint32_t& bits : result) bits = widened(step.spread, bits);
@@ -30,6 +20,16 @@ void widen(const Step& step, std::span<VectorRegister> results) {
 }
 
 }  // namespace
+
+std::uint32_t widened(Spread spread, std::uint32_t bits) {
+  switch (spread) {
+    case Spread::none: return bits;
+    case Spread::upward: return bits | (0 - bits);
+    case Spread::halves: return ((bits & 0xffff) != 0 ? 0xffff : 0) | (bits >> 16 != 0 ? 0xffff'0000 : 0);
+    case Spread::all: break;
+  }
+  return bits != 0 ? ~0U : 0;
+}
 
 std::span<const VectorRegister> Trials::run(Warp& warp, const Step& step, Handler handler, Mask lanes,
                                             UnsetRegisters& unset) {

@@ -11,6 +11,9 @@
 
 namespace cubin::emulator {
 
+/// The bits of a word that are unset if these are.
+std::uint32_t widened(Spread spread, std::uint32_t bits);
+
 class Trials {
  public:
   /// Runs `handler` for the lanes, and returns the unset bits of each of the step's results. The handler must depend
