@@ -26,6 +26,7 @@ void Block::start(std::uint64_t cluster_index) {
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
   barriers_.fill({});
   incoming_.clear();
+  mbarrier_waits_.clear();
   observers_.clear();
 }
 
@@ -111,7 +112,7 @@ std::string Block::describe_waiting() const {
                      group.count > 1 ? formatted("and {} more wait", group.count - 1) : "waits", place.second,
                      info_.location_of(place.first));
   });
-  return threads + incoming_.describe_mismatches(info_);
+  return threads + describe_stuck_mbarriers();
 }
 
 void Block::add_to(StateHash& hash) const {

@@ -2,6 +2,7 @@
 
 #include "emulator/grid.hpp"
 #include "emulator/incoming_copies.hpp"
+#include "emulator/mbarrier_waits.hpp"
 #include "emulator/warp.hpp"
 #include "emulator/wgmma/warpgroup.hpp"
 
@@ -36,6 +37,11 @@ class Block {
   /// A line for each place in the code at which threads are waiting, and for each mbarrier that lacks bytes.
   [[nodiscard]] std::string describe_waiting() const;
 
+  /// Why waits at mbarriers may not end, in lines that start with a line break. Bounded waits give up with a trap.
+  [[nodiscard]] std::string describe_stuck_mbarriers() const {
+    return incoming_.describe_mismatches(info_) + mbarrier_waits_.describe_missed_phases(info_);
+  }
+
   void add_to(StateHash& hash) const;
 
   // For warps and handlers.
@@ -48,6 +54,7 @@ class Block {
   [[nodiscard]] Storage& shared() { return shared_; }
   [[nodiscard]] IncomingCopies& incoming() { return incoming_; }
   [[nodiscard]] Warpgroup& warpgroup_of(const Warp& warp) { return warpgroups_[warp.index() / Warpgroup::kWarps]; }
+  [[nodiscard]] MbarrierWaits& mbarrier_waits() { return mbarrier_waits_; }
   [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
   [[nodiscard]] bool is_observed() const { return !observers_.empty(); }
@@ -90,6 +97,7 @@ class Block {
   Poisoner poisoner_;
   Storage shared_;
   IncomingCopies incoming_;
+  MbarrierWaits mbarrier_waits_;
   std::vector<Warp> warps_;
   std::vector<Warpgroup> warpgroups_;  // None unless the program has wgmma.
   Observers observers_;

@@ -177,6 +177,13 @@ TWINS = {
         "fault",
         "use .shared::cluster",
     ),
+    "producer_laps_consumer": (
+        "__shared__ long empty; if (t == 0) init(&empty, 32);" + START.format(1) + "y[i] = i ^ 64;"
+        "for (int k = 0; k < 2; ++k) { if (t == 0) { arrive(&bar, !other); if (!bug) wait(&empty, k); }"
+        "if (t >= 32) { wait(&bar, k); arrive(&empty, !other); } }",
+        "deadlock",
+        "has missed 2 phases of the mbarrier at offset 0 of the shared variable bar",
+    ),
     "arrives_twice": ("arrive(); if (bug) arrive(); wait(); y[i] = i ^ 64;", "fault", "twice in one phase"),
     "waits_without_arriving": (
         "if (!bug || other) arrive(); wait(); y[i] = i ^ 64;",

@@ -254,8 +254,7 @@ void decode_return_or_exit(Decoder& decoder) {
 /// A trap is often how a wait for an mbarrier gives up.
 void trap(Warp& warp, const Step& /*step*/, Mask lanes) {
   Block& block = warp.block();
-  throw Error(ErrorKind::fault,
-              warp.describe(first_lane(lanes), "trapped") + block.incoming().describe_mismatches(block.info()));
+  throw Error(ErrorKind::fault, warp.describe(first_lane(lanes), "trapped") + block.describe_stuck_mbarriers());
 }
 
 void decode_trap(Decoder& decoder) { decoder.emit(Opcode::trap, trap); }

@@ -63,12 +63,15 @@ void change_barriers(Warp& warp, Mask lanes, const Addresses& addresses, const A
       const s64 awaited = barrier.transactions;
       change(barrier, lane);
       if (barrier.pending < 0)
-        warp.fault(lane, "arrived at an mbarrier more often than it expects, or before it was initialised");
+        warp.fault(lane,
+                   "arrived at an mbarrier more often than it expects, or before it was initialised; check its count, "
+                   "and that a wait keeps this arrival out of the phase before");
       count_bytes(warp, part, lane, barrier, barrier.transactions - awaited);
       arrived |= bit_of(lane);
       if (barrier.pending == 0 && barrier.transactions == 0) {
         barrier.pending = barrier.expected;
         barrier.phase ^= 1;
+        warp.block().cluster().blocks()[part.rank].mbarrier_waits().complete_phase(part.offsets[lane]);
         notify(MbarrierEvent::arrive);
         notify(MbarrierEvent::complete);
         arrived = 0;
@@ -93,7 +96,9 @@ void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
   const bool invalidates = (*warp.operand(step, 0))[first_lane(lanes)] == 0;
   write_lanes(warp, invalidates ? kBarrierAccess : Access{Space::shared, sizeof(Mbarrier)}, addresses, lanes, payload);
   for_each_group(lanes, addresses.words[0], [&](Mask group, u32 address) {
-    warp.block().incoming().start_phase(warp.block().info().shared_offset(address));
+    const u32 offset = warp.block().info().shared_offset(address);
+    warp.block().incoming().start_phase(offset);
+    warp.block().mbarrier_waits().initialize(offset);
     warp.block().notify(&Observer::on_mbarrier, MbarrierEvent::initialize, warp.actor(group), address, step.access);
   });
 }
@@ -129,8 +134,12 @@ void test_barrier(Warp& warp, const Step& step, Mask lanes) {
     passed |= passes ? bit_of(lane) : 0;
   });
   if (step.access.purpose == Purpose::reduction) return;  // The thread would go on even if the test had failed.
-  for_each_group(passed, addresses.words[0], [&](Mask group, u32 address) {
-    warp.block().notify(&Observer::on_mbarrier, MbarrierEvent::pass, warp.actor(group), address, step.access);
+  Block& block = warp.block();
+  for_each_group(lanes, addresses.words[0], [&](Mask group, u32 address) {
+    const bool has_passed = (group & passed) != 0;
+    block.mbarrier_waits().note_test(block.info().shared_offset(address), warp.actor(group), has_passed);
+    if (has_passed)
+      block.notify(&Observer::on_mbarrier, MbarrierEvent::pass, warp.actor(group & passed), address, step.access);
   });
 }
 
