@@ -27,7 +27,7 @@ struct Guard {
 /// Where one execution's buffers are.
 struct Placement {
   struct Buffer {
-    device::Address address = 0;
+    device::Address address = 0;           ///< A field has one only while the data is on the device.
     std::optional<Bytes> value_at_load{};  ///< Of a module's variable that has no init.
     std::vector<Guard> guards{};
   };

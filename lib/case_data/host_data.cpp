@@ -6,6 +6,8 @@
 #include <fstream>
 #include <map>
 
+#include "case_data/fields.hpp"
+#include "data/fields.hpp"
 #include "data/pattern.hpp"
 #include "data/rows.hpp"
 #include "device/transfer.hpp"
@@ -91,27 +93,49 @@ void HostData::upload_initial_contents() const {
   device::Monitor* const monitor = placement_.device->monitor();
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (buffer.is_let) continue;
+    if (!buffer.is_seen_by_kernels()) continue;
     const device::Address address = views_[index].address;
-    placement_.device->upload(address, buffers_[index].initial.value());
-    if (monitor != nullptr && buffer.is_poisoned()) monitor->mark_never_written(address, buffer.layout.size_in_bytes());
-    if (monitor != nullptr && buffer.is_input()) monitor->mark_input(address);
+    placement_.device->upload(address, buffer.is_storage() ? ByteView(packed(index)) : buffers_[index].initial.value());
+    if (monitor == nullptr) continue;
+    if (buffer.is_poisoned() && buffer.is_storage()) mark_poisoned_bytes(plan_, index, address, *monitor);
+    if (buffer.is_poisoned() && !buffer.is_storage())
+      monitor->mark_never_written(address, buffer.layout.size_in_bytes());
+    if (plan_.is_wholly(index, &plan::Buffer::is_input)) monitor->mark_input(address);
   }
+}
+
+Bytes HostData::packed(std::size_t storage) const {
+  Bytes bytes = buffers_[storage].initial.value();
+  for (const std::size_t field : plan_.buffers[storage].fields)
+    data::pack_field(plan_.buffers[field].field->place, buffers_[field].initial.value(), bytes);
+  return bytes;
 }
 
 void HostData::download_results() {
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     const plan::Buffer& buffer = plan_.buffers[index];
-    if (buffer.is_let) continue;
-    Contents& contents = buffers_[index];
-    contents.final = device::download(*placement_.device, views_[index].address, buffer.layout.size_in_bytes());
-    views_[index].final = contents.final->data();
-    if (device::Monitor* const monitor = placement_.device->monitor())
-      contents.unset = monitor->find_unset(views_[index].address, buffer.layout.size_in_bytes());
-    const bool shows_writes = buffer.is_poisoned() && !placement_.poison(index).is_small();
-    set_unwritten(index, shows_writes ? data::find_unchanged(buffer.layout, contents.initial.value(), *contents.final)
-                                      : data::Mask());
+    if (!buffer.is_seen_by_kernels()) continue;
+    const device::Address address = views_[index].address;
+    Bytes bytes = device::download(*placement_.device, address, buffer.layout.size_in_bytes());
+    device::Monitor* const monitor = placement_.device->monitor();
+    device::UnsetResults unset =
+        monitor != nullptr ? monitor->find_unset(address, bytes.size()) : device::UnsetResults();
+    for (const std::size_t field : buffer.fields) {
+      const numeric::Field& place = plan_.buffers[field].field->place;
+      set_final(field, data::unpack_field(place, bytes), unset_in_field(place, unset));
+    }
+    if (!buffer.is_storage()) set_final(index, std::move(bytes), std::move(unset));
   }
+}
+
+void HostData::set_final(std::size_t index, Bytes bytes, device::UnsetResults unset) {
+  const plan::Buffer& buffer = plan_.buffers[index];
+  Contents& contents = buffers_[index];
+  views_[index].final = contents.final.emplace(std::move(bytes)).data();
+  contents.unset = std::move(unset);
+  const bool shows_writes = buffer.is_poisoned() && !placement_.poison(index).is_small();
+  set_unwritten(index, shows_writes ? data::find_unchanged(buffer.layout, contents.initial.value(), *contents.final)
+                                    : data::Mask());
 }
 
 data::Comparison HostData::compare(std::size_t buffer, const Deadline& deadline) {

@@ -43,7 +43,9 @@ class HostData final : public CaseData {
   [[nodiscard]] data::Expectation expectation_of(std::size_t index, const Deadline& deadline) const;
   [[nodiscard]] data::Mask unwritten_within(std::size_t buffer, const UnwrittenMask& mask) const;
   [[nodiscard]] std::optional<std::uint64_t> first_unset_byte(std::size_t buffer, std::uint64_t index) const;
+  [[nodiscard]] Bytes packed(std::size_t storage) const;
   void set_initial(std::size_t buffer, Bytes contents);
+  void set_final(std::size_t index, Bytes bytes, device::UnsetResults unset);
   void set_unwritten(std::size_t buffer, data::Mask unwritten);
 
   std::vector<Contents> buffers_;

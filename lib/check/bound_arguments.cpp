@@ -25,9 +25,9 @@ Bytes compute_number(const Argument::Computed& given, const case_data::Placement
 bool depends_on_launches(const Argument& argument, const plan::Plan& plan) {
   return std::any_of(argument.deferred.begin(), argument.deferred.end(), [&](const Argument::Deferred& part) {
     if (const auto* const contents = std::get_if<Argument::Contents>(&part.value))
-      return !plan.buffers[contents->buffer].is_input();
+      return !plan.is_wholly(contents->buffer, &plan::Buffer::is_input);
     const auto* const texture = std::get_if<Argument::Texture>(&part.value);
-    return texture != nullptr && !plan.buffers[texture->buffer].is_input();
+    return texture != nullptr && !plan.is_wholly(texture->buffer, &plan::Buffer::is_input);
   });
 }
 

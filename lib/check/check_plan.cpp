@@ -25,11 +25,11 @@ bool is_passed_by_value(const plan::Plan& plan, std::size_t buffer) {
 }
 
 /// Addresses differ from run to run, so buffers that may hold them are skipped: inputs, which are known to be
-/// unchanged, and buffers that only carry an argument.
+/// unchanged, and buffers that only carry an argument. Of records, only the fields count, and not the padding.
 bool is_compared_between_runs(const plan::Plan& plan, std::size_t index) {
   const plan::Buffer& buffer = plan.buffers[index];
-  return buffer.is_named && buffer.layout.count != 0 && !buffer.is_input() &&
-         (buffer.expect || !is_passed_by_value(plan, index));
+  return buffer.is_named && buffer.layout.count != 0 && !buffer.is_input() && !buffer.is_storage() &&
+         (buffer.expect || !is_passed_by_value(plan, buffer.field ? buffer.field->storage : index));
 }
 
 void compare_runs(const plan::Plan& plan, DataOwner& first, Judged& later) {
@@ -79,6 +79,12 @@ void trace_batch(const PlanRunner& runner, Result earlier, Watchdog& watchdog, R
   result.resume_at.reset();
 }
 
+/// Records are dumped whole, and four-bit elements unpacked.
+bool is_dumped(const plan::Plan& plan, const plan::Buffer& buffer) {
+  if (buffer.field) return buffer.is_named && !plan.record_size(plan.buffers[buffer.field->storage]);
+  return buffer.is_named && (!buffer.is_storage() || plan.record_size(buffer));
+}
+
 std::string dump_path(const std::string& directory, const plan::Buffer& buffer) {
   return formatted("{}/{}.npy", directory, buffer.layout.name);
 }
@@ -89,7 +95,7 @@ void clear_dump(const plan::Plan& plan, const std::string& directory) {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   for (const plan::Buffer& buffer : plan.buffers) {
-    if (buffer.is_named) outputs.push_back(dump_path(directory, buffer));
+    if (is_dumped(plan, buffer)) outputs.push_back(dump_path(directory, buffer));
     for (const std::optional<data::Source>* source : {&buffer.init, &buffer.expect}) {
       if (const auto* const file = *source ? std::get_if<InputFile>(&**source) : nullptr)
         inputs.push_back(file->path());
@@ -100,12 +106,21 @@ void clear_dump(const plan::Plan& plan, const std::string& directory) {
 }
 
 void dump(const plan::Plan& plan, const case_data::HostData& data, const std::string& directory) {
+  const auto column = [&](std::size_t index) {
+    return data::Column{plan.buffers[index].layout, plan.buffers[index].is_complex, data.result(index)};
+  };
   make_directories(directory);
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
     const plan::Buffer& buffer = plan.buffers[index];
-    if (!buffer.is_named) continue;
+    if (!is_dumped(plan, buffer)) continue;
     OutputFile file(dump_path(directory, buffer));
-    data::write_npy(buffer.layout, buffer.is_complex, data.result(index), file);
+    if (buffer.is_storage()) {
+      std::vector<data::Column> fields;
+      std::transform(buffer.fields.begin(), buffer.fields.end(), std::back_inserter(fields), column);
+      data::write_npy(std::span(buffer.layout.shape).first(buffer.layout.shape.size() - 1), fields, file);
+    } else {
+      data::write_npy(column(index), file);
+    }
     file.commit();
   }
 }

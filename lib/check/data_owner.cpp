@@ -1,7 +1,9 @@
 #include "check/data_owner.hpp"
 
+#include "data/fields.hpp"
 #include "device/transfer.hpp"
 #include "device_data/device_data.hpp"
+#include "device_data/fields.hpp"
 
 namespace cubin::check {
 
@@ -17,14 +19,19 @@ DataOwner::DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& 
     in_context(formatted("{}: buffer {}", buffer.where.text(), buffer.layout.name),
                [&] { placement_.buffers.push_back(place(buffer, pages)); });
   }
+  unpack_values_at_load();
   if (!program) fall_back("the case has no data kernels");
   with_fallback([&] {
     if (host_ != nullptr) return host_->upload_initial_contents();
+    place_fields();
     data_ = std::make_unique<device_data::DeviceData>(placement_, *program, session.data_kernels());
+    data_kernels_ = program->kernels;
+    device_data::pack_fields(placement_, *data_kernels_);
   });
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
     // A variable has no room for guards: its neighbours are the module's other variables.
-    const bool has_room = !plan.buffers[index].variable && !plan.buffers[index].is_let && !guard_pages.contains(index);
+    const bool has_room =
+        !plan.buffers[index].variable && plan.buffers[index].is_seen_by_kernels() && !guard_pages.contains(index);
     if (has_room && !session.device().properties().checks_bounds) add_guards(index);
   }
 }
@@ -33,15 +40,42 @@ case_data::Placement::Buffer DataOwner::place(const plan::Buffer& buffer,
                                               std::optional<device::GuardPages> guard_pages) {
   device::Device& device = *placement_.device;
   const numeric::Layout& layout = buffer.layout;
-  if (buffer.is_let) return {};
+  if (!buffer.is_seen_by_kernels()) return {};
   if (const auto& variable = buffer.variable) {
     const device::Address address = modules_[variable->code]->address_of(variable->name);
     if (buffer.init) return {address};
     return {address, device::download(device, address, layout.size_in_bytes())};
   }
-  allocations_.push_back(device.allocate(
-      {layout.name, layout.size_in_bytes(), kGuardBytes, size_of(layout.type), buffer.memory, guard_pages}));
+  const auto element_size = static_cast<unsigned>(placement_.plan.record_size(buffer).value_or(size_of(layout.type)));
+  allocations_.push_back(
+      device.allocate({layout.name, layout.size_in_bytes(), kGuardBytes, element_size, buffer.memory, guard_pages}));
   return {allocations_.back()->address()};
+}
+
+void DataOwner::unpack_values_at_load() {
+  for (std::size_t index = 0; index < placement_.buffers.size(); ++index) {
+    const plan::Buffer& buffer = placement_.plan.buffers[index];
+    if (!buffer.field || !buffer.variable || buffer.init) continue;
+    const Bytes& storage = placement_.buffers[buffer.field->storage].value_at_load.value();
+    placement_.buffers[index].value_at_load = data::unpack_field(buffer.field->place, storage);
+  }
+}
+
+/// Only data kernels need the fields in the device's memory.
+void DataOwner::place_fields() {
+  for (std::size_t index = 0; index < placement_.buffers.size(); ++index) {
+    const plan::Buffer& buffer = placement_.plan.buffers[index];
+    if (!buffer.field) continue;
+    try {
+      field_allocations_.push_back(placement_.device->allocate({buffer.layout.name, buffer.layout.size_in_bytes()}));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::fault) throw;
+      throw case_data::HostFallback(error.what());
+    }
+    case_data::Placement::Buffer& placed = placement_.buffers[index];
+    placed.address = field_allocations_.back()->address();
+    if (placed.value_at_load) placement_.device->upload(placed.address, *placed.value_at_load);
+  }
 }
 
 void DataOwner::add_guards(std::size_t buffer) {
@@ -99,15 +133,18 @@ void DataOwner::fall_back(const std::string& reason) {
   host_ = host.get();
   host_reason_ = reason;
   data_ = std::move(host);
+  field_allocations_.clear();
 }
 
 /// Downloads what the host needs and does not have yet: the guards, and the results if the data is on the host.
+/// If it is on the device, the fields are unpacked there.
 void DataOwner::collect() {
-  if (!std::exchange(has_collected_guards_, true)) {
+  if (!std::exchange(has_collected_, true)) {
     for (std::size_t index = 0; index < placement_.buffers.size(); ++index) {
       for (case_data::Guard& guard : placement_.buffers[index].guards)
         guard.final = device::download(*placement_.device, address_of(index, guard), kGuardBytes);
     }
+    if (host_ == nullptr) device_data::unpack_fields(placement_, *data_kernels_);
   }
   if (host_ == nullptr || std::exchange(has_collected_results_, true)) return;
   host_->download_results();

@@ -38,6 +38,8 @@ class DataOwner {
 
  private:
   case_data::Placement::Buffer place(const plan::Buffer& buffer, std::optional<device::GuardPages> guard_pages);
+  void unpack_values_at_load();
+  void place_fields();
   void add_guards(std::size_t buffer);
   [[nodiscard]] device::Address address_of(std::size_t buffer, const case_data::Guard& guard) const;
   void with_fallback(const std::function<void()>& work);
@@ -47,10 +49,12 @@ class DataOwner {
   case_data::Placement placement_;
   Modules modules_;  // Their variables may be buffers.
   std::vector<std::unique_ptr<device::Memory>> allocations_;
+  std::vector<std::unique_ptr<device::Memory>> field_allocations_;
+  std::shared_ptr<device_data::Kernels> data_kernels_;
   std::unique_ptr<case_data::CaseData> data_;
   case_data::HostData* host_ = nullptr;  // data_, once it is on the host.
   std::string host_reason_;
-  bool has_collected_guards_ = false;
+  bool has_collected_ = false;
   bool has_collected_results_ = false;
 };
 

@@ -49,8 +49,8 @@ Execution::Execution(const plan::Plan& plan, unsigned number, DeviceSession& ses
 ModuleState Execution::modules() const {
   ModuleState state{modules_};
   for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
-    if (const std::optional<Bytes>& value = data_->placement().buffers[index].value_at_load)
-      state.values_at_load[index] = *value;
+    const std::optional<Bytes>& value = data_->placement().buffers[index].value_at_load;
+    if (value && !plan_.buffers[index].field) state.values_at_load[index] = *value;
   }
   return state;
 }

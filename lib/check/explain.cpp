@@ -173,16 +173,31 @@ Finding explain_modified(const plan::Buffer& buffer, const ElementSet& changed) 
           layout.name, changed.count};
 }
 
-Finding explain_overrun(const Layout& layout, const case_data::Guard& guard, const ElementSet& changed) {
+std::string describe_size(const plan::Plan& plan, const plan::Buffer& buffer) {
+  if (const std::optional<std::uint64_t> size = plan.record_size(buffer))
+    return formatted("{} of {}", counted(buffer.layout.count / *size, "record"), counted(*size, "byte"));
+  if (!buffer.is_storage()) return counted(buffer.layout.count, "element");
+  return formatted("{} in {}", describe_size(plan, plan.buffers[buffer.fields.front()]),
+                   counted(buffer.layout.count, "byte"));
+}
+
+Finding explain_overrun(const plan::Plan& plan, const plan::Buffer& buffer, const case_data::Guard& guard,
+                        const ElementSet& changed) {
+  const Layout& layout = buffer.layout;
+  const bool counts_bytes = buffer.is_storage();
   const auto line = [&](const Sample& sample) {
-    return formatted("{}[{}] was set to {}", layout.name, guard.first_index + static_cast<std::int64_t>(sample.index),
+    const std::int64_t index = guard.first_index + static_cast<std::int64_t>(sample.index);
+    return formatted("{} was set to {}",
+                     counts_bytes ? formatted("byte {}", index) : formatted("{}[{}]", layout.name, index),
                      text_of(layout.type, sample.got));
   };
-  return {FindingKind::overrun,
-          formatted("{} {} written {} of {}, which has {}\n{}", counted(changed.count, "element"),
-                    changed.count == 1 ? "was" : "were", guard.first_index < 0 ? "before the start" : "past the end",
-                    layout.name, layout.count, first_few(changed, "\n", line)),
-          layout.name, changed.count};
+  return {
+      FindingKind::overrun,
+      formatted("{} {} written {} of {}, which has {}\n{}", counted(changed.count, counts_bytes ? "byte" : "element"),
+                changed.count == 1 ? "was" : "were", guard.first_index < 0 ? "before the start" : "past the end",
+                layout.name, counts_bytes ? describe_size(plan, buffer) : std::to_string(layout.count),
+                first_few(changed, "\n", line)),
+      layout.name, changed.count};
 }
 
 Finding explain_nondeterminism(const Layout& layout, const ElementSet& changed) {

@@ -14,7 +14,8 @@ Finding explain_unset(const plan::Plan& plan, const numeric::Layout& layout, con
 Finding explain_unset_read(const plan::Plan& plan, const numeric::Layout& layout, std::uint64_t index,
                            std::string_view reader, const device::UnsetOrigin& origin);
 Finding explain_modified(const plan::Buffer& buffer, const data::ElementSet& changed);
-Finding explain_overrun(const numeric::Layout& layout, const case_data::Guard& guard, const data::ElementSet& changed);
+Finding explain_overrun(const plan::Plan& plan, const plan::Buffer& buffer, const case_data::Guard& guard,
+                        const data::ElementSet& changed);
 Finding explain_nondeterminism(const numeric::Layout& layout, const data::ElementSet& changed);
 Finding explain_already_right(const std::vector<std::string>& outputs);
 
@@ -23,5 +24,8 @@ void add_map(Finding& finding, const plan::Buffer& buffer, const data::Compariso
 
 /// Lines to add to a fault that came while this launch, and any that it overlaps, ran. Empty if nothing is known.
 std::string fault_hints(const plan::Plan& plan, std::size_t last_launch, std::string_view fault);
+
+/// "100 elements", or "5 records of 12 bytes".
+std::string describe_size(const plan::Plan& plan, const plan::Buffer& buffer);
 
 }  // namespace cubin::check

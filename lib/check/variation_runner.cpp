@@ -1,5 +1,6 @@
 #include "check/variation_runner.hpp"
 
+#include "check/explain.hpp"
 #include "numeric/random.hpp"
 
 namespace cubin::check {
@@ -36,7 +37,7 @@ GuardPageMap guard_pages_of(const Variation& variation, const plan::Plan& plan, 
   GuardPageMap pages;
   for (std::size_t index = 0; variation.guard_pages && index < plan.buffers.size(); ++index) {
     const plan::Buffer& buffer = plan.buffers[index];
-    if (!buffer.variable && !buffer.is_let && buffer.memory == device::MemoryKind::device)
+    if (!buffer.variable && buffer.is_seen_by_kernels() && buffer.memory == device::MemoryKind::device)
       pages[index] = {*variation.guard_pages, are_mapped};
   }
   return pages;
@@ -48,11 +49,12 @@ std::vector<Finding> problems_of(const Error& error) {
   return result.problems;
 }
 
-Finding explain_stray_access(const numeric::Layout& layout, device::Side side) {
+Finding explain_stray_access(const plan::Plan& plan, const plan::Buffer& buffer, device::Side side) {
+  const numeric::Layout& layout = buffer.layout;
   const bool is_at_end = side == device::Side::end;
   return {FindingKind::overrun,
           formatted("the fault is a read or a write {} of {}, which has {}, or far {}",
-                    is_at_end ? "past the end" : "before the start", layout.name, counted(layout.count, "element"),
+                    is_at_end ? "past the end" : "before the start", layout.name, describe_size(plan, buffer),
                     is_at_end ? "before its start" : "past its end"),
           layout.name};
 }
@@ -182,7 +184,7 @@ void VariationRunner::trace(const Variation& variation) {
   }
   watchdog.take_output();
   if (suspect) {
-    result.add_problem(explain_stray_access(runner.plan.buffers[*suspect].layout, variation.guard_pages.value()));
+    result.add_problem(explain_stray_access(runner.plan, runner.plan.buffers[*suspect], variation.guard_pages.value()));
   } else {
     result.problems.back().message += "\nit could not be traced to a buffer";
   }

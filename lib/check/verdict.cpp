@@ -47,10 +47,10 @@ class Judge {
         check_contents(index, data_.compare(index, deadline_));
       });
     }
-    check_guards(buffer, data_.placement().buffers[index].guards);
+    check_guards(index, data_.placement().buffers[index].guards);
     // A small buffer may get only one flavour of poison, and a bug may be blind to that one, as a max is to NaN.
     constexpr std::uint64_t kEnoughForAllFlavours = 32;
-    if (buffer.is_poisoned() && buffer.layout.count < kEnoughForAllFlavours)
+    if (buffer.is_poisoned() && !buffer.is_storage() && buffer.layout.count < kEnoughForAllFlavours)
       need_executions(poison_flavours(buffer.layout.type));
     if (buffer.expect && expects_itself(*buffer.expect, index))
       warn(buffer, "{0} is compared with itself; {0}[i] is what it held before the launches");
@@ -94,17 +94,19 @@ class Judge {
       warn(buffer, "the expect of {} reads results that are NaN, and NaN matched NaN");
   }
 
-  void check_guards(const plan::Buffer& buffer, std::span<const case_data::Guard> guards) {
+  void check_guards(std::size_t index, std::span<const case_data::Guard> guards) {
+    const plan::Buffer& buffer = plan_.buffers[index];
     const numeric::ElementType type = buffer.layout.type;
     const std::uint64_t count = case_data::kGuardBytes / size_of(type);
     const numeric::Layout layout{buffer.layout.name, type, {count}, count};
     for (const case_data::Guard& guard : guards) {
       const data::ElementSet changed = data::find_changes(layout, guard.initial, guard.final);
-      if (changed.count != 0) verdict_.problems.push_back(explain_overrun(buffer.layout, guard, changed));
+      if (changed.count != 0) verdict_.problems.push_back(explain_overrun(plan_, buffer, guard, changed));
     }
     // A stray byte too often equals the guard under it, and a stray integer min or max may leave its guard as it was.
     const bool is_output = buffer.expect || buffer.is_mutable;
-    const bool may_hide = size_of(type) == 1 ? is_output || !buffer.init : is_output && buffer.init && !is_float(type);
+    const bool may_hide = size_of(type) == 1 ? !plan_.is_wholly(index, &plan::Buffer::is_input)
+                                             : is_output && buffer.init && !is_float(type);
     if (may_hide && !guards.empty()) need_executions(2);
   }
 

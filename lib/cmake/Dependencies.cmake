@@ -46,6 +46,12 @@ foreach(name lz4 zlib zstd)
   target_link_libraries(cubin_${name} INTERFACE ${CUBIN_${upper}_LIBRARY})
 endforeach()
 
+find_path(CUBIN_MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
+find_library(CUBIN_MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
+add_library(cubin_minizip INTERFACE)
+target_include_directories(cubin_minizip SYSTEM INTERFACE ${CUBIN_MINIZIP_INCLUDE_DIR})
+target_link_libraries(cubin_minizip INTERFACE ${CUBIN_MINIZIP_LIBRARY} cubin_zlib)
+
 find_path(CUBIN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_library(cubin_xxhash_headers INTERFACE)
 target_include_directories(cubin_xxhash_headers SYSTEM INTERFACE ${CUBIN_XXHASH_INCLUDE_DIR})

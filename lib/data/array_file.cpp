@@ -2,12 +2,47 @@
 
 #include <algorithm>
 
+#include "data/fields.hpp"
+#include "diagnostic/suggestion.hpp"
 #include "numeric/number.hpp"
 #include "numeric/rounding.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace cubin::data {
+
+std::string choose_tensor(std::vector<std::string> names, const std::optional<std::string>& wanted) {
+  constexpr std::size_t kMaxListed = 20;
+  std::sort(names.begin(), names.end());
+  if (wanted ? std::binary_search(names.begin(), names.end(), *wanted) : names.size() == 1)
+    return wanted.value_or(names.front());
+  if (names.empty()) refuse("it has no tensors");
+  if (const std::optional<std::string> closest = wanted ? closest_name(*wanted, names) : std::nullopt) {
+    refuse("it has no tensor `{}`; did you mean `{}`?", *wanted, *closest);
+  }
+  const std::string list = joined(std::span(names).first(std::min(names.size(), kMaxListed)), ", ") +
+                           (names.size() > kMaxListed ? ", ..." : "");
+  if (wanted) refuse("it has no tensor `{}`; its tensors are {}", *wanted, list);
+  refuse(R"(it has {}; choose one with "tensor": {})", counted(names.size(), "tensor"), list);
+}
+
+Array as_bytes(Array array) {
+  if (array.type && is_four_bit(array.type->element)) {
+    array.shape = shape_in_bytes(std::move(array.shape), 4);
+    array.contents = InputFile(array.contents.path(), pack_nibbles(array.contents.bytes()));
+  }
+  return {numeric::NamedType{numeric::ElementType::u8}, 1, std::move(array.shape), std::move(array.contents)};
+}
+
+std::vector<std::uint64_t> shape_in_bytes(std::vector<std::uint64_t> shape, unsigned item_bits) {
+  const auto bytes_for = [item_bits](std::uint64_t items) {
+    return items / 8 * item_bits + (items % 8 * item_bits + 7) / 8;
+  };
+  if (shape.empty() || shape.back() * item_bits % 8 != 0) return {bytes_for(size_in_bytes(shape, 1))};
+  shape.back() = bytes_for(shape.back());
+  return shape;
+}
 
 std::uint64_t size_in_bytes(const std::vector<std::uint64_t>& shape, unsigned item_size) {
   if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;

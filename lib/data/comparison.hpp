@@ -109,9 +109,7 @@ struct Rule {
   [[nodiscard]] CUBIN_PORTABLE bool judges_initial_values() const { return has_initial_values && !is_unordered; }
 
   /// Whether the element is an infinity or a NaN.
-  [[nodiscard]] CUBIN_PORTABLE bool is_special(std::uint64_t bits) const {
-    return is_float(type) && (bits & (top_bit(type) - 1)) > largest_finite(type);
-  }
+  [[nodiscard]] CUBIN_PORTABLE bool is_special(std::uint64_t bits) const { return numeric::is_special(type, bits); }
 
   /// Whether the tolerance allows no more than storing a result may cost.
   [[nodiscard]] CUBIN_PORTABLE bool is_tight() const {

@@ -1,31 +1,12 @@
 // A safetensors file has three parts: the header's length, the header in JSON, and the data. The header's offsets count
 // from the start of the data.
-#include <set>
-
 #include "data/array_file.hpp"
-#include "diagnostic/suggestion.hpp"
+#include "data/fields.hpp"
 #include "json/value.hpp"
 #include "support/text.hpp"
 
 namespace cubin::data {
 namespace {
-
-const Json& tensor_named(const Json& header, const std::optional<std::string>& wanted) {
-  constexpr std::size_t kMaxListed = 20;
-  std::set<std::string> sorted;
-  for (const Located<std::string>& key : header.keys) sorted.insert(key.value);
-  sorted.erase("__metadata__");
-  if (wanted ? sorted.contains(*wanted) : sorted.size() == 1) return *header.find(wanted.value_or(*sorted.begin()));
-
-  const std::vector<std::string> names(sorted.begin(), sorted.end());
-  if (const std::optional<std::string> closest = wanted ? closest_name(*wanted, names) : std::nullopt) {
-    refuse("it has no tensor `{}`; did you mean `{}`?", *wanted, *closest);
-  }
-  const std::string list = joined(std::span(names).first(std::min(names.size(), kMaxListed)), ", ") +
-                           (names.size() > kMaxListed ? ", ..." : "");
-  if (wanted) refuse("it has no tensor `{}`; its tensors are {}", *wanted, list);
-  refuse(R"(it has {}; choose one with "tensor": {})", counted(names.size(), "tensor"), list);
-}
 
 std::vector<std::uint64_t> read_counts(const Json& list, std::string_view key) {
   std::vector<std::uint64_t> counts;
@@ -38,17 +19,42 @@ std::vector<std::uint64_t> read_counts(const Json& list, std::string_view key) {
   return counts;
 }
 
+std::optional<numeric::NamedType> type_named(const std::string& dtype) {
+  if (dtype == "F4") return numeric::NamedType{numeric::ElementType::e2m1};
+  return numeric::parse_type(dtype.starts_with("F8_") ? dtype.substr(3) : dtype);
+}
+
+/// A name such as F6_E2M3 or F8_E4M3FNUZ has the width after its letters.
+unsigned bits_in_name(const std::string& dtype) {
+  constexpr std::uint64_t kWidest = 128;
+  const std::size_t start = std::min(dtype.find_first_of("0123456789"), dtype.size());
+  const std::uint64_t bits = parse_unsigned(dtype.substr(start, dtype.find('_', start) - start)).value_or(0);
+  if (bits == 0 || bits > kWidest) refuse("the tensor holds {}, which is no known type", dtype.substr(0, 40));
+  return static_cast<unsigned>(bits);
+}
+
 Array read_tensor(const InputFile& file, const JsonFields& tensor, ByteView data) {
-  const std::string name = tensor.required("dtype", read_text).value;
-  const std::optional<numeric::NamedType> type = numeric::parse_type(name.starts_with("F8_") ? name.substr(3) : name);
-  if (!type) refuse("the tensor holds {}, which is no type that a buffer can have", name.substr(0, 40));
-  Array array{type, size_of(type->element) * (type->is_complex ? 2 : 1), tensor.required("shape", read_counts), file};
+  const std::string dtype = tensor.required("dtype", read_text).value;
+  const std::optional<numeric::NamedType> type = type_named(dtype);
+  const unsigned item_size = type ? size_of(type->element) * (type->is_complex ? 2 : 1) : 1;
+  Array array{type, item_size, tensor.required("shape", read_counts), file};
+  std::uint64_t size = size_in_bytes(array.shape, item_size);
+  if (!type) {
+    const unsigned bits = bits_in_name(dtype);
+    size_in_bytes(array.shape, (bits + 7) / 8);  // Refuses a shape whose bytes could not be counted.
+    array.foreign_type = dtype.substr(0, 40);
+    array.shape = shape_in_bytes(array.shape, bits);
+    size = size_in_bytes(array.shape, 1);
+  }
+  std::optional<numeric::Field> nibbles;
+  if (type && is_four_bit(type->element)) nibbles = numeric::Field::whole(type->element, size);
+  if (nibbles) size = nibbles->size();
 
   const std::vector<std::uint64_t> offsets = tensor.required("data_offsets", read_counts);
-  const std::uint64_t size = size_in_bytes(array.shape, array.item_size);
   if (offsets.size() != 2 || offsets[1] - offsets[0] != size)
     refuse("damaged: the tensor's offsets do not fit its shape");
-  array.contents = file.part(slice(data, offsets[0], size, "the tensor"));
+  const ByteView bytes = slice(data, offsets[0], size, "the tensor");
+  array.contents = nibbles ? InputFile(file.path(), unpack_field(*nibbles, bytes)) : file.part(bytes);
   return array;
 }
 
@@ -57,11 +63,16 @@ Array read_tensor(const InputFile& file, const JsonFields& tensor, ByteView data
 Array read_safetensors(const InputFile& file, const std::optional<std::string>& tensor) {
   constexpr std::uint64_t kMaxHeaderSize = 100'000'000;  // The format's own limit.
   const auto size = read_at<std::uint64_t>(file.bytes(), 0, "the header's size");
-  if (size > kMaxHeaderSize || !file.text().substr(sizeof size).starts_with('{'))
+  if (size > kMaxHeaderSize || !trimmed(file.text().substr(sizeof size, size)).starts_with('{'))
     refuse("this is not a safetensors file");
   const Json header =
       parse_strict_json("damaged header", as_text(slice(file.bytes(), sizeof size, size, "the header")));
-  return read_tensor(file, {tensor_named(header, tensor), "a tensor"}, file.bytes().subspan(sizeof size + size));
+  std::vector<std::string> names;
+  for (const Located<std::string>& key : header.keys) {
+    if (key.value != "__metadata__") names.push_back(key.value);
+  }
+  const Json& chosen = *header.find(choose_tensor(std::move(names), tensor));
+  return read_tensor(file, {chosen, "a tensor"}, file.bytes().subspan(sizeof size + size));
 }
 
 }  // namespace cubin::data

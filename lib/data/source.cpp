@@ -28,6 +28,8 @@ Distribution uniform_floats(ElementType type, double low, double high) {
     refuse("[{}, {}) does not fit {}, whose largest value is {}", low, high, name_of(type),
            text_of(type, largest_finite(type)));
   }
+  if (type == ElementType::e8m0 && (low < 0 || high <= decode_float(type, 0)))
+    refuse("[{}, {}) does not fit e8m0, whose values are positive", low, high);
   const auto value_at = [type](std::uint64_t rank) { return decode_float(type, float_with_rank(type, rank)); };
   std::uint64_t first = rank_of(type, encode_float(type, low));
   std::uint64_t last = rank_of(type, encode_float(type, high));
@@ -46,6 +48,7 @@ Distribution uniform_distribution(ElementType type, const Number& low, const Num
 
 Distribution normal_distribution(ElementType type, double mean, double deviation) {
   if (!is_float(type)) refuse("normal gives fractions, which {} cannot hold; use uniform", name_of(type));
+  if (type == ElementType::e8m0) refuse("normal gives negative numbers, which e8m0 cannot hold; use uniform");
   if (!std::isfinite(mean) || !std::isfinite(deviation) || deviation < 0) {
     refuse("normal takes a finite mean and a standard deviation of 0 or more, not {} and {}", mean, deviation);
   }
@@ -54,6 +57,7 @@ Distribution normal_distribution(ElementType type, double mean, double deviation
 
 Distribution permutation(const numeric::Layout& layout, std::uint64_t length) {
   const ElementType type = layout.type;
+  if (type == ElementType::e8m0) refuse("a permutation does not fit e8m0, which has no 0");
   if (layout.count == 0) return numeric::Permutation{};
   if (length == 0 || (layout.count > length && layout.count % length != 0)) {
     refuse("{} has {}, which permutations of {} do not fill exactly", layout.name, counted(layout.count, "element"),

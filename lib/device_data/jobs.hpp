@@ -4,6 +4,7 @@
 #pragma once
 
 #include "data/comparison.hpp"
+#include "numeric/field.hpp"
 #include "numeric/poison.hpp"
 #include "numeric/summation.hpp"
 
@@ -89,6 +90,14 @@ struct SortJob {
   Word array = 0;
   Word selected = 0;
   Word partner_bits = 0;  ///< The positions in a row that differ in exactly these bits are put in order.
+};
+
+/// Packs a field into its storage, or unpacks it.
+struct FieldJob {
+  numeric::Field field;
+  Word dense = 0;
+  Word storage = 0;
+  bool packs = false;
 };
 
 /// Removes from a mask the elements that no longer hold their poison.

@@ -220,6 +220,20 @@ __device__ void order_pairs(const SortJob& job) {
   });
 }
 
+__device__ void move_field_bytes(const FieldJob& job) {
+  auto* const dense = reinterpret_cast<std::uint8_t*>(job.dense);
+  auto* const storage = reinterpret_cast<std::uint8_t*>(job.storage);
+  const Word size = job.field.size();
+  for_groups<1>(0, job.field.records * size, [&](auto, Word, Word index) {
+    if (job.packs) {
+      job.field.pack(index / size, index % size, dense, storage);
+    } else {
+      job.field.unpack(index / size, index % size, storage, dense);
+    }
+    return true;
+  });
+}
+
 extern "C" __global__ void narrow_mask(NarrowJob job) {
   for_groups<1>(0, job.count, [&](auto, Word, Word index) {
     reinterpret_cast<std::uint8_t*>(job.mask)[index] =

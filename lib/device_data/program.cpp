@@ -21,6 +21,8 @@ class ProgramWriter {
   explicit ProgramWriter(const plan::Plan& plan) : plan_(plan), constants_(plan.buffers.size()) {
     program_.buffers.resize(plan.buffers.size());
     for (std::size_t index = 0; index < plan.buffers.size(); ++index) write_buffer(index);
+    if (std::any_of(plan.buffers.begin(), plan.buffers.end(), std::mem_fn(&plan::Buffer::is_storage)))
+      write_kernel("move_field", "FieldJob", "move_field_bytes(job)");
     for (const expr::Expression& assertion : plan.assertions) {
       const std::string name = formatted("assert{}", program_.assertions.size());
       program_.assertions.push_back(expression_kernel(name, {&assertion, 1}, Returns::assertion, 1, false));

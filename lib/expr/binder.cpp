@@ -147,6 +147,7 @@ class Binder {
     const BufferSymbol& symbol = symbols_.buffers[buffer];
     const numeric::Layout& layout = symbol.layout;
     if (symbol.is_let) check_use_of_let(syntax, symbol);
+    if (symbol.packed_bits != 0) refuse_records(syntax, buffer);
     if (is_final && stage_ != Stage::checking)
       fail(syntax, "`final` can be read only in expect, where, let and assert");
     if (!is_final && symbol.is_poisoned) {
@@ -194,7 +195,30 @@ class Binder {
     node.operands.push_back(arguments.size() == 2 ? bind(arguments[1])
                                                   : make_constant(numeric::Integer(0), call.offset));
     if (node.operands[0].type == Type::real) fail(arguments[1], "an index is an integer, but this is a float");
+    point_into_storage(node, arguments[0]);
     return node;
+  }
+
+  /// Turns the address of a record or a four-bit element into that of the byte in which it starts.
+  void point_into_storage(Node& address, const Syntax& name) const {
+    address.slot = symbols_.buffers[address.slot].storage.value_or(address.slot);
+    const BufferSymbol& storage = symbols_.buffers[address.slot];
+    if (storage.layout.name != name.text)
+      fail(name, formatted("{} is a field; add its offset to address({}, k)", name.text, storage.layout.name));
+    if (storage.packed_bits == 0) return;
+    const bool halves = storage.packed_bits == 4;
+    Node factor = make_constant(numeric::Integer(halves ? 2 : storage.packed_bits / 8), address.offset);
+    Node& index = address.operands[0];
+    index = make_binary(halves ? "//" : "*", std::move(index), std::move(factor), address.offset);
+  }
+
+  [[noreturn]] void refuse_records(const Syntax& syntax, std::size_t buffer) const {
+    std::vector<std::string> fields;
+    for (const BufferSymbol& other : symbols_.buffers) {
+      if (other.storage == buffer) fields.push_back(other.layout.name + "[...]");
+    }
+    fail(syntax,
+         formatted("{} holds records; read a field: {}", symbols_.buffers[buffer].layout.name, joined(fields, ", ")));
   }
 
   static std::string_view without_final(std::string_view name) {

@@ -24,6 +24,17 @@ struct BufferSymbol {
   bool is_let = false;
   bool reads_final = false;  ///< It is a let that is computed from results.
 
+  /// If it is the bytes that fields are packed into: the bits of one record, or 4 for four-bit elements. Such a buffer
+  /// has an address, and its fields have the values.
+  std::uint64_t packed_bits = 0;
+  std::optional<std::size_t> storage{};            ///< For a field: the buffer that it is packed into.
+  std::uint64_t alignment = size_of(layout.type);  ///< Of an element or a record.
+
+  /// What an offset into the buffer counts.
+  [[nodiscard]] std::uint64_t element_bits() const {
+    return packed_bits != 0 ? packed_bits : std::uint64_t{8} * size_of(layout.type);
+  }
+
   /// Whether it is a let without a shape, which is read by its name alone.
   [[nodiscard]] bool is_single_value() const { return is_let && layout.shape.empty(); }
 };

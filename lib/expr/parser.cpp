@@ -129,7 +129,7 @@ class Parser {
     }
     if (peek().text == "[") fail(peek(), "there are no lists in an expression; a generator needs no brackets");
     Syntax named = node(Kind::name, take_name("a number, a name or `(`"));
-    if (accept(".")) named.text += formatted(".{}", take_name("a name").text);
+    while (accept(".")) named.text += formatted(".{}", take_name("a name").text);
     if (accept("(")) {
       named.kind = Kind::call;
       parse_list(named, ")");

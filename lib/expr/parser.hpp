@@ -12,7 +12,7 @@ namespace cubin::expr {
 struct Syntax {
   enum class Kind : std::uint8_t {
     number,       ///< `value`
-    name,         ///< `text`, which may have a dot: "n", "final.y", "device.sms"
+    name,         ///< `text`, which may have dots: "n", "final.y.q", "device.sms"
     index,        ///< text[children...]
     call,         ///< text(children...)
     unary,        ///< text children[0]

@@ -10,14 +10,18 @@ inline constexpr std::uint64_t kMaxAxes = 8;
 /// are pairs of elements, so they do not appear here. The order matters: the functions below test ranges of it.
 enum class ElementType : std::uint8_t {
   boolean,
+  u4,
   u8,
   u16,
   u32,
   u64,
+  s4,
   i8,
   i16,
   i32,
   i64,
+  e2m1,
+  e8m0,
   e4m3,
   e5m2,
   f16,
@@ -26,12 +30,17 @@ enum class ElementType : std::uint8_t {
   f64
 };
 
-CUBIN_PORTABLE constexpr bool is_float(ElementType type) { return type >= ElementType::e4m3; }
+CUBIN_PORTABLE constexpr bool is_float(ElementType type) { return type >= ElementType::e2m1; }
 
 CUBIN_PORTABLE constexpr bool is_signed_integer(ElementType type) {
-  return type >= ElementType::i8 && type <= ElementType::i64;
+  return type >= ElementType::s4 && type <= ElementType::i64;
 }
 
+CUBIN_PORTABLE constexpr bool is_four_bit(ElementType type) {
+  return type == ElementType::u4 || type == ElementType::s4 || type == ElementType::e2m1;
+}
+
+/// The bytes of an element in an array. A four-bit element has a byte to itself, until it is packed (field.hpp).
 CUBIN_PORTABLE constexpr unsigned size_of(ElementType type) {
   switch (type) {
     case ElementType::u16:
@@ -48,7 +57,9 @@ CUBIN_PORTABLE constexpr unsigned size_of(ElementType type) {
   }
 }
 
-CUBIN_PORTABLE constexpr int width_of(ElementType type) { return static_cast<int>(8 * size_of(type)); }
+CUBIN_PORTABLE constexpr int width_of(ElementType type) {
+  return is_four_bit(type) ? 4 : static_cast<int>(8 * size_of(type));
+}
 
 /// The highest bit, which is the sign where the type has one.
 CUBIN_PORTABLE constexpr std::uint64_t top_bit(ElementType type) { return std::uint64_t{1} << (width_of(type) - 1); }
@@ -61,6 +72,8 @@ CUBIN_PORTABLE constexpr std::int64_t sign_extended(ElementType type, std::uint6
 /// The number of stored bits in a float type's significand.
 CUBIN_PORTABLE constexpr int fraction_width(ElementType type) {
   switch (type) {
+    case ElementType::e2m1: return 1;
+    case ElementType::e8m0: return 0;
     case ElementType::e4m3: return 3;
     case ElementType::e5m2: return 2;
     case ElementType::f16: return 10;
@@ -70,12 +83,15 @@ CUBIN_PORTABLE constexpr int fraction_width(ElementType type) {
   }
 }
 
-CUBIN_PORTABLE constexpr int exponent_width(ElementType type) { return width_of(type) - 1 - fraction_width(type); }
+CUBIN_PORTABLE constexpr int exponent_width(ElementType type) {
+  return type == ElementType::e8m0 ? 8 : width_of(type) - 1 - fraction_width(type);
+}
 
 /// A key that orders elements as their values do, and in which neighbouring values differ by one. Both zeros of a
 /// float type have the same key. Meaningless for NaN.
 CUBIN_PORTABLE constexpr std::uint64_t rank_of(ElementType type, std::uint64_t bits) {
   const std::uint64_t sign = top_bit(type);
+  if (type == ElementType::e8m0) return bits;  // The only float without a sign.
   if (is_float(type)) return (bits & sign) != 0 ? sign - (bits ^ sign) : sign + bits;
   return is_signed_integer(type) ? bits ^ sign : bits;
 }
@@ -83,6 +99,7 @@ CUBIN_PORTABLE constexpr std::uint64_t rank_of(ElementType type, std::uint64_t b
 /// The inverse of rank_of, for a float type.
 CUBIN_PORTABLE constexpr std::uint64_t float_with_rank(ElementType type, std::uint64_t rank) {
   const std::uint64_t sign = top_bit(type);
+  if (type == ElementType::e8m0) return rank;
   return rank < sign ? (sign - rank) | sign : rank - sign;
 }
 

@@ -58,9 +58,8 @@ struct Poison {
  private:
   static constexpr unsigned kNan = 2;  // Flavour 0 is positive, and 1 is negative.
 
-  /// A float's 1 has every bit of the exponent set but the highest.
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t one() const {
-    return is_float(type) ? top_bit(type) / 2 - (std::uint64_t{1} << fraction_width(type)) : 1;
+    return is_float(type) ? static_cast<std::uint64_t>(exponent_bias(type)) << fraction_width(type) : 1;
   }
 
   [[nodiscard]] CUBIN_PORTABLE std::uint64_t with_flavour(std::uint32_t hash, unsigned flavour) const {
@@ -70,6 +69,7 @@ struct Poison {
     const std::uint64_t sign = flavour == 0 ? 0 : top;
     const std::uint64_t tail = noise & (top / 2 - 1);
     if (!is_float(type)) return (flavour == 0 ? top / 2 : top) | tail;
+    if (type == ElementType::e8m0) return (flavour == 0 ? top | top / 2 : 0) | tail;  // Huge, or tiny.
     if (size_of(type) == 1) return sign | top / 2 | tail;  // Too few NaNs to tell buffers apart.
 
     const int fraction_bits = fraction_width(type);

@@ -8,15 +8,29 @@ namespace cubin::numeric {
 
 CUBIN_PORTABLE constexpr int exponent_bias(ElementType type) { return (1 << (exponent_width(type) - 1)) - 1; }
 
-/// The bits of the largest finite value. e4m3 has no infinity, and uses its top exponent for finite values too.
+/// The bits of the largest finite value. e4m3 and e8m0 have no infinity, and e2m1 has no NaN either.
 CUBIN_PORTABLE constexpr std::uint64_t largest_finite(ElementType type) {
+  if (type == ElementType::e2m1) return 0x7;
   return type == ElementType::e4m3 ? 0x7e : (low_bits(exponent_width(type)) << fraction_width(type)) - 1;
+}
+
+/// Whether the element is an infinity or a NaN.
+CUBIN_PORTABLE constexpr bool is_special(ElementType type, std::uint64_t bits) {
+  return is_float(type) && (type == ElementType::e8m0 ? bits : bits & (top_bit(type) - 1)) > largest_finite(type);
+}
+
+/// e8m0 holds the powers of two from 2^-127 to 2^127, and NaN. Ties go up, and zero saturates as other small values do.
+CUBIN_PORTABLE std::uint64_t encode_e8m0(double value) {
+  if (!(value >= 0)) return 0xff;
+  const int exponent = static_cast<int>((bit_cast<std::uint64_t>(fabs(value)) + (std::uint64_t{1} << 51)) >> 52) - 1023;
+  return static_cast<std::uint64_t>(exponent < -127 ? 0 : exponent > 127 ? 0xfe : exponent + 127);
 }
 
 /// The value of a float element. Exact.
 CUBIN_PORTABLE double decode_float(ElementType type, std::uint64_t bits) {
   if (type == ElementType::f64) return bit_cast<double>(bits);
   if (type == ElementType::f32) return bit_cast<float>(static_cast<std::uint32_t>(bits));
+  if (type == ElementType::e8m0) return bits == 0xff ? quiet_nan() : power_of_two(static_cast<int>(bits) - 127);
 
   const int fraction_bits = fraction_width(type);
   const std::uint64_t unsigned_bits = bits & (top_bit(type) - 1);
@@ -34,10 +48,11 @@ CUBIN_PORTABLE double decode_float(ElementType type, std::uint64_t bits) {
   return (bits & top_bit(type)) != 0 ? -magnitude : magnitude;
 }
 
-/// Rounds to nearest, ties to even. The 8-bit types saturate, as CUDA's conversions do; the others overflow to
-/// infinity. Every NaN becomes the GPU's: positive, with all bits set (f64: the usual quiet NaN).
+/// Rounds to nearest, ties to even. Types of up to 8 bits saturate, as CUDA's conversions do; the others overflow to
+/// infinity. Every NaN becomes the GPU's: positive, with all bits set (e2m1: 6; f64: the usual quiet NaN).
 CUBIN_PORTABLE std::uint64_t encode_float(ElementType type, double value) {
   if (type == ElementType::f64) return bit_cast<std::uint64_t>(is_nan(value) ? quiet_nan() : value);
+  if (type == ElementType::e8m0) return encode_e8m0(value);
   if (is_nan(value)) return top_bit(type) - 1;
   if (type == ElementType::f32) return bit_cast<std::uint32_t>(static_cast<float>(value));
 

@@ -12,7 +12,8 @@ struct Tolerance {
   std::uint64_t ulps = 0;
 };
 
-/// The defaults of torch.testing.assert_close, which has none for the 8-bit floats.
+/// The defaults of torch.testing.assert_close, which has none for the 8-bit floats. e2m1 and e8m0 are exact, since
+/// their neighbouring values are too far apart to be confused.
 CUBIN_PORTABLE constexpr Tolerance default_tolerance(ElementType type) {
   switch (type) {
     case ElementType::e4m3:

@@ -4,6 +4,7 @@
 #include "plan/data_files.hpp"
 #include "plan/lets.hpp"
 #include "plan/python_references.hpp"
+#include "plan/records.hpp"
 #include "support/overloaded.hpp"
 
 namespace cubin::plan {
@@ -25,13 +26,19 @@ struct Files {
   }
 };
 
-std::optional<DataFile> open_file(const std::optional<spec::Values>& values, Scope& scope) {
-  const auto* const file = values ? std::get_if<spec::FileValues>(&values->value) : nullptr;
-  return file != nullptr ? std::optional<DataFile>(std::in_place, *file, scope) : std::nullopt;
+Files open_files(const spec::Buffer& buffer, Scope& scope) {
+  const auto open = [&](const std::optional<spec::Values>& values) -> std::optional<DataFile> {
+    const auto* const file = values ? std::get_if<spec::FileValues>(&values->value) : nullptr;
+    if (file == nullptr) return std::nullopt;
+    return DataFile(*file, buffer.type ? std::optional(scope.type(*buffer.type).element) : std::nullopt, scope);
+  };
+  return {open(buffer.init), open(buffer.expect)};
 }
 
 numeric::NamedType plan_type(const spec::Buffer& buffer, const data::Array* array, Scope& scope) {
   if (buffer.type) return scope.type(*buffer.type);
+  if (array != nullptr && !array->fields.empty())
+    refuse_at(buffer.where, "buffer {} needs fields, since its file holds records", buffer.name);
   if (array == nullptr || !array->type)
     refuse_at(buffer.where, "buffer {} needs a type, since its file does not tell", buffer.name);
   return *array->type;
@@ -47,8 +54,8 @@ bool fits(const spec::ValueList& list, const Layout& layout) {
 
 class SourcePlanner {
  public:
-  SourcePlanner(Scope& scope, std::size_t buffer, bool is_complex, std::uint64_t seed)
-      : scope_(scope), buffer_(buffer), layout_(scope.buffers()[buffer].layout), is_complex_(is_complex), seed_(seed) {}
+  SourcePlanner(Scope& scope, std::size_t buffer, const Buffer& planned, std::uint64_t seed)
+      : scope_(scope), buffer_(buffer), planned_(planned), layout_(planned.layout), seed_(seed) {}
 
   [[nodiscard]] data::Source plan(const spec::Values& values, const std::optional<DataFile>& file,
                                   expr::Stage stage) const {
@@ -60,7 +67,7 @@ class SourcePlanner {
             [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
             [&](const spec::PermutationValues& it) -> data::Source { return plan_permutation(it.length); },
             [&](const spec::SortedValues& it) -> data::Source { return bind_unsorted(it.array, buffer_, scope_); },
-            [&](const spec::FileValues&) -> data::Source { return file->contents_for(layout_, is_complex_); }},
+            [&](const spec::FileValues&) -> data::Source { return file->contents_for(planned_); }},
         values.value);
   }
 
@@ -94,8 +101,8 @@ class SourcePlanner {
 
   Scope& scope_;
   std::size_t buffer_;
+  const Buffer& planned_;
   const Layout& layout_;
-  bool is_complex_;
   std::uint64_t seed_;
 };
 
@@ -121,18 +128,105 @@ Array array_of(Array::Role role, std::size_t index, const Buffer& buffer) {
   return array;
 }
 
+/// The buffers with their layouts, before any expression may read them. The spec's buffers keep their indexes; the
+/// fields of records and the storage of four-bit elements come after them.
+class Declarations {
+ public:
+  struct Entry {
+    Buffer buffer;
+    expr::BufferSymbol symbol;
+    const spec::Buffer* given = nullptr;  ///< Null for a storage, which has no contents of its own.
+    Files files{};
+  };
+
+  Declarations(const spec::Spec& spec, Scope& scope) : entries(spec.buffers.size()), scope_(scope) {
+    for (std::size_t index = 0; index < spec.buffers.size(); ++index) {
+      const spec::Buffer& given = spec.buffers[index];
+      given.fields.empty() ? declare_elements(given, index) : declare_records(given, index);
+    }
+  }
+
+  std::vector<Entry> entries;
+
+ private:
+  void declare_elements(const spec::Buffer& given, std::size_t index) {
+    Files files = open_files(given, scope_);
+    const numeric::NamedType type = plan_type(given, files.array(), scope_);
+    const std::vector<std::uint64_t> shape = plan_shape(given, files.array(), scope_);
+    entries[index] = array_entry(given, given, type, shape, std::move(files));
+    if (!is_four_bit(type.element)) return;
+    entries.push_back(storage_entry(given, data::shape_in_bytes(shape, 4), 4, 1));
+    link(index, entries.size() - 1, numeric::Field::whole(type.element, entries[index].buffer.layout.count));
+  }
+
+  void declare_records(const spec::Buffer& given, std::size_t index) {
+    const RecordLayout record = lay_out_record(given, scope_);
+    std::vector<Files> files;
+    files.reserve(given.fields.size());
+    const data::Array* array = nullptr;
+    for (const spec::Buffer& field : given.fields) {
+      const data::Array* const own = files.emplace_back(open_files(field, scope_)).array();
+      if (own != nullptr && !own->fields.empty()) array = own;
+    }
+    const std::vector<std::uint64_t> shape = plan_shape(given, array, scope_);
+    entries[index] = storage_entry(given, extended(shape, {record.size}), 8 * record.size, record.alignment);
+    for (std::size_t number = 0; number < record.fields.size(); ++number) {
+      FieldLayout field = record.fields[number];
+      field.place.records = entries[index].buffer.layout.count / record.size;
+      entries.push_back(
+          array_entry(given.fields[number], given, field.type, extended(shape, field.shape), std::move(files[number])));
+      link(entries.size() - 1, index, field.place);
+    }
+  }
+
+  static std::vector<std::uint64_t> extended(std::vector<std::uint64_t> shape,
+                                             const std::vector<std::uint64_t>& inner) {
+    shape.insert(shape.end(), inner.begin(), inner.end());
+    return shape;
+  }
+
+  /// `owner` is the buffer that has the field, or else `given` itself.
+  static Entry array_entry(const spec::Buffer& given, const spec::Buffer& owner, numeric::NamedType type,
+                           std::vector<std::uint64_t> shape, Files files) {
+    Buffer buffer{plan_layout(given, type, std::move(shape)), given.where,
+                  given.is_pinned ? device::MemoryKind::pinned : device::MemoryKind::device};
+    buffer.is_complex = type.is_complex;
+    return {buffer, {buffer.layout, !given.init && !owner.symbol}, &given, std::move(files)};
+  }
+
+  static Entry storage_entry(const spec::Buffer& given, std::vector<std::uint64_t> shape, std::uint64_t element_bits,
+                             std::uint64_t alignment) {
+    Entry entry = array_entry(given, given, {numeric::ElementType::u8}, std::move(shape), {});
+    entry.given = nullptr;
+    entry.symbol.packed_bits = element_bits;
+    entry.symbol.alignment = alignment;
+    return entry;
+  }
+
+  void link(std::size_t field, std::size_t storage, const numeric::Field& place) {
+    entries[field].buffer.field = {storage, place};
+    entries[field].symbol.storage = storage;
+    entries[storage].buffer.fields.push_back(field);
+  }
+
+  Scope& scope_;
+};
+
 }  // namespace
 
-Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array, Scope& scope) {
+std::vector<std::uint64_t> plan_shape(const spec::Buffer& buffer, const data::Array* array, Scope& scope) {
   if (!buffer.shape && array == nullptr)
     refuse_at(buffer.where, "buffer {} needs a shape, since its file does not tell", buffer.name);
+  if (!buffer.shape) return array->shape;
+  std::vector<std::uint64_t> shape;
+  shape.reserve(buffer.shape->value.size());
+  for (const spec::Formula& size : buffer.shape->value) shape.push_back(scope.count(size, "a shape's size"));
+  return shape;
+}
+
+Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, std::vector<std::uint64_t> shape) {
   const Location& where = buffer.shape ? buffer.shape->where : buffer.where;
-  Layout layout{buffer.name, type.element, {}, 1};
-  if (buffer.shape) {
-    for (const spec::Formula& size : buffer.shape->value) layout.shape.push_back(scope.count(size, "a shape's size"));
-  } else {
-    layout.shape = array->shape;
-  }
+  Layout layout{buffer.name, type.element, std::move(shape), 1};
   if (type.is_complex) layout.shape.push_back(2);
   if (layout.shape.size() > numeric::kMaxAxes) {
     refuse_at(where, "{} has {} axes, but the limit is {}", buffer.name, layout.shape.size(), numeric::kMaxAxes);
@@ -148,32 +242,31 @@ Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const da
 }
 
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
+  const std::vector<Declarations::Entry> entries = Declarations(spec, scope).entries;
   std::vector<Buffer> buffers;
-  std::vector<Files> files;
-  for (const spec::Buffer& given : spec.buffers) {
-    const data::Array* const array =
-        files.emplace_back(Files{open_file(given.init, scope), open_file(given.expect, scope)}).array();
-    const numeric::NamedType type = plan_type(given, array, scope);
-    buffers.push_back({plan_layout(given, type, array, scope), given.where,
-                       given.is_pinned ? device::MemoryKind::pinned : device::MemoryKind::device});
-    buffers.back().is_complex = type.is_complex;
-    scope.add_buffer({buffers.back().layout, !given.init && !given.symbol});
+  buffers.reserve(entries.size());
+  for (const Declarations::Entry& entry : entries) {
+    buffers.push_back(entry.buffer);
+    scope.add_buffer(entry.symbol);
   }
   const std::vector<Buffer> lets = plan_lets(spec, scope);
   const std::uint64_t seed = spec.seed ? scope.count(*spec.seed, "seed") : 0;
 
-  for (std::size_t index = 0; index < buffers.size(); ++index) {
-    const spec::Buffer& given = spec.buffers[index];
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (entries[index].given == nullptr) continue;
+    const spec::Buffer& given = *entries[index].given;
+    const Files& files = entries[index].files;
     Buffer& buffer = buffers[index];
-    const SourcePlanner sources(scope, index, buffer.is_complex, seed);
-    if (given.init) buffer.init = sources.plan(*given.init, files[index].init, expr::Stage::filling);
-    if (given.expect) buffer.expect = sources.plan(*given.expect, files[index].expect, expr::Stage::checking);
+    const SourcePlanner sources(scope, index, buffer, seed);
+    if (given.init) buffer.init = sources.plan(*given.init, files.init, expr::Stage::filling);
+    if (given.expect) buffer.expect = sources.plan(*given.expect, files.expect, expr::Stage::checking);
     if (given.where_expected) buffer.expect_where = scope.bind(*given.where_expected, expr::Stage::checking, index);
     buffer.is_mutable = given.is_mutable;
   }
   buffers.insert(buffers.end(), lets.begin(), lets.end());
-  for (std::size_t index = 0; index < spec.buffers.size(); ++index)
-    plan_comparison(spec.buffers[index], index, buffers, scope);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (entries[index].given != nullptr) plan_comparison(*entries[index].given, index, buffers, scope);
+  }
   return buffers;
 }
 

@@ -7,10 +7,13 @@
 namespace cubin::plan {
 
 /// Evaluates the buffer's shape, or else takes it from its file's `array`.
-numeric::Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, const data::Array* array,
-                            Scope& scope);
+std::vector<std::uint64_t> plan_shape(const spec::Buffer& buffer, const data::Array* array, Scope& scope);
 
-/// Plans the spec's buffers in order and then its lets, and adds them to the scope. The caller sets Buffer::variable.
+/// Refuses too many axes or bytes.
+numeric::Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, std::vector<std::uint64_t> shape);
+
+/// Plans the spec's buffers in order, then the others that records and four-bit elements take, and then the lets. Adds
+/// them all to the scope. The caller sets Buffer::variable.
 std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope);
 
 /// The graph of the buffers' arrays, each after its inputs. Refuses inits that read each other in a cycle.

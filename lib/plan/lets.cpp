@@ -55,7 +55,7 @@ class LetPlanner {
     like_it.name = let.name;
     like_it.shape = let.shape.value_or(Located<std::vector<spec::Formula>>{{}, let.where});
     const numeric::NamedType type = let.type ? scope_.type(*let.type) : numeric::NamedType{numeric::ElementType::f64};
-    return plan_layout(like_it, type, nullptr, scope_);
+    return plan_layout(like_it, type, plan_shape(like_it, nullptr, scope_));
   }
 
   Scope& scope_;

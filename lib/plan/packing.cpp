@@ -2,7 +2,9 @@
 
 #include <bit>
 
+#include "data/fields.hpp"
 #include "diagnostic/suggestion.hpp"
+#include "plan/records.hpp"
 #include "plan/tensor_map.hpp"
 #include "plan/texture.hpp"
 #include "support/overloaded.hpp"
@@ -72,10 +74,7 @@ class Packer {
 
   std::uint64_t alignment_of(const spec::Formula& formula) {
     constexpr std::uint64_t kMaxAlignment = 4096;
-    const std::uint64_t alignment = scope_.count(formula, "align", 1, kMaxAlignment);
-    if (!std::has_single_bit(alignment))
-      refuse_at(formula.where(), "align must be a power of two, but it is {}", alignment);
-    return alignment;
+    return plan_alignment(formula, kMaxAlignment, scope_);
   }
 
   std::size_t find_buffer(const std::string& given, const Location& where, const Parameter* parameter) {
@@ -118,16 +117,22 @@ class Packer {
     if (layout.size_in_bytes() > kMaxSize)
       refuse_at(where, "{} has {} bytes, which is too many to pass by value", layout.name, layout.size_in_bytes());
     return {Packed::Form::raw, "the contents of " + layout.name,
-            deferred(layout.size_in_bytes(), Argument::Contents{index}), size_of(layout.type)};
+            deferred(layout.size_in_bytes(), Argument::Contents{index}), scope_.buffers()[index].alignment};
   }
 
   Packed pack_pointer(const spec::Argument::Pointer& given, const Location& where, const Parameter* parameter) {
     const std::size_t index = find_buffer(given.buffer, where, parameter);
     const numeric::Layout& layout = scope_.buffers()[index].layout;
-    const numeric::Integer farthest = numeric::low_bits(63) / size_of(layout.type);
+    const std::uint64_t bits = scope_.buffers()[index].element_bits();
+    const numeric::Integer farthest = numeric::low_bits(63) / ((bits + 7) / 8);
     const numeric::Integer offset =
         given.offset ? scope_.integer(*given.offset, "an offset into " + layout.name, -farthest, farthest) : 0;
-    return pointer("the pointer " + layout.name, {{0, index, offset.wrapped() * size_of(layout.type)}});
+    if (offset.wrapped() * bits % 8 != 0)
+      refuse_at(where, "{} has two elements in a byte, so an offset into it is even, not {}", layout.name,
+                offset.text());
+    const auto elements = static_cast<std::int64_t>(offset.wrapped());
+    const std::int64_t bytes = bits == 4 ? elements / 2 : elements * static_cast<std::int64_t>(bits / 8);
+    return pointer("the pointer " + layout.name, {{0, index, static_cast<std::uint64_t>(bytes)}});
   }
 
   Packed pack_numbers(const spec::Argument::Numbers& given, const Location& where) {
@@ -147,6 +152,10 @@ class Packer {
     if (values.items.size() > (type.is_complex ? 2 : 1)) packed.description = "an array of " + packed.description;
     for (std::size_t index = 0; index < values.items.size(); ++index)
       store_number(values.items[index], element, index, packed.argument);
+    if (is_four_bit(element)) {
+      if (!packed.argument.deferred.empty()) refuse_at(where, "an address does not fit {}", name_of(element));
+      packed.argument.bytes = data::pack_nibbles(packed.argument.bytes);
+    }
     if (packed.form == Packed::Form::scalar && !packed.argument.deferred.empty() && !is_float(element))
       packed.form = Packed::Form::address;
     return packed;
@@ -194,7 +203,13 @@ std::size_t buffer_named(const spec::Text& name, Scope& scope) {
   for (const expr::BufferSymbol& buffer : scope.buffers()) {
     if (buffer.layout.name == wanted && buffer.is_let)
       refuse_at(name.where, "{} is a let, which exists only for expressions; a kernel needs a buffer", wanted);
-    if (buffer.layout.name == wanted) return known.size();
+    if (buffer.layout.name == wanted) {
+      const std::size_t index = buffer.storage.value_or(known.size());
+      const std::string& whole = scope.buffers()[index].layout.name;
+      if (whole != wanted)
+        refuse_at(name.where, "{} is a field, but only a whole buffer will do here: {}", wanted, whole);
+      return index;
+    }
     known.push_back(buffer.layout.name);
   }
   refuse_at(name.where, "there is no buffer `{}`{}", wanted, suggestion(wanted, known, "buffers"));

@@ -32,7 +32,7 @@ Packed pack_argument(const spec::Argument& given, const image::Parameter& parame
 /// is unknown.
 std::string spelling_for(const image::Parameter* parameter, std::string_view value);
 
-/// The index of the buffer that a kernel may be given under this name.
+/// The index of the buffer that a kernel may be given under this name. For four-bit elements, that is their storage.
 std::size_t buffer_named(const spec::Text& name, Scope& scope);
 
 }  // namespace cubin::plan

@@ -8,6 +8,7 @@
 #include "data/comparison.hpp"
 #include "data/source.hpp"
 #include "device/device.hpp"
+#include "numeric/field.hpp"
 #include "numeric/layout.hpp"
 #include "numeric/tolerance.hpp"
 #include "result/result.hpp"
@@ -30,7 +31,16 @@ struct Symbol {
 };
 
 /// A buffer, or a let: an array that has only an `init`, and that no launch sees.
+///
+/// Records and four-bit elements take several buffers. Their *storage* is a buffer of bytes, which kernels get and
+/// which has the guards. It starts as poison, and so its padding does. Each *field* is a dense array that is filled and
+/// judged like any buffer, but is packed into the storage before the launches, and unpacked after them.
 struct Buffer {
+  struct Field {
+    std::size_t storage = 0;
+    numeric::Field place;
+  };
+
   numeric::Layout layout;
   Location where;
   device::MemoryKind memory = device::MemoryKind::device;
@@ -46,11 +56,16 @@ struct Buffer {
   bool is_unordered = false;    ///< Its rows are compared as multisets.
   bool is_let = false;
   bool holds_any_integer = false;  ///< It is a let of integers with no type. They are stored as i64 if they fit.
+  std::optional<Field> field{};
+  std::vector<std::size_t> fields{};  ///< Of a storage.
 
   /// A let's expression.
   [[nodiscard]] const expr::Expression& let_value() const { return std::get<expr::Expression>(init.value()); }
   /// For each part of the tolerance that varies, the let with its values; see tolerance_lets.hpp.
   std::array<std::optional<std::size_t>, data::kTolerancePartCount> tolerance_lets{};
+
+  [[nodiscard]] bool is_seen_by_kernels() const { return !is_let && !field; }
+  [[nodiscard]] bool is_storage() const { return !fields.empty(); }
 
   /// It lacks the values of those parts, which Plan::rule_for adds.
   [[nodiscard]] data::Rule rule() const {
@@ -173,6 +188,19 @@ struct Plan {
 
   /// Whether the spec says that findings of this kind are intended. Nothing need look for them.
   [[nodiscard]] bool allows(FindingKind kind) const { return allowed.contains(kind); }
+
+  /// Whether the buffer has the property or, if it is a storage, whether all its fields do.
+  [[nodiscard]] bool is_wholly(std::size_t buffer, bool (Buffer::*property)() const) const {
+    const std::vector<std::size_t>& fields = buffers[buffer].fields;
+    const auto has = [&](std::size_t index) { return (buffers[index].*property)(); };
+    return fields.empty() ? has(buffer) : std::all_of(fields.begin(), fields.end(), has);
+  }
+
+  /// The bytes of one record, if the buffer is the storage of records and not of four-bit elements.
+  [[nodiscard]] std::optional<std::uint64_t> record_size(const Buffer& buffer) const {
+    if (!buffer.is_storage() || buffers[buffer.fields.front()].layout.name == buffer.layout.name) return std::nullopt;
+    return buffer.layout.shape.back();
+  }
 
   [[nodiscard]] std::vector<std::size_t> poisoned_buffers() const {
     std::vector<std::size_t> poisoned;

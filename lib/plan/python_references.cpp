@@ -9,6 +9,10 @@ namespace {
 
 using reference::Arguments;
 
+[[noreturn]] void refuse_poisoned(const std::string& name) {
+  refuse("{0} has no init, so there is nothing to read before the launches; what they leave in it is final.{0}", name);
+}
+
 class ReferenceBinder {
  public:
   ReferenceBinder(const spec::Case& chosen, Scope& scope, reference::Calls& calls, const Plan& plan)
@@ -44,11 +48,19 @@ class ReferenceBinder {
       const std::size_t buffer = found->second.buffer;
       if (plan_.buffers[buffer].is_poisoned()) {
         if (parameter.has_default) return;
-        refuse("{0} has no init, so there is nothing to read before the launches; what they leave in it is final.{0}",
-               name);
+        refuse_poisoned(name);
       }
       arguments.initial.insert(*found);
       python.initial_reads.push_back(buffer);
+    } else if (const auto first = arrays.lower_bound(name + "."), end = arrays.lower_bound(name + "/"); first != end) {
+      for (auto field = first; field != end; ++field) {  // The names of a record's fields are next to each other.
+        if (plan_.buffers[field->second.buffer].is_poisoned()) continue;
+        arguments.initial.insert(*field);
+        python.initial_reads.push_back(field->second.buffer);
+      }
+      if (!parameter.has_default &&
+          arguments.initial.lower_bound(name + ".") == arguments.initial.lower_bound(name + "/"))
+        refuse_poisoned(name);
     } else if (!parameter.has_default) {
       std::vector<std::string> known = scope_.variable_names();
       for (const auto& array : arrays) known.push_back(array.first);
@@ -60,7 +72,9 @@ class ReferenceBinder {
     std::map<std::string, Arguments::Array> arrays;
     for (std::size_t index = 0; index < plan_.buffers.size(); ++index) {
       const Buffer& buffer = plan_.buffers[index];
-      if (buffer.is_named) arrays[buffer.layout.name] = {index, buffer.is_complex};
+      if (buffer.is_named && !buffer.is_storage()) arrays[buffer.layout.name] = {index, buffer.is_complex};
+      if (buffer.is_named && buffer.field)
+        arrays[buffer.layout.name].record_axes = plan_.buffers[buffer.field->storage].layout.shape.size() - 1;
     }
     return arrays;
   }

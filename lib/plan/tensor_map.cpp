@@ -150,6 +150,7 @@ TensorMap plan_view(const spec::Argument::View& given, const Layout& layout, con
     const numeric::NamedType type =
         map.is_tf32 ? numeric::NamedType{numeric::ElementType::f32} : scope.type(*given.type);
     if (type.is_complex) refuse_at(given.type->where, "a tensor map's type cannot be complex");
+    if (is_four_bit(type.element)) refuse_at(given.type->where, "a tensor map sees four-bit elements in pairs, as u8");
     map.type = type.element;
   }
   map.shape = given.shape ? counts_of(*given.shape, "a shape's size", scope) : whole_shape(layout, map.type, where);

@@ -6,7 +6,9 @@ namespace cubin::plan {
 namespace {
 
 void add_transfer(Transfer transfer, Plan& plan) {
-  plan.buffers[transfer.destination].is_mutable |= plan.buffers[transfer.destination].is_input();
+  Buffer& destination = plan.buffers[transfer.destination];
+  destination.is_mutable |= destination.is_input();
+  for (const std::size_t field : destination.fields) plan.buffers[field].is_mutable |= plan.buffers[field].is_input();
   transfer.next_launch = plan.launches.size();
   plan.transfers.push_back(std::move(transfer));
 }
@@ -22,10 +24,16 @@ Bytes period_of(Bytes bytes) {
 
 void add_fill(const spec::Step::Fill& fill, Scope& scope, Plan& plan) {
   const std::size_t buffer = buffer_named(fill.buffer, scope);
-  const numeric::ElementType type = plan.buffers[buffer].layout.type;
+  const Buffer& planned = plan.buffers[buffer];
   const numeric::Number value = scope.number(fill.value);
+  const bool has_records = plan.record_size(planned).has_value();
+  if (has_records && numeric::to_double(value) != 0)
+    refuse_at(fill.value.where(), "{} holds records, so it can be filled only with 0", planned.layout.name);
+  const bool has_nibbles = planned.is_storage() && !has_records;
+  const numeric::ElementType type = plan.buffers[has_nibbles ? planned.fields.front() : buffer].layout.type;
   Bytes element(size_of(type));
   store_element(type, element.data(), 0, in_context(fill.value.where().text(), [&] { return encode(type, value); }));
+  if (has_nibbles) element[0] *= 0x11;
   add_transfer({.destination = buffer, .pattern = period_of(std::move(element))}, plan);
 }
 

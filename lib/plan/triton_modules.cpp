@@ -63,7 +63,11 @@ TritonRequest::Argument as_triton_sees(const spec::Argument& given, Scope& scope
   if (packed.argument.pointers.empty()) return {Kind::null};
   const Argument::Pointer& pointer = packed.argument.pointers.front();
   const numeric::Layout& layout = scope.buffers()[pointer.buffer].layout;
-  return {.kind = Kind::pointer, .type = layout.type, .shape = layout.shape, .byte_offset = pointer.byte_offset};
+  const bool is_known = layout.type != numeric::ElementType::e8m0;  // Triton takes such scales as bytes.
+  return {.kind = Kind::pointer,
+          .type = is_known ? layout.type : numeric::ElementType::u8,
+          .shape = layout.shape,
+          .byte_offset = pointer.byte_offset};
 }
 
 TritonRequest triton_request(const spec::Module& module, const spec::Launch& launch, Scope& scope,

@@ -58,6 +58,19 @@ std::vector<Symbol> find_variables(const spec::Text& symbol, const numeric::Layo
   return found;
 }
 
+/// Adds an unnamed copy of a buffer and of its fields, and returns its index.
+std::size_t add_copy(std::size_t original, std::vector<Buffer>& buffers) {
+  const std::size_t copy = buffers.size();
+  buffers.push_back(Buffer(buffers[original]));
+  buffers[copy].is_named = false;
+  for (std::size_t number = 0; number < buffers[copy].fields.size(); ++number) {
+    const std::size_t field = add_copy(buffers[copy].fields[number], buffers);
+    buffers[field].field->storage = copy;
+    buffers[copy].fields[number] = field;
+  }
+  return copy;
+}
+
 }  // namespace
 
 Symbol symbol_in(const Part& part, const std::string& name, Plan& plan) {
@@ -71,9 +84,10 @@ void attach_variable(const spec::Buffer& given, std::size_t index, std::vector<U
                      const device::Properties& device, Plan& plan) {
   if (given.module) keep_parts_of(*given.module, parts, scope, device);
   const spec::Text symbol{scope.text(given.symbol.value()), given.symbol->where};
+  if (plan.buffers[index].field) index = plan.buffers[index].field->storage;
   const Buffer buffer = plan.buffers[index];
   const std::vector<Symbol> variables = find_variables(symbol, buffer.layout, parts, plan);
-  if (variables.size() > 1 && (!buffer.init || buffer.expect || buffer.is_mutable)) {
+  if (variables.size() > 1 && !plan.is_wholly(index, &Buffer::is_input)) {
     refuse_at(symbol.where,
               "{} modules have this variable, so buffer {} can only be an input: with init, and without expect or "
               "mutable; or else name its module",
@@ -83,11 +97,10 @@ void attach_variable(const spec::Buffer& given, std::size_t index, std::vector<U
     if (other.variable && std::count(variables.begin(), variables.end(), *other.variable) != 0)
       refuse_at(symbol.where, "buffer {} is this variable already", other.layout.name);
   }
-  plan.buffers[index].variable = variables.front();
-  for (const Symbol& variable : std::span(variables).subspan(1)) {
-    Buffer& copy = plan.buffers.emplace_back(buffer);
-    copy.variable = variable;
-    copy.is_named = false;
+  for (const Symbol& variable : variables) {
+    const std::size_t holder = variable == variables.front() ? index : add_copy(index, plan.buffers);
+    plan.buffers[holder].variable = variable;
+    for (const std::size_t field : plan.buffers[holder].fields) plan.buffers[field].variable = variable;
   }
 }
 

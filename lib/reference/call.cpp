@@ -29,7 +29,7 @@ JsonObject arrays_as_json(const std::map<std::string, Arguments::Array>& arrays,
   JsonObject json;
   for (const auto& [name, array] : arrays) {
     JsonObject description;
-    description.add("type", name_of(buffers[array.buffer].layout->type));
+    description.add("type", name_of(buffers[array.buffer].layout->type)).add("record_axes", array.record_axes);
     json.add(name, description.add("is_single_value", array.is_single_value));
   }
   return json;
@@ -135,7 +135,7 @@ JsonObject Call::send_array(const JsonFields& wanted, Views buffers) {
     const ByteView contents = contents_of(buffers[array.buffer], is_final);
     outcome_->reads.push_back({array.buffer, is_final, hash_of(contents)});
     OutputFile file(interpreter_.path_of(kArgumentFile));
-    data::write_npy(*buffers[array.buffer].layout, array.is_complex, contents, file);
+    data::write_npy({*buffers[array.buffer].layout, array.is_complex, contents}, file);
     file.commit();
   } catch (...) {
     interpreter_.stop();  // It would take the next request for the array.

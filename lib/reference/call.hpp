@@ -30,6 +30,7 @@ struct Arguments {
     std::size_t buffer = 0;
     bool is_complex = false;
     bool is_single_value = false;  ///< It is passed as a Python number.
+    std::size_t record_axes = 0;   ///< For a field: how many of its axes are those of the records.
   };
 
   std::map<std::string, Value> values{};

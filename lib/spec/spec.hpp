@@ -122,6 +122,7 @@ struct SortedValues {
 struct FileValues {
   Text path;
   std::optional<Text> tensor;
+  bool has_records = false;  ///< A field has it from its buffer, so it holds the other fields too.
 };
 
 struct PythonValues {
@@ -155,6 +156,11 @@ struct Buffer {
   bool is_mutable = false;
   bool is_pinned = false;
   bool is_unordered = false;  ///< "order": "any"
+
+  std::vector<Buffer> fields;  ///< Of its records, in place of a type. Each is named as expressions read it: `x.q`.
+  std::optional<Formula> align;
+  std::optional<Formula> offset;  ///< A field's, in bytes.
+  bool is_packed = false;
 };
 
 /// A value or an array that exists only for expressions.

@@ -166,7 +166,8 @@ class Variant {
   [[nodiscard]] Hashes hashes() const {
     Hashes all(plan_.buffers.size());
     for (std::size_t index = 0; index < all.size(); ++index) {
-      if (!plan_.buffers[index].is_let) all[index] = device::hash_of(device_, address_of(index), bytes_in(index));
+      if (plan_.buffers[index].is_seen_by_kernels())
+        all[index] = device::hash_of(device_, address_of(index), bytes_in(index));
     }
     return all;
   }
@@ -175,7 +176,7 @@ class Variant {
   void take_snapshots(const Hashes& before, const Hashes& after) {
     snapshots_.clear();
     for (std::size_t index = 0; index < before.size(); ++index) {
-      const bool holds_data = !plan_.buffers[index].is_poisoned() || before[index] != at_start_[index];
+      const bool holds_data = !plan_.is_wholly(index, &plan::Buffer::is_poisoned) || before[index] != at_start_[index];
       if (!holds_data || after[index] == before[index]) continue;
       const auto& copy = snapshots_[index] = device_.allocate({plan_.buffers[index].layout.name, bytes_in(index)});
       device_.copy(copy->address(), address_of(index), bytes_in(index));

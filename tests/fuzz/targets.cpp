@@ -134,6 +134,7 @@ void use_array(const data::Array& array) {
   if (array.contents.bytes().size() != data::size_in_bytes(array.shape, array.item_size))
     throw std::logic_error("an array's contents do not fit its shape");
   if (array.type) data::converted(array.contents.bytes(), array.type->element, array.type->element);
+  for (const data::ArrayField& field : array.fields) use_array(data::field_of(array, field.name));
 }
 
 constexpr auto kTargets = std::to_array<Target>({
@@ -146,6 +147,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"spec", check_spec},
     {"expression", evaluate},
     {"npy", [](const InputFile& input) { use_array(data::read_npy(input)); }},
+    {"npz", [](const InputFile& input) { use_array(data::read_npz(input, "x")); }},
     {"safetensors", [](const InputFile& input) { use_array(data::read_safetensors(input, "x")); }},
 });
 

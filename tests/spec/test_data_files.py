@@ -1,9 +1,10 @@
-""".npy and safetensors as inputs, and --dump, with NumPy on the other side."""
+""".npy, .npz and safetensors as inputs, and --dump, with NumPy on the other side."""
 
 import io
 import json
 import random
 import struct
+import zipfile
 
 import pytest
 from specs import add_one, kernel
@@ -16,6 +17,12 @@ DTYPES = ["?", "i1", "u1", "<i2", ">u2", ">i4", "<u4", "<i8", ">u8", "<f2", ">f2
 def npy(array, version=None):
     file = io.BytesIO()
     np.lib.format.write_array(file, array, version)
+    return file.getvalue()
+
+
+def npz(save=np.savez_compressed, **arrays):
+    file = io.BytesIO()
+    save(file, **arrays)
     return file.getvalue()
 
 
@@ -115,7 +122,9 @@ def test_npy_refusals(tool, contents, keys, phrase):
     [
         (safetensors(a=("U8", [], b"1"), b=("U8", [], b"1")), None, 'choose one with "tensor": a, b'),
         (safetensors(weight=("U8", [], b"1")), "wieght", "did you mean `weight`"),
-        (safetensors(a=("F4", [], b"1")), "a", "holds F4"),
+        (safetensors(a=("F6_E2M3", [4], b"123")), "a", 'holds F6_E2M3, which is no type that a buffer can have; "t'),
+        (safetensors(a=("TEXT", [1], b"1")), "a", "holds TEXT"),
+        (safetensors(a=("F4", [4], b"1234")), "a", "do not fit its shape"),
         (safetensors(a=("U8", [2], b"1")), "a", "do not fit its shape"),
         (safetensors(a=("U8", [-1], b"1")), "a", "not a list of counts"),
         (safetensors(a=("U8", [2**40, 2**40], b"1")), "a", "2^63"),
@@ -131,6 +140,57 @@ def test_safetensors_refusals(tool, contents, tensor, phrase):
     )
 
 
+def test_safetensors_of_every_width_and_after_white_space(tool):
+    contents = safetensors(
+        four=("F4", [2, 2], b"\x21\xf7"), six=("F6_E3M2", [2, 4], b"abcdef"), scale=("F8_E8M0", [1], b"\x80")
+    )
+    (size,) = struct.unpack_from("<Q", contents)
+    tool.write("w.safetensors", struct.pack("<Q", size + 2) + b" \n" + contents[8:])
+
+    def tensor(name, **keys):
+        return {"init": {"file": "w.safetensors", "tensor": name}, **keys}
+
+    spec = idle(a=tensor("four"), b=tensor("four", type="u8"), c=tensor("six", type="u8"), d=tensor("scale"))
+    facts = ["a[0, 0] == 0.5 and a[1, 1] == -6", "b[1, 0] == 0xf7", "c[1, 2] == 102", "d[0] == 2"]
+    tool.check({**spec, "assert": facts}).expect(0)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("is_zip64", [False, True])
+def test_npz(tool, monkeypatch, save, is_zip64):
+    if is_zip64:
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    contents = npz(save, a=np.arange(100_000).reshape(4, -1), b=np.array([2.5], ">f4"))
+    assert (b"PK\6\6" in contents) == is_zip64
+    tool.write("x.npz", contents)
+    spec = idle(**{name: {"init": {"file": "x.npz", "tensor": name}} for name in "ab"})
+    tool.check({**spec, "assert": ["a[3, 24999] == 99999", "b[0] == 2.5"]}).expect(0)
+
+
+@pytest.mark.parametrize(
+    ("contents", "phrase"),
+    [
+        (npz(a=1, b=2), 'choose one with "tensor": a, b'),
+        (npz(), "no tensors"),
+        (npz(a=1)[:-30], "not a zip archive"),
+        (npz(np.savez, a=np.frombuffer(b"good", "u1")).replace(b"good", b"evil"), "a.npy: the zip archive is damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_npz_refusals(tool, contents, phrase):
+    tool.write("x.npz", contents)
+    tool.check(idle(x={"init": {"file": "x.npz"}})).expect(2, "x.npz: ", phrase)
+
+
+@pytest.mark.parametrize(
+    ("name", "loader"), [("x.csv", "loadtxt"), ("x.TXT", "loadtxt"), ("x.pt", "torch.load"), ("x.pkl", "pickle.load")]
+)
+def test_formats_that_are_not_read_fill_only_bytes(tool, name, loader):
+    tool.write(name, "1,2\n")
+    tool.check(idle(x={"type": "f32", "shape": 1, "init": {"file": name}})).expect(2, name, "numpy.save", loader)
+    tool.check({**idle(x={"type": "u8", "shape": 4, "init": {"file": name}}), "assert": ["x[1] == 44"]}).expect(0)
+
+
 def test_a_raw_file_needs_a_type_and_a_shape(tool):
     tool.write("x.bin", bytes(4))
     tool.check(idle(x={"type": "f32", "init": {"file": "x.bin"}})).expect(2, "needs a shape")
@@ -138,8 +198,12 @@ def test_a_raw_file_needs_a_type_and_a_shape(tool):
 
 @pytest.mark.parametrize(
     ("name", "intact"),
-    [("x.npy", npy(np.ones((2, 3), ">f4", order="F"))), ("x.safetensors", safetensors(a=("F32", [2], bytes(8))))],
-    ids=["npy", "safetensors"],
+    [
+        ("x.npy", npy(np.ones((2, 3), ">f4", order="F"))),
+        ("x.safetensors", safetensors(a=("F32", [2], bytes(8)))),
+        ("x.npz", npz(a=np.ones(3))),
+    ],
+    ids=["npy", "safetensors", "npz"],
 )
 def test_damaged_files_are_read_or_refused(tool, name, intact):
     generator = random.Random(0)

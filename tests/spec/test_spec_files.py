@@ -214,6 +214,7 @@ def test_the_schema_accepts_good_specs_and_rejects_bad_ones(schema):
     [
         (None, add_one(zzzzzzzz=1)),
         ("buffer", add_one(x={"zzzzzzzz": 1})),
+        ("field", add_one(x={"type": None, "fields": {"a": {"zzzzzzzz": 1}}})),
         ("launch", add_one(launch={"zzzzzzzz": 1})),
         ("tolerance", add_one(y={"tolerance": {"zzzzzzzz": 1}})),
         ("file", add_one(x={"init": {"file": "a", "zzzzzzzz": 1}})),

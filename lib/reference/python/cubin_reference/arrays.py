@@ -26,6 +26,14 @@ def load(path: Path, description: dict[str, Any], uses_torch: bool) -> Any:
     return tensor.to(getattr(torch, TORCH_TYPES.get(description["type"], ""), tensor.dtype))
 
 
+def as_records(fields: dict[str, Any], record_axes: int) -> Any:
+    dtype = [(name, array.dtype, array.shape[record_axes:]) for name, array in fields.items()]
+    records = numpy.empty(next(iter(fields.values())).shape[:record_axes], dtype)
+    for name, array in fields.items():
+        records[name] = array
+    return records
+
+
 def from_torch(tensor: Any) -> Any:
     tensor = tensor.detach().cpu()
     tensor = tensor.to_dense() if tensor.is_sparse else tensor.resolve_conj().resolve_neg()

@@ -75,11 +75,19 @@ class Server:
                 self.folder / file, request["final" if is_final else "initial"][name], request["uses_torch"]
             )
 
+        def fetch_buffer(name: str, is_final: bool) -> Any:
+            offered = request["final" if is_final else "initial"]
+            if name in offered:
+                return fetch(name, is_final)
+            names = [each for each in offered if each.startswith(f"{name}.")]
+            fields = {each.partition(".")[2]: fetch(each, is_final) for each in names}
+            return fields if request["uses_torch"] else arrays.as_records(fields, offered[names[0]]["record_axes"])
+
         function = self.loader.function(Path(request["path"]), request["function"])
         given = {name: VALUE_TYPES[kind](text) for name, (kind, text) in request["values"].items()}
-        given.update({name: fetch(name, False) for name in request["initial"]})
+        given.update({name: fetch_buffer(name, False) for name in buffers_in(request["initial"])})
         if "final" in request:
-            given["final"] = Final(request["final"], lambda name: fetch(name, True))
+            given["final"] = Final(buffers_in(request["final"]), lambda name: fetch_buffer(name, True))
         seed_generators(request["seed"])
         positional = [
             given.pop(each.name, each.default)
@@ -95,12 +103,24 @@ class Server:
         return {"results": files}
 
 
+def buffers_in(arrays: Collection[str]) -> list[str]:
+    """Records come as an array for each field, named as in `x.q`."""
+    return sorted({name.partition(".")[0] for name in arrays})
+
+
 def named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     parameters = inspect.signature(function).parameters.values()
     return [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
 
 
 def entry_for(buffer: str, result: Any) -> Any:
+    """For a field `x.q`, records may come as a structured array or a dict, by themselves or under the key `x`."""
+    records, _, field = buffer.partition(".")
+    if field and isinstance(result, Mapping) and buffer not in result:
+        result = result.get(records, result)
+        buffer = field if isinstance(result, Mapping) and field in result else buffer
+    if field and field in (getattr(getattr(result, "dtype", None), "names", None) or ()):
+        return result[field]
     if not isinstance(result, Mapping):
         return result
     if buffer not in result:
