@@ -154,6 +154,32 @@ __device__ void specialize(CompareJob& job) {
   job.rule.type = job.poison.type = Type;
 }
 
+/// A scan's shortcut. Once zeros and the initial values have failed, elements that have exactly their expected bits,
+/// and are neither poison nor special, can only widen the spread. Returns false, having done nothing, for any others.
+template <typename Bits, unsigned Count>
+__device__ bool add_if_exact(const CompareJob& job, const Group<Bits, Count>& got, const Group<Bits, Count>& want,
+                             unsigned flags, data::Spread<Bits>& spread) {
+  const data::Rule& rule = job.rule;
+  const unsigned settled = data::kZerosFail | (rule.has_initial_values ? data::kInitialFails : 0);
+  bool is_exact = (flags & settled) == settled && !job.poison.is_small();
+  const Poison poison{rule.type};
+  auto least = spread.least;
+  auto greatest = spread.greatest;
+#pragma unroll
+  for (unsigned at = 0; at < Count; ++at) {
+    const Bits bits = want.bits[at];
+    is_exact &= (got.bits[at] == bits) & !(rule.has_initial_values ? rule.is_special(bits) : poison.may_give(bits));
+    const auto rank = static_cast<Bits>(rank_of(rule.type, bits));
+    least = rank < least ? rank : least;
+    greatest = rank > greatest ? rank : greatest;
+  }
+  if (is_exact && !rule.is_tight()) {
+    spread.least = least;
+    spread.greatest = greatest;
+  }
+  return is_exact;
+}
+
 /// Finds only the flags and the spread. The template's arguments repeat the job.
 template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective, bool IsPlain>
 __device__ void scan(CompareJob job) {
@@ -167,6 +193,7 @@ __device__ void scan(CompareJob job) {
     using Elements = Group<Bits, size.value>;
     const Elements got = reinterpret_cast<const Elements*>(job.final)[number];
     const Elements want = HasExpected ? reinterpret_cast<const Elements*>(job.expected)[number] : Elements();
+    if (IsPlain && HasExpected && !IsSelective && add_if_exact(job, got, want, flags, spread)) return true;
     const Elements initial = HasInitial ? reinterpret_cast<const Elements*>(job.initial)[number] : Elements();
 #pragma unroll
     for (unsigned at = 0; at < size.value; ++at) {
