@@ -19,7 +19,7 @@ def items(key=None, values=(), **keys):
 
 def copying(body=COPY, prelude="", **changes):
     buffers = {
-        "x": items("init", ["i - 9", {"normal": [0, 1]}, {"uniform": [0, 16]}]),
+        "x": items("init", ["i % 100 - 9", {"normal": [0, 1]}, {"uniform": [0, 16]}]),
         "y": items("expect", ["x.tag[i]", "x.value[i]", "x.q[i0, i1]"]),
         **changes,
     }
