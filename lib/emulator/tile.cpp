@@ -15,7 +15,7 @@ Tile::Tile(const TensorMap& map, const Corner& corner)
     const std::uint64_t step = axis != 0 || is_interleaved ? map.get(Field::element_stride, axis) : 1;
     axes_[axis] = {.first = corner[axis],
                    .step = static_cast<std::int64_t>(step),
-                   .count = (map.get(Field::box, axis) + step - 1) / step,
+                   .count = is_interleaved && axis == 1 ? 1 : (map.get(Field::box, axis) + step - 1) / step,
                    .size = map.get(Field::size, axis),
                    .stride = axis != 0 ? map.get(Field::stride, axis - 1) : unit_};
     if (axis != 0) rows_ *= axes_[axis].count;

@@ -2,7 +2,8 @@
 //
 // A box is a stack of rows along axis 0. Shared memory holds them one after another, but no closer than the swizzle's
 // span, and the swizzle then permutes their pieces of 16 bytes by the bits of the shared address itself. In an
-// interleaved tensor, axis 0 counts slices of 16 or 32 bytes in place of elements.
+// interleaved tensor, axis 0 counts slices of 16 or 32 bytes in place of elements, and a box takes one position of
+// axis 1, whatever its size there.
 #pragma once
 
 #include <functional>
@@ -17,6 +18,8 @@ class Tile {
   using Corner = std::array<std::int32_t, TensorMap::kMaxAxes>;
 
   static constexpr unsigned kSharedAlignment = 128;
+  /// How a GPU copies an interleaved tensor of more axes has not been measured.
+  static constexpr unsigned kInterleavedAxes = 3;
 
   /// Up to 32 pieces.
   struct Batch {

@@ -74,10 +74,16 @@ def test_a_store_or_a_reduction_is_clipped(run, type_, shape, box, corner, adds)
     run(spec_of("put_box", buffers, args, blocks), "--strict").expect(0)
 
 
-def test_a_store_ends_within_a_piece(run):
-    buffers = {"x": buffer("u16", 32, init="i"), "y": buffer("u16", 32, init=99, expect="i if i < 21 else 99")}
+def test_a_store_writes_all_of_the_piece_in_which_a_row_ends(run):
+    buffers = {"x": buffer("u16", 32, init="i"), "y": buffer("u16", 32, init=99, expect="i if i < 24 else 99")}
     args = [{"tensor_map": {"buffer": "y", "shape": [21], "box": [32]}}, *box_args([0]), "x", 64, 0]
     run(spec_of("put_box", buffers, args)).expect(0)
+
+
+def test_interleaved_maps_of_four_axes_are_refused(tool):
+    x, y = buffer("u16", [2, 2, 2, 8], init="i"), buffer("u16", 8, init=0)
+    spec = load(x, y, [0, 0, 0, 0], box=[1, 1, 1, 8], interleave=16)
+    tool.reported("run", spec, "--device", "cpu").expect(3, "interleaved tensor maps of more than 3 axes")
 
 
 def test_element_strides_round_up(run):

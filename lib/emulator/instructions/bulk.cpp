@@ -3,6 +3,8 @@
 //
 // Each is carried out as soon as it is issued, 32 pieces at a time. The race detector then finds any access that comes
 // before the wait for it. Without one, what a copy has brought to shared memory is poison until the wait.
+#include <cmath>
+
 #include "emulator/instructions/instructions.hpp"
 #include "emulator/tile.hpp"
 #include "numeric/type_names.hpp"
@@ -26,8 +28,8 @@ enum BulkOperand : std::uint8_t { kBulkSource, kBulkSize, kBulkMbarrier, kBulkBl
 /// To nearest, with ties to even.
 u32 rounded_to_tf32(u32 bits) {
   constexpr u32 kDropped = 0x1fff;
-  constexpr u32 kExponent = 0x7f80'0000;
-  return (bits & kExponent) == kExponent ? bits : (bits + kDropped / 2 + (bits >> 13 & 1)) & ~kDropped;
+  constexpr u32 kNan = 0x7fff'e000;
+  return std::isnan(std::bit_cast<float>(bits)) ? kNan : (bits + kDropped / 2 + (bits >> 13 & 1)) & ~kDropped;
 }
 
 bool can_reduce(const Reduction& reduction) {
@@ -109,6 +111,8 @@ class BulkCopy {
     const bool stores = form_.route == BulkForm::Route::store;
     map_ = read_tensor_map(warp_, lane_, stores ? destination_ : source_);
     if (map_.axes() != form_.axes) fault("used a tensor map of rank {} in a copy of rank {}", map_.axes(), +form_.axes);
+    if (map_.interleave_bytes() != 0 && map_.axes() > Tile::kInterleavedAxes)
+      unsupported("the CPU device lacks interleaved tensor maps of more than {} axes", Tile::kInterleavedAxes);
     Tile::Corner corner{};
     for (unsigned axis = 0; axis < form_.axes; ++axis) {
       corner[axis] = static_cast<s32>(operand(kBulkCorner + axis));
@@ -168,51 +172,42 @@ class BulkCopy {
 
   void load_box(u32 destination) {
     const u32 fill = map_.get(TensorMap::Field::fills_with_nan) != 0 ? kUndefinedWord : 0;
-    const bool rounds = map_.is_tf32();
     tile_->for_each_batch(destination, [&](const Tile::Batch& batch) {
       Payload payload;
-      change_words(payload, batch.pieces & ~batch.whole, [fill](u32 /*old*/) { return fill; });
-      read(batch.in_tensor, batch.whole, kPieceBytes, payload);
-      for_each_ragged_element(batch, [&](const Addresses& addresses, std::uint8_t size, unsigned offset) {
+      change_words(payload, batch.pieces & ~batch.whole, kPieceBytes, [fill](u32 /*old*/) { return fill; });
+      read_tensor(batch.in_tensor, batch.whole, kPieceBytes, payload);
+      for (unsigned offset = 0; batch.ragged != 0 && offset < tile_->ragged_bytes(); offset += tile_->unit()) {
         Payload elements;
-        read(addresses, batch.ragged, size, elements);
-        copy_slices(payload, {kPieceBytes, offset}, elements, {size, 0}, batch.ragged);
-      });
-      if (rounds) change_words(payload, batch.whole | batch.ragged, rounded_to_tf32);
+        read_tensor(advanced(batch.in_tensor, offset), batch.ragged, tile_->unit(), elements);
+        copy_slices(payload, {kPieceBytes, offset}, elements, {tile_->unit(), 0}, batch.ragged);
+      }
       write(batch.in_shared, batch.pieces, kPieceBytes, payload);
     });
   }
 
-  /// What lies outside the tensor is not even read.
+  /// Unlike a load, a store does not stop within a piece: an H200 writes all of the one in which a row ends.
   void store_box() {
     tile_->for_each_batch(static_cast<u32>(source_), [&](const Tile::Batch& batch) {
       Payload payload;
       read(batch.in_shared, batch.whole | batch.ragged, kPieceBytes, payload);
-      write(batch.in_tensor, batch.whole, kPieceBytes, payload);
-      for_each_ragged_element(batch, [&](const Addresses& addresses, std::uint8_t size, unsigned offset) {
-        Payload elements;
-        copy_slices(elements, {size, 0}, payload, {kPieceBytes, offset}, batch.ragged);
-        write(addresses, batch.ragged, size, elements);
-      });
+      write(batch.in_tensor, batch.whole | batch.ragged, kPieceBytes, payload);
     });
   }
 
-  /// Calls `visit(addresses, size, offset)` for each element that the batch's ragged pieces have within the tensor.
-  template <typename Visit>
-  void for_each_ragged_element(const Tile::Batch& batch, const Visit& visit) const {
-    if (batch.ragged == 0) return;
-    for (unsigned offset = 0; offset < tile_->ragged_bytes(); offset += tile_->unit())
-      visit(advanced(batch.in_tensor, offset), static_cast<std::uint8_t>(tile_->unit()), offset);
+  void read_tensor(const Addresses& addresses, Mask pieces, unsigned size, Payload& payload) {
+    read(addresses, pieces, static_cast<std::uint8_t>(size), payload);
+    if (map_.is_tf32()) change_words(payload, pieces, size, rounded_to_tf32);
   }
 
   template <typename Change>
-  static void change_words(Payload& payload, Mask pieces, const Change& change) {
+  static void change_words(Payload& payload, Mask pieces, unsigned size, const Change& change) {
     for_each_lane(pieces, [&](unsigned piece) {
-      std::uint8_t* const bytes = &payload.values[std::size_t{piece} * kPieceBytes];
-      std::array<u32, kPieceBytes / 4> words;
-      std::memcpy(words.data(), bytes, kPieceBytes);
-      for (u32& word : words) word = change(word);
-      std::memcpy(bytes, words.data(), kPieceBytes);
+      for (unsigned at = piece * size; at < (piece + 1) * size; at += sizeof(u32)) {
+        u32 word = 0;
+        std::memcpy(&word, &payload.values[at], sizeof word);
+        word = change(word);
+        std::memcpy(&payload.values[at], &word, sizeof word);
+      }
     });
   }
 
