@@ -147,6 +147,7 @@ enum class MbarrierEvent : std::uint8_t {
 /// Uses of a wgmma's registers that PTX leaves undefined, but that deserve only a warning (wgmma/registers.hpp).
 enum class WgmmaLapse : std::uint8_t {
   no_fence,    ///< ptxas adds the fence itself.
+  serialized,  ///< Sums are added up, or kept on the stack, before any commit. ptxas adds a wait.
   a_refilled,  ///< A is overwritten after a wait that left its wgmma in flight. Triton 3.6's own code does that.
 };
 

@@ -209,6 +209,17 @@ def test_lapses_are_only_warnings(on_cpu, name):
     on_cpu(pipeline(MISTAKES[name][0])).expect(0, "warning (race)", MISTAKES[name][2])
 
 
+def test_sums_that_ptxas_waits_for_give_a_warning(on_cpu):
+    promote = "for (int j = 0; j < 4; ++j) d[j] = __float_as_uint(__uint_as_float(e[j]) + __uint_as_float(e[j]));"
+    waits = "commit(); wait<0>(e);"
+    on_cpu(pipeline(f"fence(); add(e, x, y); {promote} {waits}", times=2)).expect(0, "ptxas adds a wait")
+    for too_little in ("commit();", "wait<0>(e);"):
+        on_cpu(pipeline(f"fence(); add(e, x, y); {too_little} {promote} {waits}", times=2)).expect(1, "used an accum")
+    debug = pipeline(ONCE)
+    debug["module"]["options"] = ["-G"]
+    on_cpu(debug).expect(0, "ptxas adds a wait")
+
+
 def test_a_loop_may_keep_a_group_in_flight(on_cpu):
     loop = '_Pragma("unroll 1") for (int j = 0; j < 5; ++j) { fence(); add(d, x, y); commit(); wait<1>(d); }'
     on_cpu(pipeline(f"{loop} wait<0>(d);", times=5), *THOROUGH).expect(0)

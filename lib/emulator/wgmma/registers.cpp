@@ -13,6 +13,13 @@ bool is_move(const Program& program, const Step& step) {
   return step.opcode == Opcode::copy || program.origins[step.origin].instruction.starts_with("mov.");
 }
 
+/// Triton adds up partial sums of 8-bit floats with no wait, and code built with -G keeps its accumulators on the stack.
+bool may_rely_on_serializing(const Program& program, const Step& step) {
+  const std::string_view instruction = program.origins[step.origin].instruction;
+  return (instruction.starts_with("add.") && instruction.ends_with(".f32")) ||
+         (step.opcode == Opcode::store && !step.has_effect);
+}
+
 void run_watched(Warp& warp, const Step& step, Mask lanes) {
   warp.block().warpgroup_of(warp).registers_of(warp).note_step(warp, step, lanes);
   step.watched(warp, step, lanes);
@@ -69,6 +76,7 @@ void RegistersInFlight::note_wgmma(Warp& warp, std::uint32_t number, std::span<c
   check_operands(warp);
   check_fence(warp, sums);
   check_fence(warp, a);
+  issued_ = number;
   const Mark mark{number, warp.current_step()};
   for (const RegisterIndex reg : a) {
     check_read(warp, reg, kAllLanes);
@@ -81,9 +89,25 @@ void RegistersInFlight::note_wgmma(Warp& warp, std::uint32_t number, std::span<c
 void RegistersInFlight::note_wait(Warp& warp, std::uint32_t number) {
   check_operands(warp);
   has_fenced_since_wait_ = false;
+  issued_before_wait_ = issued_;
+  complete(number);
+  for (Operand& operand : operands_) operand.has_outlasted_wait = true;
+}
+
+void RegistersInFlight::complete(std::uint32_t number) {
   completed_ = std::max(completed_, number);
   std::erase_if(operands_, [this](const Operand& operand) { return operand.reader.number <= completed_; });
-  for (Operand& operand : operands_) operand.has_outlasted_wait = true;
+}
+
+/// Adds the wait that ptxas would, unless a commit or a wait shows that the code meant to wait by itself.
+void RegistersInFlight::serialize(Warp& warp, RegisterIndex reg, Mask lanes) {
+  const Mark& mark = registers_[reg].mark;
+  if (mark.number <= std::max(committed_, issued_before_wait_)) return;
+  complete(mark.number);
+  if (!warned_.insert(WgmmaLapse::serialized).second) return;
+  warp.block().notify(&Observer::on_wgmma_lapse, WgmmaLapse::serialized,
+                      describe(warp, first_lane(lanes), warp.current_step(), "used an accumulator", mark) +
+                          "\ntoday's ptxas adds a wait there");
 }
 
 void RegistersInFlight::note_step(Warp& warp, const Step& step, Mask lanes) {
@@ -93,6 +117,7 @@ void RegistersInFlight::note_step(Warp& warp, const Step& step, Mask lanes) {
   for (const RegisterIndex reg : step.sources) {
     Register& source = registers_[reg];
     if (!moves) {
+      if (is_in_flight(reg) && may_rely_on_serializing(warp.block().program(), step)) serialize(warp, reg, lanes);
       check_read(warp, reg, lanes);
       source.fences_needed = fences_ + 1;
       continue;

@@ -62,6 +62,8 @@ class RegistersInFlight {
   };
 
   [[nodiscard]] bool is_in_flight(RegisterIndex reg) const { return registers_[reg].mark.number > completed_; }
+  void complete(std::uint32_t number);
+  void serialize(Warp& warp, RegisterIndex reg, Mask lanes);
   void check_read(Warp& warp, RegisterIndex reg, Mask lanes) const;
   void check_operands(Warp& warp);
   void check_fence(Warp& warp, std::span<const RegisterIndex> registers);
@@ -70,6 +72,8 @@ class RegistersInFlight {
 
   std::vector<Register> registers_;
   std::vector<Operand> operands_;
+  std::uint32_t issued_ = 0;
+  std::uint32_t issued_before_wait_ = 0;
   std::uint32_t committed_ = 0;
   std::uint32_t completed_ = 0;
   std::uint32_t fences_ = 0;
