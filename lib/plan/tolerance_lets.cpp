@@ -49,7 +49,7 @@ class BoundPlanner {
   BoundPlanner(std::vector<Buffer>& buffers, ElementType accumulator) : buffers_(buffers), accumulator_(accumulator) {}
 
   /// `value` is stored as `type`.
-  std::optional<Node> bound(const Expression& value, ElementType type = ElementType::f64) {
+  std::optional<Node> bound(const Expression& value, ElementType type) {
     Node root = value.root;
     if (is_float(type) && type != ElementType::f64)
       root = expr::make_call(std::string(name_of(type)), {std::move(root)}, 0);
@@ -59,11 +59,11 @@ class BoundPlanner {
   }
 
   /// One tree for a list's items from `first` on, which chooses among them by halves.
-  std::optional<Node> bound(std::span<const Expression> items, std::size_t first = 0) {
-    if (items.size() <= 1) return items.empty() ? std::nullopt : bound(items.front());
+  std::optional<Node> bound(std::span<const Expression> items, ElementType type, std::size_t first = 0) {
+    if (items.size() <= 1) return items.empty() ? std::nullopt : bound(items.front(), type);
     const std::size_t half = items.size() / 2;
-    const std::optional<Node> low = bound(items.first(half), first);
-    const std::optional<Node> high = bound(items.subspan(half), first + half);
+    const std::optional<Node> low = bound(items.first(half), type, first);
+    const std::optional<Node> high = bound(items.subspan(half), type, first + half);
     if (!low && !high) return std::nullopt;
     const Node zero = expr::make_constant(0.0, 0);
     const Node middle = expr::make_link("<", expr::make_constant(numeric::Integer(first + half), 0), 0);
@@ -119,7 +119,11 @@ bool can_accumulate(const Buffer& buffer) {
 void allow_rounding(std::vector<Buffer>& buffers, std::size_t buffer, ElementType accumulator, double factor) {
   const data::Source expect = buffers[buffer].expect.value();
   const std::span<const Expression> items = data::expressions_of(expect);
-  std::optional<Node> root = BoundPlanner(buffers, accumulator).bound(items);
+  // However small the error, a result may round to the next value of its type. One ulp covers that, but is too much
+  // for the coarsest types: there the bound must tell whether a boundary is near.
+  const ElementType type = buffers[buffer].layout.type;
+  const bool is_coarse = type == ElementType::e2m1 || type == ElementType::e8m0;
+  std::optional<Node> root = BoundPlanner(buffers, accumulator).bound(items, is_coarse ? type : ElementType::f64);
   if (!root) return;
   Expression value = items.front();
   value.root = expr::make_binary("*", expr::make_constant(factor, 0), std::move(*root), 0);
@@ -131,8 +135,7 @@ void allow_rounding(std::vector<Buffer>& buffers, std::size_t buffer, ElementTyp
   }
   const std::size_t let = add_tolerance_let(buffers, buffer, std::move(value));
   buffers[buffer].tolerance_lets[data::kRoundingPart] = let;
-  // However small the error, the result may then round to the next value of the buffer's type.
-  if (is_float(buffers[buffer].layout.type)) buffers[buffer].tolerance.ulps = 1;
+  if (is_float(type) && !is_coarse) buffers[buffer].tolerance.ulps = 1;
 }
 
 std::optional<Plan> with_accumulate(const Plan& plan, std::size_t buffer, ElementType accumulator) {

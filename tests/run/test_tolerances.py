@@ -34,6 +34,19 @@ def test_each_element_may_have_its_own_tolerance(both_ways, error, tolerance, wr
     assert ([problem["count"] for problem in outcome.problems], jobs) == ([wrong] if wrong else [], ON_DEVICE)
 
 
+@pytest.mark.parametrize(("type_name", "step"), [("e2m1", 0x11), ("e8m0", 1)])
+def test_accumulate_does_not_pass_the_next_value_of_a_coarse_type(run, type_name, step):
+    def spec(error, tolerance):
+        x = buffer(type_name, init="1 + i % 2")
+        y = buffer(type_name, expect="x[i] * 0.3 + x[i] * 0.7", tolerance=tolerance)
+        threads = 16 if type_name == "e2m1" else 32
+        return kernel("char* x, char* y", f"y[t] = x[t] + {error};", {"x": x, "y": y}, block=threads)
+
+    run(spec(0, F32)).expect(0)
+    assert run(spec(step, F32)).expect(1).kinds == ["mismatch"]
+    assert "accumulate" not in run(spec(step, "exact")).expect(1).text
+
+
 def test_a_tolerance_is_evaluated_only_where_there_is_an_expected_value(both_ways):
     spec = off_by(0, {"atol": "x[i - 1] / 999", **F32}, "x[i - 1] + 1", where="i > 0", init=1)
     both_ways(spec, "--strict")[0].expect(0)
