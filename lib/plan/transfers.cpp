@@ -5,10 +5,20 @@
 namespace cubin::plan {
 namespace {
 
+void allow_overwriting(Buffer& buffer) {
+  if (buffer.expect_where && !buffer.init) {
+    refuse_at(buffer.where,
+              "the elements of {} that `where` leaves out must end as they began, but a fill or a copy writes them; "
+              "give it an init of what they should hold",
+              buffer.layout.name);
+  }
+  buffer.is_mutable |= buffer.is_input();
+}
+
 void add_transfer(Transfer transfer, Plan& plan) {
   Buffer& destination = plan.buffers[transfer.destination];
-  destination.is_mutable |= destination.is_input();
-  for (const std::size_t field : destination.fields) plan.buffers[field].is_mutable |= plan.buffers[field].is_input();
+  allow_overwriting(destination);
+  for (const std::size_t field : destination.fields) allow_overwriting(plan.buffers[field]);
   transfer.next_launch = plan.launches.size();
   plan.transfers.push_back(std::move(transfer));
 }

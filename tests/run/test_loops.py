@@ -144,6 +144,12 @@ def test_fills_and_copies_keep_their_place_in_a_long_loop(run):
     run(spec_of([*launches, {"copy": "a", "to": "y"}], buffers), "--strict", "--thorough").expect(0)
 
 
+def test_a_filled_buffer_with_a_where_needs_an_init(run):
+    launches = [{"fill": "y", "value": 0}, launch("next", "y", "y", block=8)]
+    run(spec_of(launches, {"y": buffer("i32", expect=1, where="i < 8")})).expect(2, "give it an init")
+    run(spec_of(launches, {"y": buffer("i32", init=0, expect=1, where="i < 8")})).expect(0)
+
+
 def test_a_copy_carries_unset_values_and_a_fill_clears_them(tool):
     buffers = {"a": buffer("i32"), "b": buffer("i32", init=0), "y": buffer("i32", expect=1)}
     launches = [{"copy": "a", "to": "b"}, launch("next", "b", "y", block=32)]
