@@ -30,8 +30,12 @@ Verdict judge_dry(const plan::Plan& plan) {
 bool seems_small(const plan::Plan& plan) {
   constexpr double kMostElements = 1 << 23;
   constexpr double kMostNanoseconds = 3e9;  // On one core.
+  constexpr double kWeightIfSorted = 16;    // The time limit cannot stop a sort.
   double elements = 0;
-  for (const plan::Buffer& buffer : plan.buffers) elements += static_cast<double>(buffer.layout.count);
+  for (const plan::Buffer& buffer : plan.buffers) {
+    const bool is_sorted = buffer.sorts_expected || buffer.is_unordered;
+    elements += static_cast<double>(buffer.layout.count) * (is_sorted ? kWeightIfSorted : 1);
+  }
   return elements <= kMostElements && device_data::estimate_cost(plan).on_host <= kMostNanoseconds;
 }
 
