@@ -38,7 +38,7 @@ JsonObject arrays_as_json(const std::map<std::string, Arguments::Array>& arrays,
 ByteView contents_of(const expr::BufferView& view, bool is_final) {
   const std::uint8_t* const start = is_final ? view.final : view.initial;
   if (start == nullptr && view.layout->count != 0)
-    refuse("{} has integers beyond 64 bits, which no array can hold", view.layout->name);
+    refuse("{} has integers that do not fit i64; give it a \"type\", such as u64", view.layout->name);
   return {start, view.layout->size_in_bytes()};
 }
 

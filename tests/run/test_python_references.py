@@ -146,7 +146,7 @@ def test_lets_are_numbers_or_arrays(run, python):
     }
     run(add_one(y={"expect": reference}, let=lets)).expect(0)
     run(add_one(x={"init": python("def f(late): pass")}, let=lets)).expect(2, "cannot be an init")
-    run(add_one(y={"expect": python("def f(w): pass")}, let={"w": "int(x[0]) + 2 ** 70"})).expect(2, "beyond 64 bits")
+    run(add_one(y={"expect": python("def f(w): pass")}, let={"w": "int(x[0]) + 2 ** 70"})).expect(2, "do not fit i64")
 
 
 def test_a_let_may_read_what_python_filled(tool, run, python):
