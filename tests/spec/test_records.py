@@ -48,11 +48,12 @@ def test_the_layout_is_the_compilers(both_ways, struct, record, b):
     assert (outcome.code, jobs) == (0, ["filled", "checked"]), outcome.text
 
 
-@pytest.mark.parametrize(
-    "body",
-    [COPY, "y[t] = x[t];", COPY + "((char*)(y + t))[1] = ((char*)(x + t))[2] = clock(); y[t].q[1] ^= clock() << 4;"],
-    ids=["fields", "struct", "padding"],
-)
+# Not clock(): ptxas 13.0 miscompiles a read of %clock64 that is cut to 16 bits.
+SCRIBBLE = """unsigned noise; asm volatile("mov.u32 %0, %%clock;" : "=r"(noise));
+    noise %= 251; ((char*)(y + t))[1] = ((char*)(x + t))[2] = noise; y[t].q[1] ^= noise << 4;"""
+
+
+@pytest.mark.parametrize("body", [COPY, "y[t] = x[t];", COPY + SCRIBBLE], ids=["fields", "struct", "padding"])
 def test_padding_is_free(run, body):
     run(copying(body), "--strict", "--thorough", "--deterministic").expect(0)
 
