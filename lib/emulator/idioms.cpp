@@ -159,7 +159,8 @@ class IdiomFinder {
       const auto used = std::count_if(step.sources.begin(), step.sources.end(),
                                       [&](RegisterIndex reg) { return derived.contains(reg); });
       if (derived.contains(step.guard)) {
-        ends_thread = (step.opcode == Opcode::branch ? steps_[destination_of(step)] : step).opcode == Opcode::leave;
+        const bool branches = step.opcode == Opcode::branch;
+        ends_thread = branches ? only_leaves(step.targets[0]) || only_leaves(index + 1) : step.opcode == Opcode::leave;
         return true;
       }
       return used != 0 && (!step.is_pure() || used != std::ssize(step.sources));
@@ -167,13 +168,12 @@ class IdiomFinder {
     return flow_.follow_results(load, is_first_use) && ends_thread;
   }
 
-  /// Code that is not optimised branches to a jump, or over one. This is the furthest of those ways.
-  [[nodiscard]] std::uint32_t destination_of(const Step& branch) const {
-    std::uint32_t furthest = branch.targets[0];
-    for (const Step* const side : {&std::as_const(steps_)[furthest], &branch + 1}) {
-      if (side->opcode == Opcode::branch && side->guard == kNoGuard) furthest = std::max(furthest, side->targets[0]);
-    }
-    return furthest;
+  /// Code that is not optimised gets to its return by a chain of jumps.
+  [[nodiscard]] bool only_leaves(std::size_t index) const {
+    const Step& step = steps_[index];
+    if (step.guard != kNoGuard) return false;
+    const bool jumps_ahead = step.opcode == Opcode::branch && step.targets.size() == 1 && step.targets[0] > index;
+    return jumps_ahead ? only_leaves(step.targets[0]) : step.opcode == Opcode::leave;
   }
 
   Program& program_;
