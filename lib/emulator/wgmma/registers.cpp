@@ -13,11 +13,13 @@ bool is_move(const Program& program, const Step& step) {
   return step.opcode == Opcode::copy || program.origins[step.origin].instruction.starts_with("mov.");
 }
 
-/// Triton adds up partial sums of 8-bit floats with no wait, and code built with -G keeps its accumulators on the stack.
+/// Triton adds up partial sums of 8-bit floats with no wait. Code built with -G keeps its accumulators on the stack,
+/// and passes them by reference to functions that are not inlined.
 bool may_rely_on_serializing(const Program& program, const Step& step) {
   const std::string_view instruction = program.origins[step.origin].instruction;
-  return (instruction.starts_with("add.") && instruction.ends_with(".f32")) ||
-         (step.opcode == Opcode::store && !step.has_effect);
+  if (step.opcode != Opcode::store) return instruction.starts_with("add.") && instruction.ends_with(".f32");
+  const bool is_in_callee = step.function != program.functions.at(program.kernel).entry;
+  return !step.has_effect || (is_in_callee && step.access.space == Space::generic);
 }
 
 void run_watched(Warp& warp, const Step& step, Mask lanes) {
