@@ -79,7 +79,8 @@ void Scope::refuse_if_let(const std::string& name, const Location& used_at) cons
 
 expr::Expression Scope::bind(const Formula& formula, expr::Stage stage, std::optional<std::size_t> subject) {
   for (const std::string& name : formula.free_names()) {
-    if (stage < expr::Stage::filling && symbols_.find_loop_variable(name) == nullptr) refuse_if_let(name, formula.where());
+    if (stage < expr::Stage::filling && symbols_.find_loop_variable(name) == nullptr)
+      refuse_if_let(name, formula.where());
     resolve(name, formula.where());
   }
   return expr::bind(formula, symbols_, stage, subject);

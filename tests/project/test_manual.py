@@ -66,6 +66,10 @@ def test_json_fits_its_schema(block):
     if "kernel" in value:
         case = {"name": "a", "spec": "a", "device": "", "status": "pass", "problems": [], "warnings": [], "seconds": 0}
         value = {"version": 1, "cases": [{**case, "timings": [value]}]}
+    if "choice" in value:
+        value = {"version": 1, "cases": [], "best": [value]}
+    if "fields" in value:
+        value = {**json.loads((ROOT / "samples" / "specs" / "add_one.json").read_text()), "buffers": {"x": value}}
     name = "run-report" if "cases" in value else "inspect-report" if "images" in value else "launch-spec"
     pytest.importorskip("jsonschema").validate(
         value, json.loads((ROOT / "schemas" / f"{name}.schema.json").read_text())

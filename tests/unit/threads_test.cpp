@@ -48,6 +48,7 @@ TEST_CASE("blocks that run on several threads act as if in order") {
     })";
   constexpr unsigned kBlocks = 2000;
   const auto device = device::open_device({"cpu"});
+  device->monitor()->set_checks({.finds_races = false});  // Nothing in the kernel orders its blocks.
   const auto module = device->load(image::list_images(as_bytes(kPtx)).front());
   const auto memory = device->allocate({"y", 4 * (kBlocks + 1)});
   device::Address address = memory->address();
