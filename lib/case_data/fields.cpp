@@ -1,5 +1,7 @@
 #include "case_data/fields.hpp"
 
+#include <map>
+
 #include "data/fields.hpp"
 
 namespace cubin::case_data {

@@ -34,7 +34,7 @@ void Storage::mark_never_written(std::uint64_t offset, std::uint64_t size) {
 }
 
 void Storage::mark_written(std::uint64_t offset, std::uint64_t size) {
-  if (has_had_unset_) std::fill_n(unset() + offset, size, 0);
+  if (has_had_unset_) std::fill_n(unset_.data() + offset, size, 0);
 }
 
 void Storage::copy(std::uint64_t offset, const Storage& from, std::uint64_t from_offset, std::uint64_t size) {

@@ -36,13 +36,13 @@ struct Field {
   CUBIN_PORTABLE void pack(std::uint64_t record, std::uint64_t byte, const std::uint8_t* dense,
                            std::uint8_t* packed) const {
     const std::uint8_t* const from = dense + record * count * size_of(type);
-    std::uint8_t& to = packed[record * record_size + offset + byte];
+    const std::uint64_t at = record * record_size + offset + byte;
     if (!is_four_bit(type)) {
-      to = from[byte];
+      packed[at] = from[byte];
       return;
     }
-    const int high = 2 * byte + 1 < count ? from[2 * byte + 1] : to >> 4;
-    to = static_cast<std::uint8_t>(high << 4 | from[2 * byte]);
+    const int high = 2 * byte + 1 < count ? from[2 * byte + 1] : packed[at] >> 4;
+    packed[at] = static_cast<std::uint8_t>(high << 4 | from[2 * byte]);
   }
 
   CUBIN_PORTABLE void unpack(std::uint64_t record, std::uint64_t byte, const std::uint8_t* packed,

@@ -1,6 +1,7 @@
 // One case of a spec, with every number evaluated and every launch checked against its kernel and the device.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <set>
 #include <variant>
@@ -69,7 +70,7 @@ struct Buffer {
 
   /// It lacks the values of those parts, which Plan::rule_for adds.
   [[nodiscard]] data::Rule rule() const {
-    const bool is_varying = tolerance_lets != decltype(tolerance_lets)();
+    const bool is_varying = std::ranges::any_of(tolerance_lets, [](const auto& let) { return let.has_value(); });
     return {layout.type, tolerance, !is_poisoned(), is_complex, is_unordered, is_varying};
   }
 

@@ -61,7 +61,7 @@ std::vector<Symbol> find_variables(const spec::Text& symbol, const numeric::Layo
 /// Adds an unnamed copy of a buffer and of its fields, and returns its index.
 std::size_t add_copy(std::size_t original, std::vector<Buffer>& buffers) {
   const std::size_t copy = buffers.size();
-  buffers.push_back(Buffer(buffers[original]));
+  buffers.push_back(buffers[original]);
   buffers[copy].is_named = false;
   for (std::size_t number = 0; number < buffers[copy].fields.size(); ++number) {
     const std::size_t field = add_copy(buffers[copy].fields[number], buffers);

@@ -26,7 +26,7 @@ std::string_view without_leading_zeros(std::string_view name, const Variable& va
 /// `vector` is null for a special register, whose last element is 0.
 Operand element_of(std::string_view name, const Variable* vector, std::size_t index, Body& body) {
   if (vector == nullptr && index == 3) return {.kind = Operand::Kind::constant};
-  const Operand operand{.name = body.names.add(formatted("{}.{}", name, kSelectors[index]))};
+  Operand operand{.name = body.names.add(formatted("{}.{}", name, kSelectors[index]))};
   if (vector == nullptr) return operand;
   const Variable element{.name = operand.name, .space = Space::reg, .type = vector->type, .scope = vector->scope};
   body.scopes[vector->scope].variables.emplace(element.name, element);
@@ -79,7 +79,7 @@ class OperandParser {
   }
 
   Operand parse_scalar() {
-    const Operand value = parse_value();
+    Operand value = parse_value();
     if (value.kind != Operand::Kind::name && value.kind != Operand::Kind::constant) lexer_.expected("an address");
     return value;
   }

@@ -143,7 +143,7 @@ std::optional<std::string> Conversation::ask(std::string line, const Deadline& d
 std::string Conversation::describe_end() {
   constexpr std::size_t kMostShown = 4000;
   const std::string answer = guard_->wait().value_or("was stopped");
-  const std::string end = parse_unsigned(answer) ? "ended with exit code " + answer : answer;
+  std::string end = parse_unsigned(answer) ? "ended with exit code " + answer : answer;
   if (!path_exists(workspace_.path() / kLogName)) return end;
   return std::string(trimmed(formatted("{}\n{}", end, workspace_.read(kLogName).text().substr(0, kMostShown))));
 }

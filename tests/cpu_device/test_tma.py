@@ -81,7 +81,7 @@ def test_a_store_writes_all_of_the_piece_in_which_a_row_ends(run):
 
 
 def test_interleaved_maps_of_four_axes_are_refused(tool):
-    x, y = buffer("u16", [2, 2, 2, 8], init="i"), buffer("u16", [8], init=0)
+    x, y = buffer("u16", [2, 2, 2, 8], init="i"), buffer("u16", [8], expect="i")
     spec = load(x, y, [0, 0, 0, 0], box=[1, 1, 1, 8], interleave=16)
     tool.reported("run", spec, "--device", "cpu").expect(3, "interleaved tensor maps of more than 3 axes")
 

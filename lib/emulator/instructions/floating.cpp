@@ -60,7 +60,7 @@ void emit_arithmetic(Decoder& decoder, const Type& type, const Computation& comp
 template <typename Pick>
 void decode_arithmetic(Decoder& decoder, std::size_t count, const Pick& pick, std::optional<RegisterIndex> extra = {}) {
   const Type type = decoder.take_type();
-  emit_arithmetic(decoder, type, is_double(type) ? pick(double()) : pick(float()), count, extra);
+  emit_arithmetic(decoder, type, is_double(type) ? pick(0.0) : pick(0.0F), count, extra);
 }
 
 template <typename Operation>

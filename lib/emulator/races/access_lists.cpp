@@ -72,7 +72,7 @@ RecordId AccessLists::add_record(const Record& record, Mask lanes, const VectorR
     const auto [lowest, highest] = std::ranges::minmax(as_signed);
     recent = static_cast<std::uint32_t>(patterns_.size());
     patterns_.push_back({relative, lanes, lowest, highest, std::nullopt});
-    work_ += sizeof(Pattern) / sizeof(Record);
+    work_ += sizeof(Pattern) / sizeof(Record);  // NOLINT(bugprone-sizeof-expression): a rough weight.
   }
   Record& added = records_.emplace_back(record);
   added.first_offset = first;

@@ -57,7 +57,10 @@ Mask Trials::hopeless_lanes(const Step& step) const {
 }
 
 void Trials::run_trials(Warp& warp, const Step& step, Handler handler, Mask lanes) {
-  const auto is_unset = [](const Source& source) { return source.unset != VectorRegister(); };
+  const auto is_unset = [](const Source& source) {
+    constexpr VectorRegister kAllSet{};
+    return source.unset != kAllSet;
+  };
   // `filling(position, lane)` is the word from which the source at that position takes its unset bits.
   const auto try_with = [&](const auto& filling) {
     for (unsigned position = 0; const Source& source : sources_) {
