@@ -166,6 +166,37 @@ TEST_CASE("the history finds a race exactly when a model that keeps every access
   CHECK(accesses > 10000);
 }
 
+TEST_CASE("a write races with exactly the bytes that ended blocks have read, however their reads overlap") {
+  constexpr std::uint32_t kBytes = 1024;
+  constexpr std::uint32_t kReaders = 8;
+  const races::SealedBlocks sealed(kReaders, true);
+  const Bytes memory(kBytes);
+  const Bytes values(kWarpSize, 1);
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    std::vector<bool> is_read(kBytes);
+    std::vector<bool> has_race(kBytes);
+    races::History history(kBytes, &sealed, [&](const races::Race& race) { has_race[race.offset] = true; });
+    const auto add = [&](const races::Record& record, Mask lanes, const VectorRegister& offsets) {
+      history.add({record, lanes, 0, offsets, memory.data(), values.data(), {}});
+    };
+    for (std::uint32_t block = 0; block < kReaders; ++block) {
+      const auto size = static_cast<std::uint8_t>(1U << random() % 3);
+      const auto start = static_cast<std::uint32_t>(random() % 64);
+      const std::uint32_t stride = std::array{0U, 1U, 1U, 1U, 2U}[random() % 5];
+      const auto lanes = static_cast<Mask>(random() % 3 != 0 ? kAllLanes >> random() % kWarpSize : random() | 1);
+      VectorRegister offsets;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) offsets[lane] = (start + lane * stride) * size;
+      for_each_lane(lanes, [&](unsigned lane) { std::fill_n(is_read.begin() + offsets[lane], size, true); });
+      add({.stamp = {block, 1}, .size = size}, lanes, offsets);
+    }
+    for (std::uint32_t byte = 0; byte < kBytes; ++byte)
+      add({.stamp = {kReaders, 1}, .size = 1, .kind = AccessKind::write}, 1, {byte});
+    REQUIRE(has_race == is_read);
+  }
+}
+
 TEST_CASE("a seed reorders blocks, warps and lanes, with or without the race detector") {
   // Each thread draws a ticket, and stores its own number at that place in y[1...].
   Memory memory;

@@ -64,7 +64,8 @@ class History::Comparison {
     fenced_ = &fenced;
   }
 
-  void run() {
+  /// `lanes` are those of the pattern that may change a list.
+  void run(Mask lanes) {
     if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
     lists_.refine(now_.size);
     const unsigned shift = lists_.cell_shift();
@@ -75,7 +76,7 @@ class History::Comparison {
       LinkId before = 0;
       LinkId after = 0;
       Mask alike = 0;
-      for_each_lane(pattern_.lanes, [&](unsigned lane) {
+      for_each_lane(lanes, [&](unsigned lane) {
         LinkId& cell = cells[(first_offset + pattern_.offsets[lane]) >> shift];
         if (cell >= first_added) return;  // An earlier lane has the same cell, and has checked for both.
         if (const LinkId list = lists_.list_in(cell); list != before || (alike & bit_of(lane)) == 0) {
@@ -335,19 +336,30 @@ void History::add(const NewAccess& access) {
   }
   Comparison comparison(*this, id, access.base, access.memory, access.values, access.knowledge);
   comparison.require_fence(access.proxy, access.proxy == Proxy::tensor_map ? access.acquired : access.knowledge.known);
-  comparison.run();
+  comparison.run(access.lanes);
 }
 
 History::Zones History::zones_of(const Record& record) const {
-  const Pattern& pattern = lists_.pattern_of(record);
-  const std::uint32_t first = record.first_offset + static_cast<std::uint32_t>(pattern.lowest);
-  const std::uint32_t last = record.first_offset + static_cast<std::uint32_t>(pattern.highest) + record.size - 1;
-  return ~Zones{0} << (first >> zone_shift_) & ~Zones{0} >> (63 - std::min(last >> zone_shift_, 63U));
+  const Span span = lists_.span_of(record);
+  const std::uint64_t last_zone = std::min<std::uint64_t>((span.end - 1) >> zone_shift_, 63);
+  return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
 }
 
 void History::add_waiting_reads() {
   const Knowledge nothing;
-  for (const RecordId id : waiting_reads_) Comparison(*this, id, 0, nullptr, nullptr, nothing).run();
+  // A stencil reads the same bytes many times. Where a sealed read is in the lists, one like it would add nothing.
+  Span covered{};
+  const Record* covering = nullptr;
+  for (const RecordId id : waiting_reads_) {
+    const Record& read = lists_.record(id);
+    if (covering == nullptr || read.observes || !read.is_like(*covering)) covered = {};
+    covering = &read;
+    Comparison(*this, id, 0, nullptr, nullptr, nothing).run(lists_.lanes_outside(read, covered));
+    if (!is_sealed(read) || !lists_.has_no_gaps(read)) continue;
+    const Span span = lists_.span_of(read);
+    if (span.begin > covered.end || span.end < covered.begin) covered = {};
+    covered.include(span);
+  }
   waiting_reads_.clear();
   read_by_waiting_ = 0;
 }
