@@ -33,6 +33,7 @@ struct Span {
   std::uint64_t end = 0;
 
   void include(const Span& other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
+  [[nodiscard]] bool contains(const Span& other) const { return begin <= other.begin && other.end <= end; }
   [[nodiscard]] bool overlaps(const Span& other) const { return begin < other.end && other.begin < end; }
 };
 

@@ -69,18 +69,6 @@ bool AccessLists::has_no_gaps(const Record& record) const {
          !pattern.overlaps_itself();
 }
 
-Mask AccessLists::lanes_outside(const Record& record, const Span& span) const {
-  const Pattern& pattern = pattern_of(record);
-  const auto begin = static_cast<std::uint32_t>(span.begin);
-  const auto end = static_cast<std::uint32_t>(span.end);
-  VectorRegister is_outside;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    const std::uint32_t offset = record.first_offset + pattern.offsets[lane];
-    is_outside[lane] = offset < begin || offset + record.size > end ? kAllLanes : 0;
-  }
-  return pattern.lanes & mask_of(is_outside);
-}
-
 RecordId AccessLists::add_record(const Record& record, Mask lanes, const VectorRegister& offsets) {
   const std::uint32_t first = offsets[first_lane(lanes)];
   VectorRegister relative;

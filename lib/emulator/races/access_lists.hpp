@@ -118,11 +118,9 @@ class AccessLists {
   /// The record's lanes that touched the byte at `offset`.
   [[nodiscard]] Mask lanes_at(const Record& record, std::uint32_t offset) const;
 
-  // These three are only for memory of under 2 GiB, where a pattern's offsets cannot overflow.
+  // These two are only for memory of under 2 GiB, where a pattern's offsets cannot overflow.
   [[nodiscard]] Span span_of(const Record& record) const;
   [[nodiscard]] bool has_no_gaps(const Record& record) const;
-  /// The record's lanes that touched some byte outside the span.
-  [[nodiscard]] Mask lanes_outside(const Record& record, const Span& span) const;
 
   /// Sets the record's first offset and pattern.
   RecordId add_record(const Record& record, Mask lanes, const VectorRegister& offsets);

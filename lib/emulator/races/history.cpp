@@ -40,6 +40,8 @@ bool conflict(const Record& a, const Record& b) {
   return may_conflict(a.kind, widened(a, b), b.kind, widened(b, a));
 }
 
+bool is_plain(const Record& read) { return read.strength == Strength::weak && !read.is_tentative; }
+
 }  // namespace
 
 /// Compares one access with the lists of its cells, and adds it to them. Lanes whose cells have the same list nearly
@@ -64,8 +66,7 @@ class History::Comparison {
     fenced_ = &fenced;
   }
 
-  /// `lanes` are those of the pattern that may change a list.
-  void run(Mask lanes) {
+  void run() {
     if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
     lists_.refine(now_.size);
     const unsigned shift = lists_.cell_shift();
@@ -76,7 +77,7 @@ class History::Comparison {
       LinkId before = 0;
       LinkId after = 0;
       Mask alike = 0;
-      for_each_lane(lanes, [&](unsigned lane) {
+      for_each_lane(pattern_.lanes, [&](unsigned lane) {
         LinkId& cell = cells[(first_offset + pattern_.offsets[lane]) >> shift];
         if (cell >= first_added) return;  // An earlier lane has the same cell, and has checked for both.
         if (const LinkId list = lists_.list_in(cell); list != before || (alike & bit_of(lane)) == 0) {
@@ -336,7 +337,7 @@ void History::add(const NewAccess& access) {
   }
   Comparison comparison(*this, id, access.base, access.memory, access.values, access.knowledge);
   comparison.require_fence(access.proxy, access.proxy == Proxy::tensor_map ? access.acquired : access.knowledge.known);
-  comparison.run(access.lanes);
+  comparison.run();
 }
 
 History::Zones History::zones_of(const Record& record) const {
@@ -345,20 +346,26 @@ History::Zones History::zones_of(const Record& record) const {
   return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
 }
 
+Span History::covered_with(Span covered, RecordId id) const {
+  const Record& read = lists_.record(id);
+  if (!is_plain(read) || !is_sealed(read) || !lists_.has_no_gaps(read)) return covered;
+  const Span span = lists_.span_of(read);
+  if (span.begin > covered.end || span.end < covered.begin) return span;
+  covered.include(span);
+  return covered;
+}
+
+/// A stencil reads each byte many times. A read is left out if sealed ones have its bytes: those that went in before
+/// it, with the next one, which either goes in or is covered in turn.
 void History::add_waiting_reads() {
   const Knowledge nothing;
-  // A stencil reads the same bytes many times. Where a sealed read is in the lists, one like it would add nothing.
-  Span covered{};
-  const Record* covering = nullptr;
-  for (const RecordId id : waiting_reads_) {
-    const Record& read = lists_.record(id);
-    if (covering == nullptr || read.observes || !read.is_like(*covering)) covered = {};
-    covering = &read;
-    Comparison(*this, id, 0, nullptr, nullptr, nothing).run(lists_.lanes_outside(read, covered));
-    if (!is_sealed(read) || !lists_.has_no_gaps(read)) continue;
-    const Span span = lists_.span_of(read);
-    if (span.begin > covered.end || span.end < covered.begin) covered = {};
-    covered.include(span);
+  Span covered;
+  for (auto id = waiting_reads_.begin(); id != waiting_reads_.end(); ++id) {
+    const Record& read = lists_.record(*id);
+    const Span with_next = id + 1 != waiting_reads_.end() ? covered_with(covered, id[1]) : covered;
+    if (is_plain(read) && with_next.contains(lists_.span_of(read))) continue;
+    Comparison(*this, *id, 0, nullptr, nullptr, nothing).run();
+    covered = covered_with(covered, *id);
   }
   waiting_reads_.clear();
   read_by_waiting_ = 0;
