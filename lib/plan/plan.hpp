@@ -213,6 +213,7 @@ struct Plan {
 
   /// The arrays of the lets among `inputs`, and of the lets that those read in turn, in the order of computing.
   [[nodiscard]] std::vector<const Array*> lets_behind(std::span<const std::size_t> inputs) const {
+    if (std::ranges::none_of(inputs, [this](std::size_t input) { return buffers[input].is_let; })) return {};
     std::set<std::size_t> needed(inputs.begin(), inputs.end());
     std::vector<const Array*> lets;
     for (auto array = arrays.rbegin(); array != arrays.rend(); ++array) {

@@ -24,7 +24,11 @@ WORKS = {
     "Launches": ("run", 3000, lambda n: {"module": PTX, "launches": [LAUNCH] * n}),
     "Buffers": ("check", 400, lambda n: {"buffers": {f"x{k}": floats(1, 1) for k in range(n)}}),
     "Buffers with assertions": ("run", 400, asserted_buffers),
-    "Elements": ("check", 2 * 10**6, lambda n: {"buffers": {"x": floats(n, "i * i")}}),
+    "Elements": (
+        "run",
+        2 * 10**6,
+        lambda n: {"module": PTX, "buffers": {"x": floats(n, "i * i")}, "launches": [LAUNCH]},
+    ),
     "Listed values": ("check", 30_000, lambda n: {"buffers": {"x": floats(n, [1] * n)}}),
     "Variables": ("check", 10_000, lambda n: {"vars": {f"v{k}": k for k in range(n)}, "buffers": {}}),
     "Kernels": ("inspect", 10_000, lambda n: PTX_START + "".join(f".entry k{k}() {{ ret; }}\n" for k in range(n))),
