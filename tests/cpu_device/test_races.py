@@ -114,6 +114,11 @@ IN_A_BLOCK = {
 BETWEEN_BLOCKS = {
     "sum without an atomic": ("if (!t) { if (BUG) y[0] += b + 1; else atomicAdd(y, b + 1); }", "blocks run in any"),
     "a block's atomic": ("if (!t) BUG ? atomicAdd_block(y, 1) : atomicAdd(y, 1);", "only within its own block"),
+    "a block's compare-and-swap": (
+        'if (t) return; int old = LOAD("relaxed.gpu", y);'
+        "x[b] = BUG ? atomicCAS_block(y, old, b + 1) : atomicCAS(y, old, b + 1);",
+        "only within its own block",
+    ),
     "a later block overwrites": ("if (b == 0) y[t] = x[0]; if (b == 3 && !t) x[BUG ? 0 : 1] = 1;", "read them"),
     "no fence before the flag": (
         hand_over(f"if (!BUG) __threadfence(); {VOLATILE_SIGNAL}", f"{VOLATILE_WAIT} __threadfence();"),

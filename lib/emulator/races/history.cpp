@@ -222,14 +222,16 @@ class History::Comparison {
     return false;
   }
 
-  /// A strong write also happens before whatever comes after a strong read of its value, or of a later one. Not all
-  /// such reads stay in the list, so for a volatile store, which is then one to a flag or a lock, any will do.
+  /// A strong write also happens before whatever comes after a strong read, within its scope, of its value or of a
+  /// later one. Not all such reads stay in the list, so for a volatile store, which is then one to a flag or a lock,
+  /// any will do.
   bool has_observed(LinkId list, const Record& earlier) {
     if (earlier.kind == AccessKind::read || earlier.strength == Strength::weak) return false;
     for (LinkId id = list;; id = lists_.link(id).next) {
       const Record& reader = lists_.record(lists_.link(id).record);
       const bool sets_flag = now_.kind == AccessKind::write && now_.strength == Strength::volatile_data;
-      if (reader.observes && (sets_flag || lanes_not_after(reader, /*one_lane_suffices=*/true) == 0)) return true;
+      const bool observes = reader.observes && earlier.is_in_scope(reader);
+      if (observes && (sets_flag || lanes_not_after(reader, /*one_lane_suffices=*/true) == 0)) return true;
       if (&reader == &earlier) return false;
     }
   }
