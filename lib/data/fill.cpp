@@ -13,38 +13,28 @@ using numeric::Layout;
 template <ElementType kType>
 using Constant = std::integral_constant<ElementType, kType>;
 
-/// Each piece of the buffer gets its own `make_generator()`, which is then called with each index.
-template <typename MakeGenerator>
-Bytes generate(ElementType type, std::uint64_t count, std::uint64_t piece, const MakeGenerator& make_generator) {
-  Bytes contents(count * size_of(type));
-  parallel_for(count, piece, [&](std::uint64_t begin, std::uint64_t end) {
-    auto generator = make_generator();
-    for (std::uint64_t index = begin; index < end; ++index)
-      store_element(type, contents.data(), index, generator(index));
-  });
-  return contents;
+/// Calls `make` with the type, as a Constant for the commonest floats, so that their bit widths fold at compile time.
+template <typename Make>
+Bytes with_type(ElementType type, const Make& make) {
+  switch (type) {
+    case ElementType::f16: return make(Constant<ElementType::f16>());
+    case ElementType::bf16: return make(Constant<ElementType::bf16>());
+    case ElementType::f32: return make(Constant<ElementType::f32>());
+    default: return make(type);
+  }
 }
 
-template <typename Type, typename Generator>
-[[gnu::flatten]] void store_piece(Type type, Generator generator, std::uint8_t* contents, std::uint64_t begin,
-                                  std::uint64_t end) {
-  for (std::uint64_t index = begin; index < end; ++index) store_element(type, contents, index, generator(type, index));
-}
-
-/// For a generator that only converts bits, and so is far quicker where the type is a constant. Each piece of the
-/// buffer gets a copy, which is called with the type and each index.
-template <typename Generator>
-Bytes generate_cheaply(ElementType type, std::uint64_t count, const Generator& generator) {
+/// Each piece of the buffer gets its own `make_generator()`, which is then called with each index. `type` is an
+/// ElementType or a Constant.
+template <typename Type, typename MakeGenerator>
+Bytes generate(Type type, std::uint64_t count, std::uint64_t piece, const MakeGenerator& make_generator) {
   Bytes contents(count * size_of(type));
-  parallel_for(count, kCheapElementsPerPiece, [&](std::uint64_t begin, std::uint64_t end) {
-    const auto store_as = [&](auto known) { store_piece(known, generator, contents.data(), begin, end); };
-    switch (type) {
-      case ElementType::f16: return store_as(Constant<ElementType::f16>());
-      case ElementType::bf16: return store_as(Constant<ElementType::bf16>());
-      case ElementType::f32: return store_as(Constant<ElementType::f32>());
-      default: return store_as(type);
-    }
-  });
+  parallel_for(
+      count, piece, [&](std::uint64_t begin, std::uint64_t end) __attribute__((flatten)) {
+        auto generator = make_generator();
+        for (std::uint64_t index = begin; index < end; ++index)
+          store_element(type, contents.data(), index, generator(index));
+      });
   return contents;
 }
 
@@ -84,13 +74,16 @@ Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, co
 Bytes fill_from(const Layout& layout, const Random& random) {
   using numeric::RandomBits;
   const auto fill_with = [&](const auto& distribution) {
-    const auto element = [&, bits = std::optional<RandomBits>()](ElementType type, std::uint64_t index) mutable {
-      const auto place = static_cast<unsigned>(index % RandomBits::kPlaces);
-      if (!bits || place == 0)
-        bits.emplace(random.stream, distribution.needs_wide_bits(type), index / RandomBits::kPlaces);
-      return distribution.element(type, *bits, place);
-    };
-    return generate_cheaply(layout.type, layout.count, element);
+    return with_type(layout.type, [&](auto type) {
+      return generate(type, layout.count, kCheapElementsPerPiece, [&] {
+        return [&, bits = std::optional<RandomBits>()](std::uint64_t index) mutable {
+          const auto place = static_cast<unsigned>(index % RandomBits::kPlaces);
+          if (!bits || place == 0)
+            bits.emplace(random.stream, distribution.needs_wide_bits(type), index / RandomBits::kPlaces);
+          return distribution.element(type, *bits, place);
+        };
+      });
+    });
   };
   const auto shuffle = [&](const numeric::Permutation& permutation) {
     return generate(layout.type, layout.count, kCheapElementsPerPiece, [&] {
@@ -136,8 +129,11 @@ Mask select(const Layout& layout, const expr::Expression& condition, const Input
 }
 
 Bytes fill_poison(const numeric::Poison& poison, std::uint64_t count) {
-  return generate_cheaply(poison.type, count, [poison](ElementType type, std::uint64_t index) {
-    return numeric::Poison{type, poison.buffer, poison.execution}.at(static_cast<std::int64_t>(index));
+  return with_type(poison.type, [&](auto type) {
+    return generate(type, count, kCheapElementsPerPiece, [&] {
+      const numeric::Poison typed{type, poison.buffer, poison.execution};
+      return [typed](std::uint64_t index) { return typed.at(static_cast<std::int64_t>(index)); };
+    });
   });
 }
 
