@@ -160,7 +160,8 @@ class IdiomFinder {
                                       [&](RegisterIndex reg) { return derived.contains(reg); });
       if (derived.contains(step.guard)) {
         const bool branches = step.opcode == Opcode::branch;
-        ends_thread = branches ? only_leaves(step.targets[0]) || only_leaves(index + 1) : step.opcode == Opcode::leave;
+        ends_thread =
+            branches ? jumps_to_end(step.targets[0]) || jumps_to_end(index + 1) : step.opcode == Opcode::leave;
         return true;
       }
       return used != 0 && (!step.is_pure() || used != std::ssize(step.sources));
@@ -168,12 +169,12 @@ class IdiomFinder {
     return flow_.follow_results(load, is_first_use) && ends_thread;
   }
 
-  /// Code that is not optimised gets to its return by a chain of jumps.
-  [[nodiscard]] bool only_leaves(std::size_t index) const {
+  /// Whether the step is a return or an exit, or a chain of jumps to one, as in code that is not optimised.
+  [[nodiscard]] bool jumps_to_end(std::size_t index) const {
     const Step& step = steps_[index];
     if (step.guard != kNoGuard) return false;
     const bool jumps_ahead = step.opcode == Opcode::branch && step.targets.size() == 1 && step.targets[0] > index;
-    return jumps_ahead ? only_leaves(step.targets[0]) : step.opcode == Opcode::leave;
+    return jumps_ahead ? jumps_to_end(step.targets[0]) : step.opcode == Opcode::leave;
   }
 
   Program& program_;

@@ -19,7 +19,7 @@ class Tile {
 
   static constexpr unsigned kSharedAlignment = 128;
   /// How a GPU copies an interleaved tensor of more axes has not been measured.
-  static constexpr unsigned kInterleavedAxes = 3;
+  static constexpr unsigned kMaxInterleavedAxes = 3;
 
   /// Up to 32 pieces.
   struct Batch {

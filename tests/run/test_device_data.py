@@ -10,7 +10,7 @@ INTEGERS = ["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64"]
 FLOATS = ["e4m3", "e5m2", "f16", "bf16", "f32", "f64"]
 ALL = ["filled", "checked"]
 # As on a GPU. The CPU device tracks unset values only in buffers that the host fills.
-BY_POISON = "--no-races"
+NO_UNSET_TRACKING = "--no-races"
 
 
 def inputs(buffers):
@@ -162,7 +162,7 @@ IN_PLACE = {"init": "i", "expect": "y[i] + x[i]"}
     ],
 )
 def test_verdicts_and_messages_are_the_hosts(both_ways, spec, findings, is_checked):
-    outcome, jobs = both_ways(spec, BY_POISON)
+    outcome, jobs = both_ways(spec, NO_UNSET_TRACKING)
     [case] = outcome.cases
     assert [finding["kind"] for finding in case["problems"] + case["warnings"]] == findings
     assert jobs == {True: ALL, False: ["filled"], None: []}[is_checked]
@@ -267,7 +267,9 @@ def test_one_trial_does_not_vouch_for_another(both_ways, sign):
     buffers = {"u": buffer("i32", 1), "n": buffer("i32", 1), "s": buffer("i32", 4)}
     buffers["y"] = buffer("i32", 4, expect="final.s[i]", where="i < final.n[0]")
     body = f"if (t == 0) {{ *n = *u {sign} 0 ? 2 : 1; *s = 5; for (int i = 0; i < *n; ++i) y[i] = s[i]; }}"
-    assert both_ways(kernel("int* u, int* n, int* s, int* y", body, buffers), BY_POISON)[0].kinds == ["unwritten"]
+    assert both_ways(kernel("int* u, int* n, int* s, int* y", body, buffers), NO_UNSET_TRACKING)[0].kinds == [
+        "unwritten"
+    ]
 
 
 def test_a_long_expression_is_compiled_and_a_huge_one_is_not(both_ways):
@@ -278,7 +280,9 @@ def test_a_long_expression_is_compiled_and_a_huge_one_is_not(both_ways):
 
 def test_reading_an_unwritten_result_is_found(both_ways):
     buffers = {"x": buffer("i32"), "y": buffer("i32", expect="final.x[i]")}
-    outcome, jobs = both_ways(kernel("int* x, int* y", "if (t != 9) x[t] = t; y[t] = x[t];", buffers), BY_POISON)
+    outcome, jobs = both_ways(
+        kernel("int* x, int* y", "if (t != 9) x[t] = t; y[t] = x[t];", buffers), NO_UNSET_TRACKING
+    )
     assert (outcome.kinds, jobs) == (["unwritten"], ALL)
 
 

@@ -26,8 +26,8 @@ TEST_CASE("a clock holds the latest time of each thread that was merged into it"
     auto& [clock, model] = clocks[random() % clocks.size()];
     const Stamp stamp{kBlocks[random() % kBlocks.size()], 1 + static_cast<std::uint32_t>(random() % kTimes),
                       kAgents[random() % kAgents.size()]};
-    const auto half = random();
-    const auto lanes = static_cast<Mask>(half & random());
+    const auto half_of_lanes = random();
+    const auto lanes = static_cast<Mask>(half_of_lanes & random());
     const auto add = [&, &model = model](races::Agent agent, Mask added) {
       for (std::uint32_t time = 1; time <= stamp.time; ++time) model[{stamp.block, agent, time}] |= added;
     };

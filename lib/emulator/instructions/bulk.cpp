@@ -111,8 +111,8 @@ class BulkCopy {
     const bool stores = form_.route == BulkForm::Route::store;
     map_ = read_tensor_map(warp_, lane_, stores ? destination_ : source_);
     if (map_.axes() != form_.axes) fault("used a tensor map of rank {} in a copy of rank {}", map_.axes(), +form_.axes);
-    if (map_.interleave_bytes() != 0 && map_.axes() > Tile::kInterleavedAxes)
-      unsupported("the CPU device lacks interleaved tensor maps of more than {} axes", Tile::kInterleavedAxes);
+    if (map_.interleave_bytes() != 0 && map_.axes() > Tile::kMaxInterleavedAxes)
+      unsupported("the CPU device lacks interleaved tensor maps of more than {} axes", Tile::kMaxInterleavedAxes);
     Tile::Corner corner{};
     for (unsigned axis = 0; axis < form_.axes; ++axis) {
       corner[axis] = static_cast<s32>(operand(kBulkCorner + axis));

@@ -222,9 +222,9 @@ class History::Comparison {
     return false;
   }
 
-  /// A strong write also happens before whatever comes after a strong read, within its scope, of its value or of a
-  /// later one. Not all such reads stay in the list, so for a volatile store, which is then one to a flag or a lock,
-  /// any will do.
+  /// A strong write also happens before whatever follows a strong read that observes it: one within the write's scope
+  /// that reads its value or a later one. Not all such reads stay in the list, so if the new access is a volatile
+  /// store, which then sets a flag or frees a lock, any observing read will do.
   bool has_observed(LinkId list, const Record& earlier) {
     if (earlier.kind == AccessKind::read || earlier.strength == Strength::weak) return false;
     for (LinkId id = list;; id = lists_.link(id).next) {
@@ -357,8 +357,10 @@ Span History::covered_with(Span covered, RecordId id) const {
   return covered;
 }
 
-/// A stencil reads each byte many times. A read is left out if sealed ones have its bytes: those that went in before
-/// it, with the next one, which either goes in or is covered in turn.
+/// A stencil reads each byte many times, but a list needs only one read from a sealed block (see SealedBlocks). So a
+/// plain read is skipped if such reads cover its bytes. The next read counts towards that cover, so that a sliding
+/// window is added only once it has moved by its own width. That is safe, because the next read is itself either added
+/// or covered.
 void History::add_waiting_reads() {
   const Knowledge nothing;
   Span covered;

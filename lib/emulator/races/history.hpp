@@ -79,7 +79,8 @@ class History {
 
   [[nodiscard]] Zones zones_of(const Record& record) const;
   [[nodiscard]] bool is_sealed(const Record& record) const;
-  /// A span of bytes that sealed plain reads have touched, given such a span and one more read.
+  /// `covered` has only bytes that sealed blocks have read with plain loads. Returns it extended by another such read,
+  /// or that read's own span if the two are apart. Any other read leaves it as it is.
   [[nodiscard]] Span covered_with(Span covered, RecordId id) const;
   void add_waiting_reads();
   bool prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset) const;

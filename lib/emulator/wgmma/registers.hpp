@@ -8,6 +8,9 @@
 // loop, or to pack and unpack halves. ptxas makes no instructions of such moves. Here a move passes the mark on, and
 // both of its registers may then be given other values. For the same reason, a register of A counts as overwritten only
 // if its value has changed by the next wgmma or wait.
+//
+// ptxas "serializes" a wgmma whose accumulators are used too early: it adds a wait. Where compilers rely on that, the
+// emulator adds the wait too, and only warns.
 #pragma once
 
 #include <set>
@@ -72,7 +75,7 @@ class RegistersInFlight {
 
   std::vector<Register> registers_;
   std::vector<Operand> operands_;
-  std::uint32_t issued_ = 0;
+  std::uint32_t issued_ = 0;  // This and the next three are numbers of wgmmas: the latest in each state.
   std::uint32_t issued_before_wait_ = 0;
   std::uint32_t committed_ = 0;
   std::uint32_t completed_ = 0;
