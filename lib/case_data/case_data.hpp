@@ -10,6 +10,7 @@
 
 #include "data/comparison.hpp"
 #include "data/fill.hpp"
+#include "numeric/poison.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::case_data {

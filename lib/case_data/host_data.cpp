@@ -7,6 +7,7 @@
 #include <map>
 
 #include "case_data/fields.hpp"
+#include "data/generate.hpp"
 #include "data/fields.hpp"
 #include "data/pattern.hpp"
 #include "data/rows.hpp"
@@ -172,9 +173,7 @@ data::Comparison HostData::compare_by(data::Rule rule, std::size_t buffer, const
 
 unsigned HostData::evaluate_assertion(std::size_t assertion, const Deadline& deadline) {
   compute_late_lets(plan_.assertions[assertion].initial_reads, deadline);
-  expr::Evaluator evaluator(plan_.assertions[assertion], views_, deadline);
-  const std::optional<numeric::Number> value = evaluator.value_at();
-  return data::assertion_flags(value ? numeric::to_double(*value) : 1, evaluator.has_dropped_nan());
+  return data::evaluate_assertion(plan_.assertions[assertion], {views_, deadline});
 }
 
 void HostData::narrow(std::size_t buffer, UnwrittenMask& mask) {

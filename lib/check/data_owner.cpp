@@ -1,5 +1,6 @@
 #include "check/data_owner.hpp"
 
+#include "data/generate.hpp"
 #include "data/fields.hpp"
 #include "device/transfer.hpp"
 #include "device_data/device_data.hpp"

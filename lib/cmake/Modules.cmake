@@ -23,11 +23,14 @@ function(cubin_add_precompiled_header header)
   target_precompile_headers(cubin_precompiled PRIVATE ${header})
 endfunction()
 
-# cubin_add_module(<folder> SOURCES <file>... [USES <folder>...] [LINKS <target>...] [OPTIONS <flag>...])
+# cubin_add_module(<folder> SOURCES <file>... [USES <folder>...] [LINKS <target>...] [OPTIONS <flag>...]
+#                  [VECTORIZED <file>...])
 #
 # Makes the static library cubin_<folder> of the current folder. It may use only modules that were added before it.
+# The VECTORIZED sources have loops that the compiler should vectorise, which it does only if it may ignore errno and
+# floating-point exceptions. No result changes.
 function(cubin_add_module folder)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;USES;LINKS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;USES;LINKS;OPTIONS;VECTORIZED")
   list(TRANSFORM module_USES PREPEND cubin_)
   foreach(used IN LISTS module_USES)
     if(NOT TARGET ${used})
@@ -40,6 +43,8 @@ function(cubin_add_module folder)
   if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(cubin_${folder} PUBLIC include)
   endif()
+  set_source_files_properties(${module_VECTORIZED} PROPERTIES
+    COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
   if(module_OPTIONS)
     target_compile_options(cubin_${folder} PRIVATE ${module_OPTIONS})
   else()

@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "support/parallel.hpp"
+#include "data/batches.hpp"
+#include "data/hoisted_expression.hpp"
 
 namespace cubin::data {
 namespace {
@@ -20,35 +21,32 @@ class LetFiller {
   }
 
   std::optional<LetValues> run() && {
-    parallel_for(layout_.count, value_.is_recurrence ? layout_.count + 1 : piece_for(value_, layout_.count),
-                 [this](std::uint64_t begin, std::uint64_t end) { fill_piece(begin, end); });
+    for_each_batch(value_, layout_.count, {views_, deadline_}, [this](auto&&... batch) { fill_batch(batch...); });
     if (is_unknown_) return std::nullopt;
     if (!is_wide_) return LetValues{std::move(elements_), nullptr, has_dropped_nan_};
     const auto wide = std::make_shared<WideIntegers>();
     wide->values.resize(layout_.count);
-    parallel_for(layout_.count, piece_for(value_, layout_.count), [&](std::uint64_t begin, std::uint64_t end) {
-      expr::Evaluator evaluator(value_, views_, deadline_);
-      for (std::uint64_t index = begin; index < end; ++index)
-        wide->values[index] = std::get<numeric::Integer>(evaluator.value_at(index).value());
-    });
+    for_each_batch(value_, layout_.count, {views_, deadline_},
+                   [&](Evaluators& evaluators, std::uint64_t first, expr::LaneMask lanes) {
+                     expr::for_each_lane(lanes, [&](std::size_t lane) {
+                       wide->values[first + lane] =
+                           std::get<numeric::Integer>(evaluators.exact.value_at(first + lane).value());
+                     });
+                   });
     return LetValues{{}, wide, has_dropped_nan_};
   }
 
  private:
-  void fill_piece(std::uint64_t begin, std::uint64_t end) {
-    expr::Evaluator one_by_one(value_, views_, deadline_);
-    expr::BatchEvaluator in_batches(value_, views_, deadline_);
-    expr::BatchEvaluator::Elements batch{};
-    for (std::uint64_t first = begin; first < end; first += batch.size()) {
-      const bool is_computed = in_batches.compute(first, batch);
-      if (is_computed && in_batches.has_dropped_nan()) has_dropped_nan_ = true;
-      for (std::uint64_t index = first; index < std::min(end, first + batch.size()); ++index) {
-        if (is_unknown_ && value_.is_recurrence) return;
-        store_element(layout_.type, elements_.data(), index,
-                      is_computed ? batch[index - first] : bits_at(index, one_by_one));
-      }
+  void fill_batch(Evaluators& evaluators, std::uint64_t first, expr::LaneMask lanes) {
+    if (evaluators.batch.store(first, lanes, elements_.data())) {
+      if (evaluators.batch.has_dropped_nan()) has_dropped_nan_ = true;
+      return;
     }
-    if (one_by_one.has_dropped_nan()) has_dropped_nan_ = true;
+    expr::for_each_lane(lanes, [&](std::size_t lane) {
+      if (is_unknown_ && value_.is_recurrence) return;
+      store_element(layout_.type, elements_.data(), first + lane, bits_at(first + lane, evaluators.exact));
+    });
+    if (evaluators.exact.has_dropped_nan()) has_dropped_nan_ = true;
   }
 
   std::uint64_t bits_at(std::uint64_t index, expr::Evaluator& evaluator) {
@@ -77,7 +75,8 @@ class LetFiller {
 }  // namespace
 
 std::optional<LetValues> compute_let(const expr::Expression& value, bool holds_any_integer, const Inputs& inputs) {
-  return LetFiller(value, holds_any_integer, inputs).run();
+  const HoistedExpression hoisted(value, inputs);
+  return LetFiller(hoisted.expression(), holds_any_integer, hoisted.inputs()).run();
 }
 
 }  // namespace cubin::data

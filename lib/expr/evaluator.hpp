@@ -47,19 +47,28 @@ class Evaluator {
 /// batch that has an error, an integer beyond 64 bits or unknown contents; Evaluator must then compute that batch.
 class BatchEvaluator {
  public:
-  static constexpr std::uint64_t kSize = 64;
-  using Elements = std::array<std::uint64_t, kSize>;
+  static constexpr std::uint64_t kSize = kMostLanes;
 
   BatchEvaluator(const Expression& expression, std::span<const BufferView> buffers, const Deadline& deadline)
       : interpreter_(expression, buffers, deadline) {}
 
-  /// Encodes the subject's elements from `first` on, as far as there are any. Returns false if it gave up.
-  bool compute(std::uint64_t first, Elements& elements);
+  /// Stores element `first + lane` in `array`, as the subject's type, for each lane of the mask. Returns false if it
+  /// gave up.
+  bool store(std::uint64_t first, LaneMask mask, std::uint8_t* array);
+
+  /// The lanes of the mask whose elements are true. Empty if it gave up.
+  std::optional<LaneMask> test(std::uint64_t first, LaneMask mask);
+
+  /// For an expression with no subject, as a double. Empty if it gave up.
+  std::optional<double> value();
 
   /// For the batch that was last computed.
   [[nodiscard]] bool has_dropped_nan() const { return interpreter_.math.has_dropped_nan; }
 
  private:
+  template <typename Consume>
+  bool run(std::uint64_t first, LaneMask mask, const Consume& consume);
+
   Interpreter<Int64Arithmetic, kSize> interpreter_;
   unsigned failures_in_a_row_ = 0;
 };

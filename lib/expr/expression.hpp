@@ -52,6 +52,10 @@ bool contains(const Node& node, const Predicate& predicate) {
                                         [&](const Node& operand) { return contains(operand, predicate); });
 }
 
+inline bool has_loop(const Node& node) {
+  return contains(node, [](const Node& part) { return part.op == Op::loop; });
+}
+
 // The local variables are `i`, then `i0` to `i7`, then the loop variables from the outermost in.
 inline constexpr std::size_t kFlatIndexSlot = 0;
 inline constexpr std::size_t kFirstAxisSlot = 1;

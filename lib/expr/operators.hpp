@@ -9,7 +9,7 @@
 // To add a function, add a row here and its name to docs/expressions.md. The columns are:
 //   1. Its name in Op.
 //   2. How a spec spells it. Empty for those that are named after an element type, such as `f16` and `bits_f16`,
-//      and for one that only the tool uses.
+//      and for those that only the tool uses.
 //   3. The number of operands.
 //   4. Its result for integer operands `a` and `b`. If that is Undefined(), they are converted to reals.
 //   5. Its result for real operands. If that is Undefined(), they are refused. Mixed operands are converted to reals.
@@ -27,6 +27,7 @@
   X(floor_divide, "//",    2, math.floor_divide(a, b),      elementary::floor_divide(a, b))                   \
   X(remainder,    "%",     2, math.floor_remainder(a, b),   elementary::floor_remainder(a, b))                \
   X(power,        "**",    2, math.power(a, b),             elementary::pow(a, b))                            \
+  X(square,       "",      1, Undefined(),                  a * a)                                            \
   X(bit_and,      "&",     2, a & b,                        Undefined())                                      \
   X(bit_or,       "|",     2, a | b,                        Undefined())                                      \
   X(bit_xor,      "^",     2, a ^ b,                        Undefined())                                      \
@@ -152,7 +153,7 @@ template <Op Reduction, typename Term>
 struct Accumulator {
   static constexpr bool kIsExtreme = Reduction == Op::min_over || Reduction == Op::max_over;
   static constexpr bool kCanStopEarly = Reduction == Op::all_over || Reduction == Op::any_over;
-  static constexpr bool kIsRounded = Reduction == Op::sum_over && kIsReal<Term>;  ///< See numeric/summation.hpp.
+  static constexpr bool kIsRounded = false;
 
   Term value = 0;  ///< For `all` and `any`, nonzero once a term has decided the result.
 
@@ -203,6 +204,24 @@ struct Accumulator {
       return value;
     }
   }
+};
+
+/// A sum of reals is rounded, so its order matters: see numeric/summation.hpp. It is a bare double, so that an array of
+/// them vectorises.
+template <>
+struct Accumulator<Op::sum_over, double> {
+  static constexpr bool kCanStopEarly = false;
+  static constexpr bool kIsRounded = true;
+
+  double value = 0;
+
+  CUBIN_PORTABLE bool add(StatusFlags& /*math*/, double term) {
+    value += term;
+    return true;
+  }
+  CUBIN_PORTABLE bool merge(StatusFlags& math, const Accumulator& next) { return add(math, next.value); }
+  [[nodiscard]] CUBIN_PORTABLE static bool is_undefined() { return false; }
+  CUBIN_PORTABLE double result(StatusFlags& /*math*/) const { return value; }
 };
 
 }  // namespace cubin::expr

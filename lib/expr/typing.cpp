@@ -157,7 +157,11 @@ Node make_binary(std::string_view symbol, Node left, Node right, std::uint32_t o
   const std::optional<Op> op = find_operator(symbol, 2);
   const Op connective = symbol == "and" ? Op::logical_and : Op::logical_or;
   Node node = make(op.value_or(connective), Type::integer, offset, std::move(left), std::move(right));
-  return op ? typed(std::move(node), formatted("`{}`", symbol)) : unified(std::move(node));
+  if (!op) return unified(std::move(node));
+  node = typed(std::move(node), formatted("`{}`", symbol));
+  const bool squares = node.op == Op::power && node.operands[1].op == Op::constant &&
+                       node.operands[1].value == numeric::Number(2.0);  // The usual power, and by far the cheapest.
+  return squares ? make(Op::square, Type::real, offset, std::move(node.operands[0])) : node;
 }
 
 Node make_link(std::string_view symbol, Node operand, std::uint32_t offset) {

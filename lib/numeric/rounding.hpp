@@ -32,19 +32,12 @@ CUBIN_PORTABLE double decode_float(ElementType type, std::uint64_t bits) {
   if (type == ElementType::f32) return bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (type == ElementType::e8m0) return bits == 0xff ? quiet_nan() : power_of_two(static_cast<int>(bits) - 127);
 
-  const int fraction_bits = fraction_width(type);
+  // In a double's fields, the bits differ from the value only by the bias, even if they are subnormal.
   const std::uint64_t unsigned_bits = bits & (top_bit(type) - 1);
-  const std::uint64_t fraction = bits & low_bits(fraction_bits);
-  const auto exponent = static_cast<int>(unsigned_bits >> fraction_bits);
-  double magnitude = 0;
-  if (unsigned_bits > largest_finite(type)) {
-    magnitude = fraction == 0 ? infinity() : quiet_nan();
-  } else if (exponent == 0) {
-    magnitude = static_cast<double>(fraction) * power_of_two(1 - exponent_bias(type) - fraction_bits);
-  } else {
-    const std::uint64_t significand = fraction | std::uint64_t{1} << fraction_bits;
-    magnitude = static_cast<double>(significand) * power_of_two(exponent - exponent_bias(type) - fraction_bits);
-  }
+  const double finite =
+      bit_cast<double>(unsigned_bits << (52 - fraction_width(type))) * power_of_two(1023 - exponent_bias(type));
+  const double special = (bits & low_bits(fraction_width(type))) == 0 ? infinity() : quiet_nan();
+  const double magnitude = unsigned_bits > largest_finite(type) ? special : finite;
   return (bits & top_bit(type)) != 0 ? -magnitude : magnitude;
 }
 
@@ -59,14 +52,14 @@ CUBIN_PORTABLE std::uint64_t encode_float(ElementType type, double value) {
   const auto wide = bit_cast<std::uint64_t>(value);
   const std::uint64_t sign = (wide >> 63) != 0 ? top_bit(type) : 0;
   const std::uint64_t significand = (wide & low_bits(52)) | std::uint64_t{1} << 52;
-  const int exponent = static_cast<int>((wide >> 52) & 0x7ff) - 1023 + exponent_bias(type);
+  const auto exponent = static_cast<std::int64_t>((wide >> 52) & 0x7ff) - 1023 + exponent_bias(type);
 
-  // A subnormal result has the smallest exponent, and keeps fewer bits.
-  const int stored_exponent = exponent < 1 ? 1 : exponent;
-  const int dropped = 52 - fraction_width(type) + stored_exponent - exponent;
-  if (dropped > 53) return sign;
+  // A subnormal result has the smallest exponent, and keeps fewer bits. Dropping 54 leaves none.
+  const std::int64_t stored_exponent = exponent < 1 ? 1 : exponent;
+  const std::int64_t excess = 52 - fraction_width(type) + stored_exponent - exponent;
+  const std::int64_t dropped = excess < 54 ? excess : 54;
   const std::uint64_t is_odd = (significand >> dropped) & 1;
-  const std::uint64_t rounded = (significand + (low_bits(dropped) >> 1) + is_odd) >> dropped;
+  const std::uint64_t rounded = (((significand + is_odd - 1) >> (dropped - 1)) + 1) >> 1;
 
   // The leading one, and any carry out of the rounding, add themselves to the exponent field.
   const std::uint64_t bits = (static_cast<std::uint64_t>(stored_exponent - 1) << fraction_width(type)) + rounded;

@@ -15,6 +15,13 @@
 #define CUBIN_AVX512 gnu::target(CUBIN_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl")
 #endif
 
+// Goes before a loop in which no iteration reads what another writes. clang needs no hint: it tests for overlap.
+#ifdef __clang__
+#define CUBIN_INDEPENDENT_ITERATIONS
+#else
+#define CUBIN_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 namespace cubin {
 
 enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
