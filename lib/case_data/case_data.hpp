@@ -8,8 +8,8 @@
 
 #include <map>
 
-#include "data/comparison.hpp"
-#include "data/fill.hpp"
+#include "data/compare.hpp"
+#include "device/transfer.hpp"
 #include "numeric/poison.hpp"
 #include "plan/plan.hpp"
 
@@ -63,6 +63,9 @@ struct Placement {
 /// on the host or the device, wherever the first execution's data was.
 using UnwrittenMask = std::variant<std::monostate, data::Mask, std::shared_ptr<device::Memory>>;
 
+/// A copy of what the launches left in one buffer, on the host or the device.
+using SavedResult = std::variant<Bytes, std::shared_ptr<device::Memory>>;
+
 /// What the host needs in order to retrace an assertion.
 struct Evidence {
   struct Reduction {
@@ -111,6 +114,12 @@ class CaseData {
   /// Counts only the mask's elements as unwritten from now on, not every element that holds its poison.
   virtual void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) = 0;
 
+  /// After the data has been judged. Empty without results.
+  virtual SavedResult save_result(std::size_t /*buffer*/) { return {}; }
+
+  /// The elements whose bits differ from an earlier run's.
+  virtual data::ElementSet find_changes(std::size_t /*buffer*/, const SavedResult& /*earlier*/) { return {}; }
+
   /// The elements that have an expected value, and that were computed from values which were never written. Only a
   /// device with a Monitor can tell, and its data is on the host.
   virtual data::ElementSet find_unset(std::size_t /*buffer*/, const Deadline& /*deadline*/) { return {}; }
@@ -156,6 +165,14 @@ class CaseData {
     for (const plan::Array& array : plan_.arrays) {
       if (array.buffer == buffer && array.reads_final) compute_late_lets(array.inputs, deadline);
     }
+  }
+
+  [[nodiscard]] data::ElementSet find_changes_on_host(std::size_t buffer, const SavedResult& earlier,
+                                                      ByteView result) const {
+    const numeric::Layout& layout = plan_.buffers[buffer].layout;
+    if (const auto* const bytes = std::get_if<Bytes>(&earlier)) return data::find_changes(layout, *bytes, result);
+    const device::Address copy = std::get<std::shared_ptr<device::Memory>>(earlier)->address();
+    return data::find_changes(layout, device::download(*placement_.device, copy, result.size()), result);
   }
 
   const Placement& placement_;

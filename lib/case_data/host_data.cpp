@@ -7,8 +7,8 @@
 #include <map>
 
 #include "case_data/fields.hpp"
-#include "data/generate.hpp"
 #include "data/fields.hpp"
+#include "data/generate.hpp"
 #include "data/pattern.hpp"
 #include "data/rows.hpp"
 #include "device/transfer.hpp"

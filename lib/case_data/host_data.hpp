@@ -22,6 +22,10 @@ class HostData final : public CaseData {
   Evidence evidence_for(std::size_t /*assertion*/) override { return {views_}; }
   void narrow(std::size_t buffer, UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const UnwrittenMask& mask) override;
+  SavedResult save_result(std::size_t buffer) override { return buffers_[buffer].final.value(); }
+  data::ElementSet find_changes(std::size_t buffer, const SavedResult& earlier) override {
+    return find_changes_on_host(buffer, earlier, result(buffer));
+  }
   data::ElementSet find_unset(std::size_t buffer, const Deadline& deadline) override;
   [[nodiscard]] std::optional<device::UnsetOrigin> origin_of(std::size_t buffer, std::uint64_t index) const override;
 

@@ -32,14 +32,23 @@ bool is_compared_between_runs(const plan::Plan& plan, std::size_t index) {
          (buffer.expect || !is_passed_by_value(plan, buffer.field ? buffer.field->storage : index));
 }
 
-void compare_runs(const plan::Plan& plan, DataOwner& first, Judged& later) {
-  const case_data::HostData& before = results_of(first);
-  const case_data::HostData& after = results_of(*later.data);
+/// What --deterministic compares with, by buffer.
+using FirstResults = std::map<std::size_t, case_data::SavedResult>;
+
+FirstResults save_results(const plan::Plan& plan, DataOwner& data) {
+  FirstResults results;
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
-    const plan::Buffer& buffer = plan.buffers[index];
-    if (!is_compared_between_runs(plan, index)) continue;
-    const data::ElementSet changed = data::find_changes(buffer.layout, before.result(index), after.result(index));
-    if (changed.count != 0) later.verdict.problems.push_back(explain_nondeterminism(buffer.layout, changed));
+    if (is_compared_between_runs(plan, index)) results.emplace(index, data.save_result(index));
+  }
+  return results;
+}
+
+void compare_runs(const plan::Plan& plan, const FirstResults& first, Judged& later) {
+  if (!later.verdict.is_clean()) return;
+  for (const auto& [buffer, saved] : first) {
+    const data::ElementSet changed = later.data->find_changes(buffer, saved);
+    if (changed.count != 0)
+      later.verdict.problems.push_back(explain_nondeterminism(plan.buffers[buffer].layout, changed));
   }
 }
 
@@ -59,15 +68,15 @@ void state_limits_of_comparison(const plan::Plan& plan, const device::Properties
 }
 
 /// Makes the runs of --repeat. Returns the one that failed, or else the last.
-Judged repeat(const PlanRunner& runner, const RunOptions& options, std::unique_ptr<DataOwner>& first,
-              Watchdog& watchdog, Result& result) {
+Judged repeat(const PlanRunner& runner, const RunOptions& options, FirstResults& first, Watchdog& watchdog,
+              Result& result) {
   for (std::uint64_t run = 1;; ++run) {
     Judged judged = runner.run(watchdog, result);
-    if (first && judged.verdict.is_clean()) compare_runs(runner.plan, *first, judged);
+    compare_runs(runner.plan, first, judged);
     if (std::vector<Finding>& problems = judged.verdict.problems; !problems.empty() && run > 1)
       problems.back().message += formatted("\nthis was run {} of {}; those before it passed", run, options.runs);
     if (!judged.verdict.is_clean() || run >= options.runs) return judged;
-    if (options.demands_same_bits && !first) first = std::move(judged.data);
+    if (options.demands_same_bits && run == 1) first = save_results(runner.plan, *judged.data);
   }
 }
 
@@ -137,13 +146,14 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& 
   std::optional<Result> unfinished = watchdog.take_unfinished();
   const PlanRunner runner{.plan = plan,
                           .session = session,
-                          .needs_results = options.demands_same_bits || dumps,
+                          .dumps = dumps,
+                          .compares_runs = options.demands_same_bits,
                           .keeps_modules = options.is_thorough,
                           .batches_launches = !unfinished && !options.is_thorough};
-  std::unique_ptr<DataOwner> first;  // The results that --deterministic compares with.
+  FirstResults first;
   VariationRunner variations{runner, watchdog, result, options.is_thorough};
   variations.inspect = [&](const Variation& variation, Judged& judged) {
-    if (first && variation.order != 0 && judged.verdict.is_clean()) compare_runs(plan, *first, judged);
+    if (variation.order != 0) compare_runs(plan, first, judged);
     if (dumps && !judged.verdict.is_clean()) dump(plan, results_of(*judged.data), options.dump_directory);
   };
   if (unfinished && unfinished->resume_at == kResumeWithoutBatches)

@@ -1,7 +1,7 @@
 #include "check/data_owner.hpp"
 
-#include "data/generate.hpp"
 #include "data/fields.hpp"
+#include "data/generate.hpp"
 #include "device/transfer.hpp"
 #include "device_data/device_data.hpp"
 #include "device_data/fields.hpp"

@@ -31,6 +31,12 @@ class DataOwner {
   Verdict judge(const UnwrittenMasks& masks = {});
   void narrow(UnwrittenMasks& masks);
 
+  /// After `judge`, for comparing runs.
+  case_data::SavedResult save_result(std::size_t buffer) { return data_->save_result(buffer); }
+  data::ElementSet find_changes(std::size_t buffer, const case_data::SavedResult& earlier) {
+    return data_->find_changes(buffer, earlier);
+  }
+
   /// Downloads the results and frees the device's memory, unless that is done already.
   const case_data::HostData& move_to_host(const std::string& reason);
 

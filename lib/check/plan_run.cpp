@@ -23,7 +23,8 @@ class Run {
       if (number != 0) execute();
       Judged& latest = executions_.back();
       latest.data->narrow(masks);
-      if (!latest.verdict.finds_unwritten() && !runner_.needs_results) latest.data.reset();  // Its verdict is final.
+      const bool is_needed = runner_.dumps || (runner_.compares_runs && number == 0);
+      if (!latest.verdict.finds_unwritten() && !is_needed) latest.data.reset();  // Its verdict is final.
     }
     for (Judged& judged : executions_) {
       if (judged.verdict.finds_unwritten()) judged.verdict = judged.data->judge(masks);
@@ -40,7 +41,7 @@ class Run {
     std::unique_ptr<DataOwner> data = std::move(execution).run(watchdog_, result_);
     std::string output = watchdog_.take_output();
     if (executions_.empty()) result_.output = std::move(output);  // Later executions print the same again.
-    if (runner_.needs_results) results_of(*data);
+    if (runner_.dumps) results_of(*data);
     Verdict verdict = data->judge();
     executions_.push_back({std::move(data), std::move(verdict), std::move(modules)});
   }
@@ -80,8 +81,6 @@ Judged PlanRunner::run_again(unsigned poison, const Setup& setup, Watchdog& watc
   return run.finish(run.first_verdict().finds_unwritten() ? 2 : 1);
 }
 
-const case_data::HostData& results_of(DataOwner& data) {
-  return data.move_to_host("the results are dumped, or compared between runs");
-}
+const case_data::HostData& results_of(DataOwner& data) { return data.move_to_host("the results are dumped"); }
 
 }  // namespace cubin::check

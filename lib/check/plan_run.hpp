@@ -15,7 +15,8 @@ struct PlanRunner {
   const plan::Plan& plan;
   DeviceSession& session;
   std::optional<device_data::Program> program = device_data::make_program(plan, session.data_kernels());
-  bool needs_results = false;  ///< On the host, to dump them or to compare runs.
+  bool dumps = false;  ///< So every execution's results go to the host.
+  bool compares_runs = false;
   bool keeps_modules = false;
   bool batches_launches = false;  ///< In run(), as in Setup.
 

@@ -10,7 +10,8 @@ function(cubin_configure_target target)
     VISIBILITY_INLINES_HIDDEN ON)
   # Without contraction, generated data and expected values are the same on every processor.
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra $<$<BOOL:${CUBIN_WERROR}>:-Werror> -ffp-contract=off -ffunction-sections -fdata-sections)
+    -Wall -Wextra $<$<BOOL:${CUBIN_WERROR}>:-Werror> -ffp-contract=off -fopenmp-simd
+    -ffunction-sections -fdata-sections)
   target_include_directories(${target} PRIVATE ${cubin_SOURCE_DIR}/lib)
 endfunction()
 

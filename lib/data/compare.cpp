@@ -4,7 +4,9 @@
 
 #include "data/pattern.hpp"
 #include "data/rows.hpp"
+#include "numeric/constant_type.hpp"
 #include "support/parallel.hpp"
+#include "support/vectorized.hpp"
 
 namespace cubin::data {
 namespace {
@@ -34,6 +36,41 @@ Element element_at(std::uint64_t index, const expr::BufferView& buffer, const Ru
   return element;
 }
 
+constexpr std::uint64_t kElementsPerChunk = 256;
+
+/// A shortcut that vectorises. Once zeros and the initial values have failed, elements that pass and expect a finite
+/// value can only widen the spread. Returns false, having done nothing, unless the whole chunk is of that kind.
+bool add_if_passing(Comparison& piece, const expr::BufferView& buffer, const Rule& rule, const Expectation& expectation,
+                    std::uint64_t first) {
+  const unsigned settled = kZerosFail | (rule.has_initial_values ? kInitialFails : 0);
+  if ((piece.flags & settled) != settled || !rule.is_plain() || expectation.selected || buffer.unwritten != nullptr)
+    return false;
+  Spread<std::uint64_t> spread;
+  const bool all_pass = numeric::with_constant_type(rule.type, [&](auto type) {
+    return vectorized([&](auto) {
+      const std::uint8_t* const wanted = expectation.values.data();
+      const std::uint8_t* const results = buffer.final != nullptr ? buffer.final : wanted;
+      const numeric::Tolerance tolerance = rule.tolerance;
+      std::uint64_t others = 0;
+      std::uint64_t least = spread.least;
+      std::uint64_t greatest = spread.greatest;
+      for (std::uint64_t offset = 0; offset < kElementsPerChunk; ++offset) {
+        const std::uint64_t want = load_element(type, wanted, first + offset);
+        const numeric::Difference apart = difference(type, load_element(type, results, first + offset), want);
+        others += (is_special(type, want) ? 1 : 0) + (is_within(apart, tolerance) ? 0 : 1);
+        least = std::min(least, rank_of(type, want));
+        greatest = std::max(greatest, rank_of(type, want));
+      }
+      spread = {least, greatest};
+      return others == 0;
+    });
+  });
+  if (!all_pass) return false;
+  if (!rule.is_tight()) piece.spread.merge(spread);
+  piece.selected_count += kElementsPerChunk;
+  return true;
+}
+
 Comparison compare_in_place(const expr::BufferView& buffer, const Rule& rule, const Expectation* expectation) {
   const numeric::Layout& layout = *buffer.layout;
   const Axes axes = axes_of(layout);
@@ -43,9 +80,13 @@ Comparison compare_in_place(const expr::BufferView& buffer, const Rule& rule, co
     std::mutex lock;
     parallel_for(layout.count, kCheapElementsPerPiece, [&](std::uint64_t begin, std::uint64_t end) {
       Comparison piece;
-      for (std::uint64_t index = begin; index < end; ++index) {
-        const bool has_problem = piece.add(rule, axes, element_at(index, buffer, rule, expectation));
-        if (draws_map) piece.map.add(grid, index, has_problem);
+      for (std::uint64_t first = begin; first < end; first += kElementsPerChunk) {
+        const bool may_skip = !draws_map && expectation != nullptr && end - first >= kElementsPerChunk;
+        if (may_skip && add_if_passing(piece, buffer, rule, *expectation, first)) continue;
+        for (std::uint64_t index = first; index < std::min(end, first + kElementsPerChunk); ++index) {
+          const bool has_problem = piece.add(rule, axes, element_at(index, buffer, rule, expectation));
+          if (draws_map) piece.map.add(grid, index, has_problem);
+        }
       }
       const std::scoped_lock locked(lock);
       whole.merge(piece);
@@ -87,11 +128,16 @@ ElementSet find_changes(const numeric::Layout& layout, ByteView before, ByteView
 
 Mask find_unchanged(const numeric::Layout& layout, ByteView before, ByteView after) {
   Mask unchanged;
-  for (std::uint64_t index = 0; index < layout.count; ++index) {
-    if (load_element(layout.type, before.data(), index) != load_element(layout.type, after.data(), index)) continue;
+  numeric::with_constant_size(layout.type, [&](auto type) {
+    const auto is_same = [&](std::uint64_t index) {
+      return load_element(type, before.data(), index) == load_element(type, after.data(), index);
+    };
+    unsigned has_any = 0;
+    for (std::uint64_t index = 0; index < layout.count; ++index) has_any |= is_same(index) ? 1 : 0;
+    if (has_any == 0) return;
     unchanged.resize(layout.count);
-    unchanged[index] = 1;
-  }
+    for (std::uint64_t index = 0; index < layout.count; ++index) unchanged[index] = is_same(index) ? 1 : 0;
+  });
   return unchanged;
 }
 

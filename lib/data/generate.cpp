@@ -26,7 +26,8 @@ Bytes generate(ElementType type, std::uint64_t count, const Compute& compute) {
       numeric::with_constant_size(type, [&](auto size) {
         std::uint8_t* const destination = contents.data() + first * size_of(size);
         const std::uint64_t length = std::min(kChunkLength, end - first);
-        for (std::uint64_t offset = 0; offset < length; ++offset) store_element(size, destination, offset, chunk[offset]);
+        for (std::uint64_t offset = 0; offset < length; ++offset)
+          store_element(size, destination, offset, chunk[offset]);
       });
     }
   });

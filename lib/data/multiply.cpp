@@ -64,10 +64,13 @@ struct Tile {
 
   static void add_products(const double* left, const double* right, size_t depth, double* sums) {
     Vector tile[kTileRows][kTileVectors];  // NOLINT(modernize-avoid-c-arrays): a template would drop the attributes.
-    for_each_vector([&](size_t row, size_t at) { tile[row][at] = reinterpret_cast<Vector*>(sums + row * kBlockSize)[at]; });
+    for_each_vector(
+        [&](size_t row, size_t at) { tile[row][at] = reinterpret_cast<Vector*>(sums + row * kBlockSize)[at]; });
     for (size_t term = 0; term < depth; ++term, left += kTileRows, right += kColumns)
-      for_each_vector([&](size_t row, size_t at) { tile[row][at] += left[row] * reinterpret_cast<const Vector*>(right)[at]; });
-    for_each_vector([&](size_t row, size_t at) { reinterpret_cast<Vector*>(sums + row * kBlockSize)[at] = tile[row][at]; });
+      for_each_vector(
+          [&](size_t row, size_t at) { tile[row][at] += left[row] * reinterpret_cast<const Vector*>(right)[at]; });
+    for_each_vector(
+        [&](size_t row, size_t at) { reinterpret_cast<Vector*>(sums + row * kBlockSize)[at] = tile[row][at]; });
   }
 
   template <typename Visit>
@@ -128,7 +131,8 @@ class Block {
     bool has_nan = false;
     for (size_t row = 0; row < rows_.count; ++row) {
       for (size_t column = 0; column < columns_.count; ++column) {
-        double& total = start[(rows_.first + row) * matrix.row_stride + (columns_.first + column) * matrix.column_stride];
+        double& total =
+            start[(rows_.first + row) * matrix.row_stride + (columns_.first + column) * matrix.column_stride];
         total += sums_[row * kBlockSize + column];
         has_nan |= numeric::is_nan(total);
       }
@@ -156,12 +160,13 @@ std::optional<Bytes> multiply(const MatrixProduct& product, std::uint64_t count,
       product.batch_count() * Block::count_along(product.rows) * Block::count_along(product.columns);
   Bytes result(count * sizeof(double));
   std::atomic<bool> has_given_up = false;
-  parallel_for(blocks, kTermsPerPiece / (count / blocks * product.depth) + 1, [&](std::uint64_t begin, std::uint64_t end) {
-    Block block(product, inputs);
-    for (std::uint64_t number = begin; number < end && !has_given_up; ++number) {
-      if (!block.compute(number, result.data())) has_given_up = true;
-    }
-  });
+  parallel_for(blocks, kTermsPerPiece / (count / blocks * product.depth) + 1,
+               [&](std::uint64_t begin, std::uint64_t end) {
+                 Block block(product, inputs);
+                 for (std::uint64_t number = begin; number < end && !has_given_up; ++number) {
+                   if (!block.compute(number, result.data())) has_given_up = true;
+                 }
+               });
   return has_given_up ? std::nullopt : std::optional(std::move(result));
 }
 

@@ -23,6 +23,12 @@ class ConstantTable {
 
   explicit ConstantTable(std::size_t buffer_count) : values_(address(buffer_count)) {}
 
+  /// A slot that is set before a launch.
+  std::size_t reserve() {
+    values_.push_back(0);
+    return values_.size() - 1;
+  }
+
   // Each of these returns the source code that reads the value.
   static std::string at(std::size_t slot) { return formatted("constants[{}]", slot); }
   std::string add(std::uint64_t value) {

@@ -127,6 +127,15 @@ bool is_computed_on_device(const data::Source& source) {
                      [](const expr::Expression& item) { return contains(item.root, expr::is_read); });
 }
 
+std::optional<expr::Hoisting> hoist(Expressions expressions, const plan::Plan& plan) {
+  constexpr std::uint64_t kMostTableBytes = std::uint64_t{16} << 30;
+  if (expressions.size() != 1 || !expressions.front().has_loop()) return std::nullopt;
+  std::vector<const numeric::Layout*> layouts;
+  layouts.reserve(plan.buffers.size());
+  for (const plan::Buffer& buffer : plan.buffers) layouts.push_back(&buffer.layout);
+  return expr::hoist(expressions.front(), std::move(layouts), kMostTableBytes);
+}
+
 bool is_quicker_spread(Expressions expressions, std::uint64_t count, const plan::Plan& plan) {
   const Steps steps = steps_for(expressions, count, plan);
   return steps.spread < steps.in_threads;

@@ -1,6 +1,7 @@
 // Estimates of how long the data takes to fill and compare. No result depends on them.
 #pragma once
 
+#include "expr/hoisting.hpp"
 #include "plan/plan.hpp"
 
 namespace cubin::device_data {
@@ -12,6 +13,9 @@ unsigned outermost_reductions(std::span<const expr::Expression> expressions);
 
 /// True for an expression, and for a list that reads a buffer. The host computes any other list at once.
 bool is_computed_on_device(const data::Source& source);
+
+/// The tables that data kernels would compute for a source. A list gets none.
+std::optional<expr::Hoisting> hoist(std::span<const expr::Expression> expressions, const plan::Plan& plan);
 
 /// Whether `count` elements are so few and so costly that the whole GPU should work on each in turn.
 bool is_quicker_spread(std::span<const expr::Expression> expressions, std::uint64_t count, const plan::Plan& plan);

@@ -36,6 +36,7 @@ DeviceData::DeviceData(const case_data::Placement& placement, const Program& pro
       cache_(cache),
       device_(cache.device()),
       constants_(program.constants),
+      filler_(kernels_, cache_, constants_),
       stored_(placement.buffers.size()) {
   constants_[ConstantTable::kExecution] = placement.execution;
   for (std::size_t index = 0; index < stored_.size(); ++index) {
@@ -53,6 +54,7 @@ DeviceData::DeviceData(const case_data::Placement& placement, const Program& pro
       cache_(base.cache_),
       device_(base.device_),
       constants_(program.constants),
+      filler_(kernels_, cache_, constants_),
       stored_(base.stored_) {
   std::copy_n(base.constants_.begin(), ConstantTable::address(stored_.size()), constants_.begin());
   stored_.resize(placement.buffers.size());
@@ -70,7 +72,7 @@ void DeviceData::fill_buffer(std::size_t index, const Deadline& deadline) {
   const device::Address address = placement_.buffers[index].address;
   const bool is_read_but_overwritten = kernels.is_read && !buffer.is_input();
   if (kernels.initial && !kernels.initial->has_loop && !buffer.variable && !is_read_but_overwritten) {
-    run_fill(*kernels.initial, {0, buffer.layout.count, address}, deadline);
+    filler_.run(*kernels.initial, {0, buffer.layout.count, address}, deadline);
     return;
   }
   store_initial(index, deadline);
@@ -82,7 +84,7 @@ void DeviceData::store_initial(std::size_t index, const Deadline& deadline) {
   stored_[index].initial = allocate(buffer.layout.size_in_bytes());
   const device::Address copy = constants_[ConstantTable::initial(index)] = stored_[index].initial->address();
   if (const std::optional<FillKernel>& kernel = program_.buffers[index].initial) {
-    run_fill(*kernel, {0, buffer.layout.count, copy}, deadline);
+    filler_.run(*kernel, {0, buffer.layout.count, copy}, deadline);
   } else if (buffer.init) {
     upload(*buffer.init, index, copy, deadline);
   } else {
@@ -95,7 +97,7 @@ void DeviceData::store_let(std::size_t index, const Deadline& deadline) {
   const Scratch values = allocate(let.layout.size_in_bytes());
   bool has_dropped_nan = false;
   if (const std::optional<FillKernel>& kernel = program_.buffers[index].initial) {
-    has_dropped_nan = run_fill(*kernel, {0, let.layout.count, values->address()}, deadline) != 0;
+    has_dropped_nan = filler_.run(*kernel, {0, let.layout.count, values->address()}, deadline) != 0;
   } else {
     const data::LetValues computed = compute_recurrence(let.let_value(), deadline);
     device_.upload(values->address(), computed.elements);
@@ -129,13 +131,13 @@ void DeviceData::compute_expected(std::size_t index, const Deadline& deadline) {
   Stored& stored = stored_[index];
   if (kernels.selected) {
     if (!stored.selected) stored.selected = allocate(count);
-    run_fill(*kernels.selected, {0, count, stored.selected->address()}, deadline);
+    filler_.run(*kernels.selected, {0, count, stored.selected->address()}, deadline);
   }
   if (!stored.expected && (!kernels.expected || kernels.expected->has_loop || buffer.sorts_expected))
     stored.expected = allocate(buffer.layout.size_in_bytes());
   if (!kernels.expected) return upload(buffer.expect.value(), index, stored.expected->address(), deadline);
   const Word selected = buffer.sorts_expected ? 0 : address_or_zero(stored.selected);
-  run_fill(*kernels.expected, {0, count, address_or_zero(stored.expected), selected}, deadline);
+  filler_.run(*kernels.expected, {0, count, address_or_zero(stored.expected), selected}, deadline);
   if (buffer.sorts_expected) sort_rows(cache_, buffer.layout, stored.expected->address());
 }
 
@@ -192,14 +194,20 @@ data::Comparison DeviceData::compare_under(const plan::Plan& extended, std::size
   return data.compare_buffer(buffer, deadline);
 }
 
-data::Comparison DeviceData::scan(const std::string& kernel, const CompareJob& job) {
-  kernels_.start(constants_);
-  kernels_.launch(kernel, kernels_.config_for(job.count / kVectorWidth), job);
-  const KernelStatus status = kernels_.finish();
+data::Comparison DeviceData::scan(Kernels& kernels, const CompareJob& job) {
+  kernels.start();
+  kernels.launch("scan", kernels.config_for(job.count / kVectorWidth), job);
+  const KernelStatus status = kernels.finish();
   data::Comparison found;
   found.flags = status.flags;
   found.spread = status.spread;
   return found;
+}
+
+bool DeviceData::differ(device::Address one, device::Address other, std::uint64_t size) {
+  kernels_.start();
+  kernels_.launch("find_difference", kernels_.config_for(size / kVectorBytes), DifferenceJob{one, other, size});
+  return kernels_.finish().flags != 0;
 }
 
 /// The verdict comes from the device. Only to name the values of a wrong buffer are the sorted rows downloaded.
@@ -227,7 +235,7 @@ void DeviceData::add_multisets(data::Comparison& whole, std::size_t index, const
                        .final = got->address(),
                        .expected = want->address(),
                        .initial = initial->address()};
-  if (!data::add_sorted(whole, rule, scan(program_.buffers[index].sorted_scan, job))) return;
+  if (!data::add_sorted(whole, rule, scan(*program_.buffers[index].sorted_scan, job))) return;
   data::add_unmatched(whole, rule, layout, device::download(device_, got->address(), size),
                       device::download(device_, want->address(), size));
 }
@@ -235,7 +243,10 @@ void DeviceData::add_multisets(data::Comparison& whole, std::size_t index, const
 /// A quick scan finds the flags and the spread. Only if there is a problem does a slower pass locate the elements.
 data::Comparison DeviceData::compare_buffer(std::size_t index, const Deadline& deadline) {
   data::Comparison whole;
-  for_each_chunk(index, deadline, [&](const CompareJob& job) { whole.merge(scan(program_.buffers[index].scan, job)); });
+  for_each_chunk(index, deadline, [&](const CompareJob& job) {
+    if (job.has_expected_values) return whole.merge(scan(*program_.buffers[index].scan, job));
+    if (differ(job.final, job.initial, job.count * size_of(job.rule.type))) whole.flags |= data::kChanged;
+  });
   if (!whole.has(data::kProblemFlags)) return whole;
 
   constexpr unsigned kThreads = 128;
@@ -275,7 +286,7 @@ void DeviceData::for_each_chunk(std::size_t index, const Deadline& deadline,
   const auto chunk = [&](const Scratch& whole, const std::optional<FillKernel>& kernel, Scratch& room, Word selected) {
     if (whole) return whole->address() + job.first * size;
     if (!room) room = allocate(length * size);
-    run_fill(kernel.value(), {job.first, job.count, room->address(), selected}, deadline);
+    filler_.run(kernel.value(), {job.first, job.count, room->address(), selected}, deadline);
     return room->address();
   };
   Scratch initial;
@@ -297,8 +308,8 @@ unsigned DeviceData::evaluate_assertion(std::size_t assertion, const Deadline& d
   const std::span trace(reinterpret_cast<std::uint8_t*>(trace_.data()), trace_.size() * sizeof(TracedReduction));
   const Scratch device_trace = allocate(trace.size());
   device_.upload(device_trace->address(), trace);
-  run_fill(program_.assertions[assertion],
-           {.count = 1, .destination = flags->address(), .trace = device_trace->address()}, deadline);
+  filler_.run(program_.assertions[assertion],
+              {.count = 1, .destination = flags->address(), .trace = device_trace->address()}, deadline);
   device_.download(trace, device_trace->address());
   return device::download(device_, flags->address(), 1).front();
 }
@@ -326,7 +337,8 @@ void DeviceData::narrow(std::size_t buffer, case_data::UnwrittenMask& mask) {
   const std::uint64_t count = plan_.buffers[buffer].layout.count;
   const bool is_first = !memory_of(mask);
   if (is_first) mask = allocate(count);
-  kernels_.launch("narrow_mask", kernels_.config_for(count),
+  const std::shared_ptr<Kernels> kernels = cache_.get(kernel_source("narrow", "NarrowJob", "narrow_mask(job)"));
+  kernels->launch("narrow", kernels->config_for(count),
                   NarrowJob{count, placement_.poison(buffer), placement_.buffers[buffer].address,
                             memory_of(mask)->address(), is_first});
   device_.synchronize();
@@ -337,6 +349,28 @@ void DeviceData::limit_unwritten(std::size_t buffer, const case_data::UnwrittenM
   constants_[ConstantTable::unwritten(buffer)] = address_or_zero(stored_[buffer].unwritten);
 }
 
+case_data::SavedResult DeviceData::save_result(std::size_t buffer) {
+  const device::Address result = constants_[ConstantTable::final(buffer)];
+  const std::uint64_t size = plan_.buffers[buffer].layout.size_in_bytes();
+  try {
+    const Scratch copy = allocate(size);
+    device_.copy(copy->address(), result, size);
+    device_.synchronize();
+    return copy;
+  } catch (const HostFallback&) {
+    return device::download(device_, result, size);
+  }
+}
+
+/// Only results that differ are downloaded, to locate the elements.
+data::ElementSet DeviceData::find_changes(std::size_t buffer, const case_data::SavedResult& earlier) {
+  const numeric::Layout& layout = plan_.buffers[buffer].layout;
+  const device::Address result = constants_[ConstantTable::final(buffer)];
+  const auto* const copy = std::get_if<Scratch>(&earlier);
+  if (copy != nullptr && !differ((*copy)->address(), result, layout.size_in_bytes())) return {};
+  return find_changes_on_host(buffer, earlier, device::download(device_, result, layout.size_in_bytes()));
+}
+
 std::optional<Bytes> DeviceData::costly_expectation(std::size_t buffer) const {
   const plan::Buffer& planned = plan_.buffers[buffer];
   if (const Scratch& values = stored_[buffer].initial; planned.is_let && values && planned.let_value().has_loop())
@@ -345,58 +379,6 @@ std::optional<Bytes> DeviceData::costly_expectation(std::size_t buffer) const {
   if (!expected || !program_.buffers[buffer].expected || planned.expect_where || plan_.expects_from_final(buffer))
     return std::nullopt;
   return device::download(device_, expected->address(), planned.layout.size_in_bytes());
-}
-
-/// Runs the job to its end, and returns its flags. If an element has no value, this throws what the host would for a
-/// read of an unwritten element, and HostFallback for any other cause.
-unsigned DeviceData::run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
-  const auto run_in_one_thread = [&] {  // Only a single thread reports why it stopped.
-    const KernelStatus status = launch_fill(kernel, job, {1, 1}, deadline);
-    if (status.stop.buffer != kNone) throw expr::UnwrittenRead(status.stop.buffer, status.stop.index);
-    if (status.first_stop != kNone) throw HostFallback("an expression has an error, or needs more than 64 bits");
-    return status.flags;
-  };
-  const Word end = job.first + job.count;
-  if (kernel.spread_reductions == 0) {
-    const KernelStatus status =
-        launch_fill(kernel, job, kernels_.config_for(job.count / kernel.vector_width), deadline);
-    if (status.first_stop == kNone) return status.flags;
-    job.first = status.first_stop;
-    job.count = std::min<Word>(kernel.vector_width, end - job.first);
-    job.destination = 0;
-    run_in_one_thread();
-    throw HostFallback("the data kernels ran out of time");  // The element has a value after all.
-  }
-  constexpr unsigned kThreads = 64;  // Few, so that there is a block for every multiprocessor.
-  const Scratch partials = allocate(kernel.spread_reductions * numeric::kMostRuns * kPartialBytes);
-  job.partials = partials->address();
-  unsigned flags = 0;
-  for (; job.first < end; ++job.first) {
-    for (job.stage = 0; job.stage < kernel.spread_reductions; ++job.stage)
-      launch_fill(kernel, job, {static_cast<unsigned>(numeric::kMostRuns / kThreads), kThreads}, deadline);
-    flags |= run_in_one_thread();
-    if (job.destination != 0) job.destination += kernel.element_size;
-  }
-  return flags;
-}
-
-KernelStatus DeviceData::launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config,
-                                     const Deadline& deadline) {
-  constexpr double kLongestSeconds = 1e9;  // As nanoseconds, it still fits 64 bits.
-  if (deadline.has_passed()) throw HostFallback("the data kernels ran out of time");
-  job.nanoseconds = static_cast<Word>(std::min(deadline.seconds_left(), kLongestSeconds) * 1e9);
-  kernels_.start(constants_);
-  kernels_.launch(kernel.name, config, job);
-  return kernels_.finish();
-}
-
-DeviceData::Scratch DeviceData::allocate(std::uint64_t size) const {
-  try {
-    return device_.allocate({"the data kernels' memory", std::max<std::uint64_t>(size, 1)});
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::fault) throw;
-    throw HostFallback(error.what());
-  }
 }
 
 }  // namespace cubin::device_data

@@ -6,7 +6,7 @@
 
 #include "case_data/case_data.hpp"
 #include "data/let_values.hpp"
-#include "device_data/program.hpp"
+#include "device_data/filler.hpp"
 
 namespace cubin::device_data {
 
@@ -22,6 +22,8 @@ class DeviceData final : public case_data::CaseData {
   case_data::Evidence evidence_for(std::size_t assertion) override;
   void narrow(std::size_t buffer, case_data::UnwrittenMask& mask) override;
   void limit_unwritten(std::size_t buffer, const case_data::UnwrittenMask& mask) override;
+  case_data::SavedResult save_result(std::size_t buffer) override;
+  data::ElementSet find_changes(std::size_t buffer, const case_data::SavedResult& earlier) override;
   [[nodiscard]] std::optional<Bytes> costly_expectation(std::size_t buffer) const override;
 
  private:
@@ -51,19 +53,19 @@ class DeviceData final : public case_data::CaseData {
 
   void prepare_reads(const Deadline& deadline);
   data::Comparison compare_buffer(std::size_t index, const Deadline& deadline);
-  data::Comparison scan(const std::string& kernel, const CompareJob& job);
+  static data::Comparison scan(Kernels& kernels, const CompareJob& job);
+  bool differ(device::Address one, device::Address other, std::uint64_t size);
   void add_multisets(data::Comparison& whole, std::size_t index, const Deadline& deadline);
   void for_each_chunk(std::size_t index, const Deadline& deadline, const std::function<void(CompareJob)>& visit);
 
-  unsigned run_fill(const FillKernel& kernel, FillJob job, const Deadline& deadline);
-  KernelStatus launch_fill(const FillKernel& kernel, FillJob job, const LaunchConfig& config, const Deadline& deadline);
-  [[nodiscard]] Scratch allocate(std::uint64_t size) const;
+  [[nodiscard]] Scratch allocate(std::uint64_t size) const { return allocate_scratch(device_, size); }
 
   const Program& program_;
   Kernels& kernels_;
   KernelCache& cache_;
   device::Device& device_;
   std::vector<Word> constants_;
+  Filler filler_;
   std::vector<Stored> stored_;
   std::vector<TracedReduction> trace_;  // Of the assertion that was evaluated last.
   bool has_prepared_reads_ = false;

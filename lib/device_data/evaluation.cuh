@@ -22,11 +22,11 @@ extern "C" {
 __device__ KernelStatus status;
 }
 
-__device__ Word thread_number() { return Word{blockIdx.x} * blockDim.x + threadIdx.x; }
-__device__ Word thread_count() { return Word{gridDim.x} * blockDim.x; }
-__device__ Word latest(const Word& shared) { return *static_cast<const volatile Word*>(&shared); }
+__device__ inline Word thread_number() { return Word{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline Word thread_count() { return Word{gridDim.x} * blockDim.x; }
+__device__ inline Word latest(const Word& shared) { return *static_cast<const volatile Word*>(&shared); }
 
-__device__ Word load(ElementType type, Word array, Word index) {
+__device__ inline Word load(ElementType type, Word array, Word index) {
   switch (size_of(type)) {
     case 1: return reinterpret_cast<const std::uint8_t*>(array)[index];
     case 2: return reinterpret_cast<const std::uint16_t*>(array)[index];
@@ -35,7 +35,7 @@ __device__ Word load(ElementType type, Word array, Word index) {
   }
 }
 
-__device__ void store(ElementType type, Word array, Word index, Word bits) {
+__device__ inline void store(ElementType type, Word array, Word index, Word bits) {
   switch (size_of(type)) {
     case 1: reinterpret_cast<std::uint8_t*>(array)[index] = bits; return;
     case 2: reinterpret_cast<std::uint16_t*>(array)[index] = bits; return;
@@ -45,7 +45,16 @@ __device__ void store(ElementType type, Word array, Word index, Word bits) {
 }
 
 /// Reads an array of one-byte flags. A null array has every flag set.
-__device__ bool is_set(Word flags, Word index) { return flags == 0 || load(ElementType::u8, flags, index) != 0; }
+__device__ inline bool is_set(Word flags, Word index) { return flags == 0 || load(ElementType::u8, flags, index) != 0; }
+
+/// Nanoseconds since any thread of the launch first read the clock.
+__device__ inline Int64 elapsed() {
+  Word now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  Word start = latest(status.start_time);
+  if (start == 0) start = atomicCAS(&status.start_time, 0, now);
+  return start == 0 ? 0 : Int64(now - start);
+}
 
 /// The status of a thread's evaluation so far.
 struct Outcome : expr::Int64Arithmetic {
@@ -180,15 +189,6 @@ class Evaluation : public Outcome {
       if (!total.merge(math(), each.partial)) break;
     }
     return total;
-  }
-
-  /// Nanoseconds since any thread of the launch first read the clock.
-  __device__ static Int64 elapsed() {
-    Word now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    Word start = latest(status.start_time);
-    if (start == 0) start = atomicCAS(&status.start_time, 0, now);
-    return start == 0 ? 0 : Int64(now - start);
   }
 
   FillJob job_;

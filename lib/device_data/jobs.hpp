@@ -4,6 +4,7 @@
 #pragma once
 
 #include "data/comparison.hpp"
+#include "expr/matrix_product.hpp"
 #include "numeric/field.hpp"
 #include "numeric/poison.hpp"
 #include "numeric/summation.hpp"
@@ -15,6 +16,7 @@ inline constexpr Word kNone = ~Word{0};
 
 /// How many adjacent elements a thread loads or stores at once, unless each of them runs a loop.
 inline constexpr unsigned kVectorWidth = 4;
+inline constexpr unsigned kVectorBytes = 16;  ///< The most that one instruction loads.
 
 /// Why an expression stopped without a value: it read this element, which no kernel wrote. If `buffer` is kNone, the
 /// cause is something else, and the host must take over.
@@ -50,6 +52,23 @@ struct FillJob {
   Word trace = 0;  ///< For an assertion: a TracedReduction for each of its outermost reductions.
 };
 
+/// Computes a table of doubles, with a block for each tile.
+struct ProductJob {
+  static constexpr unsigned kTileSize = 128;
+  static constexpr unsigned kThreads = 256;
+
+  expr::MatrixProduct product;
+  Word left = 0;
+  Word right = 0;
+  Word result = 0;
+  Word nanoseconds = 0;
+
+  CUBIN_PORTABLE static Word tiles_along(Word length) { return (length - 1) / kTileSize + 1; }
+  [[nodiscard]] CUBIN_PORTABLE Word tile_count() const {
+    return product.batch_count() * tiles_along(product.rows) * tiles_along(product.columns);
+  }
+};
+
 /// What an assertion's reduction came to, so that the host can explain a failure without repeating the work.
 struct TracedReduction {
   Word is_reached = 0;
@@ -80,6 +99,13 @@ struct CompareJob {
   data::Axes axes{};
   data::MapGrid grid{};
   Word comparisons = 0;  ///< A data::Comparison for each block.
+};
+
+/// Sets a flag if any byte of two arrays differs.
+struct DifferenceJob {
+  Word one = 0;
+  Word other = 0;
+  Word size = 0;
 };
 
 /// One step in sorting each row of an array.

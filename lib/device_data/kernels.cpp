@@ -5,7 +5,8 @@
 namespace cubin::device_data {
 namespace {
 
-plan::Code compile(const std::string& definitions, std::size_t constant_count, const device::Properties& device) {
+std::shared_ptr<const plan::Code> compile(const std::string& definitions, std::size_t constant_count,
+                                          const device::Properties& device) {
   constexpr const char* kName = "<data kernels>";
   std::string source = formatted(R"(#include "device_data/passes.cuh"
 namespace cubin::device_data {{
@@ -23,19 +24,31 @@ __constant__ Word constants[{}];
                                                .headers = kernel_headers()});
   const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
   const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
-  return {file, image::list_images(file.bytes()).front()};
+  return std::make_shared<const plan::Code>(plan::Code{file, image::list_images(file.bytes()).front()});
 }
 
 }  // namespace
 
+std::string kernel_source(std::string_view name, std::string_view job_type, std::string_view body) {
+  return formatted("extern \"C\" __global__ void {}({} job) {{ {}; }}\n", name, job_type, body);
+}
+
 Kernels::Kernels(const std::string& definitions, std::size_t constant_count, device::Device& device)
-    : device_(device),
-      module_(std::make_shared<const plan::Code>(compile(definitions, constant_count, device.properties())), device),
-      constants_(module_.address_of("constants")),
-      status_(module_.address_of("status")) {}
+    : device_(device), code_(std::async(compile, definitions, constant_count, device.properties())) {}
+
+plan::LoadedModule& Kernels::load() {
+  if (!module_) {
+    module_.emplace(code_.get(), device_);
+    constants_ = module_->address_of("constants");
+    status_ = module_->address_of("status");
+  }
+  return *module_;
+}
 
 void Kernels::start(std::span<const Word> constants) {
-  device_.upload(constants_, {reinterpret_cast<const std::uint8_t*>(constants.data()), constants.size_bytes()});
+  load();
+  if (!constants.empty())
+    device_.upload(constants_, {reinterpret_cast<const std::uint8_t*>(constants.data()), constants.size_bytes()});
   device_.upload(status_, bytes_of(KernelStatus()));
 }
 

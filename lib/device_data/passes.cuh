@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device_data/evaluation.cuh"
+#include "device_data/product.cuh"
 #include "numeric/ordering.hpp"
 #include "numeric/permutation.hpp"
 
@@ -28,7 +29,7 @@ struct PermutationSource : Outcome {
 /// What a thread moves in one access. Arrays and their chunks start at multiples of its alignment,
 /// which is at most that of a buffer which ends at guard pages.
 template <typename Bits, unsigned Count>
-struct alignas(Count * sizeof(Bits) < 16 ? Count * sizeof(Bits) : 16) Group {
+struct alignas(Count * sizeof(Bits) < kVectorBytes ? Count * sizeof(Bits) : kVectorBytes) Group {
   Bits bits[Count];
 };
 
@@ -51,7 +52,7 @@ __device__ void for_groups(Word first, Word count, Visit visit) {
   }
 }
 
-__device__ void report(const Outcome& outcome, Word index) {
+__device__ inline void report(const Outcome& outcome, Word index) {
   if (outcome.has_dropped_nan) atomicOr(&status.flags, data::kDroppedNan);
   if (!outcome.has_stopped) return;
   atomicMin(&status.first_stop, index);
@@ -102,23 +103,25 @@ __device__ void fill_spread(const FillJob& job, Source source) {
 }
 
 /// An element of one of the job's arrays, which may be null.
-__device__ Word bits_in(const CompareJob& job, Word array, Word index) {
+__device__ inline Word bits_in(const CompareJob& job, Word array, Word index) {
   return array == 0 ? 0 : load(job.rule.type, array, index - job.first);
 }
 
-__device__ data::Element::OtherPart other_part_of(const CompareJob& job, Word index) {
+__device__ inline data::Element::OtherPart other_part_of(const CompareJob& job, Word index) {
   if (!job.rule.is_complex || !job.has_expected_values) return {};
   const Word other = index ^ 1;
   return {is_set(job.selected, other), bits_in(job, job.final, other), bits_in(job, job.expected, other),
           bits_in(job, job.initial, other)};
 }
 
-__device__ data::Element element_of(const CompareJob& job, Word index, Word got, Word want, Word initial) {
+__device__ inline data::Element element_of(const CompareJob& job, Word index) {
+  const Word got = bits_in(job, job.final, index);
+  const Word initial = bits_in(job, job.initial, index);
   const bool is_poisoned = !job.rule.has_initial_values;
   const bool is_unchanged = is_poisoned ? job.poison.may_give(got) && got == job.poison.at(index) : got == initial;
   return {index,
           got,
-          want,
+          bits_in(job, job.expected, index),
           initial,
           job.has_expected_values && is_set(job.selected, index),
           is_unchanged,
@@ -127,7 +130,7 @@ __device__ data::Element element_of(const CompareJob& job, Word index, Word got,
 }
 
 /// Adds a whole warp's findings to the status. Most warps have nothing new, and then need no atomic operation.
-__device__ void report_scan(unsigned flags, data::Spread<Word> spread) {
+__device__ inline void report_scan(unsigned flags, data::Spread<Word> spread) {
   for (int distance = 16; distance != 0; distance /= 2) {
     const auto other = [distance](auto own) { return __shfl_xor_sync(~0U, own, distance); };
     flags |= other(flags);
@@ -181,30 +184,48 @@ __device__ bool add_if_exact(const CompareJob& job, const Group<Bits, Count>& go
 }
 
 /// Finds only the flags and the spread. The template's arguments repeat the job.
-template <ElementType Type, typename Bits, bool HasExpected, bool HasInitial, bool IsSelective, bool IsPlain>
-__device__ void scan(CompareJob job) {
+template <ElementType Type, typename Bits, bool HasInitial, bool IsSelective, bool IsPlain>
+__device__ void scan_elements(CompareJob job) {
   specialize<Type, IsPlain>(job);
-  job.has_expected_values = HasExpected;
+  job.has_expected_values = true;
   job.rule.has_initial_values = HasInitial;
+  if (!HasInitial) job.initial = 0;
   if (!IsSelective) job.selected = 0;
+  constexpr unsigned kCount = IsPlain && !IsSelective ? kVectorBytes / sizeof(Bits) : 1;
   unsigned flags = 0;
   data::Spread<Bits> spread;
-  for_groups<IsPlain ? kVectorWidth : 1>(job.first, job.count, [&](auto size, Word number, Word index) {
-    using Elements = Group<Bits, size.value>;
-    const Elements got = reinterpret_cast<const Elements*>(job.final)[number];
-    const Elements want = HasExpected ? reinterpret_cast<const Elements*>(job.expected)[number] : Elements();
-    if (IsPlain && HasExpected && !IsSelective && add_if_exact(job, got, want, flags, spread)) return true;
-    const Elements initial = HasInitial ? reinterpret_cast<const Elements*>(job.initial)[number] : Elements();
-#pragma unroll
-    for (unsigned at = 0; at < size.value; ++at) {
-      const data::Element element = element_of(job, index + at, got.bits[at], want.bits[at], initial.bits[at]);
+  for (Word start = thread_number() * kCount; start < job.count; start += thread_count() * kCount) {
+    const Word end = start + kCount < job.count ? start + kCount : job.count;
+    const auto group_in = [start](Word array) {
+      return reinterpret_cast<const Group<Bits, kCount>*>(array)[start / kCount];
+    };
+    if (kCount > 1 && end - start == kCount &&
+        add_if_exact(job, group_in(job.final), group_in(job.expected), flags, spread))
+      continue;
+#pragma unroll 1  // Copies of this body would take most of the time of compiling.
+    for (Word offset = start; offset < end; ++offset) {
+      const data::Element element = element_of(job, job.first + offset);
       flags |= job.rule.flags_of(element, flags);
       spread.add(job.rule, element, flags);
     }
-    return true;
-  });
+  }
   report_scan(flags,
               {spread.least, spread.greatest, spread.largest_change, spread.greatest_floor, spread.least_ceiling});
+}
+
+__device__ inline void flag_difference(const DifferenceJob& job) {
+  Word differing = 0;
+  for_groups<kVectorBytes>(0, job.size, [&](auto size, Word number, Word) {
+    if constexpr (size.value == 1) {
+      differing |= load(ElementType::u8, job.one, number) ^ load(ElementType::u8, job.other, number);
+    } else {
+      const auto one = reinterpret_cast<const Group<Word, 2>*>(job.one)[number];
+      const auto other = reinterpret_cast<const Group<Word, 2>*>(job.other)[number];
+      differing |= (one.bits[0] ^ other.bits[0]) | (one.bits[1] ^ other.bits[1]);
+    }
+    return true;
+  });
+  if (differing != 0) status.flags = data::kChanged;
 }
 
 /// Counts and locates the problems, adding them to the block's comparison.
@@ -213,8 +234,7 @@ __device__ void compare_in_detail(CompareJob job) {
   specialize<Type, IsPlain>(job);
   data::Comparison own;
   for_groups<1>(job.first, job.count, [&](auto, Word, Word index) {
-    const data::Element element = element_of(job, index, bits_in(job, job.final, index),
-                                             bits_in(job, job.expected, index), bits_in(job, job.initial, index));
+    const data::Element element = element_of(job, index);
     own.map.add(job.grid, index, own.add(job.rule, job.axes, element));
     return true;
   });
@@ -224,14 +244,14 @@ __device__ void compare_in_detail(CompareJob job) {
   }
 }
 
-__device__ void replace_unselected(const SortJob& job) {
+__device__ inline void replace_unselected(const SortJob& job) {
   for_groups<1>(0, job.count, [&](auto, Word, Word index) {
     if (!is_set(job.selected, index)) store(job.type, job.array, index, last_in_order(job.type));
     return true;
   });
 }
 
-__device__ void order_pairs(const SortJob& job) {
+__device__ inline void order_pairs(const SortJob& job) {
   for_groups<1>(0, job.count, [&](auto, Word, Word index) {
     const Word position = index % job.row_length;
     const Word partner = position ^ job.partner_bits;
@@ -247,7 +267,7 @@ __device__ void order_pairs(const SortJob& job) {
   });
 }
 
-__device__ void move_field_bytes(const FieldJob& job) {
+__device__ inline void move_field_bytes(const FieldJob& job) {
   auto* const dense = reinterpret_cast<std::uint8_t*>(job.dense);
   auto* const storage = reinterpret_cast<std::uint8_t*>(job.storage);
   const Word size = job.field.size();
@@ -261,7 +281,7 @@ __device__ void move_field_bytes(const FieldJob& job) {
   });
 }
 
-extern "C" __global__ void narrow_mask(NarrowJob job) {
+__device__ inline void narrow_mask(const NarrowJob& job) {
   for_groups<1>(0, job.count, [&](auto, Word, Word index) {
     reinterpret_cast<std::uint8_t*>(job.mask)[index] =
         (job.is_first || is_set(job.mask, index)) && load(job.poison.type, job.final, index) == job.poison.at(index);

@@ -1,12 +1,9 @@
 #include "device_data/program.hpp"
 
-#include <set>
-
 #include "case_data/case_data.hpp"
 #include "data/rows.hpp"
 #include "device_data/cost.hpp"
 #include "device_data/translator.hpp"
-#include "numeric/type_names.hpp"
 #include "support/environment.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
@@ -18,7 +15,9 @@ using Expressions = std::span<const expr::Expression>;
 
 class ProgramWriter {
  public:
-  explicit ProgramWriter(const plan::Plan& plan) : plan_(plan), constants_(plan.buffers.size()) {
+  ProgramWriter(const plan::Plan& plan, KernelCache& cache)
+      : plan_(plan), cache_(cache), constants_(plan.buffers.size()) {
+    write_kernel("find_difference", "DifferenceJob", "flag_difference(job)");
     program_.buffers.resize(plan.buffers.size());
     for (std::size_t index = 0; index < plan.buffers.size(); ++index) write_buffer(index);
     if (std::any_of(plan.buffers.begin(), plan.buffers.end(), std::mem_fn(&plan::Buffer::is_storage)))
@@ -29,9 +28,10 @@ class ProgramWriter {
     }
   }
 
-  Program finish(KernelCache& cache) && {
+  Program finish() && {
     program_.constants = constants_.values();
-    program_.kernels = cache.get(text_, program_.constants.size());
+    program_.kernels = modules_.emplace_back(cache_.get(text_, program_.constants.size()));
+    for (const std::shared_ptr<Kernels>& kernels : modules_) kernels->load();
     return std::move(program_);
   }
 
@@ -54,22 +54,14 @@ class ProgramWriter {
     }
     if (buffer.expect)
       kernels.expected = kernel_for(formatted("expect{}", index), *buffer.expect, buffer.layout, !!buffer.expect_where);
-    if (buffer.expect || buffer.is_input())
-      kernels.scan = scan_for(buffer.rule(), !!buffer.expect, !!buffer.expect_where);
-    if (buffer.is_unordered) kernels.sorted_scan = scan_for(data::rule_for_sorted(buffer.rule()), true, false);
+    if (buffer.expect) kernels.scan = scan_for(buffer.rule(), !!buffer.expect_where);
+    if (buffer.is_unordered) kernels.sorted_scan = scan_for(data::rule_for_sorted(buffer.rule()), false);
   }
 
-  std::string scan_for(const data::Rule& rule, bool has_expected, bool is_selective) {
-    const bool is_plain = !has_expected || rule.is_plain();
-    std::string name =
-        formatted("scan_{}{}{}{}{}", name_of(rule.type), has_expected ? "_expected" : "",
-                  rule.has_initial_values ? "_initial" : "", is_selective ? "_where" : "", is_plain ? "" : "_general");
-    if (scans_.insert(name).second) {
-      write_kernel(name, "CompareJob",
-                   formatted("scan<{}, std::uint{}_t, {}, {}, {}, {}>(job)", code_of(rule.type), 8 * size_of(rule.type),
-                             has_expected, rule.has_initial_values, is_selective, is_plain));
-    }
-    return name;
+  std::shared_ptr<Kernels> scan_for(const data::Rule& rule, bool is_selective) {
+    const std::string call = formatted("scan_elements<{}, std::uint{}_t, {}, {}, {}>(job)", code_of(rule.type),
+                                       8 * size_of(rule.type), rule.has_initial_values, is_selective, rule.is_plain());
+    return modules_.emplace_back(cache_.get(kernel_source("scan", "CompareJob", call)));
   }
 
   std::optional<FillKernel> kernel_for(const std::string& name, const data::Source& source,
@@ -81,17 +73,48 @@ class ProgramWriter {
 
   FillKernel expression_kernel(const std::string& name, Expressions expressions, Returns returns, std::uint64_t count,
                                bool is_selective) {
-    FillKernel kernel{name};
-    if (returns == Returns::element)
-      kernel.element_size = size_of(plan_.buffers[*expressions.front().subject].layout.type);
     for (const expr::Expression& expression : expressions) {
       for (const std::size_t read : expression.initial_reads) program_.buffers[read].is_read = true;
-      kernel.has_loop |= expression.has_loop();
     }
+    std::optional<expr::Hoisting> hoisting = hoist(expressions, plan_);
+    if (!hoisting) return translated_kernel(name, expressions, {plan_}, returns, count, is_selective);
+
+    const auto tables = std::make_shared<Tables>(Tables{std::move(*hoisting)});
+    std::swap(text_, tables->original_source);
+    tables->original = translated_kernel(name, expressions, {plan_}, returns, count, is_selective);
+    std::swap(text_, tables->original_source);
+    for (const expr::Table& table : tables->hoisting.tables) write_table(name, table, tables->kernels);
+    FillKernel kernel =
+        translated_kernel(name, {&tables->hoisting.rest, 1}, {plan_, tables->kernels}, returns, count, is_selective);
+    kernel.tables = tables;
+    return kernel;
+  }
+
+  void write_table(const std::string& owner, const expr::Table& table, std::vector<TableKernel>& kernels) {
+    const std::string name = formatted("{}_table{}", owner, kernels.size());
+    TableKernel& added = kernels.emplace_back(TableKernel{table.layout, constants_.reserve()});
+    const Arrays arrays{plan_, kernels};
+    if (const auto* const value = std::get_if<expr::Expression>(&table.value)) {
+      added.kernel = translated_kernel(name, {value, 1}, arrays, Returns::element, table.layout.count, false);
+      return;
+    }
+    const auto& product = std::get<expr::MatrixProduct>(table.value);
+    const std::string call = formatted("multiply_by_tiles<{}, {}, {}>(job)", code_of(product.left.type),
+                                       code_of(product.right.type), product.has_exact_terms);
+    added.kernel =
+        ProductKernel{product, arrays.initial_slot(product.left.buffer), arrays.initial_slot(product.right.buffer),
+                      modules_.emplace_back(cache_.get(kernel_source("multiply", "ProductJob", call)))};
+  }
+
+  FillKernel translated_kernel(const std::string& name, Expressions expressions, const Arrays& arrays, Returns returns,
+                               std::uint64_t count, bool is_selective) {
+    FillKernel kernel{name};
+    if (returns == Returns::element) kernel.element_size = size_of(arrays.layout(*expressions.front().subject).type);
+    kernel.has_loop = std::any_of(expressions.begin(), expressions.end(), std::mem_fn(&expr::Expression::has_loop));
     if (kernel.has_loop) kernel.vector_width = 1;  // In a loop, neighbouring threads should read neighbouring elements.
     if (is_quicker_spread(expressions, count, plan_)) kernel.spread_reductions = outermost_reductions(expressions);
     const std::string source = "Source_" + name;
-    text_ += translate(expressions, {source, returns, kernel.spread_reductions != 0}, plan_, constants_);
+    text_ += translate(expressions, {source, returns, kernel.spread_reductions != 0}, arrays, constants_);
     return write_fill_kernel(kernel, source + "(job)", is_selective);
   }
 
@@ -105,7 +128,7 @@ class ProgramWriter {
   }
 
   void write_kernel(const std::string& name, const char* job, const std::string& call) {
-    text_ += formatted("extern \"C\" __global__ void {}({} job) {{ {}; }}\n", name, job, call);
+    text_ += kernel_source(name, job, call);
   }
 
   template <typename... Values>
@@ -137,27 +160,26 @@ class ProgramWriter {
   }
 
   const plan::Plan& plan_;
+  KernelCache& cache_;
   ConstantTable constants_;
   Program program_;
   std::string text_;
-  std::set<std::string> scans_;
+  std::vector<std::shared_ptr<Kernels>> modules_;
 };
 
 }  // namespace
 
 Program compile_program(const plan::Plan& plan, KernelCache& cache) {
   try {
-    return ProgramWriter(plan).finish(cache);
+    return ProgramWriter(plan, cache).finish();
   } catch (const Untranslatable&) {
     throw case_data::HostFallback("an expression cannot be translated");
   }
 }
 
 std::shared_ptr<Kernels> detail_kernels(KernelCache& cache, const data::Rule& rule) {
-  return cache.get(
-      formatted("extern \"C\" __global__ void compare_chunk(CompareJob job) {{ compare_in_detail<{}, {}>(job); }}\n",
-                code_of(rule.type), rule.is_plain()),
-      1);
+  return cache.get(kernel_source("compare_chunk", "CompareJob",
+                                 formatted("compare_in_detail<{}, {}>(job)", code_of(rule.type), rule.is_plain())));
 }
 
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) {
@@ -175,7 +197,7 @@ std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) 
   if (std::any_of(plan.buffers.begin(), plan.buffers.end(), std::mem_fn(&plan::Buffer::uses_python)))
     return std::nullopt;
   try {
-    return ProgramWriter(plan).finish(cache);
+    return ProgramWriter(plan, cache).finish();
   } catch (const Untranslatable&) {
     return std::nullopt;
   } catch (const Error& error) {  // No compiler, or one that is newer than the driver.

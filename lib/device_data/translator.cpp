@@ -17,8 +17,8 @@ using expr::Type;
 /// of their own, so that the order of the constants does not depend on the host's compiler.
 class Translator {
  public:
-  Translator(const plan::Plan& plan, ConstantTable& constants, bool spreads, std::vector<const Node*> traced)
-      : plan_(plan), constants_(constants), spreads_(spreads), traced_(std::move(traced)) {}
+  Translator(const Arrays& arrays, ConstantTable& constants, bool spreads, std::vector<const Node*> traced)
+      : arrays_(arrays), constants_(constants), spreads_(spreads), traced_(std::move(traced)) {}
 
   std::string value(const Node& node) {
     switch (node.op) {
@@ -63,23 +63,23 @@ class Translator {
   }
 
   std::string read(const Node& node) {
-    const plan::Buffer& buffer = plan_.buffers[node.slot];
+    const numeric::Layout& layout = arrays_.layout(node.slot);
     std::string index = "0";
     for (std::size_t axis = 0; axis < node.operands.size(); ++axis) {
-      const std::string size =
-          constants_.add(node.operands.size() == 1 ? buffer.layout.count : buffer.layout.shape[axis]);
+      const std::string size = constants_.add(node.operands.size() == 1 ? layout.count : layout.shape[axis]);
       index = formatted("({0} * {1} + checked_index({2}, {1}))", index, size, value(node.operands[axis]));
     }
     const bool is_final = node.op == Op::read_final;
     const std::string array =
-        ConstantTable::at(is_final ? ConstantTable::final(node.slot) : ConstantTable::initial(node.slot));
-    if (!buffer.is_poisoned()) return formatted("read({}, {}, {})", code_of(node.element), array, index);
-    return formatted("read_written({}, {}, {}, {})", poison_code(plan_, node.slot), array,
+        ConstantTable::at(is_final ? ConstantTable::final(node.slot) : arrays_.initial_slot(node.slot));
+    if (!is_final || !arrays_.plan.buffers[node.slot].is_poisoned())
+      return formatted("read({}, {}, {})", code_of(node.element), array, index);
+    return formatted("read_written({}, {}, {}, {})", poison_code(arrays_.plan, node.slot), array,
                      ConstantTable::at(ConstantTable::unwritten(node.slot)), index);
   }
 
   std::string address(const Node& node) {
-    const numeric::Layout& layout = plan_.buffers[node.slot].layout;
+    const numeric::Layout& layout = arrays_.layout(node.slot);
     const std::string limit = constants_.add(layout.count + 1);
     return formatted("Int64({} + checked_index({}, {}) * {})", ConstantTable::at(ConstantTable::address(node.slot)),
                      value(node.operands[0]), limit, size_of(layout.type));
@@ -141,7 +141,7 @@ class Translator {
     return found == traced_.end() ? code : formatted("traced({}, {})", found - traced_.begin(), code);
   }
 
-  const plan::Plan& plan_;
+  const Arrays& arrays_;
   ConstantTable& constants_;
   bool spreads_;
   std::vector<const Node*> traced_;
@@ -159,7 +159,7 @@ std::string axis_locals(const numeric::Layout& layout, ConstantTable& constants)
 
 }  // namespace
 
-std::string translate(std::span<const expr::Expression> expressions, const SourceClass& wanted, const plan::Plan& plan,
+std::string translate(std::span<const expr::Expression> expressions, const SourceClass& wanted, const Arrays& arrays,
                       ConstantTable& constants) {
   // Compile time grows faster than the code does, and a kernel calls `at` in several places.
   constexpr std::size_t kMostNodesInline = 40;
@@ -170,17 +170,17 @@ std::string translate(std::span<const expr::Expression> expressions, const Sourc
   const std::optional<std::size_t> subject = expressions.front().subject;
   std::string body = formatted("const Int64 local{} = index;\n", expr::kFlatIndexSlot);
   if (std::any_of(expressions.begin(), expressions.end(), std::mem_fn(&expr::Expression::uses_axes)))
-    body += axis_locals(plan.buffers[subject.value()].layout, constants);
+    body += axis_locals(arrays.layout(subject.value()), constants);
   for (std::size_t item = 0; item < expressions.size(); ++item) {
     if (item + 1 < expressions.size()) body += formatted("if (local{} == {}) ", expr::kFlatIndexSlot, item);
     const Node& root = expressions[item].root;
     std::vector<const Node*> traced;
     if (wanted.returns == Returns::assertion) traced = expr::outermost_reductions(root);
-    const std::string value = Translator(plan, constants, wanted.spreads_reductions, std::move(traced)).value(root);
+    const std::string value = Translator(arrays, constants, wanted.spreads_reductions, std::move(traced)).value(root);
     std::string word = "value != 0";
     if (wanted.returns == Returns::assertion) word = "data::assertion_flags(value, has_dropped_nan)";
     if (wanted.returns == Returns::element)
-      word = formatted("encode({}, value)", code_of(plan.buffers[subject.value()].layout.type));
+      word = formatted("encode({}, value)", code_of(arrays.layout(subject.value()).type));
     body += formatted("{{ const auto value = {}; return {}; }}\n", value, word);
   }
   return formatted(

@@ -17,8 +17,9 @@ bool BatchEvaluator::store(std::uint64_t first, LaneMask mask, std::uint8_t* arr
   std::array<Uint64, kSize> bits;
   const bool is_computed = run(first, mask, [&](const auto& values) {
     numeric::with_constant_type(type, [&](auto constant) {
-      assign(bits, mask, interpreter_.math,
-             [&values, constant](Int64Arithmetic& math, std::size_t lane) { return math.encode(constant, values[lane]); });
+      assign(bits, mask, interpreter_.math, [&values, constant](Int64Arithmetic& math, std::size_t lane) {
+        return math.encode(constant, values[lane]);
+      });
     });
   });
   if (!is_computed) return false;
@@ -28,7 +29,7 @@ bool BatchEvaluator::store(std::uint64_t first, LaneMask mask, std::uint8_t* arr
     vectorized([&bits, size, start = array + first * size_of(size)](auto) {
       std::uint8_t* const destination = start;
       const Uint64* const source = bits.data();
-      CUBIN_INDEPENDENT_ITERATIONS
+      CUBIN_SIMD()
       for (std::size_t lane = 0; lane < kSize; ++lane) store_element(size, destination, lane, source[lane]);
     });
   });

@@ -68,7 +68,8 @@ Node over_axes(Node node, const Dimensions& dimensions, std::size_t outer_local_
 std::vector<Node> positions_in(const Dimensions& dimensions) {
   std::vector<Node> positions;
   positions.reserve(dimensions.size());
-  for (const Dimension& dimension : dimensions) positions.push_back(shifted(dimension.index, "-", dimension.values.low));
+  for (const Dimension& dimension : dimensions)
+    positions.push_back(shifted(dimension.index, "-", dimension.values.low));
   return positions;
 }
 

@@ -110,9 +110,13 @@ std::optional<Factoring> factor(const Node& sum, LocalIntervals axes) {
     std::swap(left, right);
     std::swap(row, column);
   }
-  return Factoring{std::move(left),  std::move(right),
-                   *row,             *column,
-                   std::move(generator->locals), has_exact_terms, !generator->conditions.empty()};
+  return Factoring{std::move(left),
+                   std::move(right),
+                   *row,
+                   *column,
+                   std::move(generator->locals),
+                   has_exact_terms,
+                   !generator->conditions.empty()};
 }
 
 }  // namespace cubin::expr

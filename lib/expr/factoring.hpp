@@ -17,8 +17,8 @@ struct Factoring {
   bool is_padded = false;
 };
 
-/// `sum` is the root of an expression, and `axes` has the intervals of the slots below kFirstLoopSlot. Empty if it is no
-/// product, or has too few rows or columns for tiles to pay.
+/// `sum` is the root of an expression, and `axes` has the intervals of the slots below kFirstLoopSlot. Empty if it is
+/// no product, or has too few rows or columns for tiles to pay.
 std::optional<Factoring> factor(const Node& sum, LocalIntervals axes);
 
 }  // namespace cubin::expr

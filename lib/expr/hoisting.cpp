@@ -97,7 +97,9 @@ Shape strides_of(const Dimensions& dimensions, std::size_t local_count) {
 class Hoister {
  public:
   Hoister(const Expression& expression, std::vector<const Layout*> layouts, std::uint64_t most_bytes)
-      : expression_(expression), layouts_(std::move(layouts)), room_(static_cast<double>(most_bytes) / sizeof(double)) {}
+      : expression_(expression),
+        layouts_(std::move(layouts)),
+        room_(static_cast<double>(most_bytes) / sizeof(double)) {}
 
   std::optional<Hoisting> run() && {
     Expression rest = expression_;
@@ -136,8 +138,12 @@ class Hoister {
 
   [[nodiscard]] Node read_of(std::size_t table, const Dimensions& dimensions, const Node& replaced) const {
     const ElementType type = layouts_[table]->type;
-    Node read{Op::read_initial, is_float(type) ? Type::real : Type::integer, replaced.offset, positions_in(dimensions),
-              table, type};
+    Node read{Op::read_initial,
+              is_float(type) ? Type::real : Type::integer,
+              replaced.offset,
+              positions_in(dimensions),
+              table,
+              type};
     if (dimensions.empty()) read.operands.push_back(make_constant(numeric::Integer(0), 0));
     return read.type == replaced.type ? read : make_call("int", {std::move(read)}, replaced.offset);
   }

@@ -211,8 +211,9 @@ class Interpreter {
   void apply_to_lanes(ElementType type, const Lanes<Operand>& a, const Lanes<Operand>& b, LaneMask mask,
                       Values& result) {
     const auto apply = [&](auto& arithmetic, auto element) {
-      assign(lanes_of<decltype(operate<Operator>(math, {}, a[0]))>(result), mask, arithmetic,
-             [&a, &b, element](auto& own, std::size_t lane) { return operate<Operator>(own, element, a[lane], b[lane]); });
+      assign(
+          lanes_of<decltype(operate<Operator>(math, {}, a[0]))>(result), mask, arithmetic,
+          [&a, &b, element](auto& own, std::size_t lane) { return operate<Operator>(own, element, a[lane], b[lane]); });
     };
     constexpr bool kHasShortForm = Operator == Op::multiply || Operator == Op::divide || Operator == Op::to_real ||
                                    Operator == Op::floor_divide || Operator == Op::remainder;
@@ -226,9 +227,23 @@ class Interpreter {
     }
     if constexpr (!kIsExact && kIsReal<Operand> && Operator == Op::float_cast) {
       numeric::with_constant_type(type, [&](auto constant) { apply(math, constant); });
+    } else if constexpr (!kIsExact && (Operator == Op::sin || Operator == Op::cos || Operator == Op::erf)) {
+      apply_with_rare_branch<Operator>(a, mask, result.reals);
     } else {
       apply(math, type);
     }
+  }
+
+  /// For a function whose branch for large operands does not vectorise. Lanes that need it are computed one by one.
+  template <Op Operator>
+  void apply_with_rare_branch(const Lanes<double> a, LaneMask mask, Lanes<double>& result) {
+    constexpr double kLimit = Operator == Op::erf ? elementary::kErfSeriesLimit : elementary::kLargestPortableAngle;
+    const auto is_usual = [&a](std::size_t lane) { return fabs(a[lane]) < kLimit; };
+    assign(result, mask, math, [&a, is_usual](Math& own, std::size_t lane) {
+      return is_usual(lane) ? operate<Operator>(own, {}, a[lane]) : 0;
+    });
+    for_each_lane(mask & ~lanes_where<LaneCount>(mask, is_usual),
+                  [&](std::size_t lane) { result[lane] = operate<Operator>(math, {}, a[lane]); });
   }
 
   [[gnu::noinline]] void broadcast(const numeric::Number& number, Values& result) {
@@ -270,9 +285,10 @@ class Interpreter {
                             LaneMask mask) {
     const Uint64 leading = indexes[first_lane(mask)];
     const Uint64 start = leading - first_lane(mask);
-    const bool is_contiguous =
-        start <= leading && start + LaneCount <= layout.count &&
-        lanes_where<LaneCount>(mask, [&indexes, start](std::size_t lane) { return indexes[lane] == start + lane; }) == mask;
+    const bool is_contiguous = start <= leading && start + LaneCount <= layout.count &&
+                               lanes_where<LaneCount>(mask, [&indexes, start](std::size_t lane) {
+                                 return indexes[lane] == start + lane;
+                               }) == mask;
     Lanes<Uint64> bits;
     numeric::with_constant_size(layout.type, [&](auto type) {
       if (is_contiguous)
@@ -314,8 +330,9 @@ class Interpreter {
       if (axis == 0) {
         assign_all(flat, [&indexes](std::size_t lane) { return Math::wrapped(indexes[lane]); });
       } else {
-        assign_all(flat,
-                   [&flat, &indexes, size](std::size_t lane) { return flat[lane] * size + Math::wrapped(indexes[lane]); });
+        assign_all(flat, [&flat, &indexes, size](std::size_t lane) {
+          return flat[lane] * size + Math::wrapped(indexes[lane]);
+        });
       }
     }
     return flat;
@@ -331,8 +348,9 @@ class Interpreter {
       const Values& right = values_of(link.operands[0], holding, scratch[side % 2]);
       visit_lanes(left_type, *left, [&, accepted = static_cast<unsigned>(link.slot)](const auto& a) {
         visit_lanes(link.operands[0].type, right, [&](const auto& b) {
-          assign(result.integers, holding, math,
-                 [&a, &b, accepted](Math& own, std::size_t lane) { return Int(compare(own, accepted, a[lane], b[lane])); });
+          assign(result.integers, holding, math, [&a, &b, accepted](Math& own, std::size_t lane) {
+            return Int(compare(own, accepted, a[lane], b[lane]));
+          });
         });
       });
       holding = true_lanes(Type::integer, result, holding);
@@ -432,7 +450,8 @@ class Interpreter {
   template <typename Total>
   LaneMask iterate(const Node& reduction, const Node& loop, const Range& range, LaneMask mask, Lanes<Total>& totals) {
     if constexpr (!kIsExact) {
-      if (is_quicker_in_turns(loop, range, mask, Total::kCanStopEarly)) return iterate_in_turns(loop, range, mask, totals);
+      if (is_quicker_in_turns(loop, range, mask, Total::kCanStopEarly))
+        return iterate_in_turns(loop, range, mask, totals);
     }
     Lanes<Int>& variable = locals_[loop.slot].integers;
     LaneMask decided = 0;
@@ -473,7 +492,8 @@ class Interpreter {
       return 0;
     }
     LaneMask decided = 0;
-    for_each_lane(mask, [&](std::size_t lane) { decided |= totals[lane].add(math, terms[lane]) ? 0 : kLaneBits[lane]; });
+    for_each_lane(mask,
+                  [&](std::size_t lane) { decided |= totals[lane].add(math, terms[lane]) ? 0 : kLaneBits[lane]; });
     return decided;
   }
 
@@ -497,7 +517,8 @@ class Interpreter {
   }
 
   template <typename Total>
-  [[gnu::noinline]] LaneMask iterate_in_turns(const Node& loop, const Range& range, LaneMask mask, Lanes<Total>& totals) {
+  [[gnu::noinline]] LaneMask iterate_in_turns(const Node& loop, const Range& range, LaneMask mask,
+                                              Lanes<Total>& totals) {
     const LocalSet varying = std::exchange(varying_, local_bit(loop.slot));
     std::vector<std::pair<std::size_t, Lanes<Int>>> outer;  // The variables that the loop reads, as they were.
     for (std::size_t slot = 0; slot < loop.slot; ++slot) {

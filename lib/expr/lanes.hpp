@@ -40,7 +40,7 @@ void assign_all(std::array<Value, Count>& result, const Compute& compute) {
     vectorized([&result, compute](auto) {
       const Compute own = compute;  // The compiler can tell that no store changes a copy.
       Value* const values = result.data();
-      CUBIN_INDEPENDENT_ITERATIONS
+      CUBIN_SIMD()
       for (std::size_t lane = 0; lane < Count; ++lane) values[lane] = own(lane);
     });
   }
@@ -64,7 +64,7 @@ void assign(std::array<Value, Count>& result, LaneMask mask, Math& math, const C
       Value* const values = result.data();
       LaneMask stopped = 0;
       LaneMask dropped_nan = 0;
-      CUBIN_INDEPENDENT_ITERATIONS
+      CUBIN_SIMD(reduction(| : stopped, dropped_nan))
       for (std::size_t lane = 0; lane < Count; ++lane) {
         Math flags;
         values[lane] = own(flags, lane);

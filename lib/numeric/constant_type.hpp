@@ -1,4 +1,5 @@
-// Turns an element type into a compile-time constant, so that a loop over elements has no branches and can be vectorised.
+// Turns an element type into a compile-time constant, so that a loop over elements has no branches and can be
+// vectorised.
 #pragma once
 
 #include <type_traits>

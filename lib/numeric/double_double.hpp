@@ -16,6 +16,12 @@ CUBIN_PORTABLE DoubleDouble exact_sum(double a, double b) {
   return {sum, (a - (sum - share_of_b)) + (b - share_of_b)};
 }
 
+/// The same in half the operations, for a correction of no more than a few units in the value's last place.
+CUBIN_PORTABLE DoubleDouble corrected(double value, double correction) {
+  const double sum = value + correction;
+  return {sum, correction - (sum - value)};
+}
+
 CUBIN_PORTABLE DoubleDouble exact_product(double a, double b) {
   const double product = a * b;
   return {product, fma(a, b, -product)};
@@ -25,19 +31,19 @@ CUBIN_PORTABLE DoubleDouble operator-(DoubleDouble a) { return {-a.high, -a.low}
 
 CUBIN_PORTABLE DoubleDouble operator+(DoubleDouble a, DoubleDouble b) {
   const DoubleDouble sum = exact_sum(a.high, b.high);
-  return exact_sum(sum.high, sum.low + (a.low + b.low));
+  return corrected(sum.high, sum.low + (a.low + b.low));
 }
 
 CUBIN_PORTABLE DoubleDouble operator-(DoubleDouble a, DoubleDouble b) { return a + -b; }
 
 CUBIN_PORTABLE DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
   const DoubleDouble product = exact_product(a.high, b.high);
-  return exact_sum(product.high, product.low + (a.high * b.low + a.low * b.high));
+  return corrected(product.high, product.low + (a.high * b.low + a.low * b.high));
 }
 
 CUBIN_PORTABLE DoubleDouble operator/(DoubleDouble a, DoubleDouble b) {
   const double estimate = a.high / b.high;
-  return exact_sum(estimate, (a - b * DoubleDouble{estimate}).high / b.high);
+  return corrected(estimate, (a - b * DoubleDouble{estimate}).high / b.high);
 }
 
 }  // namespace cubin::numeric

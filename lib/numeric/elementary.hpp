@@ -11,6 +11,9 @@ namespace cubin::numeric::elementary {
 /// Beyond this, `sin` and `cos` call the host's math library, and give NaN on a GPU.
 inline constexpr double kLargestPortableAngle = 0x1p40;
 
+/// From this on, `erf` uses a continued fraction.
+inline constexpr double kErfSeriesLimit = 2;
+
 namespace series {
 
 CUBIN_PORTABLE constexpr double factorial(int n) { return n <= 1 ? 1 : n * factorial(n - 1); }
@@ -126,7 +129,7 @@ CUBIN_PORTABLE_CALL double shifted_sin(double x, int quarter_turns) {
   const DoubleDouble nearest = exact_product(turns, 1.5707963267948966);  // pi / 2, in three parts.
   const DoubleDouble rest = exact_sum(x - nearest.high, -nearest.low) - exact_product(turns, 6.123233995736766e-17) +
                             DoubleDouble{turns * 1.4973849048591698e-33};
-  const auto quadrant = static_cast<std::uint64_t>(static_cast<std::int64_t>(turns) + quarter_turns);
+  const auto quadrant = bit_cast<std::uint64_t>(turns + quarter_turns + 0x1.8p52);  // Its low bits are the integer's.
   const DoubleDouble z = -(rest * rest);
   const DoubleDouble value =
       quadrant % 2 == 0 ? rest * series::sum<series::Circular<1>>(z) : series::sum<series::Circular<0>>(z);
@@ -193,7 +196,7 @@ CUBIN_PORTABLE_CALL double tanh(double x) {
 CUBIN_PORTABLE_CALL double erf(double x) {
   const double size = fabs(x);
   if (!(size > 0)) return x;
-  if (size < 2) {
+  if (size < kErfSeriesLimit) {
     const DoubleDouble factor = wide::two_over_root_pi() * series::sum<series::Erf>(-exact_product(x, x));
     return fma(x, factor.high, x * factor.low);
   }

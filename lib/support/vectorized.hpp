@@ -15,11 +15,13 @@
 #define CUBIN_AVX512 gnu::target(CUBIN_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl")
 #endif
 
-// Goes before a loop in which no iteration reads what another writes. clang needs no hint: it tests for overlap.
+// Goes before a loop in which no iteration reads what another writes, and takes OpenMP's clauses. gcc then vectorises
+// it even if it has many branches. clang needs no hint, and would warn wherever it could not follow one.
 #ifdef __clang__
-#define CUBIN_INDEPENDENT_ITERATIONS
+#define CUBIN_SIMD(...)
 #else
-#define CUBIN_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#define CUBIN_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define CUBIN_SIMD(...) CUBIN_PRAGMA(omp simd __VA_ARGS__)
 #endif
 
 namespace cubin {
