@@ -4,8 +4,10 @@ import collections
 import csv
 import importlib.util
 import json
+import os
 import statistics
 import sys
+import tempfile
 
 from measure import CASES, ROOT, SkippedError, need
 
@@ -25,22 +27,33 @@ def need_modules(*names):
         raise SkippedError(f"needs {', '.join(missing)}")
 
 
+def build_floor(bench):
+    """Returns its command."""
+    bench.run([need("nvcc"), "-cudart=none", HERE / "floor.c", "-lcuda", "-o", "floor"])
+    bench.run(["./floor", FATBIN])
+    return ["./floor", FATBIN]
+
+
 def run(bench):
     bench.need_gpu()
-    bench.run([need("nvcc"), "-cudart=none", HERE / "floor.c", "-lcuda", "-o", "floor"])
     command = [bench.tool, "run", "--device", "cuda"]
     small = [*command, write_add_one(bench, "small.json", [1000])]
     sweep = [*command, write_add_one(bench, "sweep.json", list(range(500, 1000)))]
     large = [*command, write_add_one(bench, "large.json", [2**28])]
-    floor_command = ["./floor", FATBIN]
-    bench.run(floor_command)
-    [cold] = bench.medians([large], rounds=1)
-    floor, *times = bench.medians([floor_command, small, sweep, large])
+    twice = [*large, "--deterministic"]
+
+    def cold():
+        bench.run(large, env={**os.environ, "CUBIN_CACHE_DIR": tempfile.mkdtemp(dir=bench.scratch)})
+
+    floor, *times = bench.medians([build_floor(bench), small, sweep, large, cold, twice], rounds=7)
     bench.as_long("One small case, against the floor", times[0], floor, at_most=1)
     bench.as_long("A sweep of 500 small cases", times[1], floor, at_most=2)
     bench.as_long("One case of 2^28 elements", times[2], floor, at_most=1.25)
-    bench.as_long("  with an empty cache", cold, floor, at_most=None)
-    bench.hold("  more host memory", bench.peak_mebibytes(large) - bench.peak_mebibytes(small), "MiB", at_most=64)
+    bench.as_long("  with an empty cache", times[3], floor, at_most=1.5)
+    bench.as_long("  with --deterministic", times[4], floor, at_most=1.3)
+    least = bench.peak_mebibytes(small)
+    bench.hold("  more host memory", bench.peak_mebibytes(large) - least, "MiB", at_most=64)
+    bench.hold("  more host memory, with --deterministic", bench.peak_mebibytes(twice) - least, "MiB", at_most=64)
 
     need_modules("cupy", "torch")
     peer = [sys.executable, HERE / "gpu_peers.py"]
@@ -104,8 +117,8 @@ def data(bench):
         (nanoseconds["fill0"][:1], "Filling with uniform f32, against a copy", size),
         (nanoseconds["fill1"], "Filling with poison", size),
         (nanoseconds["expect1"][1:], "Computing x[i] + 1", 2 * size),
-        (nanoseconds["scan_f32_expected"], "Comparing with that", 2 * size),
-        (nanoseconds["scan_f32_initial"], "Checking that an input is unchanged", 2 * size),
+        (nanoseconds["scan"], "Comparing with that", 2 * size),
+        (nanoseconds["find_difference"], "Checking that an input is unchanged", 2 * size),
     ):
         rate = moved / sum(times) * 1e9
         bench.hold(

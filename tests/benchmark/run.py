@@ -12,6 +12,7 @@ from pathlib import Path
 import checks
 import cpu_device
 import embedding
+import gpu_references
 import growth
 import launching
 import mutation
@@ -30,6 +31,8 @@ BENCHMARKS = {
     "mutation": mutation.run,
     "launch": launching.run,
     "run": on_gpu.run,
+    "gpu-references": gpu_references.run,
+    "choice": gpu_references.choice,
     "loop": on_gpu.loop,
     "data": on_gpu.data,
     "timing": on_gpu.timing,
