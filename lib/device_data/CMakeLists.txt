@@ -5,7 +5,8 @@ foreach(name numeric/double_double.hpp numeric/element_type.hpp numeric/elementa
              numeric/portable.hpp numeric/random.hpp numeric/rounding.hpp numeric/summation.hpp numeric/tolerance.hpp
              expr/int64_arithmetic.hpp expr/matrix_product.hpp expr/operators.hpp
              data/element_set.hpp data/error_map.hpp data/comparison.hpp
-             device_data/evaluation.cuh device_data/jobs.hpp device_data/passes.cuh device_data/product.cuh)
+             device_data/compare.cuh device_data/evaluation.cuh device_data/fill.cuh device_data/grid.cuh
+             device_data/jobs.hpp device_data/passes.cuh device_data/product.cuh)
   file(READ ../${name} text)
   string(APPEND headers "{\"${name}\", R\"header(${text})header\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${name})

@@ -4,6 +4,7 @@
 
 #include "expr/evaluator.hpp"
 #include "numeric/summation.hpp"
+#include "support/parallel.hpp"
 
 namespace cubin::device_data {
 namespace {
@@ -12,15 +13,25 @@ using expr::Node;
 using expr::Op;
 using Expressions = std::span<const expr::Expression>;
 
-// A step is one node of an expression for one element: roughly a nanosecond.
-constexpr double kStepsToMoveAnElement = 8;  // Generating, copying both ways, and comparing.
-constexpr double kStepsToSortAnElement = 100;
-constexpr double kStepsToLoadAProgram = 3e7;
-constexpr double kStepsToCompileANode = 3e6;
-constexpr double kStepsForAStage = 1e5;
-constexpr double kStepsToMergeARun = 100;
-constexpr double kGpuThreadSlowness = 20;
+// A step is one node of an expression for one element. The times are in nanoseconds, fitted to the `choice` benchmark.
+constexpr double kStepsInAFunction = 30;
+
+constexpr double kHostStep = 0.25;  // On one core, as are the next two.
+constexpr double kHostProductTerm = 0.07;
+constexpr double kHostRandomElement = 4;
+constexpr double kHostRecurrenceStep = 8;
+constexpr double kHostMovedByte = 1.5;  // Allocating, copying both ways and comparing, which more cores hardly help.
+constexpr double kHostSortedElement = 100;
+
+constexpr double kGpuThreadStep = 20;
 constexpr double kGpuThreads = 1e5;
+constexpr double kGpuProductTerm = 2e-4;
+constexpr double kGpuStage = 1e5;
+constexpr double kGpuMergedRun = 100;
+
+// Compiling takes about five times this, but only until the cache has the kernels, and then a sweep shares them.
+constexpr double kGpuProgram = 3e7;
+constexpr double kGpuCompiledNode = 1e6;
 
 std::size_t nodes_in(const Node& node) {
   std::size_t count = 1;
@@ -39,7 +50,8 @@ class StepCounter {
   }
 
   [[nodiscard]] double in_one_thread(const Node& node) const {
-    double steps = 1;
+    const bool is_function = (node.op >= Op::exp && node.op <= Op::erf) || node.op == Op::power;
+    double steps = is_function ? kStepsInAFunction : 1;
     for (const Node& operand : node.operands) steps += in_one_thread(operand);
     return node.op == Op::loop ? steps * iterations_of(node) : steps;
   }
@@ -56,7 +68,7 @@ class StepCounter {
     const bool has_long_runs = node.op == Op::sum_over && node.type == expr::Type::real && !has_single_terms;
     const double shortest = has_long_runs ? double{numeric::kShortestSummedRun} : 1;
     const double runs = std::clamp<double>(count / shortest, 1, numeric::kMostRuns);
-    return 2 * kStepsForAStage + runs * kStepsToMergeARun + kGpuThreadSlowness * in_one_thread(loop) / runs;
+    return 2 * kGpuStage + runs * kGpuMergedRun + kGpuThreadStep * in_one_thread(loop) / runs;
   }
 
  private:
@@ -86,24 +98,85 @@ class StepCounter {
 };
 
 /// For all the elements.
-struct Steps {
-  double on_host = 0;
+struct Times {
+  double host_steps = 0;
   double in_threads = 0;
   double spread = 0;
 };
 
-Steps steps_for(Expressions expressions, std::uint64_t count, const plan::Plan& plan) {
+Times times_for(Expressions expressions, std::uint64_t count, const plan::Plan& plan) {
   const auto elements = static_cast<double>(expressions.size() == 1 ? count : 1);
-  Steps steps;
+  Times times;
   for (const expr::Expression& expression : expressions) {
     const StepCounter counter(expression, count, plan);
     const double each = counter.in_one_thread(expression.root);
-    steps.on_host += each * (expression.uses_index ? elements : 1);
-    steps.in_threads += each * kGpuThreadSlowness * std::ceil(elements / kGpuThreads);
-    steps.spread += elements * (kStepsForAStage + counter.spread(expression.root));
+    times.host_steps += each * (expression.uses_index ? elements : 1);
+    times.in_threads += each * kGpuThreadStep * std::ceil(elements / kGpuThreads);
+    times.spread += elements * (kGpuStage + counter.spread(expression.root));
   }
-  return steps;
+  return times;
 }
+
+class Estimate {
+ public:
+  explicit Estimate(const plan::Plan& plan) : plan_(plan) {
+    for (const plan::Buffer& buffer : plan.buffers) add_buffer(buffer);
+    for (const expr::Expression& assertion : plan.assertions) add_expressions({&assertion, 1}, 1);
+  }
+
+  Cost cost{0, kGpuProgram};
+
+ private:
+  void add_buffer(const plan::Buffer& buffer) {
+    const std::uint64_t count = buffer.layout.count;
+    if (buffer.is_let && buffer.let_value().is_recurrence) {  // The host computes it either way.
+      const double time = kHostRecurrenceStep * times_for({&buffer.let_value(), 1}, count, plan_).host_steps;
+      cost.on_host += time;
+      cost.on_gpu += time;
+      return;
+    }
+    const auto elements = static_cast<double>(count);
+    if (!buffer.is_let) cost.on_host += kHostMovedByte * static_cast<double>(buffer.layout.size_in_bytes());
+    if (buffer.sorts_expected || buffer.is_unordered) cost.on_host += kHostSortedElement * elements;
+    for (const auto* const source : {&buffer.init, &buffer.expect}) {
+      if (!*source) continue;
+      if (std::holds_alternative<data::Random>(**source)) add_on_cores(kHostRandomElement * elements, count);
+      if (is_computed_on_device(**source)) add_source(data::expressions_of(**source), count);
+    }
+    if (buffer.expect_where) add_source({&*buffer.expect_where, 1}, count);
+  }
+
+  void add_source(Expressions expressions, std::uint64_t count) {
+    const std::optional<expr::Hoisting> hoisting = hoist(expressions, plan_);
+    if (!hoisting) return add_expressions(expressions, count);
+    add_expressions({&hoisting->rest, 1}, count);
+    for (const expr::Table& table : hoisting->tables) {
+      if (const auto* const value = std::get_if<expr::Expression>(&table.value)) {
+        add_expressions({value, 1}, table.layout.count);
+        continue;
+      }
+      const double terms = static_cast<double>(table.layout.count) *
+                           static_cast<double>(std::get<expr::MatrixProduct>(table.value).depth);
+      add_on_cores(kHostProductTerm * terms, table.layout.count);
+      cost.on_gpu += kGpuProductTerm * terms;
+    }
+  }
+
+  void add_expressions(Expressions expressions, std::uint64_t count) {
+    const Times times = times_for(expressions, count, plan_);
+    add_on_cores(kHostStep * times.host_steps, count);
+    cost.on_gpu += kGpuCompiledNode * static_cast<double>(node_count(expressions));
+    cost.on_gpu += std::min(times.in_threads, times.spread);
+  }
+
+  /// A core takes at least a batch of elements.
+  void add_on_cores(double time, std::uint64_t count) {
+    cost.on_host += time / static_cast<double>(std::min(cores_, count / expr::BatchEvaluator::kSize + 1));
+  }
+
+  const plan::Plan& plan_;
+  std::uint64_t cores_ = usable_cores();
+};
 
 }  // namespace
 
@@ -137,36 +210,10 @@ std::optional<expr::Hoisting> hoist(Expressions expressions, const plan::Plan& p
 }
 
 bool is_quicker_spread(Expressions expressions, std::uint64_t count, const plan::Plan& plan) {
-  const Steps steps = steps_for(expressions, count, plan);
-  return steps.spread < steps.in_threads;
+  const Times times = times_for(expressions, count, plan);
+  return times.spread < times.in_threads;
 }
 
-Cost estimate_cost(const plan::Plan& plan) {
-  double on_host = 0;
-  double on_gpu = kStepsToLoadAProgram;
-  const auto add = [&](Expressions expressions, std::uint64_t count) {
-    const Steps steps = steps_for(expressions, count, plan);
-    on_host += steps.on_host;
-    on_gpu += kStepsToCompileANode * static_cast<double>(node_count(expressions));
-    on_gpu += std::min(steps.in_threads, steps.spread);
-  };
-  for (const plan::Buffer& buffer : plan.buffers) {
-    const std::uint64_t count = buffer.layout.count;
-    if (buffer.is_let && buffer.let_value().is_recurrence) {  // The host computes it either way.
-      const double steps = steps_for({&buffer.let_value(), 1}, count, plan).on_host;
-      on_host += steps;
-      on_gpu += steps;
-      continue;
-    }
-    if (!buffer.is_let) on_host += static_cast<double>(count) * kStepsToMoveAnElement;
-    if (buffer.sorts_expected || buffer.is_unordered) on_host += static_cast<double>(count) * kStepsToSortAnElement;
-    for (const auto* const source : {&buffer.init, &buffer.expect}) {
-      if (*source && is_computed_on_device(**source)) add(data::expressions_of(**source), count);
-    }
-    if (buffer.expect_where) add({&*buffer.expect_where, 1}, count);
-  }
-  for (const expr::Expression& assertion : plan.assertions) add({&assertion, 1}, 1);
-  return {on_host, on_gpu};
-}
+Cost estimate_cost(const plan::Plan& plan) { return Estimate(plan).cost; }
 
 }  // namespace cubin::device_data

@@ -337,7 +337,7 @@ void DeviceData::narrow(std::size_t buffer, case_data::UnwrittenMask& mask) {
   const std::uint64_t count = plan_.buffers[buffer].layout.count;
   const bool is_first = !memory_of(mask);
   if (is_first) mask = allocate(count);
-  const std::shared_ptr<Kernels> kernels = cache_.get(kernel_source("narrow", "NarrowJob", "narrow_mask(job)"));
+  const std::shared_ptr<Kernels> kernels = cache_.get({kernel_source("narrow", "NarrowJob", "narrow_mask(job)")});
   kernels->launch("narrow", kernels->config_for(count),
                   NarrowJob{count, placement_.poison(buffer), placement_.buffers[buffer].address,
                             memory_of(mask)->address(), is_first});

@@ -9,52 +9,13 @@
 // and stops. Later stages merge the stored results in order, which gives the host's bits.
 #pragma once
 
-#include "device_data/jobs.hpp"
+#include "device_data/grid.cuh"
 #include "expr/operators.hpp"
 
 namespace cubin::device_data {
 
-using namespace numeric;
 using expr::Int64;
 using expr::Op;
-
-extern "C" {
-__device__ KernelStatus status;
-}
-
-__device__ inline Word thread_number() { return Word{blockIdx.x} * blockDim.x + threadIdx.x; }
-__device__ inline Word thread_count() { return Word{gridDim.x} * blockDim.x; }
-__device__ inline Word latest(const Word& shared) { return *static_cast<const volatile Word*>(&shared); }
-
-__device__ inline Word load(ElementType type, Word array, Word index) {
-  switch (size_of(type)) {
-    case 1: return reinterpret_cast<const std::uint8_t*>(array)[index];
-    case 2: return reinterpret_cast<const std::uint16_t*>(array)[index];
-    case 4: return reinterpret_cast<const std::uint32_t*>(array)[index];
-    default: return reinterpret_cast<const std::uint64_t*>(array)[index];
-  }
-}
-
-__device__ inline void store(ElementType type, Word array, Word index, Word bits) {
-  switch (size_of(type)) {
-    case 1: reinterpret_cast<std::uint8_t*>(array)[index] = bits; return;
-    case 2: reinterpret_cast<std::uint16_t*>(array)[index] = bits; return;
-    case 4: reinterpret_cast<std::uint32_t*>(array)[index] = bits; return;
-    default: reinterpret_cast<std::uint64_t*>(array)[index] = bits;
-  }
-}
-
-/// Reads an array of one-byte flags. A null array has every flag set.
-__device__ inline bool is_set(Word flags, Word index) { return flags == 0 || load(ElementType::u8, flags, index) != 0; }
-
-/// Nanoseconds since any thread of the launch first read the clock.
-__device__ inline Int64 elapsed() {
-  Word now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  Word start = latest(status.start_time);
-  if (start == 0) start = atomicCAS(&status.start_time, 0, now);
-  return start == 0 ? 0 : Int64(now - start);
-}
 
 /// The status of a thread's evaluation so far.
 struct Outcome : expr::Int64Arithmetic {

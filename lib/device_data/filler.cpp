@@ -30,7 +30,7 @@ unsigned Filler::run(const FillKernel& kernel, const FillJob& job, const Deadlin
   const Tables& tables = *kernel.tables;
   if (const std::optional<Memories> memories = compute_tables(tables, tables.hoisting.deadline_within(deadline)))
     return run_alone(kernel, job, deadline);
-  const std::shared_ptr<Kernels> original = cache_.get(tables.original_source, constants_.size());
+  const std::shared_ptr<Kernels> original = cache_.get({tables.original_source, "fill.cuh", constants_.size()});
   return Filler(*original, cache_, constants_).run(tables.original, job, deadline);
 }
 

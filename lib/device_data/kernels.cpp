@@ -5,10 +5,11 @@
 namespace cubin::device_data {
 namespace {
 
-std::shared_ptr<const plan::Code> compile(const std::string& definitions, std::size_t constant_count,
-                                          const device::Properties& device) {
+std::shared_ptr<const plan::Code> compile(const ModuleSource& source, const device::Properties& device) {
   constexpr const char* kName = "<data kernels>";
-  std::string source = formatted(R"(#include "device_data/passes.cuh"
+  std::string text =
+      formatted(R"(#include "device_data/{}"
+#include "device_data/passes.cuh"
 namespace cubin::device_data {{
 static_assert(sizeof(data::Comparison) == {} && sizeof(CompareJob) == {});
 extern "C" {{
@@ -16,8 +17,8 @@ __constant__ Word constants[{}];
 }}
 {}}}
 )",
-                                 sizeof(data::Comparison), sizeof(CompareJob), constant_count, definitions);
-  compiler::Output output = compiler::compile({.source = std::move(source),
+                source.header, sizeof(data::Comparison), sizeof(CompareJob), source.constant_count, source.definitions);
+  compiler::Output output = compiler::compile({.source = std::move(text),
                                                .name = kName,
                                                .architecture = device.architecture.text(),
                                                .options = {"-std=c++17", "--fmad=false", "--device-int128", "-w"},
@@ -33,8 +34,8 @@ std::string kernel_source(std::string_view name, std::string_view job_type, std:
   return formatted("extern \"C\" __global__ void {}({} job) {{ {}; }}\n", name, job_type, body);
 }
 
-Kernels::Kernels(const std::string& definitions, std::size_t constant_count, device::Device& device)
-    : device_(device), code_(std::async(compile, definitions, constant_count, device.properties())) {}
+Kernels::Kernels(const ModuleSource& source, device::Device& device)
+    : device_(device), code_(std::async(compile, source, device.properties())) {}
 
 plan::LoadedModule& Kernels::load() {
   if (!module_) {
@@ -66,11 +67,11 @@ KernelStatus Kernels::finish() {
   return status;
 }
 
-std::shared_ptr<Kernels> KernelCache::get(const std::string& definitions, std::size_t constant_count) {
+std::shared_ptr<Kernels> KernelCache::get(const ModuleSource& source) {
   constexpr std::size_t kMostKept = 32;
   if (loaded_.size() >= kMostKept) loaded_.clear();
-  std::shared_ptr<Kernels>& kernels = loaded_[{definitions, constant_count}];
-  if (!kernels) kernels = std::make_shared<Kernels>(definitions, constant_count, device_);
+  std::shared_ptr<Kernels>& kernels = loaded_[source];
+  if (!kernels) kernels = std::make_shared<Kernels>(source, device_);
   return kernels;
 }
 

@@ -15,12 +15,24 @@ std::map<std::string, std::string> kernel_headers();
 /// Source code for a kernel whose parameter is `job`.
 std::string kernel_source(std::string_view name, std::string_view job_type, std::string_view body);
 
+struct ModuleSource {
+  std::string definitions;
+
+  /// What they use besides passes.cuh. NVRTC parses for only one thread at a time, so a module includes no more.
+  std::string header = "grid.cuh";
+
+  std::size_t constant_count = 1;  ///< The slots of their ConstantTable.
+
+  friend bool operator<(const ModuleSource& a, const ModuleSource& b) {
+    return std::tie(a.definitions, a.constant_count) < std::tie(b.definitions, b.constant_count);
+  }
+};
+
 /// One module. It keeps no state between launches, so any number of cases may share it.
 class Kernels {
  public:
-  /// `definitions` is source code that may use passes.cuh, and a ConstantTable with `constant_count` slots.
   /// It is compiled in the background, so that a case's modules are compiled side by side.
-  Kernels(const std::string& definitions, std::size_t constant_count, device::Device& device);
+  Kernels(const ModuleSource& source, device::Device& device);
 
   /// Waits for the compiler, and throws its error.
   plan::LoadedModule& load();
@@ -56,11 +68,11 @@ class KernelCache {
   explicit KernelCache(device::Device& device) : device_(device) {}
 
   [[nodiscard]] device::Device& device() const { return device_; }
-  std::shared_ptr<Kernels> get(const std::string& definitions, std::size_t constant_count = 1);
+  std::shared_ptr<Kernels> get(const ModuleSource& source);
 
  private:
   device::Device& device_;
-  std::map<std::pair<std::string, std::size_t>, std::shared_ptr<Kernels>> loaded_;
+  std::map<ModuleSource, std::shared_ptr<Kernels>> loaded_;
 };
 
 }  // namespace cubin::device_data

@@ -2,7 +2,7 @@
 // threads adds that slice's terms, in order, to a square of sums in its registers.
 #pragma once
 
-#include "device_data/evaluation.cuh"
+#include "device_data/grid.cuh"
 
 namespace cubin::device_data {
 
@@ -22,7 +22,7 @@ class ProductTile {
     __shared__ Slice left;
     __shared__ Slice right;
     for (Word run = 0; run < product_.depth; run += product_.run_length) {
-      if (__syncthreads_or(threadIdx.x == 0 && elapsed() >= Int64(job_.nanoseconds))) return false;
+      if (__syncthreads_or(threadIdx.x == 0 && elapsed() >= std::int64_t(job_.nanoseconds))) return false;
       const Word end = product_.depth - run < product_.run_length ? product_.depth : run + product_.run_length;
       Sums sums{};
       for (Word first = run; first < end; first += kSliceDepth) {

@@ -30,7 +30,7 @@ class ProgramWriter {
 
   Program finish() && {
     program_.constants = constants_.values();
-    program_.kernels = modules_.emplace_back(cache_.get(text_, program_.constants.size()));
+    program_.kernels = modules_.emplace_back(cache_.get({text_, "fill.cuh", program_.constants.size()}));
     for (const std::shared_ptr<Kernels>& kernels : modules_) kernels->load();
     return std::move(program_);
   }
@@ -61,7 +61,7 @@ class ProgramWriter {
   std::shared_ptr<Kernels> scan_for(const data::Rule& rule, bool is_selective) {
     const std::string call = formatted("scan_elements<{}, std::uint{}_t, {}, {}, {}>(job)", code_of(rule.type),
                                        8 * size_of(rule.type), rule.has_initial_values, is_selective, rule.is_plain());
-    return modules_.emplace_back(cache_.get(kernel_source("scan", "CompareJob", call)));
+    return modules_.emplace_back(cache_.get({kernel_source("scan", "CompareJob", call), "compare.cuh"}));
   }
 
   std::optional<FillKernel> kernel_for(const std::string& name, const data::Source& source,
@@ -101,9 +101,9 @@ class ProgramWriter {
     const auto& product = std::get<expr::MatrixProduct>(table.value);
     const std::string call = formatted("multiply_by_tiles<{}, {}, {}>(job)", code_of(product.left.type),
                                        code_of(product.right.type), product.has_exact_terms);
-    added.kernel =
-        ProductKernel{product, arrays.initial_slot(product.left.buffer), arrays.initial_slot(product.right.buffer),
-                      modules_.emplace_back(cache_.get(kernel_source("multiply", "ProductJob", call)))};
+    added.kernel = ProductKernel{
+        product, arrays.initial_slot(product.left.buffer), arrays.initial_slot(product.right.buffer),
+        modules_.emplace_back(cache_.get({kernel_source("multiply", "ProductJob", call), "product.cuh"}))};
   }
 
   FillKernel translated_kernel(const std::string& name, Expressions expressions, const Arrays& arrays, Returns returns,
@@ -178,8 +178,9 @@ Program compile_program(const plan::Plan& plan, KernelCache& cache) {
 }
 
 std::shared_ptr<Kernels> detail_kernels(KernelCache& cache, const data::Rule& rule) {
-  return cache.get(kernel_source("compare_chunk", "CompareJob",
-                                 formatted("compare_in_detail<{}, {}>(job)", code_of(rule.type), rule.is_plain())));
+  return cache.get({kernel_source("compare_chunk", "CompareJob",
+                                  formatted("compare_in_detail<{}, {}>(job)", code_of(rule.type), rule.is_plain())),
+                    "compare.cuh"});
 }
 
 std::optional<Program> make_program(const plan::Plan& plan, KernelCache& cache) {

@@ -86,16 +86,16 @@ def choice(bench):
     """Each case's own time in a sweep, where the tool chooses, against the quicker of the host and the GPU."""
     prepare(bench)
     workloads = [
-        ("Elementwise", "2 * a[i] + b[i]", [256, 1024, 2048, 4096]),
-        ("tanh", "tanh(a[i])", [256, 1024, 2048, 4096]),
-        ("Softmax", "exp(a[i]) / sum(exp(a[i0, k]) for k in range(n))", [256, 1024, 2048, 4096]),
+        ("Elementwise", "2 * a[i] + b[i]", [256, 512, 1024, 2048]),
+        ("tanh", "tanh(a[i])", [256, 512, 1024, 2048]),
+        ("Softmax", "exp(a[i]) / sum(exp(a[i0, k]) for k in range(n))", [256, 512, 1024, 2048]),
         ("Matmul", "sum(a[i0, k] * b[k, i1] for k in range(n))", [256, 512, 1024, 2048]),
         ("Distances", "sum(abs(a[i0, k] - b[k, i1]) for k in range(n))", [128, 256, 512, 1024]),
     ]
     given = normal("f32", ["n", "n"])
     for label, expression, sizes in workloads:
         spec = {
-            "sweep": {"round": [0, 1, 2, 3], "n": sizes},
+            "sweep": {"round": [0, 1, 2], "n": sizes},
             "buffers": {"a": given, "b": given, "c": {**given, "init": expression}},
             "launches": [{"kernel": "idle", "grid": 1, "block": 1, "args": []}],
             "allow": ["vacuous"],
@@ -105,9 +105,10 @@ def choice(bench):
             bench.run(
                 [*command_for(bench, spec), "--json", "report.json"], env={**os.environ, "CUBIN_TOOL_DATA": place}
             )
-            seconds = [case["seconds"] for case in json.loads((bench.scratch / "report.json").read_text())["cases"]]
+            cases = json.loads((bench.scratch / "report.json").read_text())["cases"]
             times[place] = [
-                1000 * statistics.median(seconds[len(sizes) + at :: len(sizes)]) for at in range(len(sizes))
+                1000 * statistics.median(case["seconds"] for case in cases if case["vars"]["n"] == size)
+                for size in sizes
             ]
         for size, host, gpu, chosen in zip(sizes, *times.values(), strict=True):
             detail = f"host {host:.1f}, GPU {gpu:.1f} ms"
