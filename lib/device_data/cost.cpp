@@ -16,9 +16,9 @@ using Expressions = std::span<const expr::Expression>;
 // A step is one node of an expression for one element. The times are in nanoseconds, fitted to the `choice` benchmark.
 constexpr double kStepsInAFunction = 30;
 
-constexpr double kHostStep = 0.25;  // On one core, as are the next two.
-constexpr double kHostProductTerm = 0.07;
-constexpr double kHostRandomElement = 4;
+constexpr double kHostStep = 0.35;  // On one core, as are the next two.
+constexpr double kHostProductTerm = 0.08;
+constexpr double kHostRandomElement = 8;
 constexpr double kHostRecurrenceStep = 8;
 constexpr double kHostMovedByte = 1.5;  // Allocating, copying both ways and comparing, which more cores hardly help.
 constexpr double kHostSortedElement = 100;

@@ -32,17 +32,34 @@ __device__ inline void report(const Outcome& outcome, Word index) {
   if (thread_count() == 1) status.stop = outcome.stop;
 }
 
+/// The job's last group may be cut short.
+template <typename Bits, unsigned Count>
+__device__ void store_group(const FillJob& job, Word number, const Group<Bits, Count>& group) {
+  auto& destination = reinterpret_cast<Group<Bits, Count>*>(job.destination)[number];
+  if (number < job.count / Count) {
+    destination = group;
+    return;
+  }
+#pragma unroll
+  for (unsigned place = 0; place < Count; ++place) {
+    if (place < job.count % Count) destination.bits[place] = group.bits[place];
+  }
+}
+
 template <typename Bits, unsigned Count, bool IsSelective, typename Source>
 __device__ void fill(const FillJob& job, Source source) {
-  for_groups<Count>(job.first, job.count, [&](auto size, Word number, Word index) {
-    Group<Bits, size.value> group;
+  const Word last = job.first + job.count - 1;
+  for (Word number = thread_number(); number * Count < job.count && !source.has_stopped; number += thread_count()) {
+    const Word first = job.first + number * Count;
+    Group<Bits, Count> group;
 #pragma unroll
-    for (unsigned offset = 0; offset < size.value; ++offset)
-      group.bits[offset] = !IsSelective || is_set(job.selected, index + offset) ? source.at(index + offset) : 0;
-    if (job.destination != 0) reinterpret_cast<decltype(group)*>(job.destination)[number] = group;
-    report(source, index);
-    return !source.has_stopped;
-  });
+    for (unsigned place = 0; place < Count; ++place) {
+      const Word index = first + place < last ? first + place : last;
+      group.bits[place] = !IsSelective || is_set(job.selected, index) ? source.at(index) : 0;
+    }
+    if (job.destination != 0) store_group(job, number, group);
+    report(source, first);
+  }
 }
 
 /// The job must start at a multiple of the group's size.
@@ -54,15 +71,7 @@ __device__ void fill_random(const FillJob& job, RandomStream stream, Distributio
     Group<Bits, kSize> group;
 #pragma unroll
     for (unsigned place = 0; place < kSize; ++place) group.bits[place] = distribution.element(Type, random, place);
-    auto& destination = reinterpret_cast<decltype(group)*>(job.destination)[number];
-    if (number < job.count / kSize) {
-      destination = group;
-      continue;
-    }
-#pragma unroll
-    for (unsigned place = 0; place < kSize; ++place) {
-      if (place < job.count % kSize) destination.bits[place] = group.bits[place];
-    }
+    store_group(job, number, group);
   }
 }
 

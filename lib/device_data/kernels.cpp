@@ -18,11 +18,12 @@ __constant__ Word constants[{}];
 {}}}
 )",
                 source.header, sizeof(data::Comparison), sizeof(CompareJob), source.constant_count, source.definitions);
-  compiler::Output output = compiler::compile({.source = std::move(text),
-                                               .name = kName,
-                                               .architecture = device.architecture.text(),
-                                               .options = {"-std=c++17", "--fmad=false", "--device-int128", "-w"},
-                                               .headers = kernel_headers()});
+  compiler::Output output =
+      compiler::compile({.source = std::move(text),
+                         .name = kName,
+                         .architecture = device.architecture.text(),
+                         .options = {"-std=c++17", "--fmad=false", "--device-int128", "-split-compile=4", "-w"},
+                         .headers = kernel_headers()});
   const bool takes_ptx = output.cubin.empty() || device.runs_only_ptx;
   const InputFile file(kName, takes_ptx ? Bytes(output.ptx.begin(), output.ptx.end()) : std::move(output.cubin));
   return std::make_shared<const plan::Code>(plan::Code{file, image::list_images(file.bytes()).front()});

@@ -107,7 +107,7 @@ def choice(bench):
             )
             cases = json.loads((bench.scratch / "report.json").read_text())["cases"]
             times[place] = [
-                1000 * statistics.median(case["seconds"] for case in cases if case["vars"]["n"] == size)
+                1000 * statistics.median(case["seconds"] for case in cases if f"n={size}," in case["name"])
                 for size in sizes
             ]
         for size, host, gpu, chosen in zip(sizes, *times.values(), strict=True):
