@@ -1,29 +1,25 @@
 // The tree walk behind both of the host's evaluators.
 //
 // It works as a warp does. Each lane computes one element, and a node is evaluated for all lanes at once, in a vector
-// loop (lanes.hpp). A mask tells which lanes are active: the two sides of an `if` run under complementary masks, and a
-// lane leaves a loop when its own range ends or its `all` or `any` is decided. Inactive lanes read no buffer and report
-// no error, so `x[i - 1] if i > 0 else 0` is safe.
+// loop (lanes.hpp). A mask tells which lanes are active: the two sides of an `if` run under complementary masks.
+// Inactive lanes report no error and read no bad index, so `x[i - 1] if i > 0 else 0` is safe.
 //
 // A node is uniform if it reads no variable that differs between lanes, as `a[i0, k]` is within a row. Only the first
 // active lane, the leader, evaluates such a node, and the others copy its value.
-//
-// If few lanes run a long loop, they take turns, and in each turn the lanes compute consecutive terms instead.
 //
 // With Int64Arithmetic, any problem only sets `has_stopped`. With ExactArithmetic and one lane, it throws an Error, and
 // `has_stopped` means that the result depends on buffer contents that are not known.
 #pragma once
 
 #include <span>
-#include <utility>
 
 #include "expr/buffer_view.hpp"
 #include "expr/exact_arithmetic.hpp"
 #include "expr/expression.hpp"
 #include "expr/failures.hpp"
 #include "expr/lanes.hpp"
+#include "expr/reduction.hpp"
 #include "numeric/constant_type.hpp"
-#include "numeric/summation.hpp"
 #include "support/deadline.hpp"
 
 namespace cubin::expr {
@@ -67,6 +63,9 @@ class Interpreter {
   bool is_out_of_time = false;
 
  private:
+  template <typename, typename>
+  friend class Reduction;
+
   static constexpr bool kIsExact = std::is_same_v<Math, ExactArithmetic>;
 
   template <typename Value>
@@ -374,192 +373,10 @@ class Interpreter {
     evaluate_into(node.operands[2], mask & ~chosen, result);
   }
 
-  /// A loop's step and number of iterations, in each lane. If the range is uniform, only the leader counts iterations.
-  struct Range {
-    Lanes<Int> step;
-    Lanes<Uint64> length;
-    LaneMask leader = 0;  ///< 0 if the range is not uniform.
-
-    [[nodiscard]] LaneMask counting_for(LaneMask lanes) const { return leader != 0 ? leader : lanes; }
-    [[nodiscard]] LaneMask counted_by(LaneMask lanes) const { return leader != 0 && lanes != 0 ? ~LaneMask{0} : lanes; }
-    [[nodiscard]] Uint64 length_in(std::size_t lane) const { return length[leader != 0 ? first_lane(leader) : lane]; }
-  };
-
-  template <Op Reduction>
+  template <Op Operator>
   void reduce(const Node& node, LaneMask mask, Values& result) {
-    if (takes_reals(node)) return reduce_with<Accumulator<Reduction, double>>(node, mask, result);
-    reduce_with<Accumulator<Reduction, Int>>(node, mask, result);
-  }
-
-  template <typename Total>
-  [[gnu::noinline]] void reduce_with(const Node& node, LaneMask mask, Values& result) {
-    const Node& loop = node.operands[0];
-    Range range = enter_loop(loop, mask);
-    Lanes<Uint64> left;
-    Lanes<Uint64> run_length;  // Only a rounded sum has more than one run.
-    const auto most_steps = static_cast<Uint64>(std::min(kMostStepsPerSecond * deadline.allowance(), 0x1p63));
-    for_each_lane(range.counting_for(mask), [&](std::size_t lane) {
-      left[lane] = range.length[lane];
-      run_length[lane] = Total::kIsRounded ? numeric::run_length(left[lane]) : left[lane];
-      if (!Total::kCanStopEarly && left[lane] > most_steps) time_out("would take");
-    });
-
-    Lanes<Total> totals;
-    for (LaneMask running = mask; running != 0;) {
-      Lanes<Total> parts;
-      const LaneMask counting = range.counting_for(running);
-      for_each_lane(counting, [&](std::size_t lane) { range.length[lane] = std::min(left[lane], run_length[lane]); });
-      iterate(node, loop, range, running, parts);
-      for_each_lane(running, [&](std::size_t lane) { totals[lane].merge(math, parts[lane]); });
-      LaneMask unfinished = 0;
-      for_each_lane(counting, [&](std::size_t lane) {
-        left[lane] -= range.length[lane];
-        if (left[lane] != 0 && !math.has_stopped) unfinished |= kLaneBits[lane];
-      });
-      running &= range.counted_by(unfinished);
-    }
-    for_each_lane(mask, [&](std::size_t lane) {
-      if (totals[lane].is_undefined()) fail(&node, [&] { return describe_empty_range(node); });
-    });
-    assign(lanes_of<decltype(totals[0].result(math))>(result), mask, math,
-           [&totals](Math& own, std::size_t lane) { return totals[lane].result(own); });
-  }
-
-  /// Evaluates the range, and sets the loop variable to its start.
-  [[gnu::noinline]] Range enter_loop(const Node& loop, LaneMask mask) {
-    std::array<Values, 3> scratch;
-    const Lanes<Int>& start = values_of(loop.operands[0], mask, scratch[0]).integers;
-    const Lanes<Int>& stop = values_of(loop.operands[1], mask, scratch[1]).integers;
-    Range range;
-    range.step = values_of(loop.operands[2], mask, scratch[2]).integers;
-    blamed = &loop.operands[2];
-    varying_ |= local_bit(loop.slot);
-    if (is_uniform(loop.operands[0].locals | loop.operands[1].locals | loop.operands[2].locals)) {
-      range.leader = leader_of(mask);
-      varying_ &= ~unshared_bit(loop.slot);
-    }
-    for_each_lane(range.counting_for(mask), [&](std::size_t lane) {
-      range.length[lane] = math.range_length(start[lane], stop[lane], range.step[lane]);
-    });
-    locals_[loop.slot].integers = start;
-    return range;
-  }
-
-  /// Runs a loop from its variable's present value, and adds the terms to the totals. Returns the lanes whose result a
-  /// term has decided, and which so took no more.
-  template <typename Total>
-  LaneMask iterate(const Node& reduction, const Node& loop, const Range& range, LaneMask mask, Lanes<Total>& totals) {
-    if constexpr (!kIsExact) {
-      if (is_quicker_in_turns(loop, range, mask, Total::kCanStopEarly))
-        return iterate_in_turns(loop, range, mask, totals);
-    }
-    Lanes<Int>& variable = locals_[loop.slot].integers;
-    LaneMask decided = 0;
-    for (Uint64 done = 0, shortest = 0;; ++done) {
-      if (done == shortest) {  // The lanes' lengths are looked at only when one ends, not on every iteration.
-        shortest = ~Uint64{0};
-        for_each_lane(range.counting_for(mask), [&](std::size_t lane) {
-          if (range.length[lane] == done) {
-            mask &= ~range.counted_by(kLaneBits[lane]);
-          } else {
-            shortest = std::min(shortest, range.length[lane]);
-          }
-        });
-      }
-      if (mask == 0) return decided;
-      count_step();
-      decided |= run_body(reduction, loop.operands[3], mask, totals);
-      mask &= math.has_stopped ? 0 : ~decided;
-      if (mask == 0) return decided;
-      assign_all(variable,
-                 [&variable, &range](std::size_t lane) { return Math::advance(variable[lane], range.step[lane]); });
-    }
-  }
-
-  template <typename Total>
-  LaneMask run_body(const Node& reduction, const Node& body, LaneMask mask, Lanes<Total>& totals) {
-    const Node& inner = after_filters(body, mask);
-    if (mask == 0) return 0;
-    if (inner.op == Op::loop) return iterate(reduction, inner, enter_loop(inner, mask), mask, totals);
-    Values scratch;
-    const auto& terms = lanes_of<decltype(Total::value)>(values_of(inner, mask, scratch));
-    blamed = &reduction;
-    if constexpr (Total::kIsRounded) {  // It sets no flags, so inactive lanes can add zero, which vectorises.
-      assign_all(totals, [&totals, &terms, mask](std::size_t lane) {
-        const double term = terms[lane];
-        return Total{totals[lane].value + (is_active(mask, lane) ? term : 0)};
-      });
-      return 0;
-    }
-    LaneMask decided = 0;
-    for_each_lane(mask,
-                  [&](std::size_t lane) { decided |= totals[lane].add(math, terms[lane]) ? 0 : kLaneBits[lane]; });
-    return decided;
-  }
-
-  /// Takes the lanes that a clause's filters reject out of the mask, and returns the loop or the term behind them.
-  const Node& after_filters(const Node& clause, LaneMask& mask) {
-    if (clause.op != Op::filter || mask == 0) return clause;
-    mask = true_lanes(clause.operands[0], mask);
-    return after_filters(clause.operands[1], mask);
-  }
-
-  /// Only the innermost loop can take turns. `all` and `any` then compute terms past the deciding one, so those must
-  /// be cheap.
-  static bool is_quicker_in_turns(const Node& loop, const Range& range, LaneMask mask, bool can_stop_early) {
-    constexpr int kMostTurns = 16;
-    constexpr Uint64 kFewestTermsPerLane = 4;
-    const auto turns = static_cast<unsigned>(std::popcount(mask));
-    if (turns > kMostTurns || range.length_in(first_lane(mask)) < kFewestTermsPerLane * turns) return false;
-    const Node* body = &loop.operands[3];
-    while (body->op == Op::filter) body = &body->operands[1];
-    return body->op != Op::loop && !(can_stop_early && has_loop(loop.operands[3]));
-  }
-
-  template <typename Total>
-  [[gnu::noinline]] LaneMask iterate_in_turns(const Node& loop, const Range& range, LaneMask mask,
-                                              Lanes<Total>& totals) {
-    const LocalSet varying = std::exchange(varying_, local_bit(loop.slot));
-    std::vector<std::pair<std::size_t, Lanes<Int>>> outer;  // The variables that the loop reads, as they were.
-    for (std::size_t slot = 0; slot < loop.slot; ++slot) {
-      if ((loop.operands[3].locals & local_bit(slot)) != 0) outer.emplace_back(slot, locals_[slot].integers);
-    }
-    Lanes<Int> variable = locals_[loop.slot].integers;
-    LaneMask decided = 0;
-    for_each_lane(mask, [&](std::size_t lane) {
-      for (const auto& [slot, values] : outer) fill(locals_[slot], values[lane]);
-      const Uint64 length = range.length_in(lane);
-      if (!add_terms(loop, variable[lane], range.step[lane], length, totals[lane])) decided |= kLaneBits[lane];
-      variable[lane] = Int(Uint64(variable[lane]) + length * Uint64(range.step[lane]));
-    });
-    for (const auto& [slot, values] : outer) locals_[slot].integers = values;
-    locals_[loop.slot].integers = variable;
-    varying_ = varying;
-    return decided;
-  }
-
-  /// One lane's turn. Returns false if a term decided the result.
-  template <typename Total>
-  bool add_terms(const Node& loop, Int start, Int step, Uint64 length, Total& total) {
-    for (Uint64 done = 0; done < length && !math.has_stopped; done += LaneCount) {
-      count_step();
-      assign_all(locals_[loop.slot].integers, [first = Uint64(start) + done * Uint64(step), step](std::size_t lane) {
-        return Int(first + lane * Uint64(step));
-      });
-      const bool had_dropped_nan = math.has_dropped_nan;
-      LaneMask mask = numeric::low_bits(static_cast<int>(std::min<Uint64>(length - done, LaneCount)));
-      const Node& term = after_filters(loop.operands[3], mask);
-      if (mask == 0) continue;
-      Values scratch;
-      const auto& terms = lanes_of<decltype(Total::value)>(values_of(term, mask, scratch));
-      Total sum = total;  // A copy stays in registers.
-      while (mask != 0 && sum.add(math, terms[first_lane(mask)])) mask &= mask - 1;
-      total = sum;
-      if (mask == 0) continue;
-      math.require(math.has_dropped_nan == had_dropped_nan);  // A term past the deciding one may have dropped it.
-      return false;
-    }
-    return true;
+    if (takes_reals(node)) return Reduction<Interpreter, Accumulator<Operator, double>>::run(*this, node, mask, result);
+    Reduction<Interpreter, Accumulator<Operator, Int>>::run(*this, node, mask, result);
   }
 
   void count_step() {
@@ -581,9 +398,6 @@ class Interpreter {
       math.has_stopped = true;
     }
   }
-
-  /// No CPU iterates faster, so a loop that cannot finish in time is refused without waiting for the timeout.
-  static constexpr double kMostStepsPerSecond = 1e9;
 
   std::span<const BufferView> buffers_;
   std::vector<Values> locals_;
