@@ -11,6 +11,8 @@ namespace {
 /// How much is encoded between writes. The text stays in the processor's cache until the kernel has copied it.
 constexpr std::size_t kPieceBytes = std::size_t{96} << 10;
 
+constexpr std::size_t kStringLineBytes = 512;  // At most 2,050 characters; C99 guarantees 4,095.
+
 /// A byte as it stands in a string literal.
 struct Escape {
   std::array<char, 4> text{};
@@ -30,26 +32,34 @@ constexpr Escape escape_of(unsigned byte, bool digit_follows) {
   return escape;
 }
 
+constexpr unsigned kDigitFollows = 256;
+
+/// Indexed by a byte, plus kDigitFollows if one does.
 constexpr auto kEscapes = [] {
-  std::array<std::array<Escape, 256>, 2> escapes{};
-  for (unsigned byte = 0; byte < 256; ++byte) {
-    escapes[0].at(byte) = escape_of(byte, false);
-    escapes[1].at(byte) = escape_of(byte, true);
-  }
+  std::array<Escape, std::size_t{2} * kDigitFollows> escapes{};
+  for (unsigned index = 0; index < escapes.size(); ++index)
+    escapes.at(index) = escape_of(index % kDigitFollows, index >= kDigitFollows);
   return escapes;
 }();
 
 char* put(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
 
+/// It takes two passes, so that the first can be vectorised.
 char* put_string_line(char* out, ByteView line) {
+  std::array<std::uint8_t, kStringLineBytes + 1> bytes{};
+  std::copy(line.begin(), line.end(), bytes.begin());
+  std::array<std::uint16_t, kStringLineBytes> indexes{};
+  for (std::size_t at = 0; at < indexes.size(); ++at)
+    indexes[at] =
+        static_cast<std::uint16_t>(bytes[at] + (is_digit(static_cast<char>(bytes[at + 1])) ? kDigitFollows : 0));
+
   out = put(out, "\n\"");
-  const auto put_byte = [&](std::uint8_t byte, bool digit_follows) {
-    const Escape& escape = kEscapes[digit_follows ? 1 : 0][byte];
-    std::memcpy(out, escape.text.data(), escape.text.size());  // All four: a fixed size needs no branch.
-    out += escape.length;
-  };
-  for (std::size_t at = 0; at + 1 < line.size(); ++at) put_byte(line[at], is_digit(static_cast<char>(line[at + 1])));
-  if (!line.empty()) put_byte(line.back(), false);
+#pragma GCC unroll 8
+  for (const std::uint16_t index : std::span(indexes).first(line.size())) {
+    const auto [text, length] = kEscapes[index];
+    std::memcpy(out, text.data(), text.size());  // All four: a fixed size needs no branch.
+    out += length;
+  }
   return put(out, "\"");
 }
 
@@ -106,9 +116,8 @@ void write_numbers_of(const InputFile& file, ByteView trailer, std::size_t line_
 }  // namespace
 
 void write_string_literals(const InputFile& file, OutputFile& out) {
-  constexpr std::size_t kLineBytes = 512;  // At most 2,050 characters; C99 guarantees 4,095.
   if (file.bytes().empty()) out.write("\n\"\"");
-  write_lines(file, file.bytes(), kLineBytes, put_string_line, out);
+  write_lines(file, file.bytes(), kStringLineBytes, put_string_line, out);
 }
 
 void write_numbers(const InputFile& file, ByteView trailer, unsigned number_size, OutputFile& out) {

@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kBufferBytes = std::size_t{256} << 10;
+constexpr std::size_t kLargeOutputBytes = std::size_t{1} << 20;
 
 /// Unlike fs::canonical, also follows a link whose target does not exist yet.
 fs::path follow_links(fs::path path) {
@@ -89,8 +90,9 @@ void OutputFile::open() {
 
 void OutputFile::write(ByteView bytes) {
   size_ += bytes.size();
-  if (pending_.size() + bytes.size() > kBufferBytes) flush();
-  if (bytes.size() <= kBufferBytes) return append(pending_, bytes);
+  const bool is_worth_buffering = bytes.size() <= kBufferBytes / 4;
+  if (!is_worth_buffering || pending_.size() + bytes.size() > kBufferBytes) flush();
+  if (is_worth_buffering) return append(pending_, bytes);
   in_context(name(), [&] { file_.write(bytes); });
 }
 
@@ -131,6 +133,10 @@ void OutputFile::flush() {
 void OutputFile::finish() {
   if (!file_.is_open()) return;
   flush();
+  // If ext4 has put off allocating any blocks, a rename over another file first starts to write all of this one to
+  // disk. For a large file that takes half as long as it took to make.
+  if (is_replacing() && size_ > kLargeOutputBytes)
+    ::fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size_));
   in_context(name(), [this] {
     if (!destination_.empty() && temporary_.empty()) {
       const std::string nameless = formatted("/proc/self/fd/{}", file_.number());

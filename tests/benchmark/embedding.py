@@ -1,5 +1,6 @@
 """embed and inspect, beside objcopy, cp, bin2c and cuobjdump."""
 
+import os
 import struct
 
 from measure import CASES, SkippedError, need
@@ -23,6 +24,16 @@ def embed(bench):
     def medians(*works, rounds=11):
         return bench.medians(works, rounds, remove_outputs)
 
+    def sync_outputs():
+        for path in bench.scratch.glob("old*"):
+            with open(path, "rb") as file:
+                os.fsync(file.fileno())
+
+    def rebuilds(*works):
+        """Each replaces its own output, which is on disk, as that of an earlier build would be."""
+        bench.medians(works, rounds=1)
+        return bench.medians(works, before=sync_outputs)
+
     command = [bench.tool, "embed"]
     times = medians([*command, CUBIN, "-o", "out.o"], [*OBJCOPY, CUBIN, "out.o"], rounds=201)
     bench.faster("A 12 KiB cubin to an object, against objcopy", *times, at_least=1)
@@ -33,6 +44,8 @@ def embed(bench):
         "A 256 MiB fatbin to an object, against cp", *medians(large, ["cp", "large.fatbin", "out"]), at_most=1.25
     )
     bench.hold("  its peak memory", bench.peak_mebibytes(large), "MiB", at_most=32)
+    times = rebuilds([*command, "large.fatbin", "-o", "old.o"], ["cp", "large.fatbin", "old"])
+    bench.as_long("  over an existing file", *times, at_most=1)
 
     names = [f"k{index}.cubin" for index in range(1000)]
     for name in names:
@@ -49,6 +62,8 @@ def embed(bench):
     ours, theirs = [*command, "imageBytes=k.fatbin", "-o"], ["bin2c", "--const", "k.fatbin"]
     times = medians([*ours, "out.h"], lambda: bench.run(theirs, "out.h"))
     bench.faster("8 MiB to a header, against bin2c", *times, at_least=15)
+    times = rebuilds([*ours, "old.h"], lambda: bench.run(theirs, "old.bin2c.h"))
+    bench.faster("  over an existing file", *times, at_least=20)
 
     bench.run([*ours, "ours.h"])
     bench.run(theirs, "theirs.h")
