@@ -38,7 +38,7 @@ void Module::note_prototype(std::string_view name) {
 Memory::Allocation* Module::allocate(const ptx::Variable& variable) {
   const bool is_constant = variable.space == ptx::Space::constant;
   if (variable.is_extern || (variable.space != ptx::Space::global && !is_constant)) return nullptr;
-  return &variables_.emplace_back(
+  return &variables_.emplace_front(
       memory_, RegionRequest{.name = std::string(variable.name), .size = variable.size(), .is_constant = is_constant});
 }
 

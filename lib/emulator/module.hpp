@@ -46,7 +46,7 @@ class Module {
   std::string text_;
   ptx::Module syntax_;
   Memory& memory_;
-  std::list<Memory::Allocation> variables_;
+  std::list<Memory::Allocation> variables_;  // The latest first: freeing any other moves all that came after it.
   std::optional<Heap> heap_;
   std::map<std::string_view, std::uint64_t> addresses_;
   std::map<std::tuple<const ptx::Function*, std::size_t, std::string>, std::uint64_t>
