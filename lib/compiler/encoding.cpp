@@ -11,7 +11,12 @@ std::string encode_texts(std::span<const std::string> texts) {
 }
 
 std::vector<std::string> decode_texts(std::string_view encoded) {
-  std::vector<std::string> texts;
+  const std::vector<std::string_view> texts = view_texts(encoded);
+  return {texts.begin(), texts.end()};
+}
+
+std::vector<std::string_view> view_texts(std::string_view encoded) {
+  std::vector<std::string_view> texts;
   for (ByteView rest = as_bytes(encoded); !rest.empty();) {
     const ByteView text = slice(rest, sizeof(std::uint64_t), read_at<std::uint64_t>(rest, 0, "a length"), "a text");
     texts.emplace_back(as_text(text));

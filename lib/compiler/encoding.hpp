@@ -10,6 +10,7 @@ namespace cubin::compiler {
 /// Each string is stored after its length.
 std::string encode_texts(std::span<const std::string> texts);
 std::vector<std::string> decode_texts(std::string_view encoded);
+std::vector<std::string_view> view_texts(std::string_view encoded);
 
 /// Covers the cubin, the PTX, the log and the symbols.
 std::string encode_output(const Output& output);

@@ -1,10 +1,8 @@
 // NVRTC and hiprtc do not report the files that they read, so this file finds them. It follows every #include, whatever
 // `#if` it is under, into every directory that has a file of that name. That may be more files than the compiler reads
 // but is never fewer, so the key changes when a header is edited, removed, or newly hides another. Contents are hashed;
-// modification times are not.
+// times are not, but a Snapshot spares the walk while no file has changed.
 #include "compiler/fingerprint.hpp"
-
-#include <sys/stat.h>
 
 #include <array>
 #include <deque>
@@ -13,10 +11,12 @@
 #include <set>
 #include <utility>
 
+#include "compiler/encoding.hpp"
 #include "compiler/hash.hpp"
 #include "compiler/hiprtc_source.hpp"
 #include "compiler/include_scanner.hpp"
 #include "compiler/options.hpp"
+#include "compiler/snapshot.hpp"
 #include "support/error.hpp"
 #include "support/input_file.hpp"
 #include "support/text.hpp"
@@ -37,8 +37,13 @@ bool hides_files(std::string_view option) {
 
 class Walker {
  public:
-  Walker(const Request& request, const Installation& compiler, const std::vector<Header>& built_in, Hash& hash)
-      : request_(request), built_in_(built_in), toolkit_(compiler.include_directories), hash_(hash) {
+  Walker(const Request& request, const Installation& compiler, const std::vector<Header>& built_in, Hash& hash,
+         Snapshot& snapshot)
+      : request_(request),
+        built_in_(built_in),
+        toolkit_(compiler.include_directories),
+        hash_(hash),
+        snapshot_(snapshot) {
     for (const Option& option : parse_options(request.options)) note(option);
     directories_.push_back(fs::path(request.name).parent_path());
     directories_.insert(directories_.end(), toolkit_.begin(), toolkit_.end());
@@ -123,13 +128,12 @@ class Walker {
   }
 
   void visit_file(const fs::path& path) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    const std::optional<struct stat> status = snapshot_.look_at(path);
+    if (!status || !S_ISREG(status->st_mode)) return;
     // Quoted includes are looked up beside the path as written, so a linked file is scanned once for each directory.
-    struct stat directory {};
-    ::stat(path.has_parent_path() ? path.parent_path().c_str() : ".", &directory);
+    const std::optional<struct stat> directory = snapshot_.look_at(path.has_parent_path() ? path.parent_path() : ".");
     hash_.add(path.native());
-    if (!seen_files_.emplace(status.st_dev, status.st_ino, directory.st_ino).second) return;
+    if (!seen_files_.emplace(status->st_dev, status->st_ino, directory ? directory->st_ino : 0).second) return;
     try {
       const InputFile file(path);
       hash_.add(file.text());
@@ -138,6 +142,7 @@ class Walker {
       scan(file.text(), path.parent_path(), std::any_of(toolkit_.begin(), toolkit_.end(), holds_it));
     } catch (const Error&) {
       result_.is_complete = false;  // If the compiler needs the file, it reports the error.
+      snapshot_.distrust();
     }
   }
 
@@ -146,6 +151,7 @@ class Walker {
   const std::vector<std::string>& toolkit_;
   std::vector<std::string> directories_;
   Hash& hash_;
+  Snapshot& snapshot_;
   std::deque<Pending> pending_;
   std::map<std::string, std::vector<Macro>> definitions_;
   std::vector<std::pair<Macro, std::string>> computed_;  // Each with the directory of the file that has it.
@@ -179,9 +185,15 @@ Fingerprint fingerprint_of(const Request& request, const Installation& compiler,
   hash.add(CUBIN_VERSION).add(compiler.identity);
   for (const Header& header : built_in) hash.add(header.text);
   add_request(request, hash);
-  Fingerprint fingerprint = Walker(request, compiler, built_in, hash).walk();
-  fingerprint.key = hash.hexadecimal();
-  return fingerprint;
+  const auto walk = [&](Snapshot& snapshot) {
+    const Fingerprint found = Walker(request, compiler, built_in, hash, snapshot).walk();
+    return encode_texts(
+        std::array{hash.hexadecimal(), encode_texts(found.files), std::string(found.is_complete ? "complete" : "")});
+  };
+  const std::string walk_key = Hash(hash).add_all(compiler.include_directories).hexadecimal();
+  const std::string encoded = remembered(Cache(request.cache_directory), walk_key, walk);
+  const std::vector<std::string_view> parts = view_texts(encoded);
+  return {std::string(parts.at(0)), decode_texts(parts.at(1)), !parts.at(2).empty()};
 }
 
 }  // namespace cubin::compiler

@@ -7,7 +7,9 @@
 #include "compiler/encoding.hpp"
 #include "compiler/hash.hpp"
 #include "compiler/installation.hpp"
+#include "compiler/snapshot.hpp"
 #include "support/environment.hpp"
+#include "support/error.hpp"
 #include "support/input_file.hpp"
 
 namespace cubin::toolchain {
@@ -16,14 +18,24 @@ namespace {
 using compiler::decode_texts;
 using compiler::encode_texts;
 
-/// A larger file is an installed library, and is identified by its size and time instead of being hashed.
-constexpr std::uintmax_t kMaxHashedBytes = std::uintmax_t{8} << 20;
-
 bool has_changed_since(const std::string& path, std::chrono::system_clock::time_point time) {
   struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 &&
-         std::chrono::seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec) >=
-             time.time_since_epoch();
+  return ::stat(path.c_str(), &status) == 0 && compiler::change_time_of(status) >= time;
+}
+
+/// A large program or library is identified by its size and time instead of being hashed.
+std::string hash_of_files(const Dependencies& dependencies, compiler::Snapshot& snapshot) {
+  constexpr std::size_t kMaxHashedBytes = std::size_t{8} << 20;
+  compiler::Hash hash;
+  for (const std::string& path : dependencies.files) {
+    const std::optional<struct stat> status = snapshot.look_at(path);
+    if (!status || !S_ISREG(status->st_mode)) refuse("{}: this is no longer a file", path);
+    const InputFile file(path);
+    const bool is_large_program = file.text().size() > kMaxHashedBytes && file.text().starts_with("\177ELF");
+    hash.add(path).add(is_large_program ? compiler::identity_of(path) : file.text());
+  }
+  for (const std::string& path : dependencies.probes) hash.add(path).add(snapshot.look_at(path) ? "+" : "-");
+  return hash.hexadecimal();
 }
 
 }  // namespace
@@ -36,15 +48,15 @@ std::optional<std::string> ResultCache::key_for(const Dependencies& dependencies
   compiler::Hash hash;
   hash.add(request_key_);
   try {
-    for (const std::string& path : dependencies.files) {
-      const bool is_large = std::filesystem::file_size(path) > kMaxHashedBytes;
-      hash.add(path).add(is_large ? compiler::identity_of(path) : std::string(InputFile(path).text()));
-    }
-  } catch (const std::runtime_error&) {
+    const std::string paths = compiler::Hash().add_all(dependencies.files).add_all(dependencies.probes).hexadecimal();
+    hash.add(
+        remembered(cache_, paths, [&](compiler::Snapshot& snapshot) { return hash_of_files(dependencies, snapshot); }));
+  } catch (const Error&) {
     return std::nullopt;
   }
-  for (const std::string& path : dependencies.probes)
-    hash.add(std::filesystem::absolute(path).native()).add(path_exists(path) ? "+" : "-");
+  for (const std::string& path : dependencies.probes) {
+    if (!path.starts_with('/')) hash.add(std::filesystem::absolute(path).native());
+  }
   for (const std::string& name : dependencies.environment) {
     const std::optional<std::string> value = environment(name.c_str());
     hash.add(value ? name + "=" + *value : name);
