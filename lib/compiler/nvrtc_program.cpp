@@ -17,8 +17,11 @@ namespace cubin::compiler {
 namespace {
 
 void check(nvrtcResult result) {
-  if (result != NVRTC_SUCCESS)
-    unsupported("{} failed: {}", nvrtc().installation.path, nvrtc().nvrtcGetErrorString(result));
+  if (result == NVRTC_SUCCESS) return;
+  const std::string message =
+      formatted("{} failed: {}", nvrtc().installation.path, nvrtc().nvrtcGetErrorString(result));
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY) throw Shortage(message);
+  unsupported("{}", message);
 }
 
 /// One compilation.

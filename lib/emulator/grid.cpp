@@ -190,8 +190,7 @@ class Worker {
 
   void start_others() {
     starts_others_ = false;
-    while (pool_.threads.size() + 1 < pool_.size)
-      pool_.threads.emplace_back([&pool = pool_] { Worker(pool, /*starts_others=*/false).work(); });
+    pool_.threads = start_threads(pool_.size - 1, [&pool = pool_] { Worker(pool, /*starts_others=*/false).work(); });
   }
 
   WorkerPool& pool_;

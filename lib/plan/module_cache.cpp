@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/encoding.hpp"
 #include "compiler/rejection.hpp"
 #include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
@@ -64,11 +65,18 @@ void refuse_source_keys(const spec::Module& module, const std::string& path) {
 
 }  // namespace
 
-const InputFile& ModuleCache::file_at(const std::string& path) {
+void ModuleCache::share_through(SharedMemo& memo) {
+  shared_ = &memo;
+  triton_.share_through(memo);
+}
+
+// Within a spec, two spellings must be one module, with one set of variables. Another spec's spelling is not used,
+// since messages would then depend on which specs this worker was given.
+const InputFile& ModuleCache::file_at(const std::string& path, const spec::Spec& spec) {
   std::error_code unresolved;
-  const fs::path real_path =
-      fs::canonical(path, unresolved);  // Two spellings must be one module, with one set of variables.
-  return files_.try_emplace(unresolved ? path : real_path.string(), path).first->second;
+  const fs::path real_path = fs::canonical(path, unresolved);
+  const std::string& spelling = unresolved ? path : spellings_.try_emplace({spec.path, real_path}, path).first->second;
+  return files_.try_emplace(spelling, spelling).first->second;
 }
 
 std::vector<std::string> ModuleCache::build_options(const spec::Module& module, Scope& scope, const Target& target) {
@@ -82,7 +90,7 @@ std::vector<std::string> ModuleCache::build_options(const spec::Module& module, 
 
 SourceRequest ModuleCache::request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope,
                                        const Target& target) {
-  const auto path = module.path ? std::optional(file_at(scope.path(*module.path)).path()) : std::nullopt;
+  const auto path = module.path ? std::optional(file_at(scope.path(*module.path), spec).path()) : std::nullopt;
   return source_request(module, path, build_options(module, scope, target), spec, scope, target.device);
 }
 
@@ -136,10 +144,14 @@ std::optional<SourceRequest> ModuleCache::with_siblings(SourceRequest request, c
 
 std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const spec::Module& module,
                                                    const Target& target) {
-  return from_source_.get(request.key(), [&] {
-    if (module.path) request.source = file_at(request.name).text();
-    return std::make_shared<const Module>(
-        Module::from_compiled(request.name, compile_or_find_instances(request), target));
+  const Key key = request.key();
+  return from_source_.get(key, [&] {
+    if (module.path) request.source = files_.at(request.name).text();
+    const auto encoded = [&] { return compiler::encode_output(compile_or_find_instances(request)); };
+    compiler::Output output = shared_ != nullptr
+                                  ? compiler::decode_output(shared_->get(compiler::encode_texts(key), encoded))
+                                  : compile_or_find_instances(request);
+    return std::make_shared<const Module>(Module::from_compiled(request.name, std::move(output), target));
   });
 }
 
@@ -147,7 +159,7 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
                                                 const Target& target) {
   if (module.path) {
     const std::string path = scope.path(*module.path);
-    const InputFile& file = *in_context(module.where.text(), [&] { return &file_at(path); });
+    const InputFile& file = *in_context(module.where.text(), [&] { return &file_at(path, subject.spec); });
     if (!is_source(file)) {
       refuse_source_keys(module, file.path());
       return in_context(formatted("{}: {}", module.where.text(), file.path()), [&] {
@@ -162,6 +174,8 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
     if (!together) return compile(request, module, target);
     try {
       return compile(*together, module, target);
+    } catch (const Shortage&) {
+      throw;
     } catch (const Error&) {
       // The failing instance may be another case's, so compile this case alone. First check the bare source: its error
       // is then remembered for all cases.

@@ -5,6 +5,7 @@
 #include "plan/module.hpp"
 #include "plan/source_request.hpp"
 #include "plan/triton_modules.hpp"
+#include "support/shared_memo.hpp"
 
 namespace cubin::plan {
 
@@ -23,6 +24,9 @@ class ModuleCache {
   std::shared_ptr<const Module> load(const spec::Module& module, const Subject& subject, Scope& scope,
                                      const Target& target);
 
+  /// Compiles nothing that another process with the same memo has.
+  void share_through(SharedMemo& memo);
+
   TritonModules& triton() { return triton_; }
 
  private:
@@ -31,7 +35,7 @@ class ModuleCache {
   /// For each request's key, the template instances that are compiled together with it.
   using Batches = std::map<Key, std::shared_ptr<const std::set<std::string>>>;
 
-  const InputFile& file_at(const std::string& path);
+  const InputFile& file_at(const std::string& path, const spec::Spec& spec);
   std::vector<std::string> build_options(const spec::Module& module, Scope& scope, const Target& target);
   SourceRequest request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope, const Target& target);
   Batches batch_siblings(const spec::Module& module, const Subject& subject, const Target& target);
@@ -39,7 +43,9 @@ class ModuleCache {
                                              const Target& target);
   std::shared_ptr<const Module> compile(SourceRequest request, const spec::Module& module, const Target& target);
 
+  SharedMemo* shared_ = nullptr;
   std::map<std::string, InputFile> files_;
+  std::map<std::pair<std::string, std::string>, std::string> spellings_;  // For a spec's path and a real path.
   Memo<std::tuple<std::string, std::string, bool>, std::shared_ptr<const Module>> from_images_;
   Memo<std::tuple<std::string, std::string, bool>, std::vector<std::string>> build_options_;
   Memo<Key, std::shared_ptr<const Module>> from_source_;

@@ -18,6 +18,8 @@ class TritonModules {
   /// The launch's module is a .py file.
   const TritonKernel& load(const spec::Spec& spec, const spec::Launch& launch, Scope& scope, const Target& target);
 
+  void share_through(SharedMemo& memo) { compiler_.share_through(memo); }
+
  private:
   toolchain::TritonCompiler compiler_;
   Memo<std::pair<const toolchain::TritonOutput*, bool>, TritonKernel> kernels_;  // The bool: only PTX runs.

@@ -1,1 +1,1 @@
-cubin_add_module(runner SOURCES case_runner.cpp USES timing)
+cubin_add_module(runner SOURCES case_runner.cpp USES timing worker)

@@ -54,35 +54,60 @@ void add_others_findings(const Result& others_result, Result& result) {
   }
 }
 
+device::Properties properties_of(const worker::Gpu& gpu) {
+  device::Properties properties =
+      device::architecture_properties(image::parse_architecture("the GPU", gpu.architecture));
+  properties.multiprocessors = gpu.multiprocessors;
+  properties.max_shared_bytes = gpu.max_shared_bytes;
+  return properties;
+}
+
+/// The most host memory that running it may take.
+double peak_bytes(const plan::Plan& plan) {
+  constexpr double kCopies = 12;  // Before, after and expected; then the CPU device's own, and the state of its checks.
+  double bytes = 0;
+  for (const plan::Buffer& buffer : plan.buffers) bytes += static_cast<double>(buffer.layout.size_in_bytes());
+  return kCopies * bytes;
+}
+
 }  // namespace
 
-device::Device& CaseRunner::open_once(const device::Selection& selection) {
+void CaseRunner::share_machine(std::uint64_t bytes_each) {
+  modules_.share_through(compilations_.emplace());
+  bytes_each_ = bytes_each;
+}
+
+const device::Properties& CaseRunner::open_once(const device::Selection& selection, const worker::Turn& turn) {
   if (!session_ && !device_error_) {
     try {
-      session_.emplace(device::open_device(selection));
+      const device::Properties& opened = session_.emplace(device::open_device(selection)).device().properties();
+      turn.announce({opened.architecture.text(), opened.multiprocessors, opened.max_shared_bytes});
     } catch (const Error& error) {
       device_error_.emplace(ErrorKind::unsupported,
                             formatted("{}\n`run --device cpu` runs specs without a GPU.", error.what()));
     }
   }
   if (device_error_) throw Error(*device_error_);
-  return session_->device();
+  return session_->device().properties();
 }
 
 plan::Plan CaseRunner::make_plan(const plan::Subject& subject, const plan::Target& target, reference::Calls* calls,
-                                 Watchdog& watchdog) {
+                                 const worker::Turn& turn) {
   Result too_slow;
   too_slow.add_problem({FindingKind::invalid, formatted("{}: compiling took more than {} s, which is the limit",
                                                         subject.spec.path, kCompileSeconds)});
-  watchdog.arm(kCompileSeconds, too_slow);
+  if (compilations_) compilations_->set_waits(turn.may_wait);
+  turn.watchdog.arm(kCompileSeconds, too_slow);
   plan::Plan plan = plan::make_plan(subject, target, modules_, calls);
-  watchdog.disarm();
+  turn.watchdog.disarm();
   return plan;
 }
 
 std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subject, const device::Selection& selection,
-                                                      reference::Calls& calls, Watchdog& watchdog, Result& result) {
-  const device::Properties& properties = open_once(selection).properties();
+                                                      reference::Calls* calls, const worker::Turn& turn,
+                                                      Result& result) {
+  const std::optional<worker::Gpu>& gpu = turn.role.compiles_for;
+  const device::Properties& properties = gpu ? properties_of(*gpu) : open_once(selection, turn);
   result.device = properties.id;
   result.device_name = properties.description;
   if (std::optional<std::string> reason = plan::unmet_requirement(subject.spec, subject.chosen, properties)) {
@@ -90,30 +115,34 @@ std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subje
     result.skip_reason = std::move(*reason);
     return std::nullopt;
   }
-  return make_plan(subject, {properties}, &calls, watchdog);
+  return make_plan(subject, {properties}, calls, turn);
 }
 
 Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection,
-                       const check::RunOptions& options, Watchdog& watchdog) {
-  return result_of(subject.spec, watchdog, [&](Result& result) {
+                       const check::RunOptions& options, const worker::Turn& turn) {
+  using enum worker::Assignment::Mode;
+  return result_of(subject.spec, turn.watchdog, [&](Result& result) {
     reference::Calls calls(python_);
-    if (const auto plan = plan_for_device(subject, selection, calls, watchdog, result))
-      check::run_plan(*plan, options, *session_, watchdog, result);
+    const auto plan = plan_for_device(subject, selection, turn.mode == compile ? nullptr : &calls, turn, result);
+    if (!plan || turn.mode == compile) return;
+    if (turn.mode == shared && peak_bytes(*plan) > static_cast<double>(bytes_each_)) throw worker::MustRunAlone();
+    check::run_plan(*plan, options, *session_, turn.watchdog, result);
   });
 }
 
 Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, const device::Selection& selection,
-                         Watchdog& watchdog) {
+                         const worker::Turn& turn) {
+  Watchdog& watchdog = turn.watchdog;
   return result_of(subject.spec, watchdog, [&](Result& result) {
     reference::Calls calls(python_);
-    const std::optional<plan::Plan> plan = plan_for_device(subject, selection, calls, watchdog, result);
+    const std::optional<plan::Plan> plan = plan_for_device(subject, selection, &calls, turn, result);
     if (plan) check::run_plan(*plan, {}, *session_, watchdog, result);
     std::optional<plan::Plan> other_plan;
     if (result.status == Status::pass && other != nullptr) {
       Result others_result;
       in_context(kOtherModule, [&] {
         other_plan =
-            make_plan({*other, subject.chosen, subject.siblings}, {session_->device().properties()}, &calls, watchdog);
+            make_plan({*other, subject.chosen, subject.siblings}, {session_->device().properties()}, &calls, turn);
         check::run_plan(*other_plan, {}, *session_, watchdog, others_result);
       });
       add_others_findings(others_result, result);
@@ -124,8 +153,8 @@ Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, 
 }
 
 Result CaseRunner::check(const plan::Subject& subject, std::span<const image::Architecture> architectures,
-                         Watchdog& watchdog) {
-  return result_of(subject.spec, watchdog, [&](Result& result) {
+                         const worker::Turn& turn) {
+  return result_of(subject.spec, turn.watchdog, [&](Result& result) {
     const std::vector<plan::Target> targets = targets_to_check(subject.spec, subject.chosen, architectures);
     result.device = joined(targets, ",", [](const plan::Target& target) { return target.device.id; });
     std::size_t checked = 0;
@@ -135,7 +164,7 @@ Result CaseRunner::check(const plan::Subject& subject, std::span<const image::Ar
         result.skip_reason = std::move(*reason);
       } else {
         ++checked;
-        check::dry_run(make_plan(subject, target, nullptr, watchdog), result);
+        check::dry_run(make_plan(subject, target, nullptr, turn), result);
       }
     }
     if (checked == 0)

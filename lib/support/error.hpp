@@ -5,6 +5,11 @@
 
 namespace cubin {
 
+/// The machine ran out of memory, processes or the like. Another attempt may succeed, so this is never remembered.
+struct Shortage : Error {
+  explicit Shortage(const std::string& message) : Error(ErrorKind::unsupported, message) {}
+};
+
 /// Throws an `invalid` Error: the input is wrong, on any machine (exit 2).
 template <typename... Values>
 [[noreturn]] void refuse(fmt::format_string<const Values&...> pattern, const Values&... values) {

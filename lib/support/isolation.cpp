@@ -46,11 +46,11 @@ std::optional<std::string> read_answer(const Descriptor& pipe) noexcept try {
 
 Isolated::Isolated(const std::function<std::string()>& work) {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) unsupported("cannot start a process: {}", errno_text());
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Shortage("cannot start a process: " + errno_text());
   answer_ = Descriptor(ends[0]);
   const Descriptor writing(ends[1]);
   child_ = ::fork();
-  if (child_ < 0) unsupported("cannot start a process: {}", errno_text());
+  if (child_ < 0) throw Shortage("cannot start a process: " + errno_text());
   if (child_ == 0) answer(work, writing);
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <variant>
 
-#include "cubin/error.hpp"
+#include "support/error.hpp"
 
 namespace cubin {
 
@@ -18,6 +18,8 @@ class Memo {
     if (found == outcomes_.end()) {
       try {
         found = outcomes_.emplace(key, make()).first;
+      } catch (const Shortage&) {
+        throw;
       } catch (const Error& error) {
         found = outcomes_.emplace(key, error).first;
       }

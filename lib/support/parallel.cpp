@@ -6,8 +6,7 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <thread>
-#include <vector>
+#include <system_error>
 
 namespace cubin {
 
@@ -15,6 +14,16 @@ std::uint64_t usable_cores() {
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(1U, std::thread::hardware_concurrency());
   return static_cast<std::uint64_t>(CPU_COUNT(&allowed));
+}
+
+std::vector<std::jthread> start_threads(std::uint64_t count, const std::function<void()>& work) {
+  std::vector<std::jthread> threads;
+  try {
+    while (threads.size() < count) threads.emplace_back(work);
+  } catch (const std::system_error&) {
+    // A limit on processes or on address space. The caller's own thread can do all the work.
+  }
+  return threads;
 }
 
 void parallel_for(std::uint64_t count, std::uint64_t piece,
@@ -41,8 +50,7 @@ void parallel_for(std::uint64_t count, std::uint64_t piece,
   };
 
   const std::uint64_t threads = count <= piece ? 1 : std::min(usable_cores(), (count + piece - 1) / piece);
-  std::vector<std::jthread> helpers;
-  for (std::uint64_t started = 1; started < threads; ++started) helpers.emplace_back(take_pieces);
+  std::vector<std::jthread> helpers = start_threads(threads - 1, std::cref(take_pieces));
   take_pieces();
   helpers.clear();
   if (failure) std::rethrow_exception(failure);

@@ -70,6 +70,8 @@ compiler::Output take_over(const NvccCompilation& nvcc, const Rejection& by_nvrt
   } catch (const Rejection& by_nvcc) {
     if (repeats(by_nvcc, by_nvrtc)) throw by_nvrtc;
     throw;
+  } catch (const Shortage&) {
+    throw;
   } catch (const Error& error) {
     explain_without_nvcc(by_nvrtc, request, error.kind(), error.what());
   }

@@ -21,14 +21,22 @@ constexpr std::array kNvccVariables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "
                                     "PTXAS_FLAGS",        "INCLUDES",          "GCC_EXEC_PREFIX", "COMPILER_PATH"};
 
 /// Messages of nvcc's that mean a broken or unsuitable installation, not an error in the source.
-constexpr std::array kInstallationFaults{"Unsupported gpu architecture",
-                                         "unsupported GNU version",
-                                         "unsupported clang version",
-                                         "Failed to preprocess host compiler",
-                                         "cicc: not found",
-                                         "ptxas: not found",
-                                         "No space left on device",
-                                         "died due to signal"};
+constexpr std::array kInstallationFaults{
+    "Unsupported gpu architecture",       "unsupported GNU version", "unsupported clang version",
+    "Failed to preprocess host compiler", "cicc: not found",         "ptxas: not found"};
+
+/// Messages that mean that one of its steps ran out of disk, memory or processes.
+constexpr std::array kShortages{"No space left on device",
+                                "died due to signal",
+                                "Killed signal terminated",
+                                "out of memory allocating",
+                                "LLVM ERROR: out of memory",
+                                "Cannot allocate memory",
+                                "annot fork",
+                                "Resource temporarily unavailable"};
+
+/// The shell's code for a step that SIGKILL ended, which nvcc passes on.
+constexpr int kExitCodeIfKilled = 137;
 
 std::vector<std::string> texts_of(const std::string& nvcc, const compiler::Request& request, const NvccOptions& options,
                                   NvccRole role) {
@@ -106,8 +114,9 @@ compiler::Output NvccCompilation::run() const {
     const std::string printed = without_main_file(outcome.log);
     const auto is_said = [&](const char* fault) { return printed.find(fault) != std::string::npos; };
     if (outcome.exit_code == 0) return void(log += printed + "\n");
-    if (std::any_of(kInstallationFaults.begin(), kInstallationFaults.end(), is_said))
-      unsupported("{} cannot compile for {} here:\n{}", nvcc_, options_.architecture, printed);
+    const std::string cannot = formatted("{} cannot compile for {} here:\n{}", nvcc_, options_.architecture, printed);
+    if (outcome.exit_code == kExitCodeIfKilled || std::ranges::any_of(kShortages, is_said)) throw Shortage(cannot);
+    if (std::ranges::any_of(kInstallationFaults, is_said)) unsupported("{}", cannot);
     const std::string about_names = errors_about_names(printed);
     throw compiler::Rejection(request_.name, about_names.empty() ? printed : about_names, !about_names.empty());
   };

@@ -128,15 +128,18 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
           dependencies};
 }
 
-std::shared_ptr<const TritonOutput> find_or_compile(const std::string& request) {
+std::string find_or_compile(const std::string& request) {
   const std::string python = find_python("Triton source");
   std::vector<std::string> key{python, environment("PYENV_VERSION").value_or(""), request};
   for (const Script& script : triton_scripts()) key.emplace_back(script.text);
   const ResultCache cache(std::nullopt, key);
   std::optional<ResultCache::Entry> entry = cache.find();
   if (!entry) cache.store(entry.emplace(run_python(python, request)));
+  return std::move(entry->result);
+}
 
-  const std::vector<std::string> texts = compiler::decode_texts(entry->result);
+std::shared_ptr<const TritonOutput> output_from(std::string_view result) {
+  const std::vector<std::string> texts = compiler::decode_texts(result);
   if (texts.empty()) return nullptr;
   TritonOutput output{texts.at(0), texts.at(1), texts.at(2), {}};
   for (const char mark : texts.at(3)) output.is_passed.push_back(mark == '+');
@@ -146,7 +149,9 @@ std::shared_ptr<const TritonOutput> find_or_compile(const std::string& request) 
 }  // namespace
 
 std::shared_ptr<const TritonOutput> TritonCompiler::answer(const std::string& request) {
-  return answers_.get(request, [&] { return find_or_compile(request); });
+  const auto result = [&] { return find_or_compile(request); };
+  return answers_.get(request,
+                      [&] { return output_from(shared_ != nullptr ? shared_->get(request, result) : result()); });
 }
 
 std::shared_ptr<const TritonOutput> TritonCompiler::compile(const TritonRequest& request) {

@@ -8,6 +8,7 @@
 #include "container/architecture.hpp"
 #include "numeric/number.hpp"
 #include "support/memo.hpp"
+#include "support/shared_memo.hpp"
 
 namespace cubin::toolchain {
 
@@ -49,10 +50,14 @@ class TritonCompiler {
   /// An error in the kernel is `invalid`, with Triton's message; no Python or no Triton is `unsupported`.
   std::shared_ptr<const TritonOutput> compile(const TritonRequest& request);
 
+  /// Compiles nothing that another process with the same memo has.
+  void share_through(SharedMemo& memo) { shared_ = &memo; }
+
  private:
   /// Null if the answer needs the arguments' values, which the request leaves out.
   std::shared_ptr<const TritonOutput> answer(const std::string& request);
 
+  SharedMemo* shared_ = nullptr;
   Memo<std::string, std::shared_ptr<const TritonOutput>> answers_;
 };
 

@@ -82,6 +82,12 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
   return WIFEXITED(status) ? std::to_string(WEXITSTATUS(status)) : formatted("died: {}", ::strsignal(WTERMSIG(status)));
 }
 
+/// Whether the guard's message blames a lack of memory or processes. SIGKILL is how the system frees memory.
+bool is_shortage(std::string_view message) {
+  return message.ends_with(::strsignal(SIGKILL)) || message.ends_with(std::generic_category().message(EAGAIN)) ||
+         message.ends_with(std::generic_category().message(ENOMEM));
+}
+
 }  // namespace
 
 void Workspace::write(const std::string& name, std::string_view contents) const {
@@ -96,6 +102,7 @@ Workspace::Outcome Workspace::run(const std::vector<std::string>& words, const f
                                return guard(words, directory, *this, parent);
                              }).value_or("cannot be started");
   const std::optional<std::uint64_t> exit_code = parse_unsigned(answer);
+  if (!exit_code && is_shortage(answer)) throw Shortage(formatted("{} {}", words.front(), answer));
   if (!exit_code) unsupported("{} {}", words.front(), answer);
   return {static_cast<int>(*exit_code), std::string(trimmed(read(kLogName).text()))};
 }

@@ -30,7 +30,7 @@ std::optional<std::string> assertion_key(std::string_view line) {
 
 KernelOutput::KernelOutput() : file_(::memfd_create("kernel output", MFD_CLOEXEC)) {
   if (!file_.is_open() || ::fcntl(file_.number(), F_SETFL, O_APPEND) != 0) {
-    unsupported("cannot make a file for the kernels' output: {}", errno_text());
+    throw Shortage("cannot make a file for the kernels' output: " + errno_text());
   }
 }
 

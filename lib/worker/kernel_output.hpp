@@ -18,6 +18,8 @@ class KernelOutput {
   /// The text since the last call, condensed.
   [[nodiscard]] std::string take() const;
 
+  [[nodiscard]] int descriptor() const { return file_.number(); }
+
  private:
   Descriptor file_;
 };

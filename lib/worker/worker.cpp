@@ -14,6 +14,7 @@
 
 #include "support/error.hpp"
 #include "support/interruption.hpp"
+#include "support/shared_memo.hpp"
 
 template <typename Value>
 struct nlohmann::adl_serializer<std::optional<Value>> {
@@ -55,37 +56,45 @@ CUBIN_ENCODE_FIELDS(Result, name, spec, device, device_name, filled_on_device, c
 }  // namespace cubin
 
 namespace cubin::worker {
+inline namespace encoding {
+
+CUBIN_ENCODE_FIELDS(Gpu, architecture, multiprocessors, max_shared_bytes)
+
+}  // namespace encoding
+
 namespace {
 
-/// What a worker tells its supervisor. A Result may follow, as CBOR, which unlike JSON text keeps NaN and strings that
-/// are not UTF-8. After `arm`, it is the result if the time runs out.
+/// What a worker tells its supervisor. A value may follow, as CBOR, which unlike JSON text keeps NaN and strings that
+/// are not UTF-8: after `announce` the GPU, after `arm` the result if the time runs out, and after `done` the result.
 struct Message {
-  enum class Kind : std::uint64_t { arm, disarm, done };
+  enum class Kind : std::uint8_t { announce, arm, disarm, done };
 
   Kind kind = Kind::done;
-  double seconds = 0;  ///< For `arm`.
-  std::size_t result_bytes = 0;
+  double seconds = 0;                               ///< For `arm`.
+  Outcome::Kind outcome = Outcome::Kind::finished;  ///< For `done`.
+  std::size_t value_bytes = 0;
 };
 
-void send(const Descriptor& channel, Message message, const Result* result = nullptr) {
+void send(const Descriptor& channel, Message message, const nlohmann::json& value = {}) {
   Bytes bytes(sizeof message);
-  if (result != nullptr) nlohmann::json::to_cbor(*result, bytes);
-  message.result_bytes = bytes.size() - sizeof message;
+  if (!value.is_null()) nlohmann::json::to_cbor(value, bytes);
+  message.value_bytes = bytes.size() - sizeof message;
   std::memcpy(bytes.data(), &message, sizeof message);
   channel.write(bytes);
 }
 
-/// Returns nullopt if the worker is gone. The result stays encoded, since that of an `arm` is seldom needed.
-std::optional<Message> receive(const Descriptor& channel, Bytes& result) {
+/// Returns nullopt if the worker is gone. The value stays encoded, since that of an `arm` is seldom needed.
+std::optional<Message> receive(const Descriptor& channel, Bytes& value) {
   Bytes header(sizeof(Message));
   if (channel.read(header) != header.size()) return std::nullopt;
   const auto message = read_at<Message>(header, 0, "a worker's message");
-  result.resize(message.result_bytes);
-  return channel.read(result) == result.size() ? std::optional(message) : std::nullopt;
+  value.resize(message.value_bytes);
+  return channel.read(value) == value.size() ? std::optional(message) : std::nullopt;
 }
 
-Result decode_result(const Bytes& cbor) {
-  return cbor.empty() ? Result() : nlohmann::json::from_cbor(cbor).get<Result>();
+template <typename Value>
+Value decode(const Bytes& cbor) {
+  return cbor.empty() ? Value() : nlohmann::json::from_cbor(cbor).get<Value>();
 }
 
 /// The worker's end of the watchdog. The supervisor keeps the time.
@@ -96,7 +105,7 @@ class RemoteWatchdog final : public Watchdog {
 
   void arm(double seconds, const Result& if_expired) override {
     is_armed_ = true;
-    send(channel_, {Message::Kind::arm, seconds}, &if_expired);
+    send(channel_, {Message::Kind::arm, seconds}, if_expired);
   }
   void disarm() override {
     if (std::exchange(is_armed_, false)) send(channel_, {Message::Kind::disarm});
@@ -111,19 +120,30 @@ class RemoteWatchdog final : public Watchdog {
   bool is_armed_ = false;
 };
 
+Outcome take_turn(const Work& work, const Turn& turn) try {
+  Deadline::take_any_has_passed();
+  Result result = work(turn);
+  return {Deadline::take_any_has_passed() ? Outcome::Kind::out_of_time : Outcome::Kind::finished, std::move(result)};
+} catch (const SharedMemo::Busy&) {
+  return {Outcome::Kind::postponed};
+} catch (const MustRunAlone&) {
+  return {Outcome::Kind::must_run_alone};
+}
+
 /// The worker's main loop. It leaves by _exit: the destructors and exit handlers that it inherited are not its own.
-[[noreturn]] void serve(unsigned number, const Work& work, const Descriptor& channel, const KernelOutput& output,
+[[noreturn]] void serve(const Role& role, const Work& work, const Descriptor& channel, const KernelOutput& output,
                         std::optional<Result> unfinished) noexcept {
   Interruption::ignore();  // A terminal signals the whole group, but this must not look like a crash.
   output.capture();
   RemoteWatchdog watchdog(channel, output, std::move(unfinished));
-  for (Bytes request(sizeof(std::size_t)); channel.read(request) == request.size();) {
+  const auto announce = [&](const Gpu& gpu) { send(channel, {Message::Kind::announce}, gpu); };
+  for (Bytes request(sizeof(Assignment)); channel.read(request) == request.size();) {
     const auto start = std::chrono::steady_clock::now();
-    Result result = work(read_at<std::size_t>(request, 0, "a case's index"), number, watchdog);
+    Outcome outcome = take_turn(work, {read_at<Assignment>(request, 0, "an assignment"), role, watchdog, announce});
     watchdog.take_unfinished();  // It is not for the next case, even if this one never took it.
-    result.output += output.take();
-    result.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    send(channel, {Message::Kind::done}, &result);
+    outcome.result.output += output.take();
+    outcome.result.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    send(channel, {.kind = Message::Kind::done, .outcome = outcome.kind}, outcome.result);
   }
   ::_exit(0);
 }
@@ -142,60 +162,67 @@ Result crash_result(int status, bool was_launching) {
 
 }  // namespace
 
-Worker::Worker(unsigned number, const Work& work, std::optional<Result> unfinished) {
+Worker::Worker(const Role& role, const Work& work, std::span<const int> foreign, std::optional<Result> unfinished) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    unsupported("cannot start a worker process: {}", errno_text());
+    throw Shortage("cannot start a worker process: " + errno_text());
   channel_ = Descriptor(ends[0]);
   const Descriptor worker_end(ends[1]);
   const pid_t supervisor = ::getpid();
   std::fflush(nullptr);  // Or the worker would inherit the pending text, and print it again.
   pid_ = ::fork();
-  if (pid_ < 0) unsupported("cannot start a worker process: {}", errno_text());
+  if (pid_ < 0) throw Shortage("cannot start a worker process: " + errno_text());
   if (pid_ > 0) return;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) ::_exit(1);  // It died before the line above.
-  serve(number, work, worker_end, output_, std::move(unfinished));
+  for (const int descriptor : foreign) ::close(descriptor);
+  serve(role, work, worker_end, output_, std::move(unfinished));
 }
 
 // If the worker has died meanwhile, take_message() finds that out.
-void Worker::start(std::size_t index) {
-  current_case_ = index;
-  ::send(channel_.number(), &index, sizeof index, MSG_NOSIGNAL);
+void Worker::start(const Assignment& assignment) {
+  ::send(channel_.number(), &assignment, sizeof assignment, MSG_NOSIGNAL);
 }
 
 double Worker::seconds_left() const {
   return deadline_ ? deadline_->seconds_left() : std::numeric_limits<double>::infinity();
 }
 
-std::optional<Result> Worker::take_message() {
+std::optional<Outcome> Worker::take_message() {
   Bytes encoded;
   const std::optional<Message> message = receive(channel_, encoded);
-  if (!message) return finish(crash_result(stop(), decode_result(if_expired_).has_problem(FindingKind::timeout)));
+  if (!message) {
+    const bool was_launching = decode<Result>(if_expired_).has_problem(FindingKind::timeout);
+    return finish({Outcome::Kind::crashed, crash_result(stop(), was_launching)});
+  }
   if (message->kind == Message::Kind::done) {
-    Result result = decode_result(encoded);
+    auto result = decode<Result>(encoded);
     if (result.has_problem(FindingKind::fault) || result.resume_at) stop();
-    return finish(std::move(result));
+    return finish({message->outcome, std::move(result)});
+  }
+  if (message->kind == Message::Kind::announce) {
+    gpu_ = decode<Gpu>(encoded);
+    return std::nullopt;
   }
   deadline_ = message->kind == Message::Kind::arm ? std::optional(Deadline(message->seconds)) : std::nullopt;
   if_expired_ = std::move(encoded);
   return std::nullopt;
 }
 
-std::optional<Result> Worker::check_deadline() {
+std::optional<Outcome> Worker::check_deadline() {
+  constexpr double kNoise = 0.02;
   if (!deadline_ || !deadline_->has_passed()) return std::nullopt;
   stop();
-  Result result = decode_result(if_expired_);
+  auto result = decode<Result>(if_expired_);
   result.seconds += deadline_->allowance();
-  return finish(std::move(result));
+  return finish({Outcome::Kind::out_of_time, std::move(result), kNoise * deadline_->allowance()});
 }
 
-Result Worker::finish(Result result) {
-  if (is_stopped()) result.output += output_.take();
-  current_case_.reset();
+Outcome Worker::finish(Outcome outcome) {
+  if (is_stopped()) outcome.result.output += output_.take();
   deadline_.reset();
   if_expired_.clear();
-  return result;
+  return outcome;
 }
 
 /// Returns the wait status. A worker that was already dying keeps its own status, not that of the kill.

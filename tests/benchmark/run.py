@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import checks
+import compiling
 import cpu_device
 import embedding
 import growth
@@ -24,6 +25,8 @@ BENCHMARKS = {
     "cpu": cpu_device.run,
     "triton": cpu_device.triton,
     "checks": checks.run,
+    "jobs": compiling.jobs,
+    "cache": compiling.cache,
     "growth": growth.run,
     "mutation": mutation.run,
     "launch": launching.run,

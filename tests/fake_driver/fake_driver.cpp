@@ -4,8 +4,12 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
+#include <unistd.h>
+
 #include <array>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <mutex>
 #include <utility>
 
@@ -73,7 +77,12 @@ bool has_context() { return current != nullptr; }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the toolkit's names are in another style.
 
-CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuInit(unsigned) {
+  if (const char* const path = std::getenv("FAKE_DRIVER_STARTS"))
+    std::ofstream(path, std::ios::app) << ::getpid() << '\n';
+  return CUDA_SUCCESS;
+}
+
 CUresult cuGetErrorName(CUresult, const char** name) { return give(name, "FAKE_ERROR"); }
 CUresult cuGetErrorString(CUresult, const char** text) { return give(text, "it failed"); }
 CUresult cuDeviceGetCount(int* count) { return give(count, contexts.size()); }

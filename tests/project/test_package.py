@@ -125,6 +125,7 @@ def test_fetch_content_embeds_and_runs_a_spec(tool):
         ("run --device = h", "hip"),
         ("embed --format o", "object"),
         ("objcopy --rename", "--rename-section"),
+        ("check --jo", "--jobs"),
         ("run --json ''", ""),
     ],
 )

@@ -169,7 +169,7 @@ def test_an_interrupted_run_keeps_its_finished_cases_and_leaves_no_process(tool,
 
 def test_a_worker_dies_with_a_supervisor_that_is_killed(tool):
     tool.write("spec.json", spinning([1, 10**12]))
-    with start(tool, "run", "spec.json", "--device", "cpu") as process:
+    with start(tool, "run", "spec.json", "--device", "cpu", "-j1") as process:
         while "pass" not in process.stdout.readline():
             assert process.poll() is None
         [worker] = tool.shell("pgrep", "-P", process.pid).split()

@@ -19,10 +19,11 @@ namespace {
 std::vector<Result> supervised(std::size_t count, const std::function<Result(std::size_t, Watchdog&)>& work,
                                unsigned workers = 1) {
   std::vector<Result> results;
-  supervise({count, workers,
-             [&](std::size_t index, unsigned /*worker*/, Watchdog& watchdog) { return work(index, watchdog); },
-             [](std::size_t /*index*/) {},
-             [&](std::size_t /*index*/, Result result) { results.push_back(std::move(result)); }},
+  supervise({.case_count = count,
+             .device_count = workers,
+             .work = [&](const Turn& turn) { return work(turn.index, turn.watchdog); },
+             .on_wait = [](std::size_t /*index*/) {},
+             .on_result = [&](std::size_t /*index*/, Result result) { results.push_back(std::move(result)); }},
             Interruption());
   return results;
 }

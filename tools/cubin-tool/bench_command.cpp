@@ -67,10 +67,11 @@ ExitCode execute(const BenchCommand& command) {
   std::optional<report::Baseline> baseline;
   if (command.baseline) baseline.emplace(InputFile(*command.baseline), threshold);
 
-  runner::CaseRunner cases;
   std::map<const spec::Spec*, spec::Spec> other_specs;
-  SuiteAction action{
-      .launches = true, .baseline = baseline ? &*baseline : nullptr, .tuned_names = tuned_names_of(command)};
+  SuiteAction action{.device = selection,
+                     .is_timed = true,
+                     .baseline = baseline ? &*baseline : nullptr,
+                     .tuned_names = tuned_names_of(command)};
   action.prepare = [&](const std::vector<Job>& jobs) {
     check_are_swept(action.tuned_names, jobs);
     if (baseline) check_overlap(*baseline, jobs);
@@ -82,8 +83,8 @@ ExitCode execute(const BenchCommand& command) {
                              "--against");
     }
   };
-  action.work = [&](const Job& job, const plan::Subject& subject, unsigned /*worker*/, Watchdog& watchdog) {
-    return cases.bench(subject, command.against ? &other_specs.at(job.spec.get()) : nullptr, selection, watchdog);
+  action.work = [&](runner::CaseRunner& cases, const Job& job, const plan::Subject& subject, const worker::Turn& turn) {
+    return cases.bench(subject, command.against ? &other_specs.at(job.spec.get()) : nullptr, selection, turn);
   };
   return run_suite(command.suite, action);
 }

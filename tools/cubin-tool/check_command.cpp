@@ -5,15 +5,13 @@
 namespace cubin::tool {
 
 ExitCode execute(const CheckCommand& command) {
-  SuiteAction action{.launches = false};
   std::vector<image::Architecture> architectures;
   for (const std::string& name : command.architectures)
     architectures.push_back(image::parse_architecture("--arch", name));
 
-  runner::CaseRunner cases;
-  action.work = [&](const Job& /*job*/, const plan::Subject& subject, unsigned /*worker*/, Watchdog& watchdog) {
-    return cases.check(subject, architectures, watchdog);
-  };
+  SuiteAction action;
+  action.work = [&](runner::CaseRunner& cases, const Job& /*job*/, const plan::Subject& subject,
+                    const worker::Turn& turn) { return cases.check(subject, architectures, turn); };
   return run_suite(command.suite, action);
 }
 

@@ -174,8 +174,13 @@ void add_suite_options(CLI::App& command, SuiteOptions& suite) {
   add_value(command, "--junit", suite.junit, "FILE", "Also write a JUnit report");
 }
 
+void add_jobs_option(CLI::App& command, SuiteOptions& suite) {
+  add_value(command, "-j,--jobs", suite.workers, "N", "Work on N cases at once; default: one for each core");
+}
+
 void describe_command(CLI::App& app, RunCommand& command) {
   add_suite_options(app, command.suite);
+  add_jobs_option(app, command.suite);
   add_value(app, "--device", command.device, "auto|cuda[:N|:all]|hip[:N|:all]|cpu",
             "Default: the first GPU, or the CPU where there is no driver")
       ->envname("CUBIN_TOOL_DEVICE");
@@ -191,6 +196,7 @@ void describe_command(CLI::App& app, RunCommand& command) {
 
 void describe_command(CLI::App& app, CheckCommand& command) {
   add_suite_options(app, command.suite);
+  add_jobs_option(app, command.suite);
   add_list(app, "--arch", command.architectures, "sm_90|gfx90a",
            "Also check that an image exists for it, and fits its limits");
   app.footer("Example:\n  cubin-tool check specs/ --arch sm_80 --arch sm_90");

@@ -31,13 +31,11 @@ ExitCode execute(const RunCommand& command) {
   check::RunOptions options = options_of(command);
   if (command.dump && !command.suite.list) make_directories(*command.dump);
 
-  runner::CaseRunner cases;
-  SuiteAction action{.launches = true};
-  if (selection.means_all) action.all_gpus_of = selection.kind;
-  action.work = [&](const Job& job, const plan::Subject& subject, unsigned worker, Watchdog& watchdog) {
-    if (selection.means_all) selection.ordinal = static_cast<int>(worker);
+  SuiteAction action{.device = selection, .dumps = command.dump.has_value()};
+  action.work = [&](runner::CaseRunner& cases, const Job& job, const plan::Subject& subject, const worker::Turn& turn) {
+    if (selection.means_all) selection.ordinal = static_cast<int>(turn.role.number);
     if (command.dump) options.dump_directory = formatted("{}/{}", *command.dump, job.file_name);
-    return cases.run(subject, selection, options, watchdog);
+    return cases.run(subject, selection, options, turn);
   };
   return run_suite(command.suite, action);
 }

@@ -1,6 +1,6 @@
 #include "suite.hpp"
 
-#include "device/selection.hpp"
+#include "parallelism.hpp"
 #include "report/tally.hpp"
 #include "suite_reports.hpp"
 #include "worker/supervisor.hpp"
@@ -34,6 +34,33 @@ ExitCode list_cases(const std::vector<Job>& jobs) {
   return ExitCode::success;
 }
 
+/// Says which workers there are, and prepares the runner that each of them inherits.
+worker::Supervision plan_workers(const SuiteOptions& options, const SuiteAction& action, const std::vector<Job>& jobs,
+                                 runner::CaseRunner& cases) {
+  constexpr double kSecondsBeforeHelpers = 0.005;
+  worker::Supervision supervision{jobs.size()};
+  const std::optional<device::Selection>& device = action.device;
+  if (device && device->means_all) supervision.device_count = std::max(1U, device::count_gpus(device->kind));
+  if (action.is_timed) return supervision;
+  const Parallelism parallelism = choose_parallelism(options.workers, jobs.size());
+  if (parallelism.workers == 1) return supervision;
+
+  supervision.is_on_gpu = device && (device->is_gpu() || (device->is_auto() && device::installed_gpu_kind()));
+  // A worker that feeds a GPU must not wait for a core.
+  const unsigned workers =
+      supervision.is_on_gpu ? std::min(parallelism.workers, parallelism.cores) : parallelism.workers;
+  if (workers <= supervision.device_count || (supervision.is_on_gpu && !has_source(jobs))) return supervision;
+  supervision.helper_count = workers - supervision.device_count;
+  if (!options.workers) supervision.seconds_before_helpers = kSecondsBeforeHelpers;
+  cases.share_machine(parallelism.bytes_each);
+  if (device) {
+    supervision.keeps_order = [&jobs, specs = specs_that_keep_order(jobs, action.dumps)](std::size_t index) {
+      return specs.contains(jobs[index].spec.get());
+    };
+  }
+  return supervision;
+}
+
 }  // namespace
 
 ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
@@ -42,15 +69,15 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   if (action.prepare) action.prepare(jobs);
   std::map<const spec::Spec*, std::vector<const spec::Case*>> siblings;
   for (const Job& job : jobs) siblings[job.spec.get()].push_back(&job.chosen);
+  runner::CaseRunner cases;
+  worker::Supervision supervision = plan_workers(options, action, jobs, cases);
   SuiteReports reports(options, action, jobs.size());
   report::Tally tally;
   report::Contests contests(action.tuned_names);
 
-  worker::Supervision supervision{jobs.size(),
-                                  action.all_gpus_of ? std::max(1U, device::count_gpus(*action.all_gpus_of)) : 1};
-  supervision.work = [&](std::size_t index, unsigned worker, Watchdog& watchdog) {
-    const Job& job = jobs[index];
-    if (!job.error) return action.work(job, {*job.spec, job.chosen, siblings.at(job.spec.get())}, worker, watchdog);
+  supervision.work = [&](const worker::Turn& turn) {
+    const Job& job = jobs[turn.index];
+    if (!job.error) return action.work(cases, job, {*job.spec, job.chosen, siblings.at(job.spec.get())}, turn);
     Result result;
     result.add_error(*job.error);
     return result;

@@ -5,18 +5,18 @@
 
 #include "exit_code.hpp"
 #include "jobs.hpp"
-#include "plan/module_cache.hpp"
 #include "report/baseline.hpp"
-#include "result/watchdog.hpp"
+#include "runner/case_runner.hpp"
 
 namespace cubin::tool {
 
 struct SuiteAction {
-  bool launches = false;
-  std::optional<std::string> all_gpus_of{};  ///< Starts a worker for each GPU of this kind. Otherwise there is one.
-  report::Baseline* baseline = nullptr;      ///< It judges each result before that is reported.
-  std::set<std::string> tuned_names{};       ///< Those of --best.
-  std::function<Result(const Job&, const plan::Subject&, unsigned worker, Watchdog&)> work{};
+  std::optional<device::Selection> device{};  ///< Empty if nothing is launched.
+  bool is_timed = false;                      ///< Then nothing else may run meanwhile.
+  bool dumps = false;
+  report::Baseline* baseline = nullptr;  ///< It judges each result before that is reported.
+  std::set<std::string> tuned_names{};   ///< Those of --best.
+  std::function<Result(runner::CaseRunner&, const Job&, const plan::Subject&, const worker::Turn&)> work{};
 
   std::function<void(const std::vector<Job>&)> prepare{};  ///< Optional. Runs in this process, before any case.
 };

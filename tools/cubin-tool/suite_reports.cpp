@@ -43,8 +43,8 @@ SuiteReports::SuiteReports(const SuiteOptions& options, const SuiteAction& actio
   if (options.json && options.junit) check_outputs({*options.json, *options.junit}, {});
   if (options.junit && action.baseline != nullptr) check_outputs({*options.junit}, {&action.baseline->path(), 1});
   const bool stdout_is_taken = is_standard_output(options.json) || is_standard_output(options.junit);
-  reporters_.push_back(std::make_unique<report::ConsoleReporter>(
-      report::ConsoleReporter::Options{stdout_is_taken ? stderr : stdout, action.launches, options.rerun_command}));
+  reporters_.push_back(std::make_unique<report::ConsoleReporter>(report::ConsoleReporter::Options{
+      stdout_is_taken ? stderr : stdout, action.device.has_value(), options.rerun_command}));
   if (options.json) {
     reporters_.push_back(std::make_unique<report::JsonReporter>(checked_report_path("--json", *options.json)));
     if (action.baseline != nullptr && is_same_file(*options.json, action.baseline->path()))

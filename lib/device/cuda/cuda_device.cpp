@@ -116,7 +116,7 @@ class CudaDevice final : public Device {
   explicit CudaDevice(int ordinal)
       : ordinal_(ordinal),
         properties_(query_properties(ordinal)),
-        context_(std::async(std::launch::async, detail::use_primary_context, ordinal)) {}
+        context_(std::async(std::launch::async | std::launch::deferred, detail::use_primary_context, ordinal)) {}
   ~CudaDevice() override {
     if (stream_ != nullptr) driver().cuStreamDestroy(stream_);
   }
