@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import checks
+import compiling
 import cpu_device
 import embedding
 import gpu_references
@@ -27,6 +28,8 @@ BENCHMARKS = {
     "triton": cpu_device.triton,
     "checks": checks.run,
     "references": references.run,
+    "jobs": compiling.jobs,
+    "cache": compiling.cache,
     "growth": growth.run,
     "mutation": mutation.run,
     "launch": launching.run,
