@@ -75,9 +75,10 @@ Mask select(const Layout& layout, const expr::Expression& condition, const Input
 }
 
 unsigned evaluate_assertion(const expr::Expression& assertion, const Inputs& inputs) {
-  expr::BatchEvaluator batch(assertion, inputs.buffers, inputs.deadline);
+  const HoistedExpression hoisted(assertion, inputs);
+  expr::BatchEvaluator batch(hoisted.expression(), hoisted.inputs().buffers, inputs.deadline);
   if (const std::optional<double> value = batch.value()) return assertion_flags(*value, batch.has_dropped_nan());
-  expr::Evaluator exact(assertion, inputs.buffers, inputs.deadline);
+  expr::Evaluator exact(hoisted.expression(), hoisted.inputs().buffers, inputs.deadline);
   const std::optional<numeric::Number> value = exact.value_at();
   return assertion_flags(value ? numeric::to_double(*value) : 1, exact.has_dropped_nan());
 }

@@ -62,8 +62,10 @@ struct Tile {
   static constexpr size_t kVectorLength = VectorBytes / sizeof(double);
   static constexpr size_t kColumns = kTileVectors * kVectorLength;
 
+  using Vectors = Vector[kTileRows][kTileVectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops attributes.
+
   static void add_products(const double* left, const double* right, size_t depth, double* sums) {
-    Vector tile[kTileRows][kTileVectors];  // NOLINT(modernize-avoid-c-arrays): a template would drop the attributes.
+    Vectors tile;
     for_each_vector(
         [&](size_t row, size_t at) { tile[row][at] = reinterpret_cast<Vector*>(sums + row * kBlockSize)[at]; });
     for (size_t term = 0; term < depth; ++term, left += kTileRows, right += kColumns)

@@ -202,7 +202,7 @@ bool is_computed_on_device(const data::Source& source) {
 
 std::optional<expr::Hoisting> hoist(Expressions expressions, const plan::Plan& plan) {
   constexpr std::uint64_t kMostTableBytes = std::uint64_t{16} << 30;
-  if (expressions.size() != 1 || !expressions.front().has_loop()) return std::nullopt;
+  if (expressions.size() != 1 || !expressions.front().has_loop() || !expressions.front().subject) return std::nullopt;
   std::vector<const numeric::Layout*> layouts;
   layouts.reserve(plan.buffers.size());
   for (const plan::Buffer& buffer : plan.buffers) layouts.push_back(&buffer.layout);

@@ -14,7 +14,8 @@ unsigned outermost_reductions(std::span<const expr::Expression> expressions);
 /// True for an expression, and for a list that reads a buffer. The host computes any other list at once.
 bool is_computed_on_device(const data::Source& source);
 
-/// The tables that data kernels would compute for a source. A list gets none.
+/// The tables that data kernels would compute for a source. A list gets none, nor does an assertion, whose
+/// reductions are traced.
 std::optional<expr::Hoisting> hoist(std::span<const expr::Expression> expressions, const plan::Plan& plan);
 
 /// Whether `count` elements are so few and so costly that the whole GPU should work on each in turn.

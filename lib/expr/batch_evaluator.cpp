@@ -24,7 +24,7 @@ bool BatchEvaluator::store(std::uint64_t first, LaneMask mask, std::uint8_t* arr
   });
   if (!is_computed) return false;
   numeric::with_constant_size(type, [&](auto size) {
-    if (mask != ~LaneMask{0})
+    if (mask != kEveryLane)
       return for_each_lane(mask, [&](std::size_t lane) { store_element(size, array, first + lane, bits[lane]); });
     vectorized([&bits, size, start = array + first * size_of(size)](auto) {
       std::uint8_t* const destination = start;

@@ -60,7 +60,10 @@ Node over_axes(Node node, const Dimensions& dimensions, std::size_t outer_local_
     if (is_same(node, dimensions[axis].index))
       return shifted({.op = Op::local, .slot = kFirstAxisSlot + axis}, "+", dimensions[axis].values.low);
   }
-  if (node.op == Op::local || node.op == Op::loop) node.slot -= outer_local_count - kFirstLoopSlot;
+  if (node.op == Op::local || node.op == Op::loop) {
+    if (node.slot < outer_local_count) throw std::logic_error("an inner variable has the slot of an outer one");
+    node.slot -= outer_local_count - kFirstLoopSlot;
+  }
   for (Node& operand : node.operands) operand = over_axes(std::move(operand), dimensions, outer_local_count);
   return node;
 }

@@ -19,7 +19,8 @@ std::optional<Dimensions> dimensions_of(const Node& node, LocalIntervals locals)
 
 double element_count(const Dimensions& dimensions);
 
-/// The node as the root of an expression of its own, whose axes are these dimensions.
+/// The node as the root of an expression of its own, whose axes are these dimensions. The slots of its own loops must
+/// start at `outer_local_count` or later.
 Node over_axes(Node node, const Dimensions& dimensions, std::size_t outer_local_count);
 
 /// The index along each dimension, counted from 0.

@@ -19,25 +19,34 @@ struct Generator {
   const Node* term = nullptr;
 };
 
+bool is_zero(const Node& node) { return node.op == Op::constant && numeric::to_double(node.value) == 0; }
+
 std::optional<Generator> with_fixed_ranges(const Node& sum, LocalIntervals axes) {
   Generator generator{{axes.begin(), axes.end()}};
   const Node* clause = &sum.operands.front();
   for (; clause->op == Op::loop || clause->op == Op::filter; clause = &clause->operands.back()) {
-    const Node& first = clause->operands[0];
     if (clause->op == Op::filter) {
-      generator.conditions.push_back(first);
+      if (has_loop(clause->operands[0])) return std::nullopt;  // Its variable has the slot of a later loop's.
+      generator.conditions.push_back(clause->operands[0]);
       continue;
     }
-    // Runs are counted from the start, so only the stop may vary.
     const std::optional<Interval> values = interval_of_variable(*clause, generator.locals);
-    if (!values || !known_value(first) || clause->slot != generator.locals.size()) return std::nullopt;
-    if (const Node& stop = clause->operands[1]; !known_value(stop)) {
+    if (!values || clause->slot != generator.locals.size()) return std::nullopt;
+    const auto require = [&](std::string_view relation, const Node& bound) {
       const Node variable{.op = Op::local, .slot = clause->slot};
-      generator.conditions.push_back({Op::compare, Type::integer, 0, {variable, make_link("<", stop, 0)}});
+      generator.conditions.push_back({Op::compare, Type::integer, 0, {variable, make_link(relation, bound, 0)}});
+    };
+    if (!known_value(clause->operands[0])) {
+      if (values->size() > numeric::kShortestSummedRun) return std::nullopt;  // Runs are counted from the start.
+      require(">=", clause->operands[0]);
     }
+    if (!known_value(clause->operands[1])) require("<", clause->operands[1]);
     generator.locals.push_back(values);
     generator.depth *= values->size();
   }
+  // A term of 0 adds nothing, so `term if condition else 0` is a filter.
+  for (; clause->op == Op::select && is_zero(clause->operands[2]); clause = &clause->operands[1])
+    generator.conditions.push_back(clause->operands[0]);
   generator.term = clause;
   return generator;
 }
@@ -45,7 +54,7 @@ std::optional<Generator> with_fixed_ranges(const Node& sum, LocalIntervals axes)
 /// Whether the factor has at most 26 significant bits and a modest exponent, so that a product of two is exact.
 bool is_narrow(const Node& factor, LocalIntervals locals) {
   if (factor.type == Type::integer) {
-    const std::optional<Interval> values = interval_of(factor, locals);
+    const std::optional<Interval> values = interval_by_types(factor, locals);
     return values && values->low >= -(1 << 26) && values->high <= 1 << 26;
   }
   if (factor.op == Op::abs || factor.op == Op::negate || factor.op == Op::to_real)
@@ -55,7 +64,7 @@ bool is_narrow(const Node& factor, LocalIntervals locals) {
 
 /// Whether doubles hold every partial sum of an integer product.
 bool fits_doubles(const Node& product, const Generator& generator) {
-  const std::optional<Interval> terms = interval_of(product, generator.locals);
+  const std::optional<Interval> terms = interval_by_types(product, generator.locals);
   return terms &&
          std::max(-static_cast<double>(terms->low), static_cast<double>(terms->high)) * generator.depth < 0x1p52;
 }
@@ -84,7 +93,7 @@ std::optional<Factoring> factor(const Node& sum, LocalIntervals axes) {
   // |a * b| is |a| * |b|. The bound for `accumulate` has such sums.
   const bool takes_magnitudes = generator->term->op == Op::abs;
   const Node& product = takes_magnitudes ? generator->term->operands[0] : *generator->term;
-  if (product.op != Op::multiply || (sum.type == Type::integer && !fits_doubles(product, *generator)))
+  if (product.op != Op::multiply || (product.type == Type::integer && !fits_doubles(product, *generator)))
     return std::nullopt;
   const auto real_factor = [&](const Node& operand) {
     Node real = make_call("float", {operand}, operand.offset);

@@ -13,6 +13,9 @@ namespace {
 
 using numeric::Layout;
 using Shape = std::vector<std::uint64_t>;
+using Strides = std::vector<std::uint64_t>;  // By the slot of the variable that steps along them.
+
+constexpr LocalSet kLoopVariables = ~(local_bit(kFirstLoopSlot) - 1);
 
 /// A part gets a table if it would compute each of the table's elements this many times.
 constexpr double kFewestRepeats = 3;
@@ -20,12 +23,17 @@ constexpr double kFewestRepeats = 3;
 /// A product may have this many times the elements that are asked for.
 constexpr double kMostWaste = 4;
 
+/// A factor's table that is larger than this must serve enough rows of the other factor, or it would only cost memory.
+constexpr double kLargestSmallTable = 1 << 22;
+constexpr std::uint64_t kFewestUsesOfLargeTable = 16;
+
 /// A place in an expression, and how often it is reached.
 struct Context {
   std::vector<std::optional<Interval>> locals;
   std::vector<std::optional<Interval>> typical;  ///< One value from the middle of each interval.
   double visits = 1;                             ///< An estimate, for all elements together.
   bool is_conditional = false;
+  bool may_end_at_once = false;  ///< It is in an `any`.
 
   explicit Context(const Shape& shape) : locals(kFirstLoopSlot), typical(kFirstLoopSlot) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -43,10 +51,12 @@ struct Context {
       const std::optional<Int64> start = known_value(node.operands[0], typical);
       const std::optional<Int64> stop = known_value(node.operands[1], typical);
       const std::optional<Interval> values = interval_of_variable(node, locals);
-      inner.visits *= values && start && stop ? Interval{*start, *stop}.size() - 1 : kUsualIterations;
+      const bool is_known = values && start && stop && *start < *stop && !may_end_at_once;
+      inner.visits *= is_known ? Interval{*start, *stop - 1}.size() : kUsualIterations;
       inner.is_conditional |= !known_value(node.operands[0]) || !known_value(node.operands[1]);
       inner.set(node.slot, values);
     }
+    inner.may_end_at_once |= node.op == Op::any_over;
     const bool may_skip_later_operands = node.op == Op::select || node.op == Op::filter || node.op == Op::compare ||
                                          node.op == Op::logical_and || node.op == Op::logical_or;
     inner.is_conditional |=
@@ -69,9 +79,9 @@ Shape shape_of(const Dimensions& dimensions) {
 }
 
 /// The stride that a read has along each local variable. Empty unless each index is a variable and stays in range.
-std::optional<Shape> strides_of(const Node& read, const Layout& layout, LocalIntervals locals) {
+std::optional<Strides> strides_of_read(const Node& read, const Layout& layout, LocalIntervals locals) {
   if (read.operands.size() != layout.shape.size()) return std::nullopt;
-  Shape strides(locals.size());
+  Strides strides(locals.size());
   std::uint64_t stride = 1;
   for (std::size_t axis = layout.shape.size(); axis-- > 0; stride *= layout.shape[axis]) {
     const Node& index = read.operands[axis];
@@ -84,14 +94,37 @@ std::optional<Shape> strides_of(const Node& read, const Layout& layout, LocalInt
 }
 
 /// The strides of a table along the variables that are its dimensions.
-Shape strides_of(const Dimensions& dimensions, std::size_t local_count) {
-  Shape strides(local_count);
+Strides strides_of_table(const Dimensions& dimensions, std::size_t local_count) {
+  Strides strides(local_count);
   std::uint64_t stride = 1;
   for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension) {
     strides[dimension->index.slot] = stride;
     stride *= static_cast<std::uint64_t>(dimension->values.size());
   }
   return strides;
+}
+
+MatrixProduct::Matrix matrix_with(const Strides& strides, std::size_t row_slot, std::size_t column_slot) {
+  MatrixProduct::Matrix matrix{.row_stride = strides[row_slot], .column_stride = strides[column_slot]};
+  std::copy_n(strides.begin() + kFirstAxisSlot, numeric::kMaxAxes, matrix.batch_strides);
+  return matrix;
+}
+
+/// All of a product but its matrices.
+MatrixProduct sizes_of(const Factoring& factoring, const Shape& shape) {
+  MatrixProduct product{.rows = shape[factoring.row_axis],
+                        .columns = shape[factoring.column_axis],
+                        .has_exact_terms = factoring.has_exact_terms,
+                        .is_padded = factoring.is_padded};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis != factoring.row_axis && axis != factoring.column_axis) product.batch_shape[axis] = shape[axis];
+  }
+  const auto length_of = [&](std::size_t slot) { return static_cast<Uint64>(factoring.locals[slot].value().size()); };
+  std::uint64_t inner_terms = 1;  // For one iteration of the first loop.
+  for (std::size_t slot = kFirstLoopSlot + 1; slot < factoring.locals.size(); ++slot) inner_terms *= length_of(slot);
+  product.depth = length_of(kFirstLoopSlot) * inner_terms;
+  product.run_length = numeric::kShortestSummedRun * inner_terms;
+  return product;
 }
 
 class Hoister {
@@ -103,7 +136,7 @@ class Hoister {
 
   std::optional<Hoisting> run() && {
     Expression rest = expression_;
-    rest.root = rewrite(std::move(rest.root), Context(layouts_[rest.subject.value()]->shape));
+    rest.root = rewrite(std::move(rest.root), Context(rest.subject ? layouts_[*rest.subject]->shape : Shape()));
     if (tables_.empty()) return std::nullopt;
     record_locals(rest.root);
     return Hoisting{{tables_.begin(), tables_.end()}, std::move(rest), is_speculative_};
@@ -167,29 +200,19 @@ class Hoister {
     const std::optional<Factoring> factoring = factor(value, Context(shape).locals);
     if (!factoring) return std::nullopt;
     const LocalIntervals locals = factoring->locals;
-    const std::optional<Factor> left = plan_factor(factoring->left, locals);
-    const std::optional<Factor> right = plan_factor(factoring->right, locals);
-    const Dimensions axes = variables(~LocalSet{0}, locals.first(kFirstLoopSlot));
+    MatrixProduct product = sizes_of(*factoring, shape);
+    const std::optional<Factor> left = plan_factor(factoring->left, locals, product.columns);
+    const std::optional<Factor> right = plan_factor(factoring->right, locals, product.rows);
+    const Dimensions axes = variables(~kLoopVariables, locals);
     if (!left || !right || left->table_size() + right->table_size() + element_count(axes) > room_) return std::nullopt;
 
     Layout layout = reserve(ElementType::f64, shape);
-    const std::size_t row = kFirstAxisSlot + factoring->row_axis;
-    const std::size_t column = kFirstAxisSlot + factoring->column_axis;
-    const std::size_t depth = locals.size() - 1;  // A table's dimensions for several loops merge into this last one.
-    MatrixProduct product{.rows = shape[factoring->row_axis],
-                          .columns = shape[factoring->column_axis],
-                          .depth = 1,
-                          .has_exact_terms = factoring->has_exact_terms,
-                          .is_padded = factoring->is_padded};
-    product.left = matrix_in(buffer_of(*left, locals), left->strides, row, depth);
-    product.right = matrix_in(buffer_of(*right, locals), right->strides, column, depth);
-    product.result = matrix_in(layouts_.size(), strides_of(axes, locals.size()), row, column);
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (axis != factoring->row_axis && axis != factoring->column_axis) product.batch_shape[axis] = shape[axis];
-    }
-    for (const auto& loop : locals.subspan(kFirstLoopSlot)) product.depth *= static_cast<Uint64>(loop.value().size());
-    product.run_length =
-        product.depth / static_cast<Uint64>(locals[kFirstLoopSlot].value().size()) * numeric::kShortestSummedRun;
+    const std::size_t row_slot = kFirstAxisSlot + factoring->row_axis;
+    const std::size_t column_slot = kFirstAxisSlot + factoring->column_axis;
+    const std::size_t term_slot = locals.size() - 1;  // A table's dimensions for several loops merge into the last one.
+    product.left = matrix_in(buffer_of(*left, locals), left->strides, row_slot, term_slot);
+    product.right = matrix_in(buffer_of(*right, locals), right->strides, column_slot, term_slot);
+    product.result = matrix_with(strides_of_table(axes, locals.size()), row_slot, column_slot);
     is_speculative_ |= product.is_padded;
     return add_table(value, {std::move(layout), product});
   }
@@ -197,20 +220,22 @@ class Hoister {
   /// A factor of a product: an array that is used as it lies, or else a value that needs a table.
   struct Factor {
     const Node& value;
-    Shape strides;
+    Strides strides;
     Dimensions table{};
 
     [[nodiscard]] double table_size() const { return table.empty() ? 0 : element_count(table); }
   };
 
-  [[nodiscard]] std::optional<Factor> plan_factor(const Node& value, LocalIntervals locals) const {
+  [[nodiscard]] std::optional<Factor> plan_factor(const Node& value, LocalIntervals locals, std::uint64_t uses) const {
     const Node& read = value.op == Op::to_real ? value.operands[0] : value;
     if (read.op == Op::read_initial && locals.size() == kFirstLoopSlot + 1) {
-      if (auto strides = strides_of(read, *layouts_[read.slot], locals)) return Factor{read, std::move(*strides)};
+      if (auto strides = strides_of_read(read, *layouts_[read.slot], locals)) return Factor{read, std::move(*strides)};
     }
-    Dimensions table = variables(value.locals | ~(local_bit(kFirstLoopSlot) - 1), locals);
-    if (table.size() > numeric::kMaxAxes) return std::nullopt;
-    return Factor{value, strides_of(table, locals.size()), std::move(table)};
+    Dimensions table = variables(value.locals | kLoopVariables, locals);
+    if (table.size() > numeric::kMaxAxes ||
+        (element_count(table) > kLargestSmallTable && uses < kFewestUsesOfLargeTable))
+      return std::nullopt;
+    return Factor{value, strides_of_table(table, locals.size()), std::move(table)};
   }
 
   std::size_t buffer_of(const Factor& factor, LocalIntervals locals) {
@@ -231,11 +256,11 @@ class Hoister {
     return dimensions;
   }
 
-  [[nodiscard]] MatrixProduct::Matrix matrix_in(std::size_t buffer, const Shape& strides, std::size_t row_slot,
+  [[nodiscard]] MatrixProduct::Matrix matrix_in(std::size_t buffer, const Strides& strides, std::size_t row_slot,
                                                 std::size_t column_slot) const {
-    const ElementType type = buffer < layouts_.size() ? layouts_[buffer]->type : ElementType::f64;
-    MatrixProduct::Matrix matrix{buffer, type, strides[row_slot], strides[column_slot]};
-    std::copy_n(strides.begin() + kFirstAxisSlot, numeric::kMaxAxes, matrix.batch_strides);
+    MatrixProduct::Matrix matrix = matrix_with(strides, row_slot, column_slot);
+    matrix.buffer = buffer;
+    matrix.type = layouts_[buffer]->type;
     return matrix;
   }
 
@@ -273,8 +298,8 @@ class Hoister {
 
 std::optional<Hoisting> hoist(const Expression& expression, std::vector<const numeric::Layout*> layouts,
                               std::uint64_t most_bytes) {
-  if (!expression.has_loop() || !expression.subject || expression.is_recurrence ||
-      layouts[*expression.subject]->count == 0)
+  if (!expression.has_loop() || expression.is_recurrence ||
+      (expression.subject && layouts[*expression.subject]->count == 0))
     return std::nullopt;
   return Hoister(expression, std::move(layouts), most_bytes).run();
 }

@@ -83,19 +83,19 @@ class Interpreter {
   }
 
   template <typename Value>
-  static void fill(Values& result, Value value) {
-    assign_all(lanes_of<Value>(result), [value](std::size_t) { return value; });
+  static void fill(Values& result, LaneMask mask, Value value) {
+    assign(lanes_of<Value>(result), mask, [value](std::size_t) { return value; });
   }
 
   static void count_up(Values& result, Uint64 first) {
-    assign_all(result.integers, [first](std::size_t lane) { return Int(first + lane); });
+    assign(result.integers, kEveryLane, [first](std::size_t lane) { return Int(first + lane); });
   }
 
   /// Copies the lanes of the mask, and keeps the others.
   template <typename Value>
   static void blend(Values& result, LaneMask mask, const Lanes<Value>& from) {
     Lanes<Value>& into = lanes_of<Value>(result);
-    assign_all(into, [&into, &from, mask](std::size_t lane) {
+    assign(into, mask, [&into, &from, mask](std::size_t lane) {
       const Value kept = into[lane];
       const Value taken = from[lane];
       return is_active(mask, lane) ? taken : kept;
@@ -121,7 +121,7 @@ class Interpreter {
     numeric::Coordinates at = subject().coordinates_of(first);
     if (at[last] + LaneCount <= shape[last]) {  // The lanes share a row.
       for (std::size_t axis = 0; axis < last; ++axis) {
-        fill(locals_[kFirstAxisSlot + axis], Int(at[axis]));
+        fill(locals_[kFirstAxisSlot + axis], kEveryLane, Int(at[axis]));
         varying_ &= ~local_bit(kFirstAxisSlot + axis);
       }
       return count_up(locals_[kFirstAxisSlot + last], at[last]);
@@ -156,7 +156,7 @@ class Interpreter {
   void evaluate(const Node& node, LaneMask mask, Values& result) {
     if (is_uniform(node.locals) && mask != leader_of(mask) && node.op != Op::constant) {
       evaluate(node, leader_of(mask), result);
-      return visit_lanes(node.type, result, [&](const auto& lanes) { fill(result, lanes[first_lane(mask)]); });
+      return visit_lanes(node.type, result, [&](const auto& lanes) { fill(result, mask, lanes[first_lane(mask)]); });
     }
     switch (node.op) {
 #define CUBIN_CASE(name, spelling, arity, ...)                                             \
@@ -165,7 +165,7 @@ class Interpreter {
                              : apply_operator<Op::name, arity, Int>(node, mask, result);
       CUBIN_OPERATORS(CUBIN_CASE)
 #undef CUBIN_CASE
-      case Op::constant: return broadcast(node.value, result);
+      case Op::constant: return broadcast(node.value, mask, result);
       case Op::local: return void(result.integers = locals_[node.slot].integers);
       case Op::read_initial:
       case Op::read_final: return read(node, mask, result);
@@ -245,13 +245,13 @@ class Interpreter {
                   [&](std::size_t lane) { result[lane] = operate<Operator>(math, {}, a[lane]); });
   }
 
-  [[gnu::noinline]] void broadcast(const numeric::Number& number, Values& result) {
-    if (const auto* const real = std::get_if<double>(&number)) return fill(result, *real);
+  [[gnu::noinline]] void broadcast(const numeric::Number& number, LaneMask mask, Values& result) {
+    if (const auto* const real = std::get_if<double>(&number)) return fill(result, mask, *real);
     const auto& exact = std::get<numeric::Integer>(number);
     Int value = Int(exact.wrapped());
     if constexpr (kIsExact) value = exact;
     if constexpr (!kIsExact) math.require(exact == value);
-    fill(result, value);
+    fill(result, mask, value);
   }
 
   [[gnu::noinline]] void read(const Node& node, LaneMask mask, Values& result) {
@@ -260,9 +260,10 @@ class Interpreter {
     const std::uint8_t* const contents = node.op == Op::read_final ? buffer.final : buffer.initial;
     if (expression.is_recurrence && node.slot == expression.subject) require_earlier(node, mask, indexes);
     if (kIsExact && contents == nullptr && buffer.reader != nullptr)
-      return broadcast(buffer.reader->read(node.op == Op::read_final, indexes[0]), result);
+      return broadcast(buffer.reader->read(node.op == Op::read_final, indexes[0]), mask, result);
     if (!math.require(contents != nullptr) || (!kIsExact && math.has_stopped))
-      return broadcast(is_float(node.element) ? numeric::Number(1.0) : numeric::Integer(1), result);  // A placeholder.
+      return broadcast(is_float(node.element) ? numeric::Number(1.0) : numeric::Integer(1), mask,
+                       result);  // A placeholder.
 
     if (node.op == Op::read_final && buffer.unwritten != nullptr) {
       for_each_lane(mask, [&](std::size_t lane) {
@@ -270,35 +271,26 @@ class Interpreter {
         math.require(buffer.unwritten[indexes[lane]] == 0);
       });
     }
-    const Lanes<Uint64> bits = load(*buffer.layout, contents, indexes, mask);
-    numeric::with_constant_type(node.element, [&](auto type) {
-      if (is_float(type))
-        return assign_all(result.reals, [&bits, type](std::size_t lane) { return decode_float(type, bits[lane]); });
-      assign(result.integers, mask, math,
-             [&bits, type](Math& own, std::size_t lane) { return own.decode(type, bits[lane]); });
+    const Uint64 leading = indexes[first_lane(mask)];
+    const Uint64 start = leading - first_lane(mask);
+    const auto is_in_sequence = [&indexes, start](std::size_t lane) { return indexes[lane] == start + lane; };
+    if (start <= leading && start + LaneCount <= buffer.layout->count &&
+        lanes_where<LaneCount>(mask, is_in_sequence) == mask)
+      return load(node.element, contents, mask, result, [start](std::size_t lane) { return start + lane; });
+    load(node.element, contents, mask, result, [&indexes, mask, leading](std::size_t lane) {
+      const Uint64 own = indexes[lane];
+      return is_active(mask, lane) ? own : leading;
     });
   }
 
-  /// The bits of the elements at these indexes.
-  static Lanes<Uint64> load(const numeric::Layout& layout, const std::uint8_t* contents, const Lanes<Uint64>& indexes,
-                            LaneMask mask) {
-    const Uint64 leading = indexes[first_lane(mask)];
-    const Uint64 start = leading - first_lane(mask);
-    const bool is_contiguous = start <= leading && start + LaneCount <= layout.count &&
-                               lanes_where<LaneCount>(mask, [&indexes, start](std::size_t lane) {
-                                 return indexes[lane] == start + lane;
-                               }) == mask;
-    Lanes<Uint64> bits;
-    numeric::with_constant_size(layout.type, [&](auto type) {
-      if (is_contiguous)
-        return assign_all(bits, [=](std::size_t lane) { return load_element(type, contents, start + lane); });
-      assign_all(bits, [&indexes, mask, leading](std::size_t lane) {
-        const Uint64 own = indexes[lane];
-        return is_active(mask, lane) ? own : leading;
-      });
-      for (Uint64& each : bits) each = load_element(type, contents, each);
+  template <typename IndexOf>
+  void load(ElementType element, const std::uint8_t* contents, LaneMask mask, Values& result, IndexOf index_of) {
+    numeric::with_constant_type(element, [&](auto type) {
+      const auto bits = [=](std::size_t lane) { return load_element(type, contents, index_of(lane)); };
+      if (is_float(type))
+        return assign(result.reals, mask, [=](std::size_t lane) { return decode_float(type, bits(lane)); });
+      assign(result.integers, mask, math, [=](Math& own, std::size_t lane) { return own.decode(type, bits(lane)); });
     });
-    return bits;
   }
 
   /// A recurrence has only the elements before the first that is being computed.
@@ -319,21 +311,33 @@ class Interpreter {
   Lanes<Uint64> flat_indexes(const Node& node, LaneMask mask, Uint64 flat_limit, Values& scratch) {
     const numeric::Layout& layout = *buffers_[node.slot].layout;
     Lanes<Uint64> flat;
-    flat[0] = 0;  // gcc cannot tell that there is always an index.
+    bool has_lanes = false;
+    Uint64 common = 0;  // The part of uniform indexes that `flat` lacks so far.
+    const auto add = [&](const auto& offset) {
+      if (has_lanes) {
+        assign(flat, mask, [&flat, common, offset](std::size_t lane) { return flat[lane] + common + offset(lane); });
+      } else {
+        assign(flat, mask, [common, offset](std::size_t lane) { return common + offset(lane); });
+      }
+      has_lanes = true;
+      common = 0;
+    };
     for (std::size_t axis = 0; axis < node.operands.size(); ++axis) {
       const Uint64 size = node.operands.size() == 1 ? flat_limit : layout.shape[axis];
-      const Lanes<Int>& indexes = values_of(node.operands[axis], mask, scratch).integers;
+      Uint64 stride = 1;
+      for (std::size_t inner = axis + 1; inner < node.operands.size(); ++inner) stride *= layout.shape[inner];
+      const LaneMask own = is_uniform(node.operands[axis].locals) ? leader_of(mask) : mask;
+      const Lanes<Int>& indexes = values_of(node.operands[axis], own, scratch).integers;
       const auto is_inside = [&indexes, size](std::size_t lane) { return Math::is_index_below(indexes[lane], size); };
-      if (lanes_where<LaneCount>(mask, is_inside) != mask)
+      if (lanes_where<LaneCount>(own, is_inside) != own)
         fail(&node, [&] { return describe_bad_index(layout, node, axis, indexes[0]); });
-      if (axis == 0) {
-        assign_all(flat, [&indexes](std::size_t lane) { return Math::wrapped(indexes[lane]); });
+      if (own == leader_of(mask)) {
+        common += Math::wrapped(indexes[first_lane(mask)]) * stride;
       } else {
-        assign_all(flat, [&flat, &indexes, size](std::size_t lane) {
-          return flat[lane] * size + Math::wrapped(indexes[lane]);
-        });
+        add([&indexes, stride](std::size_t lane) { return Math::wrapped(indexes[lane]) * stride; });
       }
     }
+    if (!has_lanes || common != 0) add([](std::size_t) { return Uint64{0}; });
     return flat;
   }
 
@@ -357,7 +361,7 @@ class Interpreter {
       left_type = link.operands[0].type;
     }
     if (node.operands.size() > 2)
-      assign_all(result.integers, [holding](std::size_t lane) { return Int(is_active(holding, lane)); });
+      assign(result.integers, mask, [holding](std::size_t lane) { return Int(is_active(holding, lane)); });
   }
 
   [[gnu::noinline]] void short_circuit(const Node& node, LaneMask mask, Values& result) {
@@ -369,6 +373,7 @@ class Interpreter {
   [[gnu::noinline]] void select(const Node& node, LaneMask mask, Values& result) {
     const LaneMask chosen = true_lanes(node.operands[0], mask);
     if (chosen == 0) return evaluate(node.operands[2], mask, result);
+    if (has_few_lanes(chosen) && !has_few_lanes(mask)) result = {};  // Later loops read all lanes.
     evaluate(node.operands[1], chosen, result);
     evaluate_into(node.operands[2], mask & ~chosen, result);
   }

@@ -36,12 +36,10 @@ std::optional<Interval> combine(Op op, Interval a, Interval b) {
   }
 }
 
-}  // namespace
-
-std::optional<Interval> interval_of(const Node& node, LocalIntervals locals) {
+std::optional<Interval> find_interval(const Node& node, LocalIntervals locals, bool uses_types) {
   if (node.type != Type::integer) return std::nullopt;
-  if (is_read(node) || node.op == Op::integer_cast) return interval_of_type(node.element);
-  if (node.op == Op::compare || node.op == Op::logical_not) return Interval{0, 1};
+  if (uses_types && (is_read(node) || node.op == Op::integer_cast)) return interval_of_type(node.element);
+  if (uses_types && (node.op == Op::compare || node.op == Op::logical_not)) return Interval{0, 1};
   if (node.op == Op::local) return node.slot < locals.size() ? locals[node.slot] : std::nullopt;
   if (node.op == Op::constant) {
     const auto& exact = std::get<numeric::Integer>(node.value);
@@ -49,11 +47,21 @@ std::optional<Interval> interval_of(const Node& node, LocalIntervals locals) {
     return exact == value ? std::optional(Interval{value, value}) : std::nullopt;
   }
   if (node.op != Op::negate && node.operands.size() != 2) return std::nullopt;
-  const std::optional<Interval> a = interval_of(node.operands[0], locals);
+  const std::optional<Interval> a = find_interval(node.operands[0], locals, uses_types);
   if (!a) return std::nullopt;
   if (node.op == Op::negate) return combine(Op::subtract, {}, *a);
-  const std::optional<Interval> b = interval_of(node.operands[1], locals);
+  const std::optional<Interval> b = find_interval(node.operands[1], locals, uses_types);
   return b ? combine(node.op, *a, *b) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Interval> interval_of(const Node& node, LocalIntervals locals) {
+  return find_interval(node, locals, false);
+}
+
+std::optional<Interval> interval_by_types(const Node& node, LocalIntervals locals) {
+  return find_interval(node, locals, true);
 }
 
 std::optional<Int64> known_value(const Node& node, LocalIntervals locals) {

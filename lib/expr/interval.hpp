@@ -12,14 +12,17 @@ struct Interval {
   Int64 low = 0;
   Int64 high = 0;
 
-  [[nodiscard]] double size() const { return static_cast<double>(high) - static_cast<double>(low) + 1; }
+  [[nodiscard]] double size() const { return static_cast<double>(Uint64(high) - Uint64(low)) + 1; }
 };
 
 /// By slot. Empty for a variable that has no known bounds.
 using LocalIntervals = std::span<const std::optional<Interval>>;
 
-/// Contains every value that the node can have. Empty if no such interval is known.
+/// Contains every value that the node can have. Empty unless the node is arithmetic that cannot fail.
 std::optional<Interval> interval_of(const Node& node, LocalIntervals locals);
+
+/// The same for a node that may also read, cast or compare, and so fail. Those can give any value of their type.
+std::optional<Interval> interval_by_types(const Node& node, LocalIntervals locals);
 
 /// The node's value, if the intervals leave it only one.
 std::optional<Int64> known_value(const Node& node, LocalIntervals locals = {});

@@ -1,7 +1,7 @@
 // The loops of the host's interpreter, which holds a value for each of several lanes. A mask tells which are active.
 //
-// A loop with many active lanes computes all of them, because that vectorises. What an inactive lane holds and
-// computes is unspecified, and only active lanes can set flags.
+// A loop with few active lanes touches only those. Any other loop reads and writes all lanes, because that vectorises,
+// so its code must be safe for any values. What an inactive lane holds is unspecified, and it sets no flags.
 #pragma once
 
 #include <array>
@@ -14,6 +14,7 @@ namespace cubin::expr {
 
 using LaneMask = std::uint64_t;  ///< A bit for each lane.
 inline constexpr std::size_t kMostLanes = 64;
+inline constexpr LaneMask kEveryLane = ~LaneMask{0};
 
 inline constexpr auto kLaneBits = [] {
   std::array<LaneMask, kMostLanes> bits{};
@@ -31,19 +32,10 @@ void for_each_lane(LaneMask mask, const Visit& visit) {
   for (; mask != 0; mask &= mask - 1) visit(first_lane(mask));
 }
 
-/// Sets every lane of `result` to `compute(lane)`, which may read that same lane of `result`.
-template <typename Value, std::size_t Count, typename Compute>
-void assign_all(std::array<Value, Count>& result, const Compute& compute) {
-  if constexpr (Count == 1) {
-    result[0] = compute(0);
-  } else {
-    vectorized([&result, compute](auto) {
-      const Compute own = compute;  // The compiler can tell that no store changes a copy.
-      Value* const values = result.data();
-      CUBIN_SIMD()
-      for (std::size_t lane = 0; lane < Count; ++lane) values[lane] = own(lane);
-    });
-  }
+/// Whether the active lanes are quicker to compute one by one.
+constexpr bool has_few_lanes(LaneMask mask) {
+  for (int lane = 0; lane < 3; ++lane) mask &= mask - 1;
+  return mask == 0;
 }
 
 /// Sets the active lanes of `result` to `compute(math, lane)`, which may read that same lane of `result`.
@@ -51,16 +43,11 @@ template <typename Value, std::size_t Count, typename Math, typename Compute>
 void assign(std::array<Value, Count>& result, LaneMask mask, Math& math, const Compute& compute) {
   if constexpr (Count == 1) {
     result[0] = compute(math, 0);
+  } else if (has_few_lanes(mask)) {
+    for_each_lane(mask, [&](std::size_t lane) { result[lane] = compute(math, lane); });
   } else {
     vectorized([&result, mask, &math, compute](auto) {
-      constexpr int kMostSingleLanes = 6;
-      if (std::popcount(mask) <= kMostSingleLanes) {
-        std::array<Value, Count> sparse{};
-        for_each_lane(mask, [&](std::size_t lane) { sparse[lane] = compute(math, lane); });
-        result = sparse;
-        return;
-      }
-      const Compute own = compute;
+      const Compute own = compute;  // The compiler can tell that no store changes a copy.
       Value* const values = result.data();
       LaneMask stopped = 0;
       LaneMask dropped_nan = 0;
@@ -77,11 +64,32 @@ void assign(std::array<Value, Count>& result, LaneMask mask, Math& math, const C
   }
 }
 
-/// The active lanes for which the predicate holds. It must be safe to call for the others.
+/// The same for `compute(lane)`, which sets no flags.
+template <typename Value, std::size_t Count, typename Compute>
+void assign(std::array<Value, Count>& result, LaneMask mask, const Compute& compute) {
+  if constexpr (Count == 1) {
+    result[0] = compute(0);
+  } else if (has_few_lanes(mask)) {
+    for_each_lane(mask, [&](std::size_t lane) { result[lane] = compute(lane); });
+  } else {
+    vectorized([&result, compute](auto) {
+      const Compute own = compute;
+      Value* const values = result.data();
+      CUBIN_SIMD()
+      for (std::size_t lane = 0; lane < Count; ++lane) values[lane] = own(lane);
+    });
+  }
+}
+
+/// The active lanes for which the predicate holds.
 template <std::size_t Count, typename Predicate>
 LaneMask lanes_where(LaneMask mask, const Predicate& predicate) {
   if constexpr (Count == 1) {
     return mask != 0 && predicate(0) ? 1 : 0;
+  } else if (has_few_lanes(mask)) {
+    LaneMask found = 0;
+    for_each_lane(mask, [&](std::size_t lane) { found |= LaneMask{predicate(lane)} << lane; });
+    return found;
   } else {
     return mask & vectorized([predicate](auto) {
              LaneMask found = 0;

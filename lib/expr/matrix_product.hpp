@@ -13,7 +13,7 @@ namespace cubin::expr {
 struct MatrixProduct {
   /// Where a batch of matrices lies in an array. Strides count elements.
   struct Matrix {
-    std::uint64_t buffer = 0;
+    std::uint64_t buffer = 0;  ///< Only for a factor.
     numeric::ElementType type = numeric::ElementType::f64;
     std::uint64_t row_stride = 0;
     std::uint64_t column_stride = 0;  ///< For a factor, along k.

@@ -42,8 +42,10 @@ class Reduction {
     Lanes<Uint64> length;
     LaneMask leader = 0;  ///< 0 if the range is not uniform.
 
+    /// The lanes that count the iterations for these lanes.
     [[nodiscard]] LaneMask counting_for(LaneMask lanes) const { return leader != 0 ? leader : lanes; }
-    [[nodiscard]] LaneMask counted_by(LaneMask lanes) const { return leader != 0 && lanes != 0 ? ~LaneMask{0} : lanes; }
+    /// The reverse: the lanes for which these count.
+    [[nodiscard]] LaneMask counted_by(LaneMask lanes) const { return leader != 0 && lanes != 0 ? kEveryLane : lanes; }
     [[nodiscard]] Uint64 length_in(std::size_t lane) const { return length[leader != 0 ? first_lane(leader) : lane]; }
   };
 
@@ -92,7 +94,8 @@ class Reduction {
     const Lanes<Int>& start = interpreter_.values_of(loop.operands[0], mask, scratch[0]).integers;
     const Lanes<Int>& stop = interpreter_.values_of(loop.operands[1], mask, scratch[1]).integers;
     Range range;
-    range.step = interpreter_.values_of(loop.operands[2], mask, scratch[2]).integers;
+    const Lanes<Int>& step = interpreter_.values_of(loop.operands[2], mask, scratch[2]).integers;
+    assign(range.step, mask, [&step](std::size_t lane) { return step[lane]; });
     interpreter_.blamed = &loop.operands[2];
     interpreter_.varying_ |= local_bit(loop.slot);
     if (interpreter_.is_uniform(loop.operands[0].locals | loop.operands[1].locals | loop.operands[2].locals)) {
@@ -102,7 +105,7 @@ class Reduction {
     for_each_lane(range.counting_for(mask), [&](std::size_t lane) {
       range.length[lane] = math_.range_length(start[lane], stop[lane], range.step[lane]);
     });
-    variable(loop.slot) = start;
+    assign(variable(loop.slot), mask, [&start](std::size_t lane) { return start[lane]; });
     return range;
   }
 
@@ -129,7 +132,8 @@ class Reduction {
       mask &= math_.has_stopped ? 0 : ~decided;
       if (mask == 0) return decided;
       Lanes<Int>& values = variable(loop.slot);
-      assign_all(values, [&values, &range](std::size_t lane) { return Math::advance(values[lane], range.step[lane]); });
+      assign(values, mask,
+             [&values, &range](std::size_t lane) { return Math::advance(values[lane], range.step[lane]); });
     }
   }
 
@@ -142,7 +146,7 @@ class Reduction {
     interpreter_.blamed = &node_;
     LaneMask decided = 0;
     if constexpr (Total::kIsRounded) {  // It sets no flags, so inactive lanes can add zero, which vectorises.
-      assign_all(run_, [&sums = run_, &terms, mask](std::size_t lane) {
+      assign(run_, mask, [&sums = run_, &terms, mask](std::size_t lane) {
         const double term = terms[lane];
         return Total{sums[lane].value + (is_active(mask, lane) ? term : 0)};
       });
@@ -161,7 +165,7 @@ class Reduction {
   }
 
   /// Only the innermost loop can take turns. `all` and `any` then compute terms past the deciding one, so those must
-  /// be cheap.
+  /// cost no more than it.
   static bool is_quicker_in_turns(const Node& loop, const Range& range, LaneMask mask) {
     constexpr unsigned kMostTurns = 16;
     constexpr Uint64 kFewestTermsPerTurn = 4;
@@ -169,7 +173,11 @@ class Reduction {
     if (turns > kMostTurns || range.length_in(first_lane(mask)) < kFewestTermsPerTurn * turns) return false;
     const Node* body = &loop.operands[3];
     while (body->op == Op::filter) body = &body->operands[1];
-    return body->op != Op::loop && !(Total::kCanStopEarly && has_loop(loop.operands[3]));
+    const auto has_varying_range = [&](const Node& inner) {
+      return inner.op == Op::loop &&
+             (inner.operands[0].locals | inner.operands[1].locals | inner.operands[2].locals) != 0;
+    };
+    return body->op != Op::loop && !(Total::kCanStopEarly && contains(loop.operands[3], has_varying_range));
   }
 
   [[gnu::noinline]] LaneMask iterate_in_turns(const Node& loop, const Range& range, LaneMask mask) {
@@ -181,7 +189,7 @@ class Reduction {
     Lanes<Int> next = variable(loop.slot);
     LaneMask decided = 0;
     for_each_lane(mask, [&](std::size_t lane) {
-      for (const auto& [slot, values] : outer) Interpreter::fill(interpreter_.locals_[slot], values[lane]);
+      for (const auto& [slot, values] : outer) Interpreter::fill(interpreter_.locals_[slot], kEveryLane, values[lane]);
       const Uint64 length = range.length_in(lane);
       if (!add_terms(loop, Uint64(next[lane]), Uint64(range.step[lane]), length, run_[lane]))
         decided |= kLaneBits[lane];
@@ -197,7 +205,7 @@ class Reduction {
   bool add_terms(const Node& loop, Uint64 start, Uint64 step, Uint64 length, Total& total) {
     for (Uint64 done = 0; done < length && !math_.has_stopped; done += kMostLanes) {
       interpreter_.count_step();
-      assign_all(variable(loop.slot), [=](std::size_t lane) { return Int(start + (done + lane) * step); });
+      assign(variable(loop.slot), kEveryLane, [=](std::size_t lane) { return Int(start + (done + lane) * step); });
       const bool had_dropped_nan = math_.has_dropped_nan;
       LaneMask mask = numeric::low_bits(static_cast<int>(std::min<Uint64>(length - done, kMostLanes)));
       const Node& term = after_filters(loop.operands[3], mask);

@@ -74,7 +74,8 @@ auto* widest_version(Code /*code*/) {
 /// Calls the widest version of `work(target)`.
 template <typename Work>
 auto vectorized(const Work& work) {
-  return widest_version<const Work&>([](auto target, const Work& code) { return code(target); })(work);
+  static auto* const version = widest_version<const Work&>([](auto target, const Work& code) { return code(target); });
+  return version(work);
 }
 
 }  // namespace cubin

@@ -32,6 +32,13 @@ PRODUCTS = [
     "sum(a[i0, j + k] * b[4 * j + k, i1] for j in range(4) for k in range(4) if j != k)",
     "sum(x[i0, k] * v[k, i1] for k in range(i0 + 1))",
     "sum(x[i0, k] * v[k, i1] for k in range(N) if k >= i1 if x[i0, k] > 0)",
+    "sum(x[i0, k] * v[k, i1] for k in range(max(0, i0 - 5), i0 + 1))",
+    "sum(a[i0, k] * b[k, i1] if k % 3 and k < i1 else 0 for k in range(K))",
+    "sum(p[i0, k] * q[k, i1] if k != i0 else 0.0 for k in range(K))",
+    "sum(a[i0, j % 4] * b[j % 4, i1] for j in range(2**60, 2**60 + 5))",
+    # The variable of the inner generator has the slot of another.
+    "sum(a[i0, k + j] * b[j, i1] for k in range(4) if any(p[k, t] > 60 for t in range(4)) for j in range(4))",
+    "sum(a[i0, k] * b[k, i1] for k in range(min(K, sum(p[i0, t] > 0 for t in range(K)))))",
     # These would be wrong if their tables were kept.
     "sum(x[i0, k] * odd[k, i1] for k in range(i0))",
     "sum(a[i0 - 1, k] * b[k, i1] for k in range(K)) if i0 else 0",
@@ -133,6 +140,7 @@ def test_sums_keep_their_order(both_ways, shape, left, right, text):
     [
         ("sum(a[i0, k] * b[k, i1] for k in range(K + 1))", "computing y[0, 0]"),
         ("x[i] + sum(x[i0 + 1, k] for k in range(N))", "computing y[20, 0]"),
+        ("sum(a[i0, k] * b[k, i1] for k in range(p[i0 + 1, 0] % 1, K))", "computing y[20, 0]"),
         ("x[i + 1] + sum(x[i0, k] for k in range(N))", "computing y[20, 36]"),
     ],
 )
@@ -155,6 +163,14 @@ def test_terms_past_the_deciding_one_drop_no_nan(tool):
     buffers = {"x": buffer("f32", 50, init="nan if i == 30 else i")}
     spec = kernel("", "", buffers, args=[], top={"assert": "any(final.x[k] > 9 for k in range(50))"})
     assert "NaN" not in tool.reported("run", spec, "--device", "cpu").expect(0).text
+
+
+@pytest.mark.parametrize(("wrong", "code"), [(-1, 0), (500, 1)])
+def test_an_assertion_may_have_tables(tool, wrong, code):
+    buffers = {**INPUTS, "y": buffer("f64", [ROWS, COLUMNS], init=f"{PRODUCT} + (i == {wrong})")}
+    claim = "all(final.y[r, c] == sum(a[r, k] * b[k, c] for k in range(K)) for r in range(M) for c in range(N))"
+    spec = kernel("", "", buffers, args=[], top={"vars": {"M": ROWS, "N": COLUMNS, "K": DEPTH}, "assert": claim})
+    tool.reported("run", spec, "--device", "cpu").expect(code)
 
 
 def test_an_unknown_instruction_set_is_refused(tool, monkeypatch):
