@@ -87,8 +87,9 @@ class Interpreter {
     assign(lanes_of<Value>(result), mask, [value](std::size_t) { return value; });
   }
 
-  static void count_up(Values& result, Uint64 first) {
-    assign(result.integers, kEveryLane, [first](std::size_t lane) { return Int(first + lane); });
+  void count_up(std::size_t slot, Uint64 first) {
+    counting_ |= unshared_bit(slot);
+    assign(locals_[slot].integers, kEveryLane, [first](std::size_t lane) { return Int(first + lane); });
   }
 
   /// Copies the lanes of the mask, and keeps the others.
@@ -114,7 +115,8 @@ class Interpreter {
   void set_indexes(Uint64 first) {
     first_ = first;
     varying_ = ~LocalSet{0};
-    count_up(locals_[kFlatIndexSlot], first);
+    counting_ = 0;
+    count_up(kFlatIndexSlot, first);
     if (!expression.uses_axes || subject().shape.empty()) return;
     const std::vector<Uint64>& shape = subject().shape;
     const std::size_t last = shape.size() - 1;
@@ -124,7 +126,7 @@ class Interpreter {
         fill(locals_[kFirstAxisSlot + axis], kEveryLane, Int(at[axis]));
         varying_ &= ~local_bit(kFirstAxisSlot + axis);
       }
-      return count_up(locals_[kFirstAxisSlot + last], at[last]);
+      return count_up(kFirstAxisSlot + last, at[last]);
     }
     for (std::size_t lane = 0; lane < LaneCount; ++lane) {
       for (std::size_t axis = 0; axis <= last; ++axis) locals_[kFirstAxisSlot + axis].integers[lane] = Int(at[axis]);
@@ -256,9 +258,13 @@ class Interpreter {
 
   [[gnu::noinline]] void read(const Node& node, LaneMask mask, Values& result) {
     const BufferView& buffer = buffers_[node.slot];
-    const Lanes<Uint64> indexes = flat_indexes(node, mask, buffer.layout->count, result);
+    // The first and the last of adjacent elements tell whether all are in range.
+    const bool is_adjacent =
+        reads_adjacent_elements(node) && (node.op == Op::read_initial || buffer.unwritten == nullptr);
+    const LaneMask indexed = is_adjacent ? leader_of(mask) | std::bit_floor(mask) : mask;
+    Lanes<Uint64> indexes = flat_indexes(node, indexed, buffer.layout->count, result);
     const std::uint8_t* const contents = node.op == Op::read_final ? buffer.final : buffer.initial;
-    if (expression.is_recurrence && node.slot == expression.subject) require_earlier(node, mask, indexes);
+    if (expression.is_recurrence && node.slot == expression.subject) require_earlier(node, indexed, indexes);
     if (kIsExact && contents == nullptr && buffer.reader != nullptr)
       return broadcast(buffer.reader->read(node.op == Op::read_final, indexes[0]), mask, result);
     if (!math.require(contents != nullptr) || (!kIsExact && math.has_stopped))
@@ -274,13 +280,29 @@ class Interpreter {
     const Uint64 leading = indexes[first_lane(mask)];
     const Uint64 start = leading - first_lane(mask);
     const auto is_in_sequence = [&indexes, start](std::size_t lane) { return indexes[lane] == start + lane; };
-    if (start <= leading && start + LaneCount <= buffer.layout->count &&
-        lanes_where<LaneCount>(mask, is_in_sequence) == mask)
+    const bool has_room = start <= leading && start + LaneCount <= buffer.layout->count;
+    if (has_room && (is_adjacent || lanes_where<LaneCount>(mask, is_in_sequence) == mask))
       return load(node.element, contents, mask, result, [start](std::size_t lane) { return start + lane; });
+    if (is_adjacent) assign(indexes, mask, [start](std::size_t lane) { return start + lane; });
     load(node.element, contents, mask, result, [&indexes, mask, leading](std::size_t lane) {
       const Uint64 own = indexes[lane];
       return is_active(mask, lane) ? own : leading;
     });
+  }
+
+  [[nodiscard]] bool reads_adjacent_elements(const Node& read) const {
+    return LaneCount > 1 && is_counting(read.operands.back()) &&
+           std::all_of(read.operands.begin(), read.operands.end() - 1,
+                       [&](const Node& index) { return is_uniform(index.locals); });
+  }
+
+  /// Whether the integer is one greater in each lane than in the lane before.
+  [[nodiscard]] bool is_counting(const Node& node) const {
+    if (node.op == Op::local) return (counting_ & local_bit(node.slot)) != 0;
+    if (node.op != Op::add && node.op != Op::subtract) return false;
+    const Node& a = node.operands[0];
+    const Node& b = node.operands[1];
+    return is_uniform(b.locals) ? is_counting(a) : node.op == Op::add && is_uniform(a.locals) && is_counting(b);
   }
 
   template <typename IndexOf>
@@ -406,8 +428,9 @@ class Interpreter {
 
   std::span<const BufferView> buffers_;
   std::vector<Values> locals_;
-  Uint64 first_ = 0;      ///< The element of lane 0.
-  LocalSet varying_ = 0;  ///< The local variables that may differ between active lanes.
+  Uint64 first_ = 0;       ///< The element of lane 0.
+  LocalSet varying_ = 0;   ///< The local variables that may differ between active lanes.
+  LocalSet counting_ = 0;  ///< Those that are one greater in each lane than in the lane before.
   std::uint32_t steps_ = 0;
 };
 

@@ -182,6 +182,7 @@ class Reduction {
 
   [[gnu::noinline]] LaneMask iterate_in_turns(const Node& loop, const Range& range, LaneMask mask) {
     const LocalSet varying = std::exchange(interpreter_.varying_, local_bit(loop.slot));
+    const LocalSet counting = interpreter_.counting_;
     std::vector<std::pair<std::size_t, Lanes<Int>>> outer;  // The variables that the loop reads, as they were.
     for (std::size_t slot = 0; slot < loop.slot; ++slot) {
       if ((loop.operands[3].locals & local_bit(slot)) != 0) outer.emplace_back(slot, variable(slot));
@@ -198,11 +199,13 @@ class Reduction {
     for (const auto& [slot, values] : outer) variable(slot) = values;
     variable(loop.slot) = next;
     interpreter_.varying_ = varying;
+    interpreter_.counting_ = counting;
     return decided;
   }
 
   /// One lane's turn. Returns false if a term decided the result.
   bool add_terms(const Node& loop, Uint64 start, Uint64 step, Uint64 length, Total& total) {
+    interpreter_.counting_ = step == 1 ? unshared_bit(loop.slot) : 0;
     for (Uint64 done = 0; done < length && !math_.has_stopped; done += kMostLanes) {
       interpreter_.count_step();
       assign(variable(loop.slot), kEveryLane, [=](std::size_t lane) { return Int(start + (done + lane) * step); });
