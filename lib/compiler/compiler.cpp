@@ -8,6 +8,7 @@
 #include "compiler/nvcc_flags.hpp"
 #include "compiler/nvrtc_library.hpp"
 #include "compiler/nvrtc_program.hpp"
+#include "compiler/snapshot.hpp"
 #include "support/input_file.hpp"
 #include "support/text.hpp"
 
@@ -25,10 +26,13 @@ Output compile_or_find(const Request& request, bool is_for_amd) {
     output = decode_output(*stored);
     output.is_from_cache = true;
   } else {
+    const auto start = std::chrono::system_clock::now();
     output = is_for_amd ? compile_with_hiprtc(request) : compile_with_nvrtc(request);
     const Installation& used = is_for_amd ? hiprtc().installation : nvrtc().installation;
     // If a header changed during the compilation, the code matches neither its old key nor its new one.
-    if (cache.is_enabled() && fingerprint_of(request, used, headers).key == fingerprint.key)
+    const auto is_new = [start](const std::string& path) { return has_changed_since(path, start); };
+    if (cache.is_enabled() && fingerprint_of(request, used, headers).key == fingerprint.key &&
+        std::ranges::none_of(fingerprint.files, is_new))
       cache.store(fingerprint.key, encode_output(output));
   }
   output.included_files = std::move(fingerprint.files);

@@ -99,22 +99,28 @@ bool all_still_hold(const std::vector<std::string_view>& records) {
   return holds;
 }
 
-}  // namespace
-
+/// The latest moment at which the file's last change can have been made.
 std::chrono::system_clock::time_point change_time_of(const struct stat& status) {
   const bool has_only_seconds = status.st_ctim.tv_nsec == 0;
   return std::chrono::system_clock::from_time_t(status.st_ctim.tv_sec) +
          (has_only_seconds ? std::chrono::seconds(1) : std::chrono::nanoseconds(status.st_ctim.tv_nsec));
 }
 
-Snapshot::Seen& Snapshot::see(const std::string& path) {
+}  // namespace
+
+bool has_changed_since(const std::string& path, std::chrono::system_clock::time_point time) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && change_time_of(status) >= time;
+}
+
+Snapshot::Seen& Snapshot::entry_for(const std::string& path) {
   const auto [entry, is_new] = seen_.try_emplace(path);
   if (struct stat status{}; is_new && ::stat(path.c_str(), &status) == 0) entry->second.status = status;
   return entry->second;
 }
 
 std::optional<struct stat> Snapshot::look_at(const std::string& path) {
-  if (seen_.contains(path) || !has_no_entry(path)) return see(path).status;
+  if (seen_.contains(path) || !has_no_entry(path)) return entry_for(path).status;
   // The first missing step of the path stands for everything below it.
   const auto directory_of = [](const std::filesystem::path& of) {
     return of.has_parent_path() ? of.parent_path() : ".";
@@ -122,12 +128,12 @@ std::optional<struct stat> Snapshot::look_at(const std::string& path) {
   std::filesystem::path missing = path;
   while (missing.has_parent_path() && !seen_.contains(missing.parent_path()) && has_no_entry(missing.parent_path()))
     missing = missing.parent_path();
-  const bool is_new = see(directory_of(missing)).absent_names.insert(missing.filename()).second;
+  const bool is_new = entry_for(directory_of(missing)).absent_names.insert(missing.filename()).second;
   if (is_new && !has_no_entry(missing)) distrust();  // It appeared just before its directory was looked at.
   return std::nullopt;
 }
 
-bool Snapshot::shows_changes(const std::string& path, const struct stat& status) const {
+bool Snapshot::would_show_a_change(const std::string& path, const struct stat& status) const {
   struct statfs system {};
   return change_time_of(status) + kSettlingTime < start_ && ::statfs(path.c_str(), &system) == 0 &&
          std::ranges::count(kWithoutChangeTime, static_cast<std::uint32_t>(system.f_type)) == 0;
@@ -138,7 +144,7 @@ std::optional<std::string> Snapshot::encode() const {
   std::vector<std::string> records;
   for (const auto& [path, seen] : seen_) {
     Stamp stamp = stamp_of(seen.status);
-    if (seen.status && !shows_changes(path, *seen.status)) {
+    if (seen.status && !would_show_a_change(path, *seen.status)) {
       if (!S_ISDIR(seen.status->st_mode)) return std::nullopt;
       stamp.version = {.size = -1};  // It matches nothing, so the absent names are always looked up.
     }

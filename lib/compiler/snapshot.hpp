@@ -30,8 +30,8 @@ class Snapshot {
     std::set<std::string> absent_names{};  ///< In a directory.
   };
 
-  Seen& see(const std::string& path);
-  [[nodiscard]] bool shows_changes(const std::string& path, const struct stat& status) const;
+  Seen& entry_for(const std::string& path);
+  [[nodiscard]] bool would_show_a_change(const std::string& path, const struct stat& status) const;
 
   std::map<std::string, Seen> seen_;
   bool is_trusted_ = true;
@@ -42,7 +42,7 @@ class Snapshot {
 std::string remembered(const Cache& cache, const std::string& key,
                        const std::function<std::string(Snapshot&)>& compute);
 
-/// The latest moment at which the file's last change can have been made.
-std::chrono::system_clock::time_point change_time_of(const struct stat& status);
+/// Whether the file may have changed at or after that time, even if it has its old contents again.
+bool has_changed_since(const std::string& path, std::chrono::system_clock::time_point time);
 
 }  // namespace cubin::compiler

@@ -70,12 +70,12 @@ void ModuleCache::share_through(SharedMemo& memo) {
   triton_.share_through(memo);
 }
 
-// Within a spec, two spellings must be one module, with one set of variables. Another spec's spelling is not used,
-// since messages would then depend on which specs this worker was given.
-const InputFile& ModuleCache::file_at(const std::string& path, const spec::Spec& spec) {
+// Within a case, two spellings must be one module, with one set of variables. Another case's spelling is not used: a
+// link's folder has headers of its own, and messages would depend on which cases this worker was given.
+const InputFile& ModuleCache::file_at(const std::string& path, const Subject& subject) {
   std::error_code unresolved;
-  const fs::path real_path = fs::canonical(path, unresolved);
-  const std::string& spelling = unresolved ? path : spellings_.try_emplace({spec.path, real_path}, path).first->second;
+  const std::array<std::string, 3> key{subject.spec.path, subject.chosen.name, fs::canonical(path, unresolved)};
+  const std::string& spelling = unresolved ? path : spellings_.try_emplace(key, path).first->second;
   return files_.try_emplace(spelling, spelling).first->second;
 }
 
@@ -86,12 +86,6 @@ std::vector<std::string> ModuleCache::build_options(const spec::Module& module, 
   return in_context(module.database->where.text(), [&] {
     return build_options_.get(key, [&] { return std::apply(toolchain::options_from_database, key); });
   });
-}
-
-SourceRequest ModuleCache::request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope,
-                                       const Target& target) {
-  const auto path = module.path ? std::optional(file_at(scope.path(*module.path), spec).path()) : std::nullopt;
-  return source_request(module, path, build_options(module, scope, target), spec, scope, target.device);
 }
 
 ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, const Subject& subject,
@@ -106,7 +100,9 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
   for (const spec::Case* sibling : subject.siblings) {
     try {
       Scope scope(subject.spec, *sibling, target.device);
-      const SourceRequest request = request_for(module, subject.spec, scope, target);
+      const auto path = module.path ? std::optional(scope.path(*module.path)) : std::nullopt;
+      const SourceRequest request =
+          source_request(module, path, build_options(module, scope, target), subject.spec, scope, target.device);
       std::vector<std::string>& kernels =
           distinct.try_emplace(request.key(), Sibling{request, {}}).first->second.kernels;
       for (const std::string& kernel : kernels_launched_from(module, subject.spec, scope)) {
@@ -157,9 +153,11 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
 
 std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, const Subject& subject, Scope& scope,
                                                 const Target& target) {
+  std::optional<std::string> path;
   if (module.path) {
-    const std::string path = scope.path(*module.path);
-    const InputFile& file = *in_context(module.where.text(), [&] { return &file_at(path, subject.spec); });
+    path = scope.path(*module.path);
+    const InputFile& file = *in_context(module.where.text(), [&] { return &file_at(*path, subject); });
+    path = file.path();
     if (!is_source(file)) {
       refuse_source_keys(module, file.path());
       return in_context(formatted("{}: {}", module.where.text(), file.path()), [&] {
@@ -168,7 +166,8 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
       });
     }
   }
-  const SourceRequest request = request_for(module, subject.spec, scope, target);
+  const SourceRequest request =
+      source_request(module, path, build_options(module, scope, target), subject.spec, scope, target.device);
   const std::optional<SourceRequest> together = with_siblings(request, module, subject, target);
   return in_context(module.where.text(), [&] {
     if (!together) return compile(request, module, target);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <set>
 
 #include "plan/module.hpp"
@@ -35,9 +36,8 @@ class ModuleCache {
   /// For each request's key, the template instances that are compiled together with it.
   using Batches = std::map<Key, std::shared_ptr<const std::set<std::string>>>;
 
-  const InputFile& file_at(const std::string& path, const spec::Spec& spec);
+  const InputFile& file_at(const std::string& path, const Subject& subject);
   std::vector<std::string> build_options(const spec::Module& module, Scope& scope, const Target& target);
-  SourceRequest request_for(const spec::Module& module, const spec::Spec& spec, Scope& scope, const Target& target);
   Batches batch_siblings(const spec::Module& module, const Subject& subject, const Target& target);
   std::optional<SourceRequest> with_siblings(SourceRequest request, const spec::Module& module, const Subject& subject,
                                              const Target& target);
@@ -45,7 +45,7 @@ class ModuleCache {
 
   SharedMemo* shared_ = nullptr;
   std::map<std::string, InputFile> files_;
-  std::map<std::pair<std::string, std::string>, std::string> spellings_;  // For a spec's path and a real path.
+  std::map<std::array<std::string, 3>, std::string> spellings_;  // For a spec, a case and a real path.
   Memo<std::tuple<std::string, std::string, bool>, std::shared_ptr<const Module>> from_images_;
   Memo<std::tuple<std::string, std::string, bool>, std::vector<std::string>> build_options_;
   Memo<Key, std::shared_ptr<const Module>> from_source_;

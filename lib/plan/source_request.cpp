@@ -21,8 +21,9 @@ std::string architecture_to_compile_for(const device::Properties& device) {
 }  // namespace
 
 std::vector<std::string> SourceRequest::key() const {
-  std::vector<std::string> key{joined(name_expressions, "\n"), name, source, architecture,
-                               std::to_string(static_cast<int>(compiler))};
+  std::vector<std::string> key{
+      joined(name_expressions, "\n"), name, source, architecture, std::to_string(static_cast<int>(compiler)),
+      is_batch ? "batch" : ""};
   key.insert(key.end(), options.begin(), options.end());
   return key;
 }

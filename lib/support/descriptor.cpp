@@ -1,5 +1,6 @@
 #include "support/descriptor.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -38,6 +39,13 @@ void Descriptor::write(ByteView bytes) const {
 
 void Descriptor::close() {
   if (::close(std::exchange(number_, -1)) != 0) refuse("cannot write: {}", errno_text());
+}
+
+void reserve_standard_descriptors() {
+  if (::fcntl(STDIN_FILENO, F_GETFD) < 0) ::open("/dev/null", O_WRONLY);
+  for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(number, F_GETFD) < 0) ::open("/dev/full", O_RDONLY);  // Writing to /dev/stdout must fail too.
+  }
 }
 
 }  // namespace cubin

@@ -37,4 +37,7 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// Fills any closed standard descriptor with one that refuses every use, so that no file of ours gets its number.
+void reserve_standard_descriptors();
+
 }  // namespace cubin

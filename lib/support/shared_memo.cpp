@@ -82,7 +82,8 @@ void SharedMemo::add(const std::string& key, std::string_view text, std::int64_t
   const auto write = [this](ByteView bytes, std::uint64_t offset) {
     return ::pwrite(file_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) == std::ssize(bytes);
   };
-  const std::string whole = std::string(as_text(bytes_of(Record{key.size(), text.size(), error_kind}))) + key += text;
+  std::string whole(as_text(bytes_of(Record{key.size(), text.size(), error_kind})));
+  whole.append(key).append(text);
   const ByteLock lock(file_, kEndLock, /*waits=*/true);
   const std::uint64_t offset = end();
   if (write(as_bytes(whole), offset)) write(bytes_of(offset + whole.size()), 0);

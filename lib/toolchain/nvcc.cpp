@@ -7,6 +7,7 @@
 #include "compiler/installation.hpp"
 #include "compiler/rejection.hpp"
 #include "support/environment.hpp"
+#include "support/text.hpp"
 #include "toolchain/header_dependencies.hpp"
 #include "toolchain/nvcc_command.hpp"
 #include "toolchain/nvcc_source.hpp"
@@ -112,7 +113,11 @@ compiler::Output NvccCompilation::run() const {
     words.insert(words.begin(), nvcc_);
     const Workspace::Outcome outcome = workspace.run(words, workspace.path());
     const std::string printed = without_main_file(outcome.log);
-    const auto is_said = [&](const char* fault) { return printed.find(fault) != std::string::npos; };
+    const auto is_said = [lines = split(printed, '\n')](const char* fault) {  // Indented lines quote the source.
+      return std::ranges::any_of(lines, [&](const std::string& line) {
+        return !line.starts_with(' ') && line.find(fault) != std::string::npos;
+      });
+    };
     if (outcome.exit_code == 0) return void(log += printed + "\n");
     const std::string cannot = formatted("{} cannot compile for {} here:\n{}", nvcc_, options_.architecture, printed);
     if (outcome.exit_code == kExitCodeIfKilled || std::ranges::any_of(kShortages, is_said)) throw Shortage(cannot);

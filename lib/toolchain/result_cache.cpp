@@ -18,11 +18,6 @@ namespace {
 using compiler::decode_texts;
 using compiler::encode_texts;
 
-bool has_changed_since(const std::string& path, std::chrono::system_clock::time_point time) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && compiler::change_time_of(status) >= time;
-}
-
 /// A large program or library is identified by its size and time instead of being hashed.
 std::string hash_of_files(const Dependencies& dependencies, compiler::Snapshot& snapshot) {
   constexpr std::size_t kMaxHashedBytes = std::size_t{8} << 20;
@@ -78,7 +73,7 @@ std::optional<ResultCache::Entry> ResultCache::find() const {
 void ResultCache::store(const Entry& entry) const {
   const auto& [files, probes, variables] = entry.dependencies;
   const std::optional<std::string> key = cache_.is_enabled() ? key_for(entry.dependencies) : std::nullopt;
-  const auto is_new = [this](const std::string& path) { return has_changed_since(path, start_); };
+  const auto is_new = [this](const std::string& path) { return compiler::has_changed_since(path, start_); };
   if (!key || std::any_of(files.begin(), files.end(), is_new) || std::any_of(probes.begin(), probes.end(), is_new))
     return;
   cache_.store(*key, entry.result);

@@ -61,6 +61,7 @@ class Supervisor {
   [[nodiscard]] std::size_t count_busy(std::size_t first_slot = 0) const {
     return std::ranges::count_if(std::span(slots_).subspan(first_slot), &Slot::is_busy);
   }
+  [[nodiscard]] bool has_usable_helper() const { return usable_slots_ > supervision_.device_count; }
   [[nodiscard]] bool has_busy_helper() const { return count_busy(supervision_.device_count) != 0; }
   [[nodiscard]] bool has_new_case() const { return next_new_ < supervision_.case_count; }
 
@@ -71,7 +72,7 @@ class Supervisor {
   }
 
   [[nodiscard]] Mode mode_for(std::size_t index) const {
-    const bool may_get_help = is_helper(usable_slots_ - 1) && (has_new_case() || !supervision_.is_on_gpu);
+    const bool may_get_help = has_usable_helper() && (has_new_case() || !supervision_.is_on_gpu);
     const bool is_next = solitary_.empty() && (postponed_.empty() || *postponed_.begin() > index);
     if (!may_get_help && !has_busy_helper() && is_next) return Mode::alone;
     return supervision_.keeps_order && supervision_.keeps_order(index) ? Mode::compile : Mode::shared;
@@ -125,9 +126,12 @@ class Supervisor {
       }
     } catch (const Shortage&) {
       if (number == 0 && assignment.mode == Mode::alone) throw;
-      // Go on with the workers before it. The first gets another try when the helpers are gone.
-      usable_slots_ = std::clamp<std::size_t>(number, 1, usable_slots_);
-      if (!only_compiles(number)) (number == 0 ? solitary_ : postponed_).insert(assignment.index);
+      usable_slots_ = std::clamp<std::size_t>(number, 1, usable_slots_);  // Go on with the workers before it.
+      if (number == 0) {
+        solitary_.insert(assignment.index);  // It gets another try when the helpers are gone.
+      } else if (!only_compiles(number)) {
+        postponed_.insert(assignment.index);
+      }
       return;
     }
     slot.assignment = assignment;

@@ -5,7 +5,7 @@
 // Each device has a main worker. Helpers run other cases beside it or, for a GPU, only compile them ahead of it. They
 // must not change a verdict, although they compete for cores, memory and processes. So a result that a lack of those
 // could explain is dropped, and the case runs again alone: in the main worker, once all earlier cases have ended, and
-// with no helper alive. That is just how it would run without helpers.
+// with no helper alive.
 #pragma once
 
 #include "support/interruption.hpp"

@@ -24,7 +24,7 @@ struct Assignment {
   enum class Mode : std::uint8_t {
     alone,    ///< No helper works until the case has ended.
     shared,   ///< Helpers may work meanwhile.
-    compile,  ///< Only compile what it needs. The result is ignored.
+    compile,  ///< Only compile what it needs, for a GPU or because it must run alone. The result is ignored.
   };
 
   std::size_t index = 0;

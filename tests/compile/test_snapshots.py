@@ -3,6 +3,7 @@
 import ctypes
 import os
 import shutil
+import threading
 import time
 
 import pytest
@@ -101,3 +102,16 @@ def test_unchanged_headers_are_not_read(settled):
         os.utime(header)
         compile_ptx(tool, "nvrtc").expect(0, "From the cache")
         assert openings.read()
+
+
+def test_code_is_not_cached_if_a_header_changed_while_it_compiled(tool):
+    """The header may have held something else for a moment, though it is the same before and after."""
+    header = tool.write("first.h", OLD)
+    tool.write("k.cu", SOURCE)
+    command = ["compile", "k.cu", "--arch", "sm_90", "-o", "k.ptx"]
+    compiling = threading.Thread(target=tool, args=command)
+    compiling.start()
+    while compiling.is_alive():
+        header.touch()
+        compiling.join(0.002)
+    assert ["From the cache" in tool(*command).expect(0).text for _ in range(2)] == [False, True]

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from conftest import IMAGES
+from conftest import CASES, IMAGES
 from specs import add_one, buffer, kernel
 
 SIZES = {"vars": None, "sweep": {"n": list(range(1, 9))}}
@@ -150,6 +150,42 @@ def test_a_case_reads_what_an_earlier_one_dumped(tool):
         x = {"init": {"file": f"dump/{step - 1}/y.npy"} if step else 0}
         tool.write(f"{step}.json", add_one(x=x, y={"expect": step + 1}, name=str(step)))
     tool(*ON_CPU, *(f"{step}.json" for step in range(4)), "--dump", "dump", "-j4").expect(0, "4 passed")
+
+
+def test_a_case_reads_a_dump_before_a_later_one_replaces_it(tool):
+    tool.write("a.json", add_one(vars={"n": 2**19}))
+    tool.write("b.json", add_one(x={"init": {"file": "dump/c/y.npy"}}, y={"expect": 2}))
+    for start, specs in ((0, ["c.json"]), (5, ["a.json", "b.json", "c.json"])):
+        tool.write("c.json", add_one(x={"init": start}))
+        tool(*ON_CPU, *specs, "--dump", "dump", "-j4").expect(0)
+
+
+def test_each_link_to_a_source_has_the_headers_of_its_own_folder(tool):
+    source = tool.write("k.cu", '#include "value.h"\n__global__ void k(int* y) { y[threadIdx.x] = VALUE; }')
+    for value in (1, 2):
+        tool.write(f"{value}/value.h", f"#define VALUE {value}").with_name("k.cu").symlink_to(source)
+    spec = kernel("", "", {"y": buffer("i32", expect="v")}, top={"module": "${v}/k.cu", "sweep": {"v": [1, 2]}})
+    tool(*ON_CPU, tool.write("spec.json", spec), "-j1").expect(0, "2 passed")
+
+
+def test_a_batch_that_fails_does_not_fail_a_case_with_the_same_kernels(tool):
+    code = "template <class T> __global__ void k(T*) {}\ntemplate __global__ void k(unsigned short*);"
+    names = ["k<int>", "k<unsigned sh*>"]
+    launches = [{"kernel": name, "grid": 1, "block": 1, "args": [None]} for name in [*names, "${K}"]]
+    tool.write("k.cu", code)
+    tool.write("a.json", {"module": "k.cu", "sweep": {"K": names}, "launches": launches[2:]})
+    tool.write("b.json", {"module": "k.cu", "launches": launches[:2]})
+    tool(*ON_CPU, "a.json", "b.json", "-j1").expect(0, "3 passed")
+
+
+def test_a_closed_standard_error_changes_nothing(tool):
+    tool.write("spec.json", add_one(module={"code": (CASES / "kernels" / "basic.cu").read_text()}, **SIZES))
+    tool(*ON_CPU, "spec.json", "-j4", preexec_fn=lambda: os.close(2)).expect(0, "8 passed")
+
+
+def test_a_quoted_line_of_source_is_no_shortage(tool, nvcc):
+    nvcc("""echo 'k.cu(1): error: bad'; echo '  puts("Cannot allocate memory", x);'; exit 1""")
+    tool.check(for_nvcc("quoted")).expect(2, "error: bad")
 
 
 def limited(**limits):

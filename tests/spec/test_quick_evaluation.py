@@ -1,9 +1,10 @@
 """Tables, tiles and vector code give the bits of the plain evaluator, on the host and in data kernels."""
 
+import platform
 from pathlib import Path
 
 import pytest
-from specs import buffer, kernel
+from specs import FATBIN, add_one, buffer, kernel
 
 ROWS, COLUMNS, DEPTH = 21, 37, 19
 PRODUCT = "sum(a[i0, k] * b[k, i1] for k in range(K))"
@@ -92,6 +93,16 @@ def instruction_set(request, monkeypatch):
 def test_each_instruction_set_gives_the_plain_bits(tool):
     spec = against_the_plain_evaluator(PRODUCTS + REPEATS + ELEMENTWISE)
     tool.reported("run", spec, "--device", "cpu").expect(0)
+
+
+def test_the_binary_runs_on_baseline_x86_64(tool):
+    if platform.machine() != "x86_64":
+        pytest.skip("needs an x86-64 build")
+    idle = {"kernel": "add_one", "grid": 1, "block": 1, "args": ["a", "a", {"i64": 0}]}
+    references = against_the_plain_evaluator(PRODUCTS[:2] + ELEMENTWISE) | {"module": str(FATBIN), "launches": [idle]}
+    specs = [tool.write("references.json", references), tool.write("kernel.json", add_one())]
+    output = tool.shell("qemu-x86_64", "-cpu", "qemu64", tool.path, "run", "--device", "cpu", *specs)
+    assert b"2 passed" in output
 
 
 @pytest.mark.usefixtures("instruction_set")

@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "messages.hpp"
+#include "support/descriptor.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -341,4 +342,7 @@ ExitCode run_tool(int argc, char** argv) {
 }  // namespace
 }  // namespace cubin::tool
 
-int main(int argc, char** argv) { return static_cast<int>(cubin::tool::run_tool(argc, argv)); }
+int main(int argc, char** argv) {
+  cubin::reserve_standard_descriptors();
+  return static_cast<int>(cubin::tool::run_tool(argc, argv));
+}

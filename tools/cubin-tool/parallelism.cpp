@@ -36,9 +36,8 @@ bool has_values(const std::vector<spec::Buffer>& buffers) {
 
 Parallelism choose_parallelism(const std::optional<std::string>& wanted, std::size_t case_count) {
   constexpr std::uint64_t kLeastBytesEach = std::uint64_t{1} << 30;  // What a compiler takes for large templates.
-  const std::optional<std::uint64_t> count =
-      wanted ? parse_unsigned(*wanted).value_or(0) : std::optional<std::uint64_t>();
-  if (count == 0U) refuse("--jobs takes a count of 1 or more, not `{}`", *wanted);
+  const std::optional<std::uint64_t> count = wanted ? parse_unsigned(*wanted) : std::nullopt;
+  if (wanted && count.value_or(0) == 0) refuse("--jobs takes a count of 1 or more, not `{}`", *wanted);
   if (count == 1U || case_count <= 1) return {};
   const Resources machine = available_resources();
   const std::uint64_t most = std::min<std::uint64_t>(case_count, machine.free_bytes / kLeastBytesEach);
@@ -54,11 +53,11 @@ bool has_source(const std::vector<Job>& jobs) {
 
 std::set<const spec::Spec*> specs_that_keep_order(const std::vector<Job>& jobs, bool dumps) {
   const auto calls_python = [](const spec::Spec* spec) { return has_values<spec::PythonValues>(spec->buffers); };
+  const auto reads_files = [](const spec::Spec* spec) { return has_values<spec::FileValues>(spec->buffers); };
   std::set<const spec::Spec*> specs = specs_of(jobs);
-  const bool files_may_change = dumps || std::ranges::any_of(specs, calls_python);
-  std::erase_if(specs, [&](const spec::Spec* spec) {
-    return !calls_python(spec) && !(files_may_change && has_values<spec::FileValues>(spec->buffers));
-  });
+  if (dumps && std::ranges::any_of(specs, reads_files)) return specs;  // Any case's dump may be such a file.
+  if (std::ranges::none_of(specs, calls_python)) return {};
+  std::erase_if(specs, [&](const spec::Spec* spec) { return !calls_python(spec) && !reads_files(spec); });
   return specs;
 }
 
