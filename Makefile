@@ -62,6 +62,7 @@ fuzz: setup-test
 	@tests/fuzz/run.sh "$(BUILD)/fuzz" $(FUZZ_SECONDS) $(FUZZ)
 
 bench: test-programs
+	@tools/setup/install-packages.sh bench
 	@$(WITH_TOOLS) $(PYTHON) tests/benchmark/run.py "$(BUILD)" $(BENCH)
 
 # Needs the build of `make test`, for its compile commands and generated headers.

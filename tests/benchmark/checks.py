@@ -73,18 +73,26 @@ def workloads():
     )
 
 
-def run(bench):
-    bench.run(
-        [need("nvcc"), "-ptx", "-arch=compute_90", ROOT / "tests" / "benchmark" / "workloads.cu", "-o", "all.ptx"]
-    )
+def specs():
     for label, kernel, grid, block, buffers, integers in workloads():
         named = {f"b{index}": buffer for index, buffer in enumerate(buffers)}
         launch = {"kernel": kernel, "grid": grid, "block": block, "args": [*named, *({"i32": n} for n in integers)]}
-        spec = {"module": "all.ptx", "buffers": named, "launches": [launch], "timeout": 120}
+        yield label, {"module": "all.ptx", "buffers": named, "launches": [launch], "timeout": 120}
+
+
+def compile_workloads(bench):
+    bench.run(
+        [need("nvcc"), "-ptx", "-arch=compute_90", ROOT / "tests" / "benchmark" / "workloads.cu", "-o", "all.ptx"]
+    )
+
+
+def run(bench):
+    compile_workloads(bench)
+    for label, spec in specs():
         (bench.scratch / "spec.json").write_text(json.dumps(spec))
         checked = [bench.tool, "run", "--device", "cpu", "spec.json"]
         unchecked = [*checked, "--no-races"]
         bench.as_long(label, *bench.medians([checked, unchecked], rounds=5), at_most=3)
-        size = sum(buffer["shape"] * SIZES[buffer["type"]] for buffer in buffers) / MEBI
+        size = sum(buffer["shape"] * SIZES[buffer["type"]] for buffer in spec["buffers"].values()) / MEBI
         extra = bench.peak_mebibytes(checked) - bench.peak_mebibytes(unchecked)
         bench.hold("    memory", extra, "MiB more", f"for {size:.0f} MiB of buffers", at_most=round(8 * size + 64))

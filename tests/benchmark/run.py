@@ -16,6 +16,7 @@ import growth
 import launching
 import mutation
 import on_gpu
+import pocl
 from measure import Bench, SkippedError
 
 BENCHMARKS = {
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "cpu": cpu_device.run,
     "triton": cpu_device.triton,
     "checks": checks.run,
+    "pocl": pocl.run,
     "growth": growth.run,
     "mutation": mutation.run,
     "launch": launching.run,

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that are missing from the given groups: build, test, package, sanitize, lint.
+# Installs the Debian or Ubuntu packages that are missing from the given groups: build, test, bench, package, sanitize, lint.
 set -eu
 
 packages_of() {
@@ -8,6 +8,7 @@ packages_of() {
              llvm-dev nlohmann-json3-dev zlib1g-dev ;;
     test) echo clang clang-19 clang-tools-19 doctest-dev libamdhip64-dev libdlpack-dev librandom123-dev lld lld-19 pkgconf \
             python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist python3-venv rocm-device-libs ;;
+    bench) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     package) echo dpkg-dev file ;;
     sanitize) echo clang-19 libclang-rt-19-dev lld-19 llvm-19-dev ;;
     lint) echo clang-format clang-tidy python3-venv ;;
