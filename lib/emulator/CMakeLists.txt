@@ -2,7 +2,7 @@ cubin_add_module(emulator
   SOURCES access.cpp block.cpp builder.cpp cluster.cpp cluster_barrier.cpp data_flow.cpp decoder.cpp grid.cpp idioms.cpp
           incoming_copies.cpp linker.cpp locate.cpp memory.cpp module.cpp observer.cpp stacks.cpp statement_order.cpp
           storage.cpp tensor_map.cpp texture.cpp tile.cpp transaction.cpp warp.cpp written_regions.cpp
-          mbarrier_waits.cpp
+          invariants.cpp liveness.cpp mbarrier_waits.cpp window.cpp
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
           races/remote_accesses.cpp races/synchronization.cpp
           unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp
@@ -16,4 +16,6 @@ cubin_add_module(emulator
           instructions/tensor_core.cpp instructions/wgmma.cpp
   USES image
   # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.
-  OPTIONS -fno-math-errno -fno-trapping-math -funroll-loops)
+  OPTIONS -fno-math-errno -fno-trapping-math
+          # Loops over a warp become a few vectors, which are best unrolled. clang does so by itself.
+          $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)

@@ -67,14 +67,9 @@ void scatter_bytes(Warp& warp, std::uint8_t* to, const std::uint8_t* from, const
   });
 }
 
-Span span_of(const Part& part, unsigned size) {
-  std::uint32_t lowest = ~0U;
-  std::uint32_t highest = 0;
-  for_lanes(part.lanes, [&](unsigned lane) {
-    lowest = std::min(lowest, part.offsets[lane]);
-    highest = std::max(highest, part.offsets[lane]);
-  });
-  return {part.base + lowest, part.base + highest + size};
+Span span_in_region(const Part& part, unsigned size) {
+  const Span span = span_of(part.offsets, part.lanes, size);
+  return {part.base + span.begin, part.base + span.end};
 }
 
 /// Tells the transaction of an access to a region.
@@ -84,7 +79,7 @@ void note_global(Warp& warp, AccessKind kind, const Access& access, const Part& 
   // Observers must see flags change in order. Without them, a strong store can wait in the buffer.
   if (access.is_signal() && (kind != AccessKind::write || warp.block().is_observed())) transaction.stop_speculating();
   if (kind == AccessKind::read) {
-    if (transaction.is_speculating()) transaction.note_read(region, span_of(part, access.size));
+    if (transaction.is_speculating()) transaction.note_read(region, span_in_region(part, access.size));
     return;
   }
   if (part.region->is_read_only() && warp.block().is_checked()) {
@@ -92,14 +87,12 @@ void note_global(Warp& warp, AccessKind kind, const Access& access, const Part& 
     transaction.note_write(region, {0, part.region->size});  // Later tasks that read it unobserved must run again.
     part.region->set_read_only(false);
   }
-  transaction.note_write(region, span_of(part, access.size));
+  transaction.note_write(region, span_in_region(part, access.size));
 }
 
 bool is_read_only(const Part& part) { return part.region != nullptr && part.region->is_read_only(); }
 
-bool may_have_unset(const Part& part) {
-  return part.storage != nullptr && (!is_read_only(part) || part.storage->has_had_unset());
-}
+bool may_have_unset(const Part& part) { return part.storage != nullptr && part.storage->has_had_unset(); }
 
 /// A fault must name the thread that issued the copy, and not the one whose lane has the piece's number.
 Part locate_pieces(Warp& warp, AccessKind kind, const Access& access, const Addresses& addresses, Mask pieces,
@@ -145,7 +138,7 @@ void read_unset(Warp& warp, const Part& part, unsigned size, Payload& payload) {
 void write_unset(Warp& warp, const Part& part, unsigned size, const Payload& payload) {
   static constexpr Payload::Buffer kAllSet{};
   const Mask unset = payload.unset_lanes & part.lanes;
-  if (unset == 0 && !has_unset(part, size)) return;
+  if (unset == 0 && (!may_have_unset(part) || !has_unset(part, size))) return;
   if (unset != 0 && part.region != nullptr) warp.block().cluster().transaction.stop_speculating();
   scatter_bytes(warp, part.storage->unset() + part.base, (unset != 0 ? payload.unset : kAllSet).data(), part, size);
   for_each_lane(unset, [&](unsigned lane) {
@@ -197,36 +190,6 @@ void write_lanes(Warp& warp, const Access& access, const Addresses& addresses, M
     if (warp.unset() != nullptr) write_unset(warp, part, access.size, payload);
     lanes &= ~part.lanes;
   }
-}
-
-bool load_shared_words(Warp& warp, const Step& step) {
-  Block& block = warp.block();
-  const VectorRegister& base = *warp.registers(step.address.base);
-  const auto displacement = static_cast<std::uint32_t>(step.address.offset) - block.info().window();
-  const SharedVariable& variable = block.info().shared_variable_near(base[0] + displacement);
-  const std::uint32_t size = step.access.size;
-  VectorRegister offsets;
-  std::uint32_t stray = variable.size - size;  // Its top bit is set by an offset that is negative or beyond the last.
-  std::uint32_t all_bits = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    const std::uint32_t offset = base[lane] + displacement - variable.address;
-    all_bits |= offset;
-    stray |= variable.size - size - offset;
-    offsets[lane] = variable.offset + offset;
-  }
-  if ((stray | all_bits) >> 31 != 0 || (all_bits & (size - 1)) != 0) return false;
-  const Storage& shared = block.shared();
-  if (warp.unset() != nullptr && gather_any(shared.unset(), offsets, kAllLanes, size)) return false;
-
-  block.notify(&Observer::on_access, AccessEvent{warp.actor(kAllLanes), AccessKind::read, step.access, nullptr, 0,
-                                                 offsets, shared.values(), nullptr, nullptr, block.info().rank});
-  for (std::size_t index = 0; index < step.operands.size(); ++index) {
-    const std::uint8_t* const words = shared.values() + 4 * index;
-    VectorRegister loaded;  // Stored whole, so that the next step's vector loads need not wait for 32 small stores.
-    for_lanes(kAllLanes, [&](unsigned lane) { std::memcpy(&loaded[lane], words + offsets[lane], 4); });
-    *warp.operand(step, index) = loaded;
-  }
-  return true;
 }
 
 UnsetSource source_of_unset(Warp& warp, const Part& part, unsigned lane, unsigned at) {

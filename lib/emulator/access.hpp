@@ -29,10 +29,6 @@ void for_each_batch(std::uint32_t size, const Visit& visit) {
     visit(done * kPieceBytes, kAllLanes >> (kWarpSize - std::min(count - done, kWarpSize)));
 }
 
-/// Tiled kernels spend most of their time loading shared memory, and nearly always a whole warp reads words that are
-/// set, within one variable. This does such a step straight into its registers. It returns false for any other.
-bool load_shared_words(Warp& warp, const Step& step);
-
 /// `unpack(registers, bytes)` moves a payload's bytes to the step's results. It is called again for the unset bits.
 template <typename Unpack>
 void to_registers(Warp& warp, const Step& step, Mask lanes, const Payload& payload, const Unpack& unpack) {

@@ -8,23 +8,27 @@ namespace cubin::emulator {
 Block::Block(Cluster& cluster, const Launch& launch, std::uint32_t rank)
     : cluster_(cluster),
       launch_(launch),
+      is_checked_(!launch.observers.empty() || launch.tracks_unset),
       info_(launch.program, launch.grid, launch.block, launch.dynamic_shared, launch.cluster, rank),
       poisoner_(launch.poison, launch.tracks_unset),
-      shared_(info_.shared_bytes) {
+      shared_(info_.shared_bytes),
+      windows_(launch.program.window_count) {
   const std::uint32_t warp_count = (info_.thread_count() + kWarpSize - 1) / kWarpSize;
   warps_.reserve(warp_count);
   for (std::uint32_t index = 0; index < warp_count; ++index) warps_.emplace_back(*this, cluster.scheduler, index);
+  for (Warp& warp : warps_) warp.compute_invariants();
   if (program().has_wgmma) warpgroups_.resize((warp_count + Warpgroup::kWarps - 1) / Warpgroup::kWarps);
 }
 
 void Block::start(std::uint64_t cluster_index) {
   info_.index = cluster_index * info_.cluster_blocks + info_.rank;
+  coordinates_ = info_.coordinates_of(info_.index);
   ticks_ = copies_issued_ = 0;
   poisoner_.fill(shared_, 0, shared_.size());
   for (Warp& warp : warps_) warp.reset();
   for (Warpgroup& warpgroup : warpgroups_) warpgroup.reset(program().register_count);
   live_warps_ = static_cast<std::uint32_t>(warps_.size());
-  barriers_.fill({});
+  if (std::exchange(open_barriers_, 0) != 0) barriers_.fill({});
   incoming_.clear();
   mbarrier_waits_.clear();
   observers_.clear();
@@ -49,12 +53,13 @@ std::uint32_t Block::unset_site(UnsetSite::Kind kind, std::uint32_t step, const 
 void Block::note_exit(const Warp& warp) {
   if (warp.live() != 0) return;
   if (--live_warps_ == 0) notify(&Observer::on_end);
-  for (unsigned barrier = 0; barrier < kBarriers; ++barrier) release_if_complete(barrier);
+  for_each_lane(open_barriers_, [this](unsigned barrier) { release_if_complete(barrier); });
   cluster_.barrier.note_exit(warp);
 }
 
 void Block::arrive(Warp& warp, const Arrival& arrival) {
   Barrier& barrier = barriers_.at(arrival.barrier);
+  open_barriers_ |= 1U << arrival.barrier;
   ++barrier.warps;
   barrier.total.threads = arrival.threads;
   barrier.total.true_votes += arrival.true_votes;
@@ -70,14 +75,15 @@ void Block::arrive(Warp& warp, const Arrival& arrival) {
 /// A warp counts as 32 threads even if it has fewer, and a barrier does not wait for threads that have exited.
 void Block::release_if_complete(unsigned number) {
   Barrier& barrier = barriers_[number];
-  if (barrier.warps == 0) return;
   const auto is_waiting = [number](const Warp& warp) { return warp.barrier() == number; };
   const std::uint64_t all_threads = warps_.size() * kWarpSize;
   const std::uint64_t wanted = barrier.total.threads.value_or(all_threads);
-  const bool lacks_only_exited = wanted <= all_threads && barrier.warps >= live_warps_ &&
-                                 std::count_if(warps_.begin(), warps_.end(), is_waiting) == live_warps_;
+  const auto lacks_only_exited = [&] {
+    return wanted <= all_threads && barrier.warps >= live_warps_ &&
+           std::count_if(warps_.begin(), warps_.end(), is_waiting) == live_warps_;
+  };
   const bool is_short = barrier.warps * kWarpSize < wanted;
-  if (is_short && !lacks_only_exited) return;
+  if (is_short && !lacks_only_exited()) return;
 
   WarpMask ordered = 0;
   std::uint64_t slept = 0;
@@ -87,11 +93,13 @@ void Block::release_if_complete(unsigned number) {
     if (!is_waiting(warp)) continue;
     warp.leave_barrier();
     warp.slept = slept;
+    if (barrier.total.votes == 0) continue;
     warp.registers(kFirstExchange)->fill(barrier.total.true_votes);
     warp.registers(kFirstExchange + 1)->fill(barrier.total.votes);
   }
   notify(&Observer::on_barrier, number, ordered);
   barrier = {};
+  open_barriers_ &= ~(1U << number);
 }
 
 std::string Block::describe_waiting() const {

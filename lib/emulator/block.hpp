@@ -5,6 +5,7 @@
 #include "emulator/mbarrier_waits.hpp"
 #include "emulator/warp.hpp"
 #include "emulator/wgmma/warpgroup.hpp"
+#include "emulator/window.hpp"
 
 namespace cubin::emulator {
 
@@ -50,6 +51,7 @@ class Block {
   [[nodiscard]] const Launch& launch() const { return launch_; }
   [[nodiscard]] const Program& program() const { return info_.program; }
   [[nodiscard]] const BlockInfo& info() const { return info_; }
+  [[nodiscard]] const Extent& coordinates() const { return coordinates_; }  ///< Its %ctaid.
   [[nodiscard]] std::span<Warp> warps() { return warps_; }
   [[nodiscard]] Storage& shared() { return shared_; }
   [[nodiscard]] IncomingCopies& incoming() { return incoming_; }
@@ -57,8 +59,10 @@ class Block {
   [[nodiscard]] MbarrierWaits& mbarrier_waits() { return mbarrier_waits_; }
   [[nodiscard]] const Poisoner& poisoner() const { return poisoner_; }
 
+  [[nodiscard]] Window& window(std::uint32_t number) { return windows_[number]; }
+
   [[nodiscard]] bool is_observed() const { return !observers_.empty(); }
-  [[nodiscard]] bool is_checked() const { return is_observed() || launch_.tracks_unset; }
+  [[nodiscard]] bool is_checked() const { return is_checked_; }
 
   /// Sends an event to all observers: `notify(&Observer::on_fence, actor, ordering)`.
   template <typename Method, typename... Arguments>
@@ -67,8 +71,7 @@ class Block {
   }
 
   /// The block's clock counts the steps that it has run, so that timers read the same on every run.
-  void tick() { ++ticks_; }
-  [[nodiscard]] std::uint64_t ticks() const { return ticks_; }
+  [[nodiscard]] std::uint64_t& ticks() { return ticks_; }
 
   /// Returns the next number for an asynchronous copy.
   std::uint32_t number_copy() { return ++copies_issued_; }
@@ -93,9 +96,12 @@ class Block {
 
   Cluster& cluster_;
   const Launch& launch_;
+  bool is_checked_;
   BlockInfo info_;
+  Extent coordinates_{};
   Poisoner poisoner_;
   Storage shared_;
+  std::vector<Window> windows_;
   IncomingCopies incoming_;
   MbarrierWaits mbarrier_waits_;
   std::vector<Warp> warps_;
@@ -103,6 +109,7 @@ class Block {
   Observers observers_;
   std::uint32_t live_warps_ = 0;
   std::array<Barrier, kBarriers> barriers_;
+  std::uint32_t open_barriers_ = 0;  // A bit for each at which a warp has arrived.
   std::uint64_t ticks_ = 0;
   std::uint32_t copies_issued_ = 0;
   std::map<std::tuple<UnsetSite::Kind, std::uint32_t, const void*>, std::uint32_t> unset_sites_;

@@ -155,8 +155,9 @@ RegisterIndex Decoder::address_of_element(const Operand& element) {
   const std::vector<RegisterIndex> operands{start, register_of(element.items.front(), index->type),
                                             constant(array->type.size)};
   if (index->type.size == 8)
-    return compute(*this, operands, [](u64 base, u64 at, u32 size) { return base + at * size; });
-  return compute(*this, operands, [](u64 base, s32 at, u32 size) { return base + static_cast<u64>(at) * size; });
+    return compute(*this, operands, scalar([](u64 base, u64 at, u32 size) { return base + at * size; }));
+  return compute(*this, operands,
+                 scalar([](u64 base, s32 at, u32 size) { return base + static_cast<u64>(at) * size; }));
 }
 
 RegisterIndex Decoder::destination(const Operand& operand, const Type& type) {

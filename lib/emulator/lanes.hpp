@@ -8,9 +8,15 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "support/vectorized.hpp"
+
 namespace cubin::emulator {
 
 inline constexpr unsigned kWarpSize = 32;
+
+/// Eight lanes in a row (octets.hpp).
+inline constexpr unsigned kOctetSize = 8;
+inline constexpr unsigned kOctets = kWarpSize / kOctetSize;
 
 /// A bit for each lane.
 using Mask = std::uint32_t;
@@ -30,6 +36,7 @@ enum class Predicate : std::uint32_t { no = 0, yes = ~0U };
 constexpr Predicate truth(bool value) { return value ? Predicate::yes : Predicate::no; }
 
 constexpr Mask bit_of(unsigned lane) { return Mask{1} << lane; }
+constexpr Mask octet_from(unsigned lane) { return Mask{0xff} << lane; }
 constexpr unsigned first_lane(Mask lanes) { return static_cast<unsigned>(std::countr_zero(lanes)); }
 
 /// In ascending order.
@@ -54,7 +61,7 @@ inline Mask mask_of(const VectorRegister& predicate) {
 /// The predicate that is true in these lanes.
 inline VectorRegister predicate_of(Mask lanes) {
   VectorRegister predicate;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) predicate[lane] = (lanes & kLaneBits[lane]) != 0 ? kAllLanes : 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) predicate[lane] = (~lanes & kLaneBits[lane]) == 0 ? kAllLanes : 0;
   return predicate;
 }
 
@@ -74,9 +81,17 @@ void for_each_group(Mask lanes, const VectorRegister& values, const Visit& visit
   }
 }
 
+/// A 64-bit integer as registers hold it. Arithmetic on this vectorises with no shuffles.
+struct Words {
+  std::uint32_t low;
+  std::uint32_t high;
+};
+
 template <typename T>
 [[gnu::always_inline]] inline T get_lane(const VectorRegister* registers, unsigned lane) {
-  if constexpr (sizeof(T) == 8) {
+  if constexpr (std::is_same_v<T, Words>) {
+    return {registers[0][lane], registers[1][lane]};
+  } else if constexpr (sizeof(T) == 8) {
     return std::bit_cast<T>(std::uint64_t{registers[1][lane]} << 32 | registers[0][lane]);
   } else if constexpr (sizeof(T) == 4) {
     return std::bit_cast<T>(registers[0][lane]);
@@ -88,15 +103,42 @@ template <typename T>
 /// A narrow integer is extended to the word. A float NaN becomes the canonical NaN of a GPU's arithmetic, so
 /// code that must keep a NaN's payload moves it as an integer.
 template <typename T>
-[[gnu::always_inline]] inline void set_lane(VectorRegister* registers, unsigned lane, T value) {
-  if constexpr (sizeof(T) == 8) {
-    registers[0][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value));
-    registers[1][lane] = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 32);
+[[gnu::always_inline]] inline Words words_of(T value) {
+  if constexpr (std::is_same_v<T, Words>) {
+    return value;
+  } else if constexpr (sizeof(T) == 8) {
+    const auto bits = std::bit_cast<std::uint64_t>(value);
+    return {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)};
   } else if constexpr (std::is_same_v<T, float>) {
-    registers[0][lane] = __builtin_isnan(value) ? 0x7fffffff : std::bit_cast<std::uint32_t>(value);
+    return {__builtin_isnan(value) ? 0x7fffffff : std::bit_cast<std::uint32_t>(value), 0};
   } else {
-    registers[0][lane] =
-        static_cast<std::uint32_t>(value);  // NOLINT(bugprone-signed-char-misuse): it is meant to extend.
+    return {static_cast<std::uint32_t>(value), 0};  // NOLINT(bugprone-signed-char-misuse): it is meant to extend.
+  }
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void set_lane(VectorRegister* registers, unsigned lane, T value) {
+  const Words words = words_of(value);
+  registers[0][lane] = words.low;
+  if constexpr (sizeof(T) == 8) registers[1][lane] = words.high;
+}
+
+/// Sets these lanes of a result to `value_in(lane)`. That is called for all lanes, so that the loop has no branch, and
+/// may read the same lane of the result.
+template <typename Value>
+[[gnu::always_inline]] inline void set_lanes(VectorRegister* result, Mask lanes, const Value& value_in) {
+  constexpr bool kIsWide = sizeof(value_in(0U)) == 8;
+  if (lanes == kAllLanes) [[likely]] {
+    CUBIN_INDEPENDENT_ITERATIONS
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) set_lane(result, lane, value_in(lane));
+    return;
+  }
+  CUBIN_INDEPENDENT_ITERATIONS
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const std::uint32_t keeps = (lanes & kLaneBits[lane]) == 0 ? kAllLanes : 0;
+    const Words value = words_of(value_in(lane));
+    result[0][lane] = (result[0][lane] & keeps) | (value.low & ~keeps);
+    if constexpr (kIsWide) result[1][lane] = (result[1][lane] & keeps) | (value.high & ~keeps);
   }
 }
 

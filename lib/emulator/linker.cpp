@@ -2,6 +2,7 @@
 
 #include "emulator/idioms.hpp"
 #include "emulator/instructions/instructions.hpp"
+#include "emulator/invariants.hpp"
 #include "emulator/statement_order.hpp"
 #include "emulator/wgmma/registers.hpp"
 #include "emulator/written_regions.hpp"
@@ -58,6 +59,7 @@ class Linker {
     find_idioms(program);
     watch_wgmma_registers(program);
     program.store_roots = find_store_roots(program);
+    hoist_invariants(program);
     return std::move(program);
   }
 

@@ -92,7 +92,7 @@ enum class Opcode : std::uint8_t {
   compute,     ///< Each lane's result depends only on its sources. Immediate: the rounding mode.
   copy,        ///< Moves one word, unchanged.
   special,     ///< Reads a special register or the active mask. Immediate: which register and axis.
-  load,        ///< ld, ldmatrix, wmma.load. Immediate: 1 if a matrix is transposed.
+  load,        ///< ld, ldmatrix, wmma.load. Immediate: the number of its Window, or 1 if a matrix is transposed.
   store,       ///< st, stmatrix, wmma.store. Immediate: likewise. Also st.async and red.async, with its type.
   atomic,      ///< atom, red. Immediate: an AtomicForm.
   fence,       ///< fence, membar.
@@ -224,7 +224,11 @@ struct StoreRoots {
 };
 
 struct Program {
-  std::vector<Step> steps;
+  std::vector<Step> steps;                ///< The kernel's come last.
+  std::vector<Step> invariant_steps;      ///< A warp runs them once, for all its blocks (invariants.hpp).
+  std::vector<RegisterIndex> unassigned;  ///< The kernel's own registers that a thread may read before any write.
+  bool keeps_state_in_registers = false;  ///< It calls functions, or may read the carry flag before any write.
+  std::uint32_t window_count = 0;
   std::vector<Origin> origins;
   std::vector<std::uint32_t> constants;         ///< The value of each register from kFirstConstant on.
   std::vector<RegisterIndex> shared_addresses;  ///< The constants to which each block adds its rank (address_map.hpp).
@@ -239,6 +243,8 @@ struct Program {
 
   std::vector<SharedVariable> shared_variables;
   std::map<std::uint64_t, std::string_view> source_files;
+
+  [[nodiscard]] const Function& kernel_function() const { return functions.at(kernel); }
 };
 
 }  // namespace cubin::emulator

@@ -4,7 +4,7 @@
 
 namespace cubin::emulator {
 
-void Stacks::reset(std::uint32_t kernel_frame_size) {
+void Stacks::renew(std::uint32_t kernel_frame_size) {
   constexpr std::uint64_t kRoomForCalls = std::uint64_t{256} << 10;
   limit_ = kernel_frame_size + kRoomForCalls;
   tops_.fill(0);
@@ -23,6 +23,7 @@ std::optional<std::uint32_t> Stacks::push(unsigned lane, std::uint64_t size, std
     for (unsigned each = 0; each < kWarpSize; ++each) moved.copy(each * larger, storage_, bottom(each), tops_[each]);
     storage_ = std::move(moved);
     capacity_ = larger;
+    for (unsigned each = 0; each < kWarpSize; ++each) bottoms_[each] = each * capacity_;
   }
   poisoner_.fill(storage_, bottom(lane) + tops_[lane], offset + size - tops_[lane]);
   tops_[lane] = static_cast<std::uint32_t>(offset + size);

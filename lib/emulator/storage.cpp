@@ -21,14 +21,13 @@ std::uint64_t poison_word(unsigned number, std::uint32_t index) {
 }  // namespace
 
 void Storage::set_source(std::uint64_t offset, std::uint64_t size, const UnsetSource& source) {
+  has_had_unset_ = true;
   if (size == 0 || (sources_.empty() && !source)) return;
   if (sources_.empty()) sources_ = ZeroedArray<UnsetSource>(values_.size() / 4 + 1);
-  has_had_unset_ = true;
   std::fill(&sources_[offset / 4], &sources_[(offset + size + 3) / 4], source);
 }
 
 void Storage::mark_never_written(std::uint64_t offset, std::uint64_t size) {
-  has_had_unset_ = true;
   std::fill_n(unset() + offset, size, 0xff);
   set_source(offset, size, {});
 }

@@ -22,6 +22,7 @@ void Transaction::begin(const Task& task) {
 }
 
 void Transaction::discard() {
+  ++attempt_;
   std::fill(reads_.begin(), reads_.end(), Span());
   std::fill(writes_.begin(), writes_.end(), Span());
   buffered_.clear();
@@ -29,15 +30,9 @@ void Transaction::discard() {
   buffer_size_ = 0;
 }
 
-std::uint8_t* Transaction::buffer(std::uint8_t* destination, std::size_t size) {
+[[gnu::noinline]] void Transaction::start_write(std::uint8_t* destination) {
   if (!buffer_) buffer_ = std::make_unique_for_overwrite<decltype(buffer_)::element_type>();
-  if (!buffered_.empty() && buffered_.back().destination + buffered_.back().size == destination) {
-    buffered_.back().size += size;
-  } else {
-    buffered_.push_back({destination, size});
-  }
-  buffer_size_ += size;
-  return buffer_->data() + buffer_size_ - size;
+  buffered_.push_back({destination, 0});
 }
 
 void Transaction::defer(std::function<void()> work) {
@@ -56,7 +51,7 @@ bool Transaction::has_read_stale_memory() const {
   return false;
 }
 
-void Transaction::stop_speculating() {
+[[gnu::noinline]] void Transaction::stop_speculating() {
   if (is_oldest_) return;
   {
     std::unique_lock lock(tasks_.lock_);

@@ -23,6 +23,7 @@
 #include <mutex>
 #include <optional>
 
+#include "emulator/lanes.hpp"
 #include "support/bytes.hpp"
 
 namespace cubin::emulator {
@@ -36,6 +37,18 @@ struct Span {
   [[nodiscard]] bool contains(const Span& other) const { return begin <= other.begin && other.end <= end; }
   [[nodiscard]] bool overlaps(const Span& other) const { return begin < other.end && other.begin < end; }
 };
+
+/// From the lowest byte to the highest of lanes that each access `size` bytes.
+[[gnu::always_inline]] inline Span span_of(const VectorRegister& offsets, Mask lanes, unsigned size) {
+  const VectorRegister taking_part = predicate_of(lanes);
+  std::uint32_t lowest = ~0U;
+  std::uint32_t highest = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    lowest = std::min(lowest, offsets[lane] | ~taking_part[lane]);
+    highest = std::max(highest, offsets[lane] & taking_part[lane]);
+  }
+  return {lowest, std::uint64_t{highest} + size};
+}
 
 /// A span for each region.
 using Footprint = std::vector<Span>;
@@ -98,10 +111,19 @@ class Transaction {
   }
 
   /// Where a task that is speculating puts the bytes that are meant for `destination`.
-  std::uint8_t* buffer(std::uint8_t* destination, std::size_t size);
+  std::uint8_t* buffer(std::uint8_t* destination, std::size_t size) {
+    if (buffered_.empty() || buffered_.back().destination + buffered_.back().size != destination)
+      start_write(destination);
+    buffered_.back().size += size;
+    buffer_size_ += size;
+    return buffer_->data() + buffer_size_ - size;
+  }
 
   /// Runs `work` once memory is as it would be now if the clusters ran in order. If the task conflicts, it never runs.
   void defer(std::function<void()> work);
+
+  /// Changes whenever a task begins, or begins again. No work that was deferred before that is left.
+  [[nodiscard]] std::uint64_t attempt() const { return attempt_; }
 
   /// Waits until the task is the oldest, and applies its buffered writes. May throw Conflict, Cancelled, or
   /// what deferred work throws.
@@ -127,10 +149,12 @@ class Transaction {
     return buffer_size_ > kMaxBufferedBytes - kMaxWarpBytes || deferred_.size() >= kMaxDeferred;
   }
   [[nodiscard]] bool has_read_stale_memory() const;
+  void start_write(std::uint8_t* destination);
   void discard();
 
   TaskQueue& tasks_;
   Task task_;
+  std::uint64_t attempt_ = 0;
   bool is_oldest_ = true;
   Footprint reads_;
   Footprint writes_;

@@ -24,34 +24,101 @@ Warp::Warp(Block& block, Scheduler& scheduler, std::uint32_t index)
       block_(block),
       scheduler_(scheduler),
       index_(index),
-      registers_(block.program().register_count) {
-  if (block.launch().tracks_unset) unset_ = std::make_unique<UnsetTracker>(block.program().register_count);
-  const std::vector<std::uint32_t>& constants = block.program().constants;
-  for (std::size_t reg = 0; reg < constants.size(); ++reg) registers_[kFirstConstant + reg].fill(constants[reg]);
-  for (const RegisterIndex reg : block.program().shared_addresses)
-    registers_[reg].fill(registers_[reg][0] + block.info().window());
+      kernel_(block.program().kernel_function()),
+      threads_(kAllLanes >> (kWarpSize - std::min(block.info().thread_count() - first_thread(), kWarpSize))) {
+  const Program& program = block.program();
+  constexpr std::size_t kCacheLine = 64;
+  registers_.reset(
+      static_cast<VectorRegister*>(std::aligned_alloc(kCacheLine, program.register_count * sizeof(VectorRegister))));
+  if (!registers_) throw std::bad_alloc();
+  std::fill_n(registers(0), program.register_count, VectorRegister{});
+  registers(kFramePointer)->fill(kLocalBase);
+  for (RegisterIndex reg = kFirstConstant; const std::uint32_t constant : program.constants)
+    registers(reg++)->fill(constant);
+  for (const RegisterIndex reg : program.shared_addresses)
+    registers(reg)->fill(registers(reg)->front() + block.info().window());
+  if (block.launch().tracks_unset) unset_ = std::make_unique<UnsetTracker>(program.register_count);
+}
+
+void Warp::compute_invariants() {
+  for (const Step& step : block_.program().invariant_steps) step.run(*this, step, kAllLanes);
+}
+
+/// Values left by an earlier block would make results depend on which core ran it.
+void Warp::reset_registers() {
+  const Program& program = block_.program();
+  for (const RegisterIndex reg : program.unassigned) registers(reg)->fill(kUndefinedWord);
+  if (unset_) unset_->reset(program.unassigned);
+  if (!program.keeps_state_in_registers) return;
+  registers(kCarryFlag)->fill(0);
+  registers(kFramePointer)->fill(kLocalBase);
+  for (RegisterIndex reg = kernel_.first_register + kernel_.register_count; reg < program.register_count; ++reg)
+    registers(reg)->fill(kUndefinedWord);
 }
 
 void Warp::reset() {
-  const Program& program = block_.program();
-  const Function& kernel = program.functions.at(program.kernel);
-  // Values left by an earlier block would make results depend on which core ran it.
-  for (VectorRegister& reg : std::span(registers_).first(kFirstTemporary)) reg.fill(0);
-  for (VectorRegister& reg : std::span(registers_).subspan(kernel.first_register)) reg.fill(kUndefinedWord);
-  registers_[kFramePointer].fill(kLocalBase);
-  if (unset_) unset_->reset(kernel.first_register);
-  stacks.reset(kernel.frame_size);
+  reset_registers();
+  stacks.reset(kernel_.frame_size);
   for (CopyQueue& queue : copies_) queue.clear();
   slept = 0;
 
-  const std::uint32_t threads = block_.info().thread_count() - first_thread();
-  live_ = threads >= kWarpSize ? kAllLanes : bit_of(threads) - 1;
-  ready_.assign(1, {kernel.entry, live_});
+  live_ = threads_;
+  ready_.clear();
+  ready_.add({kernel_.entry, live_});
   waiters_.clear();
   barrier_.reset();
   running_ = yielded_ = 0;
   iteration_ = {};
-  recent_flags_ = {};
+  if (std::exchange(has_read_flags_, false)) recent_flags_ = {};
+}
+
+template <bool kTracksUnset>
+void Warp::run_path() {
+  const Step* const steps = block_.program().steps.data();
+  std::uint64_t& ticks = block_.ticks();
+  // The inner loop has its own count, so that fetching a step need not wait for what the last may have stored.
+  while (next_step_ < stop_step_) {
+    std::uint32_t next = next_step_;
+    has_jumped_ = false;
+    do {
+      const Step& step = steps[next];
+      next_step_ = ++next;
+      ++ticks;
+      const Mask lanes = step.guard == kNoGuard ? running_ : lanes_past_guard(step);
+      if constexpr (kTracksUnset) {
+        unset_->run(*this, step, running_, lanes);
+      } else if (lanes != 0) [[likely]] {
+        step.run(*this, step, lanes);
+      }
+    } while (next < stop_step_ && !has_jumped_);
+  }
+}
+
+[[gnu::noinline]] Mask Warp::lanes_past_guard(const Step& step) {
+  return running_ & (mask_of(*registers(step.guard)) ^ step.guard_inversion);
+}
+
+[[gnu::always_inline]] inline bool Warp::pick_path() {
+  const std::span<const Path> paths = ready_.all();
+  const auto first_to_run = [&](std::size_t position) {
+    while (position != paths.size() && (paths[position].lanes & ~yielded_) == 0) ++position;
+    return position;
+  };
+  std::size_t position = paths.size();
+  if (free_picks_left_ != 0 && paths.size() > 1) {
+    --free_picks_left_;
+    position = first_to_run(scheduler_.order_of(paths.size()).first);
+  }
+  if (position == paths.size()) position = first_to_run(0);
+  if (position == paths.size()) {
+    yielded_ = 0;
+    return false;
+  }
+  stop_step_ = position + 1 != paths.size() ? paths[position + 1].step : kNever;
+  const Path path = ready_.take(position);
+  next_step_ = path.step;
+  running_ = path.lanes;
+  return true;
 }
 
 bool Warp::run_time_slice() {
@@ -62,56 +129,9 @@ bool Warp::run_time_slice() {
   has_communicated_ = false;
   while (loops_left_ != 0 && !barrier_ && pick_path()) {
     unset_ ? run_path<true>() : run_path<false>();
-    make_ready({next_step_, std::exchange(running_, 0)});
+    ready_.add({next_step_, std::exchange(running_, 0)});
   }
   return true;
-}
-
-template <bool kTracksUnset>
-void Warp::run_path() {
-  const Step* const steps = block_.program().steps.data();
-  while (next_step_ < stop_step_) {
-    const Step& step = steps[next_step_++];
-    const Mask lanes =
-        step.guard == kNoGuard ? running_ : running_ & (mask_of(registers_[step.guard]) ^ step.guard_inversion);
-    block_.tick();
-    if constexpr (kTracksUnset) {
-      unset_->run(*this, step, running_, lanes);
-    } else if (lanes != 0) {
-      step.run(*this, step, lanes);
-    }
-  }
-}
-
-bool Warp::pick_path() {
-  const auto can_run = [this](const Path& each) { return (each.lanes & ~yielded_) != 0; };
-  auto first = ready_.begin();
-  if (free_picks_left_ != 0 && ready_.size() > 1) {
-    --free_picks_left_;
-    first += static_cast<std::ptrdiff_t>(scheduler_.order_of(ready_.size()).first);
-  }
-  auto path = std::find_if(first, ready_.end(), can_run);
-  if (path == ready_.end()) path = std::find_if(ready_.begin(), ready_.end(), can_run);
-  if (path == ready_.end()) {
-    yielded_ = 0;
-    return false;
-  }
-  next_step_ = path->step;
-  running_ = path->lanes;
-  const auto next = ready_.erase(path);
-  stop_step_ = next != ready_.end() ? next->step : kNever;
-  return true;
-}
-
-void Warp::make_ready(Path path) {
-  if (path.lanes == 0) return;
-  const auto place =
-      std::find_if(ready_.begin(), ready_.end(), [&](const Path& each) { return each.step >= path.step; });
-  if (place != ready_.end() && place->step == path.step) {
-    place->lanes |= path.lanes;
-  } else {
-    ready_.insert(place, path);
-  }
 }
 
 void Warp::note_loop(Mask lanes) {
@@ -129,12 +149,15 @@ void Warp::note_loop(Mask lanes) {
 
 void Warp::jump(Mask lanes, std::uint32_t target) {
   if (target < next_step_) note_loop(lanes);
-  if (lanes == running_ && stop_step_ != 0 && ready_.empty()) {
+  const bool would_be_picked =
+      ready_.empty() || (target < ready_.all().front().step && yielded_ == 0 && scheduler_.is_ascending());
+  if (lanes == running_ && stop_step_ != 0 && would_be_picked) {
     next_step_ = target;
+    has_jumped_ = true;
     return;
   }
   running_ &= ~lanes;
-  make_ready({target, lanes});
+  ready_.add({target, lanes});
   reschedule();
 }
 
@@ -143,7 +166,7 @@ void Warp::exit(Mask lanes) {
   live_ &= ~lanes;
   reschedule();
   block_.note_exit(*this);
-  release_converged();
+  if (!waiters_.empty()) release_converged();
 }
 
 void Warp::converge(const Step& step, Mask lanes, Mask members) {
@@ -193,7 +216,7 @@ void Warp::release_converged() {
       continue;
     }
     for (const Waiter& waiter : waiters_) {
-      if (belongs(waiter)) make_ready(waiter.resumes);
+      if (belongs(waiter)) ready_.add(waiter.resumes);
     }
     std::erase_if(waiters_, belongs);
     // Messages should name the step that the lanes waited at, not the exit that released them.
@@ -212,7 +235,7 @@ void Warp::wait_at_barrier(unsigned barrier) {
 }
 
 void Warp::note_flag_read(unsigned lane, std::uint64_t address) {
-  has_communicated_ = true;
+  has_communicated_ = has_read_flags_ = true;
   std::array<std::uint64_t, 2>& recent = recent_flags_[lane];
   if (address != recent[0] && address != recent[1]) {
     recent = {address, recent[0]};
@@ -240,7 +263,7 @@ std::vector<Warp::Position> Warp::positions() const {
     return {{barrier_step_, live_, "for the rest of the warpgroup to begin a wgmma,"}};
   if (barrier_) return {{barrier_step_, live_, formatted("at barrier {}", *barrier_)}};
   std::vector<Position> positions;
-  for (const Path& path : ready_)
+  for (const Path& path : ready_.all())
     positions.push_back({path.step, path.lanes, "in a loop, for memory that nothing will change,"});
   for (const Waiter& waiter : waiters_) {
     const Mask absent = waiter.members & live_ & ~waiter.resumes.lanes;
@@ -251,8 +274,8 @@ std::vector<Warp::Position> Warp::positions() const {
 }
 
 void Warp::add_to(StateHash& hash) const {
-  hash.add_all(registers_);
-  hash.add_all(ready_);
+  hash.add_all(std::span(registers_.get(), block_.program().register_count));
+  hash.add_all(ready_.all());
   for (const Waiter& waiter : waiters_) hash.add(std::size_t{waiter.resumes.step} << 32 | waiter.resumes.lanes);
   hash.add(std::size_t{barrier_.value_or(kNever)} << 32 | yielded_);
   stacks.add_to(hash);

@@ -8,6 +8,7 @@
 
 #include "emulator/copy_queue.hpp"
 #include "emulator/observer.hpp"
+#include "emulator/paths.hpp"
 #include "emulator/scheduler.hpp"
 #include "emulator/stacks.hpp"
 #include "emulator/unset/tracker.hpp"
@@ -20,6 +21,9 @@ class Warp {
  public:
   Warp(Block& block, Scheduler& scheduler, std::uint32_t index);
 
+  /// Call once, when the block is complete.
+  void compute_invariants();
+
   /// Goes back to the start of the kernel.
   void reset();
 
@@ -28,7 +32,7 @@ class Warp {
 
   // For handlers.
 
-  [[nodiscard]] VectorRegister* registers(RegisterIndex index) { return &registers_[index]; }
+  [[nodiscard]] VectorRegister* registers(RegisterIndex index) { return registers_.get() + index; }
   [[nodiscard]] VectorRegister* operand(const Step& step, std::size_t index) { return registers(step.operands[index]); }
   [[nodiscard]] Block& block() const { return block_; }
   [[nodiscard]] Scheduler& scheduler() const { return scheduler_; }
@@ -91,9 +95,8 @@ class Warp {
   std::uint64_t slept = 0;  ///< In nanoseconds.
 
  private:
-  struct Path {
-    std::uint32_t step;
-    Mask lanes;
+  struct Free {
+    void operator()(VectorRegister* registers) const { std::free(registers); }
   };
   /// Lanes that wait in converge() for other members.
   struct Waiter {
@@ -104,10 +107,11 @@ class Warp {
 
   template <bool kTracksUnset>
   void run_path();
+  Mask lanes_past_guard(const Step& step);
+  void reset_registers();
   void run_converged(const Step& step, Mask lanes);
   void check_aligned(const Step& step, Mask lanes) const;
   bool pick_path();
-  void make_ready(Path path);
   void note_loop(Mask lanes);
   void reschedule() { stop_step_ = 0; }
   void release_converged();
@@ -115,7 +119,9 @@ class Warp {
   Block& block_;
   Scheduler& scheduler_;
   std::uint32_t index_;
-  std::vector<VectorRegister> registers_;
+  const Function& kernel_;
+  Mask threads_;                                     // The lanes that the block has threads for.
+  std::unique_ptr<VectorRegister, Free> registers_;  // Aligned, so that no vector straddles two cache lines.
   std::unique_ptr<UnsetTracker> unset_;
   std::array<CopyQueue, kGroupEngines> copies_;
 
@@ -123,7 +129,8 @@ class Warp {
   Mask running_ = 0;
   std::uint32_t next_step_ = 0;
   std::uint32_t stop_step_ = 0;  // At this step the running path stops, and a path is picked again.
-  std::vector<Path> ready_;      // In order of step.
+  bool has_jumped_ = false;      // The running path goes on, but not with the step after the last.
+  Paths ready_;
   std::vector<Waiter> waiters_;
   std::optional<unsigned> barrier_;
   std::uint32_t barrier_step_ = 0;
@@ -134,6 +141,7 @@ class Warp {
     bool changed_memory = false;
   } iteration_;  // What has happened since the last backward branch.
   PerLane<std::array<std::uint64_t, 2>> recent_flags_{};
+  bool has_read_flags_ = false;
   bool has_communicated_ = false;  // Whether this time slice has read a flag, fenced or slept.
   std::uint32_t spin_count_ = 0;
   std::uint32_t loops_left_ = 0;

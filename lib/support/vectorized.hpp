@@ -15,6 +15,16 @@
 #define CUBIN_AVX512 gnu::target(CUBIN_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl")
 #endif
 
+/// Goes after the parameters of a large lambda in such code. clang's `flatten` inlines only the outermost calls.
+#define CUBIN_INLINED __attribute__((always_inline))
+
+/// Goes before a loop in which no iteration reads what another writes, though its arrays may be the same.
+#ifdef __clang__
+#define CUBIN_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define CUBIN_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 namespace cubin {
 
 enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
@@ -33,11 +43,15 @@ struct VectorTarget {
 template <typename Code, typename... Arguments>
 class Versions {
  public:
+  /// No version beyond kLimit is compiled.
+  template <InstructionSet kLimit = InstructionSet::avx512>
   static auto* widest() {
 #ifdef __x86_64__
     const InstructionSet set = instruction_set();
-    if (set == InstructionSet::avx512) return &avx512;
-    if (set == InstructionSet::avx2) return &avx2;
+    if constexpr (kLimit == InstructionSet::avx512) {
+      if (set == InstructionSet::avx512) return &avx512;
+    }
+    if (set >= InstructionSet::avx2) return &avx2;
 #endif
     return &baseline;
   }

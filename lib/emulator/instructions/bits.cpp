@@ -25,7 +25,7 @@ void decode_logic(Decoder& decoder) {
 
 void decode_logical_not(Decoder& decoder) {
   with_unsigned(decoder, decoder.take_type(),
-                [&]<typename T>(T) { apply(decoder, [](T a) { return static_cast<T>(a == 0); }); });
+                [&]<typename T>(T) { apply(decoder, scalar([](T a) { return static_cast<T>(a == 0); })); });
 }
 
 void decode_lookup_logic(Decoder& decoder) {
@@ -45,7 +45,15 @@ void decode_shift(Decoder& decoder) {
   const Type type = decoder.take_type();
   if (decoder.opcode() == "shl") {
     return with_unsigned(decoder, type, [&]<typename T>(T) {
-      apply(decoder, [](T a, u32 count) { return static_cast<T>(count < kBits<T> ? a << count : 0); });
+      if constexpr (sizeof(T) == 8) {
+        apply(decoder, [](Words a, u32 count) {
+          const u32 low = a.low << count % 32;
+          const u32 high = a.high << count % 32 | a.low >> 1 >> (31 - count % 32);
+          return Words{count < 32 ? low : 0, count < 32 ? high : count < 64 ? low : 0};
+        });
+      } else {
+        apply(decoder, [](T a, u32 count) { return static_cast<T>(count < kBits<T> ? a << count : 0); });
+      }
     });
   }
   with_integer(decoder, type, [&]<typename T>(T) {
@@ -71,38 +79,38 @@ void decode_funnel_shift(Decoder& decoder) {
 void decode_count_or_reverse(Decoder& decoder) {
   if (decoder.opcode() == "brev") decoder.set_spread(Spread::none);
   with_one_of<u32, u64>(decoder, decoder.take_type(), [&]<typename T>(T) {
-    if (decoder.opcode() == "popc") return apply(decoder, [](T a) { return std::popcount(a); });
-    if (decoder.opcode() == "clz") return apply(decoder, [](T a) { return std::countl_zero(a); });
-    apply(decoder, [](T a) {
-      T reversed = 0;
-      for (unsigned bit = 0; bit < kBits<T>; ++bit) reversed = reversed << 1 | (a >> bit & 1);
-      return reversed;
-    });
+    if (decoder.opcode() == "popc") return apply(decoder, scalar([](T a) { return std::popcount(a); }));
+    if (decoder.opcode() == "clz") return apply(decoder, scalar([](T a) { return std::countl_zero(a); }));
+    apply(decoder, scalar([](T a) {
+            T reversed = 0;
+            for (unsigned bit = 0; bit < kBits<T>; ++bit) reversed = reversed << 1 | (a >> bit & 1);
+            return reversed;
+          }));
   });
 }
 
 void decode_find_highest(Decoder& decoder) {
   const RegisterIndex gives_shift = decoder.constant(decoder.take("shiftamt"));
   with_one_of<u32, s32, u64, s64>(decoder, decoder.take_type(), [&]<typename T>(T) {
-    apply(decoder, {gives_shift}, [](T a, u32 as_shift) {
-      const auto significant = static_cast<std::make_unsigned_t<T>>(std::cmp_less(a, 0) ? ~a : a);
-      const auto leading = static_cast<u32>(std::countl_zero(significant));
-      if (significant == 0) return ~0U;
-      return as_shift != 0 ? leading : kBits<T> - 1 - leading;
-    });
+    apply(decoder, {gives_shift}, scalar([](T a, u32 as_shift) {
+            const auto significant = static_cast<std::make_unsigned_t<T>>(std::cmp_less(a, 0) ? ~a : a);
+            const auto leading = static_cast<u32>(std::countl_zero(significant));
+            if (significant == 0) return ~0U;
+            return as_shift != 0 ? leading : kBits<T> - 1 - leading;
+          }));
   });
 }
 
 void decode_find_nth(Decoder& decoder) {
   decoder.require_one_of({"b32"});
-  apply(decoder, [](u32 mask, u32 base, s32 offset) {
-    if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
-    s64 left = std::abs(s64{offset});
-    for (u32 position = base; position < 32; position += (offset > 0 ? 1 : ~0U)) {
-      if ((mask >> position & 1) != 0 && --left == 0) return position;
-    }
-    return ~0U;
-  });
+  apply(decoder, scalar([](u32 mask, u32 base, s32 offset) {
+          if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
+          s64 left = std::abs(s64{offset});
+          for (u32 position = base; position < 32; position += (offset > 0 ? 1 : ~0U)) {
+            if ((mask >> position & 1) != 0 && --left == 0) return position;
+          }
+          return ~0U;
+        }));
 }
 
 void decode_extract_field(Decoder& decoder) {
@@ -135,15 +143,15 @@ void decode_mask_or_extend(Decoder& decoder) {
   const RegisterIndex count_mask = decoder.constant(decoder.require_one_of({"clamp", "wrap"}) != 0 ? 31 : ~0U);
   const Type type = decoder.take_type();
   if (decoder.opcode() == "bmsk") {
-    return apply(decoder, {count_mask}, [](u32 start, u32 length, u32 mask) {
-      return (start & mask) < 32 ? low_mask<u32>(length & mask) << (start & mask) : 0;
-    });
+    return apply(decoder, {count_mask}, scalar([](u32 start, u32 length, u32 mask) {
+                   return (start & mask) < 32 ? low_mask<u32>(length & mask) << (start & mask) : 0;
+                 }));
   }
   with_one_of<u32, s32>(decoder, type, [&]<typename T>(T) {
-    apply(decoder, {count_mask}, [](u32 a, u32 length, u32 mask) -> T {
-      const u32 dropped = 32 - std::min(length & mask, 32U);
-      return dropped == 32 ? 0 : static_cast<T>(a << dropped) >> dropped;
-    });
+    apply(decoder, {count_mask}, scalar([](u32 a, u32 length, u32 mask) -> T {
+            const u32 dropped = 32 - std::min(length & mask, 32U);
+            return dropped == 32 ? 0 : static_cast<T>(a << dropped) >> dropped;
+          }));
   });
 }
 
@@ -164,9 +172,9 @@ void decode_permute(Decoder& decoder) {
   // A mode is four selectors, the last first, of which the third operand picks one.
   constexpr std::array<u64, 6> kSelectors{0x6543'5432'4321'3210, 0x0123'7012'6701'5670, 0x3333'2222'1111'0000,
                                           0x3333'3222'3211'3210, 0x3210'2210'1110'0000, 0x3232'1010'3232'1010};
-  apply(decoder, {decoder.constant(kSelectors.at(*mode))}, [](u32 a, u32 b, u32 choice, u64 selectors) {
-    return permute(a, b, static_cast<u32>(selectors >> (16 * (choice & 3))));
-  });
+  apply(decoder, {decoder.constant(kSelectors.at(*mode))}, scalar([](u32 a, u32 b, u32 choice, u64 selectors) {
+          return permute(a, b, static_cast<u32>(selectors >> (16 * (choice & 3))));
+        }));
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ void converge_members(Warp& warp, const Step& step, Mask lanes) {
   });
 }
 
+void converge_all_members(Warp& warp, const Step& step, Mask lanes) { warp.converge(step, lanes, kAllLanes); }
+
 void converge_whole_warp(Warp& warp, const Step& step, Mask lanes) {
   if (warp.live() != kAllLanes)
     warp.fault(first_lane(lanes), formatted("needs its whole warp, but only lanes {:#010x} are running", warp.live()));
@@ -35,7 +37,8 @@ void fetch(Decoder& decoder, const Operand& result, const Type& type, unsigned i
 }
 
 Step& emit_collective(Decoder& decoder, RegisterIndex members, Handler operation, u32 variant = 0) {
-  Step& step = decoder.emit(Opcode::collective, converge_members, {members});
+  const bool has_all = members == decoder.constant(kAllLanes) || members == decoder.constant(~u64{0});
+  Step& step = decoder.emit(Opcode::collective, has_all ? converge_all_members : converge_members, {members});
   step.inner = operation;
   step.converges = true;
   step.immediate = variant;

@@ -25,6 +25,26 @@ Computation comparing() {
   });
 }
 
+Computation comparing_words(bool wants_equal) {
+  if (wants_equal) return lanewise([](u32 a, u32 b) { return truth(a == b); });
+  return lanewise([](u32 a, u32 b) { return truth(a != b); });
+}
+
+/// The common relations have handlers of their own, which ignore the operand that holds the relation.
+template <typename T>
+Computation comparing(u32 relation) {
+  if constexpr (sizeof(T) == 4) {
+    if (relation == kLess) return lanewise([](T a, T b) { return truth(a < b); });
+    if (relation == kGreater) return lanewise([](T a, T b) { return truth(a > b); });
+    if (relation == (kLess | kEqual)) return lanewise([](T a, T b) { return truth(a <= b); });
+    if (relation == (kGreater | kEqual)) return lanewise([](T a, T b) { return truth(a >= b); });
+  }
+  if constexpr (sizeof(T) == 4 && std::is_integral_v<T>) {
+    if (relation == kEqual || relation == (kLess | kGreater)) return comparing_words(relation == kEqual);
+  }
+  return comparing<T>();
+}
+
 /// Compares a statement's first two sources, and combines that with its third.
 class Comparison {
  public:
@@ -42,7 +62,7 @@ class Comparison {
     const u32 relation = which == 1 && !is_of_pairs() ? relation_ ^ 15 : relation_;
     const unsigned half = is_of_pairs() ? which : 0;
     const RegisterIndex compared = combination_ ? decoder_.temporary() : result;
-    decoder_.emit(handler(), {compared, prepared(1, half), prepared(2, half), decoder_.constant(relation)});
+    decoder_.emit(handler(relation), {compared, prepared(1, half), prepared(2, half), decoder_.constant(relation)});
     if (!combination_) return;
     const std::array combine{lanewise([](u32 a, u32 b) { return a & b; }), lanewise([](u32 a, u32 b) { return a | b; }),
                              lanewise([](u32 a, u32 b) { return a ^ b; })};
@@ -57,10 +77,10 @@ class Comparison {
     return flushes_ && type_.name == "f32" ? flush_subnormals(decoder_, source) : source;
   }
 
-  Computation handler() {
+  Computation handler(u32 relation) {
     if (type_.name == "f64") return comparing<double>();
-    if (type_.name == "f32" || is_half_type(type_)) return comparing<float>();
-    return with_integer(decoder_, type_, []<typename T>(T) { return comparing<T>(); });
+    if (type_.name == "f32" || is_half_type(type_)) return comparing<float>(relation);
+    return with_integer(decoder_, type_, [&]<typename T>(T) { return comparing<T>(relation); });
   }
 
   Decoder& decoder_;

@@ -1,6 +1,7 @@
 // cvt. One general function converts between any two types. The few that are common in inner loops have fast handlers.
 #include "emulator/instructions/float_rules.hpp"
 #include "emulator/instructions/instructions.hpp"
+#include "emulator/instructions/narrow_floats.hpp"
 #include "numeric/number.hpp"
 
 namespace cubin::emulator {
@@ -19,6 +20,10 @@ struct ConversionForm {
   bool saturates = false;
   bool relu = false;
   bool stays_finite = false;
+
+  [[nodiscard]] bool is_plain() const {
+    return rounding == Rounding::nearest && !to_integral && !flushes && !saturates && !relu && !stays_finite;
+  }
 };
 
 double round_to_integral(double value, Rounding rounding) {
@@ -115,22 +120,34 @@ Format take_format(Decoder& decoder) {
 
 /// Empty if the conversion has no handler of its own. Such a handler ignores the operand that holds the form.
 std::optional<Computation> fast_conversion(const ConversionForm& form) {
-  if (form.flushes || form.saturates || form.rounding != Rounding::nearest) return std::nullopt;
   const auto is = [&](ElementType from, ElementType to) { return form.from == from && form.to == to; };
+  if (is(ElementType::f32, ElementType::i32) && form.rounding == Rounding::toward_zero) {
+    return lanewise([](float a) {
+      const auto within = static_cast<s32>(std::fabs(a) < 0x1p31F ? a : 0);
+      return a >= 0x1p31F ? std::numeric_limits<s32>::max() : a <= -0x1p31F ? std::numeric_limits<s32>::min() : within;
+    });
+  }
+  if (!form.is_plain()) return std::nullopt;
+  if (is(ElementType::f32, ElementType::f16)) return lanewise([](u32 a) { return to_f16(a); });
+  if (is(ElementType::f32, ElementType::bf16)) return lanewise([](u32 a) { return to_bf16(a); });
+  if (is(ElementType::bf16, ElementType::f32)) return lanewise([](u32 a) { return a << 16; });
   if (is(ElementType::i32, ElementType::f32)) return lanewise([](s32 a) { return static_cast<float>(a); });
   if (is(ElementType::u32, ElementType::f32)) return lanewise([](u32 a) { return static_cast<float>(a); });
-  if (is(ElementType::f16, ElementType::f32))
-    return lanewise([](std::uint16_t a) { return static_cast<float>(decode_float(ElementType::f16, a)); });
-  if (is_float(form.from) || is_float(form.to) || size_of(form.from) < 4 || size_of(form.to) < 4) return std::nullopt;
+  if (is(ElementType::f16, ElementType::f32)) return lanewise([](u32 a) { return from_f16(a); });
+  if (is_float(form.from) || is_float(form.to)) return std::nullopt;
+  if (is(ElementType::u16, ElementType::u32) || (size_of(form.from) >= 2 && form.to == ElementType::u16))
+    return lanewise([](u32 a) { return a & 0xffff; });
+  if (size_of(form.from) < 4 || size_of(form.to) < 4) return std::nullopt;
   if (size_of(form.to) == 4) return lanewise([](u32 a) { return a; });
-  if (form.from == ElementType::i32) return lanewise([](s32 a) { return s64{a}; });
-  if (form.from == ElementType::u32) return lanewise([](u32 a) { return u64{a}; });
+  if (form.from == ElementType::i32)
+    return lanewise([](s32 a) { return Words{static_cast<u32>(a), static_cast<u32>(a >> 31)}; });
+  if (form.from == ElementType::u32) return lanewise([](u32 a) { return Words{a, 0}; });
   return std::nullopt;
 }
 
 Computation general_conversion(const ConversionForm& form) {
   const auto between = []<typename From, typename To>(From, To) {
-    return lanewise([](From bits, ConversionForm how) { return static_cast<To>(convert(how, bits)); });
+    return lanewise(scalar([](From bits, ConversionForm how) { return static_cast<To>(convert(how, bits)); }));
   };
   const auto from = [&](auto source) {
     return std::array{between(source, u32()), between(source, u64())}.at(size_of(form.to) / 8);
@@ -138,16 +155,23 @@ Computation general_conversion(const ConversionForm& form) {
   return size_of(form.from) == 8 ? from(u64()) : from(u32());
 }
 
+Computation pair_conversion(const ConversionForm& form) {
+  if (form.is_plain() && form.from == ElementType::f32 && form.to == ElementType::f16)
+    return lanewise([](u32 upper, u32 lower) { return to_f16(upper) << 16 | to_f16(lower); });
+  if (form.is_plain() && form.from == ElementType::f32 && form.to == ElementType::bf16)
+    return lanewise([](u32 upper, u32 lower) { return to_bf16(upper) << 16 | to_bf16(lower); });
+  return lanewise(scalar([](u32 upper, u32 lower, u32 shift, ConversionForm how) {
+    return static_cast<u32>(convert(how, upper >> shift) << width_of(how.to) | convert(how, lower));
+  }));
+}
+
 /// The first source, or the upper half of a pair, goes to the upper half.
 void emit_pair(Decoder& decoder, const ConversionForm& form, const Format& to, const Format& from) {
   const RegisterIndex first = decoder.source(1, from.type());
   const RegisterIndex second = from.is_pair ? first : decoder.source(2, from.type());
-  decoder.emit(
-      lanewise([](u32 upper, u32 lower, u32 shift, ConversionForm how) {
-        return static_cast<u32>(convert(how, upper >> shift) << width_of(how.to) | convert(how, lower));
-      }),
-      {decoder.destination(0, to.type()), first, second, decoder.constant(from.is_pair ? width_of(from.element) : 0),
-       decoder.constant(std::bit_cast<u64>(form))});
+  decoder.emit(pair_conversion(form), {decoder.destination(0, to.type()), first, second,
+                                       decoder.constant(from.is_pair ? width_of(from.element) : 0),
+                                       decoder.constant(std::bit_cast<u64>(form))});
 }
 
 /// tf32 is an f32 whose last 13 bits do not count.
@@ -157,14 +181,14 @@ void decode_to_tf32(Decoder& decoder) {
   const u32 negative_mask = decoder.take("relu") ? 0 : ~0U;
   decoder.require_one_of({"f32"});
   apply(decoder, {decoder.constant(rounding), decoder.constant(limit), decoder.constant(negative_mask)},
-        [](u32 bits, u32 how, u32 greatest, u32 if_negative) {
+        scalar([](u32 bits, u32 how, u32 greatest, u32 if_negative) {
           const u32 magnitude = bits & 0x7fffffff;
           // The GPU does rna in software, in which saturating takes a step off a NaN too.
           if (magnitude > 0x7f800000) return how == 2 ? (bits & ~0x1fffU) - (0x7f800000 - greatest) : 0x7fffe000;
           const std::array<u32, 3> increments{0, 0xfff + (bits >> 13 & 1), 0x1000};
           const u32 rounded = std::min((magnitude + increments.at(how)) & ~0x1fffU, greatest);
           return bits == magnitude ? rounded : (rounded | 0x80000000) & if_negative;
-        });
+        }));
 }
 
 void decode_pack(Decoder& decoder) {
@@ -174,14 +198,14 @@ void decode_pack(Decoder& decoder) {
   decoder.require_one_of({"s32"});
   const RegisterIndex rest = decoder.take("b32") ? decoder.source(3, type_of<u32>()) : decoder.constant(0);
   apply(decoder, {rest, decoder.constant(2U << format / 2), decoder.constant(format % 2)},
-        [](s32 a, s32 b, u32 upper, u32 width, u32 is_signed) {
+        scalar([](s32 a, s32 b, u32 upper, u32 width, u32 is_signed) {
           const s32 least = is_signed != 0 ? -(1 << (width - 1)) : 0;
           const u32 mask = (1U << width) - 1;
           const auto narrowed = [&](s32 value) {
             return static_cast<u32>(std::clamp(value, least, least + static_cast<s32>(mask))) & mask;
           };
           return (upper << width | narrowed(a)) << width | narrowed(b);
-        });
+        }));
 }
 
 void decode_convert(Decoder& decoder) {

@@ -86,13 +86,13 @@ void decode_scaling(Decoder& decoder) {
 
 void decode_fused(Decoder& decoder) {
   const Type type = decoder.take_type();
-  Computation handler = lanewise_with_fma([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
+  Computation handler = lanewise([](float a, float b, float c) { return __builtin_fmaf(a, b, c); });
   if (decoder.has("ftz")) {
-    handler = lanewise_with_fma([](float a, float b, float c) {
+    handler = lanewise([](float a, float b, float c) {
       return flushed_if_tiny(__builtin_fmaf(a, b, c), __builtin_fmaf(2 * a, b, 2 * c));
     });
   }
-  if (is_double(type)) handler = lanewise_with_fma([](double a, double b, double c) { return __builtin_fma(a, b, c); });
+  if (is_double(type)) handler = lanewise([](double a, double b, double c) { return __builtin_fma(a, b, c); });
   emit_arithmetic(decoder, type, handler, 3);
 }
 
@@ -114,10 +114,10 @@ void decode_function(Decoder& decoder) {
   decoder.take("approx");
   if (is_double(decoder.peek_type()) && decoder.take("ftz")) {
     return emit_arithmetic(decoder, decoder.take_type(),
-                           lanewise([](double a) { return flushed_double(Function()(flushed_double(a))); }), 1);
+                           lanewise(scalar([](double a) { return flushed_double(Function()(flushed_double(a))); })), 1);
   }
   decode_arithmetic(decoder, 1,
-                    []<typename T>(T) { return lanewise([](T a) { return static_cast<T>(Function()(a)); }); });
+                    []<typename T>(T) { return lanewise(scalar([](T a) { return static_cast<T>(Function()(a)); })); });
 }
 
 template <typename Function>
@@ -125,17 +125,31 @@ constexpr Instruction function(std::string_view name, Function /*function*/) {
   return {name, decode_function<Function>};
 }
 
+/// Extremum::of with no other flag, in a form that vectorises. Of equal values, only zeros have different bits.
+template <typename Combine>
+[[gnu::always_inline]] inline float extremum(float a, float b, bool a_wins, Combine combine) {
+  const auto tie = std::bit_cast<float>(combine(std::bit_cast<u32>(a), std::bit_cast<u32>(b)));
+  const float number = std::isnan(b) ? a : b;
+  const float winner = a_wins ? a : number;
+  return a == b ? tie : winner;
+}
+
 void decode_float_extremum(Decoder& decoder) {
-  const RegisterIndex flags = decoder.constant(Extremum::take_flags(decoder));
+  const u32 how = Extremum::take_flags(decoder);
+  const RegisterIndex flags = decoder.constant(how);
   if (decoder.operand_count() == 4 && decoder.peek_type().name == "f32") {
-    const auto of_three = [](float a, float b, float c, u32 how) {
-      return Extremum::of(Extremum::of(a, b, how), c, how);
-    };
+    const auto of_three = scalar(
+        [](float a, float b, float c, u32 chosen) { return Extremum::of(Extremum::of(a, b, chosen), c, chosen); });
     return emit_arithmetic(decoder, decoder.take_type(), lanewise(of_three), 3, flags);
   }
-  decode_arithmetic(
-      decoder, 2, []<typename T>(T) { return lanewise([](T a, T b, u32 how) { return Extremum::of(a, b, how); }); },
-      flags);
+  const auto pick = [how]<typename T>(T) {
+    if (sizeof(T) == 4 && how == 0)
+      return lanewise([](float a, float b) { return extremum(a, b, a < b, std::bit_or<>()); });
+    if (sizeof(T) == 4 && how == Extremum::kMax)
+      return lanewise([](float a, float b) { return extremum(a, b, a > b, std::bit_and<>()); });
+    return lanewise(scalar([](T a, T b, u32 chosen) { return Extremum::of(a, b, chosen); }));
+  };
+  decode_arithmetic(decoder, 2, pick, flags);
 }
 
 /// Like other arithmetic, and unlike on the host, these leave a NaN's sign alone.
@@ -163,10 +177,10 @@ void decode_test(Decoder& decoder) {
   const u32 accepted =
       kAccepted.at(decoder.require_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"}));
   const auto test = [&]<typename T>(T) {
-    apply(decoder, {decoder.constant(accepted)}, [](T a, u32 classes) {
-      return truth(
-          (classes & static_cast<u32>(__builtin_fpclassify(kNan, kInfinite, kNormal, kSubnormal, kNormal, a))) != 0);
-    });
+    apply(decoder, {decoder.constant(accepted)}, scalar([](T a, u32 classes) {
+            return truth((classes & static_cast<u32>(
+                                        __builtin_fpclassify(kNan, kInfinite, kNormal, kSubnormal, kNormal, a))) != 0);
+          }));
   };
   decoder.take_type().size == 4 ? test(float()) : test(double());
 }

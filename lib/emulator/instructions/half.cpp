@@ -83,20 +83,20 @@ void decode_half(Decoder& decoder) {
   for (std::size_t index = 1; index <= 3; ++index)
     operands.push_back(index <= kSources[position] ? decoder.source(index, type) : decoder.constant(0));
   operands.push_back(decoder.constant(std::bit_cast<u64>(form)));
-  decoder.emit(lanewise([](u32 a, u32 b, u32 c, HalfForm how) {
+  decoder.emit(lanewise(scalar([](u32 a, u32 b, u32 c, HalfForm how) {
                  return evaluate_half(how, a, b, c) |
                         (how.is_pair ? evaluate_half(how, a >> 16, b >> 16, c >> 16) << 16 : 0);
-               }),
+               })),
                std::move(operands));
 }
 
 RegisterIndex widen_half(Decoder& decoder, RegisterIndex value, const Type& type, unsigned half, bool flushes) {
   const RegisterIndex format = decoder.constant(static_cast<u64>(half_format(type)));
   return compute(decoder, {value, decoder.constant(16 * half), format, decoder.constant(flushes)},
-                 [](u32 pair, u32 shift, ElementType from, u32 flush) {
+                 scalar([](u32 pair, u32 shift, ElementType from, u32 flush) {
                    const u64 bits = pair >> shift & 0xffff;
                    return static_cast<float>(decode_float(from, flush != 0 ? flushed(from, bits) : bits));
-                 });
+                 }));
 }
 
 }  // namespace cubin::emulator

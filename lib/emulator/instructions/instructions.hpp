@@ -56,6 +56,9 @@ RegisterIndex widen_half(Decoder& decoder, RegisterIndex value, const Type& type
 /// Two registers with the value of a register such as %tid.x.
 RegisterIndex read_special_register(Decoder& decoder, std::string_view name);
 
+/// For a step that reads one: whether each thread gets the same value in every block of its rank, at any time.
+bool is_same_in_all_blocks(const Step& special);
+
 /// Takes the modifiers that give a memory instruction its state space, ordering and scope. The size is left 0.
 Access take_access(Decoder& decoder);
 

@@ -24,13 +24,13 @@ s32 saturate(s64 value) {
 template <typename Operation>
 void apply_to_halves(Decoder& decoder, bool is_signed, Operation /*operation*/) {
   decoder.set_spread(Spread::halves);
-  apply(decoder, {decoder.constant(is_signed)}, [](u32 a, u32 b, u32 extends) {
-    const auto half = [extends](u32 value) {
-      return extends != 0 ? s32{static_cast<std::int16_t>(value)} : s32{static_cast<std::uint16_t>(value)};
-    };
-    return (static_cast<u32>(Operation()(half(a), half(b))) & 0xffff) |
-           static_cast<u32>(Operation()(half(a >> 16), half(b >> 16))) << 16;
-  });
+  apply(decoder, {decoder.constant(is_signed)}, scalar([](u32 a, u32 b, u32 extends) {
+          const auto half = [extends](u32 value) {
+            return extends != 0 ? s32{static_cast<std::int16_t>(value)} : s32{static_cast<std::uint16_t>(value)};
+          };
+          return (static_cast<u32>(Operation()(half(a), half(b))) & 0xffff) |
+                 static_cast<u32>(Operation()(half(a >> 16), half(b >> 16))) << 16;
+        }));
 }
 
 /// destination = a + b + carry. As in the hardware, a subtraction adds the complement, and its flag is "no borrow".
@@ -38,8 +38,8 @@ void emit_carry_chain(Decoder& decoder, const Type& type, RegisterIndex a, Regis
                       bool sets_carry) {
   with_unsigned(decoder, type, [&]<typename T>(T) {
     const RegisterIndex sum =
-        compute(decoder, {a, b, carry}, [](T x, T y, u32 in) { return static_cast<T>(x + y + in); });
-    const auto carry_out = [](T x, T y, u32 in) { return static_cast<u32>((Wide<T>{x} + y + in) >> kBits<T>); };
+        compute(decoder, {a, b, carry}, scalar([](T x, T y, u32 in) { return static_cast<T>(x + y + in); }));
+    const auto carry_out = scalar([](T x, T y, u32 in) { return static_cast<u32>((Wide<T>{x} + y + in) >> kBits<T>); });
     if (sets_carry) decoder.emit(lanewise(carry_out), {kCarryFlag, a, b, carry});
     decoder.emit_copy(decoder.destination(0, type), sum, type.size);
   });
@@ -50,10 +50,21 @@ void decode_add_with_carry(Decoder& decoder, bool sets_carry) {
   const bool subtracts = decoder.opcode().starts_with("sub");
   const RegisterIndex a = decoder.source(1, type);
   RegisterIndex b = decoder.source(2, type);
-  const auto complement = [&]<typename T>(T) { return compute(decoder, {b}, [](T x) { return static_cast<T>(~x); }); };
+  const auto complement = [&]<typename T>(T) {
+    return compute(decoder, {b}, scalar([](T x) { return static_cast<T>(~x); }));
+  };
   if (subtracts) b = with_unsigned(decoder, type, complement);
   emit_carry_chain(decoder, type, a, b, decoder.opcode().ends_with('c') ? kCarryFlag : decoder.constant(subtracts),
                    sets_carry);
+}
+
+template <typename T>
+auto addition() {
+  if constexpr (sizeof(T) == 8) {
+    return [](Words a, Words b) { return Words{a.low + b.low, a.high + b.high + (a.low + b.low < a.low ? 1 : 0)}; };
+  } else {
+    return [](T a, T b) { return static_cast<T>(a + b); };
+  }
 }
 
 void decode_add_or_subtract(Decoder& decoder) {
@@ -64,10 +75,10 @@ void decode_add_or_subtract(Decoder& decoder) {
   if (decoder.take("sat")) {
     decoder.require_one_of({"s32"});
     return apply(decoder, {decoder.constant(adds ? 1 : ~u64{0})},
-                 [](s32 a, s32 b, s32 sign) { return saturate(a + s64{b} * sign); });
+                 scalar([](s32 a, s32 b, s32 sign) { return saturate(a + s64{b} * sign); }));
   }
   with_unsigned(decoder, decoder.take_type(), [&]<typename T>(T) {
-    if (adds) return apply(decoder, [](T a, T b) { return static_cast<T>(a + b); });
+    if (adds) return apply(decoder, addition<T>());
     apply(decoder, [](T a, T b) { return static_cast<T>(a - b); });
   });
 }
@@ -91,9 +102,24 @@ Computation multiplication_of_24_bits(Decoder& decoder, const Type& type, Produc
     static constexpr auto kProduct = [](T a, T b) {
       return Wide<T>{static_cast<T>(static_cast<u32>(a) << 8) >> 8} * (static_cast<T>(static_cast<u32>(b) << 8) >> 8);
     };
-    if (part == Product::low) return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b)); });
-    return lanewise([](T a, T b) { return static_cast<T>(kProduct(a, b) >> 16); });
+    if (part == Product::low) return lanewise(scalar([](T a, T b) { return static_cast<T>(kProduct(a, b)); }));
+    return lanewise(scalar([](T a, T b) { return static_cast<T>(kProduct(a, b) >> 16); }));
   });
+}
+
+/// Addresses are mostly an index times a power of 2, for which two shifts are quicker than a wide product.
+bool emit_wide_shift(Decoder& decoder, const Type& type, RegisterIndex product) {
+  const Operand& factor = decoder.operand(2);
+  if (type.size != 4 || factor.kind != Operand::Kind::constant) return false;
+  const u64 bits = factor.constant.bits_as(type);
+  if (!std::has_single_bit(bits) || bits < 2 || bits > 1U << 30) return false;
+  const Computation shift = with_one_of<u32, s32>(decoder, type, []<typename T>(T) {
+    return lanewise([](T a, u32 count) {
+      return Words{static_cast<u32>(a) << count, static_cast<u32>(a >> (32 - count))};
+    });
+  });
+  decoder.emit(shift, {product, decoder.source(1, type), decoder.constant(std::countr_zero(bits))});
+  return true;
 }
 
 /// mul, mad, madc, mul24 and mad24.
@@ -105,7 +131,8 @@ void decode_multiply(Decoder& decoder) {
   const Type result{type.name, type.kind, part == Product::wide ? 2 * type.size : type.size};
   const bool adds = decoder.opcode().starts_with("mad");
   const RegisterIndex product = adds ? decoder.temporary() : decoder.destination(0, result);
-  decoder.emit(multiply, {product, decoder.source(1, type), decoder.source(2, type)});
+  if (part != Product::wide || !emit_wide_shift(decoder, type, product))
+    decoder.emit(multiply, {product, decoder.source(1, type), decoder.source(2, type)});
   if (!adds) return;
 
   const RegisterIndex addend = decoder.source(3, result);
@@ -115,11 +142,9 @@ void decode_multiply(Decoder& decoder) {
                             sets_carry);
   }
   if (part == Product::high && type.name == "s32" && decoder.take("sat")) {
-    return apply(decoder, {product, addend}, [](s32 a, s32 b) { return saturate(s64{a} + b); });
+    return apply(decoder, {product, addend}, scalar([](s32 a, s32 b) { return saturate(s64{a} + b); }));
   }
-  with_unsigned(decoder, result, [&]<typename T>(T) {
-    apply(decoder, {product, addend}, [](T a, T b) { return static_cast<T>(a + b); });
-  });
+  with_unsigned(decoder, result, [&]<typename T>(T) { apply(decoder, {product, addend}, addition<T>()); });
 }
 
 /// PTX leaves division by zero unspecified. It gives all ones here, as on the GPU.
@@ -127,15 +152,15 @@ void decode_divide(Decoder& decoder) {
   with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
     static constexpr auto kAllOnes = static_cast<T>(-1);
     if (decoder.opcode() == "rem") {
-      return apply(decoder, [](T a, T b) -> T {
-        if (b == 0) return kAllOnes;
-        return std::is_signed_v<T> && b == kAllOnes ? 0 : a % b;
-      });
+      return apply(decoder, scalar([](T a, T b) -> T {
+                     if (b == 0) return kAllOnes;
+                     return std::is_signed_v<T> && b == kAllOnes ? 0 : a % b;
+                   }));
     }
-    apply(decoder, [](T a, T b) -> T {
-      if (b == 0) return kAllOnes;
-      return std::is_signed_v<T> && b == kAllOnes ? static_cast<T>(0 - static_cast<Wrapping<T>>(a)) : a / b;
-    });
+    apply(decoder, scalar([](T a, T b) -> T {
+            if (b == 0) return kAllOnes;
+            return std::is_signed_v<T> && b == kAllOnes ? static_cast<T>(0 - static_cast<Wrapping<T>>(a)) : a / b;
+          }));
   });
 }
 
@@ -155,7 +180,7 @@ void decode_extremum(Decoder& decoder) {
     if (!is_min) apply_to_halves(decoder, *is_signed != 0, [](s32 a, s32 b) { return std::max(a, b); });
     if (is_relu)
       apply(decoder, {decoder.destination(0, type_of<u32>())},
-            [](u32 a) { return a & ~((a >> 15 & 0x10001) * 0xffff); });
+            scalar([](u32 a) { return a & ~((a >> 15 & 0x10001) * 0xffff); }));
     return;
   }
   with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
@@ -168,9 +193,9 @@ void decode_extremum(Decoder& decoder) {
 void decode_sum_of_difference(Decoder& decoder) {
   with_integer(decoder, decoder.take_type(), [&]<typename T>(T) {
     using U = Wrapping<T>;
-    apply(decoder, [](T a, T b, T c) {
-      return static_cast<T>(static_cast<U>(c) + static_cast<U>(std::max(a, b)) - static_cast<U>(std::min(a, b)));
-    });
+    apply(decoder, scalar([](T a, T b, T c) {
+            return static_cast<T>(static_cast<U>(c) + static_cast<U>(std::max(a, b)) - static_cast<U>(std::min(a, b)));
+          }));
   });
 }
 
@@ -188,13 +213,13 @@ void decode_dot_product(Decoder& decoder) {
   apply(decoder,
         {decoder.constant(of_bytes ? 4 : 2), decoder.constant(first_of_b),
          decoder.constant(a_is_signed | b_is_signed << 1)},
-        [](u32 a, u32 b, u32 sum, u32 count, u32 first, u32 signs) {
+        scalar([](u32 a, u32 b, u32 sum, u32 count, u32 first, u32 signs) {
           for (unsigned index = 0; index < count; ++index) {
             sum += static_cast<u32>(field(a, index, 32 / count, (signs & 1) != 0) *
                                     field(b, first + index, 8, (signs & 2) != 0));
           }
           return sum;
-        });
+        }));
 }
 
 /// In the order of the opcodes, and then of vset's comparisons.
@@ -249,19 +274,19 @@ void decode_simd_video(Decoder& decoder) {
                       .b_is_signed = take_sign(),
                       .sums = sums,
                       .saturates = !sums && decoder.take("sat")};
-  apply(decoder, {decoder.constant(std::bit_cast<u64>(form))}, [](u32 a, u32 b, u32 sum, SimdForm how) {
-    const s32 mask = (1 << how.width) - 1;
-    const s32 least = how.result_is_signed ? -(1 << (how.width - 1)) : 0;
-    u32 packed = 0;
-    for (unsigned index = 0; index < 32U / how.width; ++index) {
-      const s32 value = combine_fields(how.operation, field(a, index, how.width, how.a_is_signed),
-                                       field(b, index, how.width, how.b_is_signed));
-      sum += static_cast<u32>(value);
-      packed |= static_cast<u32>((how.saturates ? std::clamp(value, least, least + mask) : value) & mask)
-                << (index * how.width);
-    }
-    return how.sums ? sum : packed;
-  });
+  apply(decoder, {decoder.constant(std::bit_cast<u64>(form))}, scalar([](u32 a, u32 b, u32 sum, SimdForm how) {
+          const s32 mask = (1 << how.width) - 1;
+          const s32 least = how.result_is_signed ? -(1 << (how.width - 1)) : 0;
+          u32 packed = 0;
+          for (unsigned index = 0; index < 32U / how.width; ++index) {
+            const s32 value = combine_fields(how.operation, field(a, index, how.width, how.a_is_signed),
+                                             field(b, index, how.width, how.b_is_signed));
+            sum += static_cast<u32>(value);
+            packed |= static_cast<u32>((how.saturates ? std::clamp(value, least, least + mask) : value) & mask)
+                      << (index * how.width);
+          }
+          return how.sums ? sum : packed;
+        }));
 }
 
 /// The one form of vshl and vshr that CUB uses.

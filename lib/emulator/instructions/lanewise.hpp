@@ -29,8 +29,8 @@ Type type_of() {
 template <typename Operation, typename = decltype(&Operation::operator())>
 struct Lanewise;
 
-template <typename Operation, typename Result, typename... Arguments>
-struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
+template <typename Operation, typename Lambda, typename Result, typename... Arguments>
+struct Lanewise<Operation, Result (Lambda::*)(Arguments...) const> {
   static Type result_type() { return type_of<Result>(); }
   static std::array<Type, sizeof...(Arguments)> argument_types() { return {type_of<Arguments>()...}; }
 
@@ -41,52 +41,52 @@ struct Lanewise<Operation, Result (Operation::*)(Arguments...) const> {
     return computation;
   }
 
-  static void run(Warp& warp, const Step& step, Mask lanes) {
-    loop(warp, step, lanes, std::index_sequence_for<Arguments...>());
+  /// Computes all lanes, and keeps the results of those that take part.
+  [[gnu::always_inline]] static void run_vectors(Warp& warp, const Step& step, Mask lanes) {
+    set_lanes(warp.operand(step, 0), lanes, result_in(warp, step, std::index_sequence_for<Arguments...>()));
   }
 
-#ifdef __x86_64__
-  [[gnu::target("avx2,fma")]] static void run_with_fma(Warp& warp, const Step& step, Mask lanes) {
-    loop(warp, step, lanes, std::index_sequence_for<Arguments...>());
+  static void run_each_lane(Warp& warp, const Step& step, Mask lanes) {
+    VectorRegister* const destination = warp.operand(step, 0);
+    const auto result = result_in(warp, step, std::index_sequence_for<Arguments...>());
+    for_each_lane(lanes, [&](unsigned lane) { set_lane(destination, lane, result(lane)); });
   }
-#endif
 
  private:
   template <std::size_t... Index>
-  [[gnu::always_inline]] static void loop(Warp& warp, const Step& step, Mask lanes,
-                                          std::index_sequence<Index...> /*each*/) {
-    VectorRegister* const destination = warp.operand(step, 0);
+  [[gnu::always_inline]] static auto result_in(Warp& warp, const Step& step, std::index_sequence<Index...> /*each*/) {
     const std::array<const VectorRegister*, sizeof...(Index)> sources{warp.operand(step, 1 + Index)...};
-    if (lanes != kAllLanes) {
-      for (; lanes != 0; lanes &= lanes - 1) {
-        const unsigned lane = first_lane(lanes);
-        set_lane(destination, lane, Operation()(get_lane<Arguments>(sources[Index], lane)...));
-      }
-      return;
-    }
-    // The destination may be a source. Writing to a local first lets the compiler vectorise despite that.
-    std::array<VectorRegister, (sizeof(Result) + 3) / 4> results;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      set_lane(results.data(), lane, Operation()(get_lane<Arguments>(sources[Index], lane)...));
-    }
-    for (std::size_t word = 0; word < results.size(); ++word) destination[word] = results[word];
+    return [sources](unsigned lane) CUBIN_INLINED { return Operation()(get_lane<Arguments>(sources[Index], lane)...); };
   }
 };
+
+/// The version of `code(target, warp, step, lanes)` that suits the processor. All handlers stop at the width of an
+/// octet, since a load that is wider than the stores of the step before must wait for them.
+template <typename Code>
+Handler vector_handler(Code /*code*/) {
+  return Versions<Code, Warp&, const Step&, Mask>::template widest<InstructionSet::avx2>();
+}
 
 /// Its operands are the destination, and then a register for each argument.
 template <typename Operation>
 Computation lanewise(Operation /*operation*/) {
-  return Lanewise<Operation>::with(&Lanewise<Operation>::run);
+  return Lanewise<Operation>::with(vector_handler([](auto /*target*/, Warp& warp, const Step& step, Mask lanes) {
+    Lanewise<Operation>::run_vectors(warp, step, lanes);
+  }));
 }
 
-/// For a fused multiply-add, which baseline x86-64 has only as a library call.
+/// Marks an operation that is rare, or that no compiler could vectorise. It gets one handler for all processors.
 template <typename Operation>
-Computation lanewise_with_fma(Operation operation) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return Lanewise<Operation>::with(&Lanewise<Operation>::run_with_fma);
-#endif
-  return lanewise(operation);
+struct Scalar : Operation {};
+
+template <typename Operation>
+Scalar<Operation> scalar(Operation /*operation*/) {
+  return {};
+}
+
+template <typename Operation>
+Computation lanewise(Scalar<Operation> /*operation*/) {
+  return Lanewise<Operation>::with(&Lanewise<Operation>::run_each_lane);
 }
 
 /// Emits the operation on the given sources, and returns the temporary register that gets its result.

@@ -1,4 +1,5 @@
 // ld and st. A step's operands are a register for each word of the access, or for each element if they are narrower.
+#include "emulator/direct_access.hpp"
 #include "emulator/instructions/instructions.hpp"
 
 namespace cubin::emulator {
@@ -12,7 +13,7 @@ Element element_at(const std::uint8_t* bytes, std::size_t index) {
 }
 
 template <typename Element>
-void load(Warp& warp, const Step& step, Mask lanes) {
+[[gnu::noinline]] void load(Warp& warp, const Step& step, Mask lanes) {
   Payload payload;
   read_lanes(warp, step.access, addresses_of(warp, step), lanes, payload);
   to_registers(warp, step, lanes, payload, [&](VectorRegister* registers, const std::uint8_t* bytes) {
@@ -30,7 +31,7 @@ void load(Warp& warp, const Step& step, Mask lanes) {
 }
 
 template <typename Element>
-void store(Warp& warp, const Step& step, Mask lanes) {
+[[gnu::noinline]] void store(Warp& warp, const Step& step, Mask lanes) {
   Payload payload;
   from_registers(warp, step, lanes, payload, [&](const VectorRegister* registers, std::uint8_t* bytes) {
     const std::size_t count = step.operands.size();
@@ -49,34 +50,96 @@ void store(Warp& warp, const Step& step, Mask lanes) {
   write_lanes(warp, step.access, addresses_of(warp, step), lanes, payload);
 }
 
-void load_shared(Warp& warp, const Step& step, Mask lanes) {
-  if (lanes != kAllLanes || !load_shared_words(warp, step)) load<u32>(warp, step, lanes);
+/// For an access that was not direct. The next may be.
+[[gnu::noinline]] void move_window(Warp& warp, const Step& step, Mask lanes) {
+  warp.block().window(step.immediate) = window_for(warp, step, first_lane(lanes));
 }
 
-/// A parameter or a constant at a fixed address is the same for all lanes.
-void load_uniform_words(Warp& warp, const Step& step, Mask lanes) {
-  if (lanes != kAllLanes) return load<u32>(warp, step, lanes);
+/// A register holds one word for each lane just as an access does.
+template <typename Element, unsigned kCount>
+constexpr bool kIsOneWord = sizeof(Element) == 4 && kCount == 1;
+
+std::uint8_t* bytes_of(VectorRegister* reg) { return reinterpret_cast<std::uint8_t*>(reg); }
+
+template <typename Element, unsigned kCount>
+Handler direct_load() {
+  return vector_handler([]<typename Target>(Target, Warp& warp, const Step& step, Mask lanes) {
+    constexpr unsigned kSize = kCount * sizeof(Element);
+    alignas(Octet) std::array<std::uint8_t, kWarpSize * kSize> values;
+    const bool is_in_place = kIsOneWord<Element, kCount> && lanes == kAllLanes;
+    if (!DirectAccess<Target, kSize>(warp, step, lanes)
+             .load(is_in_place ? bytes_of(warp.operand(step, 0)) : values.data())) {
+      move_window(warp, step, lanes);
+      return load<Element>(warp, step, lanes);
+    }
+    if (is_in_place) return;
+#pragma GCC unroll 4
+    for (unsigned index = 0; index < kCount; ++index) {
+      set_lanes(warp.operand(step, index), lanes,
+                [&](unsigned lane) { return element_at<Element>(values.data(), lane * kCount + index); });
+    }
+  });
+}
+
+template <typename Element, unsigned kCount>
+Handler direct_store() {
+  return vector_handler([]<typename Target>(Target, Warp& warp, const Step& step, Mask lanes) {
+    if (warp.unset() != nullptr && warp.unset()->stores_unset(step, lanes)) return store<Element>(warp, step, lanes);
+    alignas(Octet) std::array<Element, kWarpSize * kCount> elements;
+    const std::uint8_t* values = bytes_of(warp.operand(step, 0));
+    if constexpr (!kIsOneWord<Element, kCount>) {
+      std::array<const VectorRegister*, kCount> sources;
+      for (unsigned index = 0; index < kCount; ++index) sources[index] = warp.operand(step, index);
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+#pragma GCC unroll 4
+        for (unsigned index = 0; index < kCount; ++index)
+          elements[lane * kCount + index] = get_lane<Element>(sources[index], lane);
+      }
+      values = reinterpret_cast<const std::uint8_t*>(elements.data());
+    }
+    if (DirectAccess<Target, kCount * sizeof(Element)>(warp, step, lanes).store(values)) return;
+    if (warp.scheduler().is_ascending()) move_window(warp, step, lanes);
+    store<Element>(warp, step, lanes);
+  });
+}
+
+/// For `count` elements, or words of wider ones. The common sizes try a direct access first.
+template <typename Element>
+Handler handler_for(bool loads, std::size_t count, bool may_be_direct) {
+  using Stored = std::make_unsigned_t<Element>;
+  if (may_be_direct && count == 1) return loads ? direct_load<Element, 1>() : direct_store<Stored, 1>();
+  if constexpr (sizeof(Element) == 4) {
+    if (may_be_direct && count == 2) return loads ? direct_load<Element, 2>() : direct_store<Stored, 2>();
+    if (may_be_direct && count == 4) return loads ? direct_load<Element, 4>() : direct_store<Stored, 4>();
+  }
+  return loads ? load<Element> : store<Stored>;
+}
+
+/// A parameter at a fixed address is the same for all lanes.
+constexpr auto kLoadParameter = [](auto /*target*/, Warp& warp, const Step& step, Mask lanes) {
   const Bytes& parameters = warp.block().launch().parameters;
   const u64 offset = step.address.offset - kParameterBase;
-  const bool is_parameter =
-      offset < parameters.size() && offset + step.access.size <= parameters.size() && offset % step.access.size == 0;
-  Payload payload;
-  if (!is_parameter) read_lanes(warp, step.access, Addresses::all(step.address.offset), 1, payload);
-  const std::uint8_t* const bytes = is_parameter ? &parameters[offset] : payload.values.data();
-  for (std::size_t index = 0; index < step.operands.size(); ++index)
-    warp.operand(step, index)->fill(element_at<u32>(bytes, index));
-}
+  if (offset + step.access.size > parameters.size() || offset % step.access.size != 0)
+    return load<u32>(warp, step, lanes);
+  for (std::size_t index = 0; index < step.operands.size(); ++index) {
+    const auto word = element_at<u32>(&parameters[offset], index);
+    set_lanes(warp.operand(step, index), lanes, [word](unsigned) { return word; });
+  }
+};
 
 void emit_access(Decoder& decoder, bool loads, const Type& type, const std::vector<RegisterIndex>& registers,
                  const Access& access, const AddressOperand& address) {
   const bool is_signed = type.kind == Type::Kind::signed_integer;
-  const bool is_uniform =
-      access.space == Space::generic && address.base == decoder.constant(0) && address.offset < kSharedWindow;
-  Handler run = !loads ? store<u32> : is_uniform ? load_uniform_words : load<u32>;
-  if (loads && access.space == Space::shared && !access.may_signal()) run = load_shared;
-  if (type.size == 1) run = !loads ? store<std::uint8_t> : is_signed ? load<std::int8_t> : load<std::uint8_t>;
-  if (type.size == 2) run = !loads ? store<std::uint16_t> : is_signed ? load<std::int16_t> : load<std::uint16_t>;
+  const bool is_parameter = access.space == Space::generic && address.base == decoder.constant(0) &&
+                            address.offset - kParameterBase < kLowWindowSize;
+  const auto handler = [&]<typename Element>(Element) {
+    return handler_for<Element>(loads, registers.size(), !access.may_signal());
+  };
+  Handler run = loads && is_parameter ? vector_handler(kLoadParameter) : handler(u32());
+  if (type.size == 1) run = is_signed ? handler(std::int8_t()) : handler(std::uint8_t());
+  if (type.size == 2) run = is_signed ? handler(std::int16_t()) : handler(std::uint16_t());
   Step& step = decoder.emit(loads ? Opcode::load : Opcode::store, run, registers, access, address);
+  step.immediate = decoder.function().program().program().window_count++;
   (loads ? step.results : step.sources) = registers;
 }
 

@@ -265,11 +265,28 @@ void deal_matrix(const StoredMatrix& matrix, const std::uint8_t* bytes, VectorRe
   }
 }
 
+/// deal_matrix for A or B of 16-bit elements, whose tiles have a row in each of eight lines.
+void deal_tiles(const StoredMatrix& matrix, const std::uint8_t* bytes, VectorRegister* file) {
+  const unsigned distinct = matrix.fragment.register_count();
+  for (unsigned index = 0; index < distinct; ++index) {
+    auto [line, piece] = matrix.fragment.place_of(index);
+    if (matrix.is_transposed) std::swap(line, piece);
+    const std::uint8_t* const first = bytes + line * kTileRows * matrix.line_bytes + piece * kTileRowBytes;
+    VectorRegister tile;
+    for (unsigned row = 0; row < kTileRows; ++row)
+      std::memcpy(&tile[4 * row], first + row * matrix.line_bytes, kTileRowBytes);
+    if (matrix.is_transposed) tile = transposed(tile);
+    for (std::size_t repeat = index; repeat < matrix.registers.size(); repeat += distinct)
+      file[matrix.registers[repeat]] = tile;
+  }
+}
+
 void load_fragment(Warp& warp, const Step& step, Mask lanes) {
   const StoredMatrix matrix(warp, step);
   Payload payload;
   read_matrix(warp, step.access, matrix, payload);
   to_registers(warp, step, lanes, payload, [&](VectorRegister* file, const std::uint8_t* bytes) {
+    if (matrix.fragment.role != Role::accumulator && step.access.size == 2) return deal_tiles(matrix, bytes, file);
     if (!matrix.is_transposed || step.access.size >= 4) return deal_matrix<u32>(matrix, bytes, file);
     if (step.access.size == 2) return deal_matrix<std::uint16_t>(matrix, bytes, file);
     deal_matrix<std::uint8_t>(matrix, bytes, file);
@@ -318,15 +335,6 @@ void decode_wmma(Decoder& decoder) {
                               std::move(operands), access, address);
   step.immediate = transposes;
   (stores ? step.sources : step.results) = registers;
-}
-
-/// An 8 x 8 matrix of 16-bit elements is one register, whose bytes are its rows in order.
-VectorRegister transposed(const VectorRegister& reg) {
-  using Halves = std::array<std::uint16_t, 64>;
-  const auto elements = std::bit_cast<Halves>(reg);
-  Halves result{};
-  for (unsigned index = 0; index < result.size(); ++index) result[index] = elements[index % 8 * 8 + index / 8];
-  return std::bit_cast<VectorRegister>(result);
 }
 
 /// ldmatrix and stmatrix. Each of the first lanes gives the address of one row.

@@ -46,17 +46,17 @@ void decode_move(Decoder& decoder) {
   decoder.emit_copy(decoder.destination(0, type), decoder.source(1, type), type.size);
 }
 
-enum class Window : std::uint8_t { global, local, constant, parameters, shared };
+enum class AddressWindow : std::uint8_t { global, local, constant, parameters, shared };
 
-Window take_window(Decoder& decoder) {
-  if (decoder.take_one_of({"shared", "shared::cta", "shared::cluster"})) return Window::shared;
-  if (decoder.take("param::entry")) return Window::parameters;
-  return static_cast<Window>(decoder.require_one_of({"global", "local", "const", "param"}));
+AddressWindow take_window(Decoder& decoder) {
+  if (decoder.take_one_of({"shared", "shared::cta", "shared::cluster"})) return AddressWindow::shared;
+  if (decoder.take("param::entry")) return AddressWindow::parameters;
+  return static_cast<AddressWindow>(decoder.require_one_of({"global", "local", "const", "param"}));
 }
 
 void decode_convert_address(Decoder& decoder) {
   const bool to_generic = !decoder.take("to");
-  const bool is_shared = take_window(decoder) == Window::shared;
+  const bool is_shared = take_window(decoder) == AddressWindow::shared;
   const Type type = decoder.take_type();
   if (!is_shared) return decoder.emit_copy(decoder.destination(0, type), decoder.source(1, type), type.size);
   if (to_generic) return apply(decoder, [](u32 offset) { return kSharedWindow + offset; });
@@ -65,18 +65,20 @@ void decode_convert_address(Decoder& decoder) {
 
 void decode_test_space(Decoder& decoder) {
   if (decoder.take_one_of({"shared", "shared::cta"})) {
-    return apply(decoder, {decoder.function().program().shared_address(0)},
-                 [](u64 address, u32 window) { return truth(address - kSharedWindow - window < kBlockWindowSize); });
+    return apply(decoder, {decoder.function().program().shared_address(0)}, scalar([](u64 address, u32 window) {
+                   return truth(address - kSharedWindow - window < kBlockWindowSize);
+                 }));
   }
-  apply(decoder, {decoder.constant(static_cast<u64>(take_window(decoder)))}, [](u64 address, Window wanted) {
-    Window actual = Window::global;  // Null included, as on the GPU.
-    if (space_of(address) == Space::shared) actual = Window::shared;
-    if (space_of(address) == Space::local) actual = Window::local;
-    if (address - kConstantBase < kLowWindowSize) actual = Window::constant;
-    // The parameters' window lies within the global one.
-    const bool is_parameter = address - kParameterBase < kLowWindowSize;
-    return truth(actual == wanted || (is_parameter && wanted == Window::parameters));
-  });
+  apply(decoder, {decoder.constant(static_cast<u64>(take_window(decoder)))},
+        scalar([](u64 address, AddressWindow wanted) {
+          AddressWindow actual = AddressWindow::global;  // Null included, as on the GPU.
+          if (space_of(address) == Space::shared) actual = AddressWindow::shared;
+          if (space_of(address) == Space::local) actual = AddressWindow::local;
+          if (address - kConstantBase < kLowWindowSize) actual = AddressWindow::constant;
+          // The parameters' window lies within the global one.
+          const bool is_parameter = address - kParameterBase < kLowWindowSize;
+          return truth(actual == wanted || (is_parameter && wanted == AddressWindow::parameters));
+        }));
 }
 
 // The lower half of a generic address is the shared one, so the next two treat both kinds alike.
@@ -86,7 +88,7 @@ void decode_map_address(Decoder& decoder) {
   if (decoder.require_one_of({"u32", "u64"}) == 0)
     return apply(decoder, [](u32 address, u32 rank) { return with_rank(address, rank); });
   apply(decoder,
-        [](u64 address, u32 rank) { return address >> 32 << 32 | with_rank(static_cast<u32>(address), rank); });
+        scalar([](u64 address, u32 rank) { return address >> 32 << 32 | with_rank(static_cast<u32>(address), rank); }));
 }
 
 void decode_get_rank(Decoder& decoder) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "emulator/instructions/narrow_floats.hpp"
 #include "numeric/rounding.hpp"
 
 namespace cubin::emulator {
@@ -25,11 +26,9 @@ const float* decoding_table() {
   return table.data();
 }
 
-/// The value of each bit pattern of a type of 8 or 16 bits.
+/// The value of each bit pattern of a type of 8 bits.
 const float* decoding_table(ElementType type) {
   switch (type) {
-    case ElementType::f16: return decoding_table<ElementType::f16>();
-    case ElementType::bf16: return decoding_table<ElementType::bf16>();
     case ElementType::e4m3: return decoding_table<ElementType::e4m3>();
     case ElementType::e5m2: return decoding_table<ElementType::e5m2>();
     case ElementType::i8: return decoding_table<ElementType::i8>();
@@ -53,10 +52,25 @@ template <unsigned kDepth, typename Value>
   }
 }
 
-/// `Vector` is the widest vector of doubles that the host has. Eight of them hold sums, which leaves registers for the
-/// factors and hides the latency of an addition.
-template <typename Vector>
-[[gnu::always_inline]] inline void add_products_in(Sums& sums, const Strip& a, const Strip& b, unsigned depth) {
+/// Gives a tile's 16-bit elements in the order in which they lie.
+[[gnu::always_inline]] inline void widen_halves(ElementType type, const VectorRegister& tile,
+                                                double* __restrict values) {
+  const auto halves = std::bit_cast<std::array<std::uint16_t, kTileRows * kTileRows>>(tile);
+  if (type == ElementType::f16) {
+    for (unsigned index = 0; index < halves.size(); ++index) values[index] = from_f16(halves[index]);
+  } else {
+    for (unsigned index = 0; index < halves.size(); ++index) values[index] = from_bf16(halves[index]);
+  }
+}
+
+template <std::size_t kBytes>
+struct Doubles {
+  typedef double Vector __attribute__((vector_size(kBytes)));  // NOLINT(modernize-use-using): gcc would drop the size.
+};
+
+/// Eight vectors hold sums, which leaves registers for the factors and hides the latency of an addition.
+constexpr auto kAddProducts = []<typename Target>(Target, Sums& sums, const Strip& a, const Strip& b, unsigned depth) {
+  using Vector = typename Doubles<Target::kVectorBytes>::Vector;
   constexpr unsigned kWidth = sizeof(Vector) / sizeof(double);
   constexpr unsigned kAcross = kTileRows / kWidth;
   constexpr unsigned kHeld = 8;
@@ -78,17 +92,7 @@ template <typename Vector>
 #pragma GCC unroll 8
     for (unsigned index = 0; index < kHeld; ++index) std::memcpy(first + index * kWidth, &held[index], sizeof(Vector));
   }
-}
-
-using TwoDoubles = double __attribute__((vector_size(16)));
-
-#ifdef __x86_64__
-using FourDoubles = double __attribute__((vector_size(32)));
-
-[[gnu::target("avx")]] void add_products_with_avx(Sums& sums, const Strip& a, const Strip& b, unsigned depth) {
-  add_products_in<FourDoubles>(sums, a, b, depth);
-}
-#endif
+};
 
 }  // namespace
 
@@ -98,18 +102,13 @@ void Strip::decode(ElementType type, const VectorRegister* tile, unsigned first)
     return fill_strip<4>(*this, first, [&](unsigned lane) { return get_lane<double>(tile, lane); });
   if (type == ElementType::f32)
     return fill_strip<4>(*this, first, [&](unsigned lane) { return std::bit_cast<float>((*tile)[lane] & kTf32Bits); });
+  if (size_of(type) == 2) return decode_transposed(type, transposed(*tile), first);
   const float* const table = decoding_table(type);
-  if (size_of(type) == 2)
-    return fill_strip<8>(*this, first, [&](unsigned index) { return table[element_of<std::uint16_t>(*tile, index)]; });
   fill_strip<16>(*this, first, [&](unsigned index) { return table[element_of<std::uint8_t>(*tile, index)]; });
 }
 
 void Strip::decode_transposed(ElementType type, const VectorRegister& tile, unsigned first) {
-  const float* const table = decoding_table(type);
-  for (unsigned k = 0; k < kTileRows; ++k) {
-    for (unsigned row = 0; row < kTileRows; ++row)
-      values[first + k][row] = table[element_of<std::uint16_t>(tile, k * kTileRows + row)];
-  }
+  vectorized([&](auto /*target*/) CUBIN_INLINED { widen_halves(type, tile, values[first].data()); });
 }
 
 void Strip::negate(unsigned depth) {
@@ -122,30 +121,31 @@ void Sums::load(ElementType type, const VectorRegister* file, const RegisterInde
   const VectorRegister* const even = &file[registers[0]];
   const VectorRegister* const odd = &file[registers[register_count(type) / 2]];
   const auto load_as = [&]<typename T>(T /*type*/) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      values[std::size_t{2} * lane] = get_lane<T>(even, lane);
-      values[std::size_t{2} * lane + 1] = get_lane<T>(odd, lane);
-    }
+    vectorized([=, sums = values.data()](auto /*target*/) CUBIN_INLINED {
+      CUBIN_INDEPENDENT_ITERATIONS
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
+        sums[2 * lane] = get_lane<T>(even, lane);
+        sums[2 * lane + 1] = get_lane<T>(odd, lane);
+      }
+    });
   };
   if (type == ElementType::f32) return load_as(float());
   if (type == ElementType::f64) return load_as(double());
   if (type == ElementType::i32) return load_as(std::int32_t());
-  const float* const table = decoding_table(type);
-  for (unsigned index = 0; index < values.size(); ++index)
-    values[index] = table[element_of<std::uint16_t>(*even, index)];
+  widen_halves(type, *even, values.data());
 }
 
 void Sums::store(ElementType type, VectorRegister* file, const RegisterIndex* registers) const {
   VectorRegister* const even = &file[registers[0]];
   VectorRegister* const odd = &file[registers[register_count(type) / 2]];
   const auto store_as = [&](const auto& convert) {
-    std::array<std::array<VectorRegister, sizeof(convert(0.0)) / 4>, 2> words;  // Locals cannot overlap.
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      set_lane(words[0].data(), lane, convert(values[std::size_t{2} * lane]));
-      set_lane(words[1].data(), lane, convert(values[std::size_t{2} * lane + 1]));
-    }
-    std::copy(words[0].begin(), words[0].end(), even);
-    std::copy(words[1].begin(), words[1].end(), odd);
+    vectorized([=, sums = values.data()](auto /*target*/) CUBIN_INLINED {
+      CUBIN_INDEPENDENT_ITERATIONS
+      for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
+        set_lane(even, lane, convert(sums[2 * lane]));
+        set_lane(odd, lane, convert(sums[2 * lane + 1]));
+      }
+    });
   };
   if (type == ElementType::f32) return store_as([](double sum) { return static_cast<float>(sum); });
   if (type == ElementType::f64) return store_as([](double sum) { return encode_float(ElementType::f64, sum); });
@@ -158,10 +158,7 @@ void Sums::store(ElementType type, VectorRegister* file, const RegisterIndex* re
 }
 
 void Sums::add_products(const Strip& a, const Strip& b, unsigned depth) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx")) return add_products_with_avx(*this, a, b, depth);
-#endif
-  add_products_in<TwoDoubles>(*this, a, b, depth);
+  widest_version<Sums&, const Strip&, const Strip&, unsigned>(kAddProducts)(*this, a, b, depth);
 }
 
 void Sums::add_fused_products(const Strip& a, const Strip& b, unsigned depth) {

@@ -20,6 +20,21 @@ inline constexpr unsigned kTileRowBytes = 16;
 /// How many columns a tile of A or B has. One of f64 takes two registers.
 constexpr unsigned tile_depth(numeric::ElementType type) { return std::max(kTileRowBytes / size_of(type), 4U); }
 
+/// An 8 x 8 matrix of 16-bit elements is one register, whose bytes are its rows in order.
+inline VectorRegister transposed(const VectorRegister& tile) {
+  using Halves = std::array<std::uint16_t, kTileRows * kTileRows>;
+  // Each round rotates the bits of an element's index by one, and is a few vector instructions.
+  const auto interleaved = [](const Halves& elements) {
+    Halves result;
+    for (std::size_t index = 0; index < elements.size() / 2; ++index) {
+      result[2 * index] = elements[index];
+      result[2 * index + 1] = elements[index + elements.size() / 2];
+    }
+    return result;
+  };
+  return std::bit_cast<VectorRegister>(interleaved(interleaved(interleaved(std::bit_cast<Halves>(tile)))));
+}
+
 /// Eight rows of A, or eight columns of B, by k and then by row.
 struct Strip {
   static constexpr unsigned kMaxDepth = 32;
@@ -32,7 +47,7 @@ struct Strip {
 
   void negate(unsigned depth);
 
-  alignas(32) std::array<std::array<double, kTileRows>, kMaxDepth> values;
+  alignas(64) std::array<std::array<double, kTileRows>, kMaxDepth> values;
 };
 
 /// A tile of sums, row after row.
@@ -53,7 +68,7 @@ struct Sums {
   /// Clamps to the range of s32.
   void saturate();
 
-  alignas(32) std::array<double, std::size_t{kTileRows} * kTileRows> values;
+  alignas(64) std::array<double, std::size_t{kTileRows} * kTileRows> values;
 };
 
 }  // namespace cubin::emulator

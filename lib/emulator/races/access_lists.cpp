@@ -22,11 +22,16 @@ std::vector<std::uint32_t> compact(std::vector<Item>& items, const std::vector<b
   return moved_to;
 }
 
-/// Quicker than ==, which calls memcmp.
-bool are_equal(const VectorRegister& a, const VectorRegister& b) {
-  std::uint32_t difference = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) difference |= a[lane] ^ b[lane];
-  return difference == 0;
+/// Whether the lanes are where the pattern says, if its first is at `first`.
+[[gnu::always_inline]] inline bool follows(const Pattern& pattern, const VectorRegister& offsets, std::uint32_t first) {
+  const auto difference_in = [&](const VectorRegister& taking_part) {
+    std::uint32_t difference = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      difference |= ((offsets[lane] - first) ^ pattern.offsets[lane]) & taking_part[lane];
+    return difference;
+  };
+  return pattern.lanes == kAllLanes ? difference_in(predicate_of(kAllLanes)) == 0
+                                    : difference_in(predicate_of(pattern.lanes)) == 0;
 }
 
 /// A quick proof that no two offsets are equal, which works for those that a swizzle has permuted.
@@ -41,9 +46,8 @@ bool differ_in_low_bits(const VectorRegister& offsets, Mask lanes) {
 
 }  // namespace
 
-bool Pattern::overlaps_itself() const {
-  if (has_duplicates) return *has_duplicates;
-  std::optional<std::uint32_t> previous;
+bool Pattern::find_duplicates() const {
+  std::int64_t previous = -1;
   bool ascends = true;
   for_each_lane(lanes, [&](unsigned lane) { ascends &= std::exchange(previous, offsets[lane]) < offsets[lane]; });
   bool found = false;
@@ -57,35 +61,50 @@ Mask AccessLists::lanes_at(const Record& record, std::uint32_t offset) const {
   return pattern.lanes & lanes_equal_to(pattern.offsets, (offset & (0U - record.size)) - record.first_offset);
 }
 
-Span AccessLists::span_of(const Record& record) const {
-  const Pattern& pattern = pattern_of(record);
-  return {record.first_offset + static_cast<std::uint32_t>(pattern.lowest),
-          record.first_offset + static_cast<std::uint32_t>(pattern.highest) + record.size};
-}
-
 bool AccessLists::has_no_gaps(const Record& record) const {
   const Pattern& pattern = pattern_of(record);
   return pattern.highest - pattern.lowest == (std::popcount(pattern.lanes) - 1) * record.size &&
          !pattern.overlaps_itself();
 }
 
+AccessLists::AccessLists(std::uint64_t bytes) : bytes_(bytes) {
+  // Each block has its own lists, so growing these from nothing would take much of a short block's time.
+  links_.reserve(32);
+  records_.reserve(32);
+  patterns_.reserve(16);
+}
+
+[[gnu::noinline]] std::uint32_t AccessLists::add_pattern(const VectorRegister& offsets, Mask lanes, std::uint8_t size) {
+  const std::uint32_t first = offsets[first_lane(lanes)];
+  const VectorRegister taking_part = predicate_of(lanes);
+  Pattern pattern{.lanes = lanes, .size = size};
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    pattern.offsets[lane] = (offsets[lane] - first) & taking_part[lane];
+    pattern.lowest = std::min(pattern.lowest, static_cast<std::int32_t>(pattern.offsets[lane]));
+    pattern.highest = std::max(pattern.highest, static_cast<std::int32_t>(pattern.offsets[lane]));
+  }
+  for (unsigned start = 0; start < kWarpSize; start += kOctetSize) {
+    if ((~lanes & octet_from(start)) != 0) continue;
+    std::uint32_t difference = 0;
+    for (unsigned lane = 0; lane < kOctetSize; ++lane)
+      difference |= offsets[start + lane] ^ (offsets[start] + lane * size);
+    if (difference == 0) pattern.in_rows |= octet_from(start);
+  }
+  patterns_.push_back(pattern);
+  work_ += sizeof(Pattern) / sizeof(Record);  // NOLINT(bugprone-sizeof-expression): a rough weight.
+  return static_cast<std::uint32_t>(patterns_.size() - 1);
+}
+
 RecordId AccessLists::add_record(const Record& record, Mask lanes, const VectorRegister& offsets) {
   const std::uint32_t first = offsets[first_lane(lanes)];
-  VectorRegister relative;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) relative[lane] = offsets[lane] - first;
-  for_each_lane(~lanes, [&](unsigned lane) { relative[lane] = 0; });
-
+  const auto fits = [&](std::uint32_t index) {
+    return index < patterns_.size() && patterns_[index].lanes == lanes && patterns_[index].size == record.size &&
+           follows(patterns_[index], offsets, first);
+  };
   // The batches of a swizzled copy alternate between two patterns.
   const std::uint32_t variant = record.is_in_pieces() ? first / (kWarpSize * kPieceBytes) % 2 : 0;
   std::uint32_t& recent = recent_patterns_[(record.step + variant * 32) % recent_patterns_.size()];
-  if (recent >= patterns_.size() || patterns_[recent].lanes != lanes ||
-      !are_equal(patterns_[recent].offsets, relative)) {
-    const auto as_signed = std::bit_cast<PerLane<std::int32_t>>(relative);
-    const auto [lowest, highest] = std::ranges::minmax(as_signed);
-    recent = static_cast<std::uint32_t>(patterns_.size());
-    patterns_.push_back({relative, lanes, lowest, highest, std::nullopt});
-    work_ += sizeof(Pattern) / sizeof(Record);  // NOLINT(bugprone-sizeof-expression): a rough weight.
-  }
+  if (!fits(recent)) recent = add_pattern(offsets, lanes, record.size);
   Record& added = records_.emplace_back(record);
   added.first_offset = first;
   added.pattern = recent;
@@ -113,23 +132,39 @@ void AccessLists::clear() {
   if (patterns_.size() > 4 * recent_patterns_.size()) patterns_.clear();
   work_ = 0;
   if (first_link_ < kRenumberAt) return;
-  clear({0, bytes_});
+  lines_ = ZeroedArray<LinkId>(lines_.size());
   first_link_ = 1;
 }
 
 void AccessLists::clear(const Span& span) {
-  if (!cells_.empty()) std::fill(cells_at(span.begin), cells_at(span.end + cell_size() - 1), 0);
+  if (cells_.empty()) return;
+  const std::uint64_t end = (span.end + cell_size() - 1) >> shift_;
+  for (std::uint64_t index = span.begin >> shift_; index < end; ++index) cell(index) = 0;
+}
+
+bool AccessLists::join_line(std::uint64_t line) {
+  const LinkId* const cells = &cells_[line * kLineCells];
+  const LinkId list = list_in(cells[0]);
+  if (!std::all_of(cells, cells + kLineCells, [&](LinkId cell) { return list_in(cell) == list; })) return false;
+  lines_[line] = list;
+  return true;
 }
 
 void AccessLists::split_cells(unsigned shift) {
   shift = std::min(shift, kLargestShift);
-  ZeroedArray<LinkId> smaller(align_up(bytes_, 1U << kLargestShift) >> shift);
-  const unsigned pieces = 1U << (shift_ - shift);
-  for (std::size_t index = 0; index < cells_.size(); ++index) {
-    if (list_in(cells_[index]) != 0) std::fill_n(&smaller[index * pieces], pieces, cells_[index]);
+  const std::uint64_t count = align_up(bytes_, kLineCells << kLargestShift) >> shift;
+  const ZeroedArray<LinkId> old_cells = std::exchange(cells_, ZeroedArray<LinkId>(count));
+  const ZeroedArray<LinkId> old_lines = std::exchange(lines_, ZeroedArray<LinkId>(count / kLineCells));
+  const unsigned pieces = 1U << (std::exchange(shift_, shift) - shift);
+  for (std::size_t line = 0; line < old_lines.size(); ++line) {
+    if (old_lines[line] != kSplit) {
+      if (list_in(old_lines[line]) != 0) std::fill_n(&lines_[line * pieces], pieces, old_lines[line]);
+      continue;
+    }
+    const std::size_t first = line * kLineCells * pieces;
+    for (std::size_t index = first; index < first + kLineCells * pieces; ++index)
+      cell(index) = old_cells[index / pieces];
   }
-  cells_ = std::move(smaller);
-  shift_ = shift;
   work_limit_ = std::max(work_limit_, cells_.size() / kWarpSize);
 }
 
@@ -139,17 +174,18 @@ void AccessLists::prune(const Pruner& pruner) {
   std::vector<LinkId> pruned(old_links.size());      // What each old list became, where that holds for any cell.
   std::vector<LinkId> latest_link(records_.size());  // With it, lists that become equal share their links.
   std::vector<Entry> list;
-  for (std::size_t index = 0; index < cells_.size(); ++index) {
-    LinkId& cell = cells_[index];
-    if (cell == 0) continue;
+  links_.reserve(old_links.size());
+  // Returns whether the outcome holds for any cell.
+  const auto prune_cell = [&](LinkId& cell, std::size_t index) {
     if (cell < old_first || pruned[cell - old_first] != 0) {
       cell = cell < old_first ? 0 : pruned[cell - old_first];
-      continue;
+      return true;
     }
     list.clear();
     for (LinkId id = cell; id != 0; id = old_links[id - old_first].next)
       list.push_back({old_links[id - old_first].record, old_links[id - old_first].repeats});
-    const bool holds_for_any_cell = pruner(list, static_cast<std::uint32_t>(index << shift_));
+    // A list is never left empty, so one entry stays.
+    const bool holds_for_any_cell = list.size() == 1 || pruner(list, static_cast<std::uint32_t>(index << shift_));
     LinkId head = 0;
     for (auto entry = list.rbegin(); entry != list.rend(); ++entry) {
       LinkId& latest = latest_link[entry->record];
@@ -159,6 +195,19 @@ void AccessLists::prune(const Pruner& pruner) {
     }
     if (holds_for_any_cell) pruned[cell - old_first] = head;
     cell = head;
+    return holds_for_any_cell;
+  };
+  for (std::size_t line = 0; line < lines_.size(); ++line) {
+    if (lines_[line] == 0) continue;
+    std::size_t index = line * kLineCells;
+    if (LinkId first = lines_[line]; first != kSplit) {
+      if (prune_cell(first, index)) {
+        lines_[line] = first;
+        continue;
+      }
+      cell(index++) = first;
+    }
+    for (; index < (line + 1) * kLineCells; ++index) prune_cell(cells_[index], index);
   }
   drop_unused_records();
   work_ = 0;

@@ -4,9 +4,13 @@
 // So an access is recorded once for its whole warp, with the pattern of its lanes' offsets, from which the lanes that
 // touched any one cell can be worked out. Lists are immutable and share their tails, and a cell is just the number of
 // its list's first link. A cell is as large as the smallest access so far.
+//
+// Cells lie in lines of eight. A line holds one list for all its cells until an access treats them differently, and
+// splits it. So a warp that accesses consecutive elements mostly changes four words, not 32.
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "emulator/observer.hpp"
 #include "emulator/races/clock.hpp"
@@ -74,14 +78,17 @@ struct Record {
 
 /// Where the lanes of an access are, from its first lane. A step mostly repeats its pattern, which is then shared.
 struct Pattern {
-  VectorRegister offsets;  ///< 0 in the lanes that take no part.
-  Mask lanes;
-  std::int32_t lowest;  ///< Of the offsets, as is the next.
-  std::int32_t highest;
-  mutable std::optional<bool> has_duplicates;
+  VectorRegister offsets{};  ///< 0 in the lanes that take no part.
+  Mask lanes = 0;
+  std::int32_t lowest = 0;  ///< Of the offsets, as is the next.
+  std::int32_t highest = 0;
+  Mask in_rows = 0;  ///< The octets whose lanes all take part, and are consecutive for an access of `size` bytes.
+  std::uint8_t size = 0;
+  mutable std::optional<bool> has_duplicates{};
 
   /// Whether two lanes have the same offset.
-  [[nodiscard]] bool overlaps_itself() const;
+  [[nodiscard]] bool overlaps_itself() const { return has_duplicates ? *has_duplicates : find_duplicates(); }
+  bool find_duplicates() const;
 };
 
 using RecordId = std::uint32_t;
@@ -97,7 +104,9 @@ struct Link {
 
 class AccessLists {
  public:
-  explicit AccessLists(std::uint64_t bytes) : bytes_(bytes) {}
+  static constexpr unsigned kLineCells = kOctetSize;
+
+  explicit AccessLists(std::uint64_t bytes);
 
   /// Makes cells no larger than `size`, which is a power of 2.
   void refine(unsigned size) {
@@ -106,8 +115,19 @@ class AccessLists {
   [[nodiscard]] unsigned cell_shift() const { return shift_; }
   [[nodiscard]] unsigned cell_size() const { return 1U << shift_; }
 
-  /// The cells from a byte offset on. Pass what they hold through list_in().
-  [[nodiscard]] LinkId* cells_at(std::uint64_t offset) const { return cells_.data() + (offset >> shift_); }
+  /// The cell with this index, whose line it splits. Pass what it holds through list_in().
+  [[nodiscard]] LinkId& cell(std::uint64_t index) {
+    if (lines_[index / kLineCells] != kSplit) split_line(index / kLineCells);
+    return cells_[index];
+  }
+
+  /// What stands for all cells of the line from this one on. Null if they differ, or if no line starts there.
+  [[nodiscard]] LinkId* line_from(std::uint64_t index) {
+    if (index % kLineCells != 0) return nullptr;
+    LinkId& line = lines_[index / kLineCells];
+    return line != kSplit || join_line(index / kLineCells) ? &line : nullptr;
+  }
+
   [[nodiscard]] LinkId list_in(LinkId cell) const { return cell >= first_link_ ? cell : 0; }
 
   [[nodiscard]] const Link& link(LinkId id) const { return links_[id - first_link_]; }
@@ -119,7 +139,11 @@ class AccessLists {
   [[nodiscard]] Mask lanes_at(const Record& record, std::uint32_t offset) const;
 
   // These two are only for memory of under 2 GiB, where a pattern's offsets cannot overflow.
-  [[nodiscard]] Span span_of(const Record& record) const;
+  [[nodiscard]] Span span_of(const Record& record) const {
+    const Pattern& pattern = pattern_of(record);
+    return {record.first_offset + static_cast<std::uint32_t>(pattern.lowest),
+            record.first_offset + static_cast<std::uint32_t>(pattern.highest) + record.size};
+  }
   [[nodiscard]] bool has_no_gaps(const Record& record) const;
 
   /// Sets the record's first offset and pattern.
@@ -148,14 +172,21 @@ class AccessLists {
  private:
   static constexpr unsigned kLargestShift = 4;
   static constexpr std::size_t kLeastWork = 32768;
+  static constexpr LinkId kSplit = ~LinkId{0};
 
+  void split_line(std::uint64_t line) {
+    std::fill_n(&cells_[line * kLineCells], kLineCells, std::exchange(lines_[line], kSplit));
+  }
+  bool join_line(std::uint64_t line);
   void split_cells(unsigned shift);
+  std::uint32_t add_pattern(const VectorRegister& offsets, Mask lanes, std::uint8_t size);
   void drop_unused_records();
 
   std::uint64_t bytes_;
   unsigned shift_ = kLargestShift + 2;  // There are no cells until the first access.
-  ZeroedArray<LinkId> cells_;
-  LinkId first_link_ = 1;  // Cells with lower numbers are empty.
+  ZeroedArray<LinkId> lines_;
+  ZeroedArray<LinkId> cells_;  // Only those of split lines are used.
+  LinkId first_link_ = 1;      // Cells with lower numbers are empty.
   std::vector<Link> links_;
   std::vector<Record> records_;
   std::vector<Pattern> patterns_;

@@ -88,6 +88,7 @@ Clock::Pointer Clock::merged(const Pointer& a, const Pointer& b) {
 }
 
 Clock::Pointer Clock::merged_blocks(const Pointer& a, const Pointer& b) {
+  if (a->later.empty() && b->later.empty()) return a->all_threads > b->all_threads ? a : b;
   Node leaf{.block = a->block, .all_threads = std::max(a->all_threads, b->all_threads)};
   std::vector<Node::Entry>& entries = leaf.later;
   entries.resize(a->later.size() + b->later.size());

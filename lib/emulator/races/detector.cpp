@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "emulator/races/deferred_accesses.hpp"
 #include "emulator/races/report.hpp"
 #include "emulator/races/unfinished_reads.hpp"
 
@@ -19,11 +20,7 @@ class LaunchState {
 
   History& history_of(const Region& region) {
     const std::size_t index = memory_.index_of(region);
-    if (index >= histories_.size()) histories_.resize(index + 1);
-    if (!histories_[index]) {
-      histories_[index] = std::make_unique<History>(region.size, &sealed_,
-                                                    [this, &region](const Race& race) { report(race, &region, 0); });
-    }
+    if (index >= histories_.size() || !histories_[index]) add_history(region);
     return *histories_[index];
   }
 
@@ -49,9 +46,28 @@ class LaunchState {
     if (lapses_.insert(lapse).second) warnings_.emplace_back(Violation::Rule::race, message);
   }
 
+  struct Deferred {
+    LaunchState& launch;
+    std::uint64_t attempt = 0;
+    DeferredAccesses accesses{};
+  };
+
+  /// Each worker's own. Any thread may call this.
+  Deferred& deferred_by(const Transaction& transaction) {
+    const std::scoped_lock lock(deferred_lock_);
+    return deferred_.try_emplace(&transaction, Deferred{*this}).first->second;
+  }
+
   Flags flags;
 
  private:
+  [[gnu::noinline]] void add_history(const Region& region) {
+    const std::size_t index = memory_.index_of(region);
+    histories_.resize(std::max(histories_.size(), index + 1));
+    histories_[index] = std::make_unique<History>(region.size, &sealed_,
+                                                  [this, &region](const Race& race) { report(race, &region, 0); });
+  }
+
   const Memory& memory_;
   BlockInfo any_block_;
   std::vector<std::unique_ptr<History>> histories_;  // By region.
@@ -59,28 +75,37 @@ class LaunchState {
   std::vector<Violation>& warnings_;
   std::set<Race::Cause> warned_;
   std::set<WgmmaLapse> lapses_;
+  std::mutex deferred_lock_;
+  std::map<const Transaction*, Deferred> deferred_;
 };
+
+/// For an access that is neither a signal nor a copy.
+[[gnu::always_inline]] inline Record weak_record_of(const AccessEvent& event, const Stamp& stamp) {
+  return {.stamp = stamp,
+          .step = event.step,
+          .first_thread = static_cast<std::uint16_t>(event.first_thread),
+          .size = event.access.size,
+          .kind = event.kind,
+          .is_tentative = event.access.is_conditional() || event.access.may_guess,
+          .is_noncoherent = event.access.is_noncoherent};
+}
 
 /// `widest` is the scope that holds all threads which can reach the memory.
 Record record_of(const AccessEvent& event, const Stamp& stamp, Scope widest) {
   const Access& access = event.access;
-  Strength strength = Strength::device;
+  Record record = weak_record_of(event, stamp);
+  if (event.copy != nullptr) {
+    record.engine = event.copy->engine;
+    record.issuer = static_cast<std::uint8_t>(first_lane(event.copy->issuers));
+  }
+  if (!access.is_signal()) return record;
+  record.strength = Strength::device;
   if (access.scope < widest && access.purpose != Purpose::guess)
-    strength = access.scope == Scope::block ? Strength::block : Strength::cluster;
-  if (access.is_volatile && access.purpose == Purpose::data) strength = Strength::volatile_data;
-  if (!access.is_signal()) strength = Strength::weak;
-  return {.stamp = stamp,
-          .step = event.step,
-          .first_thread = static_cast<std::uint16_t>(event.first_thread),
-          .size = access.size,
-          .kind = event.kind,
-          .strength = strength,
-          .observes =
-              event.kind != AccessKind::write && strength >= Strength::block && access.purpose != Purpose::reduction,
-          .is_tentative = access.is_conditional() || access.may_guess,
-          .is_noncoherent = access.is_noncoherent,
-          .engine = event.copy != nullptr ? event.copy->engine : Engine::cp_async,
-          .issuer = static_cast<std::uint8_t>(first_lane(event.copy != nullptr ? event.copy->issuers : 0))};
+    record.strength = access.scope == Scope::block ? Strength::block : Strength::cluster;
+  if (access.is_volatile && access.purpose == Purpose::data) record.strength = Strength::volatile_data;
+  record.observes =
+      event.kind != AccessKind::write && record.strength >= Strength::block && access.purpose != Purpose::reduction;
+  return record;
 }
 
 /// What the blocks of a cluster share: their signals, and the histories of their shared memory.
@@ -95,10 +120,7 @@ class ClusterState {
 
   History& shared(std::uint32_t rank) {
     std::optional<History>& history = members_[rank].shared;
-    if (history) return *history;
-    return history.emplace(first_.shared_bytes, nullptr, [this, rank](const Race& race) {
-      if (!is_within_library_scratch(race)) report(race, rank);
-    });
+    return history ? *history : add_history(rank);
   }
 
   /// For a race in the shared memory of the block with that rank.
@@ -142,6 +164,12 @@ class ClusterState {
     RemoteAccesses remote;
   };
 
+  [[gnu::noinline]] History& add_history(std::uint32_t rank) {
+    return members_[rank].shared.emplace(first_.shared_bytes, nullptr, [this, rank](const Race& race) {
+      if (!is_within_library_scratch(race)) report(race, rank);
+    });
+  }
+
   /// Cooperative groups keep their large tiles' scratch in the reserved shared memory. They reuse it after only a
   /// shuffle, as the GPU's maker may, and no author could change that.
   [[nodiscard]] bool is_within_library_scratch(const Race& race) const {
@@ -169,29 +197,14 @@ class RaceDetector final : public Observer {
         synchronization_(first, rank, cluster_->signals, launch.flags) {}
 
   void on_access(const AccessEvent& event) override {
-    const Scope of_shared = cluster_->has_several_blocks() ? Scope::cluster : Scope::block;
-    const Record record =
-        record_of(event, synchronization_.stamp_of(event), event.region != nullptr ? Scope::device : of_shared);
-    if (event.access.proxy == Proxy::tensor_map) return read_tensor_map(event, record);
-    const auto add = [&](Mask lanes, const Knowledge& knowledge) {
-      NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
-      if (event.region != nullptr) return add_global(*event.region, access);
-      // The source of a copy to another block is in use until that block has seen it arrive.
-      const bool is_sent =
-          event.kind == AccessKind::read && record.engine == Engine::mbarrier && cluster_->has_several_blocks();
-      if (event.rank != rank_ || is_sent) cluster_->add_remote(record, event, lanes, knowledge);
-      if (event.is_in_pieces() && event.kind == AccessKind::read) access.proxy = Proxy::async;
-      if (record.engine == Engine::bulk_source) unfinished_reads_.add(record, event.offsets[first_lane(lanes)]);
-      cluster_->shared(event.rank).add(access);
-    };
-    if (event.is_in_pieces()) return add(event.lanes, synchronization_.knowledge_of_issuers(event));
+    const bool is_plain = event.copy == nullptr && !event.access.is_signal() && event.access.proxy == Proxy::generic &&
+                          (event.region != nullptr || event.rank == rank_);
+    if (!is_plain) return on_other_access(event);
+    const Record record = weak_record_of(event, synchronization_.stamp_of(event));
     synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
-      if (event.access.purpose != Purpose::mbarrier || !knowledge.initialized) return add(lanes, knowledge);
-      Knowledge widened = knowledge;
-      widened.known.merge(knowledge.initialized);
-      add(lanes, widened);
+      const NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
+      event.region != nullptr ? add_global(*event.region, access) : cluster_->shared(rank_).add(access);
     });
-    if (event.access.is_signal()) synchronization_.signal(event);
   }
 
   void on_free(const Region& heap, const Span& span) override { launch_.history_of(heap).forget(span); }
@@ -244,6 +257,33 @@ class RaceDetector final : public Observer {
   }
 
  private:
+  /// For a copy, a signal, or an access to another block's memory.
+  [[gnu::noinline]] void on_other_access(const AccessEvent& event) {
+    const Scope of_shared = cluster_->has_several_blocks() ? Scope::cluster : Scope::block;
+    const Record record =
+        record_of(event, synchronization_.stamp_of(event), event.region != nullptr ? Scope::device : of_shared);
+    if (event.access.proxy == Proxy::tensor_map) return read_tensor_map(event, record);
+    const auto add = [&](Mask lanes, const Knowledge& knowledge) {
+      NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
+      if (event.region != nullptr) return add_global(*event.region, access);
+      // The source of a copy to another block is in use until that block has seen it arrive.
+      const bool is_sent =
+          event.kind == AccessKind::read && record.engine == Engine::mbarrier && cluster_->has_several_blocks();
+      if (event.rank != rank_ || is_sent) cluster_->add_remote(record, event, lanes, knowledge);
+      if (event.is_in_pieces() && event.kind == AccessKind::read) access.proxy = Proxy::async;
+      if (record.engine == Engine::bulk_source) unfinished_reads_.add(record, event.offsets[first_lane(lanes)]);
+      cluster_->shared(event.rank).add(access);
+    };
+    if (event.is_in_pieces()) return add(event.lanes, synchronization_.knowledge_of_issuers(event));
+    synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
+      if (event.access.purpose != Purpose::mbarrier || !knowledge.initialized) return add(lanes, knowledge);
+      Knowledge widened = knowledge;
+      widened.known.merge(knowledge.initialized);
+      add(lanes, widened);
+    });
+    if (event.access.is_signal()) synchronization_.signal(event);
+  }
+
   void read_tensor_map(const AccessEvent& event, const Record& record) {
     const Clock acquired = synchronization_.acquired_for(event);
     synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
@@ -254,13 +294,16 @@ class RaceDetector final : public Observer {
 
   void add_global(const Region& region, const NewAccess& access) {
     cluster_->has_accessed_global = true;
-    if (!transaction_.is_speculating()) return launch_.history_of(region).add(access);
-    const std::size_t value_bytes = access.values != nullptr ? kWarpSize * access.record.size : 0;
-    transaction_.defer([&launch = launch_, &region, record = access.record, lanes = access.lanes, base = access.base,
-                        offsets = access.offsets, memory = access.memory,
-                        values = Bytes(access.values, access.values + value_bytes), knowledge = access.knowledge,
-                        proxy = access.proxy, acquired = access.acquired] {
-      launch.history_of(region).add({record, lanes, base, offsets, memory, values.data(), knowledge, proxy, acquired});
+    transaction_.is_speculating() ? defer(region, access) : launch_.history_of(region).add(access);
+  }
+
+  [[gnu::noinline]] void defer(const Region& region, const NewAccess& access) {
+    if (deferred_ == nullptr) deferred_ = &launch_.deferred_by(transaction_);
+    if (std::exchange(deferred_->attempt, transaction_.attempt()) != transaction_.attempt())
+      deferred_->accesses.clear();
+    // No larger a closure fits in a std::function.
+    transaction_.defer([deferred = deferred_, number = deferred_->accesses.add(region, access)] {
+      deferred->launch.history_of(deferred->accesses.region_of(number)).add(deferred->accesses[number]);
     });
   }
 
@@ -268,6 +311,7 @@ class RaceDetector final : public Observer {
   std::shared_ptr<ClusterState> cluster_;
   std::uint32_t rank_;
   Transaction& transaction_;
+  LaunchState::Deferred* deferred_ = nullptr;
   Synchronization synchronization_;
   UnfinishedReads unfinished_reads_;
 };

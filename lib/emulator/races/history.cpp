@@ -69,28 +69,42 @@ class History::Comparison {
   void run() {
     if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
     lists_.refine(now_.size);
-    const unsigned shift = lists_.cell_shift();
-    const std::uint32_t first_offset = now_.first_offset;
-    const LinkId first_added = lists_.next_link_id();
+    first_added_ = lists_.next_link_id();
+    const Mask in_rows = now_.size == lists_.cell_size() ? pattern_.in_rows : 0;
     for (within_ = 0; within_ < now_.size; within_ += lists_.cell_size()) {
-      LinkId* const cells = lists_.cells_at(base_ + within_);
-      LinkId before = 0;
-      LinkId after = 0;
-      Mask alike = 0;
-      for_each_lane(pattern_.lanes, [&](unsigned lane) {
-        LinkId& cell = cells[(first_offset + pattern_.offsets[lane]) >> shift];
-        if (cell >= first_added) return;  // An earlier lane has the same cell, and has checked for both.
-        if (const LinkId list = lists_.list_in(cell); list != before || (alike & bit_of(lane)) == 0) {
-          before = list;
-          after = extend(list, lane);
-          alike = alike_;
+      alike_ = 0;
+      for (Mask left = pattern_.lanes; left != 0;) {
+        const unsigned lane = first_lane(left);
+        const std::uint64_t index =
+            (base_ + within_ + (now_.first_offset + pattern_.offsets[lane])) >> lists_.cell_shift();
+        const bool starts_row = (in_rows & bit_of(lane)) != 0 && lane % kOctetSize == 0;
+        LinkId* const line = starts_row ? lists_.line_from(index) : nullptr;
+        if (line == nullptr) {
+          LinkId& cell = lists_.cell(index);
+          cell = outcome_for(cell, lane);
+          left &= left - 1;
+        } else if (const LinkId outcome = outcome_for(*line, lane); (~alike_ & octet_from(lane)) == 0) {
+          *line = outcome;
+          left &= ~octet_from(lane);
+        } else {
+          lists_.cell(index) = outcome;
+          left &= left - 1;
         }
-        cell = after;
-      });
+      }
     }
   }
 
  private:
+  /// What the lane's cell is to hold.
+  [[gnu::always_inline]] LinkId outcome_for(LinkId cell, unsigned lane) {
+    if (cell >= first_added_) return cell;  // An earlier lane has the same cell, and has checked for both.
+    if (const LinkId list = lists_.list_in(cell); list != last_list_ || (alike_ & bit_of(lane)) == 0) {
+      last_list_ = list;
+      last_outcome_ = extend(list, lane);
+    }
+    return last_outcome_;
+  }
+
   /// Reports the races of one cell, and returns its new list.
   LinkId extend(LinkId list, unsigned lane) {
     lane_ = lane;
@@ -306,9 +320,12 @@ class History::Comparison {
   Proxy proxy_ = Proxy::generic;
   const Clock* fenced_ = nullptr;  // Has the writes that have passed the fences for that proxy.
 
-  unsigned lane_ = 0;    // With the next, the cell that is being examined.
-  unsigned within_ = 0;  // The offset within the lane's bytes.
-  Mask alike_ = 0;       // The lanes for which the same list would give the same outcome.
+  unsigned lane_ = 0;     // With the next, the cell that is being examined.
+  unsigned within_ = 0;   // The offset within the lane's bytes.
+  Mask alike_ = 0;        // The lanes for which the same list would give the same outcome.
+  LinkId last_list_ = 0;  // The one that was examined last, and what became of it.
+  LinkId last_outcome_ = 0;
+  LinkId first_added_ = 0;
   LinkId last_added_ = 0;
 };
 
@@ -318,6 +335,12 @@ History::History(std::uint64_t bytes, const SealedBlocks* sealed, Report report)
       report_(std::move(report)),
       has_zones_(bytes <= std::numeric_limits<std::int32_t>::max()),
       zone_shift_(static_cast<unsigned>(std::bit_width(bytes / 64))) {}
+
+[[gnu::always_inline]] inline History::Zones History::zones_of(const Record& record) const {
+  const Span span = lists_.span_of(record);
+  const std::uint64_t last_zone = std::min<std::uint64_t>((span.end - 1) >> zone_shift_, 63);
+  return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
+}
 
 void History::add(const NewAccess& access) {
   if (lists_.needs_pruning()) {
@@ -337,15 +360,13 @@ void History::add(const NewAccess& access) {
     if (access.record.kind != AccessKind::read) written_ |= zones;
     if ((zones & read_by_waiting_) != 0 && access.record.kind != AccessKind::read) add_waiting_reads();
   }
+  compare(id, access);
+}
+
+[[gnu::noinline]] void History::compare(RecordId id, const NewAccess& access) {
   Comparison comparison(*this, id, access.base, access.memory, access.values, access.knowledge);
   comparison.require_fence(access.proxy, access.proxy == Proxy::tensor_map ? access.acquired : access.knowledge.known);
   comparison.run();
-}
-
-History::Zones History::zones_of(const Record& record) const {
-  const Span span = lists_.span_of(record);
-  const std::uint64_t last_zone = std::min<std::uint64_t>((span.end - 1) >> zone_shift_, 63);
-  return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
 }
 
 Span History::covered_with(Span covered, RecordId id) const {

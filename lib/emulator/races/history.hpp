@@ -82,6 +82,7 @@ class History {
   /// `covered` has only bytes that sealed blocks have read with plain loads. Returns it extended by another such read,
   /// or that read's own span if the two are apart. Any other read leaves it as it is.
   [[nodiscard]] Span covered_with(Span covered, RecordId id) const;
+  void compare(RecordId id, const NewAccess& access);
   void add_waiting_reads();
   bool prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset) const;
 

@@ -150,24 +150,29 @@ void Synchronization::arrive_at_barrier(const Actor& actor, unsigned barrier) {
 }
 
 bool Synchronization::pass_barrier(unsigned barrier, WarpMask warps) {
+  const bool is_whole_block = warps == kAllLanes >> (kWarpSize - warps_.size());
+  const auto knows_more = [](const WarpState& warp) { return !warp.groups.empty(); };
+  if (!is_whole_block || !barriers_.empty() || std::any_of(warps_.begin(), warps_.end(), knows_more))
+    pool_at_barrier(barrier, warps, is_whole_block);
+  if (is_whole_block) common_.known.merge(Clock::of_block(block_, time_));
+  ++time_;
+  for_each_lane(warps, [&](unsigned warp) { warps_[warp].is_in_step = true; });
+  return is_whole_block;
+}
+
+void Synchronization::pool_at_barrier(unsigned barrier, WarpMask warps, bool is_whole_block) {
   Knowledge pool;
   if (auto arrived = barriers_.extract(barrier)) pool = std::move(arrived.mapped());
-  const bool is_whole_block = static_cast<std::size_t>(std::popcount(warps)) == warps_.size();
   if (is_whole_block) merge(pool, common_);
   for_each_lane(warps, [&](unsigned warp) {
     if (!is_whole_block || !warps_[warp].groups.empty())
       add_to_pool(pool, {warp * kWarpSize, kAllLanes}, is_whole_block ? 0 : time_);
   });
-  if (is_whole_block) {
-    pool.known.merge(Clock::of_block(block_, time_));
-    common_ = pool;
-  }
-  ++time_;
   for_each_lane(warps, [&](unsigned warp) {
-    warps_[warp].groups.assign(is_whole_block ? 0 : 1, {kAllLanes, is_whole_block ? Knowledge() : pool});
-    warps_[warp].is_in_step = true;
+    warps_[warp].groups.clear();
+    if (!is_whole_block) warps_[warp].groups.push_back({kAllLanes, pool});
   });
-  return is_whole_block;
+  if (is_whole_block) common_ = std::move(pool);
 }
 
 Clock Synchronization::past_of(const Actor& actor) { return release(actor, {.releases = true}).block; }

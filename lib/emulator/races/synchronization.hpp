@@ -179,6 +179,9 @@ class Synchronization {
   /// Adds what the lanes know to `pool`, with their own accesses up to `time`, or without them.
   void add_to_pool(Knowledge& pool, const Actor& actor, std::optional<std::uint32_t> time) const;
 
+  /// Gives the warps all that any of them knows, or that warps which only arrived did.
+  void pool_at_barrier(unsigned barrier, WarpMask warps, bool is_whole_block);
+
   /// All that any of the lanes comes after, with their own accesses so far.
   [[nodiscard]] Clock clock_of(const Actor& actor) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "emulator/lanes.hpp"
@@ -15,6 +16,9 @@ namespace cubin::emulator {
 class UnsetRegisters {
  public:
   explicit UnsetRegisters(RegisterIndex count) : masks_(count), bits_(count), sources_(count) {}
+
+  /// False if no bit has been unset since reset().
+  [[nodiscard]] bool has_had_unset() const { return has_had_unset_; }
 
   [[nodiscard]] Mask lanes(RegisterIndex reg) const { return masks_[reg].unset; }
 
@@ -45,6 +49,7 @@ class UnsetRegisters {
   }
 
   void mark_never_written(RegisterIndex first, RegisterIndex count, Mask lanes) {
+    has_had_unset_ = true;
     for (Masks& masks : std::span(masks_).subspan(first, count)) masks = {masks.unset | lanes, masks.detailed & ~lanes};
   }
 
@@ -62,6 +67,7 @@ class UnsetRegisters {
 
   void assign(RegisterIndex reg, unsigned lane, std::uint32_t bits, const UnsetSource& source) {
     Masks& masks = masks_[reg];
+    has_had_unset_ |= bits != 0;
     masks = {bits != 0 ? masks.unset | bit_of(lane) : masks.unset & ~bit_of(lane), masks.detailed | bit_of(lane)};
     bits_[reg][lane] = bits;
     sources_[reg][lane] = source;
@@ -71,6 +77,7 @@ class UnsetRegisters {
     if (lanes != kAllLanes)
       return for_each_lane(lanes, [&](unsigned lane) { assign(reg, lane, bits[lane], sources[lane]); });
     masks_[reg] = {~lanes_equal_to(bits, 0), kAllLanes};
+    has_had_unset_ |= masks_[reg].unset != 0;
     bits_[reg] = bits;
     sources_[reg] = sources;
   }
@@ -84,10 +91,10 @@ class UnsetRegisters {
     });
   }
 
-  /// Every register below `first_unset` is set, and the others were never written.
-  void reset(RegisterIndex first_unset) {
-    std::fill(masks_.begin(), masks_.begin() + first_unset, Masks());
-    std::fill(masks_.begin() + first_unset, masks_.end(), Masks{kAllLanes, 0});
+  /// The `unassigned` registers were never written. The others count as set, since they are written before any read.
+  void reset(std::span<const RegisterIndex> unassigned) {
+    if (std::exchange(has_had_unset_, false)) std::fill(masks_.begin(), masks_.end(), Masks());
+    for (const RegisterIndex reg : unassigned) mark_never_written(reg, 1, kAllLanes);
   }
 
  private:
@@ -96,6 +103,7 @@ class UnsetRegisters {
     Mask detailed = 0;  ///< Unset lanes that have their bits and source below. The others were never written.
   };
 
+  bool has_had_unset_ = false;
   std::vector<Masks> masks_;
   ZeroedArray<VectorRegister> bits_;
   ZeroedArray<PerLane<UnsetSource>> sources_;

@@ -25,21 +25,23 @@ class UnsetTracker {
  public:
   explicit UnsetTracker(RegisterIndex register_count) : registers_(register_count) {}
 
-  /// Goes back to the start of the kernel, whose own registers begin at `first_register`.
-  void reset(RegisterIndex first_register) {
-    registers_.reset(first_register);
+  /// Goes back to the start of the kernel. See Program::unassigned.
+  void reset(std::span<const RegisterIndex> unassigned) {
+    registers_.reset(unassigned);
     undecided_ = 0;
   }
 
   /// `running` are the lanes that are at the step, and `lanes` those of them that its guard lets through.
   [[gnu::always_inline]] void run(Warp& warp, const Step& step, Mask running, Mask lanes) {
-    const Mask unusual =
-        undecided_ | registers_.lanes(step.guard) | unset_addresses(step) | registers_.lanes(step.sources);
-    if ((unusual & running) != 0) [[unlikely]]
-      return run_with_unset(warp, step, running, lanes);
-    if (lanes == 0) return;
-    registers_.mark_written(step.results, lanes);
-    step.run(warp, step, lanes);
+    if (registers_.has_had_unset()) [[unlikely]] {
+      const Mask unusual =
+          undecided_ | registers_.lanes(step.guard) | unset_addresses(step) | registers_.lanes(step.sources);
+      if ((unusual & running) != 0) [[unlikely]]
+        return run_with_unset(warp, step, running, lanes);
+      registers_.mark_written(step.results, lanes);
+    }
+    if (lanes != 0) [[likely]]
+      step.run(warp, step, lanes);
   }
 
   /// Runs the inner handler of a step at which the lanes have converged.
@@ -57,7 +59,9 @@ class UnsetTracker {
               const std::function<void(VectorRegister*, const std::uint8_t*)>& unpack_values);
 
   /// Whether pack() has anything to do.
-  [[nodiscard]] bool stores_unset(const Step& step) const { return (undecided_ | registers_.lanes(step.sources)) != 0; }
+  [[nodiscard]] bool stores_unset(const Step& step, Mask lanes = kAllLanes) const {
+    return registers_.has_had_unset() && ((undecided_ | registers_.lanes(step.sources)) & lanes) != 0;
+  }
 
   /// Gives the payload the unset bits of the step's sources, by the function that gave it their values.
   void pack(Warp& warp, const Step& step, Mask lanes, Payload& payload,

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "emulator/program.hpp"
+
+namespace cubin::emulator {
+
+/// For each step of the kernel, counting from its entry, whether it is the first or a branch leads to it or past it.
+std::vector<bool> find_leaders(const Program& program);
+
+/// For each register, whether a thread may read it in the kernel before it has written it there.
+std::vector<bool> find_live_at_entry(const Program& program);
+
+}  // namespace cubin::emulator
