@@ -69,7 +69,7 @@ void Block::arrive(Warp& warp, const Arrival& arrival) {
   } else {
     notify(&Observer::on_barrier_arrival, warp.actor(warp.live()), arrival.barrier);
   }
-  release_if_complete(arrival.barrier);
+  if (arrival.threads || barrier.warps >= live_warps_) release_if_complete(arrival.barrier);
 }
 
 /// A warp counts as 32 threads even if it has fewer, and a barrier does not wait for threads that have exited.

@@ -102,7 +102,7 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
 RegisterIndex FunctionBuilder::register_of(const ptx::Variable& declaration, std::string_view name) {
   if (!declaration.is_scalar) unsupported("the CPU device lacks arrays of registers, such as {}", name);
   const auto [entry, is_new] = registers_.try_emplace({&declaration, name}, kOwnRegister | function.register_count);
-  if (is_new) function.register_count += (declaration.type.size + 3) / 4;
+  if (is_new) function.register_count += function.variable_words.emplace_back((declaration.type.size + 3) / 4);
   return entry->second;
 }
 

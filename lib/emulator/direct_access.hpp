@@ -26,7 +26,10 @@ class DirectAccess {
     if constexpr (kSize == 4) {
       if (has_rows<0>()) return load(rows<0>(), *window_.storage, values);
     }
-    if (has_rows<kSize>()) return load(rows<kSize>(), *window_.storage, values);
+    if (has_rows<kSize>()) {
+      if (window_.region != nullptr) rows<kSize>().prefetch_beyond(window_.storage->values());
+      return load(rows<kSize>(), *window_.storage, values);
+    }
     Scattered<kSize> scattered;
     return find(scattered) && load(scattered, storage(), values);
   }

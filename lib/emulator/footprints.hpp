@@ -51,6 +51,15 @@ struct Rows {
     });
   }
 
+  /// The next warps mostly go on where this one ends, but too slowly for the processor to see a stream.
+  [[gnu::always_inline]] void prefetch_beyond(const std::uint8_t* memory) const {
+    constexpr unsigned kCacheLine = 64;
+    constexpr unsigned kWarpsAhead = 8;
+    const auto ahead = reinterpret_cast<std::uintptr_t>(memory) + start(0) + kWarpsAhead * kWarpSize * kStride;
+    for (unsigned done = 0; done < kWarpSize * kStride; done += kCacheLine)
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + done));  // NOLINT(performance-no-int-to-ptr)
+  }
+
   [[gnu::always_inline]] void scatter(std::uint8_t* memory, const std::uint8_t* values) const {
     for_each_octet([&](unsigned row) { copy_row(memory + start(row), values + row * kRowBytes); });
   }

@@ -3,6 +3,7 @@
 #include "emulator/idioms.hpp"
 #include "emulator/instructions/instructions.hpp"
 #include "emulator/invariants.hpp"
+#include "emulator/register_reuse.hpp"
 #include "emulator/statement_order.hpp"
 #include "emulator/wgmma/registers.hpp"
 #include "emulator/written_regions.hpp"
@@ -60,6 +61,7 @@ class Linker {
     watch_wgmma_registers(program);
     program.store_roots = find_store_roots(program);
     hoist_invariants(program);
+    reuse_registers(program);
     return std::move(program);
   }
 

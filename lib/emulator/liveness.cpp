@@ -12,24 +12,8 @@ bool has_exact_lists(const Step& step) {
   return step.is_pure() || step.opcode == Opcode::special || step.opcode == Opcode::atomic;
 }
 
-/// Errs towards too many.
-template <typename Visit>
-void for_each_read(const Step& step, const Visit& visit) {
-  visit(step.guard);
-  visit(step.address.base);
-  if (step.address.is_wide) visit(step.address.base + 1);
-  std::for_each(step.sources.begin(), step.sources.end(), visit);
-  if (step.opcode == Opcode::compute || step.opcode == Opcode::copy) return;
-  // The lists leave out operands whose unset bits are not followed. Those may be up to four words wide.
-  const auto lists = [](const std::vector<RegisterIndex>& list, RegisterIndex reg) {
-    return std::find(list.begin(), list.end(), reg) != list.end();
-  };
-  for (const RegisterIndex reg : step.operands) {
-    if (lists(step.results, reg) && !has_exact_lists(step)) visit(reg);
-    if (lists(step.results, reg) || lists(step.sources, reg)) continue;
-    const unsigned words = step.opcode == Opcode::atomic ? 4 : step.converges ? 1 : 2;
-    for (unsigned word = 0; word < words; ++word) visit(reg + word);
-  }
+bool lists(const std::vector<RegisterIndex>& registers, RegisterIndex reg) {
+  return std::find(registers.begin(), registers.end(), reg) != registers.end();
 }
 
 /// The kernel's basic blocks, which are numbered in order.
@@ -74,11 +58,11 @@ class FlowGraph {
     const auto ends_here = [block](const std::vector<std::uint32_t>& list) {
       return !list.empty() && list.back() == block;
     };
-    for_each_read(step, [&](RegisterIndex reg) {
+    for (const RegisterIndex reg : reads_of(step)) {
       if (reg < readers_.size() && !ends_here(writers_[reg]) && !ends_here(readers_[reg]))
         readers_[reg].push_back(block);
-    });
-    if (step.guard != kNoGuard || !has_exact_lists(step)) return;
+    }
+    if (!is_sure_to_write(step)) return;
     for (const RegisterIndex reg : step.results) {
       if (!ends_here(writers_[reg])) writers_[reg].push_back(block);
     }
@@ -92,6 +76,22 @@ class FlowGraph {
 
 }  // namespace
 
+std::vector<RegisterIndex> reads_of(const Step& step) {
+  std::vector<RegisterIndex> reads = step.sources;
+  reads.insert(reads.end(), {step.guard, step.address.base, step.address.base + (step.address.is_wide ? 1 : 0)});
+  if (step.opcode == Opcode::compute || step.opcode == Opcode::copy) return reads;
+  for (const RegisterIndex reg : step.operands) {
+    if (lists(step.results, reg) && !has_exact_lists(step)) reads.push_back(reg);
+    if (lists(step.results, reg) || lists(step.sources, reg)) continue;
+    // The sources leave out operands whose unset bits are not followed, and nothing says how wide those are.
+    const unsigned words = step.opcode == Opcode::atomic ? 4 : step.converges && step.opcode != Opcode::wgmma ? 1 : 2;
+    for (unsigned word = 0; word < words; ++word) reads.push_back(reg + word);
+  }
+  return reads;
+}
+
+bool is_sure_to_write(const Step& step) { return step.guard == kNoGuard && has_exact_lists(step); }
+
 std::vector<bool> find_leaders(const Program& program) {
   const std::uint32_t entry = program.kernel_function().entry;
   std::vector<bool> is_leader(program.steps.size() - entry);
@@ -99,7 +99,9 @@ std::vector<bool> find_leaders(const Program& program) {
   for (std::size_t index = 0; index < is_leader.size(); ++index) {
     const Step& step = program.steps[entry + index];
     for (const std::uint32_t target : step.targets) is_leader[target - entry] = true;
-    if ((!step.targets.empty() || !step.falls_through()) && index + 1 < is_leader.size()) is_leader[index + 1] = true;
+    if ((step.opcode == Opcode::leave || !step.targets.empty() || !step.falls_through()) &&
+        index + 1 < is_leader.size())
+      is_leader[index + 1] = true;
   }
   return is_leader;
 }

@@ -195,6 +195,7 @@ struct Function {
   std::uint32_t frame_alignment = 16;
   std::vector<Slot> parameters{};  ///< A kernel's are in Launch::parameters, not in its frame.
   std::vector<Slot> results{};
+  std::vector<std::uint8_t> variable_words{};  ///< How many registers each of its PTX registers takes, in order.
 };
 
 struct CallSite {

@@ -28,6 +28,7 @@ void Storage::set_source(std::uint64_t offset, std::uint64_t size, const UnsetSo
 }
 
 void Storage::mark_never_written(std::uint64_t offset, std::uint64_t size) {
+  prefer_huge_pages(unset() + offset, size);
   std::fill_n(unset() + offset, size, 0xff);
   set_source(offset, size, {});
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "emulator/huge_pages.hpp"
 #include "emulator/unset/sources.hpp"
 #include "support/zeroed_array.hpp"
 
@@ -12,7 +13,7 @@ namespace cubin::emulator {
 class Storage {
  public:
   Storage() = default;
-  explicit Storage(std::uint64_t size) : values_(size), unset_(size) {}
+  explicit Storage(std::uint64_t size) : values_(size), unset_(size) { prefer_huge_pages(values(), size); }
 
   [[nodiscard]] std::uint64_t size() const { return values_.size(); }
   [[nodiscard]] std::uint8_t* values() const { return values_.data(); }

@@ -37,6 +37,10 @@ Warp::Warp(Block& block, Scheduler& scheduler, std::uint32_t index)
     registers(reg++)->fill(constant);
   for (const RegisterIndex reg : program.shared_addresses)
     registers(reg)->fill(registers(reg)->front() + block.info().window());
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const Extent thread = coordinates_in(block.info().size, first_thread() + lane);
+    for (std::size_t axis = 0; axis < thread.size(); ++axis) thread_indexes_[axis][lane] = thread[axis];
+  }
   if (block.launch().tracks_unset) unset_ = std::make_unique<UnsetTracker>(program.register_count);
 }
 

@@ -39,6 +39,7 @@ class Warp {
   [[nodiscard]] UnsetTracker* unset() const { return unset_.get(); }  ///< Null if unset values are not tracked.
   [[nodiscard]] std::uint32_t index() const { return index_; }
   [[nodiscard]] std::uint32_t first_thread() const { return index_ * kWarpSize; }
+  [[nodiscard]] const VectorRegister& thread_indexes(unsigned axis) const { return thread_indexes_[axis]; }
   [[nodiscard]] Mask live() const { return live_; }  ///< The lanes that have not exited.
   [[nodiscard]] std::uint32_t current_step() const { return next_step_ - 1; }
   [[nodiscard]] Actor actor(Mask lanes) const { return {first_thread(), lanes, current_step()}; }
@@ -146,6 +147,8 @@ class Warp {
   std::uint32_t spin_count_ = 0;
   std::uint32_t loops_left_ = 0;
   std::uint32_t free_picks_left_ = 0;  // Of a path other than the one that is furthest behind.
+
+  std::array<VectorRegister, 3> thread_indexes_;
 };
 
 }  // namespace cubin::emulator

@@ -195,6 +195,13 @@ void arrive_at_barrier(Warp& warp, const Step& step, Mask lanes) {
   warp.block().arrive(warp, arrival);
 }
 
+/// For a barrier whose number is the operand, a constant. That saves the step which would put it in its exchange
+/// register.
+void converge_at_numbered_barrier(Warp& warp, const Step& step, Mask lanes) {
+  exchange(warp, 0)[first_lane(lanes)] = warp.operand(step, 0)->front();
+  warp.converge(step, lanes, kAllLanes);
+}
+
 void emit_vote_result(Decoder& decoder) {
   const unsigned operation = decoder.require_one_of({"popc", "and", "or"});
   const Type type = decoder.take_type();
@@ -234,13 +241,19 @@ void decode_barrier(Decoder& decoder) {
   const bool votes = kind == 2;
   const std::size_t first = votes ? 1 : 0;
   const bool has_count = decoder.operand_count() == (votes ? 4 : 2);
-  put(decoder, 0, decoder.source(first, type_of<u32>()));
+  const RegisterIndex number = decoder.source(first, type_of<u32>());
+  const bool is_numbered = decoder.operand(first).kind == Operand::Kind::constant;
+  if (!is_numbered) put(decoder, 0, number);
   if (has_count) put(decoder, 1, decoder.source(first + 1, type_of<u32>()));
   if (votes) put(decoder, 2, decoder.source(decoder.operand_count() - 1, type_of<Predicate>()));
   const u32 flags = (kind != 0 ? kWaits : 0U) | (has_count ? kHasCount : 0U) | (votes ? kVotes : 0U);
   Step& step = emit_collective(decoder, decoder.constant(kAllLanes), arrive_at_barrier, flags);
   step.opcode = Opcode::barrier;
   step.is_aligned = is_aligned;
+  if (is_numbered) {
+    step.run = converge_at_numbered_barrier;
+    step.operands = {number};
+  }
   if (!votes) return;
   step.reads(kFirstExchange + 2).writes(kFirstExchange, 8);
   emit_vote_result(decoder);

@@ -26,12 +26,7 @@ u64 now(const Query& query) {
   return ((query.launch.number + 1) << 36) + query.warp.block().ticks() + query.warp.slept;
 }
 
-u64 thread_index(const Query& query) {
-  const u32 thread = query.warp.first_thread() + query.lane;
-  const Extent& size = query.launch.block;
-  if (query.axis == 0) return thread % size[0];
-  return query.axis == 1 ? thread / size[0] % size[1] : thread / (size[0] * size[1]);
-}
+u64 thread_index(const Query& query) { return query.warp.thread_indexes(query.axis)[query.lane]; }
 
 const BlockInfo& block_of(const Query& query) { return query.warp.block().info(); }
 
@@ -112,10 +107,20 @@ void read_by_lane(Warp& warp, const Step& step, Mask lanes) {
   for_each_lane(lanes, [&](unsigned lane) { set_lane(warp.operand(step, 0), lane, value_of(warp, step, lane)); });
 }
 
+constexpr auto kReadThreadIndex = [](auto /*target*/, Warp& warp, const Step& step, Mask lanes) {
+  const VectorRegister& indexes = warp.thread_indexes(step.immediate % 3);
+  set_lanes(warp.operand(step, 0), lanes, [&](unsigned lane) { return Words{indexes[lane], 0}; });
+};
+
 constexpr auto kReadForWarp = [](auto /*target*/, Warp& warp, const Step& step, Mask lanes) {
   const Words value = words_of(value_of(warp, step, 0));
   set_lanes(warp.operand(step, 0), lanes, [value](unsigned) { return value; });
 };
+
+Handler handler_of(const SpecialRegister& entry) {
+  if (entry.read == thread_index) return vector_handler(kReadThreadIndex);
+  return entry.kind == single_by_lane ? read_by_lane : vector_handler(kReadForWarp);
+}
 
 }  // namespace
 
@@ -136,10 +141,7 @@ RegisterIndex read_special_register(Decoder& decoder, std::string_view name) {
   if (entry == kSpecialRegisters.end()) unsupported("the CPU device lacks {}, or it is not defined", name);
   if (name.starts_with("%reserved_smem")) decoder.function().program().reserve_system_shared();
   const RegisterIndex result = decoder.temporary();
-  const bool is_by_lane = entry->kind == single_by_lane || entry->kind == vector_by_lane;
-  decoder.emit(Opcode::special, is_by_lane ? read_by_lane : vector_handler(kReadForWarp), {result})
-      .writes(result, 8)
-      .immediate =
+  decoder.emit(Opcode::special, handler_of(*entry), {result}).writes(result, 8).immediate =
       static_cast<u32>(3 * (entry - kSpecialRegisters.begin())) + static_cast<u32>(stem == name ? 0 : axis);
   return result;
 }

@@ -22,6 +22,12 @@ std::vector<std::uint32_t> compact(std::vector<Item>& items, const std::vector<b
   return moved_to;
 }
 
+template <typename Item>
+void reserve(std::vector<Item>& items, std::size_t count) {
+  items.reserve(count);
+  prefer_huge_pages(items.data(), count * sizeof(Item));
+}
+
 /// Whether the lanes are where the pattern says, if its first is at `first`.
 [[gnu::always_inline]] inline bool follows(const Pattern& pattern, const VectorRegister& offsets, std::uint32_t first) {
   const auto difference_in = [&](const VectorRegister& taking_part) {
@@ -63,15 +69,16 @@ Mask AccessLists::lanes_at(const Record& record, std::uint32_t offset) const {
 
 bool AccessLists::has_no_gaps(const Record& record) const {
   const Pattern& pattern = pattern_of(record);
-  return pattern.highest - pattern.lowest == (std::popcount(pattern.lanes) - 1) * record.size &&
-         !pattern.overlaps_itself();
+  const int count = pattern.lanes == kAllLanes ? int{kWarpSize} : std::popcount(pattern.lanes);
+  return pattern.highest - pattern.lowest == (count - 1) * record.size && !pattern.overlaps_itself();
 }
 
-AccessLists::AccessLists(std::uint64_t bytes) : bytes_(bytes) {
-  // Each block has its own lists, so growing these from nothing would take much of a short block's time.
-  links_.reserve(32);
-  records_.reserve(32);
-  patterns_.reserve(16);
+AccessLists::AccessLists(std::uint64_t bytes) : bytes_(bytes), work_limit_(least_work_limit()) {
+  // Growing these from nothing would take much of the time of a short block, or of a pass over a large region.
+  const std::size_t expected = std::clamp<std::size_t>(bytes / kBytesForWork, 32, std::size_t{1} << 22);
+  reserve(links_, expected);
+  reserve(records_, expected);
+  patterns_.reserve(6);
 }
 
 [[gnu::noinline]] std::uint32_t AccessLists::add_pattern(const VectorRegister& offsets, Mask lanes, std::uint8_t size) {
@@ -97,14 +104,17 @@ AccessLists::AccessLists(std::uint64_t bytes) : bytes_(bytes) {
 
 RecordId AccessLists::add_record(const Record& record, Mask lanes, const VectorRegister& offsets) {
   const std::uint32_t first = offsets[first_lane(lanes)];
-  const auto fits = [&](std::uint32_t index) {
+  const auto fits = [&](std::uint32_t index) CUBIN_INLINED {
     return index < patterns_.size() && patterns_[index].lanes == lanes && patterns_[index].size == record.size &&
            follows(patterns_[index], offsets, first);
   };
   // The batches of a swizzled copy alternate between two patterns.
   const std::uint32_t variant = record.is_in_pieces() ? first / (kWarpSize * kPieceBytes) % 2 : 0;
   std::uint32_t& recent = recent_patterns_[(record.step + variant * 32) % recent_patterns_.size()];
-  if (!fits(recent)) recent = add_pattern(offsets, lanes, record.size);
+  if (!fits(recent)) {
+    const auto newest = static_cast<std::uint32_t>(patterns_.size() - 1);  // As for a store of what was just loaded.
+    recent = fits(newest) ? newest : add_pattern(offsets, lanes, record.size);
+  }
   Record& added = records_.emplace_back(record);
   added.first_offset = first;
   added.pattern = recent;
@@ -142,6 +152,11 @@ void AccessLists::clear(const Span& span) {
   for (std::uint64_t index = span.begin >> shift_; index < end; ++index) cell(index) = 0;
 }
 
+bool AccessLists::have_equal_patterns(const Record& a, const Record& b) const {
+  return a.size == b.size && pattern_of(a).lanes == pattern_of(b).lanes &&
+         follows(pattern_of(a), pattern_of(b).offsets, 0);
+}
+
 bool AccessLists::join_line(std::uint64_t line) {
   const LinkId* const cells = &cells_[line * kLineCells];
   const LinkId list = list_in(cells[0]);
@@ -155,6 +170,7 @@ void AccessLists::split_cells(unsigned shift) {
   const std::uint64_t count = align_up(bytes_, kLineCells << kLargestShift) >> shift;
   const ZeroedArray<LinkId> old_cells = std::exchange(cells_, ZeroedArray<LinkId>(count));
   const ZeroedArray<LinkId> old_lines = std::exchange(lines_, ZeroedArray<LinkId>(count / kLineCells));
+  prefer_huge_pages(lines_.data(), lines_.size() * sizeof(LinkId));
   const unsigned pieces = 1U << (std::exchange(shift_, shift) - shift);
   for (std::size_t line = 0; line < old_lines.size(); ++line) {
     if (old_lines[line] != kSplit) {
@@ -165,7 +181,6 @@ void AccessLists::split_cells(unsigned shift) {
     for (std::size_t index = first; index < first + kLineCells * pieces; ++index)
       cell(index) = old_cells[index / pieces];
   }
-  work_limit_ = std::max(work_limit_, cells_.size() / kWarpSize);
 }
 
 void AccessLists::prune(const Pruner& pruner) {
@@ -174,7 +189,7 @@ void AccessLists::prune(const Pruner& pruner) {
   std::vector<LinkId> pruned(old_links.size());      // What each old list became, where that holds for any cell.
   std::vector<LinkId> latest_link(records_.size());  // With it, lists that become equal share their links.
   std::vector<Entry> list;
-  links_.reserve(old_links.size());
+  reserve(links_, old_links.capacity());
   // Returns whether the outcome holds for any cell.
   const auto prune_cell = [&](LinkId& cell, std::size_t index) {
     if (cell < old_first || pruned[cell - old_first] != 0) {
@@ -211,7 +226,7 @@ void AccessLists::prune(const Pruner& pruner) {
   }
   drop_unused_records();
   work_ = 0;
-  work_limit_ = std::max({kLeastWork, cells_.size() / kWarpSize, links_.size() + records_.size()});
+  work_limit_ = std::max(least_work_limit(), links_.size() + records_.size());
 }
 
 void AccessLists::drop_unused_records() {

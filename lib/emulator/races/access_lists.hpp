@@ -150,6 +150,12 @@ class AccessLists {
   RecordId add_record(const Record& record, Mask lanes, const VectorRegister& offsets);
   LinkId add_link(RecordId record, LinkId next, bool repeats);
 
+  /// Whether the same lanes of the same warp are at the same places in both.
+  [[nodiscard]] bool are_in_place(const Record& a, const Record& b) const {
+    return a.first_offset == b.first_offset && a.stamp.block == b.stamp.block && a.stamp.agent == b.stamp.agent &&
+           (a.pattern == b.pattern || have_equal_patterns(a, b));
+  }
+
   /// Empties all lists, in constant time.
   void clear();
   void clear(const Span& span);
@@ -172,11 +178,16 @@ class AccessLists {
  private:
   static constexpr unsigned kLargestShift = 4;
   static constexpr std::size_t kLeastWork = 32768;
+  static constexpr std::size_t kBytesForWork = 32;
   static constexpr LinkId kSplit = ~LinkId{0};
+
+  /// Pruning looks at all of the memory, so it must wait for work in proportion.
+  [[nodiscard]] std::size_t least_work_limit() const { return std::max(kLeastWork, bytes_ / kBytesForWork); }
 
   void split_line(std::uint64_t line) {
     std::fill_n(&cells_[line * kLineCells], kLineCells, std::exchange(lines_[line], kSplit));
   }
+  [[nodiscard]] bool have_equal_patterns(const Record& a, const Record& b) const;
   bool join_line(std::uint64_t line);
   void split_cells(unsigned shift);
   std::uint32_t add_pattern(const VectorRegister& offsets, Mask lanes, std::uint8_t size);
@@ -192,7 +203,7 @@ class AccessLists {
   std::vector<Pattern> patterns_;
   std::array<std::uint32_t, 64> recent_patterns_{};  // By step. They may be out of date.
   std::size_t work_ = 0;
-  std::size_t work_limit_ = kLeastWork;
+  std::size_t work_limit_;
 };
 
 }  // namespace cubin::emulator::races

@@ -79,21 +79,26 @@ class LaunchState {
   std::map<const Transaction*, Deferred> deferred_;
 };
 
-/// For an access that is neither a signal nor a copy.
-[[gnu::always_inline]] inline Record weak_record_of(const AccessEvent& event, const Stamp& stamp) {
-  return {.stamp = stamp,
-          .step = event.step,
-          .first_thread = static_cast<std::uint16_t>(event.first_thread),
-          .size = event.access.size,
-          .kind = event.kind,
-          .is_tentative = event.access.is_conditional() || event.access.may_guess,
-          .is_noncoherent = event.access.is_noncoherent};
+/// Makes a fresh record that of an access which is neither a signal nor a copy. It sets field by field, since copying
+/// a struct whose small fields were just stored stalls the processor.
+[[gnu::always_inline]] inline void fill_in(Record& record, const AccessEvent& event, const Stamp& stamp) {
+  record.stamp.block = stamp.block;
+  record.stamp.time = stamp.time;
+  record.stamp.agent = stamp.agent;
+  record.stamp.rank = stamp.rank;
+  record.step = event.step;
+  record.first_thread = static_cast<std::uint16_t>(event.first_thread);
+  record.size = event.access.size;
+  record.kind = event.kind;
+  record.is_tentative = event.access.is_conditional() || event.access.may_guess;
+  record.is_noncoherent = event.access.is_noncoherent;
 }
 
 /// `widest` is the scope that holds all threads which can reach the memory.
 Record record_of(const AccessEvent& event, const Stamp& stamp, Scope widest) {
   const Access& access = event.access;
-  Record record = weak_record_of(event, stamp);
+  Record record;
+  fill_in(record, event, stamp);
   if (event.copy != nullptr) {
     record.engine = event.copy->engine;
     record.issuer = static_cast<std::uint8_t>(first_lane(event.copy->issuers));
@@ -200,10 +205,21 @@ class RaceDetector final : public Observer {
     const bool is_plain = event.copy == nullptr && !event.access.is_signal() && event.access.proxy == Proxy::generic &&
                           (event.region != nullptr || event.rank == rank_);
     if (!is_plain) return on_other_access(event);
-    const Record record = weak_record_of(event, synchronization_.stamp_of(event));
-    synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) {
+    const Stamp stamp = synchronization_.stamp_of(event);
+    History* const shared = event.region == nullptr ? &own_shared() : nullptr;
+    const bool may_be_early =
+        shared != nullptr && event.kind == AccessKind::read && synchronization_.knows_alike(event);
+    if (History::EarlyRead* const read = may_be_early ? shared->add_early_read() : nullptr) {
+      fill_in(read->record, event, stamp);
+      read->lanes = event.lanes;
+      read->offsets = event.offsets;
+      return;
+    }
+    Record record;
+    fill_in(record, event, stamp);
+    synchronization_.for_each_knowledge(event, [&](Mask lanes, const Knowledge& knowledge) CUBIN_INLINED {
       const NewAccess access{record, lanes, event.base, event.offsets, event.memory, event.values, knowledge};
-      event.region != nullptr ? add_global(*event.region, access) : cluster_->shared(rank_).add(access);
+      shared != nullptr ? shared->add(access) : add_global(*event.region, access);
     });
   }
 
@@ -257,6 +273,11 @@ class RaceDetector final : public Observer {
   }
 
  private:
+  History& own_shared() {
+    if (own_shared_ == nullptr) own_shared_ = &cluster_->shared(rank_);
+    return *own_shared_;
+  }
+
   /// For a copy, a signal, or an access to another block's memory.
   [[gnu::noinline]] void on_other_access(const AccessEvent& event) {
     const Scope of_shared = cluster_->has_several_blocks() ? Scope::cluster : Scope::block;
@@ -311,6 +332,7 @@ class RaceDetector final : public Observer {
   std::shared_ptr<ClusterState> cluster_;
   std::uint32_t rank_;
   Transaction& transaction_;
+  History* own_shared_ = nullptr;
   LaunchState::Deferred* deferred_ = nullptr;
   Synchronization synchronization_;
   UnfinishedReads unfinished_reads_;

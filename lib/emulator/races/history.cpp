@@ -100,7 +100,8 @@ class History::Comparison {
     if (cell >= first_added_) return cell;  // An earlier lane has the same cell, and has checked for both.
     if (const LinkId list = lists_.list_in(cell); list != last_list_ || (alike_ & bit_of(lane)) == 0) {
       last_list_ = list;
-      last_outcome_ = extend(list, lane);
+      alike_ = kAllLanes;
+      last_outcome_ = list != 0 ? extend(list, lane) : link_to(0, /*repeats=*/false);
     }
     return last_outcome_;
   }
@@ -108,12 +109,15 @@ class History::Comparison {
   /// Reports the races of one cell, and returns its new list.
   LinkId extend(LinkId list, unsigned lane) {
     lane_ = lane;
-    alike_ = kAllLanes;
-    const bool repeats = list != 0 && (lists_.link(list).classes & conflicts_) != 0 && !check(list);
+    const bool repeats = (lists_.link(list).classes & conflicts_) != 0 && !check(list);
     if (now_.is_noncoherent) check_unwritten(list);
     if (now_.kind == AccessKind::write && now_.strength == Strength::weak && !repeats) list = 0;
     if (list != 0 && adds_nothing_to(lists_.record(lists_.link(list).record))) return list;
     while (list != 0 && !repeats && supersedes(lists_.link(list))) list = lists_.link(list).next;
+    return link_to(list, repeats);
+  }
+
+  [[gnu::always_inline]] LinkId link_to(LinkId list, bool repeats) {
     if (last_added_ == 0 || lists_.link(last_added_).next != list || lists_.link(last_added_).repeats != repeats)
       last_added_ = lists_.add_link(id_, list, repeats);
     return last_added_;
@@ -336,31 +340,55 @@ History::History(std::uint64_t bytes, const SealedBlocks* sealed, Report report)
       has_zones_(bytes <= std::numeric_limits<std::int32_t>::max()),
       zone_shift_(static_cast<unsigned>(std::bit_width(bytes / 64))) {}
 
-[[gnu::always_inline]] inline History::Zones History::zones_of(const Record& record) const {
-  const Span span = lists_.span_of(record);
+[[gnu::always_inline]] inline History::Zones History::zones_of(const Span& span) const {
   const std::uint64_t last_zone = std::min<std::uint64_t>((span.end - 1) >> zone_shift_, 63);
   return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
 }
 
+/// Keeps track of the zones, and returns whether the access is a read that can wait.
+[[gnu::always_inline]] inline bool History::waits(RecordId id) {
+  const Record& record = lists_.record(id);
+  const Span span = lists_.span_of(record);
+  const Zones zones = zones_of(span);
+  has_async_ |= record.stamp.is_async();
+  if (record.kind != AccessKind::read) {
+    written_ |= zones;
+    written_span_.include(span);
+    if ((zones & read_by_waiting_) != 0) drop_read_under(record);
+    if ((zones & read_by_waiting_) != 0) add_waiting_reads();
+    return false;
+  }
+  const bool outlasts_barriers = record.stamp.is_async() && sealed_ == nullptr;
+  if (outlasts_barriers || ((zones & written_) != 0 && span.overlaps(written_span_))) return false;
+  read_by_waiting_ |= zones;
+  waiting_reads_.push_back(id);
+  return true;
+}
+
 void History::add(const NewAccess& access) {
+  if (!early_reads_.empty()) record_early_reads();
   if (lists_.needs_pruning()) {
     add_waiting_reads();
     lists_.prune([this](std::vector<AccessLists::Entry>& list, std::uint32_t offset) { return prune(list, offset); });
   }
   const RecordId id = lists_.add_record(access.record, access.lanes, access.offsets);
-  if (has_zones_) {
-    const Zones zones = zones_of(lists_.record(id));
-    has_async_ |= access.record.stamp.is_async();
-    const bool outlasts_barriers = access.record.stamp.is_async() && sealed_ == nullptr;
-    if (access.record.kind == AccessKind::read && (zones & written_) == 0 && !outlasts_barriers) {
-      read_by_waiting_ |= zones;
-      waiting_reads_.push_back(id);
-      return;
-    }
-    if (access.record.kind != AccessKind::read) written_ |= zones;
-    if ((zones & read_by_waiting_) != 0 && access.record.kind != AccessKind::read) add_waiting_reads();
-  }
-  compare(id, access);
+  if (!has_zones_ || !waits(id)) compare(id, access);
+}
+
+[[gnu::noinline]] void History::record_early_reads() {
+  for (const EarlyRead& read : early_reads_) waits(lists_.add_record(read.record, read.lanes, read.offsets));
+  early_reads_.clear();
+}
+
+/// In `x[i] += y`, the write comes after the read and takes its place, so that need never enter the lists.
+void History::drop_read_under(const Record& write) {
+  constexpr std::size_t kFew = 16;
+  if (waiting_reads_.size() > kFew || write.kind != AccessKind::write || write.strength != Strength::weak ||
+      write.stamp.is_async() || lists_.pattern_of(write).overlaps_itself())
+    return;
+  std::erase_if(waiting_reads_, [&](RecordId id) { return lists_.are_in_place(lists_.record(id), write); });
+  read_by_waiting_ = 0;
+  for (const RecordId id : waiting_reads_) read_by_waiting_ |= zones_of(lists_.span_of(lists_.record(id)));
 }
 
 [[gnu::noinline]] void History::compare(RecordId id, const NewAccess& access) {
@@ -402,11 +430,13 @@ void History::forget(const Span& span) {
 }
 
 void History::note_barrier(bool keeps_writes) {
+  early_reads_.clear();
   waiting_reads_.clear();
   read_by_waiting_ = 0;
   if (has_async_ || keeps_writes) return;
   lists_.clear();
   written_ = 0;
+  written_span_ = {};
 }
 
 bool History::is_sealed(const Record& record) const {

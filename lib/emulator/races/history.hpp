@@ -65,6 +65,22 @@ class History {
   /// Reports the access's races, and remembers it.
   void add(const NewAccess& access);
 
+  /// A quicker add() for an ordinary read of shared memory, which the caller fills in. Null if anything has been
+  /// written since the last barrier. Tiled kernels make most of their accesses so, and the next barrier drops them
+  /// unseen.
+  struct EarlyRead {
+    EarlyRead() {}  // NOLINT(modernize-use-equals-default): that would have emplace_back zero the offsets.
+
+    Record record;
+    Mask lanes;
+    VectorRegister offsets;
+  };
+  EarlyRead* add_early_read() {
+    constexpr std::size_t kMost = 1024;
+    if (written_ != 0 || !waiting_reads_.empty() || early_reads_.size() == kMost) return nullptr;
+    return &early_reads_.emplace_back();
+  }
+
   /// All accesses so far, other than asynchronous ones, happen before all that are to come. Writes must still be kept
   /// if a later read may need a proxy fence after them.
   void note_barrier(bool keeps_writes = false);
@@ -77,11 +93,14 @@ class History {
   /// A bit for each 64th of the memory.
   using Zones = std::uint64_t;
 
-  [[nodiscard]] Zones zones_of(const Record& record) const;
+  [[nodiscard]] Zones zones_of(const Span& span) const;
   [[nodiscard]] bool is_sealed(const Record& record) const;
   /// `covered` has only bytes that sealed blocks have read with plain loads. Returns it extended by another such read,
   /// or that read's own span if the two are apart. Any other read leaves it as it is.
   [[nodiscard]] Span covered_with(Span covered, RecordId id) const;
+  bool waits(RecordId id);
+  void drop_read_under(const Record& write);
+  void record_early_reads();
   void compare(RecordId id, const NewAccess& access);
   void add_waiting_reads();
   bool prune(std::vector<AccessLists::Entry>& list, std::uint32_t offset) const;
@@ -96,8 +115,10 @@ class History {
   bool has_zones_;  // Not if a pattern's offsets could overflow.
   unsigned zone_shift_;
   Zones written_ = 0;
+  Span written_span_;
   Zones read_by_waiting_ = 0;
   std::vector<RecordId> waiting_reads_;
+  std::vector<EarlyRead> early_reads_;  // They come before all that wait.
   bool has_async_ = false;
 };
 

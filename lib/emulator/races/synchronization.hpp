@@ -134,6 +134,11 @@ class Synchronization {
     }
   }
 
+  /// Whether all lanes of the actor's warp know the same.
+  [[nodiscard]] bool knows_alike(const Actor& actor) const {
+    return warps_[actor.first_thread / kWarpSize].groups.size() < 2;
+  }
+
   /// For an access in pieces: all that its issuers know, with their own accesses.
   const Knowledge& knowledge_of_issuers(const AccessEvent& event);
 

@@ -45,7 +45,10 @@ class UnsetTracker {
   }
 
   /// Runs the inner handler of a step at which the lanes have converged.
-  void run_converged(Warp& warp, const Step& step, Mask lanes) { perform(warp, step, step.inner, lanes); }
+  void run_converged(Warp& warp, const Step& step, Mask lanes) {
+    if (registers_.has_had_unset() || step.opcode == Opcode::collective) return perform(warp, step, step.inner, lanes);
+    step.inner(warp, step, lanes);
+  }
 
   // For handlers, whose results count as set unless they say otherwise.
 
