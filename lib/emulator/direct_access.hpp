@@ -136,7 +136,7 @@ class DirectAccess {
     const std::uint32_t rank = window_.region != nullptr ? 0 : block_.info().rank;
     block_.notify(&Observer::on_access,
                   AccessEvent{warp_.actor(lanes_), kind, step_.access, window_.region, 0, footprint.offsets(),
-                              window_.storage->values(), values, nullptr, rank});
+                              window_.storage->values(), values, nullptr, rank, Footprint::kRowStride});
   }
 
   Warp& warp_;

@@ -22,6 +22,7 @@ template <unsigned kSize>
 template <unsigned kSize, unsigned kStride>
 struct Rows {
   static constexpr unsigned kRowBytes = kOctetSize * kSize;
+  static constexpr std::optional<std::uint8_t> kRowStride = kStride;
 
   const VectorRegister& addresses;
   std::uint32_t to_offset;  ///< What an address lacks.
@@ -95,6 +96,8 @@ struct Rows {
 /// Any lanes at any places. The offsets of the other lanes must be safe to read, and those gather arbitrary values.
 template <unsigned kSize>
 struct Scattered {
+  static constexpr std::optional<std::uint8_t> kRowStride{};
+
   alignas(Octet) VectorRegister places;
   Mask lanes;
 

@@ -134,6 +134,9 @@ struct AccessEvent : Actor {
   const AsyncCopy* copy;
   std::uint32_t rank = 0;  ///< Of the block whose shared memory it is.
 
+  /// If all lanes take part, and those of each octet are known to be evenly spaced: by how many bytes.
+  std::optional<std::uint8_t> row_stride{};
+
   [[nodiscard]] bool is_in_pieces() const { return copy != nullptr && copy->issuers != 0; }
 };
 

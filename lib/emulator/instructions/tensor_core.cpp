@@ -7,6 +7,10 @@
 #include "emulator/instructions/narrow_floats.hpp"
 #include "numeric/rounding.hpp"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace cubin::emulator {
 namespace {
 
@@ -52,15 +56,43 @@ template <unsigned kDepth, typename Value>
   }
 }
 
-/// Gives a tile's 16-bit elements in the order in which they lie.
-[[gnu::always_inline]] inline void widen_halves(ElementType type, const VectorRegister& tile,
-                                                double* __restrict values) {
-  const auto halves = std::bit_cast<std::array<std::uint16_t, kTileRows * kTileRows>>(tile);
-  if (type == ElementType::f16) {
-    for (unsigned index = 0; index < halves.size(); ++index) values[index] = from_f16(halves[index]);
-  } else {
-    for (unsigned index = 0; index < halves.size(); ++index) values[index] = from_bf16(halves[index]);
+[[gnu::always_inline]] inline void widen_row_of_bf16(const std::uint32_t* row, double* values) {
+  for (std::size_t word = 0; word < kTileRows / 2; ++word) {
+    values[2 * word] = from_bf16(row[word]);
+    values[2 * word + 1] = from_bf16(row[word] >> 16);
   }
+}
+
+template <typename Target>
+[[gnu::always_inline]] inline void widen_row_of_f16(Target /*target*/, const std::uint32_t* row, double* values) {
+  for (std::size_t word = 0; word < kTileRows / 2; ++word) {
+    values[2 * word] = from_f16(row[word]);
+    values[2 * word + 1] = from_f16(row[word] >> 16);
+  }
+}
+
+#ifdef __x86_64__
+/// No compiler finds F16C by itself. It quietens a NaN, as becoming a double does anyway.
+template <InstructionSet kSet>
+requires(kSet != InstructionSet::baseline)
+    [[CUBIN_AVX2]] inline void widen_row_of_f16(VectorTarget<kSet> /*target*/, const std::uint32_t* row,
+                                                double* values) {
+  for (std::size_t half = 0; half < 2; ++half) {
+    const __m128i four = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(row + 2 * half));
+    _mm256_storeu_pd(values + 4 * half, _mm256_cvtps_pd(_mm_cvtph_ps(four)));
+  }
+}
+#endif
+
+/// Gives a tile's 16-bit elements in the order in which they lie.
+void widen_halves(ElementType type, const VectorRegister& tile, double* values) {
+  static const auto widen = widest_version<bool, const std::uint32_t*, double*>(
+      [](auto target, bool is_f16, const std::uint32_t* words, double* to) CUBIN_INLINED {
+        for (unsigned row = 0; row < kTileRows; ++row, words += kTileRows / 2, to += kTileRows) {
+          is_f16 ? widen_row_of_f16(target, words, to) : widen_row_of_bf16(words, to);
+        }
+      });
+  widen(type == ElementType::f16, tile.data(), values);
 }
 
 template <std::size_t kBytes>
@@ -69,7 +101,8 @@ struct Doubles {
 };
 
 /// Eight vectors hold sums, which leaves registers for the factors and hides the latency of an addition.
-constexpr auto kAddProducts = []<typename Target>(Target, Sums& sums, const Strip& a, const Strip& b, unsigned depth) {
+constexpr auto kAddProducts = []<typename Target>(Target, Sums& sums, const Strip& a, const Strip& b,
+                                                  unsigned depth) CUBIN_INLINED {
   using Vector = typename Doubles<Target::kVectorBytes>::Vector;
   constexpr unsigned kWidth = sizeof(Vector) / sizeof(double);
   constexpr unsigned kAcross = kTileRows / kWidth;
@@ -108,7 +141,7 @@ void Strip::decode(ElementType type, const VectorRegister* tile, unsigned first)
 }
 
 void Strip::decode_transposed(ElementType type, const VectorRegister& tile, unsigned first) {
-  vectorized([&](auto /*target*/) CUBIN_INLINED { widen_halves(type, tile, values[first].data()); });
+  widen_halves(type, tile, values[first].data());
 }
 
 void Strip::negate(unsigned depth) {
@@ -158,7 +191,8 @@ void Sums::store(ElementType type, VectorRegister* file, const RegisterIndex* re
 }
 
 void Sums::add_products(const Strip& a, const Strip& b, unsigned depth) {
-  widest_version<Sums&, const Strip&, const Strip&, unsigned>(kAddProducts)(*this, a, b, depth);
+  static const auto add = widest_version<Sums&, const Strip&, const Strip&, unsigned>(kAddProducts);
+  add(*this, a, b, depth);
 }
 
 void Sums::add_fused_products(const Strip& a, const Strip& b, unsigned depth) {

@@ -208,11 +208,11 @@ class RaceDetector final : public Observer {
     const Stamp stamp = synchronization_.stamp_of(event);
     History* const shared = event.region == nullptr ? &own_shared() : nullptr;
     const bool may_be_early =
-        shared != nullptr && event.kind == AccessKind::read && synchronization_.knows_alike(event);
+        shared != nullptr && event.kind == AccessKind::read && event.row_stride && synchronization_.knows_alike(event);
     if (History::EarlyRead* const read = may_be_early ? shared->add_early_read() : nullptr) {
       fill_in(read->record, event, stamp);
-      read->lanes = event.lanes;
-      read->offsets = event.offsets;
+      for (unsigned row = 0; row < kOctets; ++row) read->row_starts[row] = event.offsets[row * kOctetSize];
+      read->row_stride = *event.row_stride;
       return;
     }
     Record record;

@@ -376,7 +376,14 @@ void History::add(const NewAccess& access) {
 }
 
 [[gnu::noinline]] void History::record_early_reads() {
-  for (const EarlyRead& read : early_reads_) waits(lists_.add_record(read.record, read.lanes, read.offsets));
+  for (const EarlyRead& read : early_reads_) {
+    VectorRegister offsets;
+    for (unsigned row = 0; row < kOctets; ++row) {
+      for (unsigned lane = 0; lane < kOctetSize; ++lane)
+        offsets[row * kOctetSize + lane] = read.row_starts[row] + lane * read.row_stride;
+    }
+    waits(lists_.add_record(read.record, kAllLanes, offsets));
+  }
   early_reads_.clear();
 }
 

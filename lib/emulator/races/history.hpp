@@ -65,18 +65,17 @@ class History {
   /// Reports the access's races, and remembers it.
   void add(const NewAccess& access);
 
-  /// A quicker add() for an ordinary read of shared memory, which the caller fills in. Null if anything has been
-  /// written since the last barrier. Tiled kernels make most of their accesses so, and the next barrier drops them
-  /// unseen.
+  /// An ordinary read by a whole warp (AccessEvent::row_stride), of shared memory that nothing has written since the
+  /// last barrier. Most accesses of a tiled kernel are such, and the next barrier drops them unseen.
   struct EarlyRead {
-    EarlyRead() {}  // NOLINT(modernize-use-equals-default): that would have emplace_back zero the offsets.
-
     Record record;
-    Mask lanes;
-    VectorRegister offsets;
+    std::array<std::uint32_t, kOctets> row_starts;
+    std::uint32_t row_stride;
   };
+
+  /// A quicker add(), for the caller to fill in. Null if it is too late for that.
   EarlyRead* add_early_read() {
-    constexpr std::size_t kMost = 1024;
+    constexpr std::size_t kMost = 4096;
     if (written_ != 0 || !waiting_reads_.empty() || early_reads_.size() == kMost) return nullptr;
     return &early_reads_.emplace_back();
   }
