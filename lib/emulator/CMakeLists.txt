@@ -18,4 +18,6 @@ cubin_add_module(emulator
   # Nothing reads errno or the floating-point flags, and setting them would stop loops from vectorising.
   OPTIONS -fno-math-errno -fno-trapping-math
           # Loops over a warp become a few vectors, which are best unrolled. clang does so by itself.
-          $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
+          $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>
+          # A few instructions do not vectorise, which is no reason to warn.
+          $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)

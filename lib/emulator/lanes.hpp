@@ -129,11 +129,11 @@ template <typename Value>
 [[gnu::always_inline]] inline void set_lanes(VectorRegister* result, Mask lanes, const Value& value_in) {
   constexpr bool kIsWide = sizeof(value_in(0U)) == 8;
   if (lanes == kAllLanes) [[likely]] {
-    CUBIN_INDEPENDENT_ITERATIONS
+    CUBIN_SIMD_IN_PLACE
     for (unsigned lane = 0; lane < kWarpSize; ++lane) set_lane(result, lane, value_in(lane));
     return;
   }
-  CUBIN_INDEPENDENT_ITERATIONS
+  CUBIN_SIMD_IN_PLACE
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const std::uint32_t keeps = (lanes & kLaneBits[lane]) == 0 ? kAllLanes : 0;
     const Words value = words_of(value_in(lane));

@@ -15,14 +15,23 @@
 #define CUBIN_AVX512 gnu::target(CUBIN_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl")
 #endif
 
-/// Goes after the parameters of a large lambda in such code. clang's `flatten` inlines only the outermost calls.
+// Goes after the parameters of a large lambda in such code. clang's `flatten` inlines only the outermost calls.
 #define CUBIN_INLINED __attribute__((always_inline))
 
-/// Goes before a loop in which no iteration reads what another writes, though its arrays may be the same.
+// Goes before a loop in which no iteration reads what another writes, and takes OpenMP's clauses. gcc then vectorises
+// it even if it has many branches. clang needs no hint, and would warn wherever it could not follow one.
 #ifdef __clang__
-#define CUBIN_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#define CUBIN_SIMD(...)
 #else
-#define CUBIN_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#define CUBIN_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define CUBIN_SIMD(...) CUBIN_PRAGMA(omp simd __VA_ARGS__)
+#endif
+
+// For such a loop that often writes the array that it reads, where clang's own test for overlap would fail.
+#ifdef __clang__
+#define CUBIN_SIMD_IN_PLACE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define CUBIN_SIMD_IN_PLACE _Pragma("GCC ivdep")
 #endif
 
 namespace cubin {

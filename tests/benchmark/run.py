@@ -12,11 +12,13 @@ from pathlib import Path
 import checks
 import cpu_device
 import embedding
+import gpu_references
 import growth
 import launching
 import mutation
 import on_gpu
 import pocl
+import references
 from measure import Bench, SkippedError
 
 BENCHMARKS = {
@@ -26,10 +28,13 @@ BENCHMARKS = {
     "triton": cpu_device.triton,
     "checks": checks.run,
     "pocl": pocl.run,
+    "references": references.run,
     "growth": growth.run,
     "mutation": mutation.run,
     "launch": launching.run,
     "run": on_gpu.run,
+    "gpu-references": gpu_references.run,
+    "choice": gpu_references.choice,
     "loop": on_gpu.loop,
     "data": on_gpu.data,
     "timing": on_gpu.timing,

@@ -155,7 +155,7 @@ void Sums::load(ElementType type, const VectorRegister* file, const RegisterInde
   const VectorRegister* const odd = &file[registers[register_count(type) / 2]];
   const auto load_as = [&]<typename T>(T /*type*/) {
     vectorized([=, sums = values.data()](auto /*target*/) CUBIN_INLINED {
-      CUBIN_INDEPENDENT_ITERATIONS
+      CUBIN_SIMD_IN_PLACE
       for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
         sums[2 * lane] = get_lane<T>(even, lane);
         sums[2 * lane + 1] = get_lane<T>(odd, lane);
@@ -173,7 +173,7 @@ void Sums::store(ElementType type, VectorRegister* file, const RegisterIndex* re
   VectorRegister* const odd = &file[registers[register_count(type) / 2]];
   const auto store_as = [&](const auto& convert) {
     vectorized([=, sums = values.data()](auto /*target*/) CUBIN_INLINED {
-      CUBIN_INDEPENDENT_ITERATIONS
+      CUBIN_SIMD_IN_PLACE
       for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
         set_lane(even, lane, convert(sums[2 * lane]));
         set_lane(odd, lane, convert(sums[2 * lane + 1]));
