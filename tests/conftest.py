@@ -189,6 +189,14 @@ def device(request):
     return request.param
 
 
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def instruction_set(request, monkeypatch):
+    flag = {"baseline": "", "avx2": " avx2", "avx512": " avx512bw"}[request.param]
+    if flag not in Path("/proc/cpuinfo").read_text():
+        pytest.skip(f"needs a processor with {request.param}")
+    monkeypatch.setenv("CUBIN_INSTRUCTION_SET", request.param)
+
+
 @pytest.fixture
 def run(tool, device):
     """Runs a spec, once on each device."""

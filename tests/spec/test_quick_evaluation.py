@@ -1,6 +1,5 @@
 """Tables, tiles and vector code give the bits of the plain evaluator, on the host and in data kernels."""
 
-from pathlib import Path
 
 import pytest
 from specs import buffer, kernel
@@ -71,14 +70,6 @@ def against_the_plain_evaluator(expressions, shape=(ROWS, COLUMNS), inputs=INPUT
         )
     top = {"vars": {"M": ROWS, "N": COLUMNS, "K": DEPTH}, "let": lets, "timeout": 100}
     return kernel("", "", buffers, args=[], top=top)
-
-
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def instruction_set(request, monkeypatch):
-    flag = {"baseline": "", "avx2": " avx2", "avx512": " avx512bw"}[request.param]
-    if flag not in Path("/proc/cpuinfo").read_text():
-        pytest.skip(f"needs a processor with {request.param}")
-    monkeypatch.setenv("CUBIN_INSTRUCTION_SET", request.param)
 
 
 @pytest.mark.usefixtures("instruction_set")

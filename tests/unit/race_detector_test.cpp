@@ -64,16 +64,19 @@ class RandomBlock {
 
   /// Returns whether the model has a race, after checking that the History agrees.
   bool access() {
-    const Actor actor = some_lanes();
-    const auto size = static_cast<std::uint8_t>(1U << random_() % 4);
     const AccessKind kind = random_() % 4 == 0 ? AccessKind::write : AccessKind::read;
-    const auto start = static_cast<std::uint32_t>(random_());
-    const std::uint32_t stride = std::array{0U, 1U, 1U, 2U, 17U}[random_() % 5];
+    if (last_.size == 0 || random_() % 4 != 0) {  // Otherwise the same place again, as in `x[i] += y`.
+      const std::uint32_t alignment = random_() % 2 == 0 ? kOctetSize : 1;
+      last_ = {some_lanes(), static_cast<std::uint8_t>(1U << random_() % 4),
+               static_cast<std::uint32_t>(random_()) * alignment, std::array{0U, 1U, 1U, 2U, 17U}[random_() % 5]};
+    }
+    const Actor actor = last_.actor;
+    const std::uint8_t size = last_.size;
     VectorRegister offsets;
     Bytes values(kWarpSize * size);
     bool races = false;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      offsets[lane] = (start + lane * stride) * size % kBytes;
+      offsets[lane] = (last_.start + lane * last_.stride) * size % kBytes;
       std::fill_n(&values[lane * size], size, lane + 1);  // Memory stays 0, so no store repeats another.
     }
     for_each_lane(actor.lanes, [&](unsigned lane) {
@@ -87,9 +90,15 @@ class RandomBlock {
                                .first_thread = static_cast<std::uint16_t>(actor.first_thread),
                                .size = size,
                                .kind = kind};
-    synchronization_.for_each_knowledge(actor, [&](Mask lanes, const races::Knowledge& knowledge) {
-      history_.add({record, lanes, 0, offsets, memory_.data(), values.data(), knowledge});
-    });
+    const bool reads_rows =
+        kind == AccessKind::read && actor.lanes == kAllLanes && offsets[0] + 31 * last_.stride * size < kBytes;
+    if (races::History::EarlyRead* const read = reads_rows ? history_.add_early_read() : nullptr) {
+      *read = {record, {offsets[0], offsets[8], offsets[16], offsets[24]}, last_.stride * size};
+    } else {
+      synchronization_.for_each_knowledge(actor, [&](Mask lanes, const races::Knowledge& knowledge) {
+        history_.add({record, lanes, 0, offsets, memory_.data(), values.data(), knowledge});
+      });
+    }
     REQUIRE(has_race_ == races);
     return races;
   }
@@ -141,6 +150,12 @@ class RandomBlock {
     return races;
   }
 
+  struct {
+    Actor actor;
+    std::uint8_t size = 0;
+    std::uint32_t start = 0;  // In elements, as is the next.
+    std::uint32_t stride = 0;
+  } last_;
   std::mt19937 random_;
   Program program_;
   races::Flags flags_;
