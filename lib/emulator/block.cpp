@@ -61,7 +61,7 @@ void Block::arrive(Warp& warp, const Arrival& arrival) {
   Barrier& barrier = barriers_.at(arrival.barrier);
   open_barriers_ |= 1U << arrival.barrier;
   ++barrier.warps;
-  barrier.total.threads = arrival.threads;
+  if (arrival.threads || barrier.total.threads) barrier.total.threads = arrival.threads;
   barrier.total.true_votes += arrival.true_votes;
   barrier.total.votes += arrival.votes;
   if (arrival.waits) {

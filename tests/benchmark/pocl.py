@@ -7,6 +7,7 @@ and what we spend on generating and comparing data.
 import itertools
 import json
 import os
+import resource
 import statistics
 from pathlib import Path
 
@@ -58,8 +59,20 @@ def check_agreement(bench, spec):
         if buffer["type"] == "f32":
             buffers[name]["tolerance"] = {"rtol": 1e-4, "atol": 1e-4}
         if spec["launches"][0]["kernel"] == "mandelbrot":
-            buffers[name]["tolerance"] = {"atol": f"if({name}[i] > 32, 256, 1)"}
+            buffers[name]["tolerance"] = {"atol": f"256 if {name}[i] > 32 else 1"}
     bench.run(our_command(bench, "agree.json", {**spec, "buffers": buffers}, 1))
+
+
+def processor_seconds(bench, command):
+    """On one core this is the time of an idle machine, and other load disturbs a difference of two far less."""
+
+    def so_far():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start = so_far()
+    bench.run(command)
+    return so_far() - start
 
 
 def run(bench):
@@ -80,7 +93,8 @@ def run(bench):
             our_command(bench, "once.json", spec, 1),
             our_command(bench, "often.json", spec, 1 + FURTHER_LAUNCHES),
         ]
-        times = bench.medians([[*one_core, *command] for command in commands], rounds=5)
+        rounds = [[processor_seconds(bench, [*one_core, *command]) for command in commands] for _ in range(5)]
+        times = [statistics.median(column) for column in zip(*rounds, strict=True)]
         theirs = (times[1] - times[0]) / POCL_FURTHER_LAUNCHES
         ours = (times[3] - times[2]) / FURTHER_LAUNCHES
         ratios.append(ours / theirs)

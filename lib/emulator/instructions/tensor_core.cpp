@@ -56,43 +56,40 @@ template <unsigned kDepth, typename Value>
   }
 }
 
-[[gnu::always_inline]] inline void widen_row_of_bf16(const std::uint32_t* row, double* values) {
-  for (std::size_t word = 0; word < kTileRows / 2; ++word) {
-    values[2 * word] = from_bf16(row[word]);
-    values[2 * word + 1] = from_bf16(row[word] >> 16);
+/// `widen(word)` is the value of a word's lower half.
+template <typename Widen>
+[[gnu::always_inline]] inline void widen_pairs(const VectorRegister& tile, double* values, const Widen& widen) {
+  for (std::size_t lane = 0; lane < kWarpSize; ++lane) {
+    values[2 * lane] = widen(tile[lane]);
+    values[2 * lane + 1] = widen(tile[lane] >> 16);
   }
 }
 
 template <typename Target>
-[[gnu::always_inline]] inline void widen_row_of_f16(Target /*target*/, const std::uint32_t* row, double* values) {
-  for (std::size_t word = 0; word < kTileRows / 2; ++word) {
-    values[2 * word] = from_f16(row[word]);
-    values[2 * word + 1] = from_f16(row[word] >> 16);
-  }
+[[gnu::always_inline]] inline void widen_f16(Target /*target*/, const VectorRegister& tile, double* values) {
+  widen_pairs(tile, values, [](std::uint32_t word) { return from_f16(word); });
 }
 
 #ifdef __x86_64__
-/// No compiler finds F16C by itself. It quietens a NaN, as becoming a double does anyway.
+/// No compiler finds F16C by itself.
 template <InstructionSet kSet>
 requires(kSet != InstructionSet::baseline)
-    [[CUBIN_AVX2]] inline void widen_row_of_f16(VectorTarget<kSet> /*target*/, const std::uint32_t* row,
-                                                double* values) {
-  for (std::size_t half = 0; half < 2; ++half) {
-    const __m128i four = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(row + 2 * half));
-    _mm256_storeu_pd(values + 4 * half, _mm256_cvtps_pd(_mm_cvtph_ps(four)));
+    [[CUBIN_AVX2]] inline void widen_f16(VectorTarget<kSet> /*target*/, const VectorRegister& tile, double* values) {
+  for (std::size_t lane = 0; lane < kWarpSize; lane += 2) {
+    const __m128i four = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&tile[lane]));
+    _mm256_storeu_pd(values + 2 * lane, _mm256_cvtps_pd(_mm_cvtph_ps(four)));
   }
 }
 #endif
 
 /// Gives a tile's 16-bit elements in the order in which they lie.
 void widen_halves(ElementType type, const VectorRegister& tile, double* values) {
-  static const auto widen = widest_version<bool, const std::uint32_t*, double*>(
-      [](auto target, bool is_f16, const std::uint32_t* words, double* to) CUBIN_INLINED {
-        for (unsigned row = 0; row < kTileRows; ++row, words += kTileRows / 2, to += kTileRows) {
-          is_f16 ? widen_row_of_f16(target, words, to) : widen_row_of_bf16(words, to);
-        }
+  static const auto widen = widest_version<bool, const VectorRegister&, double*>(
+      [](auto target, bool is_f16, const VectorRegister& words, double* to) {
+        if (is_f16) return widen_f16(target, words, to);
+        widen_pairs(words, to, [](std::uint32_t word) { return from_bf16(word); });
       });
-  widen(type == ElementType::f16, tile.data(), values);
+  widen(type == ElementType::f16, tile, values);
 }
 
 template <std::size_t kBytes>

@@ -40,6 +40,20 @@ void reserve(std::vector<Item>& items, std::size_t count) {
                                     : difference_in(predicate_of(pattern.lanes)) == 0;
 }
 
+Mask find_row_starts(const VectorRegister& offsets, Mask lanes, unsigned size) {
+  // The lanes that the next one is just after. The last few are left out of the loop, so that it vectorises.
+  constexpr unsigned kInVectors = kWarpSize - 4;
+  const auto link_at = [&](std::size_t lane) {
+    return (offsets[lane + 1] - offsets[lane] == size ? kAllLanes : 0) & kLaneBits[lane];
+  };
+  Mask linked = link_at(kInVectors) | link_at(kInVectors + 1) | link_at(kInVectors + 2);
+  for (unsigned lane = 0; lane < kInVectors; ++lane) linked |= link_at(lane);
+  linked &= lanes & lanes >> 1;
+  Mask starts = linked;
+  for (unsigned further = 1; further + 1 < kOctetSize; ++further) starts &= linked >> further;
+  return starts;
+}
+
 /// A quick proof that no two offsets are equal, which works for those that a swizzle has permuted.
 bool differ_in_low_bits(const VectorRegister& offsets, Mask lanes) {
   std::uint32_t all_bits = 1U << 31;
@@ -90,13 +104,7 @@ AccessLists::AccessLists(std::uint64_t bytes) : bytes_(bytes), work_limit_(least
     pattern.lowest = std::min(pattern.lowest, static_cast<std::int32_t>(pattern.offsets[lane]));
     pattern.highest = std::max(pattern.highest, static_cast<std::int32_t>(pattern.offsets[lane]));
   }
-  for (unsigned start = 0; start < kWarpSize; start += kOctetSize) {
-    if ((~lanes & octet_from(start)) != 0) continue;
-    std::uint32_t difference = 0;
-    for (unsigned lane = 0; lane < kOctetSize; ++lane)
-      difference |= offsets[start + lane] ^ (offsets[start] + lane * size);
-    if (difference == 0) pattern.in_rows |= octet_from(start);
-  }
+  pattern.row_starts = find_row_starts(offsets, lanes, size);
   patterns_.push_back(pattern);
   work_ += sizeof(Pattern) / sizeof(Record);  // NOLINT(bugprone-sizeof-expression): a rough weight.
   return static_cast<std::uint32_t>(patterns_.size() - 1);
@@ -190,12 +198,8 @@ void AccessLists::prune(const Pruner& pruner) {
   std::vector<LinkId> latest_link(records_.size());  // With it, lists that become equal share their links.
   std::vector<Entry> list;
   reserve(links_, old_links.capacity());
-  // Returns whether the outcome holds for any cell.
-  const auto prune_cell = [&](LinkId& cell, std::size_t index) {
-    if (cell < old_first || pruned[cell - old_first] != 0) {
-      cell = cell < old_first ? 0 : pruned[cell - old_first];
-      return true;
-    }
+  // Both return whether the outcome holds for any cell.
+  const auto prune_list = [&](LinkId& cell, std::size_t index) {
     list.clear();
     for (LinkId id = cell; id != 0; id = old_links[id - old_first].next)
       list.push_back({old_links[id - old_first].record, old_links[id - old_first].repeats});
@@ -211,6 +215,11 @@ void AccessLists::prune(const Pruner& pruner) {
     if (holds_for_any_cell) pruned[cell - old_first] = head;
     cell = head;
     return holds_for_any_cell;
+  };
+  const auto prune_cell = [&](LinkId& cell, std::size_t index) CUBIN_INLINED {
+    if (cell >= old_first && pruned[cell - old_first] == 0) return prune_list(cell, index);
+    cell = cell < old_first ? 0 : pruned[cell - old_first];
+    return true;
   };
   for (std::size_t line = 0; line < lines_.size(); ++line) {
     if (lines_[line] == 0) continue;

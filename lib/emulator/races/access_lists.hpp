@@ -82,7 +82,7 @@ struct Pattern {
   Mask lanes = 0;
   std::int32_t lowest = 0;  ///< Of the offsets, as is the next.
   std::int32_t highest = 0;
-  Mask in_rows = 0;  ///< The octets whose lanes all take part, and are consecutive for an access of `size` bytes.
+  Mask row_starts = 0;  ///< The lanes from which eight in a row access consecutive elements of `size` bytes.
   std::uint8_t size = 0;
   mutable std::optional<bool> has_duplicates{};
 

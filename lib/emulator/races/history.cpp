@@ -70,15 +70,14 @@ class History::Comparison {
     if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
     lists_.refine(now_.size);
     first_added_ = lists_.next_link_id();
-    const Mask in_rows = now_.size == lists_.cell_size() ? pattern_.in_rows : 0;
+    const Mask row_starts = now_.size == lists_.cell_size() ? pattern_.row_starts : 0;
     for (within_ = 0; within_ < now_.size; within_ += lists_.cell_size()) {
       alike_ = 0;
       for (Mask left = pattern_.lanes; left != 0;) {
         const unsigned lane = first_lane(left);
         const std::uint64_t index =
             (base_ + within_ + (now_.first_offset + pattern_.offsets[lane])) >> lists_.cell_shift();
-        const bool starts_row = (in_rows & bit_of(lane)) != 0 && lane % kOctetSize == 0;
-        LinkId* const line = starts_row ? lists_.line_from(index) : nullptr;
+        LinkId* const line = (row_starts & bit_of(lane)) != 0 ? lists_.line_from(index) : nullptr;
         if (line == nullptr) {
           LinkId& cell = lists_.cell(index);
           cell = outcome_for(cell, lane);
