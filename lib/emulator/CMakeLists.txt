@@ -4,7 +4,7 @@ cubin_add_module(emulator
           storage.cpp tensor_map.cpp texture.cpp tile.cpp transaction.cpp warp.cpp written_regions.cpp
           invariants.cpp liveness.cpp mbarrier_waits.cpp register_reuse.cpp window.cpp
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
-          races/remote_accesses.cpp races/synchronization.cpp
+          races/deferred_accesses.cpp races/remote_accesses.cpp races/synchronization.cpp
           unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp
           wgmma/registers.cpp wgmma/warpgroup.cpp
           instructions/async.cpp instructions/atomic.cpp instructions/bits.cpp instructions/collective.cpp

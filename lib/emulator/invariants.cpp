@@ -28,6 +28,9 @@ class Hoister {
   void run() {
     const std::vector<bool> is_leader = find_leaders(program_);
     std::vector<Step>& steps = program_.steps;
+    const bool entry_is_target = std::any_of(steps.begin() + kernel_.entry, steps.end(), [this](const Step& step) {
+      return std::find(step.targets.begin(), step.targets.end(), kernel_.entry) != step.targets.end();
+    });
     std::vector<std::uint32_t> moved_to(steps.size());
     std::uint32_t kept = kernel_.entry;
     for (std::size_t first = kernel_.entry, end = first; first < steps.size(); first = end) {
@@ -35,7 +38,8 @@ class Hoister {
       const std::span statement = std::span(steps).subspan(first, end - first);
       moved_to[first] = kept;
       // A path may wait where a branch has sent it, and messages then name that statement. So it runs in both places.
-      if (hoist(statement) && (first == kernel_.entry || !is_leader[first - kernel_.entry])) continue;
+      const bool may_hold_path = first == kernel_.entry ? entry_is_target : is_leader[first - kernel_.entry];
+      if (hoist(statement) && !may_hold_path) continue;
       if (kept != first) std::move(statement.begin(), statement.end(), &steps[kept]);
       kept += static_cast<std::uint32_t>(statement.size());
     }

@@ -21,7 +21,7 @@ std::uint64_t poison_word(unsigned number, std::uint32_t index) {
 }  // namespace
 
 void Storage::set_source(std::uint64_t offset, std::uint64_t size, const UnsetSource& source) {
-  has_had_unset_ = true;
+  std::atomic_ref(has_had_unset_).store(true, std::memory_order_relaxed);
   if (size == 0 || (sources_.empty() && !source)) return;
   if (sources_.empty()) sources_ = ZeroedArray<UnsetSource>(values_.size() / 4 + 1);
   std::fill(&sources_[offset / 4], &sources_[(offset + size + 3) / 4], source);

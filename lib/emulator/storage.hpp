@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "emulator/huge_pages.hpp"
@@ -22,7 +23,7 @@ class Storage {
   [[nodiscard]] std::uint8_t* unset() const { return unset_.data(); }
 
   /// False if no bit has ever been unset.
-  [[nodiscard]] bool has_had_unset() const { return has_had_unset_; }
+  [[nodiscard]] bool has_had_unset() const { return std::atomic_ref(has_had_unset_).load(std::memory_order_relaxed); }
 
   /// False if no unset value has ever been stored.
   [[nodiscard]] bool has_sources() const { return !sources_.empty(); }
@@ -42,8 +43,8 @@ class Storage {
  private:
   ZeroedArray<std::uint8_t> values_;
   ZeroedArray<std::uint8_t> unset_;
-  ZeroedArray<UnsetSource> sources_;  // For each word. Empty until one has a source.
-  bool has_had_unset_ = false;
+  ZeroedArray<UnsetSource> sources_;    // For each word. Empty until one has a source.
+  mutable bool has_had_unset_ = false;  // Tasks that speculate read it while the oldest may set it.
 };
 
 /// Fills fresh shared, local and heap memory with poison: NaNs and huge numbers, which spoil what is computed from them

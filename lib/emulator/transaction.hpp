@@ -122,6 +122,9 @@ class Transaction {
   /// Runs `work` once memory is as it would be now if the clusters ran in order. If the task conflicts, it never runs.
   void defer(std::function<void()> work);
 
+  /// How many pieces of work have been deferred in this attempt.
+  [[nodiscard]] std::size_t deferred_count() const { return deferred_.size(); }
+
   /// Changes whenever a task begins, or begins again. No work that was deferred before that is left.
   [[nodiscard]] std::uint64_t attempt() const { return attempt_; }
 

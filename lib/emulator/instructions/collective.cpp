@@ -59,33 +59,43 @@ void emit_exchange(Decoder& decoder, Handler operation, u32 variant, unsigned so
 
 enum class Shuffle : std::uint8_t { up, down, butterfly, index };
 
-void shuffle(Warp& warp, const Step& step, Mask lanes) {
-  const VectorRegister values = exchange(warp, 0);
-  const auto mode = static_cast<Shuffle>(step.immediate);
-  VectorRegister origins{};
+constexpr auto kShuffle = [](auto /*target*/, Warp& warp, const Step& step, Mask lanes) {
+  VectorRegister origins;
+  VectorRegister is_in_range;
+  const auto find_origins = [&](const auto& source_of) CUBIN_INLINED {
+    const bool goes_up = static_cast<Shuffle>(step.immediate) == Shuffle::up;
+    const VectorRegister& distances = exchange(warp, 1);
+    const VectorRegister& limits = exchange(warp, 2);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const u32 segment = limits[lane] >> 8 & 31;
+      const auto bound = static_cast<s32>((lane & segment) | (limits[lane] & 31 & ~segment));
+      const auto source = static_cast<s32>(source_of(lane, distances[lane] & 31, segment));
+      const s32 margin = goes_up ? source - bound : bound - source;
+      is_in_range[lane] = margin >= 0 ? kAllLanes : 0;
+      origins[lane] = margin >= 0 ? static_cast<u32>(source) : lane;
+    }
+  };
+  switch (static_cast<Shuffle>(step.immediate)) {
+    case Shuffle::up: find_origins([](u32 lane, u32 distance, u32) { return lane - distance; }); break;
+    case Shuffle::down: find_origins([](u32 lane, u32 distance, u32) { return lane + distance; }); break;
+    case Shuffle::butterfly: find_origins([](u32 lane, u32 distance, u32) { return lane ^ distance; }); break;
+    default: find_origins([](u32 lane, u32 index, u32 segment) { return (lane & segment) | (index & ~segment); });
+  }
+  VectorRegister fetched;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) fetched[lane] = exchange(warp, 0)[origins[lane]];
   Mask absent = 0;
-  for_each_lane(lanes, [&](unsigned lane) {
-    const u32 distance = exchange(warp, 1)[lane] & 31;
-    const u32 segment = exchange(warp, 2)[lane] >> 8 & 31;
-    const u32 bound = (lane & segment) | (exchange(warp, 2)[lane] & 31 & ~segment);
-    const std::array<u32, 4> sources{lane - distance, lane + distance, lane ^ distance,
-                                     (lane & segment) | (distance & ~segment)};
-    const u32 source = sources[step.immediate];
-    const bool is_in_range =
-        mode == Shuffle::up ? static_cast<s32>(source) >= static_cast<s32>(bound) : source <= bound;
-    const u32 from = origins[lane] = is_in_range ? source : lane;
-    const bool takes_part = (lanes & bit_of(from)) != 0;
-    exchange(warp, 0)[lane] = takes_part ? values[from] : kUndefinedWord;
-    set_lane(&exchange(warp, 1), lane, truth(is_in_range));
-    absent |= takes_part ? 0 : bit_of(lane);
-  });
+  for_each_lane(lanes != kAllLanes ? lanes : 0,
+                [&](unsigned lane) { absent |= (lanes & bit_of(origins[lane])) == 0 ? bit_of(lane) : 0; });
+  for_each_lane(absent, [&](unsigned lane) { fetched[lane] = kUndefinedWord; });
+  set_lanes(&exchange(warp, 0), lanes, [&](unsigned lane) { return fetched[lane]; });
+  set_lanes(&exchange(warp, 1), lanes, [&](unsigned lane) { return is_in_range[lane]; });
   if (absent != 0 && warp.unset() != nullptr) warp.unset()->note_absent_lanes(absent, origins);
-}
+};
 
 void decode_shuffle(Decoder& decoder) {
   decoder.require_one_of({"b32"});
   for (unsigned index = 0; index < 3; ++index) put(decoder, index, decoder.source(1 + index, type_of<u32>()));
-  emit_exchange(decoder, shuffle, decoder.require_one_of({"up", "down", "bfly", "idx"}), 3);
+  emit_exchange(decoder, vector_handler(kShuffle), decoder.require_one_of({"up", "down", "bfly", "idx"}), 3);
 }
 
 void give_to_all(Warp& warp, Mask lanes, unsigned index, u32 value) {

@@ -118,6 +118,16 @@ Format take_format(Decoder& decoder) {
   return {kElements.at(position), position >= 12};
 }
 
+/// The forms that the mathematical functions use.
+std::optional<Computation> fast_f32_to_f32(const ConversionForm& form) {
+  if (form.flushes || form.relu || form.stays_finite || form.saturates == form.to_integral) return std::nullopt;
+  if (form.saturates) return lanewise([](float a) { return saturated(a); });
+  if (form.rounding == Rounding::nearest) return lanewise([](float a) { return std::nearbyint(a); });
+  if (form.rounding == Rounding::toward_zero) return lanewise([](float a) { return std::trunc(a); });
+  if (form.rounding == Rounding::down) return lanewise([](float a) { return std::floor(a); });
+  return std::nullopt;
+}
+
 /// Empty if the conversion has no handler of its own. Such a handler ignores the operand that holds the form.
 std::optional<Computation> fast_conversion(const ConversionForm& form) {
   const auto is = [&](ElementType from, ElementType to) { return form.from == from && form.to == to; };
@@ -127,6 +137,7 @@ std::optional<Computation> fast_conversion(const ConversionForm& form) {
       return a >= 0x1p31F ? std::numeric_limits<s32>::max() : a <= -0x1p31F ? std::numeric_limits<s32>::min() : within;
     });
   }
+  if (is(ElementType::f32, ElementType::f32)) return fast_f32_to_f32(form);
   if (!form.is_plain()) return std::nullopt;
   if (is(ElementType::f32, ElementType::f16)) return lanewise([](u32 a) { return to_f16(a); });
   if (is(ElementType::f32, ElementType::bf16)) return lanewise([](u32 a) { return to_bf16(a); });

@@ -46,16 +46,11 @@ class LaunchState {
     if (lapses_.insert(lapse).second) warnings_.emplace_back(Violation::Rule::race, message);
   }
 
-  struct Deferred {
-    LaunchState& launch;
-    std::uint64_t attempt = 0;
-    DeferredAccesses accesses{};
-  };
-
   /// Each worker's own. Any thread may call this.
-  Deferred& deferred_by(const Transaction& transaction) {
+  DeferredAccesses& deferred_by(Transaction& transaction) {
     const std::scoped_lock lock(deferred_lock_);
-    return deferred_.try_emplace(&transaction, Deferred{*this}).first->second;
+    const auto find = [this](const Region& region) -> History& { return history_of(region); };
+    return deferred_.try_emplace(&transaction, transaction, find).first->second;
   }
 
   Flags flags;
@@ -76,7 +71,7 @@ class LaunchState {
   std::set<Race::Cause> warned_;
   std::set<WgmmaLapse> lapses_;
   std::mutex deferred_lock_;
-  std::map<const Transaction*, Deferred> deferred_;
+  std::map<const Transaction*, DeferredAccesses> deferred_;
 };
 
 /// Makes a fresh record that of an access which is neither a signal nor a copy. It sets field by field, since copying
@@ -315,17 +310,9 @@ class RaceDetector final : public Observer {
 
   void add_global(const Region& region, const NewAccess& access) {
     cluster_->has_accessed_global = true;
-    transaction_.is_speculating() ? defer(region, access) : launch_.history_of(region).add(access);
-  }
-
-  [[gnu::noinline]] void defer(const Region& region, const NewAccess& access) {
+    if (!transaction_.is_speculating()) return launch_.history_of(region).add(access);
     if (deferred_ == nullptr) deferred_ = &launch_.deferred_by(transaction_);
-    if (std::exchange(deferred_->attempt, transaction_.attempt()) != transaction_.attempt())
-      deferred_->accesses.clear();
-    // No larger a closure fits in a std::function.
-    transaction_.defer([deferred = deferred_, number = deferred_->accesses.add(region, access)] {
-      deferred->launch.history_of(deferred->accesses.region_of(number)).add(deferred->accesses[number]);
-    });
+    deferred_->add(region, access);
   }
 
   LaunchState& launch_;
@@ -333,7 +320,7 @@ class RaceDetector final : public Observer {
   std::uint32_t rank_;
   Transaction& transaction_;
   History* own_shared_ = nullptr;
-  LaunchState::Deferred* deferred_ = nullptr;
+  DeferredAccesses* deferred_ = nullptr;
   Synchronization synchronization_;
   UnfinishedReads unfinished_reads_;
 };
