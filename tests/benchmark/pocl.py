@@ -59,7 +59,8 @@ def check_agreement(bench, spec):
         if buffer["type"] == "f32":
             buffers[name]["tolerance"] = {"rtol": 1e-4, "atol": 1e-4}
         if spec["launches"][0]["kernel"] == "mandelbrot":
-            buffers[name]["tolerance"] = {"atol": f"256 if {name}[i] > 32 else 1"}
+            buffers["theirs"] = {"type": "i32", "shape": buffer["shape"], "init": buffers[name]["expect"]}
+            buffers[name]["tolerance"] = {"atol": "256 if theirs[i] > 32 else 1"}
     bench.run(our_command(bench, "agree.json", {**spec, "buffers": buffers}, 1))
 
 
