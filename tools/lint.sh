@@ -39,4 +39,4 @@ mkdir -p "$build/lint"
 sed 's/ -Winvalid-pch.* -o / -o /' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
 sed -n '/cmake_pch/!s/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet --config-file=.clang-tidy -p "$build/lint" \
-    --extra-arg=-fno-caret-diagnostics
+    --extra-arg=-fno-caret-diagnostics --extra-arg=-Wno-ignored-optimization-argument

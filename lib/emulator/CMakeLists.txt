@@ -19,7 +19,7 @@ cubin_add_module(emulator
   OPTIONS -fno-math-errno -fno-trapping-math
           # Loops over a warp become a few vectors, which are best unrolled. clang does so by itself.
           $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>
-          # Outside loops, it mostly loads two fields that were just stored one by one, and so stalls.
+          # Vectorising outside loops mostly pairs the loads of fields that were just stored apart, which stalls.
           $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
           # A few instructions do not vectorise, which is no reason to warn.
           $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)

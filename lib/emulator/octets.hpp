@@ -14,8 +14,8 @@ namespace cubin::emulator {
 using Octet = std::uint32_t __attribute__((vector_size(4 * kOctetSize)));
 
 /// The octet that any 32 bytes hold.
-typedef Octet StoredOctet
-    __attribute__((aligned(1), may_alias));  // NOLINT(modernize-use-using): clang needs this form.
+// NOLINTNEXTLINE(modernize-use-using): clang takes the attributes only in this form.
+typedef Octet StoredOctet __attribute__((aligned(1), may_alias));
 
 inline StoredOctet& octet_at(void* bytes) { return *static_cast<StoredOctet*>(bytes); }
 inline const StoredOctet& octet_at(const void* bytes) { return *static_cast<const StoredOctet*>(bytes); }

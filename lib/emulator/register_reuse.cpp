@@ -1,6 +1,9 @@
 #include "emulator/register_reuse.hpp"
 
+#include <algorithm>
+#include <map>
 #include <span>
+#include <utility>
 
 #include "emulator/liveness.hpp"
 

@@ -3,6 +3,8 @@
 
 #include <doctest/doctest.h>
 
+#include <initializer_list>
+
 #include "numeric/rounding.hpp"
 
 namespace cubin::emulator {
