@@ -15,6 +15,9 @@
 #define CUBIN_AVX512 gnu::target(CUBIN_AVX2_FEATURES ",avx512f,avx512bw,avx512dq,avx512vl")
 #endif
 
+// Goes after the parameters of a large lambda in such code. clang's `flatten` inlines only the outermost calls.
+#define CUBIN_INLINED __attribute__((always_inline))
+
 // Goes before a loop in which no iteration reads what another writes, and takes OpenMP's clauses. gcc then vectorises
 // it even if it has many branches. clang needs no hint, and would warn wherever it could not follow one.
 #ifdef __clang__
@@ -22,6 +25,13 @@
 #else
 #define CUBIN_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define CUBIN_SIMD(...) CUBIN_PRAGMA(omp simd __VA_ARGS__)
+#endif
+
+// For such a loop that often writes the array that it reads, where clang's own test for overlap would fail.
+#ifdef __clang__
+#define CUBIN_SIMD_IN_PLACE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define CUBIN_SIMD_IN_PLACE _Pragma("GCC ivdep")
 #endif
 
 namespace cubin {
@@ -42,11 +52,15 @@ struct VectorTarget {
 template <typename Code, typename... Arguments>
 class Versions {
  public:
+  /// No version beyond kLimit is compiled.
+  template <InstructionSet kLimit = InstructionSet::avx512>
   static auto* widest() {
 #ifdef __x86_64__
     const InstructionSet set = instruction_set();
-    if (set == InstructionSet::avx512) return &avx512;
-    if (set == InstructionSet::avx2) return &avx2;
+    if constexpr (kLimit == InstructionSet::avx512) {
+      if (set == InstructionSet::avx512) return &avx512;
+    }
+    if (set >= InstructionSet::avx2) return &avx2;
 #endif
     return &baseline;
   }

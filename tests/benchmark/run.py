@@ -18,6 +18,7 @@ import growth
 import launching
 import mutation
 import on_gpu
+import pocl
 import references
 from measure import Bench, SkippedError
 
@@ -27,6 +28,7 @@ BENCHMARKS = {
     "cpu": cpu_device.run,
     "triton": cpu_device.triton,
     "checks": checks.run,
+    "pocl": pocl.run,
     "references": references.run,
     "jobs": compiling.jobs,
     "cache": compiling.cache,

@@ -108,7 +108,7 @@ def test_code_is_not_cached_if_a_header_changed_while_it_compiled(tool):
     """The header may have held something else for a moment, though it is the same before and after."""
     header = tool.write("first.h", OLD)
     tool.write("k.cu", SOURCE)
-    command = ["compile", "k.cu", "--arch", "sm_90", "-o", "k.ptx"]
+    command = ["compile", "k.cu", "--arch", "sm_90", "-o", "k.ptx", "--verbose"]
     compiling = threading.Thread(target=tool, args=command)
     compiling.start()
     while compiling.is_alive():

@@ -1,7 +1,6 @@
 """Tables, tiles and vector code give the bits of the plain evaluator, on the host and in data kernels."""
 
 import platform
-from pathlib import Path
 
 import pytest
 from specs import FATBIN, add_one, buffer, kernel
@@ -79,14 +78,6 @@ def against_the_plain_evaluator(expressions, shape=(ROWS, COLUMNS), inputs=INPUT
         )
     top = {"vars": {"M": ROWS, "N": COLUMNS, "K": DEPTH}, "let": lets, "timeout": 100}
     return kernel("", "", buffers, args=[], top=top)
-
-
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def instruction_set(request, monkeypatch):
-    flag = {"baseline": "", "avx2": " avx2", "avx512": " avx512bw"}[request.param]
-    if flag not in Path("/proc/cpuinfo").read_text():
-        pytest.skip(f"needs a processor with {request.param}")
-    monkeypatch.setenv("CUBIN_INSTRUCTION_SET", request.param)
 
 
 @pytest.mark.usefixtures("instruction_set")

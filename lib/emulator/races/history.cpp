@@ -69,37 +69,54 @@ class History::Comparison {
   void run() {
     if (now_.kind == AccessKind::write && pattern_.overlaps_itself()) compare_own_lanes();
     lists_.refine(now_.size);
-    const unsigned shift = lists_.cell_shift();
-    const std::uint32_t first_offset = now_.first_offset;
-    const LinkId first_added = lists_.next_link_id();
+    first_added_ = lists_.next_link_id();
+    const Mask row_starts = now_.size == lists_.cell_size() ? pattern_.row_starts : 0;
     for (within_ = 0; within_ < now_.size; within_ += lists_.cell_size()) {
-      LinkId* const cells = lists_.cells_at(base_ + within_);
-      LinkId before = 0;
-      LinkId after = 0;
-      Mask alike = 0;
-      for_each_lane(pattern_.lanes, [&](unsigned lane) {
-        LinkId& cell = cells[(first_offset + pattern_.offsets[lane]) >> shift];
-        if (cell >= first_added) return;  // An earlier lane has the same cell, and has checked for both.
-        if (const LinkId list = lists_.list_in(cell); list != before || (alike & bit_of(lane)) == 0) {
-          before = list;
-          after = extend(list, lane);
-          alike = alike_;
+      alike_ = 0;
+      for (Mask left = pattern_.lanes; left != 0;) {
+        const unsigned lane = first_lane(left);
+        const std::uint64_t index =
+            (base_ + within_ + (now_.first_offset + pattern_.offsets[lane])) >> lists_.cell_shift();
+        LinkId* const line = (row_starts & bit_of(lane)) != 0 ? lists_.line_from(index) : nullptr;
+        if (line == nullptr) {
+          LinkId& cell = lists_.cell(index);
+          cell = outcome_for(cell, lane);
+          left &= left - 1;
+        } else if (const LinkId outcome = outcome_for(*line, lane); (~alike_ & octet_from(lane)) == 0) {
+          *line = outcome;
+          left &= ~octet_from(lane);
+        } else {
+          lists_.cell(index) = outcome;
+          left &= left - 1;
         }
-        cell = after;
-      });
+      }
     }
   }
 
  private:
+  /// What the lane's cell is to hold.
+  [[gnu::always_inline]] LinkId outcome_for(LinkId cell, unsigned lane) {
+    if (cell >= first_added_) return cell;  // An earlier lane has the same cell, and has checked for both.
+    if (const LinkId list = lists_.list_in(cell); list != last_list_ || (alike_ & bit_of(lane)) == 0) {
+      last_list_ = list;
+      alike_ = kAllLanes;
+      last_outcome_ = list != 0 ? extend(list, lane) : link_to(0, /*repeats=*/false);
+    }
+    return last_outcome_;
+  }
+
   /// Reports the races of one cell, and returns its new list.
   LinkId extend(LinkId list, unsigned lane) {
     lane_ = lane;
-    alike_ = kAllLanes;
-    const bool repeats = list != 0 && (lists_.link(list).classes & conflicts_) != 0 && !check(list);
+    const bool repeats = (lists_.link(list).classes & conflicts_) != 0 && !check(list);
     if (now_.is_noncoherent) check_unwritten(list);
     if (now_.kind == AccessKind::write && now_.strength == Strength::weak && !repeats) list = 0;
     if (list != 0 && adds_nothing_to(lists_.record(lists_.link(list).record))) return list;
     while (list != 0 && !repeats && supersedes(lists_.link(list))) list = lists_.link(list).next;
+    return link_to(list, repeats);
+  }
+
+  [[gnu::always_inline]] LinkId link_to(LinkId list, bool repeats) {
     if (last_added_ == 0 || lists_.link(last_added_).next != list || lists_.link(last_added_).repeats != repeats)
       last_added_ = lists_.add_link(id_, list, repeats);
     return last_added_;
@@ -306,9 +323,12 @@ class History::Comparison {
   Proxy proxy_ = Proxy::generic;
   const Clock* fenced_ = nullptr;  // Has the writes that have passed the fences for that proxy.
 
-  unsigned lane_ = 0;    // With the next, the cell that is being examined.
-  unsigned within_ = 0;  // The offset within the lane's bytes.
-  Mask alike_ = 0;       // The lanes for which the same list would give the same outcome.
+  unsigned lane_ = 0;     // With the next, the cell that is being examined.
+  unsigned within_ = 0;   // The offset within the lane's bytes.
+  Mask alike_ = 0;        // The lanes for which the same list would give the same outcome.
+  LinkId last_list_ = 0;  // The one that was examined last, and what became of it.
+  LinkId last_outcome_ = 0;
+  LinkId first_added_ = 0;
   LinkId last_added_ = 0;
 };
 
@@ -319,33 +339,68 @@ History::History(std::uint64_t bytes, const SealedBlocks* sealed, Report report)
       has_zones_(bytes <= std::numeric_limits<std::int32_t>::max()),
       zone_shift_(static_cast<unsigned>(std::bit_width(bytes / 64))) {}
 
+[[gnu::always_inline]] inline History::Zones History::zones_of(const Span& span) const {
+  const std::uint64_t last_zone = std::min<std::uint64_t>((span.end - 1) >> zone_shift_, 63);
+  return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
+}
+
+/// Keeps track of the zones, and returns whether the access is a read that can wait.
+[[gnu::always_inline]] inline bool History::waits(RecordId id) {
+  const Record& record = lists_.record(id);
+  const Span span = lists_.span_of(record);
+  const Zones zones = zones_of(span);
+  has_async_ |= record.stamp.is_async();
+  if (record.kind != AccessKind::read) {
+    written_ |= zones;
+    written_span_.include(span);
+    if ((zones & read_by_waiting_) != 0) drop_read_under(record);
+    if ((zones & read_by_waiting_) != 0) add_waiting_reads();
+    return false;
+  }
+  const bool outlasts_barriers = record.stamp.is_async() && sealed_ == nullptr;
+  if (outlasts_barriers || ((zones & written_) != 0 && span.overlaps(written_span_))) return false;
+  read_by_waiting_ |= zones;
+  waiting_reads_.push_back(id);
+  return true;
+}
+
 void History::add(const NewAccess& access) {
+  if (!early_reads_.empty()) record_early_reads();
   if (lists_.needs_pruning()) {
     add_waiting_reads();
     lists_.prune([this](std::vector<AccessLists::Entry>& list, std::uint32_t offset) { return prune(list, offset); });
   }
   const RecordId id = lists_.add_record(access.record, access.lanes, access.offsets);
-  if (has_zones_) {
-    const Zones zones = zones_of(lists_.record(id));
-    has_async_ |= access.record.stamp.is_async();
-    const bool outlasts_barriers = access.record.stamp.is_async() && sealed_ == nullptr;
-    if (access.record.kind == AccessKind::read && (zones & written_) == 0 && !outlasts_barriers) {
-      read_by_waiting_ |= zones;
-      waiting_reads_.push_back(id);
-      return;
+  if (!has_zones_ || !waits(id)) compare(id, access);
+}
+
+[[gnu::noinline]] void History::record_early_reads() {
+  for (const EarlyRead& read : early_reads_) {
+    VectorRegister offsets;
+    for (unsigned row = 0; row < kOctets; ++row) {
+      for (unsigned lane = 0; lane < kOctetSize; ++lane)
+        offsets[row * kOctetSize + lane] = read.row_starts[row] + lane * read.row_stride;
     }
-    if (access.record.kind != AccessKind::read) written_ |= zones;
-    if ((zones & read_by_waiting_) != 0 && access.record.kind != AccessKind::read) add_waiting_reads();
+    waits(lists_.add_record(read.record, kAllLanes, offsets));
   }
+  early_reads_.clear();
+}
+
+/// In `x[i] += y`, the write comes after the read and takes its place, so that need never enter the lists.
+void History::drop_read_under(const Record& write) {
+  constexpr std::size_t kFew = 16;
+  if (waiting_reads_.size() > kFew || write.kind != AccessKind::write || write.strength != Strength::weak ||
+      write.stamp.is_async() || lists_.pattern_of(write).overlaps_itself())
+    return;
+  std::erase_if(waiting_reads_, [&](RecordId id) { return lists_.are_in_place(lists_.record(id), write); });
+  read_by_waiting_ = 0;
+  for (const RecordId id : waiting_reads_) read_by_waiting_ |= zones_of(lists_.span_of(lists_.record(id)));
+}
+
+[[gnu::noinline]] void History::compare(RecordId id, const NewAccess& access) {
   Comparison comparison(*this, id, access.base, access.memory, access.values, access.knowledge);
   comparison.require_fence(access.proxy, access.proxy == Proxy::tensor_map ? access.acquired : access.knowledge.known);
   comparison.run();
-}
-
-History::Zones History::zones_of(const Record& record) const {
-  const Span span = lists_.span_of(record);
-  const std::uint64_t last_zone = std::min<std::uint64_t>((span.end - 1) >> zone_shift_, 63);
-  return ~Zones{0} << (span.begin >> zone_shift_) & ~Zones{0} >> (63 - last_zone);
 }
 
 Span History::covered_with(Span covered, RecordId id) const {
@@ -381,11 +436,13 @@ void History::forget(const Span& span) {
 }
 
 void History::note_barrier(bool keeps_writes) {
+  early_reads_.clear();
   waiting_reads_.clear();
   read_by_waiting_ = 0;
   if (has_async_ || keeps_writes) return;
   lists_.clear();
   written_ = 0;
+  written_span_ = {};
 }
 
 bool History::is_sealed(const Record& record) const {

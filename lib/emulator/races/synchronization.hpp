@@ -134,6 +134,11 @@ class Synchronization {
     }
   }
 
+  /// Whether all lanes of the actor's warp know the same.
+  [[nodiscard]] bool knows_alike(const Actor& actor) const {
+    return warps_[actor.first_thread / kWarpSize].groups.size() < 2;
+  }
+
   /// For an access in pieces: all that its issuers know, with their own accesses.
   const Knowledge& knowledge_of_issuers(const AccessEvent& event);
 
@@ -178,6 +183,9 @@ class Synchronization {
 
   /// Adds what the lanes know to `pool`, with their own accesses up to `time`, or without them.
   void add_to_pool(Knowledge& pool, const Actor& actor, std::optional<std::uint32_t> time) const;
+
+  /// Gives the warps all that any of them knows, or that warps which only arrived did.
+  void pool_at_barrier(unsigned barrier, WarpMask warps, bool is_whole_block);
 
   /// All that any of the lanes comes after, with their own accesses so far.
   [[nodiscard]] Clock clock_of(const Actor& actor) const;
