@@ -111,7 +111,9 @@ void run_interleaved(const Launch& launch, Transaction& transaction, Clusters cl
       }
     }
     std::erase(clusters, nullptr);
-    if (!clusters.empty() && cycles.has_cycled(clusters)) report_stall(launch, *clusters.front(), total - next);
+    if (clusters.empty() || !cycles.has_cycled(clusters)) continue;
+    if (next == total || clusters.size() >= capacity) report_stall(launch, *clusters.front(), total - next);
+    wants_another = true;  // They all wait, though they never polled in the same round.
   }
 }
 

@@ -84,7 +84,8 @@ std::vector<RegisterIndex> reads_of(const Step& step) {
   for (const RegisterIndex reg : step.operands) {
     if (lists(step.results, reg) && !has_exact_lists(step)) reads.push_back(reg);
     if (lists(step.results, reg) || lists(step.sources, reg)) continue;
-    // The sources leave out operands whose unset bits are not followed, and nothing says how wide those are.
+    // The sources leave out operands whose unset bits are not followed, and nothing says how wide those are. The
+    // widest are an atomic's 128 bits, and a barrier's or a shuffle's 32. No other has more than 64.
     const unsigned words = step.opcode == Opcode::atomic ? 4 : step.converges && step.opcode != Opcode::wgmma ? 1 : 2;
     for (unsigned word = 0; word < words; ++word) reads.push_back(reg + word);
   }

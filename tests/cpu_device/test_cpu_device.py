@@ -78,6 +78,13 @@ def test_deadlocks_are_reported(run_on_cpu, body, launch, message):
     assert run_on_cpu(kernel("int* y", body, OUT, **launch)).expect(1, message).kinds == ["deadlock"]
 
 
+def test_blocks_that_poll_with_plain_loads_let_a_later_one_start(run_on_cpu):
+    body = "if (blockIdx.x == 2) y[t] = 4; else while (y[t] != 4) __threadfence();"
+    run_on_cpu(kernel("int* y", body, {"y": buffer("i32", init=0, expect=4)}, grid=3, top={"allow": ["race"]})).expect(
+        0
+    )
+
+
 def test_a_persistent_kernel_that_a_gpu_could_hold_is_unsupported(run_on_cpu):
     spec = kernel("int* y", WAIT_FOR_ALL_BLOCKS, OUT, grid=200)
     run_on_cpu(spec).expect(3, "all its 200 blocks resident at once, but the CPU device holds 128")

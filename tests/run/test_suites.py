@@ -197,7 +197,7 @@ def test_progress_shows_only_on_a_terminal(tool):
     screen, terminal = pty.openpty()
     environment = {"TERM": "xterm", "NO_COLOR": "1"}
     subprocess.run(
-        [tool.path, "check", "spec.json"],
+        [tool.path, "check", "spec.json", "-j1"],  # Otherwise a case may have ended before its turn to be shown.
         cwd=tool.directory,
         stdout=terminal,
         stderr=terminal,

@@ -51,6 +51,7 @@ u64 always(const Query& /*query*/) {
 
 using enum SpecialRegister::Kind;
 
+/// Marks a register that differs between blocks, or over time. Any other is read once, for all blocks.
 constexpr bool kVaries = true;
 
 constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({

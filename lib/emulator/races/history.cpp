@@ -345,7 +345,7 @@ History::History(std::uint64_t bytes, const SealedBlocks* sealed, Report report)
 }
 
 /// Keeps track of the zones, and returns whether the access is a read that can wait.
-[[gnu::always_inline]] inline bool History::waits(RecordId id) {
+[[gnu::always_inline]] inline bool History::try_to_postpone(RecordId id) {
   const Record& record = lists_.record(id);
   const Span span = lists_.span_of(record);
   const Zones zones = zones_of(span);
@@ -371,7 +371,7 @@ void History::add(const NewAccess& access) {
     lists_.prune([this](std::vector<AccessLists::Entry>& list, std::uint32_t offset) { return prune(list, offset); });
   }
   const RecordId id = lists_.add_record(access.record, access.lanes, access.offsets);
-  if (!has_zones_ || !waits(id)) compare(id, access);
+  if (!has_zones_ || !try_to_postpone(id)) compare(id, access);
 }
 
 [[gnu::noinline]] void History::record_early_reads() {
@@ -381,7 +381,7 @@ void History::add(const NewAccess& access) {
       for (unsigned lane = 0; lane < kOctetSize; ++lane)
         offsets[row * kOctetSize + lane] = read.row_starts[row] + lane * read.row_stride;
     }
-    waits(lists_.add_record(read.record, kAllLanes, offsets));
+    try_to_postpone(lists_.add_record(read.record, kAllLanes, offsets));
   }
   early_reads_.clear();
 }

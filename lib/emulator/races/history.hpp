@@ -97,7 +97,7 @@ class History {
   /// `covered` has only bytes that sealed blocks have read with plain loads. Returns it extended by another such read,
   /// or that read's own span if the two are apart. Any other read leaves it as it is.
   [[nodiscard]] Span covered_with(Span covered, RecordId id) const;
-  bool waits(RecordId id);
+  bool try_to_postpone(RecordId id);
   void drop_read_under(const Record& write);
   void record_early_reads();
   void compare(RecordId id, const NewAccess& access);
