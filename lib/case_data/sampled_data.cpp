@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "data/generate.hpp"
+
 namespace cubin::case_data {
 namespace {
 

@@ -19,6 +19,8 @@ using expr::Op;
 
 /// The status of a thread's evaluation so far.
 struct Outcome : expr::Int64Arithmetic {
+  static constexpr bool kTakesAnyIndex = false;  ///< Whether a source may be asked for elements past its array's end.
+
   Stop stop;
   Int64 decided_at = 0;  ///< The outer loop's value at the term that decided the latest `all` or `any`.
 };

@@ -9,6 +9,8 @@
 namespace cubin::device_data {
 
 struct PoisonSource : Outcome {
+  static constexpr bool kTakesAnyIndex = true;
+
   __device__ explicit PoisonSource(Poison poison) : poison(poison) {}
   __device__ Word at(Word index) const { return poison.at(index); }
 
@@ -46,15 +48,16 @@ __device__ void store_group(const FillJob& job, Word number, const Group<Bits, C
   }
 }
 
+/// The job must start at a multiple of the group's size. A last group that is cut short repeats its last element.
 template <typename Bits, unsigned Count, bool IsSelective, typename Source>
 __device__ void fill(const FillJob& job, Source source) {
   const Word last = job.first + job.count - 1;
   for (Word number = thread_number(); number * Count < job.count && !source.has_stopped; number += thread_count()) {
-    const Word first = job.first + number * Count;
+    const Word first = (job.first / Count + number) * Count;
     Group<Bits, Count> group;
 #pragma unroll
     for (unsigned place = 0; place < Count; ++place) {
-      const Word index = first + place < last ? first + place : last;
+      const Word index = Source::kTakesAnyIndex || first + place < last ? first + place : last;
       group.bits[place] = !IsSelective || is_set(job.selected, index) ? source.at(index) : 0;
     }
     if (job.destination != 0) store_group(job, number, group);

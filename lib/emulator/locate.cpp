@@ -1,5 +1,7 @@
 #include "emulator/locate.hpp"
 
+#include "support/format.hpp"
+#include "support/text.hpp"
 #include "support/violation.hpp"
 
 namespace cubin::emulator {

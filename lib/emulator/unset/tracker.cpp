@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "emulator/access.hpp"
+#include "support/format.hpp"
 #include "support/violation.hpp"
 
 namespace cubin::emulator {
