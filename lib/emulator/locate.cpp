@@ -1,7 +1,6 @@
 #include "emulator/locate.hpp"
 
 #include "support/format.hpp"
-#include "support/text.hpp"
 #include "support/violation.hpp"
 
 namespace cubin::emulator {
