@@ -15,8 +15,8 @@ struct PlanRunner {
   const plan::Plan& plan;
   DeviceSession& session;
   std::optional<device_data::Program> program = device_data::make_program(plan, session.data_kernels());
-  bool dumps = false;  ///< So every execution's results go to the host.
-  bool compares_runs = false;
+  bool dumps = false;          ///< So every execution's results go to the host.
+  bool compares_runs = false;  ///< So the first execution's data is kept, wherever it is.
   bool keeps_modules = false;
   bool batches_launches = false;  ///< In run(), as in Setup.
 

@@ -16,8 +16,8 @@ struct Evaluators {
 template <typename Visit>
 void for_each_batch(const expr::Expression& expression, std::uint64_t count, const Inputs& inputs, const Visit& visit) {
   constexpr std::uint64_t kBatchSize = expr::BatchEvaluator::kSize;
-  constexpr std::uint64_t kPiecesOfLoops =
-      64;  // An element that runs a loop may cost as much as thousands that do not.
+  // An element that runs a loop may cost as much as thousands that do not, so even a small array is shared out.
+  constexpr std::uint64_t kPiecesOfLoops = 64;
   std::uint64_t piece = kCheapElementsPerPiece;
   if (has_loop(expression.root)) piece = std::min(piece, align_up(count / kPiecesOfLoops + 1, kBatchSize));
   if (expression.is_recurrence) piece = count + 1;

@@ -12,6 +12,14 @@ namespace {
 using numeric::ElementType;
 using numeric::Layout;
 
+/// Those of a batch's lanes whose elements are selected.
+expr::LaneMask selected_lanes(const Mask& selected, std::uint64_t first, expr::LaneMask lanes) {
+  expr::LaneMask kept = 0;
+  expr::for_each_lane(lanes,
+                      [&](std::size_t lane) { kept |= selected[first + lane] != 0 ? expr::kLaneBits[lane] : 0; });
+  return kept;
+}
+
 /// Stores those of a batch's elements that are in the mask.
 void store_batch(ElementType type, Evaluators& evaluators, std::uint64_t first, expr::LaneMask lanes, Bytes& contents) {
   if (lanes == 0 || evaluators.batch.store(first, lanes, contents.data())) return;
@@ -27,11 +35,7 @@ Bytes fill_from(const Layout& layout, const expr::Expression& expression, const 
   Bytes contents(count * size_of(layout.type));
   for_each_batch(hoisted.expression(), count, hoisted.inputs(),
                  [&](Evaluators& evaluators, std::uint64_t first, expr::LaneMask lanes) {
-                   if (selected != nullptr) {
-                     expr::for_each_lane(lanes, [&](std::size_t lane) {
-                       lanes ^= expr::LaneMask{(*selected)[first + lane] == 0} << lane;
-                     });
-                   }
+                   if (selected != nullptr) lanes = selected_lanes(*selected, first, lanes);
                    store_batch(layout.type, evaluators, first, lanes, contents);
                  });
   if (is_constant) return fill_constant(layout, load_element(layout.type, contents.data(), 0));
@@ -65,10 +69,11 @@ Mask select(const Layout& layout, const expr::Expression& condition, const Input
   Mask selected(layout.count);
   for_each_batch(hoisted.expression(), layout.count, hoisted.inputs(),
                  [&](Evaluators& evaluators, std::uint64_t first, expr::LaneMask lanes) {
-                   const std::optional<expr::LaneMask> holding = evaluators.batch.test(first, lanes);
-                   expr::for_each_lane(holding.value_or(lanes), [&](std::size_t lane) {
+                   if (const std::optional<expr::LaneMask> holding = evaluators.batch.test(first, lanes))
+                     return expr::for_each_lane(*holding, [&](std::size_t lane) { selected[first + lane] = 1; });
+                   expr::for_each_lane(lanes, [&](std::size_t lane) {
                      selected[first + lane] =
-                         holding || expr::is_true(evaluators.exact.value_at(first + lane).value_or(0.0)) ? 1 : 0;
+                         expr::is_true(evaluators.exact.value_at(first + lane).value_or(0.0)) ? 1 : 0;
                    });
                  });
   return selected;

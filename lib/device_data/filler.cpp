@@ -26,10 +26,10 @@ std::shared_ptr<device::Memory> allocate_scratch(device::Device& device, std::ui
 }
 
 unsigned Filler::run(const FillKernel& kernel, const FillJob& job, const Deadline& deadline) {
-  if (!kernel.tables) return run_alone(kernel, job, deadline);
+  if (!kernel.tables) return run_kernel(kernel, job, deadline);
   const Tables& tables = *kernel.tables;
   if (const std::optional<Memories> memories = compute_tables(tables, tables.hoisting.deadline_within(deadline)))
-    return run_alone(kernel, job, deadline);
+    return run_kernel(kernel, job, deadline);
   const std::shared_ptr<Kernels> original = cache_.get({tables.original_source, "fill.cuh", constants_.size()});
   return Filler(*original, cache_, constants_).run(tables.original, job, deadline);
 }
@@ -64,7 +64,7 @@ bool Filler::multiply(const ProductKernel& kernel, device::Address result, const
   return kernel.kernels->finish().first_stop == kNone;
 }
 
-unsigned Filler::run_alone(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
+unsigned Filler::run_kernel(const FillKernel& kernel, FillJob job, const Deadline& deadline) {
   const auto run_in_one_thread = [&] {  // Only a single thread reports why it stopped.
     const KernelStatus status = launch(kernel, job, {1, 1}, deadline);
     if (status.stop.buffer != kNone) throw expr::UnwrittenRead(status.stop.buffer, status.stop.index);

@@ -24,7 +24,7 @@ class Filler {
 
   std::optional<Memories> compute_tables(const Tables& tables, const Deadline& deadline);
   bool multiply(const ProductKernel& kernel, device::Address result, const Deadline& deadline);
-  unsigned run_alone(const FillKernel& kernel, FillJob job, const Deadline& deadline);
+  unsigned run_kernel(const FillKernel& kernel, FillJob job, const Deadline& deadline);
   KernelStatus launch(const FillKernel& kernel, FillJob job, const LaunchConfig& config, const Deadline& deadline);
 
   Kernels& kernels_;

@@ -52,9 +52,10 @@ class ProgramWriter {
       kernels.selected = expression_kernel(formatted("where{}", index), {&*buffer.expect_where, 1}, Returns::flag,
                                            buffer.layout.count, false);
     }
-    if (buffer.expect)
+    if (buffer.expect) {
       kernels.expected = kernel_for(formatted("expect{}", index), *buffer.expect, buffer.layout, !!buffer.expect_where);
-    if (buffer.expect) kernels.scan = scan_for(buffer.rule(), !!buffer.expect_where);
+      kernels.scan = scan_for(buffer.rule(), !!buffer.expect_where);
+    }
     if (buffer.is_unordered) kernels.sorted_scan = scan_for(data::rule_for_sorted(buffer.rule()), false);
   }
 

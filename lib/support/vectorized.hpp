@@ -44,7 +44,6 @@ InstructionSet instruction_set();
 /// Tells code which version of it is being compiled.
 template <InstructionSet Set>
 struct VectorTarget {
-  static constexpr InstructionSet kSet = Set;
   static constexpr std::size_t kVectorBytes = std::size_t{16} << static_cast<unsigned>(Set);
 };
 

@@ -33,7 +33,7 @@ constexpr std::array kShortages{"No space left on device",
                                 "out of memory allocating",
                                 "LLVM ERROR: out of memory",
                                 "Cannot allocate memory",
-                                "annot fork",
+                                "annot fork",  // Shells differ in the case of the C.
                                 "Resource temporarily unavailable"};
 
 /// The shell's code for a step that SIGKILL ended, which nvcc passes on.

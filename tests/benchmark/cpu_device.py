@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 
-from measure import CASES, ROOT, SkippedError, need
+from measure import CASES, ONE_CORE, ROOT, SkippedError, need
 
 BLOCKS = CASES / "kernels" / "blocks.cu"
 SIZE = 384
@@ -34,7 +34,7 @@ def run(bench):
         return [bench.tool, "run", "--device", "cpu", name]
 
     def on_one_core(command):
-        return functools.partial(bench.run, ["taskset", "--cpu-list", max(cores), *command])
+        return functools.partial(bench.run, [*ONE_CORE, *command])
 
     cores = os.sched_getaffinity(0)
     bench.run(["gcc", "-O2", ROOT / "tests" / "benchmark" / "triple_loop.c", "-o", "triple_loop"])
@@ -63,7 +63,6 @@ def triton(bench):
     if subprocess.run([need(python), "-c", "import numpy, triton"], capture_output=True, check=False).returncode:
         raise SkippedError("needs Triton and NumPy in CUBIN_PYTHON")
     environment = {**os.environ, "CUBIN_PYTHON": str(python)}
-    one_core = ["taskset", "--cpu-list", max(os.sched_getaffinity(0))]
     matrix = {"type": "f16", "shape": [size, size]}
     factor = {**matrix, "init": {"uniform": [-1, 1]}}
     for tile, depth, instruction in ((128, 64, "wgmma"), (64, 32, "wgmma"), (32, 32, "mma")):
@@ -71,8 +70,8 @@ def triton(bench):
         launch = {"kernel": "matmul", "grid": [size // tile] * 2, "args": [*"abc"], "constants": constants}
         spec = {"module": str(source), "buffers": {"a": factor, "b": factor, "c": matrix}, "launches": [launch]}
         (bench.scratch / "spec.json").write_text(json.dumps(spec))
-        checked = [*one_core, bench.tool, "run", "--device", "cpu", "spec.json"]
-        interpreter = [*one_core, python, source, size, tile, depth]
+        checked = [*ONE_CORE, bench.tool, "run", "--device", "cpu", "spec.json"]
+        interpreter = [*ONE_CORE, python, source, size, tile, depth]
         in_python = functools.partial(bench.run, env=environment)
         ours, with_checks, theirs = bench.medians(
             [

@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests" / "cases"
+ONE_CORE = ["taskset", "--cpu-list", max(os.sched_getaffinity(0))]  # Goes before a command.
 
 
 class SkippedError(Exception):

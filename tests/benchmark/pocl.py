@@ -13,7 +13,7 @@ from pathlib import Path
 
 import checks
 import numpy as np
-from measure import ROOT, SkippedError
+from measure import ONE_CORE, ROOT, SkippedError
 
 FOLDER = ROOT / "tests" / "benchmark"
 WORKLOADS = 7  # The first of checks.workloads().
@@ -82,7 +82,6 @@ def run(bench):
     os.environ |= {"POCL_CACHE_DIR": str(bench.scratch / "pocl"), "POCL_MAX_PTHREAD_COUNT": "1"}
     bench.run(["gcc", "-O2", FOLDER / "pocl_host.c", "-o", "pocl_host", "-lOpenCL"])
     checks.compile_workloads(bench)
-    one_core = ["taskset", "--cpu-list", max(os.sched_getaffinity(0))]
     ratios = []
     for label, spec in itertools.islice(checks.specs(), WORKLOADS):
         check_agreement(bench, spec)
@@ -94,7 +93,7 @@ def run(bench):
             our_command(bench, "once.json", spec, 1),
             our_command(bench, "often.json", spec, 1 + FURTHER_LAUNCHES),
         ]
-        rounds = [[processor_seconds(bench, [*one_core, *command]) for command in commands] for _ in range(5)]
+        rounds = [[processor_seconds(bench, [*ONE_CORE, *command]) for command in commands] for _ in range(5)]
         times = [statistics.median(column) for column in zip(*rounds, strict=True)]
         theirs = (times[1] - times[0]) / POCL_FURTHER_LAUNCHES
         ours = (times[3] - times[2]) / FURTHER_LAUNCHES

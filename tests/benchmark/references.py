@@ -1,10 +1,9 @@
 """What the host takes to evaluate a reference, on one core, beside NumPy in float64."""
 
 import json
-import os
 import statistics
 
-from measure import ROOT, SkippedError
+from measure import ONE_CORE, ROOT, SkippedError
 
 MATMUL = "sum(a[i0, k] * b[k, i1] for k in range(n))"
 ROW_MAX = "max(a[i0, j] for j in range(n))"
@@ -68,8 +67,7 @@ def run(bench):
     if not python.exists():
         raise SkippedError("needs NumPy with its own BLAS, from PyPI")
     (bench.scratch / "idle.ptx").write_text(".version 8.0\n.target sm_80\n.address_size 64\n.entry idle() { ret; }\n")
-    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
-    command = [*one_core, bench.tool, "run", "--device", "cpu", "--no-races"]
+    command = [*ONE_CORE, bench.tool, "run", "--device", "cpu", "--no-races"]
     for label, element, shape, expression, formula, target in REFERENCES:
         with_it = [*command, write_spec(bench, "with.json", element, shape, expression)]
         without = [*command, write_spec(bench, "without.json", element, shape, 0)]
@@ -78,6 +76,6 @@ def run(bench):
             total, rest = bench.medians([with_it, without], rounds=3)
             ours.append(total - rest)
             peer = [python, ROOT / "tests" / "benchmark" / "numpy_references.py", element, *shape, formula]
-            bench.run([*one_core, *peer], output="seconds")
+            bench.run([*ONE_CORE, *peer], output="seconds")
             theirs += map(float, (bench.scratch / "seconds").read_text().split())
         bench.as_long(label, statistics.median(ours), statistics.median(theirs), at_most=target)

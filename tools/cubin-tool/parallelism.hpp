@@ -18,8 +18,8 @@ Parallelism choose_parallelism(const std::optional<std::string>& wanted, std::si
 /// Whether compiling ahead may pay. It is a guess, from the modules' names.
 bool has_source(const std::vector<Job>& jobs);
 
-/// The specs whose cases could tell in which order cases run: those with a Python reference, which may keep state or
-/// write files, and those that read a data file that a reference or --dump may write.
+/// The specs whose cases must run in order: those with a Python reference, which may keep state or write files, and
+/// those that read a data file that a reference may write. With --dump, all of them, if any reads a data file.
 std::set<const spec::Spec*> specs_that_keep_order(const std::vector<Job>& jobs, bool dumps);
 
 }  // namespace cubin::tool
