@@ -106,8 +106,7 @@ void clear_dump(const plan::Plan& plan, const std::string& directory) {
   for (const plan::Buffer& buffer : plan.buffers) {
     if (is_dumped(plan, buffer)) outputs.push_back(dump_path(directory, buffer));
     for (const std::optional<data::Source>* source : {&buffer.init, &buffer.expect}) {
-      if (const auto* const file = *source ? std::get_if<InputFile>(&**source) : nullptr)
-        inputs.push_back(file->path());
+      if (const InputFile* const file = *source ? data::file_of(**source) : nullptr) inputs.push_back(file->path());
     }
   }
   in_context("--dump", [&] { check_outputs(outputs, inputs); });

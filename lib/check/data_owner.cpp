@@ -30,9 +30,7 @@ DataOwner::DataOwner(const plan::Plan& plan, unsigned execution, DeviceSession& 
     device_data::pack_fields(placement_, *data_kernels_);
   });
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
-    // A variable has no room for guards: its neighbours are the module's other variables.
-    const bool has_room =
-        !plan.buffers[index].variable && plan.buffers[index].is_seen_by_kernels() && !guard_pages.contains(index);
+    const bool has_room = plan.buffers[index].has_room_for_guards() && !guard_pages.contains(index);
     if (has_room && !session.device().properties().checks_bounds) add_guards(index);
   }
 }
@@ -48,8 +46,8 @@ case_data::Placement::Buffer DataOwner::place(const plan::Buffer& buffer,
     return {address, device::download(device, address, layout.size_in_bytes())};
   }
   const auto element_size = static_cast<unsigned>(placement_.plan.record_size(buffer).value_or(size_of(layout.type)));
-  allocations_.push_back(
-      device.allocate({layout.name, layout.size_in_bytes(), kGuardBytes, element_size, buffer.memory, guard_pages}));
+  allocations_.push_back(device.allocate(
+      {layout.name, layout.size_in_bytes(), kGuardBytes, element_size, buffer.memory, guard_pages, buffer.address}));
   return {allocations_.back()->address()};
 }
 

@@ -13,7 +13,7 @@ case_data::Placement imagined_placement(const plan::Plan& plan) {
   case_data::Placement placement{plan};
   device::Address next = 0x7f00'0000'0000;
   for (const plan::Buffer& buffer : plan.buffers) {
-    placement.buffers.push_back({next});
+    placement.buffers.push_back({buffer.address.value_or(next)});
     next += align_up(buffer.layout.size_in_bytes(), case_data::kGuardBytes) + 2 * case_data::kGuardBytes;
   }
   return placement;

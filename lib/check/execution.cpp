@@ -75,14 +75,15 @@ void Execution::queue(std::size_t launch, std::uint64_t count) {
 
 void Execution::queue_transfers(std::size_t next_launch) {
   const auto is_earlier = [&](const plan::Transfer& transfer) { return transfer.next_launch < next_launch; };
-  const auto address_of = [this](std::size_t buffer) { return data_->placement().buffers[buffer].address; };
+  const auto address_of = [this](const plan::Transfer::Place& place) {
+    return data_->placement().buffers[place.buffer].address + place.byte_offset;
+  };
   for (auto transfer = std::partition_point(plan_.transfers.begin(), plan_.transfers.end(), is_earlier);
        transfer != plan_.transfers.end() && transfer->next_launch == next_launch; ++transfer) {
-    const std::uint64_t size = plan_.buffers[transfer->destination].layout.size_in_bytes();
     if (transfer->source) {
-      device_.copy(address_of(transfer->destination), address_of(*transfer->source), size);
+      device_.copy(address_of(transfer->destination), address_of(*transfer->source), transfer->size);
     } else {
-      device_.fill(address_of(transfer->destination), transfer->pattern, size);
+      device_.fill(address_of(transfer->destination), transfer->pattern, transfer->size);
     }
   }
 }

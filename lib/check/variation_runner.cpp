@@ -32,12 +32,12 @@ std::uint64_t schedule_of(const Variation& variation, std::uint64_t seed) {
   return std::uint64_t{numeric::philox({{variation.order}}, seed).words[0]} + 2;
 }
 
-/// By buffer. A variable lies where its module puts it, and pinned memory where the host does.
+/// By buffer. Pinned memory lies where the host puts it.
 GuardPageMap guard_pages_of(const Variation& variation, const plan::Plan& plan, bool are_mapped = false) {
   GuardPageMap pages;
   for (std::size_t index = 0; variation.guard_pages && index < plan.buffers.size(); ++index) {
     const plan::Buffer& buffer = plan.buffers[index];
-    if (!buffer.variable && buffer.is_seen_by_kernels() && buffer.memory == device::MemoryKind::device)
+    if (buffer.has_room_for_guards() && buffer.memory == device::MemoryKind::device)
       pages[index] = {*variation.guard_pages, are_mapped};
   }
   return pages;

@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/cubin)
 
 install(TARGETS cubin-tool ${public_libraries} EXPORT cubin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS cubin_recorder_library DESTINATION ${CMAKE_INSTALL_LIBDIR}/cubin-tool)
 install(DIRECTORY lib/compiler/include/ lib/launcher/include/ lib/support/include/ TYPE INCLUDE)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/cubin-tool)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool)

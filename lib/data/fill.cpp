@@ -59,6 +59,7 @@ Bytes fill_from(const Layout& layout, const List& list, const Inputs& inputs, co
 Bytes fill(const Layout& layout, const Source& source, const Inputs& inputs, const Mask* selected) {
   return std::visit(Overloaded{[&](const Random& random) { return fill_random(layout, random); },
                                [](const InputFile& file) { return Bytes(file.bytes().begin(), file.bytes().end()); },
+                               [&](const RelocatedFile& file) { return relocate(file, inputs.buffers); },
                                [&](const Python& python) { return python.call(inputs.buffers, inputs.deadline); },
                                [&](const auto& computed) { return fill_from(layout, computed, inputs, selected); }},
                     source);

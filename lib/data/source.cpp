@@ -71,6 +71,11 @@ Distribution permutation(const numeric::Layout& layout, std::uint64_t length) {
   return numeric::Permutation{length};
 }
 
+const InputFile* file_of(const Source& source) {
+  const auto* const relocated = std::get_if<RelocatedFile>(&source);
+  return relocated != nullptr ? &relocated->file : std::get_if<InputFile>(&source);
+}
+
 std::span<const expr::Expression> expressions_of(const Source& source) {
   if (const auto* const expression = std::get_if<expr::Expression>(&source)) return {expression, 1};
   if (const auto* const list = std::get_if<List>(&source)) return *list;

@@ -5,15 +5,12 @@
 #include <variant>
 #include <vector>
 
+#include "data/relocation.hpp"
 #include "expr/expression.hpp"
 #include "numeric/layout.hpp"
 #include "numeric/permutation.hpp"
 #include "support/deadline.hpp"
 #include "support/input_file.hpp"
-
-namespace cubin::expr {
-struct BufferView;
-}  // namespace cubin::expr
 
 namespace cubin::data {
 
@@ -40,7 +37,7 @@ struct Python {
 };
 
 /// A file holds the buffer's bytes, and nothing else.
-using Source = std::variant<expr::Expression, List, Random, InputFile, Python>;
+using Source = std::variant<expr::Expression, List, Random, InputFile, RelocatedFile, Python>;
 
 /// Values of the type in [low, high). Refuses a range that has none, or that the type cannot cover.
 Distribution uniform_distribution(numeric::ElementType type, const numeric::Number& low, const numeric::Number& high);
@@ -49,6 +46,9 @@ Distribution normal_distribution(numeric::ElementType type, double mean, double 
 
 /// Refuses a length that the type cannot count to, and one that would cut the last of several permutations short.
 Distribution permutation(const numeric::Layout& layout, std::uint64_t length);
+
+/// The file that a source comes from, or null.
+const InputFile* file_of(const Source& source);
 
 /// The expressions in a source, if it has any.
 std::span<const expr::Expression> expressions_of(const Source& source);

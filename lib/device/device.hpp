@@ -55,6 +55,7 @@ struct Allocation {
   unsigned element_size = 1;
   MemoryKind kind = MemoryKind::device;
   std::optional<GuardPages> guard_pages{};  ///< In place of the margin. Only for device memory.
+  std::optional<Address> address{};         ///< The same. Where it must lie, which is `unsupported` if that is taken.
 };
 
 /// What a right kernel's results do not depend on. A device ignores what it cannot control.

@@ -20,8 +20,11 @@ Storage storage_for(std::uint64_t size) try { return Storage(align_up(size, 4));
 
 }  // namespace
 
-Memory::Allocation::Allocation(Memory& memory, const RegionRequest& request)
-    : memory_(memory), storage_(storage_for(request.size)), address_(memory.next_address(request.is_constant)) {
+Memory::Allocation::Allocation(Memory& memory, const RegionRequest& request, std::optional<std::uint64_t> address)
+    : memory_(memory),
+      storage_(storage_for(request.size)),
+      address_(address.value_or(memory.next_address(request.is_constant))) {
+  if (address) memory.check_is_free(*address, request.size);
   memory.regions_.insert(first_after(memory.regions_, address_), Region{request, address_, &storage_});
 }
 
@@ -31,16 +34,26 @@ std::uint64_t Memory::next_address(bool is_constant) const {
   // No 32-bit index, however wrong, reaches from one global region into another.
   const std::uint64_t gap = is_constant ? 4 * kOverrunRange : std::uint64_t{1} << 36;
   const std::uint64_t base = is_constant ? kConstantBase : kGlobalBase;
-  const auto end = is_constant ? first_after(regions_, kSharedWindow) : regions_.end();
+  const auto end = is_constant ? first_after(regions_, kConstantBase + kLowWindowSize) : regions_.end();
   if (end == regions_.begin() || (end - 1)->address < base) return base + gap;
   return align_up((end - 1)->address + (end - 1)->size, gap) + gap;
 }
 
+void Memory::check_is_free(std::uint64_t address, std::uint64_t size) const {
+  if (address < kSharedWindow + kSharedWindowSize && address + size > kSharedWindow)
+    unsupported("the CPU device has shared memory at {:#x}", kSharedWindow);
+  const auto after = first_after(regions_, address + std::max<std::uint64_t>(size, 1) - 1);
+  if (after == regions_.begin()) return;
+  const Region& last = *(after - 1);
+  if (last.address == address || last.address + last.size > address)
+    unsupported("the CPU device has {} at {:#x}", last.name, last.address);
+}
+
 const Region* Memory::region_near(std::uint64_t address) const {
-  const auto after = first_after(regions_, address + kOverrunRange);
-  if (after == regions_.begin()) return nullptr;
-  const Region& region = *(after - 1);
-  return address < region.address + region.size + kOverrunRange ? &region : nullptr;
+  const auto after = first_after(regions_, address);
+  if (after != regions_.begin() && address - (after - 1)->address < (after - 1)->size + kOverrunRange)
+    return &*(after - 1);
+  return after != regions_.end() && after->address - address <= kOverrunRange ? &*after : nullptr;
 }
 
 const Region& Memory::region_with(std::uint64_t address, std::uint64_t size) const {

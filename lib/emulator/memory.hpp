@@ -1,4 +1,4 @@
-// Global and constant memory: named regions, with unmapped gaps between them.
+// Global and constant memory: named regions, with unmapped gaps between them unless they ask for an address.
 #pragma once
 
 #include <atomic>
@@ -39,7 +39,7 @@ class Memory {
   /// Owns a region, which starts as zeros.
   class Allocation {
    public:
-    Allocation(Memory& memory, const RegionRequest& request);
+    Allocation(Memory& memory, const RegionRequest& request, std::optional<std::uint64_t> address = {});
     Allocation(const Allocation&) = delete;
     Allocation& operator=(const Allocation&) = delete;
     ~Allocation();
@@ -69,6 +69,7 @@ class Memory {
 
  private:
   [[nodiscard]] std::uint64_t next_address(bool is_constant) const;
+  void check_is_free(std::uint64_t address, std::uint64_t size) const;
 
   std::vector<Region> regions_;
 };

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "numeric/type_names.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace cubin::image {
@@ -171,6 +172,12 @@ std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std:
   std::vector<const Kernel*> found;
   for (const std::size_t index : names::find_symbols(symbols, wanted, demangle)) found.push_back(&kernels[index]);
   return found;
+}
+
+bool matches_kernel_glob(const std::string& glob, const std::string& symbol) {
+  if (matches_glob(glob, symbol)) return true;
+  const Signature signature = demangle(symbol);
+  return matches_glob(glob, signature.name) || matches_glob(glob, signature.text()) || may_mean(glob, signature);
 }
 
 std::vector<const Kernel*> find_instances(const std::vector<Kernel>& kernels, std::string_view wanted) {

@@ -22,6 +22,9 @@ std::string abbreviated(std::string name);
 /// The kernels that match `wanted` best, by the rules of names::find_symbols.
 std::vector<const Kernel*> find_kernels(const std::vector<Kernel>& kernels, std::string_view wanted);
 
+/// A kernel matches by its symbol, by its C++ name with or without parameters, or as a spec may name it.
+bool matches_kernel_glob(const std::string& glob, const std::string& symbol);
+
 /// All instances of the template that `wanted` names, whatever their arguments.
 std::vector<const Kernel*> find_instances(const std::vector<Kernel>& kernels, std::string_view wanted);
 

@@ -1,5 +1,6 @@
 #include "plan/buffers.hpp"
 
+#include "plan/addresses.hpp"
 #include "plan/comparisons.hpp"
 #include "plan/data_files.hpp"
 #include "plan/lets.hpp"
@@ -67,11 +68,16 @@ class SourcePlanner {
             [&](const spec::RandomValues& random) -> data::Source { return plan_random(random, values.where); },
             [&](const spec::PermutationValues& it) -> data::Source { return plan_permutation(it.length); },
             [&](const spec::SortedValues& it) -> data::Source { return bind_unsorted(it.array, buffer_, scope_); },
-            [&](const spec::FileValues&) -> data::Source { return file->contents_for(planned_); }},
+            [&](const spec::FileValues& it) { return plan_file(it, file.value()); }},
         values.value);
   }
 
  private:
+  [[nodiscard]] data::Source plan_file(const spec::FileValues& given, const DataFile& file) const {
+    if (given.pointers.empty()) return file.contents_for(planned_);
+    return plan_relocation(given, file.contents_for(planned_), scope_);
+  }
+
   [[nodiscard]] data::List plan_list(const spec::ValueList& list, expr::Stage stage, const Location& where) const {
     if (!fits(list, layout_)) {
       refuse_at(where, "this list has the shape [{}], but {} has the shape [{}]", joined(list.shape, ", "),
@@ -249,6 +255,7 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
     buffers.push_back(entry.buffer);
     scope.add_buffer(entry.symbol);
   }
+  plan_fixed_addresses(spec, buffers, scope);
   const std::vector<Buffer> lets = plan_lets(spec, scope);
   const std::uint64_t seed = spec.seed ? scope.count(*spec.seed, "seed") : 0;
 

@@ -45,7 +45,8 @@ struct Buffer {
   numeric::Layout layout;
   Location where;
   device::MemoryKind memory = device::MemoryKind::device;
-  std::optional<Symbol> variable{};  ///< The buffer is this variable of a module, not an allocation.
+  std::optional<Symbol> variable{};          ///< The buffer is this variable of a module, not an allocation.
+  std::optional<device::Address> address{};  ///< Where it must lie.
   std::optional<data::Source> init{};
   std::optional<data::Source> expect{};
   std::optional<expr::Expression> expect_where{};
@@ -66,6 +67,8 @@ struct Buffer {
   std::array<std::optional<std::size_t>, data::kTolerancePartCount> tolerance_lets{};
 
   [[nodiscard]] bool is_seen_by_kernels() const { return !is_let && !field; }
+  /// A variable's neighbours are the module's other variables, and at a fixed address they may be other buffers.
+  [[nodiscard]] bool has_room_for_guards() const { return is_seen_by_kernels() && !variable && !address; }
   [[nodiscard]] bool is_storage() const { return !fields.empty(); }
 
   /// It lacks the values of those parts, which Plan::rule_for adds.
@@ -168,10 +171,16 @@ struct Launch {
 
 /// A fill or a copy between launches.
 struct Transfer {
+  struct Place {
+    std::size_t buffer = 0;
+    std::uint64_t byte_offset = 0;
+  };
+
   std::size_t next_launch = 0;  ///< How many launches come before it.
-  std::size_t destination = 0;
-  std::optional<std::size_t> source{};  ///< Of a copy.
-  Bytes pattern{};                      ///< What a fill repeats: 1, 2, 4 or 8 bytes.
+  Place destination{};
+  std::uint64_t size = 0;         ///< In bytes.
+  std::optional<Place> source{};  ///< Of a copy.
+  Bytes pattern{};                ///< What a fill repeats: 1, 2, 4 or 8 bytes.
 };
 
 struct Plan {

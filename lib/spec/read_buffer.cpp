@@ -8,8 +8,13 @@ namespace {
 using Kind = Json::Kind;
 
 FileValues read_file_values(const Json& value) {
-  const JsonFields fields(value, "a file reference", {"file", "tensor"});
-  return {fields.required("file", read_text), fields.optional("tensor", read_text)};
+  const JsonFields fields(value, "a file reference", {"file", "tensor", "pointers"});
+  FileValues values{fields.required("file", read_text), fields.optional("tensor", read_text)};
+  if (const Json* const pointers = fields.find("pointers")) {
+    for (const auto& [buffer, address] : members(*pointers, "pointers"))
+      values.pointers.emplace_back(buffer, read_formula(address, "an address"));
+  }
+  return values;
 }
 
 RandomValues read_random_values(const Json& value) {
@@ -128,7 +133,7 @@ Buffer read_buffer(const Text& name, const Json& value) {
   const std::string what = formatted("buffer {}", name.value);
   const JsonFields keys(value, what,
                         {"type", "shape", "init", "expect", "where", "tolerance", "order", "mutable", "symbol",
-                         "module", "memory", "fields", "align", "packed"});
+                         "module", "memory", "address", "fields", "align", "packed"});
   Buffer buffer;
   buffer.name = name.value;
   buffer.where = name.where;
@@ -148,6 +153,9 @@ Buffer read_buffer(const Text& name, const Json& value) {
     buffer.is_pinned = read_choice(*memory, "memory", {"device", "pinned"}) == "pinned";
     if (buffer.is_pinned && buffer.symbol) refuse_at(memory->where, "a module's variable cannot be in pinned memory");
   }
+  buffer.address = keys.optional("address", read_formula);
+  if (buffer.address && (buffer.symbol || buffer.is_pinned))
+    refuse_at(buffer.address->where(), "neither a variable nor pinned memory can have a fixed address");
   if (has_fields) {
     read_records(keys, buffer);
   } else {

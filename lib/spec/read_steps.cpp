@@ -29,13 +29,16 @@ class StepReader {
   }
 
   static Step read_fill(const Json& value) {
-    const JsonFields fields(value, "a fill", {"fill", "value"});
-    return {value.where, Step::Fill{fields.required("fill", read_text), fields.required("value", read_formula)}};
+    const JsonFields fields(value, "a fill", {"fill", "value", "offset", "count"});
+    return {value.where, Step::Fill{fields.required("fill", read_text), fields.required("value", read_formula),
+                                    fields.optional("offset", read_formula), fields.optional("count", read_formula)}};
   }
 
   static Step read_copy(const Json& value) {
-    const JsonFields fields(value, "a copy", {"copy", "to"});
-    return {value.where, Step::Copy{fields.required("copy", read_text), fields.required("to", read_text)}};
+    const JsonFields fields(value, "a copy", {"copy", "to", "offset", "to_offset", "count"});
+    return {value.where, Step::Copy{fields.required("copy", read_text), fields.required("to", read_text),
+                                    fields.optional("offset", read_formula), fields.optional("to_offset", read_formula),
+                                    fields.optional("count", read_formula)}};
   }
 
   Step read_loop(const Json& value, std::size_t depth) {

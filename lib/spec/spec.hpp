@@ -122,6 +122,7 @@ struct SortedValues {
 struct FileValues {
   Text path;
   std::optional<Text> tensor;
+  std::vector<std::pair<Text, Formula>> pointers{};  ///< The buffers that it points into, with their old addresses.
   bool has_records = false;  ///< A field has it from its buffer, so it holds the other fields too.
 };
 
@@ -153,6 +154,7 @@ struct Buffer {
   std::optional<Tolerance> tolerance;
   std::optional<Text> symbol;
   std::optional<Module> module;  ///< Which of the launched modules has the symbol.
+  std::optional<Formula> address;
   bool is_mutable = false;
   bool is_pinned = false;
   bool is_unordered = false;  ///< "order": "any"
@@ -215,10 +217,15 @@ struct Step {
   struct Fill {
     Text buffer;
     Formula value;
+    std::optional<Formula> offset;
+    std::optional<Formula> count;
   };
   struct Copy {
     Text source;
     Text destination;
+    std::optional<Formula> source_offset;
+    std::optional<Formula> destination_offset;
+    std::optional<Formula> count;  ///< Of the source's elements.
   };
   /// One `for` clause. Those that follow it in the same text are its steps.
   struct Loop {

@@ -49,6 +49,23 @@ struct InitCommand {
 
 ExitCode execute(const InitCommand& command);
 
+struct CaptureCommand {
+  std::vector<std::string> program;
+  std::string directory;
+  std::vector<std::string> kernels;
+  std::string skip = "0";
+  std::string count = "1";
+  std::string max_size = "4GiB";
+  std::string timeout = "10";
+  std::string records;
+  std::string device = "auto";
+  bool list = false;
+  bool keeps_allocator = false;
+};
+
+/// May also return the program's exit status.
+ExitCode execute(const CaptureCommand& command);
+
 struct EmbedCommand {
   enum class Format : std::uint8_t { object, header, source };
 

@@ -3,21 +3,10 @@
 #include "container/architecture.hpp"
 #include "image/signature.hpp"
 #include "support/error.hpp"
-#include "support/glob.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace cubin::tool {
-namespace {
-
-/// A kernel matches by its symbol, by its C++ name with or without parameters, or as a spec may name it.
-bool is_named(const image::Kernel& kernel, const std::string& glob) {
-  if (matches_glob(glob, kernel.symbol)) return true;
-  const image::Signature signature = image::demangle(kernel.symbol);
-  return matches_glob(glob, signature.name) || matches_glob(glob, signature.text()) || image::may_mean(glob, signature);
-}
-
-}  // namespace
 
 ArchitectureFilter::ArchitectureFilter(std::string_view option, std::string_view text)
     : text_(lowercase(text)), architecture_(image::parse_architecture(option, text_)) {}
@@ -61,7 +50,7 @@ image::Contents ImageFilter::contents_of(const image::Image& image) const {
   contents.globals.clear();
   std::erase_if(contents.kernels, [this](const image::Kernel& kernel) {
     return std::none_of(kernels.begin(), kernels.end(),
-                        [&](const std::string& glob) { return is_named(kernel, glob); });
+                        [&](const std::string& glob) { return image::matches_kernel_glob(glob, kernel.symbol); });
   });
   return contents;
 }

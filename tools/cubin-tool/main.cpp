@@ -161,6 +161,24 @@ void describe_command(CLI::App& app, InitCommand& command) {
   app.footer("Example:\n  cubin-tool init kernels.cu --kernel add_one -o add_one.json");
 }
 
+void describe_command(CLI::App& app, CaptureCommand& command) {
+  add_value(app, "program", command.program, "-- PROGRAM ARGS", "Any program that uses CUDA, as it is");
+  add_value(app, "-o,--output", command.directory, "DIR", "For the specs, their modules and their data");
+  add_list(app, "--kernel", command.kernels, "GLOB", "Only such kernels; * and ? are wildcards");
+  add_value(app, "--skip", command.skip, "N", "Pass over this many launches of each kernel");
+  add_value(app, "--count", command.count, "N", "Capture this many launches of each kernel; default: 1");
+  add_value(app, "--max-size", command.max_size, "BYTES", "Leave out a launch that reaches more memory; default: 4GiB");
+  add_value(app, "--timeout", command.timeout, "S", "How long to wait for a launch, or its replay; default: 10");
+  app.add_flag("--list", command.list, "Only list the launches, each with the --skip that reaches it");
+  app.add_flag("--keep-allocator", command.keeps_allocator, "Set no variable for PyTorch's or JAX's allocator");
+  add_value(app, "--records", command.records, "DIR",
+            "Keep the raw records here; without a program, make specs of them");
+  add_value(app, "--device", command.device, "cuda[:N]|cpu", "Where captures are replayed; default: the first GPU");
+  app.footer(
+      "A capture holds the program's data and code.\n\nExample:\n"
+      "  cubin-tool capture -o captures --kernel '*softmax*' -- python train.py");
+}
+
 void add_suite_options(CLI::App& command, SuiteOptions& suite) {
   add_value(command, "specs", suite.paths, "SPEC|DIR", "Spec files, or directories to search for them")->required();
   add_list(command, "--set", suite.settings, "NAME=VALUE", "Replace a variable, or a swept name's values");
@@ -274,6 +292,7 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"check", "Make every check of a spec that needs no launch, and no GPU", run<CheckCommand>},
     {"bench", "Check specs on a GPU, and then time their launches", run<BenchCommand>},
     {"init", "Write a spec to start from, by a kernel's signature", run<InitCommand>},
+    {"capture", "Write specs for the launches of a running program", run<CaptureCommand>},
     {"embed", "Put cubins, fatbins, PTX or AMD code into an object, a header or source", run<EmbedCommand>},
     {"inspect", "List the images, kernels and variables in a file", run<InspectCommand>},
     {"extract", "Write out the images in a file, decompressed", run<ExtractCommand>},

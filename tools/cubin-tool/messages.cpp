@@ -23,6 +23,8 @@ void print_error(std::string_view message) { print("error", report::Colour::red,
 
 void print_warning(std::string_view message) { print("warning", report::Colour::yellow, message); }
 
+void print_note(std::string_view message) { print("note", report::Colour::green, message); }
+
 void write_depfile(const std::string& rules, OutputFile& out) {
   if (rules.find('=') != std::string::npos)
     print_warning(

@@ -13,6 +13,7 @@ ExitCode print_help(std::string_view text);
 
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
+void print_note(std::string_view message);
 
 /// Writes the rules, and warns if Make would misread them.
 void write_depfile(const std::string& rules, OutputFile& out);

@@ -20,7 +20,7 @@ struct Machine {
 class CpuMemory final : public Memory {
  public:
   CpuMemory(Machine& machine, const Allocation& wanted)
-      : allocation_(machine.memory, {wanted.name, wanted.size, wanted.element_size}) {}
+      : allocation_(machine.memory, {wanted.name, wanted.size, wanted.element_size}, wanted.address) {}
 
   [[nodiscard]] Address address() const override { return allocation_.address(); }
 

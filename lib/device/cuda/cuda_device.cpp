@@ -5,6 +5,7 @@
 #include <future>
 
 #include "device/cuda/cuda_objects.hpp"
+#include "device/cuda/fixed_addresses.hpp"
 #include "device/cuda/shared_poison.hpp"
 #include "device/memory_pool.hpp"
 #include "launcher/context.hpp"
@@ -124,6 +125,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] const Properties& properties() const override { return properties_; }
 
   std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
+    if (wanted.address) return fixed_addresses_.allocate(*wanted.address, wanted.size, ordinal_, stream());
     if (!wanted.guard_pages) return pool().allocate(wanted);
     const auto attempt = [&] {
       return allocate_between_guard_pages(wanted.size, *wanted.guard_pages, ordinal_, stream());
@@ -221,6 +223,7 @@ class CudaDevice final : public Device {
   std::shared_future<void> context_;
   CUstream stream_ = nullptr;
   MemoryPool pool_{std::make_unique<CudaAllocator>(), /*is_exact=*/properties_.checks_bounds};
+  FixedAddresses fixed_addresses_;
   SharedPoison shared_poison_{properties_};
 };
 

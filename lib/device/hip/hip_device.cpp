@@ -103,6 +103,7 @@ class HipDevice final : public Device {
 
   std::unique_ptr<Memory> allocate(const Allocation& wanted) override {
     if (wanted.guard_pages) unsupported("guard pages are not supported on AMD GPUs");
+    if (wanted.address) unsupported("fixed addresses are not supported on AMD GPUs");
     return pool_.allocate(wanted);
   }
 

@@ -1,0 +1,99 @@
+#include "capture/element_types.hpp"
+
+#include <cmath>
+
+#include "numeric/layout.hpp"
+#include "numeric/number.hpp"
+
+namespace cubin::capture {
+namespace {
+
+using numeric::ElementType;
+
+ElementType unsigned_of_size(std::uint64_t size) {
+  constexpr std::array kTypes{ElementType::u8, ElementType::u16, ElementType::u32, ElementType::u64};
+  return kTypes.at(static_cast<std::size_t>(std::countr_zero(size)));
+}
+
+/// From the start of the buffer, the bits of those elements that tell its type: the results, if it has any.
+std::vector<std::uint64_t> sample_of(const Buffer& buffer, ElementType type) {
+  constexpr std::uint64_t kMaxBytes = 1 << 16;
+  const Bytes before = buffer.before.read(0, std::min(buffer.size, kMaxBytes));
+  const Bytes after = buffer.after.read(0, before.size());
+  std::vector<std::uint64_t> sample;
+  for (std::uint64_t index = 0; index < after.size() / size_of(type); ++index) {
+    const std::uint64_t bits = load_element(type, after.data(), index);
+    if (bits != 0 && (!buffer.is_changed() || bits != load_element(type, before.data(), index))) sample.push_back(bits);
+  }
+  return sample;
+}
+
+double magnitude_of(ElementType type, std::uint64_t bits) {
+  return std::abs(numeric::to_double(numeric::decode(type, bits)));
+}
+
+/// Integers are tiny as floats, and the low half of a wider float is anything.
+bool looks_like(ElementType type, const Buffer& buffer) {
+  const double least = type == ElementType::f16 ? 0x1p-24 : 0x1p-40;
+  const double greatest = type == ElementType::f16 ? 0x1p12 : 0x1p40;
+  const std::vector<std::uint64_t> sample = sample_of(buffer, type);
+  const auto outliers = std::ranges::count_if(sample, [&](std::uint64_t bits) {
+    const double magnitude = magnitude_of(type, bits);
+    return magnitude != 0 && !(magnitude >= least && magnitude <= greatest);
+  });
+  if (type == ElementType::f16 &&
+      2 * std::ranges::count_if(sample, [](std::uint64_t bits) { return (bits & 0x7c00) == 0; }) > std::ssize(sample))
+    return false;
+  return !sample.empty() && 100 * outliers <= std::ssize(sample);
+}
+
+/// Round numbers of a type have zeros in their low halves, and so would pass for the type of half its size.
+bool has_low_halves(ElementType type, const Buffer& buffer) {
+  constexpr std::ptrdiff_t kLeastEvidence = 8;
+  const std::uint64_t mask = numeric::low_bits(width_of(type) / 2);
+  return std::ranges::count_if(sample_of(buffer, type), [&](std::uint64_t bits) { return (bits & mask) != 0; }) >=
+         kLeastEvidence;
+}
+
+ElementType guess_type(const Buffer& buffer) {
+  using enum ElementType;
+  if (!buffer.targets.empty()) return u64;
+  const bool may_be_narrow = has_low_halves(f32, buffer);
+  if (may_be_narrow && looks_like(bf16, buffer)) return bf16;
+  if (looks_like(f64, buffer) && !(has_low_halves(f64, buffer) && looks_like(f32, buffer)) && buffer.size >= 64)
+    return f64;
+  if (looks_like(f32, buffer)) return f32;
+  return may_be_narrow && looks_like(f16, buffer) ? f16 : u32;
+}
+
+}  // namespace
+
+ElementType element_type_of(const Draft& draft, std::size_t index) {
+  const Buffer& buffer = draft.buffers[index];
+  if (buffer.texture != nullptr) return buffer.declared_type.value();
+  ElementType type = buffer.declared_type ? *buffer.declared_type : guess_type(buffer);
+  std::uint64_t multiples = buffer.size;  // Their bits together.
+  for (const Reference& reference : draft.references) {
+    const record::Step& step = draft.recorded->record.steps[reference.step];
+    if (reference.buffer != index || std::holds_alternative<record::Launch>(step)) continue;
+    const auto* const fill = std::get_if<record::Fill>(&step);
+    multiples |=
+        (reference.value - buffer.address) | (fill != nullptr ? fill->size : std::get<record::Copy>(step).size);
+    if (fill != nullptr && fill->value != 0)
+      type = unsigned_of_size(std::max<unsigned>(size_of(type), fill->element_size));
+  }
+  const std::uint64_t size = std::uint64_t{1} << std::countr_zero(multiples | size_of(type));
+  const bool keeps_type = !draft.is_raw && size == size_of(type) && type != ElementType::boolean && !is_four_bit(type);
+  return keeps_type ? type : unsigned_of_size(size);
+}
+
+double typical_magnitude(const Buffer& buffer, ElementType type) {
+  std::vector<double> magnitudes;
+  for (const std::uint64_t bits : sample_of(buffer, type)) {
+    if (const double magnitude = magnitude_of(type, bits); std::isfinite(magnitude)) magnitudes.push_back(magnitude);
+  }
+  std::ranges::sort(magnitudes);
+  return magnitudes.empty() ? 0 : magnitudes[magnitudes.size() / 2];
+}
+
+}  // namespace cubin::capture

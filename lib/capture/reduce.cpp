@@ -1,0 +1,227 @@
+#include "capture/reduce.hpp"
+
+#include <set>
+
+namespace cubin::capture {
+namespace {
+
+using Mode = Replayer::Mode;
+using Start = Buffer::Start;
+
+/// The bytes that all of one draft's replays may move.
+constexpr std::uint64_t kBudgetBytes = std::uint64_t{1} << 30;
+/// Allocators round sizes up to this.
+constexpr std::uint64_t kGranule = 512;
+/// Huge as any float, so that no tolerance hides it.
+constexpr std::uint8_t kMarker = 0x7b;
+
+/// The offset after the last byte that differs.
+std::uint64_t end_of_changes(const Buffer& buffer) {
+  const Bytes before = buffer.before.read(0, buffer.size);
+  const Bytes after = buffer.after.read(0, buffer.size);
+  return static_cast<std::uint64_t>(before.rend() -
+                                    std::mismatch(before.rbegin(), before.rend(), after.rbegin()).first);
+}
+
+class Reducer {
+ public:
+  Reducer(Draft draft, Replayer& replayer) : draft_(std::move(draft)), replayer_(replayer) {}
+
+  Draft run() {
+    for_each_buffer(&Reducer::drop_variable);
+    for_each_buffer(&Reducer::split);
+    for_each_buffer(&Reducer::drop_initial_contents);
+    if (!draft_.has_outputs()) for_each_buffer(&Reducer::find_output_of_zeros);
+    for_each_buffer(&Reducer::trim);
+    return std::move(draft_);
+  }
+
+ private:
+  /// Pointers to nowhere would fault, so a buffer that has pointers is left as it is.
+  void for_each_buffer(void (Reducer::*edit)(std::size_t)) {
+    for (std::size_t index = 0, count = draft_.buffers.size(); index < count && can_afford(); ++index) {
+      const Buffer& buffer = draft_.buffers[index];
+      const bool may_edit = buffer.targets.empty() || edit == &Reducer::drop_variable;
+      if (buffer.region != nullptr && buffer.start == Start::before && may_edit) (this->*edit)(index);
+    }
+  }
+
+  [[nodiscard]] bool can_afford() const { return spent_bytes_ + draft_.total_bytes() <= kBudgetBytes; }
+
+  bool spend() {
+    constexpr std::uint64_t kLeastCost = std::uint64_t{1} << 20;  // Even an empty replay takes time.
+    if (!can_afford()) return false;
+    spent_bytes_ += std::max(draft_.total_bytes(), kLeastCost);
+    return true;
+  }
+
+  bool keep_if_it_passes(Draft edited, Mode mode = Mode::once) {
+    if (!spend() || !replayer_.passes(edited, mode)) return false;
+    draft_ = std::move(edited);
+    return true;
+  }
+
+  /// A table of functions, for one, is made anew by each loading of its module.
+  void drop_variable(std::size_t index) {
+    if (!draft_.buffers[index].is_variable() || draft_.buffers[index].is_changed()) return;
+    Draft edited = draft_;
+    edited.buffers[index].start = Start::as_loaded;
+    edited.buffers[index].targets.clear();
+    keep_if_it_passes(std::move(edited));
+  }
+
+  [[nodiscard]] bool can_reshape(std::size_t index) const {
+    const auto is_transfer = [&](const Reference& reference) {
+      return reference.buffer == index && !draft_.recorded->kernels.contains(reference.step);
+    };
+    return !draft_.buffers[index].is_variable() && !draft_.has_fixed_addresses && !draft_.is_target(index) &&
+           std::ranges::none_of(draft_.references, is_transfer);
+  }
+
+  [[nodiscard]] Buffer part_of(Buffer buffer, std::uint64_t offset, std::uint64_t size) const {
+    buffer.before = buffer.before.part(offset, size, replayer_.store());
+    buffer.after = buffer.after.part(offset, size, replayer_.store());
+    buffer.address += offset;
+    buffer.size = size;
+    return buffer;
+  }
+
+  /// Gives each pointer into a block a buffer of its own, which reaches to the next one. Failing that, it only drops
+  /// what lies before the first.
+  void split(std::size_t index) {
+    if (!can_reshape(index)) return;
+    const Buffer whole = draft_.buffers[index];
+    std::set<std::uint64_t> starts;
+    for (const Reference& reference : draft_.references) {
+      const std::uint64_t offset = reference.value - whole.address;
+      if (reference.buffer == index && offset < whole.size)
+        starts.insert(offset - offset % record::kAllocationAlignment);
+    }
+    if (starts.empty() || whole.before.read(0, *starts.begin()) != whole.after.read(0, *starts.begin())) return;
+    if (starts.size() > 1 && split_at(starts, index)) return;
+    if (*starts.begin() != 0) split_at({*starts.begin()}, index);
+  }
+
+  bool split_at(const std::set<std::uint64_t>& starts, std::size_t index) {
+    const Buffer whole = draft_.buffers[index];
+    Draft edited = draft_;
+    for (auto start = starts.begin(); start != starts.end(); ++start) {
+      const std::uint64_t end = std::next(start) != starts.end() ? *std::next(start) : whole.size;
+      const std::size_t part = start == starts.begin() ? index : edited.buffers.size();
+      edited.buffers.resize(std::max(edited.buffers.size(), part + 1));
+      edited.buffers[part] = part_of(whole, *start, end - *start);
+      for (std::size_t number = 0; number < edited.references.size(); ++number) {
+        const Reference& reference = draft_.references[number];
+        if (reference.buffer == index && reference.value >= whole.address + *start)
+          edited.references[number].buffer = part;
+      }
+    }
+    edited.apply_signatures();
+    return keep_if_it_passes(std::move(edited), Mode::thorough);
+  }
+
+  /// Any value but 0 may send a kernel that reads it into an endless loop. So a buffer gets the marker only if it has
+  /// shown with zeros that it is not read, or if it began as zeros and looks like an output.
+  void drop_initial_contents(std::size_t index) {
+    const Buffer& buffer = draft_.buffers[index];
+    if (buffer.is_const) return;
+    if (buffer.before.is_file() ? result_if_filled(index, 0).has_value() : is_changed_throughout(buffer))
+      start_with_marker(index);
+  }
+
+  void find_output_of_zeros(std::size_t index) {
+    if (!draft_.buffers[index].is_const && !draft_.buffers[index].before.is_file()) start_with_marker(index);
+  }
+
+  void start_with_marker(std::size_t index) {
+    const std::optional<Bytes> result = result_if_filled(index, kMarker);
+    if (!result) return;
+    Draft edited = draft_;
+    Buffer& buffer = edited.buffers[index];
+    if (std::ranges::count(*result, kMarker) == std::ssize(*result)) {
+      // It is not used at all. One that the signature names may matter for other inputs.
+      if (buffer.declared_type || buffer.is_variable()) return;
+      buffer.before = buffer.after = {};
+    } else {
+      const Contents after = Contents::stored(replayer_.store(), replayer_.store().put(*result));
+      if (after == buffer.after && !buffer.is_variable()) buffer.start = Start::poison;
+      buffer.before = {.byte = kMarker};
+      buffer.after = after;
+    }
+    keep_if_it_passes(std::move(edited));
+  }
+
+  /// What the buffer ends with if it starts with this byte. Empty unless all that is written, in any buffer, is as
+  /// recorded.
+  std::optional<Bytes> result_if_filled(std::size_t index, std::uint8_t byte) {
+    const Buffer& buffer = draft_.buffers[index];
+    Draft edited = draft_;
+    edited.buffers[index].before = {.byte = byte};
+    edited.buffers[index].check = Buffer::Check::none;
+    std::optional<Bytes> result = spend() ? replayer_.result_of(edited, index) : std::nullopt;
+    if (!result) return std::nullopt;
+    const Bytes before = buffer.before.read(0, buffer.size);
+    const Bytes after = buffer.after.read(0, buffer.size);
+    for (std::uint64_t at = 0; at < buffer.size; ++at) {
+      const bool is_untouched = (*result)[at] == byte && before[at] == after[at];
+      if ((*result)[at] != after[at] && !is_untouched) return std::nullopt;
+    }
+    return result;
+  }
+
+  /// Cuts off an unused end. An allocation that is not shared is likely one array, and is cut only if that saves much.
+  void trim(std::size_t index) {
+    constexpr std::uint64_t kLeastSaving = std::uint64_t{64} << 10;
+    const Buffer whole = draft_.buffers[index];
+    if (!can_reshape(index) || !(whole.before.is_file() || whole.after.is_file())) return;
+    const bool is_shared = whole.size != whole.region->size;
+    const std::uint64_t saving = is_shared ? kGranule : std::max(whole.size / 2, kLeastSaving);
+    if (saving >= whole.size) return;
+    const std::uint64_t most = (whole.size - saving) / kGranule * kGranule;
+    // The end may hold zeros that are read.
+    for (std::uint64_t size = used_size(index, most); size <= most; size *= 16) {
+      Draft edited = draft_;
+      edited.buffers[index] = part_of(whole, 0, size);
+      if (keep_if_it_passes(std::move(edited), Mode::thorough)) return;
+    }
+  }
+
+  /// The least size beyond which the buffer is not changed, and may be cleared. Above `most` if there is none.
+  std::uint64_t used_size(std::size_t index, std::uint64_t most) {
+    const Buffer& buffer = draft_.buffers[index];
+    std::uint64_t least = std::max<std::uint64_t>(end_of_changes(buffer), 1);
+    for (const Reference& reference : draft_.references) {
+      if (reference.buffer == index && reference.value >= buffer.address)
+        least = std::max(least, reference.value - buffer.address + 1);
+    }
+    least = align_up(least, kGranule);
+    if (least > most || !buffer.before.is_file()) return least;
+
+    const auto may_clear_from = [&](std::uint64_t offset) {
+      Draft edited = draft_;
+      edited.cleared = {index, offset};
+      edited.buffers[index].check = Buffer::Check::none;
+      return spend() && replayer_.passes(edited);
+    };
+    if (!may_clear_from(most)) return buffer.size;
+    while (least < most) {
+      const std::uint64_t middle = (least + most) / 2 / kGranule * kGranule;
+      if (may_clear_from(middle)) {
+        most = middle;
+      } else {
+        least = middle + kGranule;
+      }
+    }
+    return most;
+  }
+
+  Draft draft_;
+  Replayer& replayer_;
+  std::uint64_t spent_bytes_ = 0;
+};
+
+}  // namespace
+
+Draft reduce(Draft draft, Replayer& replayer) { return Reducer(std::move(draft), replayer).run(); }
+
+}  // namespace cubin::capture
