@@ -27,13 +27,8 @@ Part raw_bytes(ByteView bytes) {
 }
 
 Part numbers(ElementType type, ByteView bytes) {
-  std::vector<JsonText> items;
-  for (std::uint64_t index = 0; index < bytes.size() / size_of(type); ++index) {
-    const std::optional<JsonText> number = write_number(type, load_element(type, bytes.data(), index));
-    if (!number) return raw_bytes(bytes);
-    items.push_back(*number);
-  }
-  return {tagged(name_of(type), items.size() == 1 ? items.front() : json_list(items)), bytes.size(), size_of(type)};
+  const std::optional<JsonText> json = write_numbers(type, bytes);
+  return json ? Part{tagged(name_of(type), *json), bytes.size(), size_of(type)} : raw_bytes(bytes);
 }
 
 /// The bytes of a struct, from `position` on, whose fields are unknown. Most are 32-bit integers.
@@ -176,11 +171,16 @@ JsonText write_arguments(const Draft& draft, std::size_t step, std::span<const D
                    [&](const Bytes& bytes) { return writer.write(bytes, argument++); });
 }
 
-std::optional<JsonText> write_number(ElementType type, std::uint64_t bits) {
-  if (type == ElementType::boolean) return bits <= 1 ? std::optional(to_json(bits == 1)) : std::nullopt;
-  const double value = numeric::to_double(numeric::decode(type, bits));
-  if (!std::isfinite(value) || (value == 0 && bits != 0)) return std::nullopt;
-  return JsonText{numeric::text_of(type, bits)};
+std::optional<JsonText> write_numbers(ElementType type, ByteView bytes) {
+  std::vector<JsonText> items;
+  for (std::uint64_t index = 0; index < bytes.size() / size_of(type); ++index) {
+    const std::uint64_t bits = load_element(type, bytes.data(), index);
+    const double value = numeric::to_double(numeric::decode(type, bits));
+    if (!std::isfinite(value) || (value == 0 && bits != 0) || (type == ElementType::boolean && bits > 1))
+      return std::nullopt;
+    items.push_back(type == ElementType::boolean ? to_json(bits == 1) : JsonText{numeric::text_of(type, bits)});
+  }
+  return items.size() == 1 ? items.front() : json_list(items);
 }
 
 }  // namespace cubin::capture

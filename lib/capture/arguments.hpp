@@ -15,7 +15,7 @@ struct Declared {
 /// `declared` has an entry for each of the draft's buffers.
 JsonText write_arguments(const Draft& draft, std::size_t step, std::span<const Declared> declared);
 
-/// A number with exactly these bits, if JSON has one.
-std::optional<JsonText> write_number(numeric::ElementType type, std::uint64_t bits);
+/// A number, or a list of several, with exactly these bits. Empty if JSON has no such numbers.
+std::optional<JsonText> write_numbers(numeric::ElementType type, ByteView bytes);
 
 }  // namespace cubin::capture

@@ -34,36 +34,41 @@ double magnitude_of(ElementType type, std::uint64_t bits) {
 
 /// Integers are tiny as floats, and the low half of a wider float is anything.
 bool looks_like(ElementType type, const Buffer& buffer) {
-  const double least = type == ElementType::f16 ? 0x1p-24 : 0x1p-40;
+  const double least = type == ElementType::f16 ? 0 : 0x1p-40;
   const double greatest = type == ElementType::f16 ? 0x1p12 : 0x1p40;
   const std::vector<std::uint64_t> sample = sample_of(buffer, type);
   const auto outliers = std::ranges::count_if(sample, [&](std::uint64_t bits) {
     const double magnitude = magnitude_of(type, bits);
     return magnitude != 0 && !(magnitude >= least && magnitude <= greatest);
   });
-  if (type == ElementType::f16 &&
-      2 * std::ranges::count_if(sample, [](std::uint64_t bits) { return (bits & 0x7c00) == 0; }) > std::ssize(sample))
-    return false;
   return !sample.empty() && 100 * outliers <= std::ssize(sample);
 }
 
-/// Round numbers of a type have zeros in their low halves, and so would pass for the type of half its size.
-bool has_low_halves(ElementType type, const Buffer& buffer) {
+/// The two types of 16 bits pass for each other, but one of them then has odd magnitudes.
+bool looks_like_half(ElementType type, const Buffer& buffer) {
+  const double magnitude = typical_magnitude(buffer, type);
+  return magnitude > 0x1p-10 && magnitude < 0x1p10 && looks_like(type, buffer);
+}
+
+/// Round numbers end in zeros, and so would pass for pairs of the type of half their size.
+bool has_low_bits(ElementType type, const Buffer& buffer) {
   constexpr std::ptrdiff_t kLeastEvidence = 8;
-  const std::uint64_t mask = numeric::low_bits(width_of(type) / 2);
-  return std::ranges::count_if(sample_of(buffer, type), [&](std::uint64_t bits) { return (bits & mask) != 0; }) >=
-         kLeastEvidence;
+  const std::uint64_t mask = numeric::low_bits(width_of(type) / 2 - 8);
+  const auto has_them = [mask](std::uint64_t bits) { return (bits & mask) != 0; };
+  return std::ranges::count_if(sample_of(buffer, type), has_them) >= kLeastEvidence;
 }
 
 ElementType guess_type(const Buffer& buffer) {
   using enum ElementType;
+  constexpr std::uint64_t kLeastBytesOfDoubles = 64;
   if (!buffer.targets.empty()) return u64;
-  const bool may_be_narrow = has_low_halves(f32, buffer);
-  if (may_be_narrow && looks_like(bf16, buffer)) return bf16;
-  if (looks_like(f64, buffer) && !(has_low_halves(f64, buffer) && looks_like(f32, buffer)) && buffer.size >= 64)
-    return f64;
-  if (looks_like(f32, buffer)) return f32;
-  return may_be_narrow && looks_like(f16, buffer) ? f16 : u32;
+  for (const ElementType half : {bf16, f16}) {
+    if (has_low_bits(f32, buffer) && looks_like_half(half, buffer)) return half;
+  }
+  const bool may_be_single = looks_like(f32, buffer);
+  if (may_be_single && has_low_bits(f64, buffer)) return f32;
+  if (buffer.size >= kLeastBytesOfDoubles && looks_like(f64, buffer)) return f64;
+  return may_be_single ? f32 : u32;
 }
 
 }  // namespace
@@ -83,7 +88,9 @@ ElementType element_type_of(const Draft& draft, std::size_t index) {
       type = unsigned_of_size(std::max<unsigned>(size_of(type), fill->element_size));
   }
   const std::uint64_t size = std::uint64_t{1} << std::countr_zero(multiples | size_of(type));
-  const bool keeps_type = !draft.is_raw && size == size_of(type) && type != ElementType::boolean && !is_four_bit(type);
+  // Of these types, JSON lacks some values, or the buffer's size would count differently.
+  const bool is_awkward = type == ElementType::boolean || type == ElementType::e8m0 || is_four_bit(type);
+  const bool keeps_type = !draft.is_raw && size == size_of(type) && !is_awkward;
   return keeps_type ? type : unsigned_of_size(size);
 }
 

@@ -116,9 +116,10 @@ class Drafter {
     }
     if (!reading_.prefers_neighbours) return inside;
     const Region* const previous = region_at(inside->address - 1, step);
-    if (pointer == inside->address && previous != nullptr && !draft_.references.empty() &&
-        draft_.references.back().value - previous->address < previous->size)
-      return previous;
+    const bool follows_its_start = previous != nullptr && !draft_.references.empty() &&
+                                   draft_.buffers[draft_.references.back().buffer].region == previous &&
+                                   draft_.references.back().value < pointer;
+    if (pointer == inside->address && follows_its_start) return previous;
     const Region* const next = region_at(inside->end(), step);
     const bool is_near_end = pointer != inside->address && inside->end() - pointer < record::kAllocationAlignment;
     return is_near_end && next != nullptr ? next : inside;
@@ -193,9 +194,12 @@ std::vector<Draft> first_drafts(const Recorded& recorded) {
   std::vector<Draft> drafts;
   for (const Reading& reading : kReadings) {
     Draft draft = Drafter(recorded, reading).make();
+    const auto is_same_buffer = [](const Buffer& a, const Buffer& b) {
+      return a.region == b.region && a.targets == b.targets;
+    };
     const auto is_same = [&](const Draft& other) {
       return other.has_fixed_addresses == draft.has_fixed_addresses && other.references == draft.references &&
-             std::ranges::equal(other.buffers, draft.buffers, {}, &Buffer::targets, &Buffer::targets);
+             std::ranges::equal(other.buffers, draft.buffers, is_same_buffer);
     };
     if (std::ranges::none_of(drafts, is_same)) drafts.push_back(std::move(draft));
   }

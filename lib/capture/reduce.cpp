@@ -30,9 +30,10 @@ class Reducer {
   Draft run() {
     for_each_buffer(&Reducer::drop_variable);
     for_each_buffer(&Reducer::split);
-    for_each_buffer(&Reducer::drop_initial_contents);
+    for_each_buffer(&Reducer::clear_if_unread);
     if (!draft_.has_outputs()) for_each_buffer(&Reducer::find_output_of_zeros);
     for_each_buffer(&Reducer::trim);
+    for_each_buffer(&Reducer::drop_initial_contents);
     return std::move(draft_);
   }
 
@@ -120,45 +121,52 @@ class Reducer {
     return keep_if_it_passes(std::move(edited), Mode::thorough);
   }
 
-  /// Any value but 0 may send a kernel that reads it into an endless loop. So a buffer gets the marker only if it has
-  /// shown with zeros that it is not read, or if it began as zeros and looks like an output.
-  void drop_initial_contents(std::size_t index) {
+  /// An unchanged buffer that is not read is either unused, or an output that got the values which it had.
+  void clear_if_unread(std::size_t index) {
     const Buffer& buffer = draft_.buffers[index];
-    if (buffer.is_const) return;
-    if (buffer.before.is_file() ? result_if_filled(index, 0).has_value() : is_changed_throughout(buffer))
-      start_with_marker(index);
+    if (buffer.is_const || buffer.is_changed() || !buffer.before.is_file()) return;
+    const std::optional<Contents> result = result_if_filled(index, 0);
+    // One that a signature names may matter for other inputs.
+    if (result && (result->is_file() || !(buffer.declared_type || buffer.is_variable()))) refill(index, 0, *result);
   }
 
   void find_output_of_zeros(std::size_t index) {
-    if (!draft_.buffers[index].is_const && !draft_.buffers[index].before.is_file()) start_with_marker(index);
+    const Buffer& buffer = draft_.buffers[index];
+    if (!buffer.is_const && buffer.before == Contents()) start_with_marker(index);
   }
 
+  /// A lock or a counter that does not start as 0 may hang its kernel. So only what looks like an output gets the
+  /// marker, once it has shown with zeros that it is not an input too.
+  void drop_initial_contents(std::size_t index) {
+    const Buffer& buffer = draft_.buffers[index];
+    if (is_changed_throughout(buffer) && (!buffer.before.is_file() || result_if_filled(index, 0)))
+      start_with_marker(index);
+  }
+
+  /// Poison is better still, but only for a buffer that is written throughout.
   void start_with_marker(std::size_t index) {
-    const std::optional<Bytes> result = result_if_filled(index, kMarker);
-    if (!result) return;
+    const std::optional<Contents> result = result_if_filled(index, kMarker);
+    if (!result || *result == Contents{.byte = kMarker}) return;
+    const bool may_be_whole = *result == draft_.buffers[index].after && !draft_.buffers[index].is_variable();
+    if (!may_be_whole || !refill(index, kMarker, *result, Start::poison)) refill(index, kMarker, *result);
+  }
+
+  bool refill(std::size_t index, std::uint8_t byte, const Contents& result, Start start = Start::before) {
     Draft edited = draft_;
-    Buffer& buffer = edited.buffers[index];
-    if (std::ranges::count(*result, kMarker) == std::ssize(*result)) {
-      // It is not used at all. One that the signature names may matter for other inputs.
-      if (buffer.declared_type || buffer.is_variable()) return;
-      buffer.before = buffer.after = {};
-    } else {
-      const Contents after = Contents::stored(replayer_.store(), replayer_.store().put(*result));
-      if (after == buffer.after && !buffer.is_variable()) buffer.start = Start::poison;
-      buffer.before = {.byte = kMarker};
-      buffer.after = after;
-    }
-    keep_if_it_passes(std::move(edited));
+    edited.buffers[index].start = start;
+    edited.buffers[index].before = {.byte = byte};
+    edited.buffers[index].after = result;
+    return keep_if_it_passes(std::move(edited));
   }
 
   /// What the buffer ends with if it starts with this byte. Empty unless all that is written, in any buffer, is as
   /// recorded.
-  std::optional<Bytes> result_if_filled(std::size_t index, std::uint8_t byte) {
+  std::optional<Contents> result_if_filled(std::size_t index, std::uint8_t byte) {
     const Buffer& buffer = draft_.buffers[index];
     Draft edited = draft_;
     edited.buffers[index].before = {.byte = byte};
     edited.buffers[index].check = Buffer::Check::none;
-    std::optional<Bytes> result = spend() ? replayer_.result_of(edited, index) : std::nullopt;
+    const std::optional<Bytes> result = spend() ? replayer_.result_of(edited, index) : std::nullopt;
     if (!result) return std::nullopt;
     const Bytes before = buffer.before.read(0, buffer.size);
     const Bytes after = buffer.after.read(0, buffer.size);
@@ -166,7 +174,8 @@ class Reducer {
       const bool is_untouched = (*result)[at] == byte && before[at] == after[at];
       if ((*result)[at] != after[at] && !is_untouched) return std::nullopt;
     }
-    return result;
+    if (std::ranges::count(*result, byte) == std::ssize(*result)) return Contents{.byte = byte};
+    return Contents::stored(replayer_.store(), replayer_.store().put(*result));
   }
 
   /// Cuts off an unused end. An allocation that is not shared is likely one array, and is cut only if that saves much.

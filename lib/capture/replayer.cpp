@@ -41,7 +41,8 @@ Result Replayer::work(const worker::Turn& turn) const try {
   constexpr std::uint64_t kComparisons = 12;
   static runner::CaseRunner cases;
   const auto mode = static_cast<Mode>(turn.index);
-  spec::Spec spec = spec::read_spec(InputFile(spec_path()));
+  const InputFile file(spec_path());  // Its path is temporary, and so is kept out of messages.
+  spec::Spec spec = spec::read_spec(InputFile("the spec", Bytes(file.bytes().begin(), file.bytes().end())));
   spec.timeout = expr::Formula::literal(timeout_, Location::whole("--timeout"));
   const spec::Case only = spec::cases_of(spec).front();
   if (mode == Mode::checked) return cases.check({spec, only}, {}, turn);

@@ -84,7 +84,8 @@ class SpecWriter {
 
   [[nodiscard]] JsonText write_contents(const Contents& contents, std::size_t index) const {
     const numeric::ElementType type = declared_[index].type;
-    if (!contents.is_file()) return write_number(type, repeated(contents.byte, 1, size_of(type))).value_or(JsonText());
+    if (!contents.is_file()) return write_numbers(type, contents.read(0, size_of(type))).value();
+    if (const std::optional<JsonText> list = as_short_list(contents, index)) return *list;
     JsonObject file;
     file.add("file", spec::escape_variables(place_file_(contents.path, ".bin")));
     JsonObject pointers;
@@ -92,6 +93,14 @@ class SpecWriter {
       pointers.add(declared_[target].name, hexadecimal(draft_.buffers[target].address));
     if (!draft_.buffers[index].targets.empty()) file.add("pointers", pointers);
     return to_json(file);
+  }
+
+  [[nodiscard]] std::optional<JsonText> as_short_list(const Contents& contents, std::size_t index) const {
+    constexpr std::uint64_t kMaxListed = 4;
+    const Buffer& buffer = draft_.buffers[index];
+    const numeric::ElementType type = declared_[index].type;
+    if (buffer.size > kMaxListed * size_of(type) || !buffer.targets.empty()) return std::nullopt;
+    return write_numbers(type, contents.read(0, buffer.size));
   }
 
   void write_expectation(std::size_t index, JsonObject& json) {

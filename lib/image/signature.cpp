@@ -81,6 +81,8 @@ bool is_pointer_type(std::string_view type) {
 }
 
 void classify(const std::string& type, Parameter& parameter) {
+  // In a lambda's name, nvcc's back-references may lead the demangler to another type.
+  if (is_pointer_type(type) && parameter.size != sizeof(std::uint64_t)) return;
   parameter.declared_type = type;
   if (parameter.kind == ParameterKind::pointer && !is_pointer_type(type)) parameter.kind = ParameterKind::unknown;
   if (is_pointer_type(type)) {

@@ -80,11 +80,15 @@ void Recorder::list(std::uint64_t skipped, std::string_view sizes, const std::st
 
 void Recorder::begin(record::Record record, const Tally& tally, CUstream stream,
                      const std::function<Work()>& read_work) {
+  // Waiting for any stream would break the program's capture. The kernel's next launch takes this one's place.
+  if (stream_captures != 0) {
+    if (postponed_.insert(tally.recordings).second)
+      Recording(folder, request, std::move(record), stream).leave_out("the program was capturing a graph at the time");
+    return;
+  }
   ++*tally.recordings;
   Recording& recording = recording_.emplace(folder, request, std::move(record), stream);
   lock_while_recording_.lock();
-  // Waiting for any stream would break the program's capture.
-  if (stream_captures != 0) return recording.leave_out("the program was capturing a graph at the time");
   recording.start(read_work, textures);
 }
 

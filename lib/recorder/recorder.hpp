@@ -6,6 +6,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "recorder/graphs.hpp"
 #include "recorder/recording.hpp"
@@ -42,6 +43,7 @@ class Recorder {
   void begin(record::Record record, const Tally& tally, CUstream stream, const std::function<Work()>& read_work);
 
   Descriptor listing_;
+  std::set<const std::uint64_t*> postponed_;  // The kernels that have been reported as such, by their counts.
   std::optional<Recording> recording_;
   std::unique_lock<std::recursive_mutex> lock_while_recording_{mutex, std::defer_lock};
   bool has_launched_ = false;

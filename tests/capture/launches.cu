@@ -133,7 +133,9 @@ __global__ void sum_atomically(float* sums) {
   atomicAdd(&sums[threadIdx.x % 32], 1.0f / (1 + (blockIdx.x * blockDim.x + threadIdx.x) % 977));
 }
 
-__global__ void take_slots(int* count, int* slots) { slots[atomicAdd(count, 1)] = blockIdx.x * blockDim.x + threadIdx.x; }
+__global__ void take_slots(int* count, int* slots) {
+  slots[atomicAdd(count, 1)] = blockIdx.x * blockDim.x + threadIdx.x;
+}
 
 __global__ void read_clock(long long* time) { asm volatile("mov.u64 %0, %globaltimer;" : "=l"(*time)); }
 
@@ -270,8 +272,8 @@ void attributes() {
   launch_with({cudaLaunchAttributeClusterDimension, {}, {.clusterDim = {2, 1, 1}}}, 8, in_cluster, x, y);
   void* arguments[] = {&x, &y};
   check(cudaLaunchCooperativeKernel(cooperate, 4, 64, arguments));
-  launch_with({cudaLaunchAttributeProgrammaticStreamSerialization, {}, {.programmaticStreamSerializationAllowed = 1}}, 1,
-              depend, x, y);
+  launch_with({cudaLaunchAttributeProgrammaticStreamSerialization, {}, {.programmaticStreamSerializationAllowed = 1}},
+              1, depend, x, y);
 
   CUtensorMap map;
   const cuuint64_t shape[] = {16, 16};

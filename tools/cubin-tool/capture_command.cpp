@@ -56,8 +56,12 @@ int record_program(const CaptureCommand& command, record::Request request, const
     print_note(formatted("setting {}, so that arrays are allocated apart; --keep-allocator forbids that",
                          joined(variables, " and ", assignment)));
   }
+  const bool has_set_allocator = !variables.empty();
   variables.insert({{"CUDA_INJECTION64_PATH", recorder}, {record::kFolderVariable, folder.path()}});
-  return capture::run_program(*path, command.program, variables);
+  const int status = capture::run_program(*path, command.program, variables);
+  if (status != 0 && has_set_allocator)
+    print_note(formatted("{} ended with status {}; if it does so only here, try --keep-allocator", name, status));
+  return status;
 }
 
 /// Throws if nothing was recorded or listed.
