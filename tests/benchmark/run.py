@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import capturing
 import checks
 import compiling
 import cpu_device
@@ -41,6 +42,7 @@ BENCHMARKS = {
     "loop": on_gpu.loop,
     "data": on_gpu.data,
     "timing": on_gpu.timing,
+    "capture": capturing.run,
 }
 
 
