@@ -61,7 +61,6 @@ bool has_low_bits(ElementType type, const Buffer& buffer) {
 ElementType guess_type(const Buffer& buffer) {
   using enum ElementType;
   constexpr std::uint64_t kLeastBytesOfDoubles = 64;
-  if (!buffer.targets.empty()) return u64;
   for (const ElementType half : {bf16, f16}) {
     if (has_low_bits(f32, buffer) && looks_like_half(half, buffer)) return half;
   }
@@ -76,7 +75,8 @@ ElementType guess_type(const Buffer& buffer) {
 ElementType element_type_of(const Draft& draft, std::size_t index) {
   const Buffer& buffer = draft.buffers[index];
   if (buffer.texture != nullptr) return buffer.declared_type.value();
-  ElementType type = buffer.declared_type ? *buffer.declared_type : guess_type(buffer);
+  ElementType type = buffer.declared_type.value_or(buffer.targets.empty() ? ElementType::u32 : ElementType::u64);
+  if (!buffer.declared_type && buffer.targets.empty() && !draft.is_raw) type = guess_type(buffer);
   std::uint64_t multiples = buffer.size;  // Their bits together.
   for (const Reference& reference : draft.references) {
     const record::Step& step = draft.recorded->record.steps[reference.step];

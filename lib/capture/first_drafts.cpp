@@ -31,7 +31,12 @@ constexpr std::array<Reading, 5> kReadings{{
 class Drafter {
  public:
   Drafter(const Recorded& recorded, const Reading& reading)
-      : recorded_(recorded), record_(recorded.record), reading_(reading) {}
+      : recorded_(recorded), record_(recorded.record), reading_(reading) {
+    for (const Region& region : record_.regions) {
+      lowest_ = std::min(lowest_, region.address);
+      highest_ = std::max(highest_, region.end());
+    }
+  }
 
   Draft make() {
     for (std::size_t step = 0; step < record_.steps.size(); ++step) add_references(step);
@@ -95,6 +100,7 @@ class Drafter {
 
   /// A variable goes before the allocation that it lies in, and a graph's latest allocation before its earlier ones.
   [[nodiscard]] const Region* region_at(std::uint64_t address, std::size_t step) const {
+    if (address < lowest_ || address >= highest_) return nullptr;
     const Region* best = nullptr;
     const auto rank = [](const Region& region) { return std::pair(region.kind, region.first_step); };
     for (const Region& region : record_.regions) {
@@ -184,6 +190,8 @@ class Drafter {
   const Recorded& recorded_;
   const record::Record& record_;
   const Reading& reading_;
+  std::uint64_t lowest_ = ~std::uint64_t{0};  // Of all regions, as is the next.
+  std::uint64_t highest_ = 0;
   Draft draft_{.recorded = &recorded_, .has_fixed_addresses = reading_.has_fixed_addresses};
   std::map<const void*, std::size_t> indexes_;  // Of the buffers, by their region or texture.
 };

@@ -2,14 +2,17 @@
 
 #include <set>
 
+#include "support/deadline.hpp"
+
 namespace cubin::capture {
 namespace {
 
 using Mode = Replayer::Mode;
 using Start = Buffer::Start;
 
-/// The bytes that all of one draft's replays may move.
+/// What all of one draft's replays may move, and take.
 constexpr std::uint64_t kBudgetBytes = std::uint64_t{1} << 30;
+constexpr double kBudgetSeconds = 30;
 /// Allocators round sizes up to this.
 constexpr std::uint64_t kGranule = 512;
 /// Huge as any float, so that no tolerance hides it.
@@ -47,12 +50,13 @@ class Reducer {
     }
   }
 
-  [[nodiscard]] bool can_afford() const { return spent_bytes_ + draft_.total_bytes() <= kBudgetBytes; }
+  [[nodiscard]] bool can_afford() const {
+    return spent_bytes_ + draft_.total_bytes() <= kBudgetBytes && !deadline_.has_passed();
+  }
 
   bool spend() {
-    constexpr std::uint64_t kLeastCost = std::uint64_t{1} << 20;  // Even an empty replay takes time.
     if (!can_afford()) return false;
-    spent_bytes_ += std::max(draft_.total_bytes(), kLeastCost);
+    spent_bytes_ += draft_.total_bytes();
     return true;
   }
 
@@ -227,6 +231,7 @@ class Reducer {
   Draft draft_;
   Replayer& replayer_;
   std::uint64_t spent_bytes_ = 0;
+  Deadline deadline_{kBudgetSeconds};
 };
 
 }  // namespace

@@ -67,14 +67,12 @@ class Verifier {
   Verdict verify_results() {
     if (std::optional<Draft> draft = try_large(drafts_.front())) return {Kind::exact, readable(std::move(*draft))};
     std::optional<std::string> reason;
-    const Draft* differing = nullptr;
     for (const Draft& draft : drafts_) {
       const Result result = replayer_.replay(draft, is_large(draft) ? Mode::once : Mode::repeated);
       if (result.status == Status::pass) return exact(draft);
+      if (only_differs(result) && varies(draft)) return nondeterministic(draft);
       if (!reason) reason = first_problem(result);
-      if (differing == nullptr && only_differs(result)) differing = &draft;
     }
-    if (differing != nullptr && varies(*differing)) return nondeterministic(*differing);
     return {Kind::not_replayable, readable(drafts_.front()), *reason};
   }
 

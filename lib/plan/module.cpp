@@ -5,6 +5,7 @@
 #include "diagnostic/suggestion.hpp"
 #include "image/ptx_contents.hpp"
 #include "image/signature.hpp"
+#include "image/source_lines.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -52,9 +53,13 @@ const Image* choose_for(const device::Properties& device, std::span<const Image>
   return best;
 }
 
-std::optional<Code> ptx_in(const InputFile& file, const Image& cubin) {
+std::optional<Code> ptx_in(const InputFile& file, const Image& cubin, bool is_to_run = false) {
   Bytes text = image::ptx_inside(cubin);
   if (text.empty()) return std::nullopt;
+  if (is_to_run) {
+    const std::string located = image::with_source_lines(as_text(text), cubin);
+    text.assign(located.begin(), located.end());
+  }
   const InputFile ptx(file.path(), std::move(text));
   return Code{ptx, image::ptx_at(ptx.bytes())};
 }
@@ -64,7 +69,7 @@ std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Ima
                                       const device::Properties& device) {
   std::optional<Code> best;
   for (const Image& cubin : alternatives) {
-    std::optional<Code> ptx = ptx_in(file, cubin);
+    std::optional<Code> ptx = ptx_in(file, cubin, /*is_to_run=*/true);
     if (ptx && (!best || suits_better(ptx->image, best->image, device))) best = std::move(ptx);
   }
   return best;

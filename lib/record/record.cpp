@@ -77,8 +77,9 @@ void check_step(const Step& step) {
 }
 
 void check_region(const Region& region) {
-  constexpr std::uint64_t kLimit = std::uint64_t{1} << 57;
-  if (region.address >= kLimit || region.size >= kLimit || region.size == 0)
+  constexpr std::uint64_t kMaxAddress = std::uint64_t{1} << 57;
+  constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 44;
+  if (region.address > kMaxAddress || region.size > kMaxSize || region.size == 0)
     refuse("damaged: a region has {} bytes at {:#x}", region.size, region.address);
   if (region.kind == Region::Kind::variable) check_digest(region.image);
   if (region.kind != Region::Kind::graph || !region.before.empty()) check_digest(region.before);

@@ -56,7 +56,8 @@ def check_specs(tool):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "count"), [("plain", 3), ("arena", 1), ("pointers", 8), ("textures", 2), ("attributes", 4), ("threads", 1)]
+    ("scenario", "count"),
+    [("plain", 3), ("arena", 1), ("pointers", 8), ("textures", 2), ("attributes", 4), ("threads", 1)],
 )
 def test_launches_replay_exactly_and_the_program_is_unchanged(tool, program, scenario, count):
     outcome, verdicts = capture(tool, "--", program, scenario)

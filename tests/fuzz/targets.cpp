@@ -1,5 +1,6 @@
 #include "fuzz/targets.hpp"
 
+#include "capture/spec_text.hpp"
 #include "check/check_plan.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
@@ -11,6 +12,7 @@
 #include "image/code_object.hpp"
 #include "image/host_file.hpp"
 #include "image/signature.hpp"
+#include "image/source_lines.hpp"
 #include "launcher/image_check.hpp"
 #include "plan/planner.hpp"
 #include "ptx/parser.hpp"
@@ -41,6 +43,7 @@ void read_images(const InputFile& input) {
     report::contents_as_text({1, image}, contents);
     report::image_as_json({1, image}, &contents);
     image::unpack(image);
+    if (const Bytes ptx = image::ptx_inside(image); !ptx.empty()) image::with_source_lines(as_text(ptx), image);
   }
 }
 
@@ -137,6 +140,18 @@ void use_array(const data::Array& array) {
   for (const data::ArrayField& field : array.fields) use_array(data::field_of(array, field.name));
 }
 
+/// As `capture` does, but with no replay. To be run in tests/.
+void write_specs_of_record(const InputFile& input) {
+  static capture::RecordedModules modules;
+  const capture::Recorded recorded(record::parse_record(input.text()), record::Store("capture/records/files"), modules);
+  for (capture::Draft& draft : capture::first_drafts(recorded)) {
+    for (const bool is_raw : {true, false}) {
+      draft.is_raw = is_raw;
+      capture::spec_text(draft, "", [](const std::string& path, std::string_view /*extension*/) { return path; });
+    }
+  }
+}
+
 constexpr auto kTargets = std::to_array<Target>({
     {"cubin", only<container::is_cubin, read_nvidia_images>},
     {"fatbin", only<container::is_fatbin, read_nvidia_images>},
@@ -146,6 +161,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"merge", merge_into},
     {"spec", check_spec},
     {"expression", evaluate},
+    {"record", write_specs_of_record},
     {"npy", [](const InputFile& input) { use_array(data::read_npy(input)); }},
     {"npz", [](const InputFile& input) { use_array(data::read_npz(input, "x")); }},
     {"safetensors", [](const InputFile& input) { use_array(data::read_safetensors(input, "x")); }},
