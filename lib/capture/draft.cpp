@@ -63,7 +63,7 @@ bool is_changed_throughout(const Buffer& buffer) {
   constexpr std::uint64_t kSamples = 16;
   constexpr std::uint64_t kMaxSampleBytes = 4096;
   constexpr std::uint64_t kLeastSize = 64;
-  if (buffer.size < kLeastSize) return buffer.is_changed() && buffer.declared_type && is_float(*buffer.declared_type);
+  if (buffer.size < kLeastSize) return buffer.is_changed() && buffer.is_declared_float();
   const std::uint64_t step = buffer.size / kSamples;
   const std::uint64_t size = std::min(step, kMaxSampleBytes);
   std::uint64_t changed = 0;

@@ -31,6 +31,7 @@ struct Buffer {
 
   [[nodiscard]] bool is(record::Region::Kind kind) const { return region != nullptr && region->kind == kind; }
   [[nodiscard]] bool is_variable() const { return is(record::Region::Kind::variable); }
+  [[nodiscard]] bool is_declared_float() const { return declared_type && is_float(*declared_type); }
   [[nodiscard]] bool is_changed() const { return !(before == after); }
   [[nodiscard]] bool is_expected() const { return check != Check::none && (is_changed() || start == Start::poison); }
 };

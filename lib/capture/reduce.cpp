@@ -26,6 +26,11 @@ std::uint64_t end_of_changes(const Buffer& buffer) {
                                     std::mismatch(before.rbegin(), before.rend(), after.rbegin()).first);
 }
 
+bool has_zero_word(ByteView bytes) {
+  constexpr std::array<std::uint8_t, 4> kZeroWord{};
+  return !std::ranges::search(bytes, kZeroWord).empty();
+}
+
 class Reducer {
  public:
   Reducer(Draft draft, Replayer& replayer) : draft_(std::move(draft)), replayer_(replayer) {}
@@ -129,6 +134,8 @@ class Reducer {
   void clear_if_unread(std::size_t index) {
     const Buffer& buffer = draft_.buffers[index];
     if (buffer.is_const || buffer.is_changed() || !buffer.before.is_file()) return;
+    // Integers may be links, which zeros would close to a ring.
+    if (buffer.declared_type && !buffer.is_declared_float() && draft_.has_outputs()) return;
     const std::optional<Contents> result = result_if_filled(index, 0);
     // One that a signature names may matter for other inputs.
     if (result && (result->is_file() || !(buffer.declared_type || buffer.is_variable()))) refill(index, 0, *result);
@@ -139,12 +146,16 @@ class Reducer {
     if (!buffer.is_const && buffer.before == Contents()) start_with_marker(index);
   }
 
-  /// A lock or a counter that does not start as 0 may hang its kernel. So only what looks like an output gets the
-  /// marker, once it has shown with zeros that it is not an input too.
+  /// A lock or a counter starts as 0, and any other value may hang its kernel. So the marker is only for floats, and
+  /// for what had no zeros but is not read.
   void drop_initial_contents(std::size_t index) {
     const Buffer& buffer = draft_.buffers[index];
-    if (is_changed_throughout(buffer) && (!buffer.before.is_file() || result_if_filled(index, 0)))
-      start_with_marker(index);
+    if (!is_changed_throughout(buffer)) return;
+    if (buffer.is_declared_float()) return start_with_marker(index);
+    if (!buffer.before.is_file()) return;
+    const std::optional<Contents> result = result_if_filled(index, 0);
+    if (result && !has_zero_word(buffer.before.read(0, buffer.size))) return start_with_marker(index);
+    if (result && result->is_file()) refill(index, 0, *result);
   }
 
   /// Poison is better still, but only for a buffer that is written throughout.

@@ -100,7 +100,9 @@ class Verifier {
     bool has_output = false;
     for (Buffer& buffer : draft.buffers) {
       if (buffer.is_variable() || !is_changed_throughout(buffer)) continue;
-      buffer.start = Buffer::Start::poison;
+      if (buffer.after == Contents() || !buffer.targets.empty()) continue;
+      buffer.before = {};
+      if (buffer.is_declared_float()) buffer.start = Buffer::Start::poison;
       has_output = true;
     }
     if (!has_output || !replayer_.passes(draft)) return std::nullopt;

@@ -55,6 +55,7 @@ std::string digest_of(const Chunks& contents) {
 void Store::put(const std::string& digest, const Chunks& contents) const {
   if (digest == kZeros || path_exists(path_of(digest))) return;
   OutputFile file(path_of(digest));
+  file.reserve(contents.size);
   contents.for_each([&](ByteView chunk) { file.write(chunk); });
   file.commit();
 }

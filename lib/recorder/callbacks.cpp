@@ -41,7 +41,6 @@ void on_context_end(Recorder& recorder, const Call& /*call*/) { recorder.kernels
 
 template <bool kIsCooperative>
 void on_launch(Recorder& recorder, const Call& call) {
-  if (!call.is_entry()) return recorder.finish(*call.result);
   using record::Extent;
   const auto [handle, grid, block, shared, stream, arguments] =
       call.arguments<CUfunction, Extent, Extent, unsigned, CUstream, void**>();
@@ -56,7 +55,6 @@ void on_launch(Recorder& recorder, const Call& call) {
 }
 
 void on_extended_launch(Recorder& recorder, const Call& call) {
-  if (!call.is_entry()) return recorder.finish(*call.result);
   const auto [config, handle, arguments, extra] = call.arguments<const CUlaunchConfig*, CUfunction, void**, void**>();
   if (config == nullptr) return;
   recorder.start({handle,
@@ -95,7 +93,6 @@ void on_graph_destroy(Recorder& recorder, const Call& call) {
 }
 
 void on_graph_launch(Recorder& recorder, const Call& call) {
-  if (!call.is_entry()) return recorder.finish(*call.result);
   const auto [handle, stream] = call.arguments<CUgraphExec, CUstream>();
   recorder.start(handle, stream_of(call, stream));
 }
@@ -137,8 +134,17 @@ void on_texture_destroy(Recorder& recorder, const Call& call) {
 
 using Handler = void (*)(Recorder&, const Call&);
 
-/// Each serves the function's _ptsz form too.
-constexpr auto kHandlers = std::to_array<std::pair<std::string_view, Handler>>({
+struct Hook {
+  std::string_view function;  ///< It stands for its _ptsz form too.
+  Handler handler = nullptr;
+  bool is_launch = false;  ///< The handler is then only for the entry.
+};
+
+constexpr auto kHooks = std::to_array<Hook>({
+    {"cuLaunchKernel", on_launch<false>, /*is_launch=*/true},
+    {"cuLaunchCooperativeKernel", on_launch<true>, /*is_launch=*/true},
+    {"cuLaunchKernelEx", on_extended_launch, /*is_launch=*/true},
+    {"cuGraphLaunch", on_graph_launch, /*is_launch=*/true},
     {"cuModuleLoad", on_load<CUmodule, const char*>},
     {"cuModuleLoadData", on_load<CUmodule, const void*>},
     {"cuModuleLoadDataEx", on_load<CUmodule, const void*>},
@@ -150,9 +156,6 @@ constexpr auto kHandlers = std::to_array<std::pair<std::string_view, Handler>>({
     {"cuCtxDestroy_v2", on_context_end},
     {"cuDevicePrimaryCtxRelease_v2", on_context_end},
     {"cuDevicePrimaryCtxReset_v2", on_context_end},
-    {"cuLaunchKernel", on_launch<false>},
-    {"cuLaunchCooperativeKernel", on_launch<true>},
-    {"cuLaunchKernelEx", on_extended_launch},
     {"cuStreamBeginCapture", on_capture_begin},
     {"cuStreamBeginCapture_v2", on_capture_begin},
     {"cuStreamBeginCaptureToGraph", on_capture_begin},
@@ -162,7 +165,6 @@ constexpr auto kHandlers = std::to_array<std::pair<std::string_view, Handler>>({
     {"cuGraphInstantiateWithFlags", on_instantiate},
     {"cuGraphInstantiateWithParams", on_instantiate},
     {"cuGraphExecDestroy", on_graph_destroy},
-    {"cuGraphLaunch", on_graph_launch},
     {"cuGraphExecUpdate", on_graph_update},
     {"cuGraphExecUpdate_v2", on_graph_update},
     {"cuGraphExecKernelNodeSetParams_v2", on_node_change<CUDA_KERNEL_NODE_PARAMS>},
@@ -178,7 +180,7 @@ constexpr auto kHandlers = std::to_array<std::pair<std::string_view, Handler>>({
 
 /// It is never destroyed, since programs call the driver from their exit handlers.
 Recorder* the_recorder = nullptr;
-std::array<Handler, kFunctionIds> handlers_by_id{};
+std::array<const Hook*, kFunctionIds> hooks_by_id{};
 
 /// The program must go on as if nothing had happened, so the tool is told instead.
 void report(const record::Folder& folder, const char* message) noexcept try {
@@ -188,31 +190,37 @@ void report(const record::Folder& folder, const char* message) noexcept try {
 }
 
 void dispatch(void* /*user_data*/, std::uint32_t /*domain*/, std::uint32_t id, const Call* call) noexcept {
-  thread_local bool is_busy = false;  // The recorder's own calls come here too.
-  if (std::exchange(is_busy, true)) return;
+  thread_local struct {
+    bool is_busy = false;  // The recorder's own calls come here too.
+    bool is_recording = false;
+  } thread;
+  const Hook& hook = *hooks_by_id[id];
+  const bool ends_launch = hook.is_launch && !call->is_entry();
+  if ((ends_launch && !thread.is_recording) || std::exchange(thread.is_busy, true)) return;
   const int programs_errno = errno;
+  Recorder& recorder = *the_recorder;
+  const std::scoped_lock lock(recorder.mutex);
   try {
-    const std::scoped_lock lock(the_recorder->mutex);
-    handlers_by_id[id](*the_recorder, *call);
+    ends_launch ? recorder.finish(*call->result) : hook.handler(recorder, *call);
   } catch (const std::exception& error) {
-    report(the_recorder->folder, formatted("{}: {}", call->function_name, error.what()).c_str());
+    report(recorder.folder, formatted("{}: {}", call->function_name, error.what()).c_str());
   }
   errno = programs_errno;
-  is_busy = false;
+  thread = {false, recorder.is_recording()};
 }
 
-bool register_handler(std::uint32_t id, std::string_view function) {
+bool register_hook(std::uint32_t id, std::string_view function) {
   constexpr std::string_view kSuffix = "_ptsz";
   if (function.ends_with(kSuffix)) function.remove_suffix(kSuffix.size());
-  const auto* const found = std::ranges::find(kHandlers, function, &std::pair<std::string_view, Handler>::first);
-  if (found != kHandlers.end()) handlers_by_id[id] = found->second;
-  return found != kHandlers.end();
+  const auto* const found = std::ranges::find(kHooks, function, &Hook::function);
+  if (found != kHooks.end()) hooks_by_id[id] = found;
+  return found != kHooks.end();
 }
 
 void initialize(const record::Folder& folder) try {
   driver();
   the_recorder = new Recorder(folder);
-  subscribe(the_recorder->request.cupti_candidates, dispatch, register_handler);
+  subscribe(the_recorder->request.cupti_candidates, dispatch, register_hook);
   folder.note(Event::loaded);
 } catch (const std::exception& error) {
   report(folder, error.what());

@@ -34,6 +34,7 @@
   X(cuKernelGetName)                       \
   X(cuLibraryGetKernel)                    \
   X(cuMemGetAddressRange)                  \
+  X(cuMemHostRegister)                     \
   X(cuMemcpy3DAsync)                       \
   X(cuMemcpyAsync)                         \
   X(cuModuleGetGlobal)                     \

@@ -43,7 +43,6 @@ void Recorder::start(CUgraphExec handle, CUstream stream) {
 }
 
 void Recorder::finish(CUresult result) {
-  if (!recording_) return;
   const std::unique_lock lock = std::exchange(lock_while_recording_, {mutex, std::defer_lock});
   Recording recording = *std::exchange(recording_, std::nullopt);
   recording.finish(result);

@@ -23,6 +23,9 @@ class Recorder {
   void start(CUgraphExec handle, CUstream stream);
   void finish(CUresult result);
 
+  /// Whether a launch awaits `finish`.
+  [[nodiscard]] bool is_recording() const { return recording_.has_value(); }
+
   /// Null if it is not known, or if it is not going to be recorded any more.
   Graph* graph_to_follow(CUgraphExec handle);
 

@@ -21,6 +21,16 @@ std::uint64_t word_at(ByteView bytes, std::size_t offset) {
   return word;
 }
 
+/// Room for a chunk. It is pinned once a copy is large enough to repay that. It is never released, since that would
+/// wait for every kernel, even one that hangs.
+std::uint8_t* staging(std::uint64_t size) {
+  constexpr std::uint64_t kBytes = record::Chunks::kBytes;
+  static auto* const memory = new (std::align_val_t{1 << 16}) std::uint8_t[kBytes];
+  if (size == kBytes && !allocation_at(reinterpret_cast<std::uintptr_t>(memory)))
+    driver().cuMemHostRegister(memory, kBytes, CU_MEMHOSTREGISTER_PORTABLE);
+  return memory;
+}
+
 }  // namespace
 
 void Snapshot::save_before(const Work& work, unsigned sm) {
@@ -167,14 +177,13 @@ std::vector<std::uint64_t> Snapshot::possible_pointers(ByteView chunk) const {
   return all;
 }
 
-// The copies go to pageable memory, since freeing pinned memory would wait for every kernel, even one that hangs.
 record::Chunks Snapshot::contents_of(const Region& region) {
   return {region.size, [this, start = region.address](std::uint64_t offset, std::uint64_t size) {
-            chunk_.resize(std::max(chunk_.size(), size));
-            check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(chunk_.data()), start + offset, size, stream_),
+            std::uint8_t* const chunk = staging(size);
+            check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(chunk), start + offset, size, stream_),
                   "cannot copy its memory");
             check(driver().cuStreamSynchronize(stream_), "cannot copy its memory");
-            return ByteView(chunk_).first(size);
+            return ByteView(chunk, size);
           }};
 }
 

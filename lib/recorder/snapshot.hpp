@@ -47,7 +47,6 @@ class Snapshot {
   MemoryMap memory_map_;
   std::vector<record::Region> regions_;
   std::map<std::uint64_t, std::size_t> by_address_;  // The regions but those that lie within another.
-  Bytes chunk_;
 };
 
 }  // namespace cubin::recorder

@@ -96,6 +96,11 @@ void OutputFile::write(ByteView bytes) {
   in_context(name(), [&] { file_.write(bytes); });
 }
 
+void OutputFile::reserve(std::uint64_t size) {
+  if (is_replacing())
+    ::fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), static_cast<off_t>(size));
+}
+
 void OutputFile::copy(const InputFile& input) {
   constexpr std::size_t kPieceBytes = std::size_t{4} << 20;
   ByteView rest = input.bytes();
@@ -103,8 +108,7 @@ void OutputFile::copy(const InputFile& input) {
     // The kernel copies without mapping, or shares the blocks. If that fails, plain writes continue and report any
     // error.
     flush();
-    // Only a hint: blocks that are allocated at once are quicker to fill.
-    if (is_replacing()) ::fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_), std::ssize(rest));
+    reserve(rest.size());
     off64_t offset = 0;
     ssize_t count = 0;
     while (!rest.empty() &&

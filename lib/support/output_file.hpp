@@ -24,6 +24,9 @@ class OutputFile {
   void write(ByteView bytes);
   void write(std::string_view text) { write(as_bytes(text)); }
 
+  /// A hint that so many bytes will follow: blocks that are allocated at once are quicker to fill.
+  void reserve(std::uint64_t size);
+
   /// Appends a whole file, in little memory whatever its size.
   void copy(const InputFile& input);
 

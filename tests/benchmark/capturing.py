@@ -1,26 +1,41 @@
 """What `capture` costs a program: beside the program alone, and beside writing as much data."""
 
+import importlib.util
 import os
 import shutil
 import statistics
 import subprocess
+import sys
 
 from measure import ROOT, need
+
+ADD_IN_PYTORCH = """
+import statistics, timeit, torch
+x = torch.ones(256, device="cuda")
+print(statistics.median(timeit.repeat(lambda: x + x, torch.cuda.synchronize, number=200, repeat=500)) / 200)
+"""
 
 
 def run(bench):
     bench.need_gpu()
     bench.run([need("nvcc"), "-arch=native", ROOT / "tests" / "benchmark" / "captured.cu", "-o", "captured"])
-    capture = [bench.tool, "capture", "-o", "out", "--keep-allocator", "--kernel", "add_one", "--"]
+    capture_all = [bench.tool, "capture", "-o", "out", "--keep-allocator", "--"]
+    capture = [*capture_all[:-1], "--kernel", "add_one", "--"]
 
-    def seconds_of_a_launch(before):
-        bench.run([*before, "./captured", "launches"], output="seconds", stderr=subprocess.DEVNULL)
+    def seconds_of_a_launch(command):
+        bench.run(command, output="seconds", stderr=subprocess.DEVNULL)
         return float((bench.scratch / "seconds").read_text())
 
-    times = [[seconds_of_a_launch(before) for before in (capture, [])] for _ in range(7)]
-    ours, alone = map(statistics.median, zip(*times, strict=True))
-    detail = f"{1e6 * ours:.2f} against {1e6 * alone:.2f} us"
-    bench.hold("A launch that is not chosen", ours / alone, "x as long", detail, at_most=1.05)
+    def compare(label, times):
+        ours, alone = map(statistics.median, zip(*times, strict=True))
+        bench.hold(label, ours / alone, "x as long", f"{1e6 * ours:.2f} against {1e6 * alone:.2f} us", at_most=1.05)
+
+    times = [[seconds_of_a_launch([*before, "./captured", "launches"]) for before in (capture, [])] for _ in range(7)]
+    compare("A launch that is not chosen", times)
+    if importlib.util.find_spec("torch"):
+        adding = [sys.executable, "-c", ADD_IN_PYTORCH]
+        times = [[seconds_of_a_launch([*before, *adding]) for before in (capture_all, [])] for _ in range(3)]
+        compare("  from PyTorch", times)
 
     chunk = os.urandom(2**24)
 

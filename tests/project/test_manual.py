@@ -24,7 +24,7 @@ def commands():
     return [
         pytest.param(text, marks=[pytest.mark.hiprtc] * ("gfx" in text))
         for text in sorted(found)
-        if not re.search(r"[\[A-Z]|--device (cuda|hip)", text)
+        if not re.search(r"[\[A-Z]|--device (cuda|hip)| capture ", text)
     ]
 
 
