@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(cubin VERSION 0.1.0 LANGUAGES C CXX) # LLVM's package configuration needs C.
+project(cubin VERSION 0.2.0 LANGUAGES C CXX) # LLVM's package configuration needs C.
 
 option(CUBIN_WERROR "Treat compiler warnings as errors" OFF)
 option(CUBIN_UNITY_BUILD "Compile each module as one file, which makes a full build much quicker" ON)
+option(CUBIN_BUILD_TOOL "Build the tool, which needs LLVM, and not only the libraries" ON)
+option(CUBIN_PORTABLE "Give the shared libraries their own C++ library, for systems that have an older one" OFF)
 option(CUBIN_BUILD_TESTS "Build the tests" OFF)
 option(CUBIN_INSTALL "Install the tool, the libraries and the package" ${PROJECT_IS_TOP_LEVEL})
 
@@ -15,16 +17,26 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(lib/cmake/Dependencies.cmake)
+if(CUBIN_BUILD_TOOL)
+  include(lib/cmake/ToolDependencies.cmake)
+endif()
 include(lib/cmake/Modules.cmake)
 include(lib/cmake/CubinFunctions.cmake)
 
+# Within another project, only what that uses is compiled.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT CUBIN_INSTALL AND NOT CUBIN_BUILD_TESTS)
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+endif()
+
 # Object files go under modules/, so that build/lib holds only what ships.
 add_subdirectory(lib modules)
-add_subdirectory(tools/cubin-tool)
-
-get_property(public_libraries GLOBAL PROPERTY CUBIN_PUBLIC_LIBRARIES)
+get_property(shipped GLOBAL PROPERTY CUBIN_PUBLIC_LIBRARIES)
+if(CUBIN_BUILD_TOOL)
+  add_subdirectory(tools/cubin-tool)
+  list(APPEND shipped cubin-tool)
+endif()
 add_custom_target(cubin_shipped)
-add_dependencies(cubin_shipped cubin-tool ${public_libraries})
+add_dependencies(cubin_shipped ${shipped})
 
 if(CUBIN_INSTALL)
   include(lib/cmake/Install.cmake)

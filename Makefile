@@ -19,7 +19,7 @@ COMPILE = cmake --build "$(BUILD)" --parallel "$$(nproc)"
 SANITIZE = CUDAToolkit_ROOT="$(CUDA_ROOT)" tools/sanitize.sh "$(BUILD)"
 WITH_TOOLS = PATH="$(CUDA_ROOT)/bin:$$PATH:$(abspath $(BUILD))/peers/cuda/bin"
 
-.PHONY: all install package setup demo test sanitize fuzz bench lint format clean setup-test test-programs
+.PHONY: all install package wheel setup demo test sanitize fuzz bench lint format clean setup-test test-programs
 .NOTPARALLEL:
 
 all:
@@ -29,9 +29,11 @@ all:
 install: all
 	@cmake --install "$(BUILD)" --prefix "$(PREFIX)" --strip
 
-package: all
+# One portable build gives the wheel, the tarball and the .deb.
+package wheel:
 	@tools/setup/install-packages.sh package
-	@cd "$(BUILD)" && cpack
+	@tools/setup/install-cuda.sh "$(BUILD)"
+	@CUDAToolkit_ROOT="$$(tools/setup/find-cuda.sh "$(BUILD)")" PYTHON="$(PYTHON)" tools/package/build-portable.sh "$(BUILD)"
 
 setup:
 	@tools/setup/install-packages.sh build

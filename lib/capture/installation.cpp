@@ -30,7 +30,7 @@ std::vector<std::string> find_cupti(const std::string& program) {
     if (!toolkit.empty()) roots.insert(roots.end(), {toolkit + "/extras/CUPTI", toolkit});
   }
   std::vector<std::string> candidates =
-      LibrarySearch{"CUBIN_CUPTI", {"libcupti.so.13", "libcupti.so.12"}, roots, ""}.candidates();
+      LibrarySearch{"CUBIN_CUPTI", {"libcupti.so.13", "libcupti.so.12"}, roots, {}}.candidates();
   const SharedLibrary one_that_loads(candidates,
                                      "capture needs CUPTI: install it with the CUDA Toolkit or with `pip install "
                                      "nvidia-cuda-cupti`, or set CUBIN_CUPTI to its library");

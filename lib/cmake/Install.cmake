@@ -4,8 +4,7 @@ include(GNUInstallDirs)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/cubin)
 
-install(TARGETS cubin-tool ${public_libraries} EXPORT cubin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS cubin_recorder_library DESTINATION ${CMAKE_INSTALL_LIBDIR}/cubin-tool)
+install(TARGETS ${shipped} EXPORT cubin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY lib/compiler/include/ lib/launcher/include/ lib/support/include/ TYPE INCLUDE)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/cubin-tool)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool)
@@ -15,6 +14,15 @@ foreach(folder docs samples schemas lib/compiler/include lib/launcher/include)
 endforeach()
 install(FILES tools/cubin-tool/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME cubin-tool)
+
+if(CUBIN_BUILD_TOOL)
+  install(TARGETS cubin_recorder_library DESTINATION ${CMAKE_INSTALL_LIBDIR}/cubin-tool)
+  install(CODE "set(tool [[$<TARGET_FILE:cubin-tool>]])
+    set(output [[${cubin_BINARY_DIR}/cubin-tool.1]])
+    include([[${CMAKE_CURRENT_LIST_DIR}/WriteManPage.cmake]])")
+  install(FILES ${cubin_BINARY_DIR}/cubin-tool.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/Notices.cmake)
 
 install(EXPORT cubin NAMESPACE cubin:: FILE cubin-targets.cmake DESTINATION ${package_directory})
 # Later releases keep every earlier one's interface.

@@ -98,6 +98,7 @@ function(cubin_add_public_library name)
 
   set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   target_link_options(cubin_${name}_shared PRIVATE LINKER:--gc-sections LINKER:--version-script=${exports})
+  target_link_options(cubin_${name}_shared PRIVATE $<$<BOOL:${CUBIN_PORTABLE}>:-static-libstdc++>)
   set_target_properties(cubin_${name}_shared PROPERTIES
     BUILD_RPATH_USE_ORIGIN ON EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN LINK_DEPENDS ${exports} SOVERSION 1)
   set_target_properties(cubin_${name}_static PROPERTIES EXPORT_NAME ${name}_static)

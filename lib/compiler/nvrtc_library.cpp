@@ -9,6 +9,7 @@
 #include "support/environment.hpp"
 #include "support/format.hpp"
 #include "support/input_file.hpp"
+#include "support/nvidia_wheels.hpp"
 #include "support/shared_library.hpp"
 
 namespace cubin::compiler {
@@ -19,11 +20,13 @@ namespace fs = std::filesystem;
 constexpr int kFirstDriverForCuda13 = 580;
 
 std::vector<std::string> candidates() {
+  std::vector<std::string> last_roots = nvidia_wheel_roots("cuda_nvrtc");
+  last_roots.insert(last_roots.begin(), "/usr/local/cuda");
   const LibrarySearch search{
       "CUBIN_NVRTC",
       {"libnvrtc.so.13", "libnvrtc.so.12"},
       {environment("CUDA_HOME").value_or(""), environment("CUDA_PATH").value_or(""), CUBIN_TOOLKIT_LIBRARY_DIR},
-      "/usr/local/cuda"};
+      last_roots};
   std::vector<std::string> paths = search.candidates();
   if (int driver = 0; std::ifstream("/sys/module/nvidia/version") >> driver && driver < kFirstDriverForCuda13)
     std::stable_partition(paths.begin(), paths.end(), [](const std::string& path) { return path.ends_with(".12"); });
@@ -43,8 +46,11 @@ std::vector<std::string> find_headers(const fs::path& library_directory) {
   for (const char* relative : {"../include", "../../cuda_runtime/include", "../../include"}) {
     const fs::path directory = (library_directory / relative).lexically_normal();
     if (!path_exists(directory / "cuda_fp16.h")) continue;
-    if (path_exists(directory / "cccl")) return {directory, directory / "cccl"};
-    return {directory};
+    std::vector<std::string> directories{directory};
+    for (const char* part : {"cccl", "../../cuda_cccl/include", "../../cuda_nvcc/include"}) {
+      if (const fs::path path = (directory / part).lexically_normal(); path_exists(path)) directories.push_back(path);
+    }
+    return directories;
   }
   return {};
 }
@@ -56,7 +62,7 @@ Installation installation_at(const std::string& path) {
 Nvrtc load() {
   const SharedLibrary library(candidates(),
                               "compiling CUDA source needs NVRTC, which could not be loaded; install the CUDA Toolkit, "
-                              "or set CUDA_HOME to it");
+                              "or set CUDA_HOME to it, or run `pip install 'cubin-tool[cu13]'`");
   Nvrtc api;
 #define CUBIN_REQUIRE(function) api.function = library.require<decltype(api.function)>(#function);
   CUBIN_NVRTC_FUNCTIONS(CUBIN_REQUIRE)

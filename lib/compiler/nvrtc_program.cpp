@@ -9,6 +9,7 @@
 #include "compiler/nvrtc_library.hpp"
 #include "compiler/rejection.hpp"
 #include "compiler/standard_headers.hpp"
+#include "compiler/toolkit_headers.hpp"
 #include "support/bytes.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -162,11 +163,7 @@ Output compile_with_nvrtc(const Request& request) {
   const Program program = compile_with_implicit_names(request);
   if (program.result() == NVRTC_ERROR_COMPILATION || program.result() == NVRTC_ERROR_INVALID_OPTION) {
     const std::string log = program.log();
-    if (nvrtc().installation.include_directories.empty() &&
-        log.find("could not open source file") != std::string::npos) {
-      unsupported("the CUDA headers are not installed beside {}; set CUDA_HOME to a full toolkit:\n{}",
-                  nvrtc().installation.path, trimmed(log));
-    }
+    check_toolkit_headers(log, nvrtc().installation);
     // That is NVRTC's name for the list of name expressions.
     throw Rejection(request.name, log, /*is_about_name=*/log.starts_with("__nv_name_map("));
   }

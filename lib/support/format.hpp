@@ -16,7 +16,11 @@ std::string format_erased(fmt::string_view pattern, fmt::format_args values);
 /// headers and a shared library, and the tool must not need the latter.
 template <typename... Values>
 std::string formatted(fmt::format_string<const Values&...> pattern, const Values&... values) {
+#if FMT_VERSION >= 100000
+  return detail::format_erased(pattern.get(), fmt::make_format_args(values...));
+#else
   return detail::format_erased(pattern, fmt::make_format_args(values...));
+#endif
 }
 
 /// "1 argument", "3 arguments".

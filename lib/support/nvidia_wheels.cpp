@@ -1,5 +1,7 @@
 #include "support/nvidia_wheels.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -22,17 +24,25 @@ std::vector<std::string> nvidia_wheel_roots(std::string_view component, const st
   prefixes.emplace_back("/usr/local");
   std::erase(prefixes, "");
 
-  std::vector<std::string> roots;
+  std::vector<fs::path> sites;
   for (const fs::path& prefix : prefixes) {
     for (const fs::directory_entry& python : fs::directory_iterator(prefix / "lib", missing)) {
-      if (!python.path().filename().string().starts_with("python3")) continue;
-      for (const char* packages : {"site-packages", "dist-packages"}) {
-        // CUDA 13's wheels share one folder, and CUDA 12's have one each.
-        for (const std::string_view folder : {std::string_view("cu13"), component}) {
-          const std::string root = python.path() / packages / "nvidia" / folder;
-          if (path_exists(root) && std::ranges::count(roots, root) == 0) roots.push_back(root);
-        }
-      }
+      if (python.path().filename().string().starts_with("python3"))
+        sites.insert(sites.end(), {python.path() / "site-packages", python.path() / "dist-packages"});
+    }
+  }
+  // This code may be in a package's extension, or in a program under `pip install --target`.
+  Dl_info own{};
+  ::dladdr(reinterpret_cast<void*>(&nvidia_wheel_roots), &own);
+  if (const fs::path file = own.dli_fname != nullptr ? own.dli_fname : ""; file.is_absolute())
+    sites.insert(sites.begin(), file.parent_path().parent_path());
+
+  std::vector<std::string> roots;
+  for (const fs::path& site : sites) {
+    // CUDA 13's wheels share one folder, and CUDA 12's have one each.
+    for (const std::string_view folder : {std::string_view("cu13"), component}) {
+      const std::string root = site / "nvidia" / folder;
+      if (path_exists(root) && std::ranges::count(roots, root) == 0) roots.push_back(root);
     }
   }
   return roots;

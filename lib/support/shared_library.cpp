@@ -25,13 +25,13 @@ std::vector<std::string> LibrarySearch::candidates() const {
   std::for_each(first_roots.begin(), first_roots.end(), add_root);
   paths.insert(paths.end(), names.begin(), names.end());
   add_root(environment("CONDA_PREFIX").value_or(""));
-  add_root(last_root);
+  std::for_each(last_roots.begin(), last_roots.end(), add_root);
   return paths;
 }
 
 std::vector<std::string> rocm_candidates(const char* variable, const std::vector<std::string>& names) {
   return LibrarySearch{
-      variable, names, {environment("ROCM_PATH").value_or(""), environment("HIP_PATH").value_or("")}, "/opt/rocm"}
+      variable, names, {environment("ROCM_PATH").value_or(""), environment("HIP_PATH").value_or("")}, {"/opt/rocm"}}
       .candidates();
 }
 

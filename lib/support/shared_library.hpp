@@ -15,7 +15,7 @@ struct LibrarySearch {
   const char* variable;  ///< If this environment variable is set, its value is the only candidate.
   std::vector<std::string> names;
   std::vector<std::string> first_roots;  ///< Tried before the loader's own search path.
-  std::string last_root;                 ///< Tried after that path, and after the active conda environment.
+  std::vector<std::string> last_roots;   ///< Tried after that path, and after the active conda environment.
 
   [[nodiscard]] std::vector<std::string> candidates() const;
 };

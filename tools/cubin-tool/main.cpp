@@ -310,8 +310,8 @@ Usage: cubin-tool COMMAND [OPTIONS]
 Commands:
 {}
 Options:
-  -h,--help  Print this, or after a command its own help
-  --version  Print the version
+  -h,--help     Print this, or after a command its own help, as `cubin-tool help COMMAND` does
+  -V,--version  Print the version
 
 Example:
   cubin-tool run add_one.json
@@ -333,9 +333,10 @@ ExitCode run_command_line(Arguments arguments) {
   if (const std::optional<std::string> name = drop_in_named(program)) arguments.insert(arguments.begin() + 1, *name);
   if (arguments.size() < 2) refuse("no command was given\n\n{}", overview());
 
+  if (arguments[1] == "help" && arguments.size() > 2) arguments = {program, arguments[2], "--help"};
   const std::string& word = arguments[1];
-  if (word == "-h" || word == "--help") return print_help(overview());
-  if (word == "--version") return print_help("cubin-tool " CUBIN_VERSION "\n");
+  if (word == "-h" || word == "--help" || word == "help") return print_help(overview());
+  if (word == "-V" || word == "--version") return print_help("cubin-tool " CUBIN_VERSION "\n");
   std::vector<std::string> names;
   for (const CommandEntry& entry : kCommands) {
     if (word == entry.name) return entry.run(entry, program, {arguments.begin() + 2, arguments.end()});

@@ -9,7 +9,7 @@ packages_of() {
     test) echo clang clang-19 clang-tools-19 doctest-dev libamdhip64-dev libdlpack-dev librandom123-dev lld lld-19 pkgconf \
             python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist python3-venv qemu-user rocm-device-libs ;;
     bench) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
-    package) echo dpkg-dev file ;;
+    package) echo cmake dpkg-dev file gcc libminizip-dev ninja-build python3-venv ;;
     sanitize) echo clang-19 libclang-rt-19-dev lld-19 llvm-19-dev ;;
     lint) echo clang-format clang-tidy python3-venv ;;
     *) echo "unknown group of packages: $1" >&2; exit 2 ;;

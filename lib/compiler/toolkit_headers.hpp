@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "compiler/installation.hpp"
+
+namespace cubin::compiler {
+
+/// Throws `unsupported` if NVRTC's log misses a header from a part of the toolkit that is not installed. The source may
+/// be right.
+void check_toolkit_headers(std::string_view log, const Installation& nvrtc);
+
+}  // namespace cubin::compiler
