@@ -30,6 +30,7 @@ add_subdirectory(timing)
 add_subdirectory(worker)
 add_subdirectory(runner)
 add_subdirectory(report)
+add_subdirectory(audit)
 
 # What applications link.
 cubin_add_public_library(launcher MODULES launcher container names numeric ptx support

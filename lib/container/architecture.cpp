@@ -58,6 +58,7 @@ std::optional<Architecture> Architecture::parse_amd(std::string_view text) {
 
 std::string Architecture::text() const {
   if (is_amd()) return gfx;
+  if (sm == 0) return "any";  // A file of Tile IR names none.
   if (suffix == Suffix::none) return formatted("sm_{}", sm);
   return formatted("sm_{}{}", sm, suffix == Suffix::specific ? 'a' : 'f');
 }

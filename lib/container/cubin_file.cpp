@@ -44,6 +44,11 @@ Architecture architecture_of(const ElfFile& cubin) {
           is_specific ? Architecture::Suffix::specific : Architecture::Suffix::none};
 }
 
+bool marks_spills(const ElfFile& cubin) {
+  // In ABI 7, e_version is the toolkit's.
+  return cubin.header().e_ident[EI_ABIVERSION] >= kFirstWideFlagsAbi || cubin.header().e_version >= 126;
+}
+
 Image cubin_at(ByteView bytes) {
   const ElfFile cubin = open_cubin(bytes);
   return Image::bare(Kind::cubin, architecture_of(cubin), bytes.first(cubin.length()));

@@ -13,6 +13,9 @@ ElfFile open_cubin(ByteView bytes);
 
 Architecture architecture_of(const ElfFile& cubin);
 
+/// Whether the assembler that made it marks spills, as those of CUDA 12.6 and later do.
+bool marks_spills(const ElfFile& cubin);
+
 /// The cubin that `bytes` start with, without what follows it.
 Image cubin_at(ByteView bytes);
 
@@ -21,6 +24,7 @@ enum class InfoAttribute : std::uint8_t {
   kLaunchBounds = 0x05,
   kArchitectureSpecific = 0x09,  // In .nv.compat.
   kRequiredBlock = 0x10,
+  kFrameSize = 0x11,
   kStackWithCallees = 0x12,
   kParameter = 0x17,
   kRegisters = 0x2f,
@@ -28,6 +32,7 @@ enum class InfoAttribute : std::uint8_t {
   kExplicitCluster = 0x3e,
   kMaxClusterRank = 0x3f,
   kLargeParameter = 0x45,  // Replaces kParameter once the parameters total more than 4352 bytes.
+  kAnnotations = 0x55,
   kBlocksAreClusters = 0x5b,
 };
 

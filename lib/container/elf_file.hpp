@@ -11,6 +11,13 @@ namespace cubin::container {
 struct ElfSection {
   Elf64_Shdr header;
   std::string_view name;
+
+  /// Such as .debug_line, and NVIDIA's .nv_debug_ptx_txt and .nv.merc.debug_frame.
+  [[nodiscard]] bool is_debug_information() const {
+    constexpr std::string_view kMercury = ".nv.merc";
+    const std::string_view plain = name.substr(name.starts_with(kMercury) ? kMercury.size() : 0);
+    return plain.starts_with(".debug_") || plain.starts_with(".nv_debug");
+  }
 };
 
 struct ElfSymbol {

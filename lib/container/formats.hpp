@@ -1,4 +1,4 @@
-// Recognises archives and clang's offload bundles. lib/image reads them; the launcher only refuses them by name.
+// Recognises archives, clang's offload bundles and Tile IR. lib/image reads them; the launcher only tells them apart.
 #pragma once
 
 #include "support/bytes.hpp"
@@ -9,6 +9,7 @@ inline constexpr std::string_view kArchiveMagic = "!<arch>\n";
 inline constexpr std::string_view kThinArchiveMagic = "!<thin>\n";
 inline constexpr std::string_view kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
 inline constexpr std::string_view kCompressedBundleMagic = "CCOB";
+inline constexpr std::string_view kTileIrMagic = "\177TileIR";
 
 inline bool is_archive(ByteView bytes) {
   return as_text(bytes).starts_with(kArchiveMagic) || as_text(bytes).starts_with(kThinArchiveMagic);

@@ -7,11 +7,37 @@
 #include "support/format.hpp"
 
 namespace cubin::container {
+namespace {
 
-std::string_view name_of(Kind kind) {
-  constexpr std::array kNames{"cubin", "ptx", "lto", "amdgpu"};
-  return kNames.at(static_cast<std::size_t>(kind));
+struct KindNames {
+  std::string_view in_reports;
+  std::string_view in_messages;
+  std::string_view extension;
+};
+
+constexpr auto kKindNames = std::to_array<KindNames>({
+    {"cubin", "cubin", "cubin"},
+    {"ptx", "PTX", "ptx"},
+    {"lto", "LTO IR", "ltoir"},
+    {"amdgpu", "code object", "hsaco"},
+    {"tile", "Tile IR", "tilebc"},
+    {"optix", "OptiX IR", "optixir"},
+    {"unknown", "entry of unknown kind", "bin"},
+});
+
+const KindNames& names_of(Kind kind) { return kKindNames.at(static_cast<std::size_t>(kind)); }
+
+}  // namespace
+
+std::string_view name_of(Kind kind) { return names_of(kind).in_reports; }
+
+Kind kind_named(std::string_view name) {
+  const auto* const found = std::find_if(kKindNames.begin(), kKindNames.end(),
+                                         [&](const KindNames& names) { return names.in_reports == name; });
+  return found != kKindNames.end() ? static_cast<Kind>(found - kKindNames.begin()) : Kind::unknown;
 }
+
+std::string_view extension_of(Kind kind) { return names_of(kind).extension; }
 
 std::string_view name_of(Compression compression) {
   constexpr std::array kNames{"none", "lz4", "zstd", "obfuscated", "zlib"};
@@ -40,8 +66,10 @@ const Image* choose_image(std::span<const Image> images, const Architecture& gpu
 }
 
 std::string describe(const Image& image) {
-  constexpr std::array kKindNames{"cubin", "PTX", "LTO IR", "code object"};
-  return formatted("{} {}", image.architecture.text(), kKindNames.at(static_cast<std::size_t>(image.kind)));
+  std::string text(names_of(image.kind).in_messages);
+  if (image.kind == Kind::unknown && !image.entry_header.empty())
+    text += formatted(" {:#x}", read_at<std::uint16_t>(image.entry_header, 0, "an entry's kind"));
+  return image.architecture == Architecture() ? text : formatted("{} {}", image.architecture.text(), text);
 }
 
 std::string describe_all(std::span<const Image> images) {

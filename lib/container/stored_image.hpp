@@ -1,5 +1,5 @@
-// An image is GPU code for one architecture: a cubin, PTX, LTO IR or an AMD code object. This describes one as it is
-// stored in a file, before it is decompressed or parsed.
+// An image is GPU code for one architecture: a cubin, PTX, a compiler's IR or an AMD code object. This describes one as
+// it is stored in a file, before it is decompressed or parsed.
 #pragma once
 
 #include <functional>
@@ -12,12 +12,22 @@
 
 namespace cubin::container {
 
-enum class Kind : std::uint8_t { cubin, ptx, lto, amdgpu };
+/// `unknown` is a fatbin entry of a kind that was not in use when this was written.
+enum class Kind : std::uint8_t { cubin, ptx, lto, amdgpu, tile, optix, unknown };
 enum class Compression : std::uint8_t { none, lz4, zstd, obfuscated, zlib };
 
 /// The names used in reports.
 std::string_view name_of(Kind kind);
 std::string_view name_of(Compression compression);
+
+/// The inverse of name_of; `unknown` for any other name.
+Kind kind_named(std::string_view name);
+
+/// For a file that holds such an image, without the dot.
+std::string_view extension_of(Kind kind);
+
+/// Whether the kernels of such an image can be listed. The others can only be measured and copied.
+inline bool is_readable(Kind kind) { return kind == Kind::cubin || kind == Kind::ptx || kind == Kind::amdgpu; }
 
 /// It points into the file's bytes, which must outlive it.
 struct Image {
@@ -25,10 +35,12 @@ struct Image {
   Architecture architecture;
   ByteView stored;
   Compression compression = Compression::none;
-  std::uint64_t size = 0;  ///< After decompression.
-  ByteView container;      ///< What the driver loads: the fatbin or bundle around the image, or else the image.
+  std::uint64_t size = 0;   ///< After decompression.
+  ByteView container;       ///< What the driver loads: the fatbin or bundle around the image, or else the image.
+  ByteView entry_header{};  ///< Empty unless it is in a fatbin.
 
-  /// A compressed bundle holds all its images in one stream. They share its decompressed bytes while any is being read.
+  /// A compressed bundle holds all its images in one stream, as does a concatenated fatbin entry. They share its
+  /// decompressed bytes while any is being read.
   struct SharedStream {
     std::uint64_t size = 0;
     std::mutex mutex;

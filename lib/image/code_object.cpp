@@ -147,11 +147,13 @@ Kernel read_kernel(MetadataReader& reader) {
     } else if (key == ".group_segment_fixed_size") {
       kernel.static_shared = reader.number();
     } else if (key == ".private_segment_fixed_size") {
-      kernel.stack = reader.number();
+      kernel.stack = kernel.frame = reader.number();
     } else if (key == ".uses_dynamic_stack") {
       has_dynamic_stack = reader.flag();
     } else if (key == ".vgpr_count") {
       kernel.registers = reader.number();
+    } else if (key == ".vgpr_spill_count" || key == ".sgpr_spill_count") {
+      kernel.spills = kernel.spills.value_or(0) + reader.number();
     } else if (key == ".max_flat_workgroup_size") {
       kernel.constraints.max_block = {reader.number(), 1, 1};
     } else if (key == ".reqd_workgroup_size") {
@@ -194,6 +196,20 @@ std::vector<Global> variables_among(const std::vector<container::ElfSymbol>& sym
   return variables;
 }
 
+/// The metadata does not locate a kernel's code, but the function symbol of the same name does.
+void locate_code(const container::ElfFile& file, const std::vector<container::ElfSymbol>& symbols,
+                 std::vector<Kernel>& kernels) {
+  std::map<std::string_view, Kernel*> by_symbol;
+  for (Kernel& kernel : kernels) by_symbol.emplace(kernel.symbol, &kernel);
+  for (const container::ElfSymbol& symbol : symbols) {
+    const auto found = by_symbol.find(symbol.name);
+    if (found == by_symbol.end() || symbol.section >= file.sections().size()) continue;
+    const Elf64_Shdr& section = file.sections()[symbol.section].header;
+    found->second->code_offset = section.sh_offset + (symbol.entry.st_value - section.sh_addr);
+    found->second->code_size = symbol.entry.st_size;
+  }
+}
+
 }  // namespace
 
 bool is_code_object(ByteView bytes) { return container::is_elf_for(bytes, EM_AMDGPU); }
@@ -231,9 +247,16 @@ Contents read_code_object(ByteView bytes) {
       return key == "amdhsa.kernels";
     });
   }
+  for (const container::ElfSection& section : file.sections()) {
+    if (section.name == ".text") contents.code_bytes += file.data_of(section).size();
+    if (section.is_debug_information()) contents.debug_bytes += file.data_of(section).size();
+  }
   // The runtime finds only what is exported.
-  if (const container::ElfSection* const table = file.find(".dynsym"))
-    contents.globals = variables_among(file.symbols(*table));
+  if (const container::ElfSection* const table = file.find(".dynsym")) {
+    const std::vector<container::ElfSymbol> symbols = file.symbols(*table);
+    contents.globals = variables_among(symbols);
+    locate_code(file, symbols, contents.kernels);
+  }
   return contents;
 }
 

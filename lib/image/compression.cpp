@@ -1,6 +1,7 @@
 #include "image/compression.hpp"
 
 #include <lz4.h>
+#include <lz4hc.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -10,6 +11,8 @@
 
 namespace cubin::image {
 namespace {
+
+constexpr std::uint64_t kMaxImageSize = std::uint64_t{1} << 30;
 
 void decompress_zstd(ByteView stored, void* plain, std::size_t size) {
   const std::size_t result = ZSTD_decompress(plain, size, stored.data(), stored.size());
@@ -34,8 +37,7 @@ std::size_t decompress_zlib(ByteView stored, void* plain, std::size_t size) {
 
 /// Not a vector: zeroing it would commit memory for a size that may be false.
 std::shared_ptr<void> allocate_for(std::uint64_t size, const Image& image) {
-  constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 30;
-  if (size > kMaxSize || (image.compression == Compression::lz4 && image.stored.size() > kMaxSize)) {
+  if (size > kMaxImageSize || (image.compression == Compression::lz4 && image.stored.size() > kMaxImageSize)) {
     refuse("it claims to hold {} bytes, but a compressed image may hold at most 1 GiB", size);
   }
   std::shared_ptr<void> room(std::malloc(size + 1), &std::free);
@@ -53,7 +55,7 @@ std::shared_ptr<void> decompress(const Image& image, std::uint64_t size) {
   return plain;
 }
 
-/// A bundle's images are read one after another, so each thread keeps its latest stream to decompress it only once.
+/// A stream's images are read one after another, so each thread keeps its latest stream to decompress it only once.
 std::shared_ptr<void> decompress_stream(const Image& image) {
   thread_local std::shared_ptr<void> latest;
   Image::SharedStream& stream = *image.stream;
@@ -79,6 +81,25 @@ std::size_t Decompressed::length_of(const Image& image) {
   const std::size_t length = ZSTD_findFrameCompressedSize(image.stored.data(), image.stored.size());
   if (ZSTD_isError(length) != 0) refuse("its zstd data is damaged: {}", ZSTD_getErrorName(length));
   return length;
+}
+
+Bytes compress(ByteView plain, Compression compression) {
+  constexpr int kZstdLevel = 17;
+  if (plain.size() > kMaxImageSize)
+    refuse("it has {} bytes, but a compressed image may hold at most 1 GiB", plain.size());
+  Bytes packed;
+  if (compression == Compression::zstd) {
+    packed.resize(ZSTD_compressBound(plain.size()));
+    const std::size_t size = ZSTD_compress(packed.data(), packed.size(), plain.data(), plain.size(), kZstdLevel);
+    packed.resize(ZSTD_isError(size) != 0 ? 0 : size);
+  } else {
+    packed.resize(LZ4_compressBound(static_cast<int>(plain.size())));
+    packed.resize(LZ4_compress_HC(as_text(plain).data(), reinterpret_cast<char*>(packed.data()),
+                                  static_cast<int>(plain.size()), static_cast<int>(packed.size()),
+                                  LZ4HC_CLEVEL_DEFAULT));
+  }
+  if (packed.empty()) throw std::bad_alloc();  // With room for the worst case, nothing else can fail.
+  return packed;
 }
 
 }  // namespace cubin::image

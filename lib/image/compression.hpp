@@ -23,6 +23,9 @@ class Decompressed {
   ByteView bytes_;
 };
 
+/// As one LZ4 block or one zstd frame. Refuses more than could be decompressed again.
+Bytes compress(ByteView plain, Compression compression);
+
 /// Limits the total decompressed size of a file's images, so that the time to read it is proportional to its size.
 class ExpansionBudget {
  public:
@@ -31,17 +34,18 @@ class ExpansionBudget {
 
   void spend(std::uint64_t bytes) {
     spent_ += static_cast<double>(std::min<std::uint64_t>(bytes, kFreeBytes));  // A larger image is never decompressed.
-    if (spent_ > limit_) {
+    if (is_spent()) {
       refuse("its {} bytes claim to hold {:.0f} when decompressed, but the limit is 1 GiB and {} times a file's size",
              file_size_, spent_, kRatio);
     }
   }
 
-  /// Refuses a file whose images are too large in all. Uncompressed ones count too: a bundle's entries may overlap.
-  static void check(std::span<const Image> images, std::uint64_t file_size) {
-    ExpansionBudget budget(file_size);
-    for (const Image& image : images) budget.spend(image.size);
+  /// Uncompressed images count too: a bundle's entries may overlap.
+  void spend(std::span<const Image> images) {
+    for (const Image& image : images) spend(image.size);
   }
+
+  [[nodiscard]] bool is_spent() const { return spent_ > limit_; }
 
  private:
   static constexpr std::uint64_t kFreeBytes = std::uint64_t{1} << 30;

@@ -57,6 +57,12 @@ struct Kernel {
   std::optional<std::uint32_t> registers;  ///< Machine code only.
   std::optional<std::uint32_t> stack;      ///< With callees. Machine code only, and not with recursion.
   TextureReads texture_reads{};
+
+  std::uint32_t frame = 0;  ///< The part of the stack that is known even when `stack` is not.
+  /// Instructions that spill or refill a register; on AMD, the spilled registers. Only if the compiler records them.
+  std::optional<std::uint32_t> spills{};
+  std::uint64_t code_offset = 0;  ///< Of its machine code or its PTX body, in the decompressed image.
+  std::uint64_t code_size = 0;
 };
 
 struct Global {
@@ -74,6 +80,8 @@ struct Contents {
   std::vector<Kernel> kernels;
   std::vector<Global> globals;
   std::uint64_t constant_bytes = 0;  ///< Of its constant variables, with padding. Known only for PTX.
+  std::uint64_t code_bytes = 0;      ///< Of all its functions, kernels or not.
+  std::uint64_t debug_bytes = 0;     ///< Of its debug and line information. Known only for machine code.
 };
 
 }  // namespace cubin::image

@@ -20,6 +20,7 @@ using container::InfoRecord;
 struct FunctionResources {
   std::optional<std::uint32_t> registers;
   std::optional<std::uint32_t> stack;
+  std::uint32_t frame = 0;
 };
 
 struct ParameterRecord {
@@ -48,7 +49,16 @@ Parameter parameter_of(InfoAttribute attribute, const ParameterRecord& record) {
   return {record.offset, size, pointee_space != 0 ? ParameterKind::pointer : ParameterKind::unknown};
 }
 
-/// Fills in the parameters and launch constraints from the kernel's own section, `.nv.info.<symbol>`.
+/// Each annotation is a kind and the offset of an instruction.
+std::uint32_t count_spills(ByteView annotations) {
+  constexpr std::uint32_t kSpillOrRefill = 1;
+  std::uint32_t count = 0;
+  for (std::uint64_t at = 0; at + 8 <= annotations.size(); at += 8)
+    count += read_at<std::uint32_t>(annotations, at, "an annotation") == kSpillOrRefill ? 1 : 0;
+  return count;
+}
+
+/// Fills in the parameters, launch constraints and spills from the kernel's own section, `.nv.info.<symbol>`.
 void apply_kernel_info(ByteView section, Kernel& kernel) {
   std::vector<std::pair<ParameterRecord, InfoAttribute>> parameters;  // Each with its attribute.
   LaunchConstraints& constraints = kernel.constraints;
@@ -62,6 +72,7 @@ void apply_kernel_info(ByteView section, Kernel& kernel) {
       case kMaxClusterRank: constraints.max_cluster_blocks = payload_as<std::uint32_t>(record); break;
       case kExplicitCluster: constraints.needs_cluster = true; break;
       case kBlocksAreClusters: constraints.grid_counts_clusters = true; break;
+      case kAnnotations: kernel.spills = kernel.spills.value_or(0) + count_spills(record.payload); break;
       default: break;
     }
   }
@@ -80,10 +91,12 @@ std::vector<FunctionResources> read_function_resources(ByteView section, std::si
   constexpr std::uint32_t kUnknownStack = 0xffffffff;
   std::vector<FunctionResources> resources(symbol_count);
   for (const InfoRecord& record : container::read_info_records(section)) {
-    if (record.attribute != kRegisters && record.attribute != kStackWithCallees) continue;
+    if (record.attribute != kRegisters && record.attribute != kStackWithCallees && record.attribute != kFrameSize)
+      continue;
     const auto [symbol, value] = payload_as<SymbolValue>(record);
     if (symbol >= symbol_count) refuse("damaged: .nv.info describes symbol {} of {}", symbol, symbol_count);
     if (record.attribute == kRegisters) resources[symbol].registers = value;
+    if (record.attribute == kFrameSize) resources[symbol].frame = value;
     if (record.attribute == kStackWithCallees && value != kUnknownStack) resources[symbol].stack = value;
   }
   return resources;
@@ -126,6 +139,10 @@ class CubinReader {
         read_function_resources(info != nullptr ? file_.data_of(*info) : ByteView(), symbols.size());
 
     Contents contents;
+    for (const ElfSection& section : file_.sections()) {
+      if (section.name.starts_with(".text.")) contents.code_bytes += file_.data_of(section).size();
+      if (section.is_debug_information()) contents.debug_bytes += file_.data_of(section).size();
+    }
     for (std::size_t index = 0; index < symbols.size(); ++index) {
       const ElfSymbol& symbol = symbols[index];
       if (symbol.entry.st_shndx == SHN_UNDEF) continue;
@@ -149,8 +166,14 @@ class CubinReader {
     kernel.symbol = name;
     kernel.registers = resources.registers;
     kernel.stack = resources.stack;
+    kernel.frame = resources.frame;
+    if (container::marks_spills(file_) || kernel.stack == 0) kernel.spills = 0;
     apply_kernel_info(file_.data_of(*info), kernel);
-    if (text != nullptr && !kernel.registers) kernel.registers = text->header.sh_info >> 24;
+    if (text != nullptr) {
+      if (!kernel.registers) kernel.registers = text->header.sh_info >> 24;
+      kernel.code_offset = text->header.sh_offset;
+      kernel.code_size = file_.data_of(*text).size();
+    }
     if (shared != nullptr) kernel.static_shared = shared->header.sh_size;
     if (reserves_shared_) kernel.static_shared -= std::min(kernel.static_shared, kReservedSharedBytes);
     return kernel;

@@ -35,11 +35,24 @@ bool is_host_elf(ByteView bytes) {
 
 bool is_text(char c) { return (static_cast<unsigned char>(c) >= ' ' && c != 0x7f) || is_space(c); }
 
+/// The state of the search through one host file.
+struct Search {
+  ExpansionBudget budget;
+  const Progress& progress;
+  std::vector<Image> images{};
+
+  /// Returns the image's stored size.
+  std::size_t add(Image image) {
+    progress(image.stored.size());
+    return images.emplace_back(std::move(image)).stored.size();
+  }
+};
+
 /// Finds the magic numbers in a section, in order. It looks only a little ahead, so that the pages of a large image,
 /// which the caller skips, are never read.
 class MagicFinder {
  public:
-  explicit MagicFinder(ByteView data) : text_(as_text(data)) {}
+  MagicFinder(ByteView data, const Progress& progress) : text_(as_text(data)), progress_(progress) {}
 
   /// The first match at or after `from`, which must not decrease between calls. The section's size if there is none.
   std::size_t next(std::size_t from) {
@@ -61,9 +74,11 @@ class MagicFinder {
       for (std::size_t at = from; (at = find_in(window, magic, at)) < window_end_; ++at) found_.push_back(at);
     }
     std::sort(found_.begin(), found_.end());
+    progress_(window_end_ - from);
   }
 
   std::string_view text_;
+  const Progress& progress_;
   std::size_t window_end_ = 0;
   std::vector<std::size_t> found_;
 };
@@ -71,15 +86,14 @@ class MagicFinder {
 /// Collects the images of one section.
 class SectionReader {
  public:
-  SectionReader(ByteView data, ExpansionBudget& budget, std::vector<Image>& images)
-      : data_(data), budget_(budget), images_(images) {}
+  SectionReader(ByteView data, Search& search) : data_(data), search_(search) {}
 
   void read_all() {
     for (std::size_t at = 0; at < data_.size();) at = data_[at] == 0 ? at + 1 : read_at(at);
   }
 
   void search() {
-    MagicFinder magics(data_);
+    MagicFinder magics(data_, search_.progress);
     for (std::size_t at = 0; (at = magics.next(at)) < data_.size();) at = searched_ = try_at(at);
   }
 
@@ -87,11 +101,11 @@ class SectionReader {
   /// Returns where the image ends.
   std::size_t read_at(std::size_t start) {
     const ByteView rest = data_.subspan(start);
-    if (container::is_cubin(rest)) return start + images_.emplace_back(container::cubin_at(rest)).stored.size();
-    if (ptx::looks_like_ptx(as_text(rest))) return start + images_.emplace_back(ptx_at(rest)).stored.size();
-    if (is_code_object(rest)) return start + images_.emplace_back(code_object_at(rest)).stored.size();
-    const auto collect = [this](const Image& image) { images_.push_back(image); };
-    return is_bundle(rest) ? start + visit_bundle(rest, budget_, collect)
+    if (container::is_cubin(rest)) return start + search_.add(container::cubin_at(rest));
+    if (ptx::looks_like_ptx(as_text(rest))) return start + search_.add(ptx_at(rest));
+    if (is_code_object(rest)) return start + search_.add(code_object_at(rest));
+    const auto collect = [this](const Image& image) { search_.add(image); };
+    return is_bundle(rest) ? start + visit_bundle(rest, search_.budget, collect)
                            : container::visit_fatbin(data_, start, collect);
   }
 
@@ -100,16 +114,17 @@ class SectionReader {
     const ByteView rest = data_.subspan(magic);
     if (as_text(rest).starts_with(kPtxMagic)) return try_ptx_around(magic);
     if (is_host_elf(rest)) return magic + 1;
-    const std::size_t count = images_.size();
+    std::vector<Image>& images = search_.images;
+    const std::size_t count = images.size();
     try {
       return read_at(magic);
     } catch (const Error&) {
-      budget_.spend(0);  // Throws again if the error was the budget's.
+      search_.budget.spend(0);  // Throws again if the error was the budget's.
       if (++false_starts_ > kMostFalseStarts)
         refuse("over {} things in one section start like GPU code, but are not", kMostFalseStarts);
       // What was walked is not searched again, or nested false starts would take quadratic time.
-      const ByteView walked = images_.size() > count ? images_.back().stored : rest.first(1);
-      images_.resize(count);
+      const ByteView walked = images.size() > count ? images.back().stored : rest.first(1);
+      images.resize(count);
       return static_cast<std::size_t>(walked.data() - data_.data()) + walked.size();
     }
   }
@@ -132,7 +147,7 @@ class SectionReader {
     for (const std::size_t guess : {start, module.find("//", start), module.find("/*", start), version}) {
       if (guess > version || !ptx::looks_like_ptx(module.substr(guess))) continue;
       try {
-        images_.push_back(ptx_at(as_bytes(module.substr(guess))));
+        search_.add(ptx_at(as_bytes(module.substr(guess))));
         break;
       } catch (const Error&) {
         // A template with a placeholder for its target, for one, is not an image.
@@ -142,8 +157,7 @@ class SectionReader {
   }
 
   ByteView data_;
-  ExpansionBudget& budget_;
-  std::vector<Image>& images_;
+  Search& search_;
   std::size_t searched_ = 0;
   std::size_t text_end_ = 0;
   unsigned false_starts_ = 0;
@@ -155,47 +169,47 @@ bool may_hold_images(const HostElf::Section& section) {
          !section.name.starts_with(".debug") && !section.name.starts_with(".eh_frame");
 }
 
-void add_elf_images(ByteView bytes, ExpansionBudget& budget, std::vector<Image>& images) {
+void add_elf_images(ByteView bytes, Search& search) {
   const HostElf file = read_host_elf(bytes);
-  if (file.sections.empty()) return SectionReader(bytes, budget, images).search();  // Stripped of its section table.
+  if (file.sections.empty()) return SectionReader(bytes, search).search();  // Stripped of its section table.
   for (const HostElf::Section& section : file.sections) {
     if (!may_hold_images(section)) continue;
-    const std::size_t first = images.size();
-    SectionReader reader(section.bytes, budget, images);
+    const std::size_t first = search.images.size();
+    SectionReader reader(section.bytes, search);
     if (section.name == ".nv_fatbin" || section.name == kRelocatableSection || section.name == ".hip_fatbin") {
       in_context(section.name, [&] { reader.read_all(); });
     } else {
       reader.search();
     }
-    for (Image& image : std::span(images).subspan(first)) image.section = section.name;
+    for (Image& image : std::span(search.images).subspan(first)) image.section = section.name;
   }
 }
 
-void add_member_images(ByteView member, ExpansionBudget& budget, std::vector<Image>& images) {
-  if (is_bundle(member)) return SectionReader(member, budget, images).read_all();
-  if (is_gpu_code(member)) return visit_images(member, [&](const Image& image) { images.push_back(image); });
-  if (container::is_elf64_little_endian(member)) add_elf_images(member, budget, images);
+void add_member_images(ByteView member, Search& search) {
+  if (is_bundle(member)) return SectionReader(member, search).read_all();
+  if (is_gpu_code(member)) return visit_images(member, [&](const Image& image) { search.add(image); });
+  if (container::is_elf64_little_endian(member)) add_elf_images(member, search);
 }
 
 }  // namespace
 
 bool is_host_file(ByteView file) { return container::is_archive(file) || is_host_elf(file); }
 
-std::vector<Image> list_host_images(ByteView file, const std::string& path) {
-  std::vector<Image> images;
+std::vector<Image> list_host_images(ByteView file, const std::string& path, const Progress& progress) {
   const Archive archive = container::is_archive(file) ? read_archive(file, path) : Archive{{}, file.size(), nullptr};
-  ExpansionBudget budget(archive.size);
-  if (!container::is_archive(file)) add_elf_images(file, budget, images);
+  Search search{ExpansionBudget(archive.size), progress};
+  if (!container::is_archive(file)) add_elf_images(file, search);
   for (const ArchiveMember& member : archive.members) {
-    const std::size_t first = images.size();
-    in_context(member.name, [&] { add_member_images(member.bytes, budget, images); });
-    for (Image& image : std::span(images).subspan(first)) {
+    const std::size_t first = search.images.size();
+    in_context(member.name, [&] { add_member_images(member.bytes, search); });
+    progress(member.bytes.size());
+    for (Image& image : std::span(search.images).subspan(first)) {
       image.member = member.name;
       image.owner = archive.files;
     }
   }
-  ExpansionBudget::check(images, archive.size);
-  return images;
+  ExpansionBudget(archive.size).spend(search.images);
+  return std::move(search.images);
 }
 
 }  // namespace cubin::image

@@ -6,6 +6,7 @@
 #include "container/fatbin.hpp"
 #include "image/bundle.hpp"
 #include "image/code_object.hpp"
+#include "image/compiler_ir.hpp"
 #include "image/compression.hpp"
 #include "image/cubin_contents.hpp"
 #include "image/host_file.hpp"
@@ -20,6 +21,7 @@ namespace {
 
 Contents read_unsorted(const Image& image) {
   if (image.kind == Kind::lto) unsupported("LTO IR cannot be read or launched; link it first");
+  if (!is_readable(image.kind)) unsupported("its kernels cannot be listed");
   const Decompressed plain(image);
   if (image.kind == Kind::amdgpu) {
     check_code_object(plain.bytes(), image.architecture);
@@ -47,6 +49,12 @@ void visit_concatenated(ByteView file, const container::ImageVisitor& visit) {
   refuse("the bundle holds no AMD code object; one that was built with -fgpu-rdc must be linked first");
 }
 
+[[noreturn]] void refuse_as_no_gpu_code(ByteView file) {
+  if (file.empty()) refuse("the file is empty");
+  if (is_host_file(file)) refuse("this is host code, not a cubin; build it with nvcc -cubin or -fatbin");
+  refuse("this is not a cubin, a fatbin or PTX, nor an AMD code object or bundle");
+}
+
 }  // namespace
 
 Architecture parse_architecture(std::string_view option, std::string_view text) {
@@ -58,33 +66,38 @@ Architecture parse_architecture(std::string_view option, std::string_view text) 
 
 bool is_gpu_code(ByteView file) {
   return container::is_cubin(file) || container::is_fatbin(file) || is_code_object(file) || is_bundle(file) ||
-         ptx::looks_like_ptx(as_text(file));
+         is_compiler_ir(file) || ptx::looks_like_ptx(as_text(file));
 }
 
 void visit_images(ByteView file, const container::ImageVisitor& visit) {
   if (container::is_fatbin(file) || is_bundle(file)) return visit_concatenated(file, visit);
   if (container::is_cubin(file)) return visit(Image::bare(Kind::cubin, container::cubin_at(file).architecture, file));
   if (is_code_object(file)) return visit(Image::bare(Kind::amdgpu, code_object_at(file).architecture, file));
+  if (is_compiler_ir(file)) return visit(compiler_ir_in(file));
   if (ptx::looks_like_ptx(as_text(file))) return visit(ptx_at(file));
-  if (file.empty()) refuse("the file is empty");
-  if (is_host_file(file)) refuse("this is host code, not a cubin; build it with nvcc -cubin or -fatbin");
-  refuse("this is not a cubin, a fatbin or PTX, nor an AMD code object or bundle");
+  refuse_as_no_gpu_code(file);
+}
+
+std::vector<Image> find_images(ByteView file, const std::string& path, const Progress& progress) {
+  if (is_host_file(file)) return list_host_images(file, path, progress);
+  std::vector<Image> images;
+  if (!is_gpu_code(file)) return images;
+  visit_images(file, [&](const Image& image) { progress(images.emplace_back(image).stored.size()); });
+  ExpansionBudget(file.size()).spend(images);
+  return images;
 }
 
 std::vector<Image> list_images(ByteView file, const std::string& path) {
-  std::vector<Image> images = is_host_file(file) ? list_host_images(file, path) : std::vector<Image>();
+  std::vector<Image> images = find_images(file, path, [](std::uint64_t) {});
   if (!images.empty()) return images;
-  if (!is_gpu_code(file) && is_lto_object(file))
-    refuse("this is an LTO object, whose data is made only at the link; give the linked file");
+  if (is_lto_object(file)) refuse("this is an LTO object, whose data is made only at the link; give the linked file");
   if (is_host_file(file)) {
     refuse("this is host code, and it holds no cubin, fatbin or PTX, nor an AMD code object{}",
            find_in(as_text(file), kBundleMagic, 0) != std::string_view::npos
                ? "; if it was built with -fgpu-rdc, give the linked file"
                : "");
   }
-  visit_images(file, [&](const Image& image) { images.push_back(image); });
-  ExpansionBudget::check(images, file.size());
-  return images;
+  refuse_as_no_gpu_code(file);
 }
 
 std::string describe_with_place(const Image& image) {

@@ -114,6 +114,7 @@ Contents read_ptx(ByteView bytes) {
   Contents contents;
   SharedMemoryCounter shared(module);
   for (const ptx::Function& function : module.functions) {
+    if (function.body) contents.code_bytes += function.body->text.size();
     if (!function.is_kernel || !function.body) continue;
     const ptx::LaunchDirectives& directives = function.directives;
     Kernel& kernel = contents.kernels.emplace_back();
@@ -123,6 +124,8 @@ Contents read_ptx(ByteView bytes) {
                           directives.maxclusterrank, directives.explicitcluster, directives.blocksareclusters};
     kernel.static_shared = shared.count(*function.body);
     kernel.texture_reads = texture_reads_in(*function.body);
+    kernel.code_offset = static_cast<std::uint64_t>(function.body->text.data() - as_text(bytes).data());
+    kernel.code_size = function.body->text.size();
   }
   for (const ptx::Variable& variable : module.variables) {
     if (variable.is_extern || (variable.space != ptx::Space::global && variable.space != ptx::Space::constant))

@@ -196,6 +196,12 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   TreeBuilder(const std::string& path, std::string_view text, JsonLimits limits, bool is_hand_written)
       : text_(text), limits_(limits), is_hand_written_(is_hand_written), furthest_(text.data()), locator_(path, text) {}
 
+  TreeBuilder& divert(std::string_view key, const std::function<void(const Json&)>& take) {
+    diverted_key_ = key;
+    take_ = take;
+    return *this;
+  }
+
   Json build() {
     nlohmann::json::sax_parse(TrackingIterator{text_.data(), &furthest_},
                               TrackingIterator{text_.data() + text_.size(), &furthest_}, this);
@@ -251,6 +257,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   struct OpenContainer {
     Json value;
     std::set<std::string> seen_keys{};
+    bool has_diverted_items = false;
   };
 
   /// Skips a comma or colon before the token, since the parser has no event for those.
@@ -259,7 +266,8 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
       return std::min(text_.find_first_not_of(" \t\r\n", from), text_.size());
     };
     const std::size_t start = after_space(token_end_);
-    const bool follows_item = !open_.empty() && (!open_.back().value.items.empty() || !open_.back().value.keys.empty());
+    const bool follows_item = !open_.empty() && (!open_.back().value.items.empty() ||
+                                                 !open_.back().value.keys.empty() || open_.back().has_diverted_items);
     return follows_item && start < text_.size() && (text_[start] == ',' || text_[start] == ':') ? after_space(start + 1)
                                                                                                 : start;
   }
@@ -289,10 +297,18 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     if (limits_ == JsonLimits::spec) check_size(value);
     if (open_.empty()) {
       root_ = std::move(value);
+    } else if (is_in_diverted_list()) {
+      open_.back().has_diverted_items = true;
+      take_(value);
     } else {
       open_.back().value.items.push_back(std::move(value));
     }
     return true;
+  }
+
+  [[nodiscard]] bool is_in_diverted_list() const {
+    return take_ && open_.size() == 2 && open_.front().value.kind == Kind::object &&
+           open_.front().value.keys.back().value == diverted_key_ && open_.back().value.kind == Kind::list;
   }
 
   bool open(Kind kind) {
@@ -319,6 +335,8 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   Locator locator_;
   std::vector<OpenContainer> open_;
   Json root_;
+  std::string_view diverted_key_;
+  std::function<void(const Json&)> take_;
 };
 
 }  // namespace
@@ -336,6 +354,11 @@ Json parse_json(const InputFile& file, JsonLimits limits) {
 
 Json parse_strict_json(const std::string& name, std::string_view text) {
   return TreeBuilder(name, text, JsonLimits::none, /*is_hand_written=*/false).build();
+}
+
+Json parse_strict_json(const std::string& name, std::string_view text, std::string_view key,
+                       const std::function<void(const Json&)>& take) {
+  return TreeBuilder(name, text, JsonLimits::none, /*is_hand_written=*/false).divert(key, take).build();
 }
 
 }  // namespace cubin

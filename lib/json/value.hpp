@@ -1,6 +1,7 @@
 // Parsed JSON. Every value and key knows its line and column, so that an error can point at it.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -37,6 +38,11 @@ Json parse_json(const InputFile& file, JsonLimits limits);
 /// Parses standard JSON of any size, as programs write it. If a key is repeated, its last value counts. Errors use
 /// `name` in place of a path.
 Json parse_strict_json(const std::string& name, std::string_view text);
+
+/// The same for a document that is too large to keep: the items of the root's list `key` go to `take`, one at a time,
+/// and not into the result.
+Json parse_strict_json(const std::string& name, std::string_view text, std::string_view key,
+                       const std::function<void(const Json&)>& take);
 
 // The rest gives typed access. A value of the wrong type is an error at its location, and `what` is the message's name
 // for the value: usually its key, or else a phrase such as "a launch".

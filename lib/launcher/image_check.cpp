@@ -76,7 +76,6 @@ void add_from_ptx(std::string_view text, HintsBySymbol& all) {
 std::vector<Image> check_image(ByteView bytes) {
   constexpr std::string_view kFatbinWrapper = "\xb1\x43\x62\x46";
   constexpr std::size_t kWrapperSize = 24;
-  constexpr std::string_view kTileIr = "\177TileIR";
   const std::string_view text = up_to_nul(as_text(bytes));
   std::vector<Image> images;
   if (container::is_fatbin(bytes)) {
@@ -93,7 +92,8 @@ std::vector<Image> check_image(ByteView bytes) {
     refuse("this is code for an AMD GPU, and the launcher is for NVIDIA's; give it to hipModuleLoadData");
   } else if ((container::is_elf(bytes) && bytes.size() >= sizeof(Elf64_Ehdr)) || container::is_archive(bytes)) {
     refuse("this is host code; `cubin-tool extract` writes out the GPU code in it");
-  } else if (bytes.size() < kWrapperSize || (!text.starts_with(kFatbinWrapper) && !text.starts_with(kTileIr))) {
+  } else if (bytes.size() < kWrapperSize ||
+             (!text.starts_with(kFatbinWrapper) && !text.starts_with(container::kTileIrMagic))) {
     refuse("this is not a cubin, a fatbin or PTX, or only the start of one");
   }
   return images;

@@ -114,6 +114,10 @@ Global Library::global(const std::string& symbol) const {
 std::string Library::architecture_mismatch() const {
   try {
     const DeviceInfo device = device_info();
+    const auto may_run = [](const container::Image& image) {  // Only the driver can tell.
+      return image.kind == container::Kind::tile || image.kind == container::Kind::unknown;
+    };
+    if (std::any_of(images_.begin(), images_.end(), may_run)) return "";
     if (images_.empty() || container::choose_image(images_, {device.sm}) != nullptr) return "";
     return formatted("There is {} in {}, but GPU {} ({}) is {}.", container::describe_all(images_), name_,
                      device.ordinal, device.name, device.architecture());

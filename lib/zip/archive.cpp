@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <utility>
 
 #include "support/error.hpp"
@@ -43,54 +42,66 @@ void require(bool is_intact) {
   if (!is_intact) refuse("the zip archive is damaged");
 }
 
-constexpr std::uint64_t kMostAtOnce = 1 << 30;  // zlib counts bytes in 32 bits.
-
-Bytes room_for(std::uint64_t size, std::uint64_t compressed_size, ByteView archive) {
-  constexpr std::uint64_t kBestRatio = 1032;  // Deflate's. It keeps a false size from taking all memory.
-  require(compressed_size <= archive.size() && size / kBestRatio <= compressed_size);
-  return Bytes(size);
-}
-
-bool inflate_into(Bytes& contents, ByteView data) {
-  z_stream stream{};
-  int status = inflateInit2(&stream, -MAX_WBITS);
-  stream.next_in = const_cast<std::uint8_t*>(data.data());
-  stream.next_out = contents.data();
-  while (status == Z_OK) {
-    stream.avail_in = static_cast<unsigned>(std::min(data.size() - stream.total_in, kMostAtOnce));
-    stream.avail_out = static_cast<unsigned>(std::min(contents.size() - stream.total_out, kMostAtOnce));
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  inflateEnd(&stream);
-  return status == Z_STREAM_END;
-}
-
 /// A size or an offset too large for a member's entry is in its zip64 field, which the minizip of Debian 12 overlooks.
-/// So such members are read here. Returns nullopt for any other.
-std::optional<Bytes> read_zip64_member(ByteView archive, std::uint64_t entry, const unz_file_info64& member) {
-  const auto number_at = [&]<typename Number>(Number, std::uint64_t at) {
+/// So the field is read here, as are the members that have one.
+Archive::Member locate_member(ByteView archive, std::uint64_t entry, const unz_file_info64& info) {
+  const auto number_at = [&]<typename Number>(Number, std::uint64_t at) -> std::uint64_t {
     return read_at<Number>(archive, at, "a member");
   };
-  const auto short_at = [&](std::uint64_t at) -> std::uint64_t { return number_at(std::uint16_t{}, at); };
   std::array<std::uint64_t, 3> numbers{24, 20, 42};  // Where the entry has them, in the order of the zip64 field.
   for (std::uint64_t& number : numbers) number = number_at(std::uint32_t{}, entry + number);
-  if (std::count(numbers.begin(), numbers.end(), UINT32_MAX) == 0) return std::nullopt;
+  if (std::count(numbers.begin(), numbers.end(), UINT32_MAX) == 0)
+    return {entry, info.uncompressed_size, info.compressed_size};
 
-  std::uint64_t field = entry + 46 + member.size_filename;
-  for (const std::uint64_t end = field + member.size_file_extra; short_at(field) != 1; require(field < end))
-    field += 4 + short_at(field + 2);
+  std::uint64_t field = entry + 46 + info.size_filename;
+  for (const std::uint64_t end = field + info.size_file_extra; number_at(std::uint16_t{}, field) != 1;
+       require(field < end))
+    field += 4 + number_at(std::uint16_t{}, field + 2);
   field += 4;
   for (std::uint64_t& number : numbers) {
     if (number == UINT32_MAX) number = number_at(std::uint64_t{}, std::exchange(field, field + 8));
   }
-  const auto [size, compressed_size, header] = numbers;
-  const ByteView data =
-      slice(archive, header + 30 + short_at(header + 26) + short_at(header + 28), compressed_size, "a member");
-  Bytes contents = room_for(size, compressed_size, archive);
-  require(member.compression_method == Z_DEFLATED ? inflate_into(contents, data) : size == compressed_size);
-  if (member.compression_method != Z_DEFLATED) std::copy(data.begin(), data.end(), contents.begin());
-  require(crc32_z(0, contents.data(), contents.size()) == member.crc);
-  return contents;
+  return {entry, numbers[0], numbers[1], numbers[2]};
+}
+
+/// Calls `fill` for each piece of a member. Returns false if the consumer stopped before the end.
+template <typename Fill>
+bool pass_pieces(std::uint64_t size, const Archive::Consumer& consume, const Fill& fill) {
+  Bytes piece;
+  for (std::uint64_t done = 0; done < size; done += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(size - done, Archive::kPieceBytes));
+    fill(piece);
+    if (!consume(piece)) return false;
+  }
+  return true;
+}
+
+void read_zip64_member(ByteView archive, const Archive::Member& member, const unz_file_info64& info,
+                       const Archive::Consumer& consume) {
+  const std::uint64_t header = *member.zip64_header;
+  const auto lengths =
+      read_at<std::array<std::uint16_t, 2>>(archive, header + 26, "a member");  // Name and extra field.
+  ByteView data = slice(archive, header + 30 + lengths[0] + lengths[1], member.compressed_size, "a member");
+  z_stream stream{};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
+  uLong crc = 0;
+  const bool is_whole = pass_pieces(member.size, consume, [&](Bytes& piece) {
+    if (info.compression_method == Z_DEFLATED) {
+      stream.next_in = const_cast<std::uint8_t*>(data.data());
+      stream.avail_in = static_cast<unsigned>(std::min<std::uint64_t>(data.size(), UINT32_MAX));
+      stream.next_out = piece.data();
+      stream.avail_out = static_cast<unsigned>(piece.size());
+      require(inflate(&stream, Z_NO_FLUSH) >= Z_OK && stream.avail_out == 0);
+      data = data.subspan(static_cast<std::size_t>(stream.next_in - data.data()));
+    } else {
+      require(piece.size() <= data.size());
+      std::copy_n(data.begin(), piece.size(), piece.begin());
+      data = data.subspan(piece.size());
+    }
+    crc = crc32_z(crc, piece.data(), piece.size());
+  });
+  require(!is_whole || crc == info.crc);
 }
 
 }  // namespace
@@ -106,7 +117,7 @@ Archive::Archive(ByteView bytes) : stream_{bytes}, handle_(nullptr, unzClose) {
   for (unz_file_info64 member; status == UNZ_OK; status = unzGoToNextFile(handle_.get())) {
     require(unzGetCurrentFileInfo64(handle_.get(), &member, name.data(), name.size(), nullptr, 0, nullptr, 0) ==
             UNZ_OK);
-    members_[name.substr(0, member.size_filename)] = unzGetOffset64(handle_.get());
+    members_[name.substr(0, member.size_filename)] = locate_member(bytes, unzGetOffset64(handle_.get()), member);
   }
   require(status == UNZ_END_OF_LIST_OF_FILE);
 }
@@ -119,25 +130,34 @@ std::vector<std::string> Archive::names() const {
 }
 
 Bytes Archive::read(const std::string& name) {
-  void* const handle = handle_.get();
-  unz_file_info64 member;
-  require(unzSetOffset64(handle, members_.at(name)) == UNZ_OK &&
-          unzGetCurrentFileInfo64(handle, &member, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK);
-  if ((member.flag & 1) != 0) refuse("it is encrypted");
-  if (member.compression_method != 0 && member.compression_method != Z_DEFLATED)
-    refuse("it is compressed with zip's method {}, but only deflate is read", member.compression_method);
-  if (std::optional<Bytes> large = read_zip64_member(stream_.bytes, members_.at(name), member))
-    return std::move(*large);
-  Bytes contents = room_for(member.uncompressed_size, member.compressed_size, stream_.bytes);
-  require(unzOpenCurrentFile(handle) == UNZ_OK);
-  for (std::uint64_t done = 0; done < contents.size();) {
-    const int count = unzReadCurrentFile(handle, &contents[done],
-                                         static_cast<unsigned>(std::min(contents.size() - done, kMostAtOnce)));
-    require(count > 0);
-    done += static_cast<std::uint64_t>(count);
-  }
-  require(unzCloseCurrentFile(handle) == UNZ_OK);  // It checks the CRC.
+  constexpr std::uint64_t kBestRatio = 1032;  // Deflate's. It keeps a false size from taking all memory.
+  const Member& member = members_.at(name);
+  Bytes contents;
+  read(name, [&](ByteView piece) {
+    require(member.compressed_size <= stream_.bytes.size() && member.size / kBestRatio <= member.compressed_size);
+    contents.reserve(member.size);
+    append(contents, piece);
+    return true;
+  });
   return contents;
+}
+
+void Archive::read(const std::string& name, const Consumer& consume) {
+  void* const handle = handle_.get();
+  const Member& member = members_.at(name);
+  unz_file_info64 info;
+  require(unzSetOffset64(handle, member.entry) == UNZ_OK &&
+          unzGetCurrentFileInfo64(handle, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK);
+  if ((info.flag & 1) != 0) refuse("it is encrypted");
+  if (info.compression_method != 0 && info.compression_method != Z_DEFLATED)
+    refuse("it is compressed with zip's method {}, but only deflate is read", info.compression_method);
+  if (member.zip64_header) return read_zip64_member(stream_.bytes, member, info, consume);
+  require(unzOpenCurrentFile(handle) == UNZ_OK);
+  pass_pieces(member.size, consume, [&](Bytes& piece) {
+    const int count = unzReadCurrentFile(handle, piece.data(), static_cast<unsigned>(piece.size()));
+    require(count == static_cast<int>(piece.size()));
+  });
+  require(unzCloseCurrentFile(handle) == UNZ_OK);  // It checks the CRC, if all has been read.
 }
 
 }  // namespace cubin::zip

@@ -1,8 +1,10 @@
 // Reads zip archives, through minizip: stored or deflated, and of any size.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,8 +12,18 @@
 
 namespace cubin::zip {
 
+/// By its first bytes.
+inline bool is_zip(ByteView bytes) {
+  return as_text(bytes).starts_with("PK\3\4") || as_text(bytes).starts_with("PK\5\6");
+}
+
 class Archive {
  public:
+  static constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
+
+  /// Takes the next piece of a member, and returns whether it wants more.
+  using Consumer = std::function<bool(ByteView piece)>;
+
   /// The bytes must outlive the archive. Refuses any other kind of file.
   explicit Archive(ByteView bytes);
   Archive(const Archive&) = delete;
@@ -19,8 +31,14 @@ class Archive {
   /// The members' paths, sorted.
   [[nodiscard]] std::vector<std::string> names() const;
 
+  /// The size that the archive states for one of names(). No more than that is ever read.
+  [[nodiscard]] std::uint64_t size_of(const std::string& name) const { return members_.at(name).size; }
+
   /// The contents of one of names(). Refuses a member that is damaged or encrypted.
   Bytes read(const std::string& name);
+
+  /// The same in little memory. Damage may come to light only after the last piece.
+  void read(const std::string& name, const Consumer& consume);
 
   /// What minizip reads from.
   struct Stream {
@@ -28,10 +46,17 @@ class Archive {
     std::uint64_t position = 0;
   };
 
+  struct Member {
+    std::uint64_t entry = 0;  ///< Where it is listed in the archive's directory.
+    std::uint64_t size = 0;
+    std::uint64_t compressed_size = 0;
+    std::optional<std::uint64_t> zip64_header{};  ///< Where it starts, if minizip cannot read it.
+  };
+
  private:
   Stream stream_;
   std::unique_ptr<void, int (*)(void*)> handle_;
-  std::map<std::string, std::uint64_t> members_;  // Where each is listed in the archive's directory.
+  std::map<std::string, Member> members_;
 };
 
 }  // namespace cubin::zip

@@ -1,12 +1,13 @@
 add_executable(cubin-tool
   arguments.cpp bench_command.cpp bin2c_command.cpp check_command.cpp compile_command.cpp devices_command.cpp
   embed_command.cpp extract_command.cpp image_filter.cpp init_command.cpp inspect_command.cpp jobs.cpp
-  main.cpp messages.cpp parallelism.cpp objcopy_command.cpp run_command.cpp suite.cpp suite_reports.cpp)
+  main.cpp messages.cpp parallelism.cpp objcopy_command.cpp run_command.cpp suite.cpp suite_reports.cpp
+  audit_command.cpp pack_command.cpp)
 add_executable(cubin::tool ALIAS cubin-tool)
 cubin_configure_target(cubin-tool)
 target_compile_definitions(cubin-tool PRIVATE CUBIN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cubin-tool
-  PRIVATE cubin_embed cubin_report cubin_runner cubin_starter cubin_worker cubin_llvm CLI11::CLI11)
+  PRIVATE cubin_audit cubin_embed cubin_report cubin_runner cubin_starter cubin_worker cubin_llvm CLI11::CLI11)
 
 # With only the C library left to load, it starts in a millisecond or two and can be copied to another machine.
 target_link_options(cubin-tool PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)

@@ -45,4 +45,15 @@ Arguments expand_response_files(std::span<const std::string> arguments, std::vec
   return expanded;
 }
 
+double parse_threshold(const std::optional<std::string>& given, bool has_baseline) {
+  if (given && !has_baseline) refuse("--threshold goes with --baseline");
+  std::string text = given.value_or("5");
+  if (text.ends_with('%')) text.pop_back();
+  double percent = -1;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
+  if (end != text.data() + text.size() || !(percent >= 0))
+    refuse("--threshold takes a percentage such as 5%, not `{}`", *given);
+  return percent / 100;
+}
+
 }  // namespace cubin::tool

@@ -1,6 +1,7 @@
 // Helpers that the command-line parsers share.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ Arguments read_arguments(const std::string& path);
 
 /// Replaces each `@FILE` with the file's words, unless a file has that very name. Adds the files to `files_read`.
 Arguments expand_response_files(std::span<const std::string> arguments, std::vector<std::string>& files_read);
+
+/// The value of --threshold as a fraction: 5% unless it is given.
+double parse_threshold(const std::optional<std::string>& given, bool has_baseline);
 
 /// The words that an option accepts, each with the value that it stands for.
 template <typename Value>

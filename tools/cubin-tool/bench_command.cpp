@@ -1,7 +1,5 @@
 #include "commands.hpp"
 
-#include <charconv>
-
 #include "diagnostic/suggestion.hpp"
 #include "report/baseline.hpp"
 #include "runner/case_runner.hpp"
@@ -18,17 +16,6 @@ device::Selection gpu_for(const BenchCommand& command) {
     refuse("bench times on one GPU, so that its figures can be compared; write {}:N", selection.kind);
   if (selection.is_auto()) selection.kind = device::installed_gpu_kind().value_or("cuda");
   return selection;
-}
-
-double threshold_of(const BenchCommand& command) {
-  if (command.threshold && !command.baseline) refuse("--threshold goes with --baseline");
-  std::string text = command.threshold.value_or("5");
-  if (text.ends_with('%')) text.pop_back();
-  double percent = -1;
-  const char* const end = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
-  if (end != text.data() + text.size() || !(percent >= 0))
-    refuse("--threshold takes a percentage such as 5%, not `{}`", *command.threshold);
-  return percent / 100;
 }
 
 /// A baseline that shares no case with this run would always pass. Specs are matched by their paths as typed.
@@ -63,7 +50,7 @@ void check_are_swept(const std::set<std::string>& names, const std::vector<Job>&
 
 ExitCode execute(const BenchCommand& command) {
   const device::Selection selection = gpu_for(command);
-  const double threshold = threshold_of(command);
+  const double threshold = parse_threshold(command.threshold, command.baseline.has_value());
   std::optional<report::Baseline> baseline;
   if (command.baseline) baseline.emplace(InputFile(*command.baseline), threshold);
 

@@ -92,10 +92,36 @@ struct ExtractCommand {
 
 ExitCode execute(const ExtractCommand& command);
 
+struct AuditCommand {
+  std::vector<std::string> inputs;
+  std::vector<std::string> excluded;  ///< Globs.
+  std::string top;
+  std::string json;
+  std::vector<std::string> required_architectures;
+  std::vector<std::string> required_kernels;
+  std::optional<std::string> max_registers;
+  std::optional<std::string> max_stack;
+  std::optional<std::string> max_size;
+  std::optional<std::string> baseline;
+  std::optional<std::string> threshold;
+};
+
+ExitCode execute(const AuditCommand& command);
+
+struct PackCommand {
+  std::vector<std::string> inputs;
+  std::string output;
+  std::vector<std::string> architectures;
+  std::optional<image::Compression> compression;
+};
+
+ExitCode execute(const PackCommand& command);
+
 struct CompileCommand {
   std::string source;
   std::string output;
-  std::string architecture;
+  std::vector<std::string> architectures;
+  std::optional<image::Compression> compression;
   std::string depfile;
   std::string compiler;
   std::string database;

@@ -75,7 +75,7 @@ void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> w
     const auto found =
         std::find_if(images.begin(), images.end(), [&](const Image& image) { return filter.accepts(image); });
     if (found != images.end()) {
-      if (found->kind != image::Kind::lto)
+      if (found->compression != image::Compression::obfuscated)
         in_context(blob.file.path(), [&] { image::unpack(*found); });  // Throws if it is damaged.
       continue;
     }
@@ -90,7 +90,7 @@ std::vector<image::Kernel> kernels_of(std::span<const Blob> blobs, const Archite
   std::set<std::string> seen;
   for (const Blob& blob : blobs) {
     for (const Image& image : images_of(blob)) {
-      if (image.kind == image::Kind::lto || (filter != nullptr && !filter->accepts(image))) continue;
+      if (!image::is_readable(image.kind) || (filter != nullptr && !filter->accepts(image))) continue;
       for (image::Kernel& kernel : in_context(blob.file.path(), [&] { return image::read_contents(image); }).kernels) {
         if (seen.insert(kernel.symbol).second) kernels.push_back(std::move(kernel));
       }

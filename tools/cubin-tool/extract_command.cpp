@@ -20,9 +20,8 @@ std::string file_name(const std::string& input, const NumberedImage& numbered, i
   const std::string name = fs::path(input).filename();
   std::string architecture = image.architecture.text();
   std::replace(architecture.begin(), architecture.end(), ':', '_');  // Make cannot name a file that has one.
-  constexpr std::array kExtensions{"cubin", "ptx", "ltoir", "hsaco"};
   return formatted("{}.{}.{}.{}", name.substr(0, std::min(name.find(".so."), name.rfind('.'))), number, architecture,
-                   kExtensions.at(static_cast<std::size_t>(kind)));
+                   extension_of(kind));
 }
 
 void drop_unreadable(const std::string& input, std::vector<NumberedImage>& images) {

@@ -55,7 +55,7 @@ std::vector<report::NumberedImage> ImageFilter::choose(const InputFile& file, bo
 }
 
 image::Contents ImageFilter::contents_of(const image::Image& image) const {
-  if (image.kind == image::Kind::lto) return {};
+  if (!image::is_readable(image.kind)) return {};
   image::Contents contents = in_context(path, [&] { return image::read_contents(image); });
   if (kernels.empty()) return contents;
   contents.globals.clear();

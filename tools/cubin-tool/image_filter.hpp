@@ -29,7 +29,7 @@ struct ImageFilter {
   /// The images that suit the architectures and, if `by_kernel`, have one of the kernels. Refuses if there is none.
   [[nodiscard]] std::vector<report::NumberedImage> choose(const InputFile& file, bool by_kernel) const;
 
-  /// If `kernels` is given, the result has only the matching kernels, and no variables. It is empty for LTO IR.
+  /// If `kernels` is given, the result has only the matching kernels, and no variables. It is empty for IR.
   [[nodiscard]] image::Contents contents_of(const image::Image& image) const;
 
   [[noreturn]] void refuse_kernels() const;

@@ -122,6 +122,40 @@ void describe_command(CLI::App& app, ExtractCommand& command) {
   app.footer("Example:\n  cubin-tool extract libmodel.so -o images --arch sm_90");
 }
 
+void describe_command(CLI::App& app, AuditCommand& command) {
+  add_value(app, "inputs", command.inputs, "FILE|DIR|WHEEL",
+            "Libraries, objects and images, or where to search for them")
+      ->required();
+  add_list(app, "--exclude", command.excluded, "GLOB", "Leave out files of this name or path; * and ? are wildcards");
+  add_value(app, "--top", command.top, "N|all", "How many rows each list has; default: 20");
+  add_value(app, "--json", command.json, "FILE", "Also write a JSON report, of every kernel; - is standard output");
+  add_list(app, "--require-arch", command.required_architectures, "sm_90",
+           "Fail unless every library has an image built for it");
+  add_list(app, "--require-kernel", command.required_kernels, "NAME", "Fail unless an input has this kernel");
+  add_value(app, "--max-registers", command.max_registers, "N", "Fail if a kernel uses more");
+  add_value(app, "--max-stack", command.max_stack, "BYTES", "Fail if a kernel needs more");
+  add_value(app, "--max-size", command.max_size, "BYTES", "Fail if all GPU code, as stored, takes more; as in 200MiB");
+  add_value(app, "--baseline", command.baseline, "FILE", "Fail if something has grown since this earlier report");
+  add_value(app, "--threshold", command.threshold, "PERCENT", "How much growth is allowed; default: 5%");
+  app.footer(R"(A gate that fails exits with 1.
+
+Example:
+  cubin-tool audit dist/ --require-arch sm_90 --baseline last-release.json)");
+}
+
+void add_compression_option(CLI::App& app, std::optional<image::Compression>& compression, const std::string& help) {
+  using enum image::Compression;
+  add_choice<image::Compression>(app, "--compress", compression, {{"zstd", zstd}, {"lz4", lz4}, {"none", none}}, help);
+}
+
+void describe_command(CLI::App& app, PackCommand& command) {
+  add_value(app, "inputs", command.inputs, "FILE", "Cubins, PTX and fatbins of the same code")->required();
+  add_value(app, "-o,--output", command.output, "FILE", "The fatbin")->required();
+  add_list(app, "--arch", command.architectures, "sm_90", "Only images built for this architecture");
+  add_compression_option(app, command.compression, "Default: as in the input fatbin, or else zstd");
+  app.footer("Example:\n  cubin-tool pack k.sm_80.cubin k.sm_90.cubin k.ptx -o k.fatbin");
+}
+
 template <typename Text>
 void add_compiler_options(CLI::App& app, Text& compiler, Text& database) {
   add_value(app, "--compiler", compiler, "nvrtc|nvcc", "Default: NVRTC, and nvcc for what NVRTC rejects");
@@ -130,8 +164,9 @@ void add_compiler_options(CLI::App& app, Text& compiler, Text& database) {
 
 void describe_command(CLI::App& app, CompileCommand& command) {
   add_value(app, "source", command.source, "FILE", "CUDA or HIP source")->required();
-  add_value(app, "-o,--output", command.output, "FILE", "A .cubin, .ptx or .hsaco; - prints PTX")->required();
-  add_value(app, "--arch", command.architecture, "sm_90|gfx90a", "Default: the first GPU's. With it, no GPU is needed");
+  add_value(app, "-o,--output", command.output, "FILE", "A .cubin, .ptx, .fatbin or .hsaco; - prints PTX")->required();
+  add_list(app, "--arch", command.architectures, "sm_90|gfx90a", "Default: the first GPU's. A fatbin takes several");
+  add_compression_option(app, command.compression, "Of a fatbin; default: zstd");
   add_list(app, "-D", command.definitions, "NAME[=VALUE]", "Define a macro");
   add_list(app, "-I", command.include_directories, "DIR", "Search it for headers");
   add_list(app, "--instantiate", command.instantiations, "NAME", "Compile a kernel template, and print its symbol");
@@ -277,6 +312,8 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"embed", "Put cubins, fatbins, PTX or AMD code into an object, a header or source", run<EmbedCommand>},
     {"inspect", "List the images, kernels and variables in a file", run<InspectCommand>},
     {"extract", "Write out the images in a file, decompressed", run<ExtractCommand>},
+    {"audit", "Measure the GPU code in libraries, folders and wheels, and hold it to limits", run<AuditCommand>},
+    {"pack", "Build, prune or recompress a fatbin", run<PackCommand>},
     {"compile", "Compile CUDA or HIP source, with NVRTC, nvcc or hiprtc", run<CompileCommand>},
     {"devices", "List what can run kernels here, and why the rest cannot", run<DevicesCommand>},
     {"bin2c", "Stand in for the CUDA Toolkit's bin2c", run_drop_in<run_bin2c>},

@@ -1,0 +1,160 @@
+// A kernel is matched by its name and target, whatever file it is in, since files are renamed from release to release.
+// One name may stand for several kernels, as static ones do. Those are matched within files of the same name first, and
+// then by rank, so that a large one does not hide the growth of a small one.
+#include "audit/baseline.hpp"
+
+#include <algorithm>
+
+namespace cubin::audit {
+namespace {
+
+/// A total may always grow by this much, so that a small library can gain a kernel.
+constexpr std::uint64_t kFreeTotalGrowth = std::uint64_t{64} << 10;
+
+struct Occurrence {
+  std::string_view file_name;
+  const Kernel* kernel;
+};
+
+/// The kernels of one name and target.
+struct Counterparts {
+  std::vector<Occurrence> before;
+  std::vector<Occurrence> after;
+};
+
+/// Largest first, with one for each copy.
+std::vector<std::uint32_t> values_of(std::span<const Occurrence> occurrences, Figure Figures::*figure) {
+  constexpr std::uint32_t kMostCopies = 256;  // A baseline may claim any number.
+  std::vector<std::uint32_t> values;
+  for (const auto& [file_name, kernel] : occurrences) {
+    if (const Figure& value = kernel->figures.*figure)
+      values.insert(values.end(), std::min(kernel->copies, kMostCopies), *value);
+  }
+  std::sort(values.rbegin(), values.rend());
+  return values;
+}
+
+class Comparison {
+ public:
+  explicit Comparison(double threshold) : threshold_(threshold) {}
+
+  void compare_totals(const Inventory& before, const Inventory& after) {
+    add_growth({.figure = "stored_size", .before = before.stored(), .after = after.stored()}, kFreeTotalGrowth);
+    const SizesByTarget old_sizes = before.sizes();
+    const SizesByTarget new_sizes = after.sizes();
+    for (const auto& [target, sizes] : old_sizes) {
+      if (!new_sizes.contains(target))
+        changes_.push_back({Change::Kind::went, target, nullptr, "size", sizes.unpacked, 0});
+    }
+    for (const auto& [target, sizes] : new_sizes) {
+      const auto old = old_sizes.find(target);
+      if (old == old_sizes.end()) {
+        changes_.push_back({Change::Kind::appeared, target, nullptr, "size", 0, sizes.unpacked});
+        continue;
+      }
+      common_targets_.insert(target);
+      add_growth({Change::Kind::grew, target, nullptr, "size", old->second.unpacked, sizes.unpacked}, kFreeTotalGrowth);
+    }
+  }
+
+  /// Leaves out the kernels of a target that appeared or went as a whole.
+  void compare_kernels(const Inventory& before, const Inventory& after) {
+    std::map<std::pair<std::string_view, Target>, Counterparts> all;
+    for (const auto& [inventory, side] : {std::pair(&before, &Counterparts::before), {&after, &Counterparts::after}}) {
+      for (const File& file : inventory->files) {
+        const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
+        for (const Kernel& kernel : file.kernels) {
+          if (common_targets_.contains(*kernel.target))
+            (all[{kernel.name->identity(), *kernel.target}].*side).push_back({name, &kernel});
+        }
+      }
+    }
+    for (const auto& [key, kernels] : all) {
+      const Kernel& any = *(kernels.after.empty() ? kernels.before : kernels.after).front().kernel;
+      const std::uint64_t size = any.figures.code_size.value_or(0);
+      if (kernels.before.empty()) {
+        changes_.push_back({Change::Kind::appeared, *any.target, any.name, "code_size", 0, size});
+      } else if (kernels.after.empty()) {
+        changes_.push_back({Change::Kind::went, *any.target, any.name, "code_size", size, 0});
+      } else {
+        compare_by_file(kernels);
+      }
+    }
+  }
+
+  std::vector<Change> take_changes() {
+    std::stable_sort(changes_.begin(), changes_.end(), [](const Change& a, const Change& b) {
+      const auto order = [](const Change& change) {
+        return std::tuple(!change.fails, change.kernel != nullptr, change.kind);
+      };
+      return order(a) < order(b);
+    });
+    return std::move(changes_);
+  }
+
+ private:
+  void compare_by_file(const Counterparts& kernels) {
+    std::map<std::string_view, Counterparts> by_file;
+    for (const Occurrence& each : kernels.before) by_file[each.file_name].before.push_back(each);
+    for (const Occurrence& each : kernels.after) by_file[each.file_name].after.push_back(each);
+    Counterparts moved;
+    for (const auto& [file_name, in_file] : by_file) {
+      if (!in_file.before.empty() && !in_file.after.empty()) {
+        compare_by_rank(in_file);
+        continue;
+      }
+      moved.before.insert(moved.before.end(), in_file.before.begin(), in_file.before.end());
+      moved.after.insert(moved.after.end(), in_file.after.begin(), in_file.after.end());
+    }
+    compare_by_rank(moved);
+  }
+
+  /// If there are more than before, the largest count as new; if fewer, the smallest count as gone. So growth is
+  /// reported only where no matching would avoid it.
+  void compare_by_rank(const Counterparts& kernels) {
+    for (const auto& [name, figure] : kFigures) {
+      const std::vector<std::uint32_t> before = values_of(kernels.before, figure);
+      const std::vector<std::uint32_t> after = values_of(kernels.after, figure);
+      const std::size_t count = std::min(before.size(), after.size());
+      std::set<std::pair<std::uint32_t, std::uint32_t>> pairs;
+      for (std::size_t rank = 0; rank < count; ++rank) pairs.emplace(before[rank], after[after.size() - count + rank]);
+      for (const auto& [then, now] : pairs) {
+        const Kernel& kernel = *kernels.after.front().kernel;
+        add_growth({Change::Kind::grew, *kernel.target, kernel.name, name, then, now}, 0);
+      }
+    }
+  }
+
+  void add_growth(Change change, std::uint64_t free_growth) {
+    if (change.after <= change.before) return;
+    const std::uint64_t growth = change.after - change.before;
+    change.fails =
+        growth > free_growth && static_cast<double>(growth) > threshold_ * static_cast<double>(change.before);
+    changes_.push_back(std::move(change));
+  }
+
+  double threshold_;
+  std::set<Target> common_targets_;
+  std::vector<Change> changes_;
+};
+
+}  // namespace
+
+std::string Change::subject() const {
+  if (!target) return "all GPU code";
+  return kernel != nullptr ? formatted("{}: {}", target->text(), kernel->text()) : target->text();
+}
+
+std::string_view name_of(Change::Kind kind) {
+  constexpr std::array kNames{"grew", "appeared", "went"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::vector<Change> compare(const Inventory& before, const Inventory& after, double threshold) {
+  Comparison comparison(threshold);
+  comparison.compare_totals(before, after);
+  comparison.compare_kernels(before, after);
+  return comparison.take_changes();
+}
+
+}  // namespace cubin::audit

@@ -1,0 +1,162 @@
+#include "audit/gates.hpp"
+
+#include <algorithm>
+
+#include "diagnostic/suggestion.hpp"
+#include "image/signature.hpp"
+
+namespace cubin::audit {
+namespace {
+
+/// Nothing is known of an entry of an unknown kind, so it meets no requirement.
+bool meets(const Target& target, const RequiredArchitecture& required) {
+  return target.kind != image::Kind::unknown && required.accepts(target.as_image());
+}
+
+const Target* target_that_meets(const SizesByTarget& targets, const RequiredArchitecture& required) {
+  const auto found =
+      std::find_if(targets.begin(), targets.end(), [&](const auto& each) { return meets(each.first, required); });
+  return found != targets.end() ? &found->first : nullptr;
+}
+
+std::string describe_targets(const SizesByTarget& targets) {
+  return joined(targets, ", ", [](const auto& each) { return each.first.text(); });
+}
+
+class Judge {
+ public:
+  explicit Judge(const Inventory& inventory) : inventory_(inventory), sizes_(inventory.sizes()) {
+    verdict_.warnings = inventory.warnings;
+    for (const std::string& path : inventory.empty_inputs) verdict_.warnings.push_back(path + ": it has no GPU code");
+  }
+
+  /// A file that is one image cannot have every architecture, so those need only be among all the inputs.
+  void require_architecture(const RequiredArchitecture& required) {
+    const auto lacks = [&](std::string_view path, std::string_view instead) {
+      fail("require-arch", formatted("{}: there is no image for {}; it has {}", path, required.text, instead));
+    };
+    const std::size_t count = verdict_.failures.size();
+    for (const std::string& path : inventory_.empty_inputs) lacks(path, "no GPU code");
+    for (const File& file : inventory_.files) {
+      if (file.is_bare_image) continue;
+      const Target* const target = target_that_meets(file.sizes, required);
+      target != nullptr ? warn_of_gaps(file, target->architecture) : lacks(file.path, describe_targets(file.sizes));
+    }
+    if (verdict_.failures.size() == count && target_that_meets(sizes_, required) == nullptr)
+      fail("require-arch",
+           formatted("there is no image for {}; the inputs have {}", required.text, describe_targets(sizes_)));
+  }
+
+  /// Among the images that meet `required`, or among all.
+  void require_kernels(std::span<const std::string> wanted, const RequiredArchitecture* required) {
+    std::set<std::string_view> distinct;
+    for_each_kernel([&](const File&, const Kernel& kernel) {
+      if (required == nullptr || meets(*kernel.target, *required)) distinct.insert(kernel.name->symbol);
+    });
+    const std::vector<std::string_view> symbols(distinct.begin(), distinct.end());
+    for (const std::string& name : wanted) {
+      if (!names::find_symbols(symbols, name, image::demangle).empty()) continue;
+      fail("require-kernel", formatted("there is no kernel `{}`{}{}", name,
+                                       required != nullptr ? " for " + required->text : "", hint_for(name, symbols)));
+    }
+  }
+
+  void limit_figure(std::string_view gate, Figure Figures::*figure, std::string_view unit, std::uint64_t limit) {
+    bool is_any_judged = false;
+    for_each_kernel([&](const File& file, const Kernel& kernel) {
+      const Figure& value = kernel.figures.*figure;
+      is_any_judged |= value.has_value();
+      if (!value || *value <= limit) return;
+      fail(gate, formatted("{}: {}: {} uses {} {}, and --{} is {}", file.path, kernel.target->text(),
+                           kernel.name->text(), *value, unit, gate, limit));
+    });
+    if (!is_any_judged)
+      verdict_.warnings.push_back(formatted("--{} checks nothing, since no kernel is there as machine code", gate));
+  }
+
+  void warn_of_open_stacks() {
+    std::set<std::string_view> open;
+    const KernelName* example = nullptr;
+    for_each_kernel([&](const File&, const Kernel& kernel) {
+      if (kernel.is_stack_minimum && open.insert(kernel.name->identity()).second && example == nullptr)
+        example = kernel.name;
+    });
+    if (example == nullptr) return;
+    verdict_.warnings.push_back(
+        formatted("--max-stack sees only the own frame of a kernel that recurses or is not linked yet: {}, such as {}",
+                  counted(open.size(), "kernel"), example->text()));
+  }
+
+  void limit_size(std::uint64_t limit) {
+    if (inventory_.stored() > limit)
+      fail("max-size", formatted("the GPU code takes {} bytes, and --max-size is {}", inventory_.stored(), limit));
+  }
+
+  void limit_growth(const Inventory& baseline, double threshold) {
+    for (const Change& change : verdict_.changes.emplace(compare(baseline, inventory_, threshold))) {
+      if (!change.fails) continue;
+      fail("baseline", formatted("{}: {} grew from {} to {}, and {:g}% is allowed", change.subject(), change.figure,
+                                 change.before, change.after, 100 * threshold));
+    }
+  }
+
+  Verdict take_verdict() { return std::move(verdict_); }
+
+ private:
+  void fail(std::string_view gate, std::string message) { verdict_.failures.push_back({gate, std::move(message)}); }
+
+  template <typename Visit>
+  void for_each_kernel(const Visit& visit) const {
+    for (const File& file : inventory_.files) {
+      for (const Kernel& kernel : file.kernels) visit(file, kernel);
+    }
+  }
+
+  static std::string hint_for(const std::string& wanted, std::span<const std::string_view> symbols) {
+    constexpr std::size_t kMaxListed = 20;
+    std::set<std::string> distinct;
+    for (const std::string_view symbol : symbols)
+      distinct.emplace(image::without_template_arguments(image::demangle(std::string(symbol)).name));
+    const std::vector<std::string> names(distinct.begin(), distinct.end());
+    return names.size() <= kMaxListed || closest_name(wanted, names) ? suggestion(wanted, names, "kernels") : "";
+  }
+
+  /// One source file may have been built without the architecture. That is no failure, because libraries also have
+  /// kernels that are meant for one GPU alone.
+  void warn_of_gaps(const File& file, const image::Architecture& gpu) {
+    std::map<std::string_view, const KernelName*> gaps;
+    for (const Kernel& kernel : file.kernels) gaps.emplace(kernel.name->identity(), kernel.name);
+    for (const Kernel& kernel : file.kernels) {
+      const std::array candidates{kernel.target->as_image()};
+      if (image::choose_image(candidates, gpu) != nullptr) gaps.erase(kernel.name->identity());
+    }
+    if (gaps.empty()) return;
+    verdict_.warnings.push_back(formatted("{}: no code runs on {} for {}, such as {}", file.path, gpu.text(),
+                                          counted(gaps.size(), "kernel"), gaps.begin()->second->text()));
+  }
+
+  const Inventory& inventory_;
+  SizesByTarget sizes_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict judge(const Inventory& inventory, const Gates& gates) {
+  Judge judge(inventory);
+  for (const RequiredArchitecture& required : gates.architectures) judge.require_architecture(required);
+  if (!gates.kernels.empty()) {
+    if (gates.architectures.empty()) judge.require_kernels(gates.kernels, nullptr);
+    for (const RequiredArchitecture& required : gates.architectures) judge.require_kernels(gates.kernels, &required);
+  }
+  if (gates.max_registers) judge.limit_figure("max-registers", &Figures::registers, "registers", *gates.max_registers);
+  if (gates.max_stack) {
+    judge.limit_figure("max-stack", &Figures::stack, "bytes of stack", *gates.max_stack);
+    judge.warn_of_open_stacks();
+  }
+  if (gates.max_size) judge.limit_size(*gates.max_size);
+  if (gates.baseline != nullptr) judge.limit_growth(*gates.baseline, gates.threshold);
+  return judge.take_verdict();
+}
+
+}  // namespace cubin::audit
