@@ -25,7 +25,7 @@ target_link_libraries(cubin_test_main PUBLIC doctest::doctest)
 add_library(cubin_fuzz_targets OBJECT fuzz/targets.cpp)
 cubin_configure_target(cubin_fuzz_targets)
 target_include_directories(cubin_fuzz_targets PUBLIC .)
-target_link_libraries(cubin_fuzz_targets PUBLIC cubin_embed cubin_report cubin_runner cubin_starter cubin_worker)
+target_link_libraries(cubin_fuzz_targets PUBLIC cubin_audit cubin_embed cubin_report cubin_runner cubin_starter cubin_worker)
 
 # Only a build by `make fuzz` has libFuzzer to link. The others compile it all the same.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)

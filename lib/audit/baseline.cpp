@@ -128,8 +128,10 @@ class Comparison {
   void add_growth(Change change, std::uint64_t free_growth) {
     if (change.after <= change.before) return;
     const std::uint64_t growth = change.after - change.before;
+    // A quotient that equals the threshold also rounds to it, which a product need not.
     change.fails =
-        growth > free_growth && static_cast<double>(growth) > threshold_ * static_cast<double>(change.before);
+        growth > free_growth &&
+        (change.before == 0 || static_cast<double>(growth) / static_cast<double>(change.before) > threshold_);
     changes_.push_back(std::move(change));
   }
 

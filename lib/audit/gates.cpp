@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "audit/summary.hpp"
 #include "diagnostic/suggestion.hpp"
-#include "image/signature.hpp"
 
 namespace cubin::audit {
 namespace {
@@ -21,6 +21,14 @@ const Target* target_that_meets(const SizesByTarget& targets, const RequiredArch
 
 std::string describe_targets(const SizesByTarget& targets) {
   return joined(targets, ", ", [](const auto& each) { return each.first.text(); });
+}
+
+std::set<std::string_view> identities_in(const Inventory& inventory) {
+  std::set<std::string_view> identities;
+  for (const File& file : inventory.files) {
+    for (const Kernel& kernel : file.kernels) identities.insert(kernel.name->identity());
+  }
+  return identities;
 }
 
 class Judge {
@@ -55,7 +63,7 @@ class Judge {
     });
     const std::vector<std::string_view> symbols(distinct.begin(), distinct.end());
     for (const std::string& name : wanted) {
-      if (!names::find_symbols(symbols, name, image::demangle).empty()) continue;
+      if (!names::find_symbols(symbols, name, demangle_kernel).empty()) continue;
       fail("require-kernel", formatted("there is no kernel `{}`{}{}", name,
                                        required != nullptr ? " for " + required->text : "", hint_for(name, symbols)));
     }
@@ -75,16 +83,12 @@ class Judge {
   }
 
   void warn_of_open_stacks() {
-    std::set<std::string_view> open;
-    const KernelName* example = nullptr;
-    for_each_kernel([&](const File&, const Kernel& kernel) {
-      if (kernel.is_stack_minimum && open.insert(kernel.name->identity()).second && example == nullptr)
-        example = kernel.name;
-    });
-    if (example == nullptr) return;
+    std::vector<KernelSummary> open = largest_kernels(inventory_);
+    std::erase_if(open, [](const KernelSummary& kernel) { return !kernel.is_stack_minimum; });
+    if (open.empty()) return;
     verdict_.warnings.push_back(
         formatted("--max-stack sees only the own frame of a kernel that recurses or is not linked yet: {}, such as {}",
-                  counted(open.size(), "kernel"), example->text()));
+                  counted(open.size(), "kernel"), open.front().name->text()));
   }
 
   void limit_size(std::uint64_t limit) {
@@ -93,6 +97,11 @@ class Judge {
   }
 
   void limit_growth(const Inventory& baseline, double threshold) {
+    const std::set<std::string_view> now = identities_in(inventory_);
+    const std::set<std::string_view> then = identities_in(baseline);
+    if (!now.empty() &&
+        std::none_of(now.begin(), now.end(), [&](std::string_view name) { return then.contains(name); }))
+      verdict_.warnings.emplace_back("the baseline has none of these kernels, so only totals are compared");
     for (const Change& change : verdict_.changes.emplace(compare(baseline, inventory_, threshold))) {
       if (!change.fails) continue;
       fail("baseline", formatted("{}: {} grew from {} to {}, and {:g}% is allowed", change.subject(), change.figure,
@@ -116,7 +125,7 @@ class Judge {
     constexpr std::size_t kMaxListed = 20;
     std::set<std::string> distinct;
     for (const std::string_view symbol : symbols)
-      distinct.emplace(image::without_template_arguments(image::demangle(std::string(symbol)).name));
+      distinct.emplace(image::without_template_arguments(demangle_kernel(std::string(symbol)).name));
     const std::vector<std::string> names(distinct.begin(), distinct.end());
     return names.size() <= kMaxListed || closest_name(wanted, names) ? suggestion(wanted, names, "kernels") : "";
   }

@@ -1,23 +1,27 @@
 #include "audit/inventory.hpp"
 
-#include "image/signature.hpp"
+#include "support/text.hpp"
 
 namespace cubin::audit {
 namespace {
 
-/// Under -rdc, nvcc puts a prefix before the symbol of a static kernel: __nv_static_N__, then N characters and an
-/// underscore.
-std::string without_static_prefix(const std::string& symbol) {
-  const std::size_t mangled = symbol.starts_with("__nv_static_") ? symbol.find("__Z", 1) : std::string::npos;
-  return mangled != std::string::npos ? symbol.substr(mangled + 1) : symbol;
-}
+constexpr std::string_view kStaticPrefix = "__nv_static_";
 
 bool has_hash(std::string_view symbol) {
-  return symbol.starts_with("__nv_static_") || symbol.find("_GLOBAL__N") != std::string_view::npos ||
+  return symbol.starts_with(kStaticPrefix) || symbol.find("_GLOBAL__N") != std::string_view::npos ||
          symbol.find("_INTERNAL_") != std::string_view::npos;
 }
 
 }  // namespace
+
+image::Signature demangle_kernel(const std::string& symbol) {
+  if (!symbol.starts_with(kStaticPrefix)) return image::demangle(symbol);
+  // The prefix goes on with a number N, an underscore, N characters and another underscore.
+  const std::string_view rest = std::string_view(symbol).substr(kStaticPrefix.size());
+  const std::string_view digits = rest.substr(0, rest.find('_'));
+  const std::uint64_t start = digits.size() + saturated(parse_unsigned(digits).value_or(UINT32_MAX)) + 2;
+  return image::demangle(start < rest.size() ? std::string(rest.substr(start)) : symbol);
+}
 
 bool operator<(const Target& a, const Target& b) {
   const auto order = [](const Target& target) {
@@ -37,14 +41,20 @@ std::string KernelName::demangled() const {
   return stable.empty() ? image::demangle(std::string(symbol)).text() : stable;
 }
 
-std::string KernelName::text() const { return image::abbreviated(demangled()); }
+std::string KernelName::text() const {
+  constexpr std::size_t kMaxLength = 100;
+  std::string whole = demangled();
+  if (whole.size() <= kMaxLength) return whole;
+  // Template arguments tell such kernels apart better than parameters do.
+  return image::abbreviated(image::as_declared(demangle_kernel(std::string(symbol)).name));
+}
 
 const KernelName* Inventory::intern(const std::string& symbol) {
   const auto [entry, is_new] = names_.try_emplace(symbol);
   KernelName& name = entry->second;
   if (!is_new) return &name;
   name.symbol = entry->first;
-  if (has_hash(symbol)) name.stable = image::as_declared(image::demangle(without_static_prefix(symbol)).text());
+  if (has_hash(symbol)) name.stable = image::as_declared(demangle_kernel(symbol).text());
   return &name;
 }
 

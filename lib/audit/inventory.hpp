@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "image/image.hpp"
+#include "image/signature.hpp"
 #include "support/error.hpp"
 
 namespace cubin::audit {
@@ -66,6 +67,9 @@ inline constexpr auto kFigures = std::to_array<std::pair<std::string_view, Figur
     {"shared", &Figures::shared},
     {"spills", &Figures::spills},
 });
+
+/// Also reads the symbol of a static kernel under -rdc, to which nvcc adds a prefix.
+image::Signature demangle_kernel(const std::string& symbol);
 
 /// A kernel's names, which all of its records share.
 struct KernelName {

@@ -2,7 +2,6 @@
 
 #include "audit/page_releaser.hpp"
 #include "audit/summary.hpp"
-#include "image/signature.hpp"
 #include "json/value.hpp"
 #include "json/write.hpp"
 #include "support/text.hpp"

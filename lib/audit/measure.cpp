@@ -1,9 +1,12 @@
 #include "audit/measure.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <mutex>
 
 #include "audit/page_releaser.hpp"
@@ -60,6 +63,37 @@ void merge_copies(std::vector<Kernel>& kernels) {
   kernels.resize(kept);
 }
 
+/// Limits the bytes that threads have unpacked at once, so that memory does not grow with the number of cores.
+class UnpackingLimit {
+ public:
+  explicit UnpackingLimit(std::span<const Image> images) {
+    constexpr std::uint64_t kMost = std::uint64_t{1} << 30;
+    for (const Image& image : images) limit_ = std::max(limit_, 2 * std::min(image.size, kMost / 2));
+  }
+
+  /// Waits until `bytes` are free, and holds them while `work` runs.
+  template <typename Work>
+  void with(std::uint64_t bytes, const Work& work) {
+    bytes = std::min(bytes, limit_);
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [&] { return held_ + bytes <= limit_; });
+    held_ += bytes;
+    lock.unlock();
+    const auto give_back = llvm::make_scope_exit([&] {
+      lock.lock();
+      held_ -= bytes;
+      freed_.notify_all();
+    });
+    work();
+  }
+
+ private:
+  std::uint64_t limit_ = std::uint64_t{64} << 20;
+  std::uint64_t held_ = 0;
+  std::mutex mutex_;
+  std::condition_variable freed_;
+};
+
 class FileMeasurer {
  public:
   FileMeasurer(File& file, Inventory& inventory) : file_(file), inventory_(inventory) {}
@@ -70,7 +104,7 @@ class FileMeasurer {
     if (is_scrambled && !is_readable(image.kind)) return void(record.hash = hash_of(image.stored));
 
     const auto plain = in_context(image::describe_with_place(image), [&] { return image::Decompressed(image); });
-    record.hash = hash_of(plain.bytes());
+    record.hash = hash_of(image::without_padding(plain.bytes()));
     if (!is_readable(image.kind)) return;
     Image unpacked = image;
     unpacked.stored = plain.bytes();
@@ -113,12 +147,13 @@ void measure(const InputFile& input, const std::string& path, std::span<const Im
 
   FileMeasurer measurer(file, inventory);
   PageReleaser pages(input);
+  UnpackingLimit limit(images);
   std::vector<std::optional<Error>> errors(images.size());
   parallel_for(images.size(), 1, [&](std::uint64_t index, std::uint64_t) {
     try {
-      in_context(path, [&] { measurer.read(images[index], file.images[index]); });
+      limit.with(images[index].size, [&] { measurer.read(images[index], file.images[index]); });
     } catch (const Error& error) {
-      errors[index] = error;
+      errors[index] = Error(error.kind(), formatted("{}: {}", path, error.what()));
     }
     pages.pass(images[index].stored.size());
   });

@@ -5,8 +5,8 @@
 
 namespace cubin::audit {
 
-/// Adds a file with these images to the inventory, under the name `path`. Each core holds one image at a time. An image
-/// that cannot be read adds an error, and its size still counts.
+/// Adds a file with these images to the inventory, under the name `path`. An image that cannot
+/// be read adds an error, and its size still counts.
 void measure(const InputFile& input, const std::string& path, std::span<const image::Image> images,
              Inventory& inventory);
 

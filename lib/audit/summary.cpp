@@ -10,6 +10,7 @@ KernelSummary summary_of(std::span<const Kernel*> records) {
   const bool has_machine_code = std::any_of(records.begin(), records.end(),
                                             [](const Kernel* kernel) { return kernel->target->is_machine_code(); });
   std::set<std::pair<const Target*, std::uint64_t>> seen;
+  std::map<const Target*, bool> is_stack_known;  // A library built with -rdc has a kernel both unlinked and linked.
   for (const Kernel* kernel : records) {
     const std::uint64_t size = kernel->figures.code_size.value_or(0);
     const std::uint64_t repeats = kernel->copies - (seen.emplace(kernel->target, kernel->code_hash).second ? 1 : 0);
@@ -20,8 +21,10 @@ KernelSummary summary_of(std::span<const Kernel*> records) {
     if (has_machine_code && !kernel->target->is_machine_code()) continue;
     for (const auto& [name, figure] : kFigures)
       summary.most.*figure = std::max(summary.most.*figure, kernel->figures.*figure);
-    summary.is_stack_minimum |= kernel->is_stack_minimum;
+    is_stack_known[kernel->target] |= !kernel->is_stack_minimum;
   }
+  summary.is_stack_minimum =
+      std::any_of(is_stack_known.begin(), is_stack_known.end(), [](const auto& each) { return !each.second; });
   return summary;
 }
 

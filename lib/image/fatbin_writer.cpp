@@ -106,13 +106,10 @@ Bytes entry_for(const Image& image, std::optional<Compression> compression) {
   return entry;
 }
 
-/// Without the padding that a fatbin adds.
 Bytes code_of(const PackInput& input) {
   const Image& image = input.image;
-  Bytes code = image.compression == Compression::obfuscated ? Bytes(image.stored.begin(), image.stored.end())
-                                                            : in_context(input.origin, [&] { return unpack(image); });
-  while (!code.empty() && code.back() == 0) code.pop_back();
-  return code;
+  if (image.compression == Compression::obfuscated) return {image.stored.begin(), image.stored.end()};
+  return in_context(input.origin, [&] { return unpack(image); });
 }
 
 /// A fatbin's images are alternatives, of which a driver loads one. So a second image of the same kind and architecture

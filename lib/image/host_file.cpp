@@ -196,7 +196,8 @@ void add_member_images(ByteView member, Search& search) {
 bool is_host_file(ByteView file) { return container::is_archive(file) || is_host_elf(file); }
 
 std::vector<Image> list_host_images(ByteView file, const std::string& path, const Progress& progress) {
-  const Archive archive = container::is_archive(file) ? read_archive(file, path) : Archive{{}, file.size(), nullptr};
+  const Archive archive =
+      container::is_archive(file) ? read_archive(file, path, progress) : Archive{{}, file.size(), nullptr};
   Search search{ExpansionBudget(archive.size), progress};
   if (!container::is_archive(file)) add_elf_images(file, search);
   for (const ArchiveMember& member : archive.members) {

@@ -135,12 +135,17 @@ Bytes ptx_inside(const Image& image) {
   }
 }
 
+ByteView without_padding(ByteView bytes) { return bytes.first(as_text(bytes).find_last_not_of('\0') + 1); }
+
 Bytes unpack(const Image& image) {
   return in_context(describe_with_place(image), [&] {
     const Decompressed plain(image);
-    if (image.kind == Kind::cubin) container::open_cubin(plain.bytes());
+    ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
+    if (image.kind == Kind::cubin) {
+      const std::uint64_t length = container::open_cubin(bytes).length();
+      if (!image.entry_header.empty() && without_padding(bytes).size() <= length) bytes = bytes.first(length);
+    }
     if (image.kind == Kind::amdgpu) check_code_object(plain.bytes(), image.architecture);
-    const ByteView bytes = image.kind == Kind::ptx ? as_bytes(ptx_text(plain.bytes())) : plain.bytes();
     return Bytes(bytes.begin(), bytes.end());
   });
 }

@@ -48,7 +48,10 @@ Contents read_contents(const Image& image);
 /// there is none, or it cannot be read.
 Bytes ptx_inside(const Image& image);
 
-/// The image as a file of its own: decompressed and, if it is PTX, without the NULs after it.
+/// Without any zeros at the end, so that an image compares equal inside and outside a fatbin.
+ByteView without_padding(ByteView bytes);
+
+/// The image as a file of its own: decompressed, and without the zeros that a fatbin pads a cubin or PTX with.
 Bytes unpack(const Image& image);
 
 }  // namespace cubin::image

@@ -71,20 +71,23 @@ Entry read_entry(ByteView bytes, const llvm::object::Archive::Child& child) {
 }
 
 /// Without the archive's own tables of symbols and names.
-std::vector<Entry> read_entries(ByteView bytes) {
+std::vector<Entry> read_entries(ByteView bytes, const std::function<void(std::uint64_t)>& progress) {
   if (!container::is_archive(bytes)) refuse("this is not an archive");
   check_bsd_name(bytes, container::kArchiveMagic.size());
   const auto archive = checked(llvm::object::Archive::create({as_text(bytes), ""}));
   std::vector<Entry> entries;
   if (archive->kind() == llvm::object::Archive::K_COFF) return entries;  // A Windows library has no ELF members.
   llvm::Error error = llvm::Error::success();
-  for (const auto& child : archive->children(error)) entries.push_back(read_entry(bytes, child));
+  for (const auto& child : archive->children(error))
+    progress(entries.emplace_back(read_entry(bytes, child)).member.bytes.size());
   check(std::move(error));
   return entries;
 }
 
 class ArchiveReader {
  public:
+  explicit ArchiveReader(const std::function<void(std::uint64_t)>& progress) : progress_(progress) {}
+
   Archive read(ByteView bytes, const fs::path& path) {
     archive_ = {{}, bytes.size(), files_};
     add_members(bytes, path);
@@ -99,7 +102,7 @@ class ArchiveReader {
   };
 
   void add_members(ByteView bytes, const fs::path& path) {
-    for (const Entry& entry : read_entries(bytes)) {
+    for (const Entry& entry : read_entries(bytes, progress_)) {
       if (as_text(bytes).starts_with(container::kThinArchiveMagic)) {
         in_context(formatted("member {}", entry.member.name), [&] { add_file(entry, path.parent_path()); });
       } else {
@@ -114,7 +117,7 @@ class ArchiveReader {
     const ByteView bytes = file.contents.bytes();
     if (entry.nested_offset) {
       if (file.members.empty()) {
-        for (const Entry& nested : read_entries(bytes)) file.members[nested.offset] = nested.member;
+        for (const Entry& nested : read_entries(bytes, progress_)) file.members[nested.offset] = nested.member;
       }
       const auto found = file.members.find(*entry.nested_offset);
       if (found == file.members.end()) refuse("it has changed since the thin archive was made; make that again");
@@ -136,6 +139,7 @@ class ArchiveReader {
     return file;
   }
 
+  const std::function<void(std::uint64_t)>& progress_;
   std::shared_ptr<std::map<fs::path, File>> files_ = std::make_shared<std::map<fs::path, File>>();
   Archive archive_;
 };
@@ -188,6 +192,8 @@ bool is_lto_object(ByteView bytes) {
   });
 }
 
-Archive read_archive(ByteView bytes, const std::string& path) { return ArchiveReader().read(bytes, path); }
+Archive read_archive(ByteView bytes, const std::string& path, const std::function<void(std::uint64_t)>& progress) {
+  return ArchiveReader(progress).read(bytes, path);
+}
 
 }  // namespace cubin::image

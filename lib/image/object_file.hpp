@@ -2,6 +2,7 @@
 // slow to compile, and their names clash with the macros of <elf.h>.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "container/elf_file.hpp"
@@ -42,7 +43,7 @@ struct Archive {
 };
 
 /// A thin archive holds only the paths of its members, relative to its own `path`. Those files are read, and one that
-/// is an archive is replaced by its members.
-Archive read_archive(ByteView bytes, const std::string& path);
+/// is an archive is replaced by its members. `progress` is told the size of each member that is passed.
+Archive read_archive(ByteView bytes, const std::string& path, const std::function<void(std::uint64_t)>& progress);
 
 }  // namespace cubin::image

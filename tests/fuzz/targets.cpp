@@ -1,5 +1,8 @@
 #include "fuzz/targets.hpp"
 
+#include "audit/inputs.hpp"
+#include "audit/json_report.hpp"
+#include "audit/text_report.hpp"
 #include "check/check_plan.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
@@ -9,6 +12,8 @@
 #include "emulator/linker.hpp"
 #include "image/bundle.hpp"
 #include "image/code_object.hpp"
+#include "image/compiler_ir.hpp"
+#include "image/fatbin_writer.hpp"
 #include "image/host_file.hpp"
 #include "image/signature.hpp"
 #include "launcher/image_check.hpp"
@@ -17,6 +22,7 @@
 #include "report/inventory.hpp"
 #include "spec/read_spec.hpp"
 #include "starter/roles.hpp"
+#include "zip/archive.hpp"
 
 namespace cubin::fuzz {
 namespace {
@@ -36,7 +42,7 @@ void read_images(const InputFile& input) {
   constexpr std::size_t kMostRead = 8;
   const std::vector<image::Image> images = image::list_images(input.bytes());
   for (const image::Image& image : std::span(images).first(std::min(images.size(), kMostRead))) {
-    image::Contents contents = image::read_contents(image);
+    image::Contents contents = is_readable(image.kind) ? image::read_contents(image) : image::Contents();
     for (image::Kernel& kernel : contents.kernels) image::add_mangled_types(kernel);
     report::contents_as_text({1, image}, contents);
     report::image_as_json({1, image}, &contents);
@@ -44,9 +50,38 @@ void read_images(const InputFile& input) {
   }
 }
 
-/// Also as the launcher does.
+void pack(const InputFile& input) {
+  std::vector<image::PackInput> inputs;
+  for (const image::Image& image : image::list_images(input.bytes())) inputs.push_back({"input", image});
+  OutputFile nowhere("/dev/null");
+  image::write_fatbin(inputs, image::Compression::none, nowhere);
+}
+
+/// Writes both reports.
+void report_audit(const audit::Inventory& inventory, const audit::Inventory& baseline) {
+  const audit::RequiredArchitecture any{"any", [](const image::Image&) { return true; }};
+  const audit::Verdict verdict = audit::judge(inventory, {{any}, {"k"}, 1, 1, 1, &baseline, 0});
+  audit::text_report(inventory, verdict, 3);
+  OutputFile nowhere("/dev/null");
+  audit::write_json_report(inventory, verdict, nowhere);
+}
+
+void audit_input(const InputFile& input) {
+  const audit::Inventory inventory = audit::read_input(input);
+  report_audit(inventory, inventory);
+  if (!inventory.errors.empty()) throw Error(inventory.errors.front());
+}
+
+void read_baseline(const InputFile& input) {
+  static const audit::Inventory kInventory = audit::read_input(InputFile("cases/images/basic.fatbin"));
+  report_audit(kInventory, audit::read_json_report(input));
+}
+
+/// Also as the launcher, `pack` and `audit` do.
 void read_nvidia_images(const InputFile& input) {
   regardless([&] { detail::read_hints(detail::check_image(input.bytes())); });
+  regardless([&] { pack(input); });
+  regardless([&] { audit_input(input); });
   read_images(input);
 }
 
@@ -143,6 +178,9 @@ constexpr auto kTargets = std::to_array<Target>({
     {"ptx", read_ptx},
     {"bundle", only<is_amd_code, read_images>},
     {"host", only<image::is_host_file, read_images>},
+    {"ir", only<image::is_compiler_ir, read_images>},
+    {"wheel", only<zip::is_zip, audit_input>},
+    {"baseline", read_baseline},
     {"merge", merge_into},
     {"spec", check_spec},
     {"expression", evaluate},
