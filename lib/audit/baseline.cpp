@@ -12,8 +12,12 @@ namespace {
 constexpr std::uint64_t kFreeTotalGrowth = std::uint64_t{64} << 10;
 
 struct Occurrence {
-  std::string_view file_name;
+  const File* file;
   const Kernel* kernel;
+
+  [[nodiscard]] std::string_view file_name() const {
+    return std::string_view(file->path).substr(file->path.rfind('/') + 1);
+  }
 };
 
 /// The kernels of one name and target.
@@ -26,7 +30,7 @@ struct Counterparts {
 std::vector<std::uint32_t> values_of(std::span<const Occurrence> occurrences, Figure Figures::*figure) {
   constexpr std::uint32_t kMostCopies = 256;  // A baseline may claim any number.
   std::vector<std::uint32_t> values;
-  for (const auto& [file_name, kernel] : occurrences) {
+  for (const auto& [file, kernel] : occurrences) {
     if (const Figure& value = kernel->figures.*figure)
       values.insert(values.end(), std::min(kernel->copies, kMostCopies), *value);
   }
@@ -62,10 +66,9 @@ class Comparison {
     std::map<std::pair<std::string_view, Target>, Counterparts> all;
     for (const auto& [inventory, side] : {std::pair(&before, &Counterparts::before), {&after, &Counterparts::after}}) {
       for (const File& file : inventory->files) {
-        const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
         for (const Kernel& kernel : file.kernels) {
           if (common_targets_.contains(*kernel.target))
-            (all[{kernel.name->identity(), *kernel.target}].*side).push_back({name, &kernel});
+            (all[{kernel.name->identity(), *kernel.target}].*side).push_back({&file, &kernel});
         }
       }
     }
@@ -95,8 +98,8 @@ class Comparison {
  private:
   void compare_by_file(const Counterparts& kernels) {
     std::map<std::string_view, Counterparts> by_file;
-    for (const Occurrence& each : kernels.before) by_file[each.file_name].before.push_back(each);
-    for (const Occurrence& each : kernels.after) by_file[each.file_name].after.push_back(each);
+    for (const Occurrence& each : kernels.before) by_file[each.file_name()].before.push_back(each);
+    for (const Occurrence& each : kernels.after) by_file[each.file_name()].after.push_back(each);
     Counterparts moved;
     for (const auto& [file_name, in_file] : by_file) {
       if (!in_file.before.empty() && !in_file.after.empty()) {
@@ -112,6 +115,10 @@ class Comparison {
   /// If there are more than before, the largest count as new; if fewer, the smallest count as gone. So growth is
   /// reported only where no matching would avoid it.
   void compare_by_rank(const Counterparts& kernels) {
+    if (kernels.after.empty()) return;
+    const Occurrence& first = kernels.after.front();
+    Change change{Change::Kind::grew, *first.kernel->target, first.kernel->name};
+    if (first.file == kernels.after.back().file) change.file = first.file;
     for (const auto& [name, figure] : kFigures) {
       const std::vector<std::uint32_t> before = values_of(kernels.before, figure);
       const std::vector<std::uint32_t> after = values_of(kernels.after, figure);
@@ -119,8 +126,8 @@ class Comparison {
       std::set<std::pair<std::uint32_t, std::uint32_t>> pairs;
       for (std::size_t rank = 0; rank < count; ++rank) pairs.emplace(before[rank], after[after.size() - count + rank]);
       for (const auto& [then, now] : pairs) {
-        const Kernel& kernel = *kernels.after.front().kernel;
-        add_growth({Change::Kind::grew, *kernel.target, kernel.name, name, then, now}, 0);
+        std::tie(change.figure, change.before, change.after) = std::tie(name, then, now);
+        add_growth(change, 0);
       }
     }
   }
@@ -144,7 +151,8 @@ class Comparison {
 
 std::string Change::subject() const {
   if (!target) return "all GPU code";
-  return kernel != nullptr ? formatted("{}: {}", target->text(), kernel->text()) : target->text();
+  if (kernel == nullptr) return target->text();
+  return formatted("{}{}: {}", file != nullptr ? file->path + ": " : "", target->text(), kernel->text());
 }
 
 std::string_view name_of(Change::Kind kind) {

@@ -14,9 +14,10 @@ struct Change {
   std::string_view figure{};           ///< Its name in reports.
   std::uint64_t before = 0;
   std::uint64_t after = 0;
-  bool fails = false;  ///< It grew by more than the threshold.
+  bool fails = false;          ///< It grew by more than the threshold.
+  const File* file = nullptr;  ///< Of a kernel that grew, if it can be told.
 
-  /// "sm_90 cubin: scale(float*)"
+  /// "libk.so: sm_90 cubin: scale(float*)"
   [[nodiscard]] std::string subject() const;
 };
 

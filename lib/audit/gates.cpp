@@ -38,7 +38,8 @@ class Judge {
     for (const std::string& path : inventory.empty_inputs) verdict_.warnings.push_back(path + ": it has no GPU code");
   }
 
-  /// A file that is one image cannot have every architecture, so those need only be among all the inputs.
+  /// A file that is one image cannot have every architecture, and a wheel may have a library for each vendor. Such
+  /// files need not have it, as long as some file does.
   void require_architecture(const RequiredArchitecture& required) {
     const auto lacks = [&](std::string_view path, std::string_view instead) {
       fail("require-arch", formatted("{}: there is no image for {}; it has {}", path, required.text, instead));
@@ -46,7 +47,8 @@ class Judge {
     const std::size_t count = verdict_.failures.size();
     for (const std::string& path : inventory_.empty_inputs) lacks(path, "no GPU code");
     for (const File& file : inventory_.files) {
-      if (file.is_bare_image) continue;
+      const auto is_same_vendor = [&](const auto& each) { return each.first.architecture.is_amd() == required.is_amd; };
+      if (file.is_bare_image || std::none_of(file.sizes.begin(), file.sizes.end(), is_same_vendor)) continue;
       const Target* const target = target_that_meets(file.sizes, required);
       target != nullptr ? warn_of_gaps(file, target->architecture) : lacks(file.path, describe_targets(file.sizes));
     }

@@ -10,6 +10,7 @@ namespace cubin::audit {
 struct RequiredArchitecture {
   std::string text;
   std::function<bool(const image::Image&)> accepts;
+  bool is_amd = false;
 };
 
 struct Gates {

@@ -64,6 +64,7 @@ JsonObject change_as_json(const Change& change) {
   json.add("change", name_of(change.kind));
   if (change.target) add_target(json, *change.target);
   if (change.kernel != nullptr) json.add("kernel", change.kernel->symbol);
+  if (change.file != nullptr) json.add("file", change.file->path);
   return json.add("figure", change.figure)
       .add("before", change.before)
       .add("after", change.after)

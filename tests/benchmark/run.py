@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import auditing
 import checks
 import compiling
 import cpu_device
@@ -25,6 +26,7 @@ from measure import Bench, SkippedError
 BENCHMARKS = {
     "embed": embedding.embed,
     "inspect": embedding.inspect,
+    "audit": auditing.run,
     "cpu": cpu_device.run,
     "triton": cpu_device.triton,
     "checks": checks.run,

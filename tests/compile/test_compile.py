@@ -61,7 +61,7 @@ def test_cmath_and_complex_go_together(tool):
     ("arguments", "code", "phrase"),
     [
         (["k.cu", "-o", "k.cubin", "--arch", "sm_80"], 2, 'k.cu(1): error: identifier "VALUE" is undefined'),
-        (["k.cu", "-o", "k.o", "--arch", "sm_80"], 2, "use .cubin, .ptx or .hsaco"),
+        (["k.cu", "-o", "k.o", "--arch", "sm_80"], 2, "use .cubin, .ptx, .fatbin or .hsaco"),
         (["k.cu", "-o", "k.cubin", "--arch", "compute_80"], 2, "no machine code"),
         (["k.cu", "-o", "k.cubin", "--arch", "COMPUTE_80"], 2, "no machine code"),
         (["k.cu", "-o", "k.cubin", "--arch", "ampere"], 2, "not an architecture"),

@@ -103,6 +103,8 @@ def test_a_section_full_of_false_starts(tool, start, phrase):
 WRITERS = {
     "embed": ["embed", FATBIN, "-o", "out/file", "--format", "header"],
     "extract": ["extract", IMAGES / "basic.ptx", "-o", "out"],
+    "audit": ["audit", FATBIN, "--json", "out/file"],
+    "pack": ["pack", FATBIN, "-o", "out/file"],
     "compile": ["compile", IMAGES.parent / "kernels" / "basic.cu", "-o", "out/k.ptx", "--arch", "sm_80"],
     "init": ["init", FATBIN, "--kernel", "add_one", "-o", "out/file", "--force"],
     "json": ["check", "spec.json", "--json", "out/file"],

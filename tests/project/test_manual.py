@@ -101,7 +101,9 @@ def test_links_lead_somewhere(page):
     assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
 
 
-@pytest.mark.parametrize("command", ["run", "check", "bench", "init", "embed", "inspect", "extract", "compile"])
+@pytest.mark.parametrize(
+    "command", ["run", "check", "bench", "init", "embed", "inspect", "extract", "audit", "pack", "compile"]
+)
 def test_every_option_is_in_the_manual(tool, command):
     manual = "".join(page.read_text() for page in PAGES)
     options = [names.split(",") for names in re.findall(r"^  (-\S+)", tool(command, "--help").stdout, re.MULTILINE)]

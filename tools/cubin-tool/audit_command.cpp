@@ -51,8 +51,8 @@ audit::Gates gates_of(const AuditCommand& command) {
   audit::Gates gates;
   for (const std::string& text : command.required_architectures) {
     const ArchitectureFilter filter("--require-arch", text);
-    gates.architectures.push_back(
-        {filter.text(), [filter](const image::Image& image) { return filter.accepts(image); }});
+    const auto accepts = [filter](const image::Image& image) { return filter.accepts(image); };
+    gates.architectures.push_back({filter.text(), accepts, filter.text().starts_with("gfx")});
   }
   gates.kernels = command.required_kernels;
   if (command.max_registers) gates.max_registers = parse_count("--max-registers", *command.max_registers);
