@@ -13,6 +13,13 @@ bool meets(const Target& target, const RequiredArchitecture& required) {
   return target.kind != image::Kind::unknown && required.accepts(target.as_image());
 }
 
+/// Linking adds a cubin without kernels, for the architecture that the link was given. That does not count.
+SizesByTarget without_stubs(SizesByTarget targets) {
+  if (std::any_of(targets.begin(), targets.end(), [](const auto& each) { return each.second.kernels != 0; }))
+    std::erase_if(targets, [](const auto& each) { return each.second.kernels == 0 && is_readable(each.first.kind); });
+  return targets;
+}
+
 const Target* target_that_meets(const SizesByTarget& targets, const RequiredArchitecture& required) {
   const auto found =
       std::find_if(targets.begin(), targets.end(), [&](const auto& each) { return meets(each.first, required); });
@@ -33,7 +40,7 @@ std::set<std::string_view> identities_in(const Inventory& inventory) {
 
 class Judge {
  public:
-  explicit Judge(const Inventory& inventory) : inventory_(inventory), sizes_(inventory.sizes()) {
+  explicit Judge(const Inventory& inventory) : inventory_(inventory), sizes_(without_stubs(inventory.sizes())) {
     verdict_.warnings = inventory.warnings;
     for (const std::string& path : inventory.empty_inputs) verdict_.warnings.push_back(path + ": it has no GPU code");
   }
@@ -49,8 +56,9 @@ class Judge {
     for (const File& file : inventory_.files) {
       const auto is_same_vendor = [&](const auto& each) { return each.first.architecture.is_amd() == required.is_amd; };
       if (file.is_bare_image || std::none_of(file.sizes.begin(), file.sizes.end(), is_same_vendor)) continue;
-      const Target* const target = target_that_meets(file.sizes, required);
-      target != nullptr ? warn_of_gaps(file, target->architecture) : lacks(file.path, describe_targets(file.sizes));
+      const SizesByTarget targets = without_stubs(file.sizes);
+      const Target* const target = target_that_meets(targets, required);
+      target != nullptr ? warn_of_gaps(file, target->architecture) : lacks(file.path, describe_targets(targets));
     }
     if (verdict_.failures.size() == count && target_that_meets(sizes_, required) == nullptr)
       fail("require-arch",

@@ -65,7 +65,10 @@ void check_expansion(const zip::Archive& wheel, std::uint64_t wheel_size) {
 InputFile unzip(zip::Archive& wheel, const std::string& name, PageReleaser& wheel_pages) {
   constexpr std::uint64_t kMostInMemory = std::uint64_t{4} << 20;
   bool is_wanted = is_named_as_image(name);
-  if (!is_wanted) wheel.read(name, [&](ByteView start) { return (is_wanted = may_have_images(start)), false; });
+  wheel.read(name, [&](ByteView start) {
+    is_wanted = is_wanted || may_have_images(start);
+    return false;
+  });
   wheel_pages.pass(zip::Archive::kPieceBytes);
   if (!is_wanted) return {name, Bytes()};
   if (wheel.size_of(name) <= kMostInMemory) {
@@ -94,17 +97,11 @@ class InputReader {
       : excluded_(excluded), inventory_(inventory) {}
 
   void add_path(const std::string& path) {
-    const auto progress = [this] { return std::tuple(inventory_.files.size(), inventory_.errors.size(), repeats_); };
-    const auto before = progress();
     std::error_code unknown;  // Opening it reports that.
-    if (fs::is_directory(path, unknown)) {
-      noting_errors([&] { add_folder(path); });
-    } else if (is_excluded(path)) {
-      return;
-    } else {
-      add_once(path, [&] { add_named_file(InputFile(path)); });
-    }
-    if (progress() == before) inventory_.empty_inputs.push_back(path);
+    const bool is_folder = fs::is_directory(path, unknown);
+    if (!is_folder && is_excluded(path)) return;
+    const bool has_added = is_folder ? add_folder(path) : add_once(path, [&] { add_named_file(InputFile(path)); });
+    if (!has_added) inventory_.empty_inputs.push_back(path);
   }
 
   void add_named_file(const InputFile& file) {
@@ -118,25 +115,26 @@ class InputReader {
   }
 
  private:
-  template <typename Work>
-  void noting_errors(const Work& work) {
+  /// Keeps the error that `add` may throw. Returns whether there is a new file or a new error.
+  template <typename Add>
+  bool attempt(const Add& add) {
+    const std::size_t count = inventory_.files.size() + inventory_.errors.size();
     try {
-      work();
+      add();
     } catch (const Error& error) {
       inventory_.errors.push_back(error);
     }
+    return inventory_.files.size() + inventory_.errors.size() != count;
   }
 
-  /// Calls `add`, unless another path has led to this file already.
+  /// The same, unless another path has led to this file already.
   template <typename Add>
-  void add_once(const std::string& path, const Add& add) {
+  bool add_once(const std::string& path, const Add& add) {
     std::error_code error;
     const fs::path real_path = fs::canonical(path, error);
-    const auto [entry, is_new] = had_code_.try_emplace(error ? fs::path(path) : real_path);
-    if (!is_new) return void(repeats_ += entry->second ? 1 : 0);
-    const std::size_t count = inventory_.files.size();
-    noting_errors(add);
-    entry->second = inventory_.files.size() != count;
+    const auto [outcome, is_new] = outcomes_.try_emplace(error ? fs::path(path) : real_path);
+    if (is_new) outcome->second = attempt(add);
+    return outcome->second;
   }
 
   [[nodiscard]] bool is_excluded(const std::string& path) const {
@@ -145,14 +143,17 @@ class InputReader {
     });
   }
 
-  void add_folder(const std::string& folder) {
-    for (const std::string& path : files_under(folder)) {
+  bool add_folder(const std::string& folder) {
+    std::vector<std::string> paths;
+    bool has_added = attempt([&] { paths = files_under(folder); });
+    for (const std::string& path : paths) {
       if (is_excluded(path)) continue;
-      add_once(path, [&] {
+      has_added |= add_once(path, [&] {
         const InputFile file(path);
         is_named_as_wheel(path) ? add_wheel(file) : add_found_file(file, path, nullptr);
       });
     }
+    return has_added;
   }
 
   void add_wheel(const InputFile& file) {
@@ -164,7 +165,7 @@ class InputReader {
       const std::string path = formatted("{}/{}", file.path(), name);
       if (is_excluded(path)) continue;
       if (is_named_as_wheel(name)) inventory_.warnings.push_back(path + ": a zip inside a zip is not opened");
-      noting_errors([&] {
+      attempt([&] {
         const InputFile member = in_context(path, [&] { return unzip(wheel, name, pages); });
         if (member.text().starts_with(container::kThinArchiveMagic))
           refuse("{}: a thin archive refers to other files, and cannot be read inside a zip", path);
@@ -190,8 +191,7 @@ class InputReader {
 
   std::span<const std::string> excluded_;
   Inventory& inventory_;
-  std::map<fs::path, bool> had_code_;  // By real path.
-  std::size_t repeats_ = 0;            // How often a file with GPU code was met again.
+  std::map<fs::path, bool> outcomes_;  // By real path.
 };
 
 }  // namespace

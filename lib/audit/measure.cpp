@@ -20,10 +20,13 @@ using image::Image;
 
 /// Images that are compressed as one stream share its bytes in proportion to their own sizes.
 std::uint64_t stored_size_of(const Image& image) {
-  if (!image.stream || image.size == 0) return image.stream ? 0 : image.stored.size();
+  if (!image.stream) return image.stored.size();
+  if (image.size == 0) return 0;
   const double share = static_cast<double>(image.size) / static_cast<double>(image.stream->size);
   return static_cast<std::uint64_t>(share * static_cast<double>(image.stored.size()));
 }
+
+std::uint64_t bytes_to_unpack(const Image& image) { return image.stream ? image.stream->size : image.size; }
 
 /// The images of one fatbin or bundle are adjacent.
 std::uint64_t size_of_containers(std::span<const Image> images) {
@@ -68,7 +71,7 @@ class UnpackingLimit {
  public:
   explicit UnpackingLimit(std::span<const Image> images) {
     constexpr std::uint64_t kMost = std::uint64_t{1} << 30;
-    for (const Image& image : images) limit_ = std::max(limit_, 2 * std::min(image.size, kMost / 2));
+    for (const Image& image : images) limit_ = std::max(limit_, 2 * std::min(bytes_to_unpack(image), kMost / 2));
   }
 
   /// Waits until `bytes` are free, and holds them while `work` runs.
@@ -101,7 +104,7 @@ class FileMeasurer {
   /// Threads may call this at once.
   void read(const Image& image, ImageRecord& record) {
     const bool is_scrambled = image.compression == image::Compression::obfuscated;
-    if (is_scrambled && !is_readable(image.kind)) return void(record.hash = hash_of(image.stored));
+    if (is_scrambled && !record.target->is_machine_code()) return void(record.hash = hash_of(image.stored));
 
     const auto plain = in_context(image::describe_with_place(image), [&] { return image::Decompressed(image); });
     record.hash = hash_of(image::without_padding(plain.bytes()));
@@ -151,7 +154,7 @@ void measure(const InputFile& input, const std::string& path, std::span<const Im
   std::vector<std::optional<Error>> errors(images.size());
   parallel_for(images.size(), 1, [&](std::uint64_t index, std::uint64_t) {
     try {
-      limit.with(images[index].size, [&] { measurer.read(images[index], file.images[index]); });
+      limit.with(bytes_to_unpack(images[index]), [&] { measurer.read(images[index], file.images[index]); });
     } catch (const Error& error) {
       errors[index] = Error(error.kind(), formatted("{}: {}", path, error.what()));
     }

@@ -2,6 +2,8 @@
 // document it; this follows the output of CUDA 12 and 13.
 #include "image/compiler_ir.hpp"
 
+#include <array>
+
 #include "container/formats.hpp"
 #include "support/error.hpp"
 
@@ -12,7 +14,7 @@ constexpr std::string_view kNvvmMagic = "\xed\x43\x4e\x7f";
 
 struct NvvmHeader {
   std::uint32_t magic;
-  std::uint32_t versions[2];
+  std::array<std::uint8_t, 8> versions;
   std::uint16_t settings_start;
   std::uint16_t level;
   std::uint32_t settings_end;

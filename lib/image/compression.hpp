@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "image/image.hpp"
 #include "support/error.hpp"
@@ -40,9 +41,20 @@ class ExpansionBudget {
     }
   }
 
-  /// Uncompressed images count too: a bundle's entries may overlap.
+  /// Uncompressed images count too: a bundle's entries may overlap. A stream counts whole, however little of it is
+  /// images.
   void spend(std::span<const Image> images) {
-    for (const Image& image : images) spend(image.size);
+    const Image::SharedStream* stream = nullptr;
+    std::uint64_t prepaid = 0;
+    for (const Image& image : images) {
+      if (std::exchange(stream, image.stream.get()) != image.stream.get()) {
+        prepaid = stream != nullptr ? stream->size : 0;
+        spend(prepaid);
+      }
+      const std::uint64_t covered = std::min(prepaid, image.size);
+      prepaid -= covered;
+      spend(image.size - covered);
+    }
   }
 
   [[nodiscard]] bool is_spent() const { return spent_ > limit_; }

@@ -216,6 +216,12 @@ def test_required_architectures(tool):
     require(1, ["amd.o"], "sm_90")
 
 
+def test_the_cubin_that_linking_adds_meets_no_requirement(tool):
+    stub = assemble(tool, "stub.cubin", arch="sm_80")
+    tool("audit", stub, "--require-arch", "sm_80").expect(0)
+    tool("audit", library(tool, "k.o", stub, CUBIN), "--require-arch", "sm_80").expect(1, "it has sm_90 cubin")
+
+
 def test_a_source_file_that_lacks_the_architecture_is_noticed(tool):
     mixed = library(tool, "k.o", CUBIN, assemble(tool, "old.cubin", reversal(2, "old"), arch="sm_80"))
     command = ["audit", mixed, "--require-arch", "sm_90"]
@@ -262,7 +268,7 @@ def test_old_spills_pass_and_new_ones_fail(tool):
     spilling = [assemble(tool, "spills.cubin", reversal(60), options=["-maxrregcount=32"])]
     assert changes(tool, spilling, spilling, "--threshold", 0, code=0) == []
     grown = changes(tool, [assemble(tool, "k.cubin", reversal(60))], spilling, "--threshold", 1000, code=1)
-    assert [(each["figure"], each["before"]) for each in grown if each["fails"]][0] == ("stack", 0)
+    assert ("stack", 0) in [(each["figure"], each["before"]) for each in grown if each["fails"]]
 
 
 def test_what_appeared_or_went_is_listed_and_passes(tool):

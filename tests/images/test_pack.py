@@ -39,7 +39,9 @@ def test_cuobjdump_reads_it(tool, compression):
     assert {image["compression"] for image in images_of(tool, "p.fatbin")} == {compression}
     tool.shell("cuobjdump", "-xelf", "all", "p.fatbin")
     assert [path.read_bytes() for path in tool.directory.glob("*.cubin")] == [CUBIN.read_bytes()]
-    assert b".entry add_one" in tool.shell("cuobjdump", "-ptx", "p.fatbin")
+    dump = tool.shell("cuobjdump", "-ptx", "p.fatbin").decode()
+    assert ".entry add_one" in dump
+    assert "code version = [{},{}]".format(*re.search(r"\.version (\d+)\.(\d+)", dump).groups()) in dump
     assert extracted(tool, "p.fatbin") == [CUBIN.read_bytes(), PTX.read_bytes()]
 
 
@@ -71,6 +73,11 @@ def test_recompressing_keeps_the_options_for_ptx(tool):
         listing(tool, "k.fatbin"),
         extracted(tool, "k.fatbin"),
     )
+
+
+def test_images_of_different_code_are_warned_of(tool):
+    assert tool("pack", CUBIN, PTX, "-o", "p.fatbin").expect(0).stderr == ""
+    tool("pack", CONCAT, PTX, "-o", "p.fatbin").expect(0, "basic.ptx shares no kernel with the sm_80 cubin")
 
 
 def test_a_repeated_image_is_packed_once(tool):
@@ -166,6 +173,10 @@ def test_concatenated_entries(tool, name, images):
 @pytest.mark.parametrize(("offset", "phrase"), [(80, "truncated"), (92, "lies outside"), (108, "truncated")])
 def test_a_damaged_table_of_concatenated_images(tool, offset, phrase):
     tool("inspect", tool.write("bad.fatbin", patched(CONCAT, offset, "<I", 10**6))).expect(2, "bad.fatbin", phrase)
+
+
+def test_a_stream_counts_whole_against_the_limit(tool):
+    tool("inspect", tool.write("k.fatbin", patched(CONCAT, 72, "<Q", 2**30) * 2), "--images").expect(2, "1000 times")
 
 
 def test_tile_ir(tool):

@@ -1,6 +1,9 @@
 #include "commands.hpp"
 
+#include <set>
+
 #include "image/fatbin_writer.hpp"
+#include "messages.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -22,6 +25,24 @@ void prune(std::vector<image::PackInput>& inputs, std::span<const std::string> a
   });
 }
 
+/// Inputs that share no kernel are most likely parts of a program, and not alternatives.
+void warn_of_unrelated(std::span<const image::PackInput> inputs) {
+  if (inputs.front().image.container.data() == inputs.back().image.container.data()) return;
+  const image::PackInput* first = nullptr;
+  std::set<std::string> seen;
+  for (const image::PackInput& input : inputs) {
+    if (!is_readable(input.image.kind) || input.image.compression == image::Compression::obfuscated) continue;
+    const image::Contents contents = in_context(input.origin, [&] { return image::read_contents(input.image); });
+    if (contents.kernels.empty()) continue;
+    bool is_related = first == nullptr;
+    for (const image::Kernel& kernel : contents.kernels) is_related |= !seen.insert(kernel.symbol).second;
+    if (first == nullptr) first = &input;
+    if (is_related) continue;
+    return print_warning(formatted("the {} of {} shares no kernel with the {} of {}; a driver loads only one image",
+                                   describe(input.image), input.origin, describe(first->image), first->origin));
+  }
+}
+
 }  // namespace
 
 ExitCode execute(const PackCommand& command) {
@@ -36,6 +57,7 @@ ExitCode execute(const PackCommand& command) {
   if (!command.architectures.empty()) prune(inputs, command.architectures);
   OutputFile out(command.output);
   image::write_fatbin(inputs, command.compression, out);
+  warn_of_unrelated(inputs);
   out.commit();
   return ExitCode::success;
 }
