@@ -50,7 +50,7 @@ std::vector<std::string> files_under(const std::string& folder) {
   return paths;
 }
 
-/// Real wheels expand less than tenfold. Members may overlap, so there is no limit but this.
+/// Members may overlap, so a small zip can hold any amount. Real wheels expand only a few times.
 void check_expansion(const zip::Archive& wheel, std::uint64_t wheel_size) {
   constexpr double kFreeBytes = 1 << 30;
   constexpr int kRatio = 100;
@@ -65,10 +65,11 @@ void check_expansion(const zip::Archive& wheel, std::uint64_t wheel_size) {
 InputFile unzip(zip::Archive& wheel, const std::string& name, PageReleaser& wheel_pages) {
   constexpr std::uint64_t kMostInMemory = std::uint64_t{4} << 20;
   bool is_wanted = is_named_as_image(name);
-  wheel.read(name, [&](ByteView start) {
-    is_wanted = is_wanted || may_have_images(start);
+  const auto look_at_start = [&](ByteView start) {
+    is_wanted = may_have_images(start);
     return false;
-  });
+  };
+  if (!is_wanted) wheel.read(name, look_at_start);
   wheel_pages.pass(zip::Archive::kPieceBytes);
   if (!is_wanted) return {name, Bytes()};
   if (wheel.size_of(name) <= kMostInMemory) {

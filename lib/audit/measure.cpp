@@ -49,6 +49,20 @@ Kernel record_of(const image::Kernel& kernel, const Target& target, ByteView ima
   return record;
 }
 
+/// In the order of `contents`, and without their names.
+std::vector<Kernel> records_of(const image::Contents& contents, const Target& target, ByteView image) {
+  constexpr std::uint64_t kMaxOverlap = 16;  // Or hashing could take quadratic time.
+  std::uint64_t hashed = 0;
+  std::vector<Kernel> records;
+  records.reserve(contents.kernels.size());
+  for (const image::Kernel& kernel : contents.kernels) {
+    records.push_back(record_of(kernel, target, image));
+    hashed += kernel.code_size;
+    if (hashed > kMaxOverlap * image.size()) refuse("damaged: its kernels come to over {} times its size", kMaxOverlap);
+  }
+  return records;
+}
+
 /// Sorts the records by symbol and target, and makes one of those that are equal.
 void merge_copies(std::vector<Kernel>& kernels) {
   const auto key = [](const Kernel& kernel) {
@@ -106,17 +120,16 @@ class FileMeasurer {
     const bool is_scrambled = image.compression == image::Compression::obfuscated;
     if (is_scrambled && !record.target->is_machine_code()) return void(record.hash = hash_of(image.stored));
 
-    const auto plain = in_context(image::describe_with_place(image), [&] { return image::Decompressed(image); });
+    const std::string place = image::describe_with_place(image);
+    const auto plain = in_context(place, [&] { return image::Decompressed(image); });
     record.hash = hash_of(image::without_padding(plain.bytes()));
     if (!is_readable(image.kind)) return;
     Image unpacked = image;
     unpacked.stored = plain.bytes();
     unpacked.compression = image::Compression::none;
     const image::Contents contents = image::read_contents(unpacked);
-    std::vector<Kernel> kernels;
-    kernels.reserve(contents.kernels.size());
-    for (const image::Kernel& kernel : contents.kernels)
-      kernels.push_back(record_of(kernel, *record.target, plain.bytes()));
+    const std::vector<Kernel> kernels =
+        in_context(place, [&] { return records_of(contents, *record.target, plain.bytes()); });
 
     const std::scoped_lock lock(mutex_);
     file_.sizes[*record.target] +=
@@ -153,10 +166,11 @@ void measure(const InputFile& input, const std::string& path, std::span<const Im
   UnpackingLimit limit(images);
   std::vector<std::optional<Error>> errors(images.size());
   parallel_for(images.size(), 1, [&](std::uint64_t index, std::uint64_t) {
+    const auto read = [&] { in_context(path, [&] { measurer.read(images[index], file.images[index]); }); };
     try {
-      limit.with(bytes_to_unpack(images[index]), [&] { measurer.read(images[index], file.images[index]); });
+      limit.with(bytes_to_unpack(images[index]), read);
     } catch (const Error& error) {
-      errors[index] = Error(error.kind(), formatted("{}: {}", path, error.what()));
+      errors[index] = error;
     }
     pages.pass(images[index].stored.size());
   });

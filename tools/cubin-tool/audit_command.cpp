@@ -21,25 +21,21 @@ std::uint64_t parse_count(std::string_view option, const std::string& text) {
 }
 
 /// As GNU's tools have it: K and KiB are 1024, and KB is 1000.
+std::optional<double> bytes_in_unit(std::string_view unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const std::size_t prefix = std::string_view("kmg").find(unit.front());
+  const std::string_view rest = unit.substr(1);
+  if (prefix == std::string_view::npos || !(rest.empty() || rest == "ib" || rest == "b")) return std::nullopt;
+  return std::pow(rest == "b" ? 1000 : 1024, prefix + 1);
+}
+
 std::uint64_t parse_byte_count(std::string_view option, const std::string& text) {
   double number = -1;
   const char* const end = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
-  const std::string unit = lowercase(trimmed(end));
-  for (const auto& [name, bytes] : std::initializer_list<std::pair<std::string_view, double>>{{"", 1},
-                                                                                              {"b", 1},
-                                                                                              {"k", 0x1p10},
-                                                                                              {"kib", 0x1p10},
-                                                                                              {"kb", 1e3},
-                                                                                              {"m", 0x1p20},
-                                                                                              {"mib", 0x1p20},
-                                                                                              {"mb", 1e6},
-                                                                                              {"g", 0x1p30},
-                                                                                              {"gib", 0x1p30},
-                                                                                              {"gb", 1e9}}) {
-    if (unit == name && number >= 0 && number * bytes < 0x1p63)
-      return static_cast<std::uint64_t>(std::llround(number * bytes));
-  }
-  refuse("{} takes a size such as 4096, 200MiB or 1.5GB, not `{}`", option, text);
+  const std::optional<double> unit = bytes_in_unit(lowercase(trimmed(end)));
+  if (!unit || !(number >= 0 && number * *unit < 0x1p63))
+    refuse("{} takes a size such as 4096, 200MiB or 1.5GB, not `{}`", option, text);
+  return static_cast<std::uint64_t>(std::llround(number * *unit));
 }
 
 std::size_t top_of(const AuditCommand& command) {
