@@ -1,6 +1,7 @@
 #include "audit/text_report.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "audit/summary.hpp"
 #include "report/table.hpp"
