@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import auditing
 import capturing
 import checks
 import compiling
@@ -26,6 +27,7 @@ from measure import Bench, SkippedError
 BENCHMARKS = {
     "embed": embedding.embed,
     "inspect": embedding.inspect,
+    "audit": auditing.run,
     "cpu": cpu_device.run,
     "triton": cpu_device.triton,
     "checks": checks.run,

@@ -1,0 +1,65 @@
+#include "commands.hpp"
+
+#include <set>
+
+#include "image/fatbin_writer.hpp"
+#include "messages.hpp"
+
+namespace cubin::tool {
+namespace {
+
+/// Refuses an architecture that selects nothing: the fatbin would silently lack it.
+void prune(std::vector<image::PackInput>& inputs, std::span<const std::string> architectures) {
+  std::vector<image::Image> images;
+  images.reserve(inputs.size());
+  for (const image::PackInput& input : inputs) images.push_back(input.image);
+  std::vector<ArchitectureFilter> filters;
+  for (const std::string& text : architectures) {
+    const ArchitectureFilter& filter = filters.emplace_back("--arch", text);
+    if (std::none_of(images.begin(), images.end(), [&](const image::Image& image) { return filter.accepts(image); }))
+      refuse("there is no image for {}; the inputs have {}", text, image::describe_all(images));
+  }
+  std::erase_if(inputs, [&](const image::PackInput& input) {
+    return std::none_of(filters.begin(), filters.end(),
+                        [&](const ArchitectureFilter& filter) { return filter.accepts(input.image); });
+  });
+}
+
+/// Inputs that share no kernel are most likely parts of a program, and not alternatives.
+void warn_of_unrelated(std::span<const image::PackInput> inputs) {
+  if (inputs.front().image.container.data() == inputs.back().image.container.data()) return;
+  const image::PackInput* first = nullptr;
+  std::set<std::string> seen;
+  for (const image::PackInput& input : inputs) {
+    if (!is_readable(input.image.kind) || input.image.compression == image::Compression::obfuscated) continue;
+    const image::Contents contents = in_context(input.origin, [&] { return image::read_contents(input.image); });
+    if (contents.kernels.empty()) continue;
+    bool is_related = first == nullptr;
+    for (const image::Kernel& kernel : contents.kernels) is_related |= !seen.insert(kernel.symbol).second;
+    if (first == nullptr) first = &input;
+    if (is_related) continue;
+    return print_warning(formatted("the {} of {} shares no kernel with the {} of {}; a driver loads only one image",
+                                   describe(input.image), input.origin, describe(first->image), first->origin));
+  }
+}
+
+}  // namespace
+
+ExitCode execute(const PackCommand& command) {
+  check_outputs({command.output}, command.inputs);
+  std::vector<InputFile> files;
+  std::vector<image::PackInput> inputs;
+  for (const std::string& path : command.inputs) {
+    const InputFile& file = files.emplace_back(path);
+    for (image::Image& image : in_context(path, [&] { return image::list_images(file.bytes(), path); }))
+      inputs.push_back({path, std::move(image)});
+  }
+  if (!command.architectures.empty()) prune(inputs, command.architectures);
+  OutputFile out(command.output);
+  image::write_fatbin(inputs, command.compression, out);
+  warn_of_unrelated(inputs);
+  out.commit();
+  return ExitCode::success;
+}
+
+}  // namespace cubin::tool
