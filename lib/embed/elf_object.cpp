@@ -11,6 +11,7 @@
 
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 
 namespace cubin::embed {
 namespace {
@@ -109,6 +110,19 @@ std::uint32_t ElfObject::add_section(std::string_view name, Elf64_Shdr header, B
   header.sh_name = add_string(section_names_, name);
   sections_.emplace_back(header, std::move(body));
   return static_cast<std::uint32_t>(sections_.size() - 1);
+}
+
+std::uint32_t ElfObject::replace_section(std::uint32_t index, std::string_view name, Elf64_Shdr header, Body body) {
+  header.sh_name = sections_.at(index).header.sh_name;
+  const std::string_view names = as_text(view_of(sections_[section_names_].body));
+  if (up_to_nul(names.substr(header.sh_name)) != name) header.sh_name = add_string(section_names_, name);
+  sections_[index] = Section(header, std::move(body));
+  return index;
+}
+
+void ElfObject::overwrite(std::uint32_t section, std::uint64_t offset, ByteView bytes) {
+  slice(view_of(sections_.at(section).body), offset, bytes.size(), "a variable");
+  std::ranges::copy(bytes, &editable(section)[offset]);
 }
 
 void ElfObject::add_symbol(std::string_view name, Symbol symbol) {

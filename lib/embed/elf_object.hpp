@@ -9,7 +9,7 @@ namespace cubin::embed {
 
 Elf64_Shdr section_header(std::uint32_t type, std::uint64_t flags, std::uint64_t alignment);
 
-/// A relocatable ELF object that sections and symbols can be added to. Its existing contents are written back
+/// A relocatable ELF object that sections and symbols can be added to. Its other contents are written back
 /// unchanged, except that symbols are renumbered.
 class ElfObject {
  public:
@@ -29,6 +29,12 @@ class ElfObject {
 
   /// Returns the section's index. The body is padded with zeros to the size in the header.
   std::uint32_t add_section(std::string_view name, Elf64_Shdr header, Body body = {});
+
+  /// Returns `index`. The section's symbols stay as they are.
+  std::uint32_t replace_section(std::uint32_t index, std::string_view name, Elf64_Shdr header, Body body);
+
+  /// The bytes must lie within the section.
+  void overwrite(std::uint32_t section, std::uint64_t offset, ByteView bytes);
 
   void add_symbol(std::string_view name, Symbol symbol);
 

@@ -7,24 +7,22 @@
 // anything else, so there are no relocations.
 //
 // Merging adds the same sections to an object that a compiler made. Its undefined symbols for the blobs become local
-// definitions, so that two objects may embed different files under one name.
+// definitions, so that two objects may embed different files under one name. Merging a name again, as a build does
+// when it relinks without recompiling, replaces its section and its size.
 //
 // This file decides which sections and symbols there are. ElfObject (elf_object.cpp) builds the tables, renumbers the
 // symbols and lays out the file. The blobs' bytes are copied only when it writes, straight from file to file.
 #include "embed/object_writer.hpp"
 
 #include <array>
-#include <unordered_map>
 
 #include "container/formats.hpp"
 #include "embed/elf_object.hpp"
+#include "embed/merge_symbols.hpp"
 #include "support/error.hpp"
 
 namespace cubin::embed {
 namespace {
-
-/// The indexes of an object's undefined symbols, by name.
-using References = std::unordered_map<std::string_view, std::vector<std::size_t>>;
 
 /// 32-bit offsets reach 2 GiB, and the rest of the program needs some of that.
 bool is_beyond_reach(std::span<const Blob> blobs) {
@@ -34,9 +32,9 @@ bool is_beyond_reach(std::span<const Blob> blobs) {
 
 class BlobAdder {
  public:
-  /// `references` is given when merging, and makes every symbol local.
-  BlobAdder(ElfObject& object, const Placement& placement, const References* references)
-      : object_(object), placement_(placement), references_(references) {}
+  /// `host` is given when merging, and makes every symbol local.
+  BlobAdder(ElfObject& object, const Placement& placement, const MergeSymbols* host)
+      : object_(object), placement_(placement), host_(host) {}
 
   void add(std::span<const Blob> blobs, std::uint16_t machine) {
     std::vector<const Blob*> order;
@@ -65,7 +63,10 @@ class BlobAdder {
     const std::uint64_t size = blob.byte_count();
     Elf64_Shdr header = section_header(SHT_PROGBITS, flags, placement_.alignment);
     header.sh_size = size + 1;
-    const std::uint32_t section = object_.add_section(name, header, blob.file);
+    const container::ElfSymbol* const earlier = merged_earlier(blob.start);
+    const std::uint32_t section = earlier != nullptr
+                                      ? object_.replace_section(earlier->section, name, header, blob.file)
+                                      : object_.add_section(name, header, blob.file);
     // A copy relocation copies as many bytes as an exported symbol's size says, so that size must include the NUL.
     define(blob.start, section, 0, placement_.visibility == Visibility::by_default ? size + 1 : size);
     define(blob.end, section, size, 1);
@@ -77,14 +78,25 @@ class BlobAdder {
     Bytes sizes;  // Little-endian, so a u32 is the first half of a u64.
     for (const Blob& blob : blobs) {
       if (!blob.has_size_variable()) continue;
-      sized.push_back(&blob);
-      append(sizes, bytes_of(blob.byte_count()));
+      if (const container::ElfSymbol* const earlier = merged_earlier(blob.size); earlier && earlier->section != 0) {
+        object_.overwrite(earlier->section, earlier->entry.st_value, bytes_of(blob.byte_count()));
+        define_size(blob, earlier->section, earlier->entry.st_value);
+      } else {
+        sized.push_back(&blob);
+        append(sizes, bytes_of(blob.byte_count()));
+      }
     }
     if (sized.empty()) return;
     const std::uint32_t section = object_.add_section(".rodata", section_header(SHT_PROGBITS, SHF_ALLOC, 8), sizes);
-    for (std::size_t index = 0; index < sized.size(); ++index) {
-      define(sized[index]->size, section, 8 * index, sized[index]->size_type == SizeType::u32 ? 4 : 8);
-    }
+    for (std::size_t index = 0; index < sized.size(); ++index) define_size(*sized[index], section, 8 * index);
+  }
+
+  void define_size(const Blob& blob, std::uint32_t section, std::uint64_t offset) {
+    define(blob.size, section, offset, blob.size_type == SizeType::u32 ? 4 : 8);
+  }
+
+  [[nodiscard]] const container::ElfSymbol* merged_earlier(const Symbol& symbol) const {
+    return host_ != nullptr ? host_->merged_earlier(symbol.name) : nullptr;
   }
 
   /// Section 0 makes the symbol absolute.
@@ -92,7 +104,7 @@ class BlobAdder {
     constexpr std::array<std::uint8_t, 3> kBindings{STB_GLOBAL, STB_WEAK, STB_LOCAL};
     constexpr std::array<std::uint8_t, 3> kVisibilities{STV_HIDDEN, STV_PROTECTED, STV_DEFAULT};
     if (symbol.name.empty()) return;
-    const Binding binding = references_ != nullptr ? Binding::local : symbol.binding;
+    const Binding binding = host_ != nullptr ? Binding::local : symbol.binding;
     ElfObject::Symbol defined{.section = section};
     defined.entry.st_info =
         ELF64_ST_INFO(kBindings.at(static_cast<std::size_t>(binding)), section != 0 ? STT_OBJECT : STT_NOTYPE);
@@ -101,13 +113,13 @@ class BlobAdder {
     defined.entry.st_shndx = SHN_ABS;
     defined.entry.st_value = value;
     defined.entry.st_size = size;
-    if (references_ == nullptr || !references_->contains(symbol.name)) return object_.add_symbol(symbol.name, defined);
-    for (const std::size_t number : references_->at(symbol.name)) object_.replace_symbol(number, defined);
+    if (host_ == nullptr || host_->numbers_of(symbol.name).empty()) return object_.add_symbol(symbol.name, defined);
+    for (const std::size_t number : host_->numbers_of(symbol.name)) object_.replace_symbol(number, defined);
   }
 
   ElfObject& object_;
   const Placement& placement_;
-  const References* references_;
+  const MergeSymbols* host_;
 };
 
 void add_notes(ElfObject& object, const Target& target) {
@@ -139,34 +151,6 @@ image::HostElf open_mergeable(ByteView bytes, const std::optional<Target>& targe
   return file;
 }
 
-/// Refuses a blob that the object already defines or never refers to: either would link, and then run the wrong code.
-References find_references(std::span<const container::ElfSymbol> symbols, std::span<const Blob> blobs) {
-  References references;
-  std::unordered_map<std::string_view, bool> is_defined;
-  for (std::size_t number = 1; number < symbols.size(); ++number) {
-    const auto& [entry, name, index] = symbols[number];
-    if (entry.st_shndx == SHN_UNDEF) references[name].push_back(number);
-    is_defined[name] |= entry.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(entry.st_info) != STT_FILE;
-  }
-  for (const Blob& blob : blobs) {
-    bool is_wanted = false;
-    for (const Symbol* symbol : blob.symbols()) {
-      if (is_defined[symbol->name]) {
-        refuse("it defines `{}` already; merge {} into the object as the compiler made it", symbol->name,
-               blob.file.path());
-      }
-      is_wanted |= references.contains(symbol->name);
-    }
-    if (!is_wanted) {
-      refuse(
-          "it does not refer to `{}`, so nothing could use {}; check the name, and that the code that uses it is not "
-          "optimised away",
-          blob.start.name, blob.file.path());
-    }
-  }
-  return references;
-}
-
 }  // namespace
 
 void write_object(std::span<const Blob> blobs, const Placement& placement, const Target& target, OutputFile& out) {
@@ -182,9 +166,10 @@ void write_merged(std::span<const Blob> blobs, const Placement& placement, const
   const ElfObject merged = in_context(host.path(), [&] {
     const image::HostElf file = open_mergeable(host.bytes(), target);
     const std::vector<container::ElfSymbol> symbols = image::read_host_symbols(host.bytes());
-    const References references = find_references(symbols, blobs);
+    const MergeSymbols host_symbols(file, symbols);
+    for (const Blob& blob : blobs) host_symbols.check(blob);
     ElfObject object(file, symbols);
-    BlobAdder(object, placement, &references).add(blobs, file.header.e_machine);
+    BlobAdder(object, placement, &host_symbols).add(blobs, file.header.e_machine);
     object.finish();
     return object;
   });

@@ -10,7 +10,8 @@ namespace cubin::embed {
 /// Writes a relocatable ELF object that defines the blobs' symbols.
 void write_object(std::span<const Blob> blobs, const Placement& placement, const Target& target, OutputFile& out);
 
-/// Writes `host`, an object that refers to each blob, with the blobs added and their symbols local to it.
+/// Writes `host`, an object that refers to each blob, with the blobs added and their symbols local to it. A blob
+/// that was merged before is replaced.
 void write_merged(std::span<const Blob> blobs, const Placement& placement, const InputFile& host,
                   const std::optional<Target>& target, OutputFile& out);
 

@@ -1,5 +1,7 @@
 #include "embed/source_writer.hpp"
 
+#include <llvm/Support/xxhash.h>
+
 #include <array>
 #include <filesystem>
 
@@ -17,11 +19,14 @@ constexpr std::string_view kOnce = "#if !defined(__INCLUDE_LEVEL__) || __INCLUDE
 constexpr std::string_view kIncludes = "\n#include <stdint.h>\n";
 constexpr std::string_view kOpenLinkage = "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
 constexpr std::string_view kCloseLinkage = "\n#ifdef __cplusplus\n}\n#endif\n";
-constexpr std::string_view kSaveWarnings = "\n#pragma GCC diagnostic push\n";
-constexpr std::string_view kAllowLongStrings = "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n";
-constexpr std::string_view kAllowEmbed = R"(#if !defined(__has_embed)
+constexpr std::string_view kIfGnu = "\n#if defined(__GNUC__) || defined(__clang__)\n";
+constexpr std::string_view kNeedEmbed = R"(
+#if !defined(__has_embed)
 #error "This file needs a compiler with #embed (clang 19, gcc 15); write it with --style string instead."
-#elif defined(__clang__)
+#endif
+)";
+constexpr std::string_view kAllowLongStrings = "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n";
+constexpr std::string_view kAllowEmbed = R"(#if defined(__clang__)
 #pragma clang diagnostic ignored "-Wc23-extensions"
 #elif defined(__cplusplus)
 #pragma GCC diagnostic ignored "-Wpedantic"
@@ -30,7 +35,26 @@ constexpr std::string_view kAllowEmbed = R"(#if !defined(__has_embed)
 #pragma GCC diagnostic ignored "-Wpedantic"
 #endif
 )";
-constexpr std::string_view kRestoreWarnings = "\n#pragma GCC diagnostic pop\n";
+
+// Attributes are macros, which each file defines for the compiler at hand and removes at its end.
+constexpr std::string_view kVisibilityMacro = R"(#define CUBIN_VISIBILITY __attribute__((visibility("{}")))
+#else
+#define CUBIN_VISIBILITY
+#endif
+)";
+constexpr std::string_view kDataMacros = R"(#define CUBIN_PLACED __attribute__((aligned({0}){2}))
+#define CUBIN_USAGE __attribute__(({1}))
+#else
+#if defined(_MSC_VER)
+{3}#define CUBIN_PLACED __declspec(align({0})){4}
+#elif defined(__cplusplus)
+#define CUBIN_PLACED alignas({0})
+#else
+#define CUBIN_PLACED _Alignas({0})
+#endif
+#define CUBIN_USAGE
+#endif
+)";
 
 std::string_view name_of(Visibility visibility) {
   constexpr std::array<std::string_view, 3> kNames{"hidden", "protected", "default"};
@@ -39,21 +63,28 @@ std::string_view name_of(Visibility visibility) {
 
 std::string_view size_type_name(const Blob& blob) { return blob.size_type == SizeType::u32 ? "uint32_t" : "uint64_t"; }
 
-void declare(const Blob& blob, Visibility visibility, bool computes_end, OutputFile& out) {
-  const std::string attribute = formatted("__attribute__((visibility(\"{}\")))", name_of(visibility));
-  out.write(formatted("\nextern const unsigned char {}[] {};\n", blob.start.name, attribute));
+void declare(const Blob& blob, bool computes_end, OutputFile& out) {
+  out.write(formatted("\nextern const unsigned char {}[] CUBIN_VISIBILITY;\n", blob.start.name));
   if (computes_end && blob.has_size_variable()) {
     out.write(formatted("#define {} ({} + {})\n", blob.end.name, blob.start.name, blob.size.name));
   } else {
-    out.write(formatted("extern const unsigned char {}[] {};\n", blob.end.name, attribute));
+    out.write(formatted("extern const unsigned char {}[] CUBIN_VISIBILITY;\n", blob.end.name));
   }
   if (blob.size_type == SizeType::absolute) {
     out.write(formatted("extern const unsigned char {}[]; /* Its address is the size, but not under PIE. */\n",
                         blob.size.name));
   } else if (blob.size_type != SizeType::none) {
-    out.write(formatted("extern const {} {} {};\n", size_type_name(blob), blob.size.name, attribute));
+    out.write(formatted("extern const {} {} CUBIN_VISIBILITY;\n", size_type_name(blob), blob.size.name));
   }
 }
+
+void open_declarations(Visibility visibility, OutputFile& out) {
+  out.write(kIfGnu);
+  out.write(formatted(kVisibilityMacro, name_of(visibility)));
+  out.write(kOpenLinkage);
+}
+
+void close_declarations(OutputFile& out) { out.write(formatted("{}#undef CUBIN_VISIBILITY\n", kCloseLinkage)); }
 
 /// #embed searches beside the file that contains it, so a relative path keeps the output independent of the tree's
 /// location.
@@ -72,16 +103,14 @@ std::string path_for_embed(const InputFile& file, const OutputFile& out) {
   return path;
 }
 
-void define_array(const Blob& blob, std::string_view attribute, const Placement& placement, Style style,
-                  OutputFile& out) {
+void define_array(const Blob& blob, std::string_view storage_class, Style style, OutputFile& out) {
   constexpr std::uint64_t kMaxBytes = 0x7fffff00;
   if (blob.byte_count() > kMaxBytes)
     refuse("{}: compilers cannot read 2 GiB as source; write an object instead", blob.file.path());
   const std::string& name = blob.start.name;
   const std::uint64_t length = blob.byte_count() + 1;
-  const std::string section = placement.section.empty() ? "" : formatted(", section(\"{}\")", placement.section);
-  out.write(formatted("const unsigned char {}[{}] __attribute__(({}, aligned({}){})) =", name,
-                      style == Style::embed ? "" : std::to_string(length), attribute, placement.alignment, section));
+  out.write(formatted("CUBIN_PLACED CUBIN_USAGE {}const unsigned char {}[{}] =", storage_class, name,
+                      style == Style::embed ? "" : std::to_string(length)));
   switch (style) {
     case Style::string:
       write_string_literals(blob.file, out);
@@ -94,17 +123,28 @@ void define_array(const Blob& blob, std::string_view attribute, const Placement&
       break;
     case Style::embed:
       out.write(formatted(" {{\n#embed \"{}\" suffix(,)\n0}};\n", path_for_embed(blob.file, out)));
-      out.write(
-          formatted("typedef char {0}_changed_since_this_was_generated[sizeof {0} == {1} ? 1 : -1];\n", name, length));
+      // ccache does not look into the file, so the text has its hash.
+      out.write(formatted("typedef char {0}_changed_since_this_was_generated_{2:016x}[sizeof {0} == {1} ? 1 : -1];\n",
+                          name, length, llvm::xxHash64(llvm::StringRef(blob.file.text()))));
       break;
   }
 }
 
-void write_preamble(Style style, OutputFile& out) {
-  out.write(kIncludes);
-  out.write(kSaveWarnings);
+/// `usage` is gcc's attribute for the arrays: used or unused.
+void open_definitions(const Placement& placement, Style style, std::string_view usage, OutputFile& out) {
+  const auto with_section = [&](fmt::format_string<const std::string&> pattern) {
+    return placement.section.empty() ? "" : formatted(pattern, placement.section);
+  };
+  if (style == Style::embed) out.write(kNeedEmbed);
+  out.write(formatted("{}#pragma GCC diagnostic push\n", kIfGnu));
   if (style == Style::string) out.write(kAllowLongStrings);
   if (style == Style::embed) out.write(kAllowEmbed);
+  out.write(formatted(kDataMacros, placement.alignment, usage, with_section(", section(\"{}\")"),
+                      with_section("#pragma section(\"{}\", read)\n"), with_section(" __declspec(allocate(\"{}\"))")));
+}
+
+void close_definitions(OutputFile& out) {
+  out.write(formatted("{}#pragma GCC diagnostic pop\n#endif\n#undef CUBIN_PLACED\n#undef CUBIN_USAGE\n", kIfGnu));
 }
 
 /// C cannot name the middle of an array, or a number as an address. The assembler can.
@@ -121,35 +161,35 @@ void write_declarations(std::span<const Blob> blobs, const Placement& placement,
   // so the end symbol may no longer follow its array. gcc's link-time optimisation can do the same when assembly
   // defines the end. In both cases the header computes the end instead.
   const bool is_exported = placement.visibility != Visibility::hidden;
-  const Visibility visibility = is_exported ? Visibility::by_default : Visibility::hidden;
-  out.write(formatted("{}{}{}{}", kBanner, kOnce, kIncludes, kOpenLinkage));
-  for (const Blob& blob : blobs) declare(blob, visibility, /*computes_end=*/is_exported || is_for_source, out);
-  out.write(kCloseLinkage);
+  out.write(formatted("{}{}{}", kBanner, kOnce, kIncludes));
+  open_declarations(is_exported ? Visibility::by_default : Visibility::hidden, out);
+  for (const Blob& blob : blobs) declare(blob, /*computes_end=*/is_exported || is_for_source, out);
+  close_declarations(out);
 }
 
 void write_header(std::span<const Blob> blobs, const Placement& placement, Style style, OutputFile& out) {
-  constexpr std::string_view kInternal = "__attribute__((unused)) static const";
-  out.write(formatted("{}{}", kBanner, kOnce));
-  write_preamble(style, out);
+  constexpr std::string_view kInternal = "CUBIN_USAGE static const";
+  out.write(formatted("{}{}{}", kBanner, kOnce, kIncludes));
+  open_definitions(placement, style, "unused", out);
   for (const Blob& blob : blobs) {
-    out.write("\nstatic ");
-    define_array(blob, "unused", placement, style, out);
+    out.write("\n");
+    define_array(blob, "static ", style, out);
     out.write(formatted("{} unsigned char *const {} = {} + {};\n", kInternal, blob.end.name, blob.start.name,
                         blob.byte_count()));
     if (blob.size_type == SizeType::none) continue;
     out.write(formatted("{} {} {} = {};\n", kInternal, size_type_name(blob), blob.size.name, blob.byte_count()));
   }
-  out.write(kRestoreWarnings);
+  close_definitions(out);
 }
 
 void write_source(std::span<const Blob> blobs, const Placement& placement, Style style, OutputFile& out) {
-  out.write(kBanner);
-  write_preamble(style, out);
-  out.write(kOpenLinkage);
+  out.write(formatted("{}{}", kBanner, kIncludes));
+  open_definitions(placement, style, "used", out);  // Link-time optimisation does not see the assembler's use.
+  open_declarations(placement.visibility, out);
   for (const Blob& blob : blobs) {
     const std::uint64_t size = blob.byte_count();
-    declare(blob, placement.visibility, /*computes_end=*/false, out);
-    define_array(blob, "used", placement, style, out);  // Link-time optimisation does not see the assembler's use.
+    declare(blob, /*computes_end=*/false, out);
+    define_array(blob, "", style, out);
     if (blob.has_size_variable()) {
       out.write(formatted("const {} {} = {};\n", size_type_name(blob), blob.size.name, size));
     }
@@ -159,8 +199,8 @@ void write_source(std::span<const Blob> blobs, const Placement& placement, Style
       define_in_assembly(blob.size, std::to_string(size), placement.visibility, out);
     out.write("#endif\n");
   }
-  out.write(kCloseLinkage);
-  out.write(kRestoreWarnings);
+  close_declarations(out);
+  close_definitions(out);
 }
 
 }  // namespace cubin::embed

@@ -1,4 +1,4 @@
-// Blobs as C. It all compiles as C99 and C++11 with gcc and clang, and under nvcc.
+// Blobs as C. It all compiles as C99 and C++11 with gcc and clang, and under nvcc. Headers are also for MSVC.
 #pragma once
 
 #include "embed/blob.hpp"

@@ -1,5 +1,8 @@
 """`cubin-tool embed` writing headers and source files."""
 
+import os
+import re
+
 import pytest
 from linking import DUMP, LINKERS, STRICT, awkward_bytes
 from specs import FATBIN
@@ -79,3 +82,24 @@ def test_embed_names_the_file_from_the_output_and_notices_a_change(tool):
     data.write_text("abcd")
     assert b"data_changed_since" in tool.attempt("clang-19", "-fsyntax-only", header).stderr
     tool("embed", "--raw", "a=/dev/stdin", "-o", header, "--style", "embed", input="abc").expect(2, "not a pipe")
+
+
+def test_ccache_notices_new_contents_behind_embed(tool, monkeypatch):
+    monkeypatch.setenv("CCACHE_DIR", str(tool.directory / "ccache"))
+    for contents in (b"the first kernel", b"the other kernel"):
+        tool("embed", "--raw", tool.write("data", contents), "--style", "embed", "-o", "data.c").expect(0)
+        os.utime(tool.directory / "data.c", (0, 0))  # ccache distrusts a file that has just changed.
+        tool.shell("ccache", "clang-19", "-c", "data.c", env={**os.environ, "CCACHE_SLOPPINESS": "include_file_ctime"})
+        assert contents in (tool.directory / "data.o").read_bytes()
+
+
+@pytest.mark.parametrize("language", ["-xc", "-xc++"])
+@pytest.mark.parametrize("options", [["-o", "data.h", "--section", ".gpu"], ["-o", "k.o", "--declarations", "data.h"]])
+def test_a_header_has_no_gnu_syntax_for_other_compilers(tool, language, options):
+    tool("embed", f"data={FATBIN}", "--align", "64", *options).expect(0)
+    tool.write("user.c", '#include "data.h"\nconst void* start(void) { return data_size ? data : data_end; }\n')
+    for target, section in (("x86_64-pc-windows-msvc", b".gpu"), ("x86_64-linux-gnu", b".rodata")):
+        compiler = ["clang-19", f"--target={target}", "-U__clang__", "-U__GNUC__", "-ffreestanding", language, "user.c"]
+        assert not re.search(rb"__attribute__|#pragma (GCC|clang)|__asm", tool.shell(*compiler, "-E"))
+        assembly = tool.shell(*compiler, "-Wall", "-Werror", "-S", "-o", "-")
+        assert "k.o" in options or re.search(rb"\.section\t%b.*\n\t.p2align\t6" % section, assembly)

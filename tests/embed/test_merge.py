@@ -104,16 +104,47 @@ def test_objects_that_cannot_take_the_data_are_refused(tool, command, name, phra
     assert not (tool.directory / "merged.o").exists()
 
 
-def test_a_second_merge_of_one_name_is_refused(tool):
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_merging_again_gives_what_merging_once_would(tool, compiler):
+    tool.shell(compiler, "-O2", "-g", "-c", tool.write("program.cpp", PROGRAM))
+    tool("embed", f"data={FATBIN}", f"other={PTX}", "--merge", "program.o", "-o", "once.o").expect(0)
+    tool("embed", f"data={PTX}", f"other={FATBIN}", "--merge", "program.o", "-o", "again.o").expect(0)
+    for blob in (f"other={PTX}", f"data={FATBIN}"):
+        tool("embed", blob, "--merge", "again.o", "-o", "again.o").expect(0)
+    assert (tool.directory / "again.o").read_bytes() == (tool.directory / "once.o").read_bytes()
+    tool.shell(compiler, "again.o", "-o", "program")
+    assert tool.shell("./program") == FATBIN.read_bytes() + PTX.read_bytes()
+
+
+def test_tvm_ffis_flags_merge_again_in_place(tool):
+    names = "__tvm_ffi__cubin_env", "__tvm_ffi__cubin_env_end"
+    user = "#include <stdio.h>\nextern const char {0}[], {1}[]; int main() {{ fwrite({0}, 1, {1} - {0}, stdout); }}"
+    tool.shell("gcc", "-c", tool.write("user.c", user.format(*names)))
+    for image in (PTX, FATBIN, PTX):
+        tool("embed", "--output-obj", "user.o", "--input-obj", "user.o", "--cubin", image, "--name", "env").expect(0)
+        tool.shell("gcc", "user.o")
+        assert tool.shell("./a.out") == image.read_bytes()
+
+
+@pytest.mark.parametrize("options", [["--size-type", "none"], ["--rename", "data_end=last"], ["--rename", "data=a"]])
+def test_merging_again_with_other_symbols_is_refused(tool, options):
     tool.shell("gcc", "-c", tool.write("user.c", USER))
     tool("embed", f"data={FATBIN}", "--merge", "user.o", "-o", "user.o").expect(0)
     merged = (tool.directory / "user.o").read_bytes()
-    tool("embed", f"data={PTX}", "--merge", "user.o", "-o", "user.o").expect(2, "defines `data` already")
+    tool("embed", f"data={PTX}", *options, "--merge", "user.o", "-o", "user.o").expect(2, "already")
     assert (tool.directory / "user.o").read_bytes() == merged
+
+
+def test_data_that_only_looks_merged_is_not_replaced(tool):
+    tool.shell("gcc", "-c", tool.write("user.c", USER))
+    tool("embed", f"data={FATBIN}", "--merge", "user.o", "-o", "user.o").expect(0)
+    tool.shell("ld", "-r", "user.o", "-o", "relinked.o")
+    tool("embed", f"data={PTX}", "--merge", "relinked.o", "-o", "out.o").expect(2, "defines `data` already")
 
 
 def test_a_damaged_object_is_merged_or_refused(tool):
     tool.shell("clang++", "-c", tool.write("program.cpp", PROGRAM))
+    tool("embed", f"data={FATBIN}", "--merge", "program.o", "-o", "program.o").expect(0)
     intact = (tool.directory / "program.o").read_bytes()
     generator = random.Random(0)
     codes = set()
@@ -121,7 +152,8 @@ def test_a_damaged_object_is_merged_or_refused(tool):
         damaged = bytearray(intact)
         for _ in range(4):
             damaged[generator.randrange(len(damaged))] = generator.randrange(256)
-        codes.add(tool("embed", f"data={PTX}", "--merge", tool.write("bad.o", bytes(damaged)), "-o", "out.o").code)
+        tool.write("bad.o", bytes(damaged))
+        codes.add(tool("embed", f"data={PTX}", f"other={PTX}", "--merge", "bad.o", "-o", "out.o").code)
     assert codes == {0, 2}
 
 
