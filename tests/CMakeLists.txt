@@ -38,7 +38,7 @@ endif()
 
 cubin_add_test_program(unit-tests
   SOURCES unit/corpus_test.cpp unit/data_owner_test.cpp unit/elementary_test.cpp unit/hoisting_test.cpp
-          unit/image_test.cpp unit/jobs_test.cpp unit/narrow_floats_test.cpp unit/numeric_test.cpp
+          unit/image_test.cpp unit/jobs_test.cpp unit/limits_test.cpp unit/narrow_floats_test.cpp unit/numeric_test.cpp
           unit/race_detector_test.cpp unit/runner_test.cpp unit/timing_test.cpp
   LINKS cubin_test_main cubin_fuzz_targets cubin_cuda_headers)
 

@@ -180,11 +180,14 @@ void run_plan(const plan::Plan& plan, const RunOptions& options, DeviceSession& 
 }
 
 void dry_run(const plan::Plan& plan, Result& result) {
+  const auto note = [&](const std::string& text) {  // The case may be checked for several architectures.
+    if (std::ranges::count(result.notes, text) == 0) result.notes.push_back(text);
+  };
+  std::ranges::for_each(plan.notes, note);
   std::optional<Verdict> verdict = judge_without_launching(plan);
   if (!verdict) {
     verdict = judge_a_sample(plan);
-    if (result.notes.empty())  // It may be checked for several architectures.
-      result.notes.emplace_back("the case is large, so only a sample of its elements was evaluated");
+    note("the case is large, so only a sample of its elements was evaluated");
   }
   record(plan, std::move(*verdict), result);
 }

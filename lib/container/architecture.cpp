@@ -5,8 +5,8 @@
 #include <array>
 #include <string>
 
+#include "container/known_gpus.hpp"
 #include "support/format.hpp"
-#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace cubin::container {
@@ -14,20 +14,8 @@ namespace {
 
 constexpr std::array<std::string_view, 2> kAmdFeatures{":sramecc", ":xnack"};
 
-bool is_in_generic_family(std::string_view family, std::string_view processor) {
-  constexpr auto kMembers =
-      std::to_array<std::pair<std::string_view, std::string_view>>({{"gfx9-generic", "gfx90?"},
-                                                                    {"gfx9-4-generic", "gfx94?"},
-                                                                    {"gfx9-4-generic", "gfx950"},
-                                                                    {"gfx10-1-generic", "gfx101?"},
-                                                                    {"gfx10-3-generic", "gfx103?"},
-                                                                    {"gfx11-generic", "gfx11??"},
-                                                                    {"gfx12-generic", "gfx120?"}});
-  if (processor == "gfx908" || processor == "gfx90a") return false;
-  return std::any_of(kMembers.begin(), kMembers.end(), [&](const auto& each) {
-    return each.first == family && matches_glob(std::string(each.second), std::string(processor));
-  });
-}
+/// CUDA 13 renamed sm_101 to sm_110.
+unsigned by_current_name(unsigned sm) { return sm == 101 ? 110 : sm; }
 
 /// The feature's setting in the target: '+', '-', or 0 if it is left out.
 char setting_of(std::string_view feature, std::string_view target) {
@@ -63,8 +51,9 @@ std::string Architecture::text() const {
 }
 
 bool Architecture::machine_code_runs_on(unsigned device_sm) const {
-  if (suffix == Suffix::specific) return device_sm == sm;
-  return device_sm / 10 == sm / 10 && device_sm >= sm;
+  const unsigned built = by_current_name(sm);
+  const unsigned device = by_current_name(device_sm);
+  return device_sm >= sm && (suffix == Suffix::specific ? device == built : device / 10 == built / 10);
 }
 
 bool Architecture::ptx_runs_on(unsigned device_sm) const {
@@ -79,7 +68,7 @@ bool is_amd_target(std::string_view text) {
   if (!number.starts_with("gfx")) return false;
   number.remove_prefix(3);
   const bool is_generic = number.ends_with("-generic");
-  if (is_generic) number = number.substr(0, number.rfind('-'));
+  if (is_generic || number.ends_with("-strict")) number = number.substr(0, number.rfind('-'));
   if (number.size() < (is_generic ? 1 : 3) || number.size() > 4) return false;
   if (number.find_first_not_of(is_generic ? "0123456789-" : "0123456789abcdef") != std::string_view::npos) return false;
   for (const std::string_view feature : kAmdFeatures) {
@@ -91,7 +80,7 @@ bool is_amd_target(std::string_view text) {
 
 bool amd_code_runs_on(std::string_view target, std::string_view gpu) {
   const std::string_view processor = amd_processor(target);
-  if (processor != amd_processor(gpu) && !is_in_generic_family(processor, amd_processor(gpu))) return false;
+  if (processor != amd_processor(gpu) && processor != generic_target_of(amd_processor(gpu))) return false;
   return std::all_of(kAmdFeatures.begin(), kAmdFeatures.end(), [&](std::string_view feature) {
     const char wanted = setting_of(feature, target);
     const char present = setting_of(feature, gpu);

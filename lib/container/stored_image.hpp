@@ -42,6 +42,8 @@ struct Image {
   std::string_view section{};
   std::shared_ptr<const void> owner{};  ///< Keeps the members of a thin archive, which are other files, in memory.
 
+  [[nodiscard]] bool is_bare() const { return container.data() == stored.data(); }
+
   /// An image that is in no fatbin.
   static Image bare(Kind kind, Architecture architecture, ByteView bytes) {
     return {kind, std::move(architecture), bytes, Compression::none, bytes.size(), bytes};

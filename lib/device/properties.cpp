@@ -1,6 +1,8 @@
 #include "device/properties.hpp"
 
+#include "container/known_gpus.hpp"
 #include "emulator/address_map.hpp"
+#include "support/bytes.hpp"
 #include "support/format.hpp"
 
 namespace cubin::device {
@@ -8,22 +10,13 @@ namespace {
 
 using emulator::kMultiprocessors;
 
-/// From the table of compute capabilities in the CUDA Programming Guide.
-std::uint64_t max_shared_kibibytes(unsigned sm) {
-  if (sm < 70) return 48;
-  if (sm < 75) return 96;
-  if (sm < 80) return 64;
-  if (sm == 80 || sm == 87) return 163;
-  return sm >= 90 && sm < 120 ? 227 : 99;
-}
-
 Properties amd_properties(const container::Architecture& architecture) {
   return {.kind = "hip",
           .id = architecture.text(),
           .name = architecture.text(),
           .architecture = architecture,
           .multiprocessors = kMultiprocessors,
-          .max_shared_bytes = std::uint64_t{architecture.gfx.starts_with("gfx950") ? 160U : 64U} * 1024,
+          .max_shared_bytes = std::uint64_t{limits_of(architecture).shared_kibibytes} * 1024,
           .has_textures = false,
           .runs_cuda_source = false,
           .max_block = {1024, 1024, 1024},
@@ -37,14 +30,23 @@ Properties architecture_properties(const container::Architecture& architecture) 
   if (architecture.is_amd()) return amd_properties(architecture);
   const unsigned sm = architecture.sm;
   const std::string name = formatted("sm_{}", sm);
+  const container::GpuLimits limits = limits_of(architecture);
   return {.kind = "cuda",
           .id = name,
           .name = name,
           .architecture = {sm},
           .multiprocessors = kMultiprocessors,
-          .max_shared_bytes = max_shared_kibibytes(sm) * 1024,
+          .max_shared_bytes = std::uint64_t{limits.shared_kibibytes} * 1024,
           .has_clusters = sm >= 90,
-          .has_tensor_maps = sm >= 90};
+          .has_tensor_maps = sm >= 90,
+          .max_block_registers = limits.block_registers};
+}
+
+// Each quarter of a multiprocessor has its own registers, and the hardware counts as many warps for each as the fullest
+// quarter gets. A warp's registers are handed out eight a thread at a time.
+std::uint64_t registers_for_block(std::uint64_t threads, std::uint32_t thread_registers) {
+  constexpr std::uint64_t kThreadsInFourWarps = 128;
+  return align_up(threads, kThreadsInFourWarps) * align_up(thread_registers, 8);
 }
 
 Properties reference_properties() {

@@ -40,6 +40,9 @@ struct Properties {
   std::optional<std::uint64_t> max_threads_along_axis{};  ///< The grid's size times the block's.
 };
 
+/// How many of `max_block_registers` a block takes on an NVIDIA GPU.
+std::uint64_t registers_for_block(std::uint64_t threads, std::uint32_t thread_registers);
+
 /// What specs are checked against when no device and no architecture is given: the figures of the CPU device.
 Properties reference_properties();
 

@@ -172,8 +172,31 @@ class CubinReader {
   std::unordered_map<std::string_view, FunctionSections> functions_;
 };
 
+/// Whether the driver supplies the function. Each toolkit adds some, so most are told by a prefix.
+bool is_system_call(std::string_view name) {
+  constexpr std::array kWhole{"__assertfail", "__profile", "free", "malloc", "vfprintf", "vprintf"};
+  constexpr std::array kPrefixes{"__cuda_", "cnp", "cuda"};
+  return std::ranges::count(kWhole, name) != 0 ||
+         std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
 }  // namespace
 
 Contents read_cubin(ByteView bytes) { return CubinReader(bytes).contents(); }
+
+std::vector<std::string> undefined_symbols(ByteView bytes) {
+  constexpr std::uint8_t kSharedMark = 0x40;  // In st_other. Dynamic shared memory is never defined.
+  const container::ElfFile file = container::open_cubin(bytes);
+  const ElfSection* const table = file.find(".symtab");
+  if (file.header().e_type != ET_REL || table == nullptr) return {};
+  std::vector<std::string> names;
+  for (const auto& [entry, name, section] : file.symbols(*table)) {
+    if (entry.st_shndx != SHN_UNDEF || ELF64_ST_BIND(entry.st_info) != STB_GLOBAL) continue;
+    const unsigned type = ELF64_ST_TYPE(entry.st_info);
+    if (type == STT_FUNC ? !is_system_call(name) : type == kRelocatableObject && (entry.st_other & kSharedMark) == 0)
+      names.emplace_back(name);
+  }
+  return names;
+}
 
 }  // namespace cubin::image

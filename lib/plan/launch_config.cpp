@@ -102,12 +102,12 @@ void check_block_resources(const LaunchRequest& request, const spec::Launch& lau
     unsupported_at(place_of_block(launch), "the block has {} threads, but {} allows {}", threads, device.name,
                    device.max_block_threads);
   }
-  // Registers are handed out to whole warps, eight a thread at a time.
-  if (kernel.registers && !kernel.constraints.fits_any_block &&
-      align_up(threads, 32) * align_up(*kernel.registers, 8) > device.max_block_registers) {
+  const std::uint64_t registers = device::registers_for_block(threads, kernel.registers.value_or(0));
+  if (!kernel.constraints.fits_any_block && registers > device.max_block_registers) {
     unsupported_at(place_of_block(launch),
-                   "{} uses {} registers a thread, so {} threads need more than the {} that {} has for a block", label,
-                   *kernel.registers, threads, device.max_block_registers, device.name);
+                   "{} uses {} registers a thread, so {} threads need more than the {} that {} has for a block\n"
+                   "they take {}: threads are counted in 128s, and a thread's registers in 8s",
+                   label, *kernel.registers, threads, device.max_block_registers, device.name, registers);
   }
   if (kernel.static_shared > device.max_shared_bytes ||
       request.shared_bytes > device.max_shared_bytes - kernel.static_shared) {

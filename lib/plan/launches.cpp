@@ -41,6 +41,7 @@ class LaunchPlanner {
     std::string label;
     std::string short_label;
     std::optional<spec::TritonLaunch> triton;
+    const image::Kernel& loaded;  ///< For PTX, it may have the resources that ptxas gave it.
   };
 
   /// What the iterations of one of the spec's launches share.
@@ -113,7 +114,17 @@ class LaunchPlanner {
     const UsedPart used{found.part, &spec_.module_of(given)};
     if (used_.emplace(used.part, used.module).second) planned_.parts.push_back(used);
     const std::string label = image::demangle(found.kernel.symbol).name;
-    return {found, symbol_in(*found.part, found.kernel.symbol, plan_), label, image::abbreviated(label), {}};
+    return {found, symbol_in(*found.part, found.kernel.symbol, plan_),          label, image::abbreviated(label),
+            {},    target_.is_imagined ? as_loaded(found, given) : found.kernel};
+  }
+
+  const image::Kernel& as_loaded(const FoundKernel& found, const spec::Launch& given) {
+    const auto& [assembled, note] =
+        *in_context(given.kernel.where.text(), [&] { return &cache_.check_loading(found, target_); });
+    scope_.restart_clock();
+    if (!note.empty()) plan_.notes.insert(note);
+    const auto same = std::ranges::find(assembled, found.kernel.symbol, &image::Kernel::symbol);
+    return same != assembled.end() ? *same : found.kernel;
   }
 
   std::vector<std::shared_ptr<const Argument>> arguments_for(const spec::Launch& given, const Callee& callee,
@@ -148,7 +159,7 @@ class LaunchPlanner {
     if (given.flops) launch.flops = scope_.non_negative(*given.flops, "flops");
     if (given.bytes) launch.bytes = scope_.non_negative(*given.bytes, "bytes");
     noting_limits(
-        [&] { launch.config = fit_launch(request, given, found.kernel, callee.short_label, target_.device); });
+        [&] { launch.config = fit_launch(request, given, callee.loaded, callee.short_label, target_.device); });
     return launch;
   }
 

@@ -131,18 +131,19 @@ image::Kernel with_types(image::Kernel kernel, const std::optional<Code>& ptx) {
   return kernel;
 }
 
-/// The limits for which ptxas, and so a GPU's driver, refuses a whole module. The CPU device and `check` run neither.
+/// The limits for which ptxas, and so a GPU's driver, refuses a whole module. The CPU device runs neither.
 std::string excess_of(const Image& image, const image::Contents& contents) {
   constexpr std::uint64_t kMaxConstantBytes = 64 << 10;
   constexpr std::uint64_t kMaxPortableSharedBytes = 48 << 10;
+  constexpr std::uint64_t kMaxSpecificSharedBytes = 227 << 10;
   if (image.kind != image::Kind::ptx) return "";
   if (contents.constant_bytes > kMaxConstantBytes) {
     return formatted("it has {} bytes of constant memory, but a module may have {}", contents.constant_bytes,
                      kMaxConstantBytes);
   }
   const bool is_specific = image.architecture.suffix == image::Architecture::Suffix::specific;
-  const std::uint64_t limit =
-      is_specific ? device::architecture_properties(image.architecture).max_shared_bytes : kMaxPortableSharedBytes;
+  const std::uint64_t limit = std::min(device::architecture_properties(image.architecture).max_shared_bytes,
+                                       is_specific ? kMaxSpecificSharedBytes : kMaxPortableSharedBytes);
   for (const image::Kernel& kernel : contents.kernels) {
     if (kernel.static_shared <= limit) continue;
     return formatted("{} has {} bytes of static shared memory, but code for {} may have {}",

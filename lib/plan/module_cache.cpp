@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "compiler/encoding.hpp"
+#include "compiler/nvcc_flags.hpp"
+#include "compiler/options.hpp"
 #include "compiler/rejection.hpp"
 #include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
@@ -55,6 +57,18 @@ bool depends_on_instances(const std::vector<std::string>& kernels, const std::se
   });
 }
 
+/// For a GPU that it does not know, NVRTC makes older PTX. That may run, but it proves nothing about the code that the
+/// source has for that GPU.
+void refuse_substitute(const SourceRequest& request, const compiler::Output& output, const Target& target) {
+  if (!output.cubin.empty() || output.ptx.empty()) return;
+  const image::Architecture& wanted = target.device.architecture;
+  if (image::list_images(as_bytes(output.ptx)).front().architecture.sm == wanted.sm) return;
+  if (std::ranges::any_of(compiler::options_for_nvrtc(request.options), compiler::chooses_architecture)) return;
+  const compiler::CompilerInfo nvrtc = compiler::nvrtc_info();
+  unsupported("{} cannot compile {} for {}; it knows sm_{}", nvrtc.path, request.name, wanted.text(),
+              joined(nvrtc.architectures, ", sm_"));
+}
+
 void refuse_source_keys(const spec::Module& module, const std::string& path) {
   if (module.options.empty() && module.defines.empty() && module.include.empty() && !module.compiler &&
       !module.database)
@@ -102,7 +116,7 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
       Scope scope(subject.spec, *sibling, target.device);
       const auto path = module.path ? std::optional(scope.path(*module.path)) : std::nullopt;
       const SourceRequest request =
-          source_request(module, path, build_options(module, scope, target), subject.spec, scope, target.device);
+          source_request(module, path, build_options(module, scope, target), subject.spec, scope, target);
       std::vector<std::string>& kernels =
           distinct.try_emplace(request.key(), Sibling{request, {}}).first->second.kernels;
       for (const std::string& kernel : kernels_launched_from(module, subject.spec, scope)) {
@@ -129,7 +143,7 @@ ModuleCache::Batches ModuleCache::batch_siblings(const spec::Module& module, con
 std::optional<SourceRequest> ModuleCache::with_siblings(SourceRequest request, const spec::Module& module,
                                                         const Subject& subject, const Target& target) {
   if (request.name_expressions.empty()) return std::nullopt;
-  const auto [entry, is_new] = batches_.try_emplace({&module, target.device.architecture.text()});
+  const auto [entry, is_new] = batches_.try_emplace({&module, request.architecture});
   if (is_new) entry->second = batch_siblings(module, subject, target);
   const auto batch = entry->second.find(request.key());
   if (batch == entry->second.end() || batch->second->size() == request.name_expressions.size()) return std::nullopt;
@@ -147,7 +161,18 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
     compiler::Output output = shared_ != nullptr
                                   ? compiler::decode_output(shared_->get(compiler::encode_texts(key), encoded))
                                   : compile_or_find_instances(request);
+    if (target.is_imagined && target.needs_matching_image) refuse_substitute(request, output, target);
     return std::make_shared<const Module>(Module::from_compiled(request.name, std::move(output), target));
+  });
+}
+
+const toolchain::Loaded& ModuleCache::check_loading(const FoundKernel& found, const Target& target) {
+  const Code& code = *found.part->code;
+  const unsigned sm = target.device.architecture.sm;
+  const std::string kernel = toolchain::is_assembled_by_kernel(code.image) ? found.kernel.symbol : "";
+  return loaded_.get({found.part, sm, kernel}, [&] {
+    return in_context(formatted("{}: {}", code.file.path(), image::describe_with_place(code.image)),
+                      [&] { return toolchain::check_loading(code.image, sm, kernel); });
   });
 }
 
@@ -167,7 +192,7 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
     }
   }
   const SourceRequest request =
-      source_request(module, path, build_options(module, scope, target), subject.spec, scope, target.device);
+      source_request(module, path, build_options(module, scope, target), subject.spec, scope, target);
   const std::optional<SourceRequest> together = with_siblings(request, module, subject, target);
   return in_context(module.where.text(), [&] {
     if (!together) return compile(request, module, target);

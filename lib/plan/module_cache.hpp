@@ -7,6 +7,7 @@
 #include "plan/source_request.hpp"
 #include "plan/triton_modules.hpp"
 #include "support/shared_memo.hpp"
+#include "toolchain/loading.hpp"
 
 namespace cubin::plan {
 
@@ -24,6 +25,9 @@ class ModuleCache {
   /// instantiated, together with those of the sibling cases where possible.
   std::shared_ptr<const Module> load(const spec::Module& module, const Subject& subject, Scope& scope,
                                      const Target& target);
+
+  /// Refuses a kernel, from a module of this cache, whose image the target's driver would not load.
+  const toolchain::Loaded& check_loading(const FoundKernel& found, const Target& target);
 
   /// Compiles nothing that another process with the same memo has.
   void share_through(SharedMemo& memo);
@@ -49,6 +53,7 @@ class ModuleCache {
   Memo<std::tuple<std::string, std::string, bool>, std::shared_ptr<const Module>> from_images_;
   Memo<std::tuple<std::string, std::string, bool>, std::vector<std::string>> build_options_;
   Memo<Key, std::shared_ptr<const Module>> from_source_;
+  Memo<std::tuple<const Part*, unsigned, std::string>, toolchain::Loaded> loaded_;
   TritonModules triton_;
   std::map<std::pair<const spec::Module*, std::string>, Batches> batches_;  // For each architecture.
 };

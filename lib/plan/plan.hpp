@@ -184,6 +184,7 @@ struct Plan {
   std::vector<Transfer> transfers;
   std::vector<expr::Expression> assertions;
   std::vector<Finding> warnings;  ///< About the launches.
+  std::set<std::string> notes;    ///< What planning left unproven.
   FindingKinds allowed;
   bool is_swept = false;  ///< It is one of a sweep's cases.
 

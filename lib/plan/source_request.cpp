@@ -4,18 +4,19 @@
 
 #include "compiler/nvcc_flags.hpp"
 #include "plan/loops.hpp"
-#include "plan/module.hpp"
 #include "support/input_file.hpp"
 #include "toolchain/option_files.hpp"
 
 namespace cubin::plan {
 namespace {
 
-std::string architecture_to_compile_for(const device::Properties& device) {
+std::string architecture_to_compile_for(const Target& target) {
+  const device::Properties& device = target.device;
   if (device.architecture.is_amd()) return device.architecture.text();
   // From sm_90 on, the `a` target adds the architecture's own instructions, such as wgmma, and takes nothing away.
   const unsigned sm = device.architecture.sm;
-  return formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", sm, sm >= 90 ? "a" : "");
+  const char* const own_suffix = sm >= 90 ? "a" : "";
+  return formatted("{}_{}{}", device.runs_only_ptx ? "compute" : "sm", sm, target.is_family ? "f" : own_suffix);
 }
 
 }  // namespace
@@ -77,11 +78,12 @@ std::vector<std::string> kernels_launched_from(const spec::Module& module, const
 
 SourceRequest source_request(const spec::Module& module, const std::optional<std::string>& path,
                              const std::vector<std::string>& build_options, const spec::Spec& spec, Scope& scope,
-                             const device::Properties& device) {
+                             const Target& target) {
+  const device::Properties& device = target.device;
   SourceRequest request;
   request.name = path.value_or("<code>");
   request.source = module.code.value_or("");
-  request.architecture = architecture_to_compile_for(device);
+  request.architecture = architecture_to_compile_for(target);
   request.keeps_lines = device.runs_only_ptx;
   if (module.compiler) {
     const std::string name = scope.text(*module.compiler);

@@ -1,6 +1,7 @@
 // What a spec asks of the compiler of CUDA or HIP source.
 #pragma once
 
+#include "plan/module.hpp"
 #include "plan/scope.hpp"
 #include "toolchain/cuda_source.hpp"
 
@@ -24,6 +25,6 @@ std::vector<std::string> kernels_launched_from(const spec::Module& module, const
 /// module's compilation database.
 SourceRequest source_request(const spec::Module& module, const std::optional<std::string>& path,
                              const std::vector<std::string>& build_options, const spec::Spec& spec, Scope& scope,
-                             const device::Properties& device);
+                             const Target& target);
 
 }  // namespace cubin::plan

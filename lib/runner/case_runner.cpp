@@ -31,14 +31,19 @@ Result result_of(const spec::Spec& spec, Watchdog& watchdog, const Work& work) {
 std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::Case& chosen,
                                            std::span<const image::Architecture> architectures) {
   std::vector<plan::Target> targets;
-  for (const image::Architecture& architecture : architectures)
-    targets.push_back({device::architecture_properties(architecture)});
+  for (const image::Architecture& architecture : architectures) {
+    targets.push_back({.device = device::architecture_properties(architecture),
+                       .is_imagined = true,
+                       .is_family = architecture.suffix == image::Architecture::Suffix::family});
+  }
   const device::Properties reference = device::reference_properties();
   const std::optional<image::Architecture> required = plan::required_architecture(spec, chosen, reference);
   if (!targets.empty()) return targets;
   // Source that requires a later GPU would not compile for the reference.
   const bool suits_reference = !required || required->ptx_runs_on(reference.architecture.sm);
-  return {{suits_reference ? reference : device::architecture_properties(*required), /*needs_matching_image=*/false}};
+  return {{.device = suits_reference ? reference : device::architecture_properties(*required),
+           .needs_matching_image = false,
+           .is_imagined = true}};
 }
 
 void add_others_findings(const Result& others_result, Result& result) {

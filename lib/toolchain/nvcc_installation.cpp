@@ -9,8 +9,9 @@
 
 namespace cubin::toolchain {
 
-std::optional<std::string> find_nvcc() {
-  if (const std::string chosen = environment("CUBIN_NVCC").value_or(""); !chosen.empty()) return find_program(chosen);
+std::optional<std::string> find_toolkit_program(const char* name, const char* override_variable) {
+  if (const std::string chosen = environment(override_variable).value_or(""); !chosen.empty())
+    return find_program(chosen);
   std::vector<std::string> directories;
   const auto add_toolkit = [&](const char* variable) {
     if (const std::filesystem::path root = environment(variable).value_or(""); !root.empty())
@@ -23,8 +24,10 @@ std::optional<std::string> find_nvcc() {
   directories.emplace_back(CUBIN_TOOLKIT_PROGRAM_DIR);
   add_toolkit("CONDA_PREFIX");
   directories.emplace_back("/usr/local/cuda/bin");
-  return find_program("nvcc", directories);
+  return find_program(name, directories);
 }
+
+std::optional<std::string> find_nvcc() { return find_toolkit_program("nvcc", "CUBIN_NVCC"); }
 
 std::string why_no_nvcc() {
   const std::string chosen = environment("CUBIN_NVCC").value_or("");

@@ -224,6 +224,9 @@ def test_make_follows_the_depfile(tool):
         (["--require-arch", "sm_120"], "no image for sm_120; it has sm_80 cubin, sm_90 cubin"),
         (["--require-arch", "sm_90a"], "no image for sm_90a"),
         (["--require-arch", "compute_90"], "no image for compute_90"),
+        (["--require-arch", "80;90-real;75-virtual"], None),
+        (["--require-arch", "90-virtual"], "no image for 90-virtual"),
+        (["--require-arch", "80-real;75-real"], "no image for 75-real"),
         ([CUBIN, "--require-arch", "sm_80"], "basic.sm_90.cubin: there is no image for sm_80"),
     ],
 )

@@ -189,6 +189,11 @@ TEST_CASE("AMD code runs on its processor or family, unless a feature is set the
   CHECK_FALSE(amd_code_runs_on("gfx90a:xnack+", "gfx90a:sramecc+:xnack-"));
   CHECK_FALSE(amd_code_runs_on("gfx1030", "gfx1031"));
   CHECK_FALSE(amd_code_runs_on("gfx9-generic", "gfx90a"));
+  CHECK(amd_code_runs_on("gfx12-5-generic", "gfx1250"));
+  CHECK(amd_code_runs_on("gfx11-7-generic", "gfx1170"));
+  CHECK_FALSE(amd_code_runs_on("gfx12-generic", "gfx1250"));
+  CHECK_FALSE(amd_code_runs_on("gfx11-generic", "gfx1170"));
+  CHECK_FALSE(amd_code_runs_on("gfx11-generic", "gfx1109"));
   for (const char* text : {"gfx90a", "gfx1030", "gfx10-3-generic", "gfx942:sramecc+:xnack-"})
     CHECK(container::is_amd_target(text));
   for (const char* text : {"gfx", "gfx9", "gfx90a:", "gfx90a:xnack", "gfx90a:xnack+:xnack-", "gfx../x", "sm_90"})

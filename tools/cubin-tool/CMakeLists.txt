@@ -1,7 +1,7 @@
 add_executable(cubin-tool
   arguments.cpp bench_command.cpp bin2c_command.cpp check_command.cpp compile_command.cpp devices_command.cpp
-  embed_command.cpp extract_command.cpp image_filter.cpp init_command.cpp inspect_command.cpp jobs.cpp
-  main.cpp messages.cpp parallelism.cpp objcopy_command.cpp run_command.cpp suite.cpp suite_reports.cpp)
+  embed_command.cpp embed_requirements.cpp extract_command.cpp image_filter.cpp init_command.cpp inspect_command.cpp
+  jobs.cpp main.cpp messages.cpp parallelism.cpp objcopy_command.cpp run_command.cpp suite.cpp suite_reports.cpp)
 add_executable(cubin::tool ALIAS cubin-tool)
 cubin_configure_target(cubin-tool)
 target_compile_definitions(cubin-tool PRIVATE CUBIN_VERSION="${PROJECT_VERSION}")

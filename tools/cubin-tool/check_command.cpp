@@ -1,13 +1,16 @@
 #include "commands.hpp"
 
 #include "runner/case_runner.hpp"
+#include "toolchain/loading.hpp"
 
 namespace cubin::tool {
 
 ExitCode execute(const CheckCommand& command) {
   std::vector<image::Architecture> architectures;
-  for (const std::string& name : command.architectures)
-    architectures.push_back(image::parse_architecture("--arch", name));
+  for (const ArchitectureFilter& filter : parse_filters("--arch", command.architectures)) {
+    in_context("--arch", [&] { toolchain::check_exists(filter.architecture()); });
+    architectures.push_back(filter.architecture());
+  }
 
   SuiteAction action;
   action.work = [&](runner::CaseRunner& cases, const Job& /*job*/, const plan::Subject& subject,

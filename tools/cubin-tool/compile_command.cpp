@@ -104,7 +104,7 @@ ExitCode execute(const CompileCommand& command) {
   outputs.emplace_front(command.output).write(output.image());
   if (!command.depfile.empty()) {
     const std::string rules = dependency_rule(command.output, prerequisites) + empty_rules(output.included_files);
-    write_depfile(rules, outputs.emplace_front(command.depfile));
+    outputs.emplace_front(command.depfile).write(rules);
   }
   commit_all(outputs);
 

@@ -2,13 +2,12 @@
 
 #include <filesystem>
 #include <list>
-#include <set>
 
 #include "container/cubin_file.hpp"
 #include "embed/object_writer.hpp"
+#include "embed_requirements.hpp"
 #include "image/code_object.hpp"
 #include "image/compression.hpp"
-#include "image/signature.hpp"
 #include "messages.hpp"
 #include "report/terminal.hpp"
 #include "support/depfile.hpp"
@@ -56,63 +55,12 @@ std::vector<Blob> open_inputs(const EmbedCommand& command) {
   return embed::open_blobs(inputs, naming);
 }
 
-std::vector<Image> images_of(const Blob& blob) {
-  return in_context(blob.file.path(), [&] { return image::list_images(blob.file.bytes(), blob.file.path()); });
-}
-
 /// Makes only the checks that need no more decompression than finding the image did.
 void check_image(const Image& image) {
   if (image.kind == image::Kind::amdgpu)
     image::check_code_object(image::Decompressed(image).bytes(), image.architecture);
   const bool is_plain_cubin = image.kind == image::Kind::cubin && image.compression == image::Compression::none;
   if (is_plain_cubin && !container::is_cubin(image.stored)) refuse("damaged: its {} is not one", describe(image));
-}
-
-void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> wanted,
-                         std::vector<std::string>& unmet) {
-  const std::vector<Image> images = images_of(blob);
-  for (const ArchitectureFilter& filter : wanted) {
-    const auto found =
-        std::find_if(images.begin(), images.end(), [&](const Image& image) { return filter.accepts(image); });
-    if (found != images.end()) {
-      if (found->kind != image::Kind::lto)
-        in_context(blob.file.path(), [&] { image::unpack(*found); });  // Throws if it is damaged.
-      continue;
-    }
-    unmet.push_back(formatted("{}: there is no image for {}; it has {}", blob.file.path(), filter.text(),
-                              image::describe_all(images)));
-  }
-}
-
-/// The kernels of the inputs' images that `filter` accepts, or of all.
-std::vector<image::Kernel> kernels_of(std::span<const Blob> blobs, const ArchitectureFilter* filter) {
-  std::vector<image::Kernel> kernels;
-  std::set<std::string> seen;
-  for (const Blob& blob : blobs) {
-    for (const Image& image : images_of(blob)) {
-      if (image.kind == image::Kind::lto || (filter != nullptr && !filter->accepts(image))) continue;
-      for (image::Kernel& kernel : in_context(blob.file.path(), [&] { return image::read_contents(image); }).kernels) {
-        if (seen.insert(kernel.symbol).second) kernels.push_back(std::move(kernel));
-      }
-    }
-  }
-  return kernels;
-}
-
-void check_kernels(std::span<const Blob> blobs, std::span<const std::string> wanted, const ArchitectureFilter* filter,
-                   std::vector<std::string>& unmet) {
-  constexpr std::size_t kMaxListed = 20;
-  const std::vector<image::Kernel> kernels = kernels_of(blobs, filter);
-  for (const std::string& name : wanted) {
-    if (!image::find_kernels(kernels, name).empty()) continue;
-    std::set<std::string> distinct;
-    for (const image::Kernel& kernel : kernels) distinct.insert(image::demangle(kernel.symbol).name);
-    const std::vector<std::string> names(distinct.begin(), distinct.end());
-    const bool is_helpful = names.size() <= kMaxListed || closest_name(name, names);
-    unmet.push_back(formatted(
-        "{}: there is no kernel `{}`{}{}", blobs.size() == 1 ? blobs.front().file.path() : "in the inputs", name,
-        filter != nullptr ? " for " + filter->text() : "", is_helpful ? suggestion(name, names, "kernels") : ""));
-  }
 }
 
 /// Throws if a file is not GPU code, or is truncated.
@@ -131,21 +79,6 @@ void check_images(std::span<const Blob> blobs) {
     }
     blob.file.release_pages();
   }
-}
-
-/// Returns a message for each --require-kernel and --require-arch that is not met.
-std::vector<std::string> unmet_requirements(std::span<const Blob> blobs, const EmbedCommand& command) {
-  std::vector<ArchitectureFilter> filters;
-  for (const std::string& text : command.required_architectures) filters.emplace_back("--require-arch", text);
-
-  std::vector<std::string> unmet;
-  if (!filters.empty()) {
-    for (const Blob& blob : blobs) check_architectures(blob, filters, unmet);
-  }
-  if (!unmet.empty() || command.required_kernels.empty()) return unmet;
-  if (filters.empty()) check_kernels(blobs, command.required_kernels, nullptr, unmet);
-  for (const ArchitectureFilter& filter : filters) check_kernels(blobs, command.required_kernels, &filter, unmet);
-  return unmet;
 }
 
 /// The object to merge into is left out if it is also the output: that is how one merges in place.
@@ -180,10 +113,8 @@ ExitCode execute(const EmbedCommand& command) {
   const std::vector<Blob> blobs = open_inputs(command);
   const std::vector<std::string> prerequisites = prerequisites_of(command, blobs);
   check_outputs({command.output, command.declarations, command.depfile}, prerequisites);
-  if (const std::vector<std::string> unmet = unmet_requirements(blobs, command); !unmet.empty()) {
-    for (const std::string& message : unmet) print_error(message);
+  if (!check_requirements(blobs, command.required_architectures, command.required_kernels))
     return ExitCode::check_failed;
-  }
 
   const std::filesystem::path directory = std::filesystem::path(command.output).parent_path();
   if (!command.tvm_cubin.empty() && !directory.empty()) make_directories(directory);  // As tvm-ffi's own tool does.
@@ -204,10 +135,8 @@ ExitCode execute(const EmbedCommand& command) {
   }
   if (!command.declarations.empty())
     write_declarations(blobs, command.placement, format == Format::source, outputs.emplace_front(command.declarations));
-  if (!command.depfile.empty()) {
-    const std::string rule = dependency_rule(command.output, prerequisites);
-    write_depfile(rule, outputs.emplace_front(command.depfile));
-  }
+  if (!command.depfile.empty())
+    outputs.emplace_front(command.depfile).write(dependency_rule(command.output, prerequisites));
   commit_all(outputs);
 
   for (const Blob& blob : std::span(blobs).first(command.verbose ? blobs.size() : 0)) {

@@ -19,20 +19,36 @@ bool is_named(const image::Kernel& kernel, const std::string& glob) {
 
 }  // namespace
 
-ArchitectureFilter::ArchitectureFilter(std::string_view option, std::string_view text)
-    : text_(lowercase(text)), architecture_(image::parse_architecture(option, text_)) {}
+ArchitectureFilter::ArchitectureFilter(std::string_view option, std::string_view text) : text_(lowercase(text)) {
+  std::string_view name = text_;
+  if (name.starts_with("compute_") || name.ends_with("-virtual")) kind_ = image::Kind::ptx;
+  if (name.ends_with("-real")) kind_ = image::Kind::cubin;
+  const bool is_cmakes = kind_ && is_digit(name.front());
+  architecture_ = image::parse_architecture(option, is_cmakes ? name.substr(0, name.rfind('-')) : text);
+}
 
 bool ArchitectureFilter::accepts(const image::Image& image) const {
+  using enum image::Architecture::Suffix;
   if (architecture_.is_amd())
     return image.architecture == architecture_ || container::amd_processor(image.architecture.gfx) == text_;
-  if (text_.starts_with("compute_") && image.kind != image::Kind::ptx) return false;
-  return architecture_.suffix == image::Architecture::Suffix::none ? image.architecture.sm == architecture_.sm
-                                                                   : image.architecture == architecture_;
+  if (image.architecture.sm != architecture_.sm || image.kind != kind_.value_or(image.kind)) return false;
+  // A cubin does not record `f`; only a fatbin does.
+  const bool may_be_for_family =
+      image.kind == image::Kind::cubin && image.is_bare() && image.architecture.suffix == none;
+  return architecture_.suffix == none || architecture_.suffix == image.architecture.suffix ||
+         (architecture_.suffix == family && may_be_for_family);
+}
+
+std::vector<ArchitectureFilter> parse_filters(std::string_view option, std::span<const std::string> lists) {
+  std::vector<ArchitectureFilter> filters;
+  for (const std::string& list : lists) {
+    for (const std::string& text : split(list, ';')) filters.emplace_back(option, text);
+  }
+  return filters;
 }
 
 std::vector<report::NumberedImage> ImageFilter::choose(const InputFile& file, bool by_kernel) const {
-  std::vector<ArchitectureFilter> filters;
-  for (const std::string& text : architectures) filters.emplace_back("--arch", text);
+  const std::vector<ArchitectureFilter> filters = parse_filters("--arch", architectures);
   const std::vector<image::Image> images = in_context(path, [&] { return image::list_images(file.bytes(), path); });
 
   std::vector<report::NumberedImage> chosen;

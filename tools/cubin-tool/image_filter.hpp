@@ -7,6 +7,7 @@
 namespace cubin::tool {
 
 /// sm_90 matches cubins and PTX for sm_90 and sm_90a; sm_90a matches only sm_90a; compute_90 matches only PTX.
+/// CMake's 90-real matches only cubins, and its 90-virtual only PTX.
 /// gfx90a matches that processor with any features; gfx90a:xnack- must match exactly.
 class ArchitectureFilter {
  public:
@@ -14,11 +15,16 @@ class ArchitectureFilter {
 
   [[nodiscard]] bool accepts(const image::Image& image) const;
   [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const image::Architecture& architecture() const { return architecture_; }
 
  private:
   std::string text_;
   image::Architecture architecture_;
+  std::optional<image::Kind> kind_;
 };
+
+/// Each value of the option may be a list, as CMake writes one: 80-real;90.
+std::vector<ArchitectureFilter> parse_filters(std::string_view option, std::span<const std::string> lists);
 
 /// The input and the filters of `inspect` and `extract`.
 struct ImageFilter {

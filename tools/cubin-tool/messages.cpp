@@ -23,11 +23,6 @@ void print_error(std::string_view message) { print("error", report::Colour::red,
 
 void print_warning(std::string_view message) { print("warning", report::Colour::yellow, message); }
 
-void write_depfile(const std::string& rules, OutputFile& out) {
-  if (rules.find('=') != std::string::npos)
-    print_warning(
-        "a path in the depfile has `=`; Ninja reads that, but Make takes it for an assignment, and misses changes");
-  out.write(rules);
-}
+void print_note(std::string_view message) { print("note", report::Colour::yellow, message); }
 
 }  // namespace cubin::tool

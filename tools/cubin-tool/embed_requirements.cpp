@@ -1,0 +1,141 @@
+#include "embed_requirements.hpp"
+
+#include <set>
+
+#include "device/properties.hpp"
+#include "diagnostic/suggestion.hpp"
+#include "image/signature.hpp"
+#include "image_filter.hpp"
+#include "messages.hpp"
+#include "toolchain/loading.hpp"
+
+namespace cubin::tool {
+namespace {
+
+using embed::Blob;
+using image::Image;
+
+std::vector<Image> images_of(const Blob& blob) {
+  return in_context(blob.file.path(), [&] { return image::list_images(blob.file.bytes(), blob.file.path()); });
+}
+
+void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> wanted,
+                         std::vector<std::string>& unmet) {
+  const std::vector<Image> images = images_of(blob);
+  for (const ArchitectureFilter& filter : wanted) {
+    const auto found =
+        std::find_if(images.begin(), images.end(), [&](const Image& image) { return filter.accepts(image); });
+    if (found != images.end()) {
+      if (found->kind != image::Kind::lto)
+        in_context(blob.file.path(), [&] { image::unpack(*found); });  // Throws if it is damaged.
+      continue;
+    }
+    unmet.push_back(formatted("{}: there is no image for {}; it has {}", blob.file.path(), filter.text(),
+                              image::describe_all(images)));
+  }
+}
+
+/// The kernels of the inputs' images that `filter` accepts, or of all.
+std::vector<image::Kernel> kernels_of(std::span<const Blob> blobs, const ArchitectureFilter* filter) {
+  std::vector<image::Kernel> kernels;
+  std::set<std::string> seen;
+  for (const Blob& blob : blobs) {
+    for (const Image& image : images_of(blob)) {
+      if (image.kind == image::Kind::lto || (filter != nullptr && !filter->accepts(image))) continue;
+      for (image::Kernel& kernel : in_context(blob.file.path(), [&] { return image::read_contents(image); }).kernels) {
+        if (seen.insert(kernel.symbol).second) kernels.push_back(std::move(kernel));
+      }
+    }
+  }
+  return kernels;
+}
+
+void check_kernels(std::span<const Blob> blobs, std::span<const std::string> wanted, const ArchitectureFilter* filter,
+                   std::vector<std::string>& unmet) {
+  constexpr std::size_t kMaxListed = 20;
+  const std::vector<image::Kernel> kernels = kernels_of(blobs, filter);
+  for (const std::string& name : wanted) {
+    if (!image::find_kernels(kernels, name).empty()) continue;
+    std::set<std::string> distinct;
+    for (const image::Kernel& kernel : kernels) distinct.insert(image::demangle(kernel.symbol).name);
+    const std::vector<std::string> names(distinct.begin(), distinct.end());
+    const bool is_helpful = names.size() <= kMaxListed || closest_name(name, names);
+    unmet.push_back(formatted(
+        "{}: there is no kernel `{}`{}{}", blobs.size() == 1 ? blobs.front().file.path() : "in the inputs", name,
+        filter != nullptr ? " for " + filter->text() : "", is_helpful ? suggestion(name, names, "kernels") : ""));
+  }
+}
+
+/// The symbol of the image's first kernel that has one of the names, or without names of any kernel. An image without
+/// kernels gives an empty one.
+std::optional<std::string> first_required(const Image& image, std::span<const std::string> names) {
+  const std::vector<image::Kernel> kernels = image::read_contents(image).kernels;
+  if (names.empty()) return kernels.empty() ? "" : kernels.front().symbol;
+  for (const std::string& name : names) {
+    if (const auto found = image::find_kernels(kernels, name); !found.empty()) return found.front()->symbol;
+  }
+  return std::nullopt;
+}
+
+/// OptiX loads such PTX with its own compiler.
+bool is_for_optix(const Image& image) {
+  if (image.kind != image::Kind::ptx) return false;
+  const Bytes ptx = image::unpack(image);
+  return cubin::as_text(ptx).find(" _optix_") != std::string_view::npos;
+}
+
+/// Prints a warning if no driver would load the image, and adds to `notes` what could not be found out.
+void warn_unless_loadable(const Image& image, const std::string& path, std::span<const std::string> kernels,
+                          std::set<std::string>& notes) {
+  if ((image.kind != image::Kind::cubin && image.kind != image::Kind::ptx) || is_for_optix(image)) return;
+  const unsigned gpu_sm = device::reference_properties().architecture.sm;  // A new ptxas lacks the oldest targets.
+  try {
+    if (const std::optional<std::string> symbol = first_required(image, kernels))
+      notes.insert(toolchain::check_loading(image, gpu_sm, *symbol).note);
+  } catch (const Error& error) {
+    print_warning(formatted("{}: its {} cannot load as it is: {}", path, describe(image), error.what()));
+  }
+}
+
+void warn_of_unloadable(std::span<const Blob> blobs, std::span<const ArchitectureFilter> filters,
+                        std::span<const std::string> kernels) {
+  std::set<std::string> notes;
+  for (const Blob& blob : blobs) {
+    for (const Image& image : images_of(blob)) {
+      const auto accepts = [&](const ArchitectureFilter& filter) { return filter.accepts(image); };
+      if (filters.empty() || std::ranges::any_of(filters, accepts))
+        warn_unless_loadable(image, blob.file.path(), kernels, notes);
+    }
+  }
+  notes.erase("");
+  std::ranges::for_each(notes, print_note);
+}
+
+void warn_unless_exists(const ArchitectureFilter& filter) {
+  try {
+    toolchain::check_exists(filter.architecture());
+  } catch (const Error& error) {
+    print_warning(formatted("--require-arch: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+bool check_requirements(std::span<const Blob> blobs, std::span<const std::string> architectures,
+                        std::span<const std::string> kernels) {
+  if (architectures.empty() && kernels.empty()) return true;
+  const std::vector<ArchitectureFilter> filters = parse_filters("--require-arch", architectures);
+  std::ranges::for_each(filters, warn_unless_exists);
+
+  std::vector<std::string> unmet;
+  for (const Blob& blob : blobs) check_architectures(blob, filters, unmet);
+  if (unmet.empty() && !kernels.empty()) {
+    if (filters.empty()) check_kernels(blobs, kernels, nullptr, unmet);
+    for (const ArchitectureFilter& filter : filters) check_kernels(blobs, kernels, &filter, unmet);
+  }
+  std::ranges::for_each(unmet, print_error);
+  if (unmet.empty()) warn_of_unloadable(blobs, filters, kernels);
+  return unmet.empty();
+}
+
+}  // namespace cubin::tool
