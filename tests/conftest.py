@@ -179,6 +179,21 @@ def build_dir(request):
     return request.config.getoption("--build-dir").resolve()
 
 
+@pytest.fixture(scope="session")
+def prefix(build_dir, tmp_path_factory):
+    """The installed package, moved elsewhere. A build directory that came from another machine brings one."""
+    directory = tmp_path_factory.mktemp("package")
+    if (build_dir / "cmake_install.cmake").exists():
+        subprocess.run(
+            ["cmake", "--install", build_dir, "--prefix", directory / "first"], check=True, capture_output=True
+        )
+    elif (build_dir / "prefix").exists():
+        shutil.copytree(build_dir / "prefix", directory / "first", symlinks=True)
+    else:
+        pytest.skip("needs a build that can be installed")
+    return (directory / "first").rename(directory / "moved")
+
+
 @pytest.fixture
 def tool(build_dir, tmp_path):
     return Tool(build_dir / "bin" / "cubin-tool", tmp_path)

@@ -19,7 +19,8 @@ install(EXPORT cubin NAMESPACE cubin:: FILE cubin-targets.cmake DESTINATION ${pa
 # Later releases keep every earlier one's interface.
 write_basic_package_version_file(cubin-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(
-  FILES lib/cmake/cubin-config.cmake lib/cmake/CubinFunctions.cmake lib/cmake/embedded.h.in
+  FILES lib/cmake/cubin-config.cmake lib/cmake/CubinFunctions.cmake lib/cmake/CubinImages.cmake
+        lib/cmake/CubinTests.cmake lib/cmake/WriteNvccOptions.cmake lib/cmake/embedded.h.in
         ${cubin_BINARY_DIR}/cubin-config-version.cmake
   DESTINATION ${package_directory})
 

@@ -1,59 +1,17 @@
 """The installed package, moved elsewhere and used as an application uses it: CMake, pkg-config and the samples."""
 
 import importlib.util
-import os
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
+from cmake_projects import HAS_KERNEL, configure, quietly, write_project
 from conftest import CASES, IMAGES, ROOT
 from specs import FATBIN, add_one
 
 SAMPLES = ROOT / "samples" / "launch"
 RESULT = b"add_one(1, 2, 3) = 2, 3, 4"
-
-
-HAS_KERNEL = """
-#include <cstdio>
-#include <cubin/launcher.hpp>
-#include "kernels.h"
-int main() { return std::fwrite(kernels, 1, kernels_size, stdout) != kernels_size; }
-"""
-
-
-@pytest.fixture(scope="module")
-def prefix(build_dir, tmp_path_factory):
-    """A build directory that was copied from another machine brings an installed tree along."""
-    directory = tmp_path_factory.mktemp("package")
-    if (build_dir / "cmake_install.cmake").exists():
-        subprocess.run(
-            ["cmake", "--install", build_dir, "--prefix", directory / "first"], check=True, capture_output=True
-        )
-    elif (build_dir / "prefix").exists():
-        shutil.copytree(build_dir / "prefix", directory / "first", symlinks=True)
-    else:
-        pytest.skip("needs a build that can be installed")
-    return (directory / "first").rename(directory / "moved")
-
-
-def quietly(tool, *command, **variables):
-    # Without the flags of a make that runs these tests.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))}
-    done = tool.attempt(*command, env={**environment, **variables})
-    text = (done.stdout + done.stderr).decode()
-    assert done.returncode == 0, text
-    return text
-
-
-def configure(tool, prefix, source, *options):
-    return quietly(tool, "cmake", "-S", source, "-B", "out dir", f"-DCMAKE_PREFIX_PATH={prefix}", *options)
-
-
-def write_project(tool, languages, body):
-    head = f"cmake_minimum_required(VERSION 3.20)\nproject(user {languages})\nfind_package(cubin 0.1 CONFIG REQUIRED)\n"
-    tool.write("a project/CMakeLists.txt", head + body)
 
 
 def check_sample(tool, device, *command):
@@ -178,53 +136,6 @@ def test_libraries_export_only_their_interface_and_need_no_cuda(tool, prefix):
         assert library.with_suffix(".a").exists()
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles", "Ninja Multi-Config"])
-def test_a_change_rebuilds_exactly_what_it_must(tool, prefix, generator):
-    def build():
-        log = quietly(tool, "cmake", "--build", "out dir")
-        return {step for step in ("Compiling", "Embedding", "Building", "Linking") if step in log}
-
-    def embedded_ptx():
-        program = next(path for path in (tool.directory / "out dir").rglob("app") if path.is_file())
-        image = tool.write("image", tool.shell(program))
-        assert re.findall(r"cubin|ptx|sm_\w+", tool("inspect", "--images", image).stdout) == [
-            "cubin",
-            "sm_80",
-            "ptx",
-            "sm_90",
-        ]
-        return (tool.directory / tool("extract", image, "-o", ".", "--arch", "sm_90").stdout.strip()).read_text()
-
-    write_project(
-        tool,
-        "CXX",
-        """
-        add_executable(app main.cpp)
-        cubin_add_fatbin(image SOURCE k.cu INCLUDE_DIRECTORIES "my include"
-                         DEFINITIONS NAME=store PAIR=1,2 $<$<CONFIG:None>:A>)
-        cubin_embed(app NAME kernels IMAGE image REQUIRE_KERNELS store)
-        target_link_libraries(app PRIVATE cubin::launcher)
-    """,
-    )
-    tool.write("a project/k.cu", '#include <value.h>\nextern "C" __global__ void NAME(int* out) { *out = VALUE; }')
-    header = tool.write("a project/my include/value.h", "#define VALUE 1111")
-    main = tool.write("a project/main.cpp", HAS_KERNEL)
-    configure(tool, prefix, "a project", "-G", generator, "-DCMAKE_CUDA_ARCHITECTURES=80-real;90-virtual")
-    assert build() == {"Compiling", "Embedding", "Building", "Linking"}
-    assert build() == set()
-    header.write_text("#define VALUE 2222")
-    assert build() == {"Compiling", "Embedding", "Linking"}
-    assert "2222" in embedded_ptx()
-    main.touch()
-    assert build() == {"Building", "Linking"}
-    header.unlink()
-    tool.write(
-        "a project/k.cu", 'extern "C" __global__ void NAME() { int two[] = {PAIR}; static_assert(sizeof two == 8); }'
-    )
-    assert build() == {"Compiling", "Embedding", "Linking"}
-    assert build() == set()
-
-
 def test_every_library_links_and_files_embed_from_anywhere(tool, prefix, gpu):
     write_project(
         tool,
@@ -269,51 +180,6 @@ def test_every_library_links_and_files_embed_from_anywhere(tool, prefix, gpu):
         by_driver = b"CUDA_ERROR_NOT_FOUND" if gpu == "cuda" else b"no NVIDIA driver"
         by_runtime = b"cudaErrorSymbolNotFound" if gpu == "cuda" else b"cudaErrorInsufficientDriver"
         assert (by_runtime if "runtime" in program.name else by_driver) in tool.shell(program)
-
-
-def test_specs_become_ctest_tests(tool, prefix):
-    write_project(
-        tool,
-        "NONE",
-        """
-        enable_testing()
-        cubin_add_cubin(image SOURCE k.cu ARCHITECTURES 90a)
-        cubin_add_tests(SPECS specs DEVICE cpu)
-        cubin_add_tests(SPECS specs/good.json PREFIX gpu.)
-    """,
-    )
-    tool.write("a project/k.cu", "__global__ void k() {}")
-    tool.write("a project/specs/good.json", add_one())
-    tool.write("a project/specs/deep/bad.json", add_one(y={"expect": "x[i]"}))
-    tool.write("a project/specs/skipped.json", add_one(requires={"device": "cuda"}))
-    tool.write("a project/specs/metadata.json", {"options": {"module": "not a spec"}})
-    configure(tool, prefix, "a project")
-    quietly(tool, "cmake", "--build", "out dir")
-    assert "sm_90a" in tool("inspect", "out dir/image.cubin").stdout
-    log = tool.attempt("ctest", "--test-dir", "out dir", "-E", "gpu").stdout.decode()
-    assert dict(re.findall(r"Test +#\d+: (\S+) [. *]+(\w+)", log)) == {
-        "specs/deep/bad": "Failed",
-        "specs/good": "Passed",
-        "specs/skipped": "Skipped",
-    }
-    assert tool.shell("ctest", "--test-dir", "out dir", "--show-only=json-v1").count(b"RESOURCE_LOCK") == 1
-
-
-@pytest.mark.parametrize(
-    ("call", "phrase"),
-    [
-        ("cubin_add_cubin(a SOURCE k.cu ARCHITECTURES 80 90)", "one real architecture"),
-        ("cubin_add_ptx(a SOURCE k.cu ARCHITECTURES hopper)", "not an architecture"),
-        ("cubin_add_fatbin(a SOURCES k.cu)", "does not know the arguments"),
-        ("cubin_embed(a NAME my-name FILE f)", "not a C identifier"),
-        ("cubin_embed(a NAME n)", "either FILE or IMAGE"),
-    ],
-)
-def test_wrong_calls_are_refused(tool, prefix, call, phrase):
-    write_project(tool, "NONE", call)
-    assert (
-        phrase.encode() in tool.attempt("cmake", "-S", "a project", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}").stderr
-    )
 
 
 def test_the_makefile_sample_builds_through_pkg_config(tool, prefix, gpu):
