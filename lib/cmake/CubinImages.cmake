@@ -123,10 +123,10 @@ endfunction()
 # Adds the rule that compiles a source. COMMAND is nvcc with its flags.
 function(_cubin_compile target source output)
   cmake_parse_arguments(PARSE_ARGV 3 rule "" "" "COMMAND;DEPENDS")
-  set(launcher "$ENV{CMAKE_CUDA_COMPILER_LAUNCHER}")
-  if(DEFINED CMAKE_CUDA_COMPILER_LAUNCHER)
-    set(launcher "${CMAKE_CUDA_COMPILER_LAUNCHER}")
+  if(NOT DEFINED CMAKE_CUDA_COMPILER_LAUNCHER) # CMake reads the environment only for an enabled language.
+    set(CMAKE_CUDA_COMPILER_LAUNCHER "$ENV{CMAKE_CUDA_COMPILER_LAUNCHER}")
   endif()
+  list(PREPEND rule_COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER})
   cmake_path(ABSOLUTE_PATH source)
   cmake_path(GET output PARENT_PATH directory)
   cmake_path(GET output FILENAME name)
@@ -140,7 +140,7 @@ function(_cubin_compile target source output)
     OUTPUT "${output}"
     ${forget_headers}
     COMMAND ${CMAKE_COMMAND} -E make_directory "${directory}"
-    COMMAND ${launcher} ${rule_COMMAND} -x cu "${source}" -o "${output}" -MD -MF "${output}.d" -MT "${rule_target}"
+    COMMAND "${rule_COMMAND}" -x cu "${source}" -o "${output}" -MD -MF "${output}.d" -MT "${rule_target}"
     DEPENDS "${source}" ${rule_DEPENDS}
     DEPFILE "${output}.d"
     COMMENT "Compiling ${name}"
@@ -166,7 +166,7 @@ function(_cubin_compile_and_link kind target output)
   endforeach()
   add_custom_command(
     OUTPUT "${output}"
-    COMMAND ${rule_COMMAND} -dlink -${kind} ${parts} -o "${output}"
+    COMMAND "${rule_COMMAND}" -dlink -${kind} ${parts} -o "${output}"
     DEPENDS ${parts}
     COMMENT "Linking ${target}.${kind}"
     COMMAND_EXPAND_LISTS VERBATIM)
@@ -205,8 +205,7 @@ function(_cubin_add_image kind target)
   endforeach()
   if(DEFINED image_LINK_LIBRARIES)
     _cubin_add_usage_options(${target} "${output}.options" ${image_LINK_LIBRARIES})
-    cmake_path(RELATIVE_PATH output BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" OUTPUT_VARIABLE relative_output)
-    list(APPEND command --options-file "${relative_output}.options") # nvcc would split a path at its commas.
+    list(APPEND command --options-file "${output}.options")
     list(APPEND image_DEPENDS "${output}.options")
   elseif(CMAKE_CUDA_STANDARD)
     list(APPEND command -std=c++${CMAKE_CUDA_STANDARD})

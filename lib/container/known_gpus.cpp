@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "support/format.hpp"
+#include "support/error.hpp"
 
 namespace cubin::container {
 namespace {
@@ -64,9 +64,10 @@ GpuLimits limits_of(const Architecture& architecture) {
 
 bool is_known_sm(unsigned sm) { return std::ranges::binary_search(kNvidiaGpus, sm, {}, &NvidiaGpu::sm); }
 
-bool has_possible_suffix(const Architecture& architecture) {
+void check_suffix(const Architecture& architecture) {
   using enum Architecture::Suffix;
-  return architecture.suffix == none || architecture.sm >= (architecture.suffix == specific ? 90 : 100);
+  if (architecture.suffix != none && architecture.sm < (architecture.suffix == specific ? 90 : 100))
+    refuse("there is no {}; the `a` variants start at sm_90, and the `f` ones at sm_100", architecture.text());
 }
 
 std::string_view generic_target_of(std::string_view processor) { return group_of(processor).generic; }

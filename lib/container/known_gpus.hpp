@@ -16,8 +16,8 @@ GpuLimits limits_of(const Architecture& architecture);
 /// Whether NVIDIA has such a compute capability.
 bool is_known_sm(unsigned sm);
 
-/// False for names such as sm_80a and sm_90f.
-bool has_possible_suffix(const Architecture& architecture);
+/// Refuses names such as sm_80a and sm_90f.
+void check_suffix(const Architecture& architecture);
 
 /// The generic target whose code runs on an AMD processor, such as "gfx11-generic" for "gfx1100". Empty if it has none.
 std::string_view generic_target_of(std::string_view processor);

@@ -49,8 +49,7 @@ Loaded check_assembles(const image::Image& ptx, unsigned gpu_sm, const std::stri
 
 void check_exists(const image::Architecture& architecture) {
   if (architecture.is_amd()) return;
-  if (!container::has_possible_suffix(architecture))
-    refuse("there is no {}; the `a` variants start at sm_90, and the `f` ones at sm_100", architecture.text());
+  container::check_suffix(architecture);
   if (!container::is_known_sm(architecture.sm) && !nvrtc_knows(architecture.sm))
     refuse("there is no {}; if it is a new GPU, set CUDA_HOME to a toolkit that knows it", architecture.text());
 }

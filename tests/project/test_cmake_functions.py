@@ -5,7 +5,7 @@ import re
 
 import pytest
 from cmake_projects import HAS_KERNEL, configure, quietly, write_project
-from specs import add_one, buffer
+from specs import FATBIN, add_one, buffer
 
 GENERATORS = pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles", "Ninja Multi-Config"])
 
@@ -147,9 +147,11 @@ def test_requirements_for_cuda_apply_once_it_is_enabled(tool, prefix):
 
 @GENERATORS
 def test_each_configuration_has_its_flags(tool, prefix, generator):
-    write_project(tool, "NONE", "cubin_add_ptx(image SOURCE k.cu ARCHITECTURES 80)")
+    write_project(
+        tool, "NONE", "cubin_add_ptx(image SOURCE k.cu ARCHITECTURES 80 OPTIONS $<$<CONFIG:Debug>:-D;ONES=1111>)"
+    )
     tool.write("a project/k.cu", "__global__ void k(int* y) { *y = VALUE; }")
-    flags = ["-DCMAKE_CUDA_FLAGS_DEBUG=-G -DVALUE=1111", "-DCMAKE_CUDA_FLAGS_RELEASE='-DVALUE=(4444>>1)'  -O3"]
+    flags = ["-DCMAKE_CUDA_FLAGS_DEBUG=-G -DVALUE=ONES", "-DCMAKE_CUDA_FLAGS_RELEASE='-DVALUE=(4444>>1)'  -O3"]
     for name, value in (("Debug", "1111"), ("Release", "2222")):
         configure(tool, prefix, "a project", "-G", generator, f"-DCMAKE_BUILD_TYPE={name}", *flags)
         quietly(tool, "cmake", "--build", "out dir", "--config", name)
@@ -202,6 +204,34 @@ def test_specs_become_ctest_tests(tool, prefix):
         "specs/skipped": "Skipped",
     }
     assert tool.shell("ctest", "--test-dir", "out dir", "--show-only=json-v1").count(b"RESOURCE_LOCK") == 1
+
+
+@GENERATORS
+def test_an_audit_becomes_a_test(tool, prefix, generator):
+    body = """
+        enable_testing()
+        cubin_add_cubin(image SOURCE k.cu ARCHITECTURES 90)
+        cubin_add_audit(sound TARGETS image library REQUIRE_ARCHITECTURES 90-real REQUIRE_KERNELS k MAX_REGISTERS 32
+                        MAX_STACK 0 MAX_SIZE 100000 REPORT "the report.json" LABELS release)
+        add_library(library STATIC)
+        set_target_properties(library PROPERTIES LINKER_LANGUAGE C)
+        cubin_embed(library NAME kernels IMAGE image)
+        cubin_add_audit(lacking TARGETS library REQUIRE_ARCHITECTURES 90 100)
+        cubin_add_audit(hungry TARGETS image MAX_REGISTERS 1)
+        cubin_add_audit(same FILES shipped BASELINE base.json)
+    """
+    write_project(tool, "C", body)
+    tool.write("a project/k.cu", 'extern "C" __global__ void k(int* y) { *y = 7; }')
+    tool.write("a project/shipped/k.fatbin", FATBIN.read_bytes())
+    tool("audit", "a project/shipped", "--json", "a project/base.json").expect(0)
+    configure(tool, prefix, "a project", "-G", generator)
+    quietly(tool, "cmake", "--build", "out dir", "--config", "Release")
+    outcomes = {"sound": "Passed", "lacking": "Failed", "hungry": "Failed", "same": "Passed"}
+    assert ctest(tool, "-C", "Release") == outcomes
+    log = built(tool, "LastTest.log").read_text()
+    assert "no image for 100" in log
+    assert json.loads(built(tool, "the report.json").read_text())["version"] == 1
+    assert ctest(tool, "-C", "Release", "-L", "release") == {"sound": "Passed"}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ def shell(tool):
     shutil.copy(IMAGES / "basic.host.o", tool.directory)
     shutil.copy(CASES / "kernels" / "axpy.hip", tool.directory)
     shutil.copy(IMAGES / "basic.fatbin", tool.directory / "add_one.fatbin")
-    shutil.copy(IMAGES / "basic.sm_90.cubin", tool.directory / "kernels.cubin")
+    for name in ("kernels.cubin", "k.cubin", "k.ptx.gz"):
+        shutil.copy(IMAGES / "basic.sm_90.cubin", tool.directory / name)
     spec = {**json.loads((CASES / "pass" / "hip_source.json").read_text()), "module": str(tool.directory / "axpy.hip")}
     for name in ("spec.json", "specs/axpy.json"):
         tool.write(name, spec)
@@ -49,6 +50,26 @@ def shell(tool):
 def test_a_command_works(shell, command):
     done = shell(command)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("peer", "declarations", "start", "size"),
+    [
+        ("ld -r", "extern const char _binary_k_cubin_start[], _binary_k_cubin_end[];", "_binary_k_cubin_start", None),
+        ("xxd -i", '#include "k.h"', "k_cubin", "k_cubin_len"),
+        (
+            "bin2c k",
+            "extern const char ff_k_ptx_data[]; extern const unsigned ff_k_ptx_len;",
+            "ff_k_ptx_data",
+            "ff_k_ptx_len",
+        ),
+    ],
+)
+def test_one_call_serves_the_code_that_another_tool_did(tool, shell, peer, declarations, start, size):
+    call = re.search(rf"`{peer}.*? \| `(.*?)`", (ROOT / "docs" / "embedding.md").read_text())[1]
+    size = size or f"_binary_k_cubin_end - {start}"
+    tool.write("main.c", f"#include <stdio.h>\n{declarations}\nint main() {{ fwrite({start}, 1, {size}, stdout); }}")
+    assert shell(f"{call} && gcc main.c $(ls k.[co]) && ./a.out | cmp - k.cubin").returncode == 0
 
 
 @pytest.mark.parametrize("block", blocks("console"))

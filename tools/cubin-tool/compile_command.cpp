@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/nvcc_flags.hpp"
+#include "container/known_gpus.hpp"
 #include "cubin/launcher.hpp"
 #include "device/hip/hip_device.hpp"
 #include "image/fatbin_writer.hpp"
@@ -46,10 +47,7 @@ image::Architecture architecture_for(const std::string& name, const std::string&
   image::Architecture architecture = image::parse_architecture("--arch", name);
   if (architecture.is_amd() != is_for_amd)
     refuse("{}: for --arch {}, write {}", output, name, is_for_amd ? "a .cubin or .ptx" : "a .hsaco");
-  using Suffix = image::Architecture::Suffix;
-  if (architecture.suffix != Suffix::none && architecture.sm < (architecture.suffix == Suffix::specific ? 90 : 100)) {
-    refuse("--arch: there is no {}; the `a` variants start at sm_90, and the `f` ones at sm_100", name);
-  }
+  in_context("--arch", [&] { container::check_suffix(architecture); });
   return architecture;
 }
 
