@@ -106,7 +106,7 @@ void check_block_resources(const LaunchRequest& request, const spec::Launch& lau
   if (!kernel.constraints.fits_any_block && registers > device.max_block_registers) {
     unsupported_at(place_of_block(launch),
                    "{} uses {} registers a thread, so {} threads need more than the {} that {} has for a block\n"
-                   "they take {}: threads are counted in 128s, and a thread's registers in 8s",
+                   "the hardware rounds up to 4 warps and to 8 registers a thread, which makes {}",
                    label, *kernel.registers, threads, device.max_block_registers, device.name, registers);
   }
   if (kernel.static_shared > device.max_shared_bytes ||

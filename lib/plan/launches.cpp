@@ -37,11 +37,11 @@ class LaunchPlanner {
   /// A launch's kernel.
   struct Callee {
     const FoundKernel& found;
+    const image::Kernel& loaded;  ///< For PTX, it may have the resources that ptxas gave it.
     Symbol symbol;
     std::string label;
     std::string short_label;
     std::optional<spec::TritonLaunch> triton;
-    const image::Kernel& loaded;  ///< For PTX, it may have the resources that ptxas gave it.
   };
 
   /// What the iterations of one of the spec's launches share.
@@ -114,8 +114,8 @@ class LaunchPlanner {
     const UsedPart used{found.part, &spec_.module_of(given)};
     if (used_.emplace(used.part, used.module).second) planned_.parts.push_back(used);
     const std::string label = image::demangle(found.kernel.symbol).name;
-    return {found, symbol_in(*found.part, found.kernel.symbol, plan_),          label, image::abbreviated(label),
-            {},    target_.is_imagined ? as_loaded(found, given) : found.kernel};
+    const image::Kernel& loaded = target_.checks_loading ? as_loaded(found, given) : found.kernel;
+    return {found, loaded, symbol_in(*found.part, found.kernel.symbol, plan_), label, image::abbreviated(label), {}};
   }
 
   const image::Kernel& as_loaded(const FoundKernel& found, const spec::Launch& given) {

@@ -13,7 +13,7 @@ namespace cubin::plan {
 struct Target {
   device::Properties device;
   bool needs_matching_image = true;  ///< Otherwise, an image for any architecture will do if none matches.
-  bool is_imagined = false;          ///< No driver will see the code, so what a driver would refuse is sought here.
+  bool checks_loading = false;       ///< No driver will see the code, so what a driver would refuse is sought here.
   bool is_family = false;            ///< Source is compiled for the architecture's `f` variant.
 };
 

@@ -161,7 +161,7 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
     compiler::Output output = shared_ != nullptr
                                   ? compiler::decode_output(shared_->get(compiler::encode_texts(key), encoded))
                                   : compile_or_find_instances(request);
-    if (target.is_imagined && target.needs_matching_image) refuse_substitute(request, output, target);
+    if (target.checks_loading && target.needs_matching_image) refuse_substitute(request, output, target);
     return std::make_shared<const Module>(Module::from_compiled(request.name, std::move(output), target));
   });
 }

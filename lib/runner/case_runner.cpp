@@ -33,7 +33,7 @@ std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::C
   std::vector<plan::Target> targets;
   for (const image::Architecture& architecture : architectures) {
     targets.push_back({.device = device::architecture_properties(architecture),
-                       .is_imagined = true,
+                       .checks_loading = true,
                        .is_family = architecture.suffix == image::Architecture::Suffix::family});
   }
   const device::Properties reference = device::reference_properties();
@@ -43,7 +43,7 @@ std::vector<plan::Target> targets_to_check(const spec::Spec& spec, const spec::C
   const bool suits_reference = !required || required->ptx_runs_on(reference.architecture.sm);
   return {{.device = suits_reference ? reference : device::architecture_properties(*required),
            .needs_matching_image = false,
-           .is_imagined = true}};
+           .checks_loading = true}};
 }
 
 void add_others_findings(const Result& others_result, Result& result) {

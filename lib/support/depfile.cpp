@@ -38,7 +38,7 @@ std::string escaped(const std::string& path, bool is_target) {
     refuse("{}: a depfile cannot name this path, because Make would {}", path, misreading);
   const std::size_t after_operator = path.find_first_not_of("!+?:");
   const bool starts_like_assignment = after_operator != std::string::npos && path[after_operator] == '=';
-  std::string text = starts_like_assignment && !is_target ? "./" : "";
+  std::string text = starts_like_assignment && !is_target ? "./" : "";  // Or else `$^ =a` would be one.
   for (const char c : path) {
     if (c == ' ' || c == '#' || c == ':' || (is_target && c == '%')) text += '\\';
     if (c == '$') text += '$';
@@ -47,7 +47,9 @@ std::string escaped(const std::string& path, bool is_target) {
   return text;
 }
 
-bool has_equals_sign(const std::string& path) { return path.find('=') != std::string::npos; }
+bool may_seem_an_assignment(const std::string& path) {
+  return path.find('=') != std::string::npos || path == "define" || path == "undefine";
+}
 
 }  // namespace
 
@@ -55,7 +57,7 @@ bool has_equals_sign(const std::string& path) { return path.find('=') != std::st
 // knows no escape for `=`. So `$^` comes first: it is empty to Make, and Ninja skips both characters.
 std::string dependency_rule(const std::string& target, std::span<const std::string> prerequisites) {
   return formatted("{}: {}{}\n", escaped(target, /*is_target=*/true),
-                   std::ranges::any_of(prerequisites, has_equals_sign) ? "$^ " : "",
+                   std::ranges::any_of(prerequisites, may_seem_an_assignment) ? "$^ " : "",
                    joined(prerequisites, " \\\n  ", [](const std::string& path) { return escaped(path, false); }));
 }
 

@@ -27,8 +27,8 @@ bool is_too_new(const std::string& log) {
          given > known;
 }
 
-/// The first errors, without the name of our temporary file.
-std::string errors_of_ptxas(const std::string& log) {
+/// With the first errors, less the name of our temporary file.
+[[noreturn]] void refuse_ptx(const std::string& architecture, const std::string& log) {
   constexpr std::size_t kMaxLines = 10;
   const std::string with_file = formatted("ptxas {}, ", kPtxName);
   std::vector<std::string> errors;
@@ -39,7 +39,7 @@ std::string errors_of_ptxas(const std::string& log) {
     }
     if (errors.size() < kMaxLines) errors.emplace_back(line);
   }
-  return joined(errors, "\n");
+  refuse("ptxas refuses the PTX for {}, as a driver would:\n{}", architecture, joined(errors, "\n"));
 }
 
 Assembly run_ptxas(const std::string& ptxas, std::string_view ptx, const std::string& architecture,
@@ -50,17 +50,21 @@ Assembly run_ptxas(const std::string& ptxas, std::string_view ptx, const std::st
   std::vector<std::string> words{ptxas, "-arch=" + architecture, kPtxName, "-o", "out.cubin"};
   if (!kernel.empty()) words.push_back("--entry=" + kernel);
   const auto [exit_code, log] = workspace.run(words, workspace.path());
-  const auto says = [&log = log](const char* words) { return log.find(words) != std::string::npos; };
+  const auto says = [&log = log](const char* phrase) { return log.find(phrase) != std::string::npos; };
   if (exit_code == 0) {
     const InputFile cubin = workspace.read("out.cubin");
     return {Bytes(cubin.bytes().begin(), cubin.bytes().end())};
   }
-  if (says("is not defined for option 'gpu-name'"))
+  if (says("is not defined for option 'gpu-name'")) {
+    // ptxas knows every target of the versions that it reads, also those that it makes no code for.
+    const std::string parsed = workspace.run({ptxas, kPtxName, "-arch=compute_80"}, workspace.path()).log;
+    if (parsed.find("Unsupported .target") != std::string::npos) refuse_ptx(architecture, parsed);
     return {.obstacle = formatted("{} does not know {}", ptxas, architecture)};
+  }
   if (is_too_new(log)) return {.obstacle = formatted("{} is older than its .version", ptxas)};
   if (exit_code != kExitCodeIfRefused || says("Memory allocation failure") || says("Output file"))
     unsupported("{} failed: {}", ptxas, log);
-  refuse("ptxas refuses the PTX for {}, as a driver would:\n{}", architecture, errors_of_ptxas(log));
+  refuse_ptx(architecture, log);
 }
 
 }  // namespace

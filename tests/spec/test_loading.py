@@ -42,6 +42,7 @@ WRONG_PTX = {
     "undeclared register": (ptx("st.u32 [%b], 7;"), "line 6; error"),
     "no such version": (ptx(version="7.9"), "Unsupported .version"),
     "no such target": (ptx(target="sm_85"), "sm_85"),
+    "no such later target": (ptx(target="sm_900"), "sm_900"),
     "undefined function": (ptx("call twice;", before=".extern .func twice();"), "twice"),
     "another kernel's mistake": (ptx(before=".visible .entry other() { st.u32 [%b], 7; }"), "line 4; error"),
 }
@@ -51,14 +52,15 @@ WRONG_PTX = {
 def test_ptx_that_ptxas_refuses(tool, ptxas, name):
     text, phrase = WRONG_PTX[name]
     tool.write("k.ptx", text)
-    tool.check(spec("k.ptx"), "--arch", "sm_90").expect(2, "k.ptx: ", "ptxas refuses", phrase)
+    if "sm_900" not in text:
+        tool.check(spec("k.ptx"), "--arch", "sm_90").expect(2, "k.ptx: ", "ptxas refuses", phrase)
     tool.check(spec("k.ptx")).expect(2, phrase)
     embed(tool, "k.ptx").expect(0, "warning: k.ptx: ", phrase)
     assert tool("embed", "k.ptx", "-o", "k.o").expect(0).stderr == ""
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", [name for name in WRONG_PTX if name != "no such target"])
+@pytest.mark.parametrize("name", WRONG_PTX)
 def test_the_driver_refuses_that_ptx_too(tool, run_on_gpu, name):
     tool.write("k.ptx", WRONG_PTX[name][0])
     assert run_on_gpu(spec("k.ptx")).code in (2, 3)

@@ -92,6 +92,8 @@ void warn_unless_loadable(const Image& image, const std::string& path, std::span
   try {
     if (const std::optional<std::string> symbol = first_required(image, kernels))
       notes.insert(toolchain::check_loading(image, gpu_sm, *symbol).note);
+  } catch (const Shortage& shortage) {
+    notes.insert(formatted("PTX was not assembled: {}", shortage.what()));
   } catch (const Error& error) {
     print_warning(formatted("{}: its {} cannot load as it is: {}", path, describe(image), error.what()));
   }
