@@ -52,6 +52,13 @@ def test_make_follows_an_output_of_any_name(tool, target):
     assert not (tool.directory / "MARK.o").exists()
 
 
+def test_an_input_named_like_a_directive(tool):
+    path = tool.write("define", CUBIN.read_bytes())
+    tool("embed", "define", "-o", "k.o", "--depfile", "k.d").expect(0)
+    os.utime(path, (2**32, 2**32))
+    assert make_finds_stale(tool, "k.o")
+
+
 def test_a_headers_name_stays_text(tool):
     header = tool.write("x!=>MARK", "")
     tool("compile", tool.write("k.cu", '#include "x!=>MARK"'), "-o", "k.ptx", "--arch=sm_80", "--depfile=k.d").expect(0)

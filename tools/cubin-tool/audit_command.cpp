@@ -49,8 +49,7 @@ std::size_t top_of(const AuditCommand& command) {
 
 audit::Gates gates_of(const AuditCommand& command) {
   audit::Gates gates;
-  for (const std::string& text : command.required_architectures) {
-    const ArchitectureFilter filter("--require-arch", text);
+  for (const ArchitectureFilter& filter : parse_filters("--require-arch", command.required_architectures)) {
     gates.architectures.push_back(
         {filter.text(), [filter](const image::Image& image) { return filter.accepts(image); }});
   }

@@ -10,11 +10,10 @@ void prune(std::vector<image::PackInput>& inputs, std::span<const std::string> a
   std::vector<image::Image> images;
   images.reserve(inputs.size());
   for (const image::PackInput& input : inputs) images.push_back(input.image);
-  std::vector<ArchitectureFilter> filters;
-  for (const std::string& text : architectures) {
-    const ArchitectureFilter& filter = filters.emplace_back("--arch", text);
+  const std::vector<ArchitectureFilter> filters = parse_filters("--arch", architectures);
+  for (const ArchitectureFilter& filter : filters) {
     if (std::none_of(images.begin(), images.end(), [&](const image::Image& image) { return filter.accepts(image); }))
-      refuse("there is no image for {}; the inputs have {}", text, image::describe_all(images));
+      refuse("there is no image for {}; the inputs have {}", filter.text(), image::describe_all(images));
   }
   std::erase_if(inputs, [&](const image::PackInput& input) {
     return std::none_of(filters.begin(), filters.end(),
