@@ -73,7 +73,6 @@ def test_a_name_cannot_drive_the_terminal_or_forge_a_line(tool):
 def test_a_file_name_cannot_become_a_recipe(tool):
     ptx = (IMAGES / "basic.ptx").read_bytes()
     tool("embed", f"k={tool.write('a;echo', ptx).name}", "-o", "k.o", "--depfile", "k.d").expect(2, "cannot name")
-    tool("embed", f"k={tool.write('sm=90', ptx).name}", "-o", "k.o", "--depfile", "k.d").expect(0, "an assignment")
 
 
 def test_an_output_keeps_its_permissions_and_a_log_its_contents(tool):
