@@ -50,8 +50,8 @@ std::size_t top_of(const AuditCommand& command) {
 audit::Gates gates_of(const AuditCommand& command) {
   audit::Gates gates;
   for (const ArchitectureFilter& filter : parse_filters("--require-arch", command.required_architectures)) {
-    gates.architectures.push_back(
-        {filter.text(), [filter](const image::Image& image) { return filter.accepts(image); }});
+    const auto accepts = [filter](const image::Image& image) { return filter.accepts(image); };
+    gates.architectures.push_back({filter.text(), accepts, filter.architecture().is_amd()});
   }
   gates.kernels = command.required_kernels;
   if (command.max_registers) gates.max_registers = parse_count("--max-registers", *command.max_registers);

@@ -7,6 +7,7 @@
 #include "image/signature.hpp"
 #include "image_filter.hpp"
 #include "messages.hpp"
+#include "support/error.hpp"
 #include "toolchain/loading.hpp"
 
 namespace cubin::tool {
