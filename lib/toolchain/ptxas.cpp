@@ -15,6 +15,11 @@ namespace {
 
 constexpr const char* kPtxName = "in.ptx";
 
+/// A fault of the PTX, as opposed to one of ptxas or of the machine.
+struct PtxRefusal : Error {
+  explicit PtxRefusal(const std::string& message) : Error(ErrorKind::invalid, message) {}
+};
+
 /// Whether the log says that the PTX is of a later version than ptxas knows. It words a version that never existed
 /// in the same way.
 bool is_too_new(const std::string& log) {
@@ -39,7 +44,8 @@ bool is_too_new(const std::string& log) {
     }
     if (errors.size() < kMaxLines) errors.emplace_back(line);
   }
-  refuse("ptxas refuses the PTX for {}, as a driver would:\n{}", architecture, joined(errors, "\n"));
+  throw PtxRefusal(
+      formatted("ptxas refuses the PTX for {}, as a driver would:\n{}", architecture, joined(errors, "\n")));
 }
 
 Assembly run_ptxas(const std::string& ptxas, std::string_view ptx, const std::string& architecture,
@@ -82,8 +88,9 @@ Assembly assemble(std::string_view ptx, const container::Architecture& architect
     return assembly;
   } catch (const Shortage&) {
     throw;
+  } catch (const PtxRefusal&) {
+    throw;
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::invalid) throw;
     return {.obstacle = error.what()};  // A ptxas that does not work says nothing about the PTX.
   }
 }

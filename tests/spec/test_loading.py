@@ -91,6 +91,7 @@ def test_ptx_for_optix_is_not_ptxas_to_judge(tool):
     [
         ("/absent", ptx(), [], "no ptxas was found"),
         ("false", ptx(), [], "false failed"),
+        ("true", ptx(), [], "out.cubin"),
         ("", ptx(version="99.0"), [], "is older than its .version"),
         ("", ptx(version="3.0", target="sm_30"), ["--arch", "sm_30"], "does not know sm_30"),
     ],
