@@ -23,6 +23,6 @@ void print_error(std::string_view message) { print("error", report::Colour::red,
 
 void print_warning(std::string_view message) { print("warning", report::Colour::yellow, message); }
 
-void print_note(std::string_view message) { print("note", report::Colour::yellow, message); }
+void print_note(std::string_view message) { print("note", report::Colour::green, message); }
 
 }  // namespace cubin::tool
