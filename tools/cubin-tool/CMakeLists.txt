@@ -1,8 +1,8 @@
 add_executable(cubin-tool
   arguments.cpp audit_command.cpp bench_command.cpp bin2c_command.cpp capture_command.cpp check_command.cpp
-  compile_command.cpp devices_command.cpp embed_command.cpp extract_command.cpp image_filter.cpp init_command.cpp
-  inspect_command.cpp jobs.cpp main.cpp messages.cpp objcopy_command.cpp pack_command.cpp parallelism.cpp
-  run_command.cpp suite.cpp suite_reports.cpp)
+  compile_command.cpp devices_command.cpp embed_command.cpp embed_requirements.cpp extract_command.cpp
+  image_filter.cpp init_command.cpp inspect_command.cpp jobs.cpp main.cpp messages.cpp objcopy_command.cpp
+  pack_command.cpp parallelism.cpp run_command.cpp suite.cpp suite_reports.cpp)
 add_executable(cubin::tool ALIAS cubin-tool)
 cubin_configure_target(cubin-tool)
 target_compile_definitions(cubin-tool PRIVATE CUBIN_VERSION="${PROJECT_VERSION}")

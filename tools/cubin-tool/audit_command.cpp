@@ -45,10 +45,9 @@ std::size_t top_of(const AuditCommand& command) {
 
 audit::Gates gates_of(const AuditCommand& command) {
   audit::Gates gates;
-  for (const std::string& text : command.required_architectures) {
-    const ArchitectureFilter filter("--require-arch", text);
+  for (const ArchitectureFilter& filter : parse_filters("--require-arch", command.required_architectures)) {
     const auto accepts = [filter](const image::Image& image) { return filter.accepts(image); };
-    gates.architectures.push_back({filter.text(), accepts, filter.text().starts_with("gfx")});
+    gates.architectures.push_back({filter.text(), accepts, filter.architecture().is_amd()});
   }
   gates.kernels = command.required_kernels;
   if (command.max_registers) gates.max_registers = parse_count("--max-registers", *command.max_registers);

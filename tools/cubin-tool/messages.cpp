@@ -25,11 +25,4 @@ void print_warning(std::string_view message) { print("warning", report::Colour::
 
 void print_note(std::string_view message) { print("note", report::Colour::green, message); }
 
-void write_depfile(const std::string& rules, OutputFile& out) {
-  if (rules.find('=') != std::string::npos)
-    print_warning(
-        "a path in the depfile has `=`; Ninja reads that, but Make takes it for an assignment, and misses changes");
-  out.write(rules);
-}
-
 }  // namespace cubin::tool
