@@ -12,7 +12,7 @@ struct Buffer {
   enum class Start : std::uint8_t {
     before,
     poison,
-    as_loaded,  ///< A variable keeps the value that its module gives it.
+    as_loaded,  ///< A variable keeps the value that its module gives it. Nothing is said of it unless it is pointed to.
   };
   enum class Check : std::uint8_t { exact, tolerance, any_order, none };
 

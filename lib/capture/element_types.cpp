@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "image/signature.hpp"
 #include "numeric/layout.hpp"
 #include "numeric/number.hpp"
 
@@ -15,59 +16,85 @@ ElementType unsigned_of_size(std::uint64_t size) {
   return kTypes.at(static_cast<std::size_t>(std::countr_zero(size)));
 }
 
-/// From the start of the buffer, the bits of those elements that tell its type: the results, if it has any.
-std::vector<std::uint64_t> sample_of(const Buffer& buffer, ElementType type) {
-  constexpr std::uint64_t kMaxBytes = 1 << 16;
-  const Bytes before = buffer.before.read(0, std::min(buffer.size, kMaxBytes));
-  const Bytes after = buffer.after.read(0, before.size());
-  std::vector<std::uint64_t> sample;
-  for (std::uint64_t index = 0; index < after.size() / size_of(type); ++index) {
-    const std::uint64_t bits = load_element(type, after.data(), index);
-    if (bits != 0 && (!buffer.is_changed() || bits != load_element(type, before.data(), index))) sample.push_back(bits);
+/// Some of a buffer's elements, to tell its type and scale by: the first results, if it has any.
+class Sample {
+ public:
+  explicit Sample(const Buffer& buffer) : has_results_(buffer.is_changed()) {
+    constexpr std::uint64_t kBytes = 1 << 16;
+    std::uint64_t offset = 0;
+    do {
+      before_ = buffer.before.read(offset, std::min(buffer.size - offset, kBytes));
+      after_ = buffer.after.read(offset, before_.size());
+      offset += kBytes;
+    } while (has_results_ && before_ == after_ && offset < buffer.size);
   }
-  return sample;
-}
 
-double magnitude_of(ElementType type, std::uint64_t bits) {
-  return std::abs(numeric::to_double(numeric::decode(type, bits)));
-}
+  /// Integers are tiny as floats, and the low half of a wider float is anything.
+  [[nodiscard]] bool looks_like(ElementType type) const {
+    const double least = type == ElementType::f16 ? 0 : 0x1p-40;
+    const double greatest = type == ElementType::f16 ? 0x1p12 : 0x1p40;
+    const std::vector<double> all = magnitudes(type);
+    const auto is_odd = [&](double magnitude) {
+      return magnitude != 0 && !(magnitude >= least && magnitude <= greatest);
+    };
+    return !all.empty() && 100 * std::ranges::count_if(all, is_odd) <= std::ssize(all);
+  }
 
-/// Integers are tiny as floats, and the low half of a wider float is anything.
-bool looks_like(ElementType type, const Buffer& buffer) {
-  const double least = type == ElementType::f16 ? 0 : 0x1p-40;
-  const double greatest = type == ElementType::f16 ? 0x1p12 : 0x1p40;
-  const std::vector<std::uint64_t> sample = sample_of(buffer, type);
-  const auto outliers = std::ranges::count_if(sample, [&](std::uint64_t bits) {
-    const double magnitude = magnitude_of(type, bits);
-    return magnitude != 0 && !(magnitude >= least && magnitude <= greatest);
-  });
-  return !sample.empty() && 100 * outliers <= std::ssize(sample);
-}
+  /// The two types of 16 bits pass for each other, but one of them then has odd magnitudes. Round floats of 32 bits end
+  /// in zeros, and so would pass for pairs of them.
+  [[nodiscard]] bool looks_like_half(ElementType type) const {
+    constexpr std::ptrdiff_t kLeastEvidence = 8;
+    const auto has_low_byte = [](std::uint64_t bits) { return (bits & 0xff) != 0; };
+    const double magnitude = median(type);
+    return magnitude > 0x1p-10 && magnitude < 0x1p10 && looks_like(type) &&
+           std::ranges::count_if(elements(ElementType::f32), has_low_byte) >= kLeastEvidence;
+  }
 
-/// The two types of 16 bits pass for each other, but one of them then has odd magnitudes.
-bool looks_like_half(ElementType type, const Buffer& buffer) {
-  const double magnitude = typical_magnitude(buffer, type);
-  return magnitude > 0x1p-10 && magnitude < 0x1p10 && looks_like(type, buffer);
-}
+  [[nodiscard]] double median(ElementType type) const {
+    std::vector<double> all = magnitudes(type);
+    std::erase_if(all, [](double magnitude) { return !std::isfinite(magnitude); });
+    std::ranges::sort(all);
+    return all.empty() ? 0 : all[all.size() / 2];
+  }
 
-/// Round numbers end in zeros, and so would pass for pairs of the type of half their size.
-bool has_low_bits(ElementType type, const Buffer& buffer) {
-  constexpr std::ptrdiff_t kLeastEvidence = 8;
-  const std::uint64_t mask = numeric::low_bits(width_of(type) / 2 - 8);
-  const auto has_them = [mask](std::uint64_t bits) { return (bits & mask) != 0; };
-  return std::ranges::count_if(sample_of(buffer, type), has_them) >= kLeastEvidence;
-}
+ private:
+  /// Without zeros.
+  [[nodiscard]] std::vector<std::uint64_t> elements(ElementType type) const {
+    std::vector<std::uint64_t> all;
+    for (std::uint64_t index = 0; index < after_.size() / size_of(type); ++index) {
+      const std::uint64_t bits = load_element(type, after_.data(), index);
+      if (bits != 0 && (!has_results_ || bits != load_element(type, before_.data(), index))) all.push_back(bits);
+    }
+    return all;
+  }
 
-ElementType guess_type(const Buffer& buffer) {
+  [[nodiscard]] std::vector<double> magnitudes(ElementType type) const {
+    std::vector<double> all;
+    std::ranges::transform(elements(type), std::back_inserter(all), [type](std::uint64_t bits) {
+      return std::abs(numeric::to_double(numeric::decode(type, bits)));
+    });
+    return all;
+  }
+
+  bool has_results_;
+  Bytes before_;
+  Bytes after_;
+};
+
+/// A struct of an integer and a float passes for a double, and a tolerance would then hide the integer. So doubles take
+/// the word of a kernel's name too.
+ElementType guess_type(const Buffer& buffer, const Recorded& recorded) {
   using enum ElementType;
-  constexpr std::uint64_t kLeastBytesOfDoubles = 64;
-  for (const ElementType half : {bf16, f16}) {
-    if (has_low_bits(f32, buffer) && looks_like_half(half, buffer)) return half;
-  }
-  const bool may_be_single = looks_like(f32, buffer);
-  if (may_be_single && has_low_bits(f64, buffer)) return f32;
-  if (buffer.size >= kLeastBytesOfDoubles && looks_like(f64, buffer)) return f64;
-  return may_be_single ? f32 : u32;
+  const auto names_doubles = [](const auto& entry) {
+    const std::string name = image::demangle(entry.second.signature.symbol).name;
+    return std::ranges::any_of(std::array{"double", "f64", "float64"},
+                               [&](const char* word) { return name.find(word) != std::string::npos; });
+  };
+  const Sample sample(buffer);
+  if (sample.looks_like_half(bf16)) return bf16;
+  if (sample.looks_like_half(f16)) return f16;
+  if (sample.looks_like(f64) && std::ranges::all_of(recorded.kernels, names_doubles)) return f64;
+  return sample.looks_like(f32) ? f32 : u32;
 }
 
 }  // namespace
@@ -76,7 +103,7 @@ ElementType element_type_of(const Draft& draft, std::size_t index) {
   const Buffer& buffer = draft.buffers[index];
   if (buffer.texture != nullptr) return buffer.declared_type.value();
   ElementType type = buffer.declared_type.value_or(buffer.targets.empty() ? ElementType::u32 : ElementType::u64);
-  if (!buffer.declared_type && buffer.targets.empty() && !draft.is_raw) type = guess_type(buffer);
+  if (!buffer.declared_type && buffer.targets.empty() && !draft.is_raw) type = guess_type(buffer, *draft.recorded);
   std::uint64_t multiples = buffer.size;  // Their bits together.
   for (const Reference& reference : draft.references) {
     const record::Step& step = draft.recorded->record.steps[reference.step];
@@ -94,13 +121,6 @@ ElementType element_type_of(const Draft& draft, std::size_t index) {
   return keeps_type ? type : unsigned_of_size(size);
 }
 
-double typical_magnitude(const Buffer& buffer, ElementType type) {
-  std::vector<double> magnitudes;
-  for (const std::uint64_t bits : sample_of(buffer, type)) {
-    if (const double magnitude = magnitude_of(type, bits); std::isfinite(magnitude)) magnitudes.push_back(magnitude);
-  }
-  std::ranges::sort(magnitudes);
-  return magnitudes.empty() ? 0 : magnitudes[magnitudes.size() / 2];
-}
+double typical_magnitude(const Buffer& buffer, ElementType type) { return Sample(buffer).median(type); }
 
 }  // namespace cubin::capture

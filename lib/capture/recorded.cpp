@@ -55,9 +55,9 @@ RecordedModule::Kernel RecordedModule::kernel(const std::string& symbol) {
   const plan::FoundKernel& found = module_.find_kernel(symbol);
   if (std::exchange(part_, found.part) == nullptr) initial_digests_ = initial_digests(part_->code->image);
   const image::TextureReads& reads = found.kernel.texture_reads;
-  const bool has_ptx = part_->ptx || part_->code->image.kind == image::Kind::ptx;
+  const bool has_ptx = part_->code->image.kind == image::Kind::ptx || part_->find_ptx();
   return {found.kernel, starter::guess_roles(found.kernel, {}, {}), shortest_name(module_, symbol),
-          !has_ptx || reads.fetches_1d || reads.samples_1d || reads.has_others};
+          !has_ptx || reads.fetches_1d || reads.samples_1d || reads.has_others, !found.synchronization.lacks_atomics};
 }
 
 std::string RecordedModule::name_of_variable(const std::string& symbol) const {
@@ -89,6 +89,10 @@ Recorded::Recorded(record::Record record, record::Store store, RecordedModules& 
     if (region.kind == record::Region::Kind::variable && !this->modules.contains(region.image))
       refuse("the variable {} is in none of its modules", region.symbol);
   }
+}
+
+bool Recorded::may_have_locks() const {
+  return std::ranges::any_of(kernels, [](const auto& entry) { return entry.second.may_wait_for_memory; });
 }
 
 }  // namespace cubin::capture

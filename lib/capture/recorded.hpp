@@ -19,6 +19,7 @@ class RecordedModule {
     std::vector<starter::Role> roles;
     std::string name;  ///< The shortest that a spec can use.
     bool may_read_textures = true;
+    bool may_wait_for_memory = true;  ///< As a kernel with locks does.
   };
 
   [[nodiscard]] const std::string& path() const { return file_.path(); }
@@ -42,6 +43,9 @@ using RecordedModules = std::map<std::string, RecordedModule>;
 
 struct Recorded {
   Recorded(record::Record record, record::Store store, RecordedModules& modules);
+
+  /// Whether a kernel may wait for a buffer to hold some value.
+  [[nodiscard]] bool may_have_locks() const;
 
   record::Record record;
   record::Store store;

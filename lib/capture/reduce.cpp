@@ -26,20 +26,18 @@ std::uint64_t end_of_changes(const Buffer& buffer) {
                                     std::mismatch(before.rbegin(), before.rend(), after.rbegin()).first);
 }
 
-bool has_zero_word(ByteView bytes) {
-  constexpr std::array<std::uint8_t, 4> kZeroWord{};
-  return !std::ranges::search(bytes, kZeroWord).empty();
-}
+bool has_word_of(std::uint8_t byte, ByteView bytes) { return !std::ranges::search_n(bytes, 4, byte).empty(); }
 
 class Reducer {
  public:
   Reducer(Draft draft, Replayer& replayer) : draft_(std::move(draft)), replayer_(replayer) {}
 
   Draft run() {
+    for (std::size_t index = 0; index < draft_.buffers.size(); ++index) drop_texture(index);
     for_each_buffer(&Reducer::drop_variable);
     for_each_buffer(&Reducer::split);
     for_each_buffer(&Reducer::clear_if_unread);
-    if (!draft_.has_outputs()) for_each_buffer(&Reducer::find_output_of_zeros);
+    for_each_buffer(&Reducer::find_output_of_zeros);
     for_each_buffer(&Reducer::trim);
     for_each_buffer(&Reducer::drop_initial_contents);
     return std::move(draft_);
@@ -69,6 +67,17 @@ class Reducer {
     if (!spend() || !replayer_.passes(edited, mode)) return false;
     draft_ = std::move(edited);
     return true;
+  }
+
+  /// If its texels do not matter, its handle may have been a small integer.
+  void drop_texture(std::size_t index) {
+    if (draft_.buffers[index].texture == nullptr || !draft_.buffers[index].before.is_file()) return;
+    Draft edited = draft_;
+    edited.buffers[index].before = edited.buffers[index].after = {};
+    if (!spend() || !replayer_.passes(edited)) return;
+    edited.buffers[index].start = Start::as_loaded;
+    std::erase_if(edited.references, [index](const Reference& reference) { return reference.buffer == index; });
+    keep_if_it_passes(std::move(edited));
   }
 
   /// A table of functions, for one, is made anew by each loading of its module.
@@ -134,8 +143,8 @@ class Reducer {
   void clear_if_unread(std::size_t index) {
     const Buffer& buffer = draft_.buffers[index];
     if (buffer.is_const || buffer.is_changed() || !buffer.before.is_file()) return;
-    // Integers may be links, which zeros would close to a ring.
-    if (buffer.declared_type && !buffer.is_declared_float() && draft_.has_outputs()) return;
+    // Integers with a -1 may be links, which zeros would close to a ring.
+    if (buffer.declared_type && has_word_of(0xff, buffer.before.read(0, buffer.size))) return;
     const std::optional<Contents> result = result_if_filled(index, 0);
     // One that a signature names may matter for other inputs.
     if (result && (result->is_file() || !(buffer.declared_type || buffer.is_variable()))) refill(index, 0, *result);
@@ -143,18 +152,22 @@ class Reducer {
 
   void find_output_of_zeros(std::size_t index) {
     const Buffer& buffer = draft_.buffers[index];
-    if (!buffer.is_const && buffer.before == Contents()) start_with_marker(index);
+    const bool is_worth_trying = !draft_.has_outputs() || (buffer.declared_type && !draft_.recorded->may_have_locks());
+    if (is_worth_trying && !buffer.is_const && buffer.before == Contents() && !buffer.is_changed())
+      start_with_marker(index);
   }
 
-  /// A lock or a counter starts as 0, and any other value may hang its kernel. So the marker is only for floats, and
-  /// for what had no zeros but is not read.
+  /// A lock or a counter starts as 0, and any other value may hang its kernel. So where there may be locks, the marker
+  /// is only for floats, and for what had no zeros but is not read.
   void drop_initial_contents(std::size_t index) {
     const Buffer& buffer = draft_.buffers[index];
-    if (!is_changed_throughout(buffer)) return;
-    if (buffer.is_declared_float()) return start_with_marker(index);
+    const bool may_be_lock = draft_.recorded->may_have_locks() && !buffer.is_declared_float();
+    if (may_be_lock ? !is_changed_throughout(buffer) : !buffer.is_changed()) return;
+    if (!may_be_lock && !buffer.before.is_file()) return start_with_marker(index);
     if (!buffer.before.is_file()) return;
     const std::optional<Contents> result = result_if_filled(index, 0);
-    if (result && !has_zero_word(buffer.before.read(0, buffer.size))) return start_with_marker(index);
+    if (result && (!may_be_lock || !has_word_of(0, buffer.before.read(0, buffer.size))))
+      return start_with_marker(index);
     if (result && result->is_file()) refill(index, 0, *result);
   }
 
@@ -193,17 +206,20 @@ class Reducer {
     return Contents::stored(replayer_.store(), replayer_.store().put(*result));
   }
 
-  /// Cuts off an unused end. An allocation that is not shared is likely one array, and is cut only if that saves much.
+  /// Cuts off an unused end. One of zeros is left to an allocation of its own unless that saves much, since it is more
+  /// likely read than not.
   void trim(std::size_t index) {
     constexpr std::uint64_t kLeastSaving = std::uint64_t{64} << 10;
     const Buffer whole = draft_.buffers[index];
-    if (!can_reshape(index) || !(whole.before.is_file() || whole.after.is_file())) return;
-    const bool is_shared = whole.size != whole.region->size;
-    const std::uint64_t saving = is_shared ? kGranule : std::max(whole.size / 2, kLeastSaving);
-    if (saving >= whole.size) return;
-    const std::uint64_t most = (whole.size - saving) / kGranule * kGranule;
+    if (!can_reshape(index) || !(whole.before.is_file() || whole.after.is_file()) || whole.size <= kGranule) return;
+    const std::uint64_t most = (whole.size - kGranule) / kGranule * kGranule;
+    const auto is_worth_it = [&](std::uint64_t size) {
+      const std::uint64_t saving = whole.size - size;
+      return whole.size != whole.region->size || saving >= std::max(size, kLeastSaving) ||
+             whole.before.read(size, saving) != Bytes(saving, whole.before.byte);
+    };
     // The end may hold zeros that are read.
-    for (std::uint64_t size = used_size(index, most); size <= most; size *= 16) {
+    for (std::uint64_t size = used_size(index, most); size <= most && is_worth_it(size); size *= 16) {
       Draft edited = draft_;
       edited.buffers[index] = part_of(whole, 0, size);
       if (keep_if_it_passes(std::move(edited), Mode::thorough)) return;

@@ -1,6 +1,7 @@
 #include "capture/verify.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "capture/element_types.hpp"
 #include "capture/reduce.hpp"
@@ -17,14 +18,29 @@ constexpr std::uint64_t kLargeBytes = std::uint64_t{256} << 20;
 /// Below the 4% from which a tolerance counts as vacuous.
 constexpr double kMaxTolerance = 0.02;
 
-std::string first_problem(const Result& result) {
-  const std::string& message = result.problems.at(0).message;
+/// The first line of the first problem, or of the first with this buffer.
+std::string first_problem(const Result& result, const std::string& buffer = "") {
+  const auto found = std::ranges::find(result.problems, buffer, &Finding::buffer);
+  const std::string& message = (found != result.problems.end() ? *found : result.problems.at(0)).message;
   return message.substr(0, message.find('\n'));
+}
+
+Verdict not_replayable(const Draft& draft, const Result& result, const std::string& buffer = "") {
+  return {Kind::not_replayable, draft, first_problem(result, buffer)};
+}
+
+std::set<std::size_t> buffers_with_problems(const Draft& draft, const Result& result) {
+  const std::vector<std::string> names = draft.names();
+  std::set<std::size_t> buffers;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (std::ranges::count(result.problems, names[index], &Finding::buffer) != 0) buffers.insert(index);
+  }
+  return buffers;
 }
 
 bool only_differs(const Result& result) {
   return std::ranges::all_of(result.problems, [](const Finding& problem) {
-    return problem.kind == FindingKind::mismatch || problem.kind == FindingKind::modified;
+    return !problem.buffer.empty() && (problem.kind == FindingKind::mismatch || problem.kind == FindingKind::modified);
   });
 }
 
@@ -70,8 +86,9 @@ class Verifier {
     for (const Draft& draft : drafts_) {
       const Result result = replayer_.replay(draft, is_large(draft) ? Mode::once : Mode::repeated);
       if (result.status == Status::pass) return exact(draft);
-      if (only_differs(result) && varies(draft)) return nondeterministic(draft);
-      if (!reason) reason = first_problem(result);
+      Verdict verdict = only_differs(result) ? loosen_until_it_passes(draft, result) : not_replayable(draft, result);
+      if (verdict.kind == Kind::nondeterministic) return verdict;
+      if (!reason) reason = std::move(verdict.details);
     }
     return {Kind::not_replayable, readable(drafts_.front()), *reason};
   }
@@ -82,8 +99,7 @@ class Verifier {
     const Draft draft = readable(drafts_.front());
     Result result = replayer_.replay(draft);
     if (has_faulted && result.status == Status::pass) result = replayer_.replay(draft, Mode::thorough);
-    if (result.status != Status::pass && result.status != Status::fail)
-      return {Kind::not_replayable, draft, first_problem(result)};
+    if (result.status != Status::pass && result.status != Status::fail) return not_replayable(draft, result);
     const std::string recorded = has_faulted ? record_.reason : "its end was not seen, so it has no expectation";
     const std::string replayed = result.status == Status::fail ? "the replay fails too: " + first_problem(result)
                                  : has_faulted ? "the replay does not fault, but --device cpu may find the cause"
@@ -129,21 +145,28 @@ class Verifier {
     return hides_change || is_worse ? draft : typed;
   }
 
-  /// Whether replays differ from each other, and not only from the record.
-  bool varies(Draft draft) {
+  /// Adds the buffers in which replays differ from each other. A comparison ends at its first difference.
+  void find_varying(Draft draft, std::set<std::size_t>& varying) {
     for (Buffer& buffer : draft.buffers) {
       if (!buffer.is_const) buffer.check = Check::none;
     }
-    return replayer_.replay(draft, Mode::compared).has_problem(FindingKind::nondeterministic);
+    const Result result = replayer_.replay(draft, Mode::compared);
+    if (result.has_problem(FindingKind::nondeterministic)) varying.merge(buffers_with_problems(draft, result));
   }
 
-  Verdict nondeterministic(Draft draft) {
+  /// Only a buffer that varies is loosened. One that differs only from the record shows that the replay is wrong.
+  Verdict loosen_until_it_passes(Draft draft, Result result) {
+    constexpr int kComparisons = 6;
+    const Draft raw = draft;
+    std::set<std::size_t> varying;
     draft.is_raw = false;
-    for (Result result; (result = replayer_.replay(draft, Mode::repeated)).status != Status::pass;) {
-      if (!only_differs(result)) return {Kind::not_replayable, draft, first_problem(result)};
-      const std::vector<std::string> names = draft.names();
-      for (std::size_t index = 0; index < names.size(); ++index) {
-        if (std::ranges::count(result.problems, names[index], &Finding::buffer) != 0) loosen(draft, index);
+    for (; result.status != Status::pass; result = replayer_.replay(draft, Mode::repeated)) {
+      if (!only_differs(result)) return not_replayable(draft, result);
+      for (const std::size_t index : buffers_with_problems(draft, result)) {
+        for (int tried = 0; !varying.contains(index) && tried < (varying.empty() ? 1 : kComparisons); ++tried)
+          find_varying(raw, varying);
+        if (!varying.contains(index)) return not_replayable(draft, result, draft.names()[index]);
+        loosen(draft, index);
       }
     }
     // The few runs have not shown the worst.

@@ -11,12 +11,21 @@
 namespace cubin::image {
 namespace {
 
+bool may_synchronize(std::string_view opcode) {
+  constexpr std::array kLoadModifiers{".volatile", ".relaxed", ".acquire", ".mmio", ".cv", ".cg"};
+  const auto has = [&](std::string_view part) { return opcode.find(part) != std::string_view::npos; };
+  if (has(".shared")) return false;
+  return opcode.starts_with("atom.") || opcode.starts_with("red.") ||
+         (opcode.starts_with("ld.") && std::ranges::any_of(kLoadModifiers, has));
+}
+
 Synchronization synchronization_in_ptx(const Image& image, std::string_view kernel) {
   const Bytes text = unpack(image);
   const std::unordered_set<std::string_view> words = ptx::words_reachable(ptx::parse_module(ptx_text(text)), kernel);
   // Cooperative groups find the barrier's address in these two registers, and trap if it is null.
   return {.lacks_dependency_wait = !words.empty() && !words.contains("griddepcontrol.wait"),
-          .has_grid_barrier = words.contains("%envreg1") && words.contains("%envreg2") && words.contains("trap")};
+          .has_grid_barrier = words.contains("%envreg1") && words.contains("%envreg2") && words.contains("trap"),
+          .lacks_atomics = !words.empty() && std::ranges::none_of(words, may_synchronize)};
 }
 
 /// griddepcontrol.wait becomes ACQBULK. Its encoding is not published, but is the same from sm_90 to sm_121.

@@ -9,6 +9,7 @@ namespace cubin::image {
 struct Synchronization {
   bool lacks_dependency_wait = false;  ///< It has no griddepcontrol.wait.
   bool has_grid_barrier = false;       ///< It has grid.sync(), which traps unless the launch is cooperative.
+  bool lacks_atomics = false;          ///< It has no atomic, volatile or ordered access to global memory.
 };
 
 /// `ptx` is null, or PTX that came with `image`. This reads instructions, so it is only for kernels that will run.

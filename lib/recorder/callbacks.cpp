@@ -37,7 +37,18 @@ void on_unload(Recorder& recorder, const Call& call) {
   recorder.kernels.forget_handles();
 }
 
-void on_context_end(Recorder& recorder, const Call& /*call*/) { recorder.kernels.forget_handles(); }
+void on_context_end(Recorder& recorder, const Call& /*call*/) {
+  recorder.kernels.forget_handles();
+  recorder.textures.clear();
+}
+
+void on_context_release(Recorder& recorder, const Call& call) {
+  unsigned flags = 0;
+  int is_active = 0;
+  if (!call.has_succeeded()) return;
+  driver().cuDevicePrimaryCtxGetState(std::get<0>(call.arguments<CUdevice>()), &flags, &is_active);
+  if (is_active == 0) on_context_end(recorder, call);
+}
 
 template <bool kIsCooperative>
 void on_launch(Recorder& recorder, const Call& call) {
@@ -132,6 +143,13 @@ void on_texture_destroy(Recorder& recorder, const Call& call) {
   if (call.is_entry()) recorder.textures.remove(std::get<0>(call.arguments<CUtexObject>()));
 }
 
+void on_array_destroy(Recorder& recorder, const Call& call) {
+  if (call.is_entry()) recorder.textures.remove_those_of(std::get<0>(call.arguments<CUarray>()));
+}
+
+// The arrays that end with it are not known.
+void on_array_owner_end(Recorder& recorder, const Call& /*call*/) { recorder.textures.remove_those_of(nullptr); }
+
 using Handler = void (*)(Recorder&, const Call&);
 
 struct Hook {
@@ -154,7 +172,7 @@ constexpr auto kHooks = std::to_array<Hook>({
     {"cuLibraryLoadFromFile", on_load<CUlibrary, const char*>},
     {"cuLibraryUnload", on_unload<CUlibrary>},
     {"cuCtxDestroy_v2", on_context_end},
-    {"cuDevicePrimaryCtxRelease_v2", on_context_end},
+    {"cuDevicePrimaryCtxRelease_v2", on_context_release},
     {"cuDevicePrimaryCtxReset_v2", on_context_end},
     {"cuStreamBeginCapture", on_capture_begin},
     {"cuStreamBeginCapture_v2", on_capture_begin},
@@ -176,6 +194,9 @@ constexpr auto kHooks = std::to_array<Hook>({
     {"cuGraphExecNodeSetParams", on_other_graph_change},
     {"cuTexObjectCreate", on_texture_create},
     {"cuTexObjectDestroy", on_texture_destroy},
+    {"cuArrayDestroy", on_array_destroy},
+    {"cuMipmappedArrayDestroy", on_array_owner_end},
+    {"cuGraphicsUnregisterResource", on_array_owner_end},
 });
 
 /// It is never destroyed, since programs call the driver from their exit handlers.

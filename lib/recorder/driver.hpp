@@ -12,6 +12,7 @@
   X(cuCtxPushCurrent)                      \
   X(cuDeviceGetAttribute)                  \
   X(cuDeviceGetName)                       \
+  X(cuDevicePrimaryCtxGetState)            \
   X(cuEventCreate)                         \
   X(cuEventDestroy)                        \
   X(cuEventQuery)                          \

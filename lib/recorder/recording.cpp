@@ -53,9 +53,9 @@ Recording::Recording(const record::Folder& folder, const record::Request& reques
       copy_stream_(nullptr, driver().cuStreamDestroy) {}
 
 void Recording::start(const std::function<Work()>& read_work, const Textures& textures) {
-  constexpr double kSecondsForEarlierWork = 60;  // A program may have queued a thousand launches.
+  constexpr double kTimeoutsForEarlierWork = 6;  // A program may have queued a thousand launches.
   attempt([&] {
-    const double seconds = std::max(request_.timeout, kSecondsForEarlierWork);
+    const double seconds = kTimeoutsForEarlierWork * request_.timeout;
     const CUresult earlier = wait(seconds);
     if (earlier == CUDA_ERROR_NOT_READY)
       unsupported("earlier work in its stream was still running after {} s", seconds);

@@ -38,10 +38,10 @@ void Snapshot::save_before(const Work& work, unsigned sm) {
   for (const Work::Module& module : work.modules) add_variables(module, sm);
   for (const record::Step& step : work.steps) {
     std::visit(Overloaded{[&](const record::Launch& launch) { follow_arguments(launch); },
-                          [&](const record::Fill& fill) { follow_transfer(fill.destination); },
+                          [&](const record::Fill& fill) { follow_transfer(fill.destination, fill.size); },
                           [&](const record::Copy& copy) {
-                            follow_transfer(copy.source);
-                            follow_transfer(copy.destination);
+                            follow_transfer(copy.source, copy.size);
+                            follow_transfer(copy.destination, copy.size);
                           }},
                step);
   }
@@ -119,8 +119,9 @@ void Snapshot::follow_arguments(const record::Launch& launch) {
   }
 }
 
-void Snapshot::follow_transfer(std::uint64_t address) {
-  if (!follow(address)) unsupported("it copies to or from pageable memory");
+// What the driver does not know is the host's pageable memory, for which a replay can as well take pinned memory.
+void Snapshot::follow_transfer(std::uint64_t address, std::uint64_t size) {
+  if (!follow(address)) add({Region::Kind::pinned, address, std::max<std::uint64_t>(size, 1)});
 }
 
 bool Snapshot::follow(std::uint64_t address) {

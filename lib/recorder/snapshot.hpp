@@ -29,7 +29,7 @@ class Snapshot {
   void add(record::Region region);
   void add_variables(const Work::Module& module, unsigned sm);
   void follow_arguments(const record::Launch& launch);
-  void follow_transfer(std::uint64_t address);
+  void follow_transfer(std::uint64_t address, std::uint64_t size);
   /// Returns whether the address is in a region now.
   bool follow(std::uint64_t address);
   [[nodiscard]] const record::Region* region_at(std::uint64_t address) const;

@@ -70,6 +70,13 @@ void Textures::add(CUtexObject handle, const CUDA_RESOURCE_DESC& resource, const
   objects_[handle] = {resource, sampler};
 }
 
+void Textures::remove_those_of(CUarray array) {
+  std::erase_if(objects_, [array](const auto& entry) {
+    const CUDA_RESOURCE_DESC& resource = entry.second.first;
+    return resource.resType == CU_RESOURCE_TYPE_ARRAY && (array == nullptr || resource.res.array.hArray == array);
+  });
+}
+
 std::vector<record::Texture> Textures::save(const Work& work, const record::Store& store, CUstream stream,
                                             Snapshot& snapshot) const {
   std::set<CUtexObject> handles;

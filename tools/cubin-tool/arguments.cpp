@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <cmath>
+
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/StringSaver.h>
 #include <unistd.h>
@@ -25,6 +27,15 @@ void expand_into(Arguments& expanded, std::span<const std::string> arguments, st
   }
 }
 
+/// As GNU's tools have it: K and KiB are 1024, and KB is 1000.
+std::optional<double> bytes_in_unit(std::string_view unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const std::size_t prefix = std::string_view("kmg").find(unit.front());
+  const std::string_view rest = unit.substr(1);
+  if (prefix == std::string_view::npos || !(rest.empty() || rest == "ib" || rest == "b")) return std::nullopt;
+  return std::pow(rest == "b" ? 1000 : 1024, prefix + 1);
+}
+
 }  // namespace
 
 Arguments read_arguments(const std::string& path) {
@@ -43,6 +54,22 @@ Arguments expand_response_files(std::span<const std::string> arguments, std::vec
   Arguments expanded;
   expand_into(expanded, arguments, files_read, 0);
   return expanded;
+}
+
+std::uint64_t parse_count(std::string_view option, const std::string& text, std::uint64_t least) {
+  const std::optional<std::uint64_t> count = parse_unsigned(text);
+  if (!count) refuse("{} takes a whole number, not `{}`", option, text);
+  if (*count < least) refuse("{} takes {} or more, not {}", option, least, *count);
+  return *count;
+}
+
+std::uint64_t parse_byte_count(std::string_view option, const std::string& text) {
+  double number = -1;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
+  const std::optional<double> unit = bytes_in_unit(lowercase(trimmed(end)));
+  if (!unit || !(number >= 0 && number * *unit < 0x1p63))
+    refuse("{} takes a size such as 4096, 200MiB or 1.5GB, not `{}`", option, text);
+  return static_cast<std::uint64_t>(std::llround(number * *unit));
 }
 
 double parse_threshold(const std::optional<std::string>& given, bool has_baseline) {

@@ -20,6 +20,11 @@ Arguments read_arguments(const std::string& path);
 /// Replaces each `@FILE` with the file's words, unless a file has that very name. Adds the files to `files_read`.
 Arguments expand_response_files(std::span<const std::string> arguments, std::vector<std::string>& files_read);
 
+std::uint64_t parse_count(std::string_view option, const std::string& text, std::uint64_t least = 0);
+
+/// "4096", "200MiB" or "1.5GB"
+std::uint64_t parse_byte_count(std::string_view option, const std::string& text);
+
 /// The value of --threshold as a fraction: 5% unless it is given.
 double parse_threshold(const std::optional<std::string>& given, bool has_baseline);
 

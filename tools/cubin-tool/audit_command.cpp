@@ -14,30 +14,6 @@ namespace {
 
 constexpr std::size_t kDefaultTop = 20;
 
-std::uint64_t parse_count(std::string_view option, const std::string& text) {
-  const std::optional<std::uint64_t> count = parse_unsigned(text);
-  if (!count) refuse("{} takes a whole number, not `{}`", option, text);
-  return *count;
-}
-
-/// As GNU's tools have it: K and KiB are 1024, and KB is 1000.
-std::optional<double> bytes_in_unit(std::string_view unit) {
-  if (unit.empty() || unit == "b") return 1;
-  const std::size_t prefix = std::string_view("kmg").find(unit.front());
-  const std::string_view rest = unit.substr(1);
-  if (prefix == std::string_view::npos || !(rest.empty() || rest == "ib" || rest == "b")) return std::nullopt;
-  return std::pow(rest == "b" ? 1000 : 1024, prefix + 1);
-}
-
-std::uint64_t parse_byte_count(std::string_view option, const std::string& text) {
-  double number = -1;
-  const char* const end = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
-  const std::optional<double> unit = bytes_in_unit(lowercase(trimmed(end)));
-  if (!unit || !(number >= 0 && number * *unit < 0x1p63))
-    refuse("{} takes a size such as 4096, 200MiB or 1.5GB, not `{}`", option, text);
-  return static_cast<std::uint64_t>(std::llround(number * *unit));
-}
-
 std::size_t top_of(const AuditCommand& command) {
   if (command.top.empty()) return kDefaultTop;
   return command.top == "all" ? SIZE_MAX : parse_count("--top", command.top);

@@ -9,7 +9,6 @@
 #include "messages.hpp"
 #include "record/folder.hpp"
 #include "report/terminal.hpp"
-#include "support/text.hpp"
 #include "toolchain/workspace.hpp"
 
 namespace cubin::tool {
@@ -18,24 +17,12 @@ namespace {
 namespace fs = std::filesystem;
 using Event = record::Folder::Event;
 
-std::uint64_t parse_size(std::string_view option, std::string text) {
-  const int shift = text.ends_with("GiB") ? 30 : text.ends_with("MiB") ? 20 : 0;
-  if (shift != 0) text.resize(text.size() - 3);
-  if (!parse_unsigned(text)) refuse("{} takes a size", option);
-  return *parse_unsigned(text) << shift;
-}
-
 record::Request request_of(const CaptureCommand& command) {
-  const auto number = [](std::string_view option, const std::string& text, std::uint64_t least) {
-    const std::optional<std::uint64_t> value = parse_unsigned(text);
-    if (!value || *value < least) refuse("{} takes a whole number of {} or more, not `{}`", option, least, text);
-    return *value;
-  };
   return {command.kernels,
-          number("--skip", command.skip, 0),
-          number("--count", command.count, 1),
-          parse_size("--max-size", command.max_size),
-          static_cast<double>(number("--timeout", command.timeout, 1)),
+          parse_count("--skip", command.skip.value_or("0")),
+          parse_count("--count", command.count.value_or("1"), 1),
+          parse_byte_count("--max-size", command.max_size.value_or("4GiB")),
+          static_cast<double>(parse_count("--timeout", command.timeout, 1)),
           command.list};
 }
 
@@ -140,6 +127,8 @@ void check_command(const CaptureCommand& command) {
   if (command.records.empty()) return;
   if (!command.program.empty() && path_exists(command.records) && !fs::is_empty(command.records))
     refuse("--records: {} is not an empty folder", command.records);
+  if (command.program.empty() && (!command.kernels.empty() || command.skip || command.count || command.max_size))
+    refuse("--kernel, --skip, --count and --max-size choose what is recorded, so they need a program");
   if (command.program.empty() && record::Folder(command.records).record_paths().empty())
     refuse("--records: {} holds no record", command.records);
 }

@@ -53,9 +53,9 @@ struct CaptureCommand {
   std::vector<std::string> program;
   std::string directory;
   std::vector<std::string> kernels;
-  std::string skip = "0";
-  std::string count = "1";
-  std::string max_size = "4GiB";
+  std::optional<std::string> skip;
+  std::optional<std::string> count;
+  std::optional<std::string> max_size;
   std::string timeout = "10";
   std::string records;
   std::string device = "auto";
