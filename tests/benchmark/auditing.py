@@ -6,7 +6,7 @@ import sys
 
 from measure import SkippedError, need
 
-LIBRARIES = ["libcurand.so", "libcublas.so", "libcufft.so", "libcusparse.so", "libcublasLt.so"]
+LIBRARIES = ["libcurand.so", "libcublas.so", "libcufft.so", "libcusparse.so", "libnccl.so", "libcublasLt.so"]
 
 
 def install_cubloaty(bench):
