@@ -6,7 +6,8 @@ function(_cubin_find_nvcc result)
   elseif(CUDAToolkit_NVCC_EXECUTABLE)
     set(nvcc "${CUDAToolkit_NVCC_EXECUTABLE}")
   else()
-    find_program(CUBIN_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
+    file(GLOB wheel "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../python3*/site-packages/nvidia/cu13")
+    find_program(CUBIN_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda ${wheel}
       PATH_SUFFIXES bin REQUIRED)
     set(nvcc "${CUBIN_NVCC}")
   endif()

@@ -4,6 +4,7 @@
 
 #include "support/environment.hpp"
 #include "support/error.hpp"
+#include "support/nvidia_wheels.hpp"
 #include "support/text.hpp"
 #include "toolchain/workspace.hpp"
 
@@ -24,6 +25,7 @@ std::optional<std::string> find_toolkit_program(const char* name, const char* ov
   directories.emplace_back(CUBIN_TOOLKIT_PROGRAM_DIR);
   add_toolkit("CONDA_PREFIX");
   directories.emplace_back("/usr/local/cuda/bin");
+  for (const std::string& root : nvidia_wheel_roots("cuda_nvcc")) directories.push_back(root + "/bin");
   return find_program(name, directories);
 }
 

@@ -154,6 +154,30 @@ __global__ void stall(long long nanoseconds, int* done) {
   *done = 1;
 }
 
+__global__ void classify(const float* x, int* is_large, int* order) {
+  is_large[threadIdx.x] = x[threadIdx.x] > 9 ? 1 : 0;
+  order[threadIdx.x] = kCount - threadIdx.x;
+}
+
+struct Keyed {
+  int key;
+  float value;
+};
+
+__global__ void pair_up(const float* x, Keyed* pairs) { pairs[threadIdx.x] = {int(threadIdx.x), x[threadIdx.x]}; }
+
+struct Strided {
+  long stride;
+  float* out;
+};
+
+__global__ void count_up(Strided strided) { strided.out[threadIdx.x * strided.stride] = threadIdx.x + 1; }
+
+__global__ void timed_range(const float* begin, const float* end, float* y, long long* time) {
+  y[threadIdx.x] = static_cast<float>(end - begin) * begin[threadIdx.x];
+  if (threadIdx.x == 0) asm volatile("mov.u64 %0, %globaltimer;" : "=l"(*time));
+}
+
 void check(cudaError_t error) {
   if (error == cudaSuccess) return;
   std::printf("%s\n", cudaGetErrorName(error));
@@ -218,6 +242,16 @@ void arena() {
   print_sum(block + 12 * kCount);
 }
 
+/// One output has zeros over zeros, and the other its earlier values. The input is the start of a larger allocation.
+void integers() {
+  float* const x = secret(8 * kCount);
+  check(cudaMemcpy(x, input(), kCount * sizeof(float), cudaMemcpyDefault));
+  std::vector<int> order(kCount);
+  for (int i = 0; i < kCount; ++i) order[i] = kCount - i;
+  classify<<<1, kCount>>>(x, upload(std::vector<int>(kCount)), upload(order));
+  pair_up<<<1, kCount>>>(x, upload(std::vector<Keyed>(kCount)));
+}
+
 void pointers() {
   float* const first = input();
   float* const second = input(2);
@@ -260,6 +294,22 @@ void textures() {
   print_sum(y);
 }
 
+/// A stride equals the handle of an unrelated texture, first while its array lives and then after it.
+void stale_texture() {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+  const cudaTextureDesc sampler{};
+  cudaResourceDesc resource{};
+  cudaTextureObject_t texture = 0;
+  check(cudaMallocArray(&resource.res.array.array, &format, 32, 8));
+  check(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, secret(), 128, 128, 8, cudaMemcpyDefault));
+  check(cudaCreateTextureObject(&texture, &resource, &sampler, nullptr));
+  count_up<<<1, kCount>>>({static_cast<long>(texture), input(0, kCount * texture)});
+  check(cudaFreeArray(resource.res.array.array));
+  std::vector<std::string> reused_heap;
+  for (int i = 0; i < 4000; ++i) reused_heap.emplace_back(16 + i % 100 * 16, 'Z');
+  count_up<<<1, kCount>>>({static_cast<long>(texture), input(0, kCount * texture)});
+}
+
 template <typename... Parameters, typename... Arguments>
 void launch_with(cudaLaunchAttribute attribute, int grid, void (*kernel)(Parameters...), Arguments... arguments) {
   const cudaLaunchConfig_t config{dim3(grid), dim3(kCount / grid), 0, nullptr, &attribute, 1};
@@ -294,6 +344,7 @@ void graph() {
   float* const x = input();
   float* const y = input(2);
   float* const outside = input(3);
+  std::vector<float> pageable(1);
   float* host = nullptr;
   check(cudaMallocHost(&host, kCount * sizeof(float)));
   cudaStream_t stream = nullptr;
@@ -310,6 +361,7 @@ void graph() {
     check(cudaMemsetAsync(y + 8, 0, 64, stream));
     axpy<<<2, 128, 0, stream>>>(2, temporary, y, kCount);
     check(cudaMemcpyAsync(host, y + 4, 128 * sizeof(float), cudaMemcpyDefault, stream));
+    if (!allocates) check(cudaMemcpyAsync(pageable.data(), y, sizeof(float), cudaMemcpyDefault, stream));
     if (allocates) check(cudaFreeAsync(temporary, stream));
     check(cudaStreamEndCapture(stream, &captured));
     return captured;
@@ -330,6 +382,9 @@ void nondeterministic() {
   sum_atomically<<<kBlocks, kCount>>>(upload(std::vector<float>(32)));
   take_slots<<<kBlocks, 32>>>(upload(std::vector<int>(1)), upload(std::vector<int>(kBlocks * 32)));
   read_clock<<<1, 1>>>(upload(std::vector<long long>(1)));
+  float* const x = input();
+  input();  // The end pointer is within this.
+  timed_range<<<1, kCount>>>(x, x + kCount, input(), upload(std::vector<long long>(1)));
 }
 
 void threads() {
@@ -360,10 +415,19 @@ void fault() {
 void slow() { stall<<<1, 1>>>(3'000'000'000, upload(std::vector<int>(1))); }
 
 int main(int count, char** arguments) {
-  const std::map<std::string, void (*)()> scenarios{
-      {"plain", plain},       {"unchanged", unchanged},   {"arena", arena}, {"pointers", pointers},
-      {"textures", textures}, {"attributes", attributes}, {"graph", graph}, {"nondeterministic", nondeterministic},
-      {"threads", threads},   {"fault", fault},           {"slow", slow}};
+  const std::map<std::string, void (*)()> scenarios{{"plain", plain},
+                                                    {"integers", integers},
+                                                    {"stale_texture", stale_texture},
+                                                    {"unchanged", unchanged},
+                                                    {"arena", arena},
+                                                    {"pointers", pointers},
+                                                    {"textures", textures},
+                                                    {"attributes", attributes},
+                                                    {"graph", graph},
+                                                    {"nondeterministic", nondeterministic},
+                                                    {"threads", threads},
+                                                    {"fault", fault},
+                                                    {"slow", slow}};
   for (int index = 1; index < count; ++index) scenarios.at(arguments[index])();
   check(cudaDeviceSynchronize());
 }

@@ -57,7 +57,7 @@ def check_specs(tool):
 
 @pytest.mark.parametrize(
     ("scenario", "count"),
-    [("plain", 3), ("arena", 1), ("pointers", 8), ("textures", 2), ("attributes", 4), ("threads", 1)],
+    [("plain", 3), ("arena", 1), ("integers", 2), ("pointers", 8), ("textures", 2), ("attributes", 4), ("threads", 1)],
 )
 def test_launches_replay_exactly_and_the_program_is_unchanged(tool, program, scenario, count):
     outcome, verdicts = capture(tool, "--", program, scenario)
@@ -75,6 +75,13 @@ def test_launches_that_change_no_byte(tool, program):
     check_specs(tool)
 
 
+def test_an_integer_that_equals_a_textures_handle(tool):
+    tool.shell("nvcc", "-std=c++20", "-arch=native", HERE / "launches.cu", "-o", "without_ptx")
+    _, verdicts = capture(tool, "--count", 2, "--", "./without_ptx", "stale_texture")
+    assert set(verdicts.values()) == {"exact"}
+    assert SECRET not in data_of(tool)
+
+
 def test_graphs(tool, program):
     outcome, verdicts = capture(tool, "--count", 2, "--", program, "graph")
     assert verdicts == {"graph": "exact", "graph-2": "exact"}
@@ -85,8 +92,14 @@ def test_graphs(tool, program):
 
 def test_nondeterministic_launches(tool, program):
     outcome, verdicts = capture(tool, "--", program, "nondeterministic")
-    assert list(verdicts.values()) == ["nondeterministic"] * 3
-    outcome.expect(0, "out1 has a tolerance of", "out2 may be in any order", "out1 has no expectation")
+    assert list(verdicts.values()) == ["nondeterministic"] * 4
+    outcome.expect(
+        0,
+        "out1 has a tolerance of",
+        "out2 may be in any order",
+        "out1 has no expectation",
+        "timed_range.json: out3 has no expectation\n",
+    )
     check_specs(tool)
 
 

@@ -46,7 +46,16 @@ def data_of(tool):
 
 @pytest.mark.parametrize(
     ("scenario", "count"),
-    [("plain", 3), ("unchanged", 3), ("arena", 1), ("pointers", 8), ("textures", 2), ("attributes", 4), ("graph", 2)],
+    [
+        ("plain", 3),
+        ("unchanged", 3),
+        ("arena", 1),
+        ("integers", 2),
+        ("pointers", 8),
+        ("textures", 2),
+        ("attributes", 4),
+        ("graph", 2),
+    ],
 )
 def test_specs_pass_elsewhere_but_not_without_their_launches(tool, device, scenario, count):
     outcome = convert(tool, f"{scenario}-*").expect(0, f"{count} exact")
@@ -120,6 +129,27 @@ def test_a_changed_kernel_is_held_against_the_recorded_one(tool, body, options, 
     tool("run", "out", "--device", "cpu", "--module", "new.cu", *options).expect(code)
 
 
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ("large[i] = x[i] > 9; order[i] = 256 - i;", 0),
+        ("if (x[i] > 9) large[i] = 1; order[i] = 256 - i;", 1),
+        ("large[i] = x[i] > 9;", 1),
+    ],
+)
+def test_writes_that_changed_nothing_are_expected_too(tool, body, code):
+    convert(tool, "integers-1").expect(0)
+    tool.write(
+        "new.cu", f"__global__ void classify(float* x, int* large, int* order) {{ int i = threadIdx.x; {body} }}"
+    )
+    tool("run", "out", "--device", "cpu", "--module", "new.cu").expect(code)
+
+
+def test_records_of_an_integer_and_a_float_get_no_tolerance(tool):
+    convert(tool, "integers-2").expect(0)
+    assert spec_named(tool, "pair_up")["buffers"]["out2"]["type"] == "u32"
+
+
 def test_a_launch_that_writes_nothing_is_kept_out_of_the_suite(tool):
     convert(tool, "unchanged-4").expect(0, "not replayable  out/nothing.unverified", "an empty kernel would pass")
     tool("run", "out").expect(2, "no spec was found")
@@ -183,6 +213,7 @@ def test_a_bad_record_is_lost_alone(tool, change, phrase):
         (["-o", "out", "--", "no-such-program"], "no-such-program: there is no such program"),
         (["-o", "out", "--count", "0", "--", "true"], "--count takes"),
         (["-o", "out", "--max-size", "lots", "--", "true"], "--max-size takes"),
+        (["-o", "out", "--records", RECORDS, "--skip", "1"], "need a program"),
         (["-o", "out", "--records", "."], "holds no record"),
         (["-o", "out", "--records", HERE, "--", "true"], "is not an empty folder"),
     ],

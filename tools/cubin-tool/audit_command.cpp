@@ -1,7 +1,5 @@
 #include "commands.hpp"
 
-#include <cmath>
-
 #include "audit/inputs.hpp"
 #include "audit/json_report.hpp"
 #include "audit/text_report.hpp"
