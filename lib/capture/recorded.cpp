@@ -32,6 +32,8 @@ std::map<std::string, std::string> initial_digests(const image::Image& image) {
 std::string shortest_name(const plan::Module& module, const std::string& symbol) {
   constexpr std::size_t kMaxLength = 400;
   const image::Signature signature = image::demangle(symbol);
+  // Demanglers differ in how they spell lambdas and addresses, so another build of the tool might not find those.
+  if (image::as_declared(signature.text()).find_first_of("'&{") != std::string::npos) return symbol;
   for (const std::string& name : {image::as_declared(signature.name), image::as_declared(signature.text())}) {
     if (name.size() > kMaxLength) break;
     const std::vector<const image::Kernel*> found = image::find_kernels(module.kernels(), name);

@@ -21,9 +21,12 @@ Target parse_target(std::string_view triple) {
             GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK};
   }
   if (processor == "aarch64" || processor == "arm64") {
+    // glibc 2.28 has no names for these.
+    constexpr std::uint32_t kFeatures = 0xc0000000;
+    constexpr std::uint32_t kBranchTargets = 1;
+    constexpr std::uint32_t kPointerAuthentication = 2;
     constexpr std::uint32_t kGuardedControlStack = 4;
-    return {EM_AARCH64, 0, GNU_PROPERTY_AARCH64_FEATURE_1_AND,
-            GNU_PROPERTY_AARCH64_FEATURE_1_BTI | GNU_PROPERTY_AARCH64_FEATURE_1_PAC | kGuardedControlStack};
+    return {EM_AARCH64, 0, kFeatures, kBranchTargets | kPointerAuthentication | kGuardedControlStack};
   }
   if (processor == "ppc64le" || processor == "powerpc64le") {
     constexpr std::uint32_t kAbiVersion2 = 2;

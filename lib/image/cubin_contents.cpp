@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "container/cubin_file.hpp"
 #include "support/error.hpp"
@@ -203,18 +204,48 @@ bool is_system_call(std::string_view name) {
          std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
+/// Follows the relocations of the kernel's code and of the module's variables.
+std::unordered_set<std::string_view> symbols_needed_by(std::string_view kernel, const container::ElfFile& file,
+                                                       const std::vector<ElfSymbol>& symbols) {
+  constexpr std::string_view kCodePrefix = ".text.";
+  std::unordered_map<std::string_view, std::vector<std::string_view>> uses;  // By function, and for data by "".
+  for (const ElfSection& section : file.sections()) {
+    const Elf64_Shdr& header = section.header;
+    if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) || header.sh_info >= file.sections().size()) continue;
+    const std::string_view user = file.sections()[header.sh_info].name;
+    if (!user.starts_with(kCodePrefix) && user != ".nv.global.init" && user != ".nv.constant3") continue;
+    std::vector<std::string_view>& used = uses[user.starts_with(kCodePrefix) ? user.substr(kCodePrefix.size()) : ""];
+    const ByteView table = file.data_of(section);
+    const std::size_t step = header.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+    for (std::size_t offset = 0; offset + step <= table.size(); offset += step) {
+      const std::uint64_t symbol = ELF64_R_SYM(read_at<Elf64_Rel>(table, offset, "a relocation").r_info);
+      if (symbol < symbols.size()) used.push_back(symbols[symbol].name);
+    }
+  }
+  std::unordered_set<std::string_view> needed;
+  for (std::vector<std::string_view> waiting{kernel, ""}; !waiting.empty();) {
+    const std::string_view name = waiting.back();
+    waiting.pop_back();
+    if (needed.insert(name).second) waiting.insert(waiting.end(), uses[name].begin(), uses[name].end());
+  }
+  return needed;
+}
+
 }  // namespace
 
 Contents read_cubin(ByteView bytes) { return CubinReader(bytes).contents(); }
 
-std::vector<std::string> undefined_symbols(ByteView bytes) {
+std::vector<std::string> undefined_symbols(ByteView bytes, const std::string& kernel) {
   constexpr std::uint8_t kSharedMark = 0x40;  // In st_other. Dynamic shared memory is never defined.
   const container::ElfFile file = container::open_cubin(bytes);
   const ElfSection* const table = file.find(".symtab");
   if (file.header().e_type != ET_REL || table == nullptr) return {};
+  const std::vector<ElfSymbol> symbols = file.symbols(*table);
+  const std::unordered_set<std::string_view> needed = symbols_needed_by(kernel, file, symbols);
   std::vector<std::string> names;
-  for (const auto& [entry, name, section] : file.symbols(*table)) {
+  for (const auto& [entry, name, section] : symbols) {
     if (entry.st_shndx != SHN_UNDEF || ELF64_ST_BIND(entry.st_info) != STB_GLOBAL) continue;
+    if (!kernel.empty() && !needed.contains(name)) continue;
     const unsigned type = ELF64_ST_TYPE(entry.st_info);
     if (type == STT_FUNC ? !is_system_call(name) : type == kRelocatableObject && (entry.st_other & kSharedMark) == 0)
       names.emplace_back(name);

@@ -169,7 +169,7 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
 const toolchain::Loaded& ModuleCache::check_loading(const FoundKernel& found, const Target& target) {
   const Code& code = *found.part->code;
   const unsigned sm = target.device.architecture.sm;
-  const std::string kernel = toolchain::is_assembled_by_kernel(code.image) ? found.kernel.symbol : "";
+  const std::string kernel = toolchain::is_checked_by_kernel(code.image) ? found.kernel.symbol : "";
   return loaded_.get({found.part, sm, kernel}, [&] {
     return in_context(formatted("{}: {}", code.file.path(), image::describe_with_place(code.image)),
                       [&] { return toolchain::check_loading(code.image, sm, kernel); });

@@ -18,9 +18,9 @@ bool nvrtc_knows(unsigned sm) {
   }
 }
 
-void check_linked(const image::Image& cubin) {
+void check_linked(const image::Image& cubin, const std::string& kernel) {
   constexpr std::size_t kMaxListed = 5;
-  const std::vector<std::string> symbols = image::undefined_symbols(image::unpack(cubin));
+  const std::vector<std::string> symbols = image::undefined_symbols(image::unpack(cubin), kernel);
   if (symbols.empty()) return;
   const std::string names =
       joined(std::span(symbols).first(std::min(symbols.size(), kMaxListed)), ", ",
@@ -54,15 +54,14 @@ void check_exists(const image::Architecture& architecture) {
     refuse("there is no {}; if it is a new GPU, set CUDA_HOME to a toolkit that knows it", architecture.text());
 }
 
-bool is_assembled_by_kernel(const image::Image& image) {
-  constexpr std::uint64_t kMaxWholeBytes = 1 << 20;  // That takes several seconds.
-  return image.kind == image::Kind::ptx && image.size > kMaxWholeBytes;
+bool is_checked_by_kernel(const image::Image& image) {
+  constexpr std::uint64_t kMaxWholeBytes = 1 << 20;  // Assembling that takes several seconds.
+  return image.kind == image::Kind::cubin || (image.kind == image::Kind::ptx && image.size > kMaxWholeBytes);
 }
 
 Loaded check_loading(const image::Image& image, unsigned gpu_sm, const std::string& kernel) {
-  if (image.kind == image::Kind::ptx)
-    return check_assembles(image, gpu_sm, is_assembled_by_kernel(image) ? kernel : "");
-  if (image.kind == image::Kind::cubin) check_linked(image);
+  if (image.kind == image::Kind::ptx) return check_assembles(image, gpu_sm, is_checked_by_kernel(image) ? kernel : "");
+  if (image.kind == image::Kind::cubin) check_linked(image, kernel);
   return {};
 }
 

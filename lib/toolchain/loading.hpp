@@ -14,8 +14,8 @@ struct Loaded {
 /// compiles for one that does not exist, and no image runs on it.
 void check_exists(const image::Architecture& architecture);
 
-/// Whether PTX is so large that check_loading() covers only the kernel that it is given.
-bool is_assembled_by_kernel(const image::Image& image);
+/// Whether check_loading() covers only the kernel that it is given, as it does for a cubin and for large PTX.
+bool is_checked_by_kernel(const image::Image& image);
 
 /// Refuses PTX that does not assemble for the GPU, and a cubin that still needs to be linked. If the PTX cannot run on
 /// that GPU, it is assembled for its own target.

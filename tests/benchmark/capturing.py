@@ -7,12 +7,12 @@ import statistics
 import subprocess
 import sys
 
-from measure import ROOT, need
+from measure import ONE_CORE, ROOT, need
 
 ADD_IN_PYTORCH = """
 import statistics, timeit, torch
 x = torch.ones(256, device="cuda")
-print(statistics.median(timeit.repeat(lambda: x + x, torch.cuda.synchronize, number=200, repeat=500)) / 200)
+print(statistics.median(timeit.repeat(lambda: x + x, torch.cuda.synchronize, number=200, repeat=200)) / 200)
 """
 
 
@@ -23,7 +23,7 @@ def run(bench):
     capture = [*capture_all[:-1], "--kernel", "add_one", "--"]
 
     def seconds_of_a_launch(command):
-        bench.run(command, output="seconds", stderr=subprocess.DEVNULL)
+        bench.run([*ONE_CORE, *command], output="seconds", stderr=subprocess.DEVNULL)
         return float((bench.scratch / "seconds").read_text())
 
     def compare(label, times):

@@ -143,7 +143,7 @@ def test_of_large_ptx_only_the_kernel_in_use_gets_code(tool, ptxas_calls):
 UNLINKED = {
     "function": ("__device__ int twice(int);", "*y = twice(3) + 1;", "`twice(int)`"),
     "variable": ("extern __device__ int seven;", "*y = seven;", "`seven`"),
-    "in another kernel": ("__device__ void f(); __global__ void other() { f(); }", "*y = 7;", "`f()`"),
+    "through a function": ("__device__ int f(); __noinline__ __device__ int g() { return f(); }", "*y = g();", "`f()`"),
 }
 COMPLETE = """
     #include <cassert>
@@ -176,6 +176,16 @@ def test_relocatable_code_with_undefined_symbols(tool, name):
 def test_the_driver_refuses_that_code_too(tool, run_on_gpu, name):
     compile_unlinked(tool, name, "native")
     assert run_on_gpu(spec("k.cubin")).code in (2, 3)
+
+
+@pytest.mark.parametrize("command", ["check", pytest.param("run", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("use", ["f()", "v"])
+def test_what_only_another_kernel_lacks_does_not_matter(tool, command, use):
+    other = f"__device__ int f(); extern __device__ int v; __global__ void other(int* y) {{ *y = {use}; }}"
+    tool.write("k.cu", other + 'extern "C" __global__ void k(int* y) { *y = 7; }')
+    tool.shell("nvcc", "-cubin", "-rdc=true", "-arch=native" if command == "run" else "-arch=sm_90", "k.cu")
+    tool.reported(command, spec("k.cubin")).expect(0)
+    embed(tool, "k.cubin").expect(0, "warning: k.cubin: ")
 
 
 def test_relocatable_code_that_needs_only_the_driver_passes(tool):
