@@ -62,3 +62,11 @@ find_library(CUBIN_TERMINFO_LIBRARY libtinfo.a)
 if(TARGET Terminfo::terminfo AND CUBIN_TERMINFO_LIBRARY)
   set_target_properties(Terminfo::terminfo PROPERTIES IMPORTED_LOCATION ${CUBIN_TERMINFO_LIBRARY})
 endif()
+
+# It also names the shared zlib and zstd, which the linker would prefer to ours.
+if(PROJECT_IS_TOP_LEVEL)
+  get_target_property(links LLVMSupport INTERFACE_LINK_LIBRARIES)
+  list(TRANSFORM links REPLACE "^ZLIB::.*" cubin_zlib)
+  list(TRANSFORM links REPLACE "^zstd::.*" cubin_zstd)
+  set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${links}")
+endif()

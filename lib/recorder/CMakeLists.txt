@@ -6,7 +6,7 @@ cubin_add_module(recorder
 
 # It is loaded into other people's programs, so it brings its own C++ library, and shows them one symbol.
 add_library(cubin_recorder_library MODULE $<TARGET_OBJECTS:cubin_recorder>)
-target_link_libraries(cubin_recorder_library PRIVATE cubin_recorder cubin_zlib)
+target_link_libraries(cubin_recorder_library PRIVATE cubin_recorder)
 target_link_options(cubin_recorder_library PRIVATE
   -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections LINKER:--no-undefined LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

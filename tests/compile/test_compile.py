@@ -225,3 +225,31 @@ def test_nvrtc_ignores_the_flags_that_only_nvcc_needs(tool, compile_ptx):
     ptx, _ = compile_ptx("--compiler=nvrtc", *(f"--option={flag}" for flag in flags.split()))
     assert "77;" in ptx
     assert ".target sm_80" in ptx
+
+
+@pytest.fixture
+def wheels_of_cuda_12(tool, monkeypatch):
+    """This machine's NVRTC, with headers in the folders that those wheels have. Gives the folder of them all."""
+    nvrtc = Path(json.loads(tool("devices", "--json").stdout)["compilers"][0]["path"]).resolve()
+    site = tool.directory / "nvidia"
+    (site / "cuda_nvrtc" / "lib").mkdir(parents=True)
+    shutil.copy(nvrtc, site / "cuda_nvrtc" / "lib")
+    for builtins in nvrtc.parent.glob("libnvrtc-builtins.so*"):
+        (site / "cuda_nvrtc" / "lib" / builtins.name).symlink_to(builtins)
+    monkeypatch.setenv("CUBIN_NVRTC", str(site / "cuda_nvrtc" / "lib" / nvrtc.name))
+    tool.write("nvidia/cuda_runtime/include/cuda_fp16.h", "")
+    yield site
+    shutil.rmtree(site)
+
+
+def test_headers_in_wheels_are_found_and_a_missing_part_is_unsupported(tool, wheels_of_cuda_12):
+    def compile_with(header):
+        tool.write("k.cu", f"#include <{header}>\n__global__ void k() {{}}")
+        return tool("compile", "k.cu", "-o", "k.ptx", "--arch", "sm_90", "--compiler", "nvrtc", "-I.")
+
+    compile_with("cub/cub.cuh").expect(3, "cub/cub.cuh is not installed", "cuda-toolkit[cccl]")
+    compile_with("mine.cuh").expect(2, "mine.cuh")
+    tool.write(wheels_of_cuda_12 / "cuda_cccl/include/cub/cub.cuh", "#include <crt/mma.h>")
+    tool.write(wheels_of_cuda_12 / "cuda_nvcc/include/crt/mma.h", "")
+    compile_with("cub/cub.cuh").expect(0)
+    compile_with("cub/misspelt.cuh").expect(2)

@@ -62,6 +62,36 @@ def test_a_package_embeds_and_runs_a_spec(tool, build_dir, kind):
     check_embeds_and_tests(tool, f"-DCMAKE_PREFIX_PATH={root}")
 
 
+@pytest.mark.parametrize("options", [[], ["-DCMAKE_DISABLE_FIND_PACKAGE_LLVM=ON"]])
+def test_a_project_that_uses_only_the_launcher_compiles_only_that(tool, options):
+    tool.write("user/main.cpp", "int main() {}")
+    lines = f"""cmake_minimum_required(VERSION 3.25)
+        project(user CXX)
+        add_subdirectory("{ROOT}" cubin)
+        add_executable(app main.cpp)
+        target_link_libraries(app PRIVATE cubin::launcher)"""
+    tool.write("user/CMakeLists.txt", lines)
+    quietly(tool, "cmake", "-S", "user", "-B", "out", "-GNinja", *options)
+    commands = quietly(tool, "ninja", "-C", "out", "-t", "commands")
+    modules = set(re.findall(r"cubin/modules/(\w+)/CMakeFiles", commands))
+    assert modules == {"container", "launcher", "names", "numeric", "ptx", "support"}
+    assert "llvm" not in commands.replace(str(tool.directory), "").lower()
+
+
+def test_the_man_page_has_each_commands_help(tool, prefix):
+    page = (prefix / "share" / "man" / "man1" / "cubin-tool.1").read_text()
+    assert {"run", "capture", "objcopy"} < set(re.findall(r"^\.SS (\w+)", page, re.M))
+    assert r"\-\-keep\-allocator" in page
+
+
+def test_the_notices_of_what_is_linked_are_installed(prefix):
+    if not shutil.which("dpkg-query"):
+        pytest.skip("needs libraries from Debian's packages")
+    notices = prefix / "share" / "doc" / "cubin-tool" / "notices"
+    for name in ("cli11", "fmt", "gcc", "llvm", "lz4", "minizip", "nlohmann-json", "xxhash", "zlib", "zstd"):
+        assert any("icense" in path.read_text() for path in (notices / name).iterdir()), name
+
+
 @pytest.mark.slow
 def test_fetch_content_embeds_and_runs_a_spec(tool):
     fetching = f"""cmake_minimum_required(VERSION 3.25)

@@ -2,10 +2,11 @@
 # usage: gather-notices.sh OUTPUT_DIR NAME=FILE...
 # Copies the licence notices of the package that each file came from to OUTPUT_DIR/NAME. The package may be conda's,
 # pip's, Debian's or the CUDA Toolkit. Fails if some notice is not found.
-set -eu
+set -u
 output=$1
 shift
 
+# usage: notices_of FILE NAME
 # Prints the notices' paths, one a line.
 notices_of() {
   root=$1
@@ -14,6 +15,7 @@ notices_of() {
       grep -lF "\"${1#"$root"/}\"" "$root"/conda-meta/*.json | while read -r record; do
         find "$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")/info/licenses" -type f
       done
+      find "$root/share/licenses/$2" -type f # Where gcc has its own.
       return
     fi
     for notice in "$root/EULA.txt" "$root"/nvidia_cuda_runtime*.dist-info "$root"/dist-info/nvidia_cuda_runtime*; do
@@ -27,7 +29,7 @@ status=0
 for entry in "$@"; do
   folder=$output/${entry%%=*}
   mkdir -p "$folder"
-  notices_of "$(realpath "${entry#*=}")" 2>/dev/null | while read -r notice; do
+  notices_of "$(realpath "${entry#*=}")" "${entry%%=*}" 2>/dev/null | while read -r notice; do
     if [ -f "$notice" ]; then cp "$notice" "$folder"; fi
   done
   if [ -z "$(ls "$folder")" ]; then
