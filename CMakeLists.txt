@@ -4,6 +4,7 @@ project(cubin VERSION 0.1.0 LANGUAGES C CXX) # LLVM's package configuration need
 option(CUBIN_WERROR "Treat compiler warnings as errors" OFF)
 option(CUBIN_UNITY_BUILD "Compile each module as one file, which makes a full build much quicker" ON)
 option(CUBIN_BUILD_TESTS "Build the tests" OFF)
+option(CUBIN_BUILD_PYTHON "Build the Python package" ${CUBIN_BUILD_TESTS})
 option(CUBIN_INSTALL "Install the tool, the libraries and the package" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)

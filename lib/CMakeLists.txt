@@ -1,4 +1,5 @@
 cubin_add_precompiled_header(support/precompiled.hpp)
+configure_file(cmake/version.h.in ${cubin_BINARY_DIR}/include/cubin/version.h @ONLY)
 
 # Each module uses only those above it.
 add_subdirectory(support)
@@ -8,6 +9,7 @@ add_subdirectory(container)
 add_subdirectory(ptx)
 add_subdirectory(launcher)
 add_subdirectory(compiler)
+add_subdirectory(c_api)
 add_subdirectory(diagnostic)
 add_subdirectory(json)
 add_subdirectory(zip)
@@ -38,6 +40,11 @@ add_subdirectory(capture)
 cubin_add_public_library(launcher MODULES launcher container names numeric ptx support
   SHARED_SOURCES launcher/old_symbols.cpp)
 cubin_add_public_library(compiler MODULES compiler container support)
+cubin_add_public_library(c MODULES c_api compiler launcher container names numeric ptx support
+  C_EXPORTS c_api/exports.map)
+if(CUBIN_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   add_library(cubin_launcher_runtime OBJECT launcher/runtime_backend.cpp)

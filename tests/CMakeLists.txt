@@ -73,6 +73,11 @@ cubin_add_test_program(launcher-logic-tests
   SOURCES unit/launcher_logic_test.cpp
   LINKS cubin_test_main cubin::launcher new_driver cubin_image)
 
+add_executable(c-api-tests c_api/c_api_test.c)
+set_target_properties(c-api-tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(c-api-tests PRIVATE -Wall -Wextra -pedantic $<$<BOOL:${CUBIN_WERROR}>:-Werror>)
+target_link_libraries(c-api-tests PRIVATE cubin::c new_driver Threads::Threads)
+
 # HIP's real headers are what our declarations, and the stand-in's definitions, are held against.
 find_path(CUBIN_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
 if(CUBIN_HIP_INCLUDE_DIR)

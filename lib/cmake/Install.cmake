@@ -6,11 +6,12 @@ set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/cubin)
 
 install(TARGETS cubin-tool ${public_libraries} EXPORT cubin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS cubin_recorder_library DESTINATION ${CMAKE_INSTALL_LIBDIR}/cubin-tool)
-install(DIRECTORY lib/compiler/include/ lib/launcher/include/ lib/support/include/ TYPE INCLUDE)
+install(DIRECTORY lib/c_api/include/ lib/compiler/include/ lib/launcher/include/ lib/support/include/
+                  ${cubin_BINARY_DIR}/include/ TYPE INCLUDE)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/cubin-tool)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool)
 # The manual, with all that it links to.
-foreach(folder docs samples schemas lib/compiler/include lib/launcher/include)
+foreach(folder docs samples schemas lib/c_api/include lib/compiler/include lib/launcher/include)
   install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/cubin-tool/${folder} PATTERN __pycache__ EXCLUDE)
 endforeach()
 install(FILES tools/cubin-tool/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
@@ -35,6 +36,7 @@ endfunction()
 
 cubin_install_pkg_config(cubin launcher "Loads GPU code and launches its kernels")
 cubin_install_pkg_config(cubin-compiler compiler "Compiles CUDA source with NVRTC, through a cache")
+cubin_install_pkg_config(cubin-c c "The launcher and the compiler, for C" PRIVATE_LIBS "-lstdc++ -lm")
 if(TARGET cubin_launcher_runtime)
   cubin_install_pkg_config(cubin-runtime launcher_runtime "The launcher on the CUDA runtime API"
     CFLAGS -DCUBIN_LAUNCHER_RUNTIME REQUIRES cubin PRIVATE_LIBS "-lcudart_static -lrt")

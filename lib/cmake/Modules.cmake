@@ -12,6 +12,7 @@ function(cubin_configure_target target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra $<$<BOOL:${CUBIN_WERROR}>:-Werror> -ffp-contract=off -fopenmp-simd
     -ffunction-sections -fdata-sections)
+  target_compile_definitions(${target} PRIVATE CUBIN_BUILDING)
   target_include_directories(${target} PRIVATE ${cubin_SOURCE_DIR}/lib)
 endfunction()
 
@@ -67,21 +68,39 @@ function(cubin_embed_scripts folder function directory)
   target_sources(cubin_${folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
 endfunction()
 
-# cubin_add_public_library(<name> MODULES <folder>... [SHARED_SOURCES <file>...])
+# Makes the object `output` from a module's objects, with all their symbols hidden.
+function(cubin_hide_symbols folder output)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HideSymbols.cmake)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
+            "-DOBJECTS=$<TARGET_OBJECTS:cubin_${folder}>" -DOUTPUT=${output} -P ${script}
+    DEPENDS cubin_${folder} $<TARGET_OBJECTS:cubin_${folder}> ${script}
+    VERBATIM)
+endfunction()
+
+# cubin_add_public_library(<name> MODULES <folder>... [SHARED_SOURCES <file>...] [C_EXPORTS <version script>])
 #
 # Makes cubin::<name> and cubin::<name>_static from the objects of those modules. The shared one exports only what its
-# public header marks.
+# public header marks, and the static one nothing. A library with C_EXPORTS asks for no C++ of its users.
 function(cubin_add_public_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "MODULES;SHARED_SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "C_EXPORTS" "MODULES;SHARED_SOURCES")
   list(TRANSFORM library_MODULES REPLACE ".+" "$<TARGET_OBJECTS:cubin_\\0>" OUTPUT_VARIABLE objects)
   add_library(cubin_${name}_shared SHARED ${objects} ${library_SHARED_SOURCES})
-  add_library(cubin_${name}_static STATIC ${objects})
+  add_library(cubin_${name}_static STATIC)
+  foreach(folder IN LISTS library_MODULES)
+    set(hidden ${CMAKE_CURRENT_BINARY_DIR}/${name}-${folder}-$<CONFIG>.o)
+    cubin_hide_symbols(${folder} ${hidden})
+    target_sources(cubin_${name}_static PRIVATE ${hidden})
+  endforeach()
   add_library(cubin::${name} ALIAS cubin_${name}_shared)
   add_library(cubin::${name}_static ALIAS cubin_${name}_static)
 
   foreach(target cubin_${name}_shared cubin_${name}_static)
     cubin_configure_target(${target})
-    target_compile_features(${target} INTERFACE cxx_std_17)
+    if(NOT library_C_EXPORTS)
+      target_compile_features(${target} INTERFACE cxx_std_17)
+    endif()
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${cubin_BINARY_DIR}/include>)
     target_link_libraries(${target} PRIVATE pthread ${CMAKE_DL_LIBS}) # Not a target that users would have to find.
     foreach(folder IN LISTS library_MODULES)
       if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include)
@@ -97,6 +116,10 @@ function(cubin_add_public_library name)
   endforeach()
 
   set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  if(library_C_EXPORTS)
+    set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${library_C_EXPORTS})
+    target_link_libraries(cubin_${name}_static PRIVATE stdc++ m)
+  endif()
   target_link_options(cubin_${name}_shared PRIVATE LINKER:--gc-sections LINKER:--version-script=${exports})
   set_target_properties(cubin_${name}_shared PROPERTIES
     BUILD_RPATH_USE_ORIGIN ON EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN LINK_DEPENDS ${exports} SOVERSION 1)

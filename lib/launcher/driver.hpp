@@ -56,6 +56,7 @@
   X(cuStreamDestroy)                             \
   X(cuStreamEndCapture)                          \
   X(cuStreamGetCtx)                              \
+  X(cuStreamIsCapturing)                         \
   X(cuStreamSynchronize)                         \
   X(cuTensorMapEncodeTiled)
 

@@ -2,6 +2,6 @@
 cmake_minimum_required(VERSION 3.20)
 project(samples CXX)
 
-foreach(sample embed_directive file header nvrtc object pytorch triton)
+foreach(sample c embed_directive file header nvrtc object pytorch triton)
   add_subdirectory(${sample})
 endforeach()

@@ -10,8 +10,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <iomanip>
 #include <mutex>
+#include <span>
+#include <sstream>
 #include <utility>
+#include <vector>
 
 struct CUctx_st {
   int device;
@@ -46,6 +50,10 @@ std::array<CUstream_st, 2> streams{{{&contexts.front()}, {&contexts.back()}}};
 thread_local CUctx_st* current = nullptr;
 std::mutex log_lock;
 std::string driver_log;
+std::vector<std::size_t> parameter_sizes{8, 4};
+thread_local std::string last_launch;
+bool describes_launches = false;
+bool is_capturing = false;
 
 CUresult record(const std::string& line) {
   const std::scoped_lock lock(log_lock);
@@ -59,11 +67,25 @@ CUresult give(Result* result, Value value) {
   return CUDA_SUCCESS;
 }
 
-CUresult launch(const std::string& call, CUfunction function, unsigned shared_bytes, CUstream stream) {
-  const CUctx_st* const context = stream != nullptr ? stream->context : current;
+std::string describe(const CUlaunchConfig& config, void** arguments) {
+  std::ostringstream text;
+  text << config.gridDimX << ',' << config.gridDimY << ',' << config.gridDimZ << ' ' << config.blockDimX << ','
+       << config.blockDimY << ',' << config.blockDimZ << ' ' << config.sharedMemBytes << ' '
+       << reinterpret_cast<std::uintptr_t>(config.hStream) << std::hex << std::setfill('0');
+  for (std::size_t index = 0; arguments != nullptr && index < parameter_sizes.size(); ++index) {
+    text << ' ';
+    for (const unsigned byte : std::span(static_cast<unsigned char*>(arguments[index]), parameter_sizes[index]))
+      text << std::setw(2) << byte;
+  }
+  return text.str();
+}
+
+CUresult launch(const std::string& call, CUfunction function, const CUlaunchConfig& config, void** arguments) {
+  const CUctx_st* const context = config.hStream != nullptr ? config.hStream->context : current;
   if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   const int allowed = reinterpret_cast<CUkernel>(function)->allowed_shared.at(context->device);
-  if (static_cast<int>(shared_bytes) > allowed) return CUDA_ERROR_INVALID_VALUE;
+  if (static_cast<int>(config.sharedMemBytes) > allowed) return CUDA_ERROR_INVALID_VALUE;
+  if (describes_launches) last_launch = describe(config, arguments);
   return record(call + " on " + std::to_string(context->device));
 }
 
@@ -74,6 +96,20 @@ std::string take_driver_log() { return std::exchange(driver_log, ""); }
 CUstream_st* stream_on(int device) { return &streams.at(device); }
 
 bool has_context() { return current != nullptr; }
+
+void set_parameters(const std::size_t* sizes, std::size_t count) {
+  parameter_sizes.assign(sizes, sizes + count);
+  describes_launches = true;
+}
+
+void set_capturing(bool captures) { is_capturing = captures; }
+
+const char* describe_last_launch() { return last_launch.c_str(); }
+
+const char* take_driver_log_text() {
+  static std::string taken;
+  return (taken = take_driver_log()).c_str();
+}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the toolkit's names are in another style.
 
@@ -93,11 +129,19 @@ CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current); }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, stream_on(current->device)); }
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) { return give(context, stream->context); }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) { return give(status, is_capturing); }
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   return give(function, reinterpret_cast<CUfunction>(kernel));
 }
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int threads, size_t) {
   return give(blocks, 1536 / threads);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) { return record(stream != nullptr ? "wait" : "wait for default"); }
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* size, CUlibrary, const char* symbol) {
+  *address = 0x1000;
+  return std::strcmp(symbol, "table") == 0 ? give(size, 64) : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {
@@ -148,16 +192,16 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
   return record("allow " + std::to_string(value) + " on " + std::to_string(device));
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                        unsigned shared_bytes, CUstream stream, void**, void**) {
-  return launch("launch", function, shared_bytes, stream);
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                        unsigned z, unsigned shared_bytes, CUstream stream, void** arguments, void**) {
+  return launch("launch", function, {grid_x, grid_y, grid_z, x, y, z, shared_bytes, stream, nullptr, 0}, arguments);
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void**, void**) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void**) {
 #ifdef CUBIN_OLD_DRIVER
   if (config->attrs->id == CU_LAUNCH_ATTRIBUTE_PRIORITY) return CUDA_ERROR_NOT_SUPPORTED;
 #endif
-  return launch("launch with " + std::to_string(config->numAttrs), function, config->sharedMemBytes, config->hStream);
+  return launch("launch with " + std::to_string(config->numAttrs), function, *config, arguments);
 }
 
 #ifndef CUBIN_OLD_DRIVER
@@ -172,7 +216,7 @@ CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned count, CUlibrary 
 CUresult cuKernelGetParamInfo(CUkernel, size_t index, size_t* offset, size_t* size) {
   if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   *offset = 8 * index;
-  return index < 2 ? give(size, index == 0 ? 8 : 4) : CUDA_ERROR_INVALID_VALUE;
+  return index < parameter_sizes.size() ? give(size, parameter_sizes[index]) : CUDA_ERROR_INVALID_VALUE;
 }
 #endif
 

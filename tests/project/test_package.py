@@ -145,7 +145,7 @@ def test_the_installed_manuals_links_lead_somewhere(prefix):
 
 def test_each_public_header_compiles_alone(tool, prefix):
     headers = sorted((prefix / "include" / "cubin").iterdir())
-    assert [header.stem for header in headers] == ["compiler", "dlpack", "error", "launcher"]
+    assert [header.stem for header in headers] == ["compiler", "dlpack", "error", "launcher", "launcher", "version"]
     strict = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic-errors", "-Werror", "-fsyntax-only"]
     for header in headers:
         source = tool.write("alone.cpp", f"#include <cubin/{header.name}>\n")
@@ -171,6 +171,8 @@ def test_libraries_export_only_their_interface_and_need_no_cuda(tool, prefix):
         exported = tool.shell("nm", "-DC", "--defined-only", "--format=just-symbols", library).decode().splitlines()
         assert all(
             re.match(r"([a-z ]+ for )?cubin::(?!detail|container|names|numeric|ptx|refuse|InputFile)", name)
+            if library.stem != "libcubin_c"
+            else re.fullmatch(r"cubin_\w+", name)
             for name in exported
         )
         needed = set(re.findall(r"Shared library: \[(lib[\w+]+)", tool.shell("readelf", "-d", library).decode()))
@@ -324,6 +326,19 @@ def test_the_makefile_sample_builds_through_pkg_config(tool, prefix, gpu):
     check_sample(tool, gpu, "./sample_makefile")
 
 
+@pytest.mark.parametrize("library", ["c", "c_static"])
+def test_a_project_without_cpp_links_the_c_api(tool, prefix, library):
+    write_project(tool, "C", f"add_executable(app main.c)\ntarget_link_libraries(app PRIVATE cubin::{library})")
+    tool.write(
+        "a project/main.c",
+        """#include <cubin/launcher.h>
+        int main(void) { cubin_module* module; return cubin_module_load("", 0, &module) != CUBIN_INVALID; }""",
+    )
+    configure(tool, prefix, "a project")
+    quietly(tool, "cmake", "--build", "out dir")
+    tool.shell("out dir/app")
+
+
 def test_the_embed_directive_sample_builds_by_itself(tool, prefix, gpu):
     tool.shell("clang++-19", "--version")
     configure(tool, prefix, SAMPLES / "embed_directive", "-DCMAKE_CXX_COMPILER=clang++-19")
@@ -334,7 +349,7 @@ def test_the_embed_directive_sample_builds_by_itself(tool, prefix, gpu):
 
 @pytest.mark.parametrize(
     "command",
-    [["object"], ["header"], ["nvrtc"], ["file", IMAGES / "basic.ptx"], ["file", FATBIN]],
+    [["object"], ["c"], ["header"], ["nvrtc"], ["file", IMAGES / "basic.ptx"], ["file", FATBIN]],
     ids=lambda command: command[0],
 )
 def test_samples(tool, build_dir, gpu, command):

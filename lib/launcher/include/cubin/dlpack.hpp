@@ -4,7 +4,7 @@
 //   const cubin::DeviceGuard guard(x.device.device_id);
 //   kernel.launch(config, x, cubin::data_of<float>(y), cubin::element_count(x));
 //
-// A tensor that is not contiguous, or not in memory that a GPU reads, is refused.
+// A tensor that is not contiguous, not in memory that a GPU reads, or of another major version of DLPack, is refused.
 #pragma once
 
 #ifndef DLPACK_DLPACK_H_  // PyTorch and TVM bring copies of their own.
@@ -58,6 +58,22 @@ Element* data_of(const DLTensor& tensor) {
   return static_cast<Element*>(strided_data_of(tensor));
 }
 
+template <typename Managed>
+const DLTensor& tensor_of(const Managed& managed) {
+  return managed.dl_tensor;
+}
+
+#ifdef DLPACK_MAJOR_VERSION
+/// Another major version has another layout, so a tensor of one is refused before any more of it is read.
+inline const DLTensor& tensor_of(const DLManagedTensorVersioned& managed) {
+  if (managed.version.major != DLPACK_MAJOR_VERSION) {
+    throw Error(ErrorKind::invalid, "a tensor is of DLPack version " + std::to_string(managed.version.major) +
+                                        ", but this program reads version " + std::to_string(DLPACK_MAJOR_VERSION));
+  }
+  return managed.dl_tensor;
+}
+#endif
+
 template <>
 struct KernelArgument<DLTensor> {
   static void* convert(const DLTensor& tensor) { return data_of(tensor); }
@@ -65,7 +81,7 @@ struct KernelArgument<DLTensor> {
 
   template <typename Managed>
   static void* convert(const Managed* tensor) {
-    return tensor != nullptr ? data_of(tensor->dl_tensor) : nullptr;
+    return tensor != nullptr ? data_of(tensor_of(*tensor)) : nullptr;
   }
 };
 

@@ -141,6 +141,12 @@ class CUBIN_API Kernel {
     launch_converted(config, KernelArgument<Arguments>::convert(arguments)...);
   }
 
+  /// The same, for arguments that are known only at run time: a pointer to each, and its size.
+  void launch_checked(const LaunchConfig& config, void** arguments, const std::size_t* sizes, std::size_t count) const {
+    check_arguments(sizes, count, config.stream);
+    launch_unchecked(config, arguments);
+  }
+
   /// Queues a launch, given a pointer to each argument.
   void launch_unchecked(const LaunchConfig& config, void** arguments) const;
 
@@ -178,9 +184,8 @@ class CUBIN_API Kernel {
   void launch_converted(const LaunchConfig& config, Arguments&&... arguments) const {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): for a pointer argument, the pointer's size is meant.
     const std::array<std::size_t, sizeof...(Arguments)> sizes{sizeof(Arguments)...};
-    check_arguments(sizes.data(), sizes.size(), config.stream);
     std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(std::addressof(arguments))...};
-    launch_unchecked(config, pointers.data());
+    launch_checked(config, pointers.data(), sizes.data(), sizes.size());
   }
 
   void check_arguments(const std::size_t* sizes, std::size_t count, CUstream_st* stream) const;

@@ -3,8 +3,13 @@
 #include <stdexcept>
 #include <string>
 
-/// Marks the public interface. Everything else in the libraries is hidden.
+/// Marks the public interface. Everything else in the libraries is hidden. In an application it does nothing, so that a
+/// module with hidden visibility exports none of these classes.
+#ifdef CUBIN_BUILDING
 #define CUBIN_API __attribute__((visibility("default")))
+#else
+#define CUBIN_API
+#endif
 
 namespace cubin {
 
