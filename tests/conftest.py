@@ -1,6 +1,7 @@
 """Fixtures for all tests. They run against a build directory, which may have been copied from another machine."""
 
 import functools
+import importlib
 import json
 import os
 import re
@@ -177,6 +178,20 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def build_dir(request):
     return request.config.getoption("--build-dir").resolve()
+
+
+@pytest.fixture(scope="session")
+def package_environment(build_dir):
+    """The variables with which another process finds the Python package, and that finds the tool."""
+    return {"PYTHONPATH": str(build_dir / "lib" / "python"), "CUBIN_TOOL": str(build_dir / "bin" / "cubin-tool")}
+
+
+@pytest.fixture
+def cubin_tool(package_environment, monkeypatch):
+    monkeypatch.syspath_prepend(package_environment["PYTHONPATH"])
+    for name, value in package_environment.items():
+        monkeypatch.setenv(name, value)
+    return importlib.import_module("cubin_tool")
 
 
 @pytest.fixture

@@ -6,15 +6,15 @@ build=$1
 
 # What earlier releases made stays as it is.
 cpp_files() {
-  find lib samples tests tools -path 'tests/compatibility/*/*' -prune -o -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.c' \) -print0
+  find lib samples tests tools -path 'tests/compatibility/*/*' -prune -o -type f \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.[ch]' \) -print0
 }
 
 ruff=$build/lint-tools/bin/ruff
 mypy=$build/lint-tools/bin/mypy
-if [ ! -x "$ruff" ] || [ ! -x "$mypy" ]; then
+if [ ! -x "$ruff" ] || [ ! -x "$mypy" ] || [ ! -x "$build/lint-tools/bin/pytest" ]; then
   echo "Installing ruff and mypy into $build/lint-tools"
   "${PYTHON:-python3}" -m venv "$build/lint-tools"
-  "$build/lint-tools/bin/pip" install --quiet 'ruff==0.14.*' 'mypy==1.*'
+  "$build/lint-tools/bin/pip" install --quiet 'ruff==0.14.*' 'mypy==1.*' 'pytest==8.*'
 fi
 
 if [ "${2:-}" = --fix-format ]; then
@@ -30,6 +30,7 @@ cpp_files | xargs -0 clang-format --dry-run --Werror
 "$mypy" --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir "$build/mypy" samples
 "$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/toolchain/triton
 "$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/reference/python
+"$mypy" --strict --python-version 3.10 --cache-dir "$build/mypy" lib/python/cubin_tool
 
 echo "clang-tidy"
 # All that the build compiles, as it does: a unity build's batches take a third of the time that their files would.

@@ -20,6 +20,7 @@ import launching
 import mutation
 import on_gpu
 import pocl
+import python_launching
 import references
 from measure import Bench, SkippedError
 
@@ -36,6 +37,7 @@ BENCHMARKS = {
     "growth": growth.run,
     "mutation": mutation.run,
     "launch": launching.run,
+    "python": python_launching.run,
     "run": on_gpu.run,
     "gpu-references": gpu_references.run,
     "choice": gpu_references.choice,

@@ -7,7 +7,7 @@ packages_of() {
     build) echo g++ cmake ninja-build libcli11-dev libfmt-dev liblz4-dev libminizip-dev libxxhash-dev libzstd-dev \
              llvm-dev nlohmann-json3-dev zlib1g-dev ;;
     test) echo clang clang-19 clang-tools-19 doctest-dev libamdhip64-dev libdlpack-dev librandom123-dev lld lld-19 pkgconf \
-            python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist python3-venv qemu-user rocm-device-libs ;;
+            python3-dev python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist python3-venv qemu-user rocm-device-libs ;;
     bench) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     package) echo dpkg-dev file ;;
     sanitize) echo clang-19 libclang-rt-19-dev lld-19 llvm-19-dev ;;

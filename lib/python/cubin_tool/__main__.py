@@ -1,0 +1,24 @@
+"""`python -m cubin_tool` and the `cubin-tool` script, which become the tool itself."""
+
+import os
+import signal
+import sys
+
+from ._errors import Error
+from ._installation import tool_environment, tool_path
+
+
+def main() -> None:
+    # Python ignores these, and the tool would inherit that.
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
+    try:
+        tool = str(tool_path())
+        os.execve(tool, [tool, *sys.argv[1:]], tool_environment())
+    except (Error, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(3)
+
+
+if __name__ == "__main__":
+    main()

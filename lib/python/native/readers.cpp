@@ -1,0 +1,44 @@
+#include "python/native/readers.hpp"
+
+#include <unordered_map>
+
+namespace cubin::python {
+namespace {
+
+/// Null if the producer has no table of our major version, or cannot lend a tensor through it.
+const dlpack::ExchangeApi* exchange_api_in(PyObject* capsule) {
+  constexpr const char* kName = "dlpack_exchange_api";
+  if (PyCapsule_IsValid(capsule, kName) == 0) return nullptr;
+  const auto* api = static_cast<const dlpack::ExchangeApi*>(PyCapsule_GetPointer(capsule, kName));
+  while (api != nullptr && api->version.major != dlpack::kMajorVersion) api = api->older;
+  return api != nullptr && api->view != nullptr ? api : nullptr;
+}
+
+Reader make_reader(PyObject* type) {
+  const Object chosen = call(from_package("_readers", "reader_for").get(), type);
+  const auto function = [&](const char* name) {
+    Object value = attribute(chosen.get(), name);
+    return value.get() != Py_None ? std::move(value) : nullptr;
+  };
+  return {static_cast<Reader::Kind>(checked(PyLong_AsLong(attribute(chosen.get(), "kind").get()))),
+          type_named(attribute(chosen.get(), "element").get()),
+          exchange_api_in(attribute(chosen.get(), "exchange").get()), function("read"), function("current_stream")};
+}
+
+}  // namespace
+
+const Reader& reader_of(PyObject* value) {
+  // Never destroyed, since the interpreter is gone by then. The global interpreter lock guards it.
+  static auto& readers = *new std::unordered_map<PyObject*, Reader>;
+  auto* const type = reinterpret_cast<PyObject*>(Py_TYPE(value));
+  if (const auto known = readers.find(type); known != readers.end()) return known->second;
+  Reader reader = make_reader(type);
+  Py_INCREF(type);  // So that no other type gets its address.
+  return readers.try_emplace(type, std::move(reader)).first->second;
+}
+
+std::optional<numeric::NamedType> type_named(PyObject* name) {
+  return name != Py_None ? numeric::parse_type(text_in(name)) : std::nullopt;
+}
+
+}  // namespace cubin::python
