@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 
 import numpy
@@ -103,8 +104,10 @@ def bytes_of(array):
 
 
 @pytest.mark.parametrize("c_type", SCALARS)
-def test_every_scalar_type(cubin_tool, module, to_gpu, c_type):
+def test_every_scalar_type(cubin_tool, module, to_gpu, c_type, request):
     name, value = SCALARS[c_type]
+    if "float8" in name and request.node.callspec.params["to_gpu"] == "cupy":
+        pytest.skip("CuPy has no fp8 arrays")
     if "float8" in name or name == "bfloat16":
         pytest.importorskip("ml_dtypes")
     dtype, kernel = numpy.dtype(name), module.kernel(f"store<{c_type}>")
@@ -149,21 +152,35 @@ def test_cupys_current_and_given_streams(module, cupy):
     assert y.sum() == 3 * 256
 
 
-def test_a_pytorch_graph(cubin_tool, torch, jax):
-    """Compiling, loading and the first launch all happen during the capture."""
-    x, y = jax.numpy.ones(256, "float32"), torch.zeros(256, device="cuda")
-    x.block_until_ready()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        module = cubin_tool.compile(SOURCE)
-        module.kernel("add").launch(1, 256, x, y, 1, 256, 0)
-        module.kernel("add").launch(1, 256, y, y, 1, 256, 0, shared_bytes=60000)
-        module.kernel("count").launch(1, 1)
-    counter = torch.as_tensor(module.variable("counter"), device="cuda").view(torch.int32)
-    assert (y.sum().item(), counter.item()) == (0, 0)
-    for _ in range(5):
+GRAPH = """
+import sys, torch, cubin_tool
+y, graph = torch.zeros(256, device="cuda"), torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    module = cubin_tool.compile(sys.argv[1])
+    module.kernel("add").launch(1, 256, y, y, 1, 256, 0)
+    module.kernel("add").launch(1, 256, y, y, 1, 256, 0, shared_bytes=60000)
+    module.kernel("count").launch(1, 1)
+counter = torch.as_tensor(module.variable("counter"), device="cuda").view(torch.int32)
+for replays in (0, 5):
+    for _ in range(replays):
         graph.replay()
-    assert (y.sum().item(), counter.item()) == (3 * 256, 5)
+    print(y[0].item(), counter.item())
+"""
+
+
+def test_a_pytorch_graph(cubin_tool, torch, tool):
+    """Compiling, loading and the first launch all happen during a strict capture, which JAX's threads would break."""
+    assert tool.shell(sys.executable, "-c", GRAPH, SOURCE).split() == [b"0.0", b"0", b"10.0", b"5"]
+
+
+def test_a_jax_array_in_a_graph(module, torch, jax):
+    x, y, graph = jax.numpy.ones(256, "float32"), torch.zeros(256, device="cuda"), torch.cuda.CUDAGraph()
+    x.block_until_ready()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        module.kernel("add").launch(1, 256, x, y, 1, 256, 0)
+    assert y.sum().item() == 0
+    graph.replay()
+    assert (y.sum().item(), float(x.sum())) == (2 * 256, 256)
 
 
 def test_a_cupy_graph(module, cupy):
@@ -201,6 +218,7 @@ def test_wrong_arrays_of_real_frameworks(cubin_tool, module, torch, cupy, jax):
         (y.T, "not contiguous"),
         (cupy.zeros(8, "f4")[::2], "not contiguous"),
         (y.to_sparse(), ""),
+        (torch.zeros(2, dtype=torch.cfloat, device="cuda").conj().imag, "negated"),
         (torch.zeros(4, device="meta"), ""),
     ]
     for array, phrase in wrong:

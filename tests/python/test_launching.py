@@ -162,6 +162,14 @@ def test_strides_and_read_only_arrays_are_allowed_where_they_are_safe(kernel, dr
     assert driver.last_launch.arguments == [address(0x1000)]
 
 
+def test_a_scalar_of_ml_dtypes(kernel, driver, refused, build_dir, monkeypatch):
+    monkeypatch.syspath_prepend(build_dir / "peers" / "ml_dtypes")
+    value = pytest.importorskip("ml_dtypes").bfloat16(1.5)
+    kernel("bf16", 2).launch(1, 32, value)
+    assert driver.last_launch.arguments == [b"\xc0\x3f"]
+    refused("it takes f16, but got a value of type bfloat16", kernel("half", 2), value)
+
+
 def test_a_table_of_another_version_is_not_called(kernel, driver):
     newer = framework(major=2)
     newer.streams[0] = driver.stream_on(0)
@@ -220,6 +228,12 @@ def test_the_compiler_tells_the_types_of_an_extern_c_kernel(cubin_tool, driver):
     ]
 
 
+def test_the_types_of_a_namesake_are_not_taken(cubin_tool, driver):
+    source = 'namespace inner { extern "C" __global__ void k(int) {} }\n__global__ void k(float) {}'
+    driver.set_parameters(4)
+    assert cubin_tool.compile(source, architecture="sm_75").kernel("k").parameters[0].element is None
+
+
 @pytest.mark.parametrize(
     ("signature", "phrase"), [("float*", "has 1 parameter, but k has 2"), ("void*, long", "has 4 bytes, but 8")]
 )
@@ -235,7 +249,8 @@ def test_sizes_and_keywords(cubin_tool, kernel, driver, refused):
     assert driver.take_log() == ["allow 232448 on 0", "launch with 3 on 0"]
     refused("no keyword `steam`", k, steam=0)
     refused("`shared_bytes` takes 0 to", k, shared_bytes=-1)
-    refused("`stream` takes a stream", k, stream="default")
+    for stream in ("default", -1, 7):
+        refused("`stream` takes a stream", k, stream=stream)
     for grid in (2**32 + 1, -1, 1.5, (), (1, 1, 1, 1)):
         with pytest.raises(cubin_tool.ArgumentError, match="`grid`"):
             k.launch(grid, 32)

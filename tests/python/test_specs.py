@@ -129,6 +129,13 @@ def test_only_chosen_cases_run(run_pytest):
     assert run.count("--filter") == 2
 
 
+def test_odd_names_and_shards_keep_their_results(tool, run_pytest):
+    tool.write("specs/sweep.json", {**SWEEP, "name": "a\tb*"})
+    assert "1 failed, 1 passed, 1 deselected" in run_pytest("--cubin-specs", "-k", "not 3")[0]
+    tool.write("specs/sweep.json", SWEEP)
+    assert "1 passed, 1 deselected" in run_pytest("--cubin-specs", "--cubin-options=--shard 1/2", "-k", "3")[0]
+
+
 def test_xdists_workers_share_one_run(run_pytest):
     pytest.importorskip("xdist")
     text, runs = run_pytest("--cubin-specs", "-p", "xdist.plugin", "-n", "2")

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from ._errors import Error
-from ._installation import tool_environment, tool_path
+from ._installation import tool_path
 
 
 def main() -> None:
@@ -14,7 +14,7 @@ def main() -> None:
         signal.signal(ignored, signal.SIG_DFL)
     try:
         tool = str(tool_path())
-        os.execve(tool, [tool, *sys.argv[1:]], tool_environment())
+        os.execv(tool, [tool, *sys.argv[1:]])
     except (Error, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(3)

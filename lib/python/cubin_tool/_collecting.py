@@ -52,6 +52,11 @@ def _may_be_spec(path: Path) -> bool:
     return isinstance(contents, dict) and not contents.keys().isdisjoint(("module", "buffers", "launches"))
 
 
+def _is_escaped(name: str) -> bool:
+    """--list writes unprintable characters as escapes, which neither a filter nor the report has."""
+    return "\\" in name
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SpecFile | None":
     config = parent.config
     if file_path.suffix.lower() != ".json":
@@ -97,18 +102,25 @@ class SpecFile(pytest.File):
         cases = results[self.path]
         if isinstance(cases, Error):
             raise cases
-        return cases.pop(name, None) or self._by_name(self._run([name]))[name]
+        if case := cases.pop(name, None) or self._by_name(self._run([name])).get(name):
+            return case
+        raise Error(f"{self.path} no longer has the case {name}")
 
     def _run(self, names: list[str]) -> str:
         most_filters = 1000  # More might not fit a command line.
-        # A listed name has escapes for unprintable characters, and no filter would match it.
-        filters = len(names) < min(len(self.case_names), most_filters) and not any("\\" in name for name in names)
-        return _specs.report_text(self.path, [*self.options, *(f"--filter={name}" for name in names if filters)])
+        can_filter = (
+            len(names) < min(len(self.case_names), most_filters)
+            and not any(_is_escaped(name) for name in names)
+            and not any(option.startswith("--shard") for option in self.options)  # A filter would change the shards.
+        )
+        return _specs.report_text(self.path, [*self.options, *(f"--filter={name}" for name in names if can_filter)])
 
     def _by_name(self, text: str) -> dict[str, _specs.Case]:
         cases = _specs.read_report(text).cases
-        names = self.case_names if len(cases) == len(self.case_names) else [case.name for case in cases]
-        return dict(zip(names, cases, strict=True))
+        found = {case.name: case for case in cases}
+        if len(cases) == len(self.case_names):
+            found.update((name, case) for name, case in zip(self.case_names, cases, strict=True) if _is_escaped(name))
+        return found
 
     def _run_chosen(self) -> dict[str, _specs.Case]:
         names = self.session.stash[_chosen][self.path]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from ._errors import UnsupportedError
@@ -25,11 +24,6 @@ def tool_path() -> Path:
         if (found := shutil.which(name, path=folder)) and _is_program(found):
             return Path(found).absolute()
     raise UnsupportedError(f"cannot find the program {name}; set CUBIN_TOOL to the path of cubin-tool")
-
-
-def tool_environment() -> dict[str, str]:
-    """Python references and Triton run in this interpreter, unless CUBIN_PYTHON names another."""
-    return {"CUBIN_PYTHON": sys.executable, **os.environ}
 
 
 def cmake_dir() -> Path:

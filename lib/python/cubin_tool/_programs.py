@@ -64,13 +64,15 @@ class Program:
             self._request,
             source=self._request.source + _PROBE,
             architecture=self._request.architecture.replace("sm_", "compute_"),
-            name_expressions=tuple(expressions.values()),
+            name_expressions=(*kernels, *expressions.values()),
         )
         try:
             symbols = request.compile()[2]
         except InvalidError:
             return  # One of them is in a namespace.
-        self._types.update({kernel: _native.demangle(symbols[text])[1] for kernel, text in expressions.items()})
+        for kernel, expression in expressions.items():
+            if symbols[kernel] == kernel:  # Otherwise the name means another kernel at the end of the source.
+                self._types[kernel] = _native.demangle(symbols[expression])[1]
 
     def _parameter_names(self, kernel: str, count: int) -> list[str | None]:
         """Only messages use them, so they are read from the text, and left out unless that is plain."""

@@ -34,6 +34,8 @@ class Reader(NamedTuple):
     """DLPack's table of C functions, if the type has one."""
     current_stream: Callable[[int], object] | None = None
     """Of an array's framework, on a GPU."""
+    handle_name: str | None = None
+    """The attribute that has a stream's handle."""
 
 
 _CTYPES_NAMES = {
@@ -52,6 +54,7 @@ _CTYPES_NAMES = {
     "f": "float",
     "d": "double",
 }
+_to_bytes = operator.methodcaller("tobytes")
 
 
 def _derives(cls: type, module: str, name: str) -> bool:
@@ -87,10 +90,13 @@ def _array_reader(cls: type) -> Reader:
 
 def _value_reader(cls: type) -> Reader:
     if _derives(cls, "numpy", "void"):
-        return Reader(Kind.BYTES, operator.methodcaller("tobytes"))
+        return Reader(Kind.BYTES, _to_bytes)
     if _derives(cls, "numpy", "generic"):
-        name = sys.modules["numpy"].dtype(cls).name
-        return Reader(Kind.BYTES, element=name) if _native.element_type(name) else Reader(Kind.OTHER)
+        dtype = sys.modules["numpy"].dtype(cls)
+        if not _native.element_type(dtype.name):
+            return Reader(Kind.OTHER)
+        is_extension = dtype.isbuiltin == 2  # Such as bfloat16, which the buffer protocol has no format for.
+        return Reader(Kind.BYTES, _to_bytes if is_extension else None, dtype.name)
     if issubclass(cls, bytes | bytearray | ctypes.Structure | ctypes.Union | ctypes.Array):
         return Reader(Kind.BYTES)
     if issubclass(cls, ctypes.c_void_p):
@@ -107,9 +113,9 @@ def reader_for(cls: type) -> Reader:
         return _array_reader(cls)
     # The frameworks' own attributes are quicker than the protocol, and older.
     if hasattr(cls, "cuda_stream"):
-        return Reader(Kind.STREAM, operator.attrgetter("cuda_stream"))
+        return Reader(Kind.STREAM, handle_name="cuda_stream")
     if _derives(cls, "cupy.cuda", "Stream") or _derives(cls, "cupy.cuda", "ExternalStream"):
-        return Reader(Kind.STREAM, operator.attrgetter("ptr"))
+        return Reader(Kind.STREAM, handle_name="ptr")
     if hasattr(cls, "__cuda_stream__"):
         return Reader(Kind.STREAM, lambda stream: stream.__cuda_stream__()[1])
     return _value_reader(cls)

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._errors import Error, InvalidError, UnsupportedError
-from ._installation import tool_environment, tool_path
+from ._installation import tool_path
 
 _ALL_SKIPPED = 77
 
@@ -97,7 +98,7 @@ def _execute(path: Path, options: Sequence[str]) -> subprocess.CompletedProcess[
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        env=tool_environment(),
+        env={"CUBIN_PYTHON": sys.executable, **os.environ},  # For Python references and Triton.
         check=False,
     )
 

@@ -101,18 +101,19 @@ bool suits(const Reader& reader, const Parameter& parameter) {
   }
 }
 
-Argument from_bytes(PyObject* value, const Reader& reader, const Parameter& parameter) {
+void from_bytes(PyObject* value, const Reader& reader, const Parameter& parameter, Argument& into) {
   if (!suits(reader, parameter)) refuse_mismatch(parameter, "a value of type " + type_name_of(value));
-  Object owner = reader.read ? call(reader.read.get(), value) : owned(PyBytes_FromObject(value));
-  const std::string_view bytes = bytes_in(owner.get());
+  into.owner = reader.read ? call(reader.read.get(), value) : owned(PyBytes_FromObject(value));
+  const std::string_view bytes = bytes_in(into.owner.get());
   if (parameter.size != 0 && bytes.size() != parameter.size) {
     refuse_argument("it takes {}, but got {}, of type {}", counted(parameter.size, "byte"), bytes.size(),
                     type_name_of(value));
   }
-  return {.bytes = bytes.data(), .owner = std::move(owner)};
+  into.bytes = bytes.data();
 }
 
-Argument from_array(PyObject* value, const Reader& reader, const Parameter& parameter, bool allows_strides) {
+void from_array(PyObject* value, const Reader& reader, const Parameter& parameter, bool allows_strides,
+                Argument& into) {
   if (!may_be_pointer(parameter)) refuse_mismatch(parameter, "an array");
   Array array = read_array(value, reader);
   if (parameter.type && !(array.type && is_same(*array.type, *parameter.type))) {
@@ -123,7 +124,10 @@ Argument from_array(PyObject* value, const Reader& reader, const Parameter& para
     refuse_argument("the array is not contiguous; launch with strided=True if the kernel is given its strides");
   if (array.is_read_only && parameter.is_written)
     refuse_argument("the array is read-only, but the kernel may write it");
-  return {reinterpret_cast<std::uintptr_t>(array.data), nullptr, std::move(array.capsule), &reader, array.device};
+  into.bits = reinterpret_cast<std::uintptr_t>(array.data);
+  into.owner = std::move(array.capsule);
+  into.producer = &reader;
+  if (array.device) into.device = *array.device;
 }
 
 }  // namespace
@@ -135,19 +139,19 @@ Parameter read_parameter(PyObject* parameter) {
           type_named(attribute(parameter, "element").get()), is_true(attribute(parameter, "is_written").get())};
 }
 
-Argument convert(PyObject* value, const Parameter& parameter, bool allows_strides) {
+void convert(PyObject* value, const Parameter& parameter, bool allows_strides, Argument& into) {
   if (value == Py_None) {
     if (!may_be_pointer(parameter)) refuse_mismatch(parameter, "None");
-    return {};
+    return;
   }
   const Reader& reader = reader_of(value);
   switch (reader.kind) {
-    case Reader::Kind::integer: return {bits_of_integer(value, parameter)};
-    case Reader::Kind::real: return {bits_of_real(value, parameter)};
+    case Reader::Kind::integer: into.bits = bits_of_integer(value, parameter); return;
+    case Reader::Kind::real: into.bits = bits_of_real(value, parameter); return;
     case Reader::Kind::bytes:
-    case Reader::Kind::address: return from_bytes(value, reader, parameter);
+    case Reader::Kind::address: return from_bytes(value, reader, parameter, into);
     case Reader::Kind::dlpack:
-    case Reader::Kind::cupy: return from_array(value, reader, parameter, allows_strides);
+    case Reader::Kind::cupy: return from_array(value, reader, parameter, allows_strides, into);
     default: refuse_mismatch(parameter, "a value of type " + type_name_of(value));
   }
 }

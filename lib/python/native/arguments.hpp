@@ -28,7 +28,7 @@ struct Argument {
   [[nodiscard]] void* value() { return bytes != nullptr ? const_cast<void*>(bytes) : &bits; }
 };
 
-/// The message of an ArgumentError does not name the parameter yet.
-Argument convert(PyObject* value, const Parameter& parameter, bool allows_strides);
+/// Fills a new Argument in place, which is quicker than moving one. An ArgumentError does not name the parameter yet.
+void convert(PyObject* value, const Parameter& parameter, bool allows_strides, Argument& into);
 
 }  // namespace cubin::python

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
+
+#include "cubin/launcher.hpp"
 
 namespace cubin::python {
 namespace {
@@ -117,25 +120,33 @@ Array from_cupy(PyObject* value, const Reader& reader) {
   Array array{.type = type_of_dtype(attribute(value, dtype).get(), reader)};
   const Object memory = attribute(value, data);
   array.data = address_in(attribute(memory.get(), ptr).get());
-  const long device = checked(PyLong_AsLong(attribute(memory.get(), device_id).get()));
+  const long device = has_several_gpus() ? checked(PyLong_AsLong(attribute(memory.get(), device_id).get())) : 0;
   if (device >= 0) array.device = static_cast<int>(device);
   array.is_contiguous = is_true(attribute(value, contiguous).get());
   return array;
 }
 
-/// PyTorch conjugates a view by a flag, which DLPack does not carry.
-bool is_lazily_conjugated(PyObject* value) {
-  return PyObject_HasAttrString(value, "is_conj") != 0 &&
-         is_true(owned(PyObject_CallMethod(value, "is_conj", nullptr)).get());
+/// PyTorch conjugates or negates a view by a flag, which DLPack does not carry.
+bool has_flag(PyObject* value, const char* method) {
+  return PyObject_HasAttrString(value, method) != 0 &&
+         is_true(owned(PyObject_CallMethod(value, method, nullptr)).get());
 }
 
 }  // namespace
 
+bool has_several_gpus() {
+  static const bool has_several = device_count() > 1;
+  return has_several;
+}
+
 Array read_array(PyObject* value, const Reader& reader) {
   if (reader.kind == Reader::Kind::cupy) return from_cupy(value, reader);
   Array array = from_dlpack(value, reader);
-  if (array.type && array.type->is_complex && is_lazily_conjugated(value))
+  if (array.type && array.type->is_complex && has_flag(value, "is_conj"))
     refuse_argument("the array is a conjugated view; pass its resolve_conj()");
+  // Only the imaginary part of a conjugated view is negated, and that has gaps.
+  if (!array.is_contiguous && has_flag(value, "is_neg"))
+    refuse_argument("the array is a negated view; pass its resolve_neg()");
   return array;
 }
 

@@ -14,6 +14,9 @@ struct Array {
   Object capsule{};  ///< Keeps an exported array's memory.
 };
 
+/// With one, no array or stream can be on the wrong GPU, and asking where they are would only cost time.
+bool has_several_gpus();
+
 /// Refuses an array that no GPU can read.
 Array read_array(PyObject* value, const Reader& reader);
 

@@ -1,6 +1,7 @@
 #include "python/native/launch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <memory_resource>
 
@@ -66,10 +67,11 @@ void check_count(const TypedKernel& typed, std::size_t count) {
                   count < wanted ? formatted(": {} is missing", typed.parameters[count].label) : "");
 }
 
-Argument convert_naming(PyObject* value, const Parameter& parameter, const TypedKernel& typed, const Options& options) {
+void convert_naming(PyObject* value, const Parameter& parameter, const TypedKernel& typed, const Options& options,
+                    Argument& into) {
   std::string reason;
   try {
-    return convert(value, parameter, options.allows_strides);
+    return convert(value, parameter, options.allows_strides, into);
   } catch (const ArgumentError& error) {
     reason = error.what();
   } catch (const PythonError&) {
@@ -138,12 +140,13 @@ void launch(const TypedKernel& typed, PyObject* const* values, std::size_t posit
   std::pmr::vector<Argument> arguments(count, &memory);
   std::pmr::vector<void*> pointers(count, &memory);
   for (std::size_t index = 0; index < count; ++index) {
-    arguments[index] = convert_naming(values[2 + index], typed.parameters[index], typed, options);
+    convert_naming(values[2 + index], typed.parameters[index], typed, options, arguments[index]);
     pointers[index] = arguments[index].value();
   }
 
-  const std::optional<int> device = device_of(typed, arguments);
-  if (!options.has_stream) config.stream = current_stream(arguments, device ? *device : current_device());
+  const std::optional<int> device = has_several_gpus() ? device_of(typed, arguments) : std::nullopt;
+  if (!options.has_stream)
+    config.stream = current_stream(arguments, device ? *device : (has_several_gpus() ? current_device() : 0));
   // A stream belongs to one GPU, but a default stream is that of the thread's current GPU.
   std::optional<DeviceGuard> guard;
   if (device && (config.stream == nullptr || config.stream == CU_STREAM_PER_THREAD)) {

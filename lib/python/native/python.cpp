@@ -1,5 +1,7 @@
 #include "python/native/python.hpp"
 
+#include <array>
+
 #include "cubin/launcher.hpp"
 
 namespace cubin::python {

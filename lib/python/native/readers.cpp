@@ -1,5 +1,6 @@
 #include "python/native/readers.hpp"
 
+#include <array>
 #include <unordered_map>
 
 namespace cubin::python {
@@ -16,13 +17,16 @@ const dlpack::ExchangeApi* exchange_api_in(PyObject* capsule) {
 
 Reader make_reader(PyObject* type) {
   const Object chosen = call(from_package("_readers", "reader_for").get(), type);
-  const auto function = [&](const char* name) {
+  const auto member = [&](const char* name) {
     Object value = attribute(chosen.get(), name);
     return value.get() != Py_None ? std::move(value) : nullptr;
   };
   return {static_cast<Reader::Kind>(checked(PyLong_AsLong(attribute(chosen.get(), "kind").get()))),
           type_named(attribute(chosen.get(), "element").get()),
-          exchange_api_in(attribute(chosen.get(), "exchange").get()), function("read"), function("current_stream")};
+          exchange_api_in(attribute(chosen.get(), "exchange").get()),
+          member("read"),
+          member("current_stream"),
+          member("handle_name")};
 }
 
 }  // namespace
@@ -30,11 +34,17 @@ Reader make_reader(PyObject* type) {
 const Reader& reader_of(PyObject* value) {
   // Never destroyed, since the interpreter is gone by then. The global interpreter lock guards it.
   static auto& readers = *new std::unordered_map<PyObject*, Reader>;
+  // A program uses few types, and a search of the first ones is quicker than a hash.
+  static std::array<std::pair<PyObject*, const Reader*>, 16> first{};
   auto* const type = reinterpret_cast<PyObject*>(Py_TYPE(value));
+  for (const auto& [known, reader] : first) {
+    if (known == type) return *reader;
+  }
   if (const auto known = readers.find(type); known != readers.end()) return known->second;
-  Reader reader = make_reader(type);
-  Py_INCREF(type);  // So that no other type gets its address.
-  return readers.try_emplace(type, std::move(reader)).first->second;
+  const auto [entry, is_new] = readers.try_emplace(type, make_reader(type));
+  if (is_new) Py_INCREF(type);  // So that no other type gets its address.
+  if (is_new && readers.size() <= first.size()) first.at(readers.size() - 1) = {type, &entry->second};
+  return entry->second;
 }
 
 std::optional<numeric::NamedType> type_named(PyObject* name) {

@@ -17,6 +17,7 @@ struct Reader {
   const dlpack::ExchangeApi* exchange = nullptr;  ///< If set, it replaces `read` and `current_stream`.
   Object read{};
   Object current_stream{};
+  Object handle_name{};  ///< The attribute that has a stream's handle, if `read` is not needed.
 };
 
 /// It lasts for good.
