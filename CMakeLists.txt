@@ -6,6 +6,7 @@ option(CUBIN_UNITY_BUILD "Compile each module as one file, which makes a full bu
 option(CUBIN_BUILD_TOOL "Build the tool, which needs LLVM, and not only the libraries" ON)
 option(CUBIN_PORTABLE "Give the shared libraries their own C++ library, for systems that have an older one" OFF)
 option(CUBIN_BUILD_TESTS "Build the tests" OFF)
+option(CUBIN_BUILD_PYTHON "Build the Python package" ${CUBIN_BUILD_TESTS})
 option(CUBIN_INSTALL "Install the tool, the libraries and the package" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,6 +1,7 @@
 """Fixtures for all tests. They run against a build directory, which may have been copied from another machine."""
 
 import functools
+import importlib
 import json
 import os
 import re
@@ -192,6 +193,20 @@ def prefix(build_dir, tmp_path_factory):
     else:
         pytest.skip("needs a build that can be installed")
     return (directory / "first").rename(directory / "moved")
+
+
+@pytest.fixture(scope="session")
+def package_environment(build_dir):
+    """The variables with which another process finds the Python package, and that finds the tool."""
+    return {"PYTHONPATH": str(build_dir / "lib" / "python"), "CUBIN_TOOL": str(build_dir / "bin" / "cubin-tool")}
+
+
+@pytest.fixture
+def cubin_tool(package_environment, monkeypatch):
+    monkeypatch.syspath_prepend(package_environment["PYTHONPATH"])
+    for name, value in package_environment.items():
+        monkeypatch.setenv(name, value)
+    return importlib.import_module("cubin_tool")
 
 
 @pytest.fixture
