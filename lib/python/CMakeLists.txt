@@ -22,7 +22,11 @@ foreach(name IN LISTS files)
   configure_file(cubin_tool/${name} ${package}/${name} COPYONLY)
 endforeach()
 
-# Only `cmake --install --component python` installs it.
+# Only `cmake --install --component python` installs it. In a wheel, the prefix is the environment's own.
+set(destination cubin_tool)
+if(SKBUILD)
+  set(destination ${SKBUILD_PLATLIB_DIR}/cubin_tool)
+endif()
 list(TRANSFORM files PREPEND cubin_tool/)
-install(FILES ${files} DESTINATION cubin_tool COMPONENT python EXCLUDE_FROM_ALL)
-install(TARGETS cubin_python LIBRARY DESTINATION cubin_tool COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${files} DESTINATION ${destination} COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS cubin_python LIBRARY DESTINATION ${destination} COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,4 +1,4 @@
-"""`python -m cubin_tool` and the `cubin-tool` script, which become the tool itself."""
+"""`python -m cubin_tool`, which becomes the tool itself."""
 
 import os
 import signal

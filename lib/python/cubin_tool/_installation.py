@@ -1,4 +1,4 @@
-"""Finds the tool and the CMake package. A wheel has the whole installed tree inside the package's folder."""
+"""Finds the tool and the CMake package."""
 
 import os
 import shutil
@@ -9,20 +9,13 @@ from ._errors import UnsupportedError
 _PACKAGE = Path(__file__).resolve().parent
 
 
-def _is_program(path: str) -> bool:
-    """The `cubin-tool` script that pip installs is not: it would only come back here."""
-    with open(path, "rb") as file:
-        return b"cubin_tool.__main__" not in file.read(1024)
-
-
 def tool_path() -> Path:
-    """The package's own tool, or else the one that CUBIN_TOOL names, or else the one on PATH."""
-    if (own := _PACKAGE / "bin" / "cubin-tool").exists():
-        return own
+    """The tool that CUBIN_TOOL names, or else the one that came with the package, or else the one on PATH."""
+    # The package is in PREFIX/lib/pythonX.Y/site-packages, or under `pip install --target` in PREFIX itself.
+    folders = [str(prefix / "bin") for prefix in _PACKAGE.parents[0:4:3]]
     name = os.environ.get("CUBIN_TOOL") or "cubin-tool"
-    for folder in os.get_exec_path():
-        if (found := shutil.which(name, path=folder)) and _is_program(found):
-            return Path(found).absolute()
+    if found := shutil.which(name, path=os.pathsep.join([*folders, *os.get_exec_path()])):
+        return Path(found).absolute()
     raise UnsupportedError(f"cannot find the program {name}; set CUBIN_TOOL to the path of cubin-tool")
 
 
