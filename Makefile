@@ -33,7 +33,7 @@ install: all
 package wheel:
 	@tools/setup/install-packages.sh package
 	@tools/setup/install-cuda.sh "$(BUILD)"
-	@CUDAToolkit_ROOT="$$(tools/setup/find-cuda.sh "$(BUILD)")" PYTHON="$(PYTHON)" tools/package/build-portable.sh "$(BUILD)"
+	@CUDAToolkit_ROOT="$$(tools/setup/find-cuda.sh "$(BUILD)")" tools/package/build-portable.sh "$(BUILD)"
 
 setup:
 	@tools/setup/install-packages.sh build

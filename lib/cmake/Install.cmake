@@ -16,6 +16,17 @@ endforeach()
 install(FILES tools/cubin-tool/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME cubin-tool)
 
+if(SKBUILD)
+  # A wheel cannot hold links, and a copy of each library would be large. The linker takes a script in a link's place.
+  install(CODE "if(CMAKE_INSTALL_PREFIX STREQUAL [[${SKBUILD_DATA_DIR}]])
+      file(GLOB links \${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_LIBDIR}/libcubin_*.so)
+      foreach(link IN LISTS links)
+        file(READ_SYMLINK \${link} library)
+        file(REMOVE \${link})
+        file(WRITE \${link} \"INPUT(\${library})\n\")
+      endforeach()
+    endif()")
+endif()
 if(CUBIN_BUILD_TOOL)
   install(TARGETS cubin_recorder_library DESTINATION ${CMAKE_INSTALL_LIBDIR}/cubin-tool)
   install(CODE "set(tool [[$<TARGET_FILE:cubin-tool>]])

@@ -64,7 +64,26 @@ def check_installs_and_works(tool, isolated, requirement):
 @pytest.mark.parametrize("extra", ["cu12", "cu13"])
 def test_one_install_gives_kernel_tests(tool, wheel, isolated, extra):
     check_installs_and_works(tool, isolated, f"{wheel}[{extra}]")
-    assert "/site-packages/nvidia/" in isolated("env/bin/cubin-tool devices")
+    assert "/site-packages/nvidia/" in isolated("env/bin/cubin-tool devices --json")
+    isolated("env/bin/python -c 'import cubin_tool; assert cubin_tool.cmake_dir().exists()'")
+
+
+def test_programs_link_with_its_libraries(tool, wheel, isolated, build_dir):
+    isolated(f"{sys.executable} -m venv env && env/bin/pip install --quiet '{wheel}[cu13]'")
+    tool.write("project/main.c", '#include <cubin/launcher.h>\n#include "k.h"\nint main(void) { return k_size == 0; }')
+    lines = f"""cmake_minimum_required(VERSION 3.20)
+        project(user C)
+        find_package(cubin CONFIG REQUIRED)
+        add_executable(app main.c)
+        target_link_libraries(app PRIVATE cubin::c)
+        cubin_add_cubin(image SOURCE "{ROOT}/samples/kernels/add_one.cu" ARCHITECTURES 90)
+        cubin_embed(app NAME k IMAGE image)"""
+    tool.write("project/CMakeLists.txt", lines)
+    isolated('PATH="$PWD/env/bin:$PATH" cmake -S project -B out && cmake --build out && out/app')
+
+    release = ROOT / "tests" / "compatibility" / "0.1.0"
+    isolated(f"g++ {release}/program.o {release}/kernels.o -Lenv/lib -lcubin_launcher")
+    assert isolated(f"LD_LIBRARY_PATH=env/lib:{build_dir}/tests/bin/new_driver ./a.out").endswith("refused\n")
 
 
 @pytest.mark.slow
@@ -90,7 +109,7 @@ def test_it_runs_under_glibc_2_28(tool, wheel, build_dir):
     [root] = tool.directory.glob("*.data/data")
     spec = ROOT / "tests" / "cases" / "pass" / "ptx.json"
     assert b"passed" in tool.shell(*loader, root / "bin" / "cubin-tool", "run", "--device", "cpu", spec)
-    for library in [*root.glob("lib/**/*.so"), *tool.directory.glob("cubin_tool/*.so")]:
+    for library in [*root.glob("lib/*.so.1"), *root.glob("lib/*/*.so"), *tool.directory.glob("cubin_tool/*.so")]:
         versions = subprocess.check_output(["objdump", "-p", library], text=True).split()
         assert max(int(word.split(".")[1]) for word in versions if word.startswith("GLIBC_2.")) <= 28
         assert not [word for word in versions if word.startswith(("GLIBCXX", "/"))][1:], library

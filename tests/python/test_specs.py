@@ -69,15 +69,13 @@ def test_the_tool_is_not_left_to_ignore_a_closed_pipe(cubin_tool, tool, monkeypa
     assert subprocess.run([sys.executable, "-m", "cubin_tool"], check=False).returncode == -signal.SIGPIPE
 
 
-def test_the_search_for_the_tool_passes_over_the_packages_own_script(cubin_tool, tool, monkeypatch):
-    tool.write("scripts/cubin-tool", "#!/usr/bin/python3\nfrom cubin_tool.__main__ import main\nmain()").chmod(0o755)
-    real = tool.write("prefix/bin/cubin-tool", "#!/bin/sh\n")
+def test_the_tool_is_found_on_the_path(cubin_tool, tool, monkeypatch):
+    real = tool.write("prefix/bin/renamed-tool", "#!/bin/sh\n")
     real.chmod(0o755)
-    monkeypatch.delenv("CUBIN_TOOL")
-    monkeypatch.setenv("PATH", str(tool.directory / "scripts"))
+    monkeypatch.setenv("CUBIN_TOOL", real.name)
     with pytest.raises(cubin_tool.UnsupportedError, match="CUBIN_TOOL"):
         cubin_tool.tool_path()
-    monkeypatch.setenv("PATH", f"{tool.directory}/scripts:{real.parent}")
+    monkeypatch.setenv("PATH", str(real.parent))
     assert cubin_tool.tool_path() == real
     config = tool.write("prefix/lib64/cmake/cubin/cubin-config.cmake", "")
     assert cubin_tool.cmake_dir() == config.parent

@@ -13,27 +13,26 @@ if [ ! -d "$toolchain/include/minizip" ]; then
   [ -n "$installer" ] || { echo "The portable build needs micromamba or conda." >&2; exit 1; }
   "$installer" create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge \
     gcc_linux-64=13 gxx_linux-64=13 sysroot_linux-64=2.28 llvmdev=19 cli11 fmt lz4-c=1.9.4 lz4-c-static=1.9.4 \
-    nlohmann_json xxhash zlib zstd-static
+    nlohmann_json xxhash zlib zstd-static python=3.10 pip
+  "$toolchain/bin/pip" install --quiet auditwheel wheel
   # conda-forge has no static minizip, so the system's is linked. Its other headers must stay out of the build.
   cp -r /usr/include/minizip "$toolchain/include"
 fi
-[ -x "$work/python/bin/auditwheel" ] ||
-  { "${PYTHON:-python3}" -m venv "$work/python" && "$work/python/bin/pip" install --quiet auditwheel wheel; }
 
 # That gcc would give every binary the toolchain's folder as its RPATH.
 compilers=$toolchain/bin/x86_64-conda-linux-gnu
 sed -i "s| *%{!static:-rpath $toolchain/lib}||; s| -rpath $toolchain/lib||" "$("$compilers-gcc" -print-file-name=specs)"
 
-rm -f "$work"/*.whl
-CC=$compilers-gcc CXX=$compilers-g++ "$work/python/bin/pip" wheel . --no-deps --wheel-dir "$work" --verbose \
+rm -f "$work"/*.whl "$packages"/cubin*
+CC=$compilers-gcc CXX=$compilers-g++ "$toolchain/bin/pip" wheel . --no-deps --wheel-dir "$work" --verbose \
   --config-settings build-dir="$work/build" \
   --config-settings cmake.define.CMAKE_PREFIX_PATH="$toolchain" \
   --config-settings cmake.define.CUBIN_MINIZIP_LIBRARY="$(gcc -print-file-name=libminizip.a)" \
   --config-settings cmake.define.CUBIN_PORTABLE=ON
 
-"$work/python/bin/auditwheel" show "$work"/*.whl | tr '\n' ' ' | grep -E 'consistent with the following platform tag: +"manylinux_2_(1[0-9]|2[0-8])_' ||
-  { "$work/python/bin/auditwheel" show "$work"/*.whl; echo "The wheel does not fit $platform." >&2; exit 1; }
-mv "$work/$("$work/python/bin/wheel" tags --remove --platform-tag $platform "$work"/*.whl)" "$packages"
+"$toolchain/bin/auditwheel" show "$work"/*.whl | tr '\n' ' ' | grep -E 'consistent with the following platform tag: +"manylinux_2_(1[0-9]|2[0-8])_' ||
+  { "$toolchain/bin/auditwheel" show "$work"/*.whl; echo "The wheel does not fit $platform." >&2; exit 1; }
+mv "$work/$("$toolchain/bin/wheel" tags --remove --platform-tag $platform "$work"/*.whl)" "$packages"
 cpack --config "$work/build/CPackConfig.cmake" -B "$work/cpack"
 mv "$work"/cpack/cubin-tool* "$packages"
 ls -l "$packages"

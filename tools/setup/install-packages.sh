@@ -10,7 +10,7 @@ packages_of() {
             pkgconf python3-dev python3-jsonschema python3-numpy python3-pytest python3-pytest-xdist python3-venv \
             qemu-user rocm-device-libs ;;
     bench) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
-    package) echo cmake dpkg-dev file gcc libminizip-dev ninja-build python3-dev python3-venv ;;
+    package) echo cmake dpkg-dev file gcc libminizip-dev ninja-build ;;
     sanitize) echo clang-19 libclang-rt-19-dev lld-19 llvm-19-dev ;;
     lint) echo clang-format clang-tidy python3-venv ;;
     *) echo "unknown group of packages: $1" >&2; exit 2 ;;
