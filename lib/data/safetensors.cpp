@@ -65,12 +65,14 @@ Array read_safetensors(const InputFile& file, const std::optional<std::string>& 
   const auto size = read_at<std::uint64_t>(file.bytes(), 0, "the header's size");
   if (size > kMaxHeaderSize || !trimmed(file.text().substr(sizeof size, size)).starts_with('{'))
     refuse("this is not a safetensors file");
-  const Json header =
-      parse_strict_json("damaged header", as_text(slice(file.bytes(), sizeof size, size, "the header")));
   std::vector<std::string> names;
-  for (const Located<std::string>& key : header.keys) {
-    if (key.value != "__metadata__") names.push_back(key.value);
-  }
+  const auto is_wanted = [&](const std::string& name) {
+    if (name == "__metadata__") return false;
+    names.push_back(name);
+    return name == tensor.value_or(names.front());
+  };
+  const Json header =
+      parse_some_members("damaged header", as_text(slice(file.bytes(), sizeof size, size, "the header")), is_wanted);
   const Json& chosen = *header.find(choose_tensor(std::move(names), tensor));
   return read_tensor(file, {chosen, "a tensor"}, file.bytes().subspan(sizeof size + size));
 }

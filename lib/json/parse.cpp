@@ -202,6 +202,11 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     return *this;
   }
 
+  TreeBuilder& select(const std::function<bool(const std::string&)>& is_wanted) {
+    is_wanted_ = is_wanted;
+    return *this;
+  }
+
   Json build() {
     nlohmann::json::sax_parse(TrackingIterator{text_.data(), &furthest_},
                               TrackingIterator{text_.data() + text_.size(), &furthest_}, this);
@@ -232,6 +237,9 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   bool key(string_t& name) override {
     const Location where = take_token();
     OpenContainer& object = open_.back();
+    if (is_wanted_ && open_.size() == 1) is_skipping_ = !is_wanted_(name);
+    object.has_diverted_items |= is_skipping_;
+    if (is_skipping_) return true;
     if (is_hand_written_ && !object.seen_keys.insert(name).second) {
       refuse_at(where, "the key `{}` is repeated; it is first set on line {}", name,
                 object.value.find(name)->where.line);
@@ -294,6 +302,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool add(Json value) {
+    if (is_skipping_ && !open_.empty()) return open_.back().has_diverted_items = true;
     if (limits_ == JsonLimits::spec) check_size(value);
     if (open_.empty()) {
       root_ = std::move(value);
@@ -327,6 +336,8 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   std::string_view text_;
   JsonLimits limits_;
+  std::function<bool(const std::string&)> is_wanted_;
+  bool is_skipping_ = false;  // Within a member of the root that is not wanted.
   bool is_hand_written_;
   std::size_t value_count_ = 0;
   std::size_t string_bytes_ = 0;
@@ -359,6 +370,11 @@ Json parse_strict_json(const std::string& name, std::string_view text) {
 Json parse_strict_json(const std::string& name, std::string_view text, std::string_view key,
                        const std::function<void(const Json&)>& take) {
   return TreeBuilder(name, text, JsonLimits::none, /*is_hand_written=*/false).divert(key, take).build();
+}
+
+Json parse_some_members(const std::string& name, std::string_view text,
+                        const std::function<bool(const std::string& key)>& is_wanted) {
+  return TreeBuilder(name, text, JsonLimits::spec, /*is_hand_written=*/false).select(is_wanted).build();
 }
 
 }  // namespace cubin

@@ -44,6 +44,10 @@ Json parse_strict_json(const std::string& name, std::string_view text);
 Json parse_strict_json(const std::string& name, std::string_view text, std::string_view key,
                        const std::function<void(const Json&)>& take);
 
+/// The same for a large object, of which only the wanted members are kept. Those are held to a spec's limits.
+Json parse_some_members(const std::string& name, std::string_view text,
+                        const std::function<bool(const std::string& key)>& is_wanted);
+
 // The rest gives typed access. A value of the wrong type is an error at its location, and `what` is the message's name
 // for the value: usually its key, or else a phrase such as "a launch".
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
 #include <variant>
@@ -186,6 +187,7 @@ struct Transfer {
 struct Plan {
   double timeout = 0;  ///< In seconds.
   std::uint64_t seed = 0;
+  std::map<std::string, std::string> variables;  ///< Their values, for reports.
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<Buffer> buffers;
   std::vector<Array> arrays;     ///< In the order of computing: each comes after its inputs.

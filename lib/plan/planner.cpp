@@ -15,6 +15,7 @@ Plan make_plan(const Subject& subject, const Target& target, ModuleCache& module
   plan.allowed = spec.allowed;
   plan.is_swept = !spec.sweep.factors.empty();
   scope.check_variables();
+  plan.variables = scope.variable_values();
   plan.buffers = plan_buffers(spec, scope);
   if (spec.seed) plan.seed = scope.count(*spec.seed, "seed");
   for (const spec::Formula& assertion : spec.assertions)

@@ -34,6 +34,8 @@ Scope::Scope(const spec::Spec& spec, const spec::Case& chosen, const device::Pro
   symbols_.constants["device.sms"] = Integer(device.multiprocessors);
   symbols_.constants["device.max_shared"] = Integer(device.max_shared_bytes);
   if (!spec.timeout) return;
+  constexpr double kSecondsForTimeout = 2;  // Its own expression has no other limit.
+  deadline_ = Deadline(kSecondsForTimeout);
   const double seconds = non_negative(*spec.timeout, "timeout");
   if (seconds == 0) refuse_at(spec.timeout->where(), "timeout must be more than 0 seconds");
   deadline_ = Deadline(seconds);
@@ -41,6 +43,13 @@ Scope::Scope(const spec::Spec& spec, const spec::Case& chosen, const device::Pro
 
 void Scope::check_variables() {
   for (const auto& [name, formula] : spec_.variables) resolve(name, formula.where());
+}
+
+std::map<std::string, std::string> Scope::variable_values() const {
+  std::map<std::string, std::string> values;
+  for (const auto& variable : spec_.variables)
+    values[variable.first] = numeric::text_of(symbols_.constants.at(variable.first).value());
+  return values;
 }
 
 void Scope::resolve(const std::string& name, const Location& used_at) {

@@ -61,6 +61,9 @@ class Scope {
 
   [[nodiscard]] std::vector<std::string> variable_names() const;
 
+  /// The value of each of the spec's `vars`, after check_variables().
+  [[nodiscard]] std::map<std::string, std::string> variable_values() const;
+
   /// Whether anything so far has used a property of the device.
   [[nodiscard]] bool has_read_device() const { return has_read_device_; }
 

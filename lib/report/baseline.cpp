@@ -54,6 +54,10 @@ Baseline::Baseline(const InputFile& report, double threshold) : path_(report.pat
     if (entry.find("timings") == nullptr) continue;
     Case& known = cases_[case_key(text_field(entry, "spec"), text_field(entry, "name"))];
     if (entry.find("device_name") != nullptr) known.device_name = text_field(entry, "device_name");
+    if (const Json* const variables = entry.find("vars")) {
+      for (const auto& [name, value] : members(*variables, "vars"))
+        known.variables[name.value] = read_text(value, name.value).value;
+    }
     for (const Json& timing : as_list(field_of(entry, "timings"), "timings")) {
       known.timings.push_back(
           {text_field(timing, "kernel"),
@@ -78,6 +82,12 @@ void Baseline::judge(Result& result) {
   if (!known.device_name.empty() && known.device_name != result.device_name) {
     result.warnings.push_back(
         {FindingKind::baseline, formatted("{} was measured on another GPU: {}", path_, known.device_name)});
+  }
+  for (const auto& [name, then] : known.variables) {
+    const auto now = result.variables.find(name);
+    if (now == result.variables.end() || now->second == then) continue;
+    result.warnings.push_back(
+        {FindingKind::baseline, formatted("{} was measured with {}={}, and not {}", path_, name, then, now->second)});
   }
   const std::vector<const Timing*> counterparts = counterparts_of(result.timings, known.timings);
   for (std::size_t index = 0; index < result.timings.size(); ++index) {

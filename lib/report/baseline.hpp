@@ -27,6 +27,7 @@ class Baseline {
   struct Case {
     std::string device_name;
     std::vector<Timing> timings;
+    std::map<std::string, std::string> variables;
     bool was_timed_again = false;
   };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 namespace cubin::report {
 namespace {
@@ -14,12 +15,13 @@ bool is_diagnostic(const Finding& problem) {
   return problem.kind == FindingKind::invalid || problem.kind == FindingKind::unsupported;
 }
 
+/// The lines after the first, so that none can pass for a case's status.
+std::string indented(std::string_view text) { return joined(split(text, '\n'), formatted("\n{}  ", kDetailIndent)); }
+
 /// "label: first line", with the other lines indented under it.
 std::string labelled(std::string_view label, std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
-  std::string result = formatted("{}{}:{}", kDetailIndent, label, text.starts_with('\n') ? "" : " ");
-  for (const char c : printable(text)) result += c == '\n' ? formatted("\n{}  ", kDetailIndent) : std::string(1, c);
-  return result + "\n";
+  return formatted("{}{}:{}{}\n", kDetailIndent, label, text.starts_with('\n') ? "" : " ", indented(printable(text)));
 }
 
 }  // namespace
@@ -40,7 +42,8 @@ void ConsoleReporter::add(const Result& result) {
 
 std::string ConsoleReporter::status_line(const Result& result) const {
   const auto line = [&](std::string_view word, Colour colour, std::string_view note) {
-    return formatted("  {}  {}{}\n", out_.coloured(word, colour), printable_name(result.name), note);
+    return formatted("  {}  {}\n", out_.coloured(word, colour),
+                     printable_name(abridged(result.name + std::string(note))));
   };
   switch (result.status) {
     case Status::pass: return line(options_.launches ? "pass" : "ok  ", Colour::green, "");
@@ -55,17 +58,19 @@ std::string ConsoleReporter::status_line(const Result& result) const {
 std::string ConsoleReporter::details(const Result& result) const {
   std::string text;
   for (const Finding& problem : result.problems) {
-    if (!is_diagnostic(problem)) text += labelled(out_.coloured(name_of(problem.kind), Colour::red), problem.message);
+    if (!is_diagnostic(problem))
+      text += labelled(out_.coloured(name_of(problem.kind), Colour::red), abridged(problem.message));
   }
   for (const Finding& warning : result.warnings) {
-    text += labelled(out_.coloured(formatted("warning ({})", name_of(warning.kind)), Colour::yellow), warning.message);
+    text += labelled(out_.coloured(formatted("warning ({})", name_of(warning.kind)), Colour::yellow),
+                     abridged(warning.message));
   }
   if (!result.output.empty()) text += labelled("output", "\n" + result.output);
   if (result.status == Status::fail) {
     std::vector<std::string> command = options_.command;
     if (result.seed && std::count(command.begin(), command.end(), "--seed") == 0)
       command.insert(command.end(), {"--seed", std::to_string(*result.seed)});
-    command.push_back(result.spec);
+    command.push_back(result.spec.starts_with('-') ? "./" + result.spec : result.spec);
     if (result.name.ends_with(']')) command.insert(command.end(), {"--filter", result.name});
     text += labelled("repeat", joined(command, " ", shell_quoted));
   }
@@ -76,7 +81,8 @@ std::string ConsoleReporter::details(const Result& result) const {
 void ConsoleReporter::write_diagnostics(const Result& result) {
   for (const Finding& problem : result.problems) {
     if (!is_diagnostic(problem) || !diagnostics_.insert(problem.message).second) continue;
-    errors_.write(formatted("{} {}\n", errors_.coloured("error:", Colour::red), printable(problem.message)));
+    errors_.write(
+        formatted("{} {}\n", errors_.coloured("error:", Colour::red), indented(printable(abridged(problem.message)))));
   }
 }
 
@@ -85,7 +91,7 @@ void ConsoleReporter::write_notes() {
   if (!notes_.empty()) out_.write("\n");
   for (const auto& [note, cases] : notes_) {
     const std::string others = cases.size() > 1 ? formatted(" and {} more", cases.size() - 1) : "";
-    out_.write(formatted("note ({}{}): {}\n", printable_name(cases.front()), others, printable(note)));
+    out_.write(formatted("note ({}{}): {}\n", printable_name(cases.front()), others, indented(printable(note))));
   }
 }
 

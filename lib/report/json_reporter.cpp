@@ -63,6 +63,9 @@ void JsonReporter::add(const Result& result) {
   if (result.checked_on_device) json.add("checked_on_device", true);
   if (!result.timings.empty())
     json.add("device_name", result.device_name).add("timings", json_list(result.timings, timing_as_json));
+  JsonObject variables;
+  for (const auto& [name, value] : result.variables) variables.add(name, value);
+  if (!result.variables.empty()) json.add("vars", variables);
   json.add("seconds", std::round(result.seconds * 1e6) / 1e6);
   cases_.add(json.text());
 }

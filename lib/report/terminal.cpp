@@ -81,6 +81,16 @@ std::string printable(std::string_view text) { return escape_unprintable(text, /
 
 std::string printable_name(std::string_view name) { return escape_unprintable(name, /*keeps_layout=*/false); }
 
+std::string abridged(std::string_view text) {
+  constexpr std::size_t kMaxLength = 4000;  // CUTLASS's names come near that.
+  constexpr std::size_t kKeptLength = 300;
+  return joined(split(text, '\n'), "\n", [](const std::string& line) {
+    if (line.size() <= kMaxLength) return line;
+    return formatted("{}[{} more bytes]{}", line.substr(0, kKeptLength), line.size() - 2 * kKeptLength,
+                     line.substr(line.size() - kKeptLength));
+  });
+}
+
 std::string shell_quoted(std::string_view word) {
   const auto is_safe = [](char c) {
     return is_identifier_part(c) || std::string_view("+,-./:=@%").find(c) != std::string_view::npos;

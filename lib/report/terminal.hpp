@@ -48,6 +48,9 @@ std::string printable(std::string_view text);
 /// Also escapes line ends and tabs, so that a name cannot fake a line of the report.
 std::string printable_name(std::string_view name);
 
+/// Cuts the middle out of each line that is too long for a person to read, as one that quotes a huge name is.
+std::string abridged(std::string_view text);
+
 /// Quotes a word for a POSIX shell, if it needs that.
 std::string shell_quoted(std::string_view word);
 

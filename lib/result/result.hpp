@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -92,6 +93,7 @@ struct Result {
   std::string output;  ///< What the kernels printed.
   double seconds = 0;
   std::vector<Timing> timings;
+  std::map<std::string, std::string> variables;  ///< The values that it was timed with.
   std::vector<std::string> notes;     ///< What a check left unproven. Unlike warnings, they never fail a case.
   std::optional<std::uint64_t> seed;  ///< The case's, if a problem showed in an order that was drawn from it.
 

@@ -152,8 +152,9 @@ Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, 
       });
       add_others_findings(others_result, result);
     }
-    if (result.status == Status::pass)
-      timing::time_plan(*plan, other_plan ? &*other_plan : nullptr, *session_, watchdog, result);
+    if (result.status != Status::pass) return;
+    result.variables = plan->variables;
+    timing::time_plan(*plan, other_plan ? &*other_plan : nullptr, *session_, watchdog, result);
   });
 }
 

@@ -31,16 +31,6 @@ fs::path follow_links(fs::path path) {
   refuse("cannot create: too many levels of symbolic links");
 }
 
-/// A name such as /dev/stdout links to the file that a descriptor has open, which must not be replaced.
-std::optional<int> descriptor_named(std::string_view path) {
-  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
-  if (path == "/dev/stderr") return STDERR_FILENO;
-  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
-    if (path.starts_with(folder)) return parse_unsigned(path.substr(folder.size()));
-  }
-  return std::nullopt;
-}
-
 fs::path directory_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 /// Calls `create` with temporary names until one succeeds. mkstemp would ignore the umask.
@@ -68,6 +58,8 @@ void OutputFile::open() {
   std::error_code missing;
   const fs::file_status status = fs::status(path_, missing);
   if (const std::optional<int> inherited = descriptor_named(path_)) {
+    // A descriptor that closes on exec was not inherited: it is one of this process's own files.
+    if (::fcntl(*inherited, F_GETFD) != 0) refuse("cannot write: descriptor {} is not open", *inherited);
     file_ = Descriptor(::fcntl(*inherited, F_DUPFD_CLOEXEC, 0));
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
     file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
@@ -162,6 +154,15 @@ void OutputFile::commit() {
 void commit_all(std::list<OutputFile>& outputs) {
   for (OutputFile& output : outputs) output.finish();
   for (OutputFile& output : outputs) output.commit();
+}
+
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.starts_with(folder)) return parse_unsigned(path.substr(folder.size()));
+  }
+  return std::nullopt;
 }
 
 bool is_same_file(const std::string& a, const std::string& b) {

@@ -53,6 +53,9 @@ class OutputFile {
 /// Replaces no destination until all are written, and then each in order.
 void commit_all(std::list<OutputFile>& outputs);
 
+/// A name such as /dev/stdout links to the file that a descriptor has open, which must not be replaced.
+std::optional<int> descriptor_named(std::string_view path);
+
 /// Whether two paths lead to one file, or would once it is made.
 bool is_same_file(const std::string& a, const std::string& b);
 

@@ -50,7 +50,7 @@ CUBIN_ENCODE_FIELDS(Finding, kind, message, buffer, count)
 CUBIN_ENCODE_FIELDS(Figures, cold_us, hot_us, noise)
 CUBIN_ENCODE_FIELDS(Timing, kernel, own, other, baseline, flops, bytes, peak_bandwidth)
 CUBIN_ENCODE_FIELDS(Result, name, spec, device, device_name, filled_on_device, checked_on_device, status, problems,
-                    warnings, skip_reason, output, seconds, timings, notes, seed, resume_at)
+                    warnings, skip_reason, output, seconds, timings, variables, notes, seed, resume_at)
 
 }  // namespace
 }  // namespace cubin

@@ -57,7 +57,7 @@ def check_installs_and_works(tool, isolated, requirement):
     isolated(f"env/bin/cubin-tool embed {IMAGES / 'basic.sm_90.cubin'} -o kernels.o")
     assert b"basic_sm_90_cubin" in tool.shell("nm", "kernels.o")
     assert "1 passed" in isolated("env/bin/cubin-tool run --device cpu total.json")
-    assert "1 passed" in isolated("env/bin/cubin-tool check --arch sm_90 total.json")
+    assert "1 ok" in isolated("env/bin/cubin-tool check --arch sm_90 total.json")
     assert "1 passed" in isolated("env/bin/python -m pip install -q pytest && env/bin/pytest --cubin-specs total.json")
 
 
@@ -79,7 +79,8 @@ def test_programs_link_with_its_libraries(tool, wheel, isolated, build_dir):
         cubin_add_cubin(image SOURCE "{ROOT}/samples/kernels/add_one.cu" ARCHITECTURES 90)
         cubin_embed(app NAME k IMAGE image)"""
     tool.write("project/CMakeLists.txt", lines)
-    isolated('PATH="$PWD/env/bin:$PATH" cmake -S project -B out && cmake --build out && out/app')
+    isolated('PATH="$PWD/env/bin:$PATH" cmake -S project -B out -DCMAKE_IGNORE_PATH=/usr/local/bin')
+    isolated("cmake --build out && out/app")
 
     release = ROOT / "tests" / "compatibility" / "0.1.0"
     isolated(f"g++ {release}/program.o {release}/kernels.o -Lenv/lib -lcubin_launcher")

@@ -25,13 +25,20 @@ bool may_be_spec(const fs::directory_entry& entry) {
   }
 }
 
+/// Each folder is searched once. Links wait for last, so that a folder which has a path without one goes by that.
 std::vector<std::string> specs_at(const std::string& path) {
   std::error_code missing;
   if (!fs::is_directory(path, missing)) return {path};
   std::vector<std::string> found;
   try {
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-      if (may_be_spec(entry)) found.push_back(entry.path());
+    std::set<fs::path> searched;
+    for (std::set<std::pair<unsigned, fs::path>> waiting{{0, path}}; !waiting.empty();) {
+      const auto [links, folder] = waiting.extract(waiting.begin()).value();
+      if (!searched.insert(fs::canonical(folder)).second) continue;
+      for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        if (entry.is_directory(missing)) waiting.emplace(links + (entry.is_symlink() ? 1 : 0), entry.path());
+        if (may_be_spec(entry)) found.push_back(entry.path());
+      }
     }
   } catch (const fs::filesystem_error& error) {
     refuse("{}: cannot search: {}", error.path1().empty() ? path : error.path1().string(), error.code().message());
@@ -159,18 +166,17 @@ std::vector<Job> collect_jobs(const SuiteOptions& options) {
     try {
       const auto spec = std::make_shared<spec::Spec>(spec::read_spec(InputFile(path)));
       overrides.apply(*spec);
-      for (spec::Case& chosen : plan::existing_cases(*spec)) {
-        if (options.filters.empty() || matches_any(options.filters, chosen.name))
-          jobs.push_back({path, std::move(chosen), spec, {}});
-      }
+      for (spec::Case& chosen : plan::existing_cases(*spec)) jobs.push_back({path, std::move(chosen), spec, {}});
     } catch (const Error& error) {
       jobs.push_back({path, {fs::path(path).stem(), {}}, nullptr, error});
       all_were_read = false;
     }
   }
   if (all_were_read) overrides.check_all_used();
-  if (jobs.empty()) refuse("no case matches --filter {}; --list shows the names", joined(options.filters, " or "));
   give_file_names(jobs);
+  if (!options.filters.empty())
+    std::erase_if(jobs, [&](const Job& job) { return !job.error && !matches_any(options.filters, job.chosen.name); });
+  if (jobs.empty()) refuse("no case matches --filter {}; --list shows the names", joined(options.filters, " or "));
   if (options.shard) keep_shard(*options.shard, jobs);
   return jobs;
 }

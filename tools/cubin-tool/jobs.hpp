@@ -29,7 +29,7 @@ struct Job {
   spec::Case chosen;
   std::shared_ptr<const spec::Spec> spec;  ///< Null if there is an error.
   std::optional<Error> error;
-  std::string file_name{};  ///< The case's name, made safe as a file name and unique across all shards.
+  std::string file_name{};  ///< The case's name, made safe as a file name and unique, whichever cases are chosen.
 };
 
 bool uses_default_module(const spec::Spec& spec);

@@ -9,7 +9,7 @@ namespace {
 /// Does not use Terminal::write, which throws: there is nowhere left to report a failure.
 void print(std::string_view label, report::Colour colour, std::string_view message) {
   const std::string coloured = report::Terminal(stderr).coloured(formatted("cubin-tool: {}:", label), colour);
-  std::fputs(formatted("{} {}\n", coloured, report::printable(message)).c_str(), stderr);
+  std::fputs(formatted("{} {}\n", coloured, report::printable(report::abridged(message))).c_str(), stderr);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   for (const Job& job : jobs) siblings[job.spec.get()].push_back(&job.chosen);
   runner::CaseRunner cases;
   worker::Supervision supervision = plan_workers(options, action, jobs, cases);
-  SuiteReports reports(options, action, jobs.size());
+  SuiteReports reports(options, action, jobs);
   report::Tally tally;
   report::Contests contests(action.tuned_names);
 

@@ -13,7 +13,7 @@ namespace cubin::tool {
 /// get what has finished.
 class SuiteReports {
  public:
-  SuiteReports(const SuiteOptions& options, const SuiteAction& action, std::size_t case_count);
+  SuiteReports(const SuiteOptions& options, const SuiteAction& action, const std::vector<Job>& jobs);
 
   void show_running(std::size_t index, std::string_view name) { progress_.show(index, name); }
   void add(const Result& result);

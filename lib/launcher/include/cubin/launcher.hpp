@@ -89,7 +89,7 @@ struct Dim3 {
 };
 
 struct LaunchConfig {
-  Dim3 grid{};
+  Dim3 grid{};  ///< In blocks. For a kernel with `__block_size__` it counts clusters, as in CUDA but not in a spec.
   Dim3 block{};
   unsigned shared_bytes = 0;      ///< Dynamic shared memory. The opt-in above 48 KiB is automatic.
   CUstream_st* stream = nullptr;  ///< A CUstream or a cudaStream_t. Null is the legacy default stream.
