@@ -21,7 +21,7 @@ namespace {
   for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  ::execvp(path.c_str(), arguments.data());
+  ::execv(path.c_str(), arguments.data());
   failure.write(as_bytes(errno_text()));
   ::_exit(1);
 }

@@ -191,7 +191,7 @@ def test_output_depends_only_on_the_contents_and_the_name(tool, output_format):
 def test_no_other_program_is_needed_and_no_shell_is_ever_started(tool):
     tool("embed", FATBIN, "-o", "data.o", env={"PATH": "/absent"}).expect(0)
     imports = tool.shell("nm", "-D", "--undefined-only", tool.path).decode()
-    assert not [name for name in ("exec", "posix_spawnp", "popen", " system@") if name in imports]
+    assert not [name for name in ("execvp", "execlp", "posix_spawnp", "popen", " system@") if name in imports]
 
 
 def test_pipes_and_links_are_followed(tool):

@@ -20,7 +20,7 @@ def test_help_and_version_have_their_usual_spellings(tool):
     assert tool("help", "run").expect(0, "--thorough").stdout == tool("run", "--help").stdout
     assert tool("help").expect(0, "Commands:").stdout == tool("--help").stdout
     assert tool("-V").expect(0, "cubin-tool 0.").stdout == tool("--version").stdout
-    tool("help", "rnu").expect(2, "did you mean `run`")
+    tool("help", "embd").expect(2, "did you mean `embed`")
 
 
 def test_each_command_has_help_with_an_example(tool):

@@ -91,8 +91,9 @@ void warn_unless_loadable(const Image& image, const std::string& path, std::span
   if ((image.kind != image::Kind::cubin && image.kind != image::Kind::ptx) || is_for_optix(image)) return;
   const unsigned gpu_sm = device::reference_properties().architecture.sm;  // A new ptxas lacks the oldest targets.
   try {
+    // All of a cubin's kernels are quickly checked.
     if (const std::optional<std::string> symbol = first_required(image, kernels))
-      notes.insert(toolchain::check_loading(image, gpu_sm, *symbol).note);
+      notes.insert(toolchain::check_loading(image, gpu_sm, image.kind == image::Kind::cubin ? "" : *symbol).note);
   } catch (const Shortage& shortage) {
     notes.insert(formatted("PTX was not assembled: {}", shortage.what()));
   } catch (const Error& error) {
