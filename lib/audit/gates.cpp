@@ -79,17 +79,26 @@ class Judge {
     }
   }
 
-  void limit_figure(std::string_view gate, Figure Figures::*figure, std::string_view unit, std::uint64_t limit) {
-    bool is_any_judged = false;
+  void limit_figure(std::string_view gate, Figure Figures::*figure, std::string_view unit, std::uint64_t limit,
+                    std::span<const RequiredArchitecture> architectures) {
+    std::set<Target> judged;
     for_each_kernel([&](const File& file, const Kernel& kernel) {
       const Figure& value = kernel.figures.*figure;
-      is_any_judged |= value.has_value();
+      if (value) judged.insert(*kernel.target);
       if (!value || *value <= limit) return;
       fail(gate, formatted("{}: {}: {} uses {} {}, and --{} is {}", file.path, kernel.target->text(),
                            kernel.name->text(), *value, unit, gate, limit));
     });
-    if (!is_any_judged)
+    if (judged.empty()) {
       verdict_.warnings.push_back(formatted("--{} checks nothing, since no kernel is there as machine code", gate));
+      return;
+    }
+    for (const RequiredArchitecture& required : architectures) {
+      if (std::any_of(judged.begin(), judged.end(), [&](const Target& target) { return meets(target, required); }))
+        continue;
+      verdict_.warnings.push_back(
+          formatted("--{} checks nothing for {}, since that names no machine code here", gate, required.text));
+    }
   }
 
   void warn_of_open_stacks() {
@@ -113,6 +122,10 @@ class Judge {
         std::none_of(now.begin(), now.end(), [&](std::string_view name) { return then.contains(name); }))
       verdict_.warnings.emplace_back("the baseline has none of these kernels, so only totals are compared");
     for (const Change& change : verdict_.changes.emplace(compare(baseline, inventory_, threshold))) {
+      if (change.kind == Change::Kind::appeared && change.kernel == nullptr) {
+        verdict_.warnings.push_back(
+            formatted("the baseline has no {}, so those kernels are not compared", change.subject()));
+      }
       if (!change.fails) continue;
       fail("baseline", formatted("{}: {} grew from {} to {}, and {:g}% is allowed", change.subject(), change.figure,
                                  change.before, change.after, 100 * threshold));
@@ -168,9 +181,10 @@ Verdict judge(const Inventory& inventory, const Gates& gates) {
     if (gates.architectures.empty()) judge.require_kernels(gates.kernels, nullptr);
     for (const RequiredArchitecture& required : gates.architectures) judge.require_kernels(gates.kernels, &required);
   }
-  if (gates.max_registers) judge.limit_figure("max-registers", &Figures::registers, "registers", *gates.max_registers);
+  if (gates.max_registers)
+    judge.limit_figure("max-registers", &Figures::registers, "registers", *gates.max_registers, gates.architectures);
   if (gates.max_stack) {
-    judge.limit_figure("max-stack", &Figures::stack, "bytes of stack", *gates.max_stack);
+    judge.limit_figure("max-stack", &Figures::stack, "bytes of stack", *gates.max_stack, gates.architectures);
     judge.warn_of_open_stacks();
   }
   if (gates.max_size) judge.limit_size(*gates.max_size);

@@ -26,7 +26,9 @@ std::uint64_t end_of_changes(const Buffer& buffer) {
                                     std::mismatch(before.rbegin(), before.rend(), after.rbegin()).first);
 }
 
-bool has_word_of(std::uint8_t byte, ByteView bytes) { return !std::ranges::search_n(bytes, 4, byte).empty(); }
+bool has_word_of(std::uint8_t byte, ByteView bytes) {
+  return std::search_n(bytes.begin(), bytes.end(), 4, byte) != bytes.end();
+}
 
 class Reducer {
  public:

@@ -81,7 +81,7 @@ class Verifier {
       : record_(recorded.record), drafts_(first_drafts(recorded)), replayer_(replayer) {}
 
   Verdict verify_results() {
-    if (std::optional<Draft> draft = try_large(drafts_.front())) return {Kind::exact, readable(std::move(*draft))};
+    if (const std::optional<Draft> draft = try_large(drafts_.front())) return {Kind::exact, readable(*draft)};
     std::optional<std::string> reason;
     for (const Draft& draft : drafts_) {
       const Result result = replayer_.replay(draft, is_large(draft) ? Mode::once : Mode::repeated);
@@ -132,7 +132,7 @@ class Verifier {
   }
 
   /// With types, unless that changes what its replay does.
-  Draft readable(Draft draft) {
+  Draft readable(const Draft& draft) {
     Draft typed = draft;
     typed.is_raw = false;
     const bool is_run = draft.has_outputs() && !is_large(draft);

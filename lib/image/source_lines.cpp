@@ -2,6 +2,7 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Support/DataExtractor.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <climits>
 #include <map>
@@ -41,7 +42,7 @@ class LineTable {
     const std::uint64_t program = cursor_.tell() + length;
     address_unit_ = data_.getU8(cursor_);
     data_.skip(cursor_, 1);
-    line_base_ = static_cast<std::int8_t>(data_.getU8(cursor_));
+    line_base_ = llvm::SignExtend64<8>(data_.getU8(cursor_));
     line_range_ = std::max<unsigned>(data_.getU8(cursor_), 1);
     operand_counts_ = data_.getBytes(cursor_, std::max<unsigned>(data_.getU8(cursor_), 1) - 1);
     std::vector<llvm::StringRef> directories{""};

@@ -39,8 +39,9 @@ void subscribe(const std::vector<std::string>& candidates, Callback callback,
                const std::function<bool(std::uint32_t, std::string_view)>& is_wanted) {
   // A program may have its own, as PyTorch does, and two copies in a process would disturb each other.
   std::vector<std::string> ordered = candidates;
-  std::ranges::stable_partition(
-      ordered, [](const std::string& name) { return ::dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr; });
+  std::stable_partition(ordered.begin(), ordered.end(), [](const std::string& name) {
+    return ::dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
+  });
   std::string failures;
   for (const std::string& candidate : ordered) {
     try {

@@ -28,6 +28,7 @@ Bytes read_to_end(const Descriptor& file, std::size_t expected_size) {
 }  // namespace
 
 InputFile::InputFile(std::string path, std::size_t mapped_above) : path_(std::move(path)) {
+  if (path_.empty()) refuse("the name of an input file is empty");
   in_context(path_, [&] { load(mapped_above); });
 }
 

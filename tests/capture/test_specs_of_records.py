@@ -124,7 +124,8 @@ def test_a_changed_kernel_is_held_against_the_recorded_one(tool, body, options, 
     convert(tool, "plain-[23]").expect(0)
     tool.write(
         "new.cu",
-        f"template <class T> __global__ void scale(const T* x, T* y, T factor) {{ int i = threadIdx.x; y[i] = {body}; }}",
+        "template <class T> __global__ void scale(const T* x, T* y, T factor) "
+        f"{{ int i = threadIdx.x; y[i] = {body}; }}",
     )
     tool("run", "out", "--device", "cpu", "--module", "new.cu", *options).expect(code)
 

@@ -167,7 +167,7 @@ def test_it_agrees_with_cuobjdump_and_readelf(tool):
         if kernel["kind"] == "cubin":
             reserved = 1024 * (kernel["shared"] > 0 and int(kernel["arch"][3:].rstrip("af")) >= 90)
             figures = kernel["registers"], kernel["stack"], kernel["shared"] + reserved
-            kernels[kernel["arch"], kernel["name"], *figures] += kernel["copies"]
+            kernels[(kernel["arch"], kernel["name"], *figures)] += kernel["copies"]
 
     their_images, their_kernels = collections.Counter(), collections.Counter()
     for part in tool.shell("cuobjdump", "-res-usage", path).decode().split("Fatbin ")[1:]:
@@ -252,6 +252,19 @@ def test_a_limit_says_what_it_cannot_see(tool):
     assert audit(tool, unlinked)["kernels"][0]["stack_is_minimum"]
     tool("audit", unlinked, "--max-stack", 0).expect(1, "bytes of stack")
     tool("audit", unlinked, "--max-stack", "1K").expect(0, "sees only the own frame")
+
+
+@pytest.mark.parametrize("gate", ["--max-registers", "--max-stack", "--max-size", "--baseline"])
+def test_an_empty_value_does_not_turn_a_gate_off(tool, gate):
+    tool("audit", PTX, gate, "").expect(2)
+
+
+def test_gates_say_which_architectures_they_pass_over(tool):
+    cubin = assemble(tool, "k.cubin", reversal(2))
+    tool.write("k80.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k() { ret; }\n")
+    tool("audit", cubin, "k80.ptx", "--require-arch", "sm_80", "--max-stack", 0).expect(0, "checks nothing for sm_80")
+    tool("audit", "k80.ptx", "--json", "base.json").expect(0)
+    tool("audit", cubin, "--baseline", "base.json").expect(0, "the baseline has no sm_90 cubin")
 
 
 def test_a_baseline_fails_on_growth_past_the_threshold(tool):

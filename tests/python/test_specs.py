@@ -140,6 +140,19 @@ def test_xdists_workers_share_one_run(run_pytest):
     assert ("1 failed, 2 passed" in text, len(runs)) == (True, 1), text
 
 
+@pytest.mark.parametrize("pattern", ["specs/**/*.json", "./specs/*.json", "specs", "specs/", "*/top.json"])
+def test_patterns_match_as_people_write_them(tool, run_pytest, pattern):
+    tool.write("specs/top.json", add_one())
+    text, _ = run_pytest("--collect-only", "-o", f"cubin_specs={pattern}")
+    assert "top.json" in text
+
+
+def test_a_pattern_that_matches_nothing_is_an_error(run_pytest):
+    text, runs = run_pytest("-o", "cubin_specs=specs spces/*.json")
+    assert "matches spces/*.json" in text
+    assert runs == []
+
+
 def test_settings_choose_files_and_options(tool, run_pytest):
     tool.write("elsewhere.json", add_one())
     tool.write("specs/broken.json", '{"module": ')

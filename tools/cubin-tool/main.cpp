@@ -26,6 +26,13 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, Value& value, con
   return app.add_option(name, value, help)->type_name(type);
 }
 
+/// Newer releases of CLI11 take an empty value as not given, so a variable that CI forgot to set would turn a gate off.
+CLI::Option* add_value(CLI::App& app, const std::string& name, std::optional<std::string>& value,
+                       const std::string& type, const std::string& help) {
+  const auto set = [&value](const std::string& text) { value = text; };
+  return app.add_option_function<std::string>(name, set, help)->type_name(type);
+}
+
 /// An option whose value is converted as the command line is parsed. An empty value counts as not given.
 void add_parsed(CLI::App& app, const std::string& name, const std::function<void(const std::string&)>& parse,
                 const std::string& type, const std::string& help) {

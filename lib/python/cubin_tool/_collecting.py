@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +58,29 @@ def _is_escaped(name: str) -> bool:
     return "\\" in name
 
 
+def _matches(path: Path, pattern: str, root: Path) -> bool:
+    """`*` also matches `/`, `**/` may match no folder, and a folder stands for all that it holds."""
+    name = os.path.relpath(path, root)
+    pattern = os.path.relpath(root / pattern, root)
+    return pattern == "." or any(fnmatch(name, each) for each in (pattern, pattern.replace("**/", ""), f"{pattern}/*"))
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    """A misspelt pattern would leave its specs out of a run that passes."""
+    root = session.config.rootpath
+    for pattern in session.config.getini("cubin_specs"):
+        start = root.joinpath(*takewhile(lambda part: set(part).isdisjoint("*?["), Path(pattern).parts))
+        files = (Path(folder, name) for folder, _, names in os.walk(start, followlinks=True) for name in names)
+        if not start.is_file() and not any(_matches(file, pattern, root) for file in files):
+            raise pytest.UsageError(f"cubin_specs: no file in {root} matches {pattern}")
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SpecFile | None":
     config = parent.config
     if file_path.suffix.lower() != ".json":
         return None
-    relative = os.path.relpath(file_path, config.rootpath)
-    is_wanted = config.getoption("cubin_specs") or any(fnmatch(relative, each) for each in config.getini("cubin_specs"))
+    patterns = config.getini("cubin_specs")
+    is_wanted = config.getoption("cubin_specs") or any(_matches(file_path, each, config.rootpath) for each in patterns)
     return SpecFile.from_parent(parent, path=file_path) if is_wanted and _may_be_spec(file_path) else None
 
 
