@@ -89,7 +89,8 @@ def test_programs_link_with_its_libraries(tool, wheel, isolated, build_dir):
 
 @pytest.mark.slow
 def test_it_builds_from_a_git_url(tool, isolated):
-    check_installs_and_works(tool, isolated, f"cubin-tool[cu13] @ git+{ROOT.as_uri()}")
+    # pip 23 refuses a URL without a host here.
+    check_installs_and_works(tool, isolated, f"cubin-tool[cu13] @ git+file://localhost{ROOT}")
 
 
 def test_it_is_small_and_whole(wheel):
