@@ -145,12 +145,10 @@ class Judge {
   }
 
   static std::string hint_for(const std::string& wanted, std::span<const std::string_view> symbols) {
-    constexpr std::size_t kMaxListed = 20;
     std::set<std::string> distinct;
     for (const std::string_view symbol : symbols)
       distinct.emplace(image::without_template_arguments(demangle_kernel(std::string(symbol)).name));
-    const std::vector<std::string> names(distinct.begin(), distinct.end());
-    return names.size() <= kMaxListed || closest_name(wanted, names) ? suggestion(wanted, names, "kernels") : "";
+    return kernel_suggestion(wanted, distinct);
   }
 
   /// One source file may have been built without the architecture. That is no failure, because libraries also have

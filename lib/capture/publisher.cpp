@@ -51,9 +51,7 @@ std::string publish(const Verdict& verdict, const fs::path& directory) {
     const std::string suffix = number > 1 ? formatted("-{}", number) : "";
     std::string path = directory / formatted("{}{}.{}", stem_of(record), suffix, extension);
     if (path_exists(path) && (!fs::is_regular_file(path) || InputFile(path).text() != text)) continue;
-    OutputFile spec(path);
-    spec.write(text);
-    spec.commit();
+    write_file(path, text);
     return path;
   }
 }

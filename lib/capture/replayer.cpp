@@ -16,9 +16,8 @@ Replayer::Replayer(std::filesystem::path directory, device::Selection device, do
     : directory_(std::move(directory)), device_(std::move(device)), timeout_(timeout), interruption_(interruption) {}
 
 Result Replayer::replay(const Draft& draft, Mode mode) {
-  OutputFile spec(spec_path());
-  spec.write(spec_text(draft, "", [](const std::string& path, std::string_view /*extension*/) { return path; }));
-  spec.commit();
+  const auto in_place = [](const std::string& path, std::string_view /*extension*/) { return path; };
+  write_file(spec_path(), spec_text(draft, "", in_place));
   if (!worker_ || worker_->is_stopped())
     worker_.emplace(
         worker::Role(), [this](const worker::Turn& turn) { return work(turn); }, std::span<const int>());

@@ -67,9 +67,7 @@ std::optional<Output> attempt(const Request& request, Dialect dialect) {
   std::string folder;
   try {
     folder = make_deep_directory(scratch);
-    OutputFile source(formatted("{}/{}", folder, kSourceFileName));
-    source.write(source_file_text(request));
-    source.commit();
+    write_file(formatted("{}/{}", folder, kSourceFileName), source_file_text(request));
   } catch (const Error& error) {
     unsupported("hiprtc needs a copy of the source: {}", error.what());
   }

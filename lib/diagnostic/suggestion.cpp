@@ -36,4 +36,10 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
   return formatted("; the {} are {}{}", plural, joined(std::span(candidates).first(listed), ", "), rest);
 }
 
+std::string kernel_suggestion(std::string_view typed, const std::set<std::string>& kernels) {
+  constexpr std::size_t kMaxListed = 20;
+  const std::vector<std::string> names(kernels.begin(), kernels.end());
+  return names.size() <= kMaxListed || closest_name(typed, names) ? suggestion(typed, names, "kernels") : "";
+}
+
 }  // namespace cubin

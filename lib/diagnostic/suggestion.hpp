@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,5 +14,8 @@ std::optional<std::string> closest_name(std::string_view typed, const std::vecto
 /// The end of a message about an unknown name: "; did you mean `block`?" if a candidate is close, or else
 /// "; the keys are a, b, c", where `plural` is "keys". Empty if there are no candidates.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates, std::string_view plural);
+
+/// The same for a kernel's name, but with no list if there are many: a few of a library's thousands would not help.
+std::string kernel_suggestion(std::string_view typed, const std::set<std::string>& kernels);
 
 }  // namespace cubin

@@ -14,22 +14,16 @@ namespace {
 
 constexpr std::string_view kRecordExtension = ".record";
 
-void write_whole(const std::string& path, std::string_view text) {
-  OutputFile file(path);
-  file.write(text);
-  file.commit();
-}
-
 }  // namespace
 
 void Folder::write_request(const Request& request) const {
   make_directories(path_ / "files");
-  write_whole(path_ / "request", to_text(request));
+  write_file(path_ / "request", to_text(request));
 }
 
 Request Folder::read_request() const { return parse_request(InputFile(path_ / "request").text()); }
 
-void Folder::note(Event event, std::string_view details) const { write_whole(path_of(event), details); }
+void Folder::note(Event event, std::string_view details) const { write_file(path_of(event), details); }
 
 std::optional<std::string> Folder::find(Event event) const {
   if (!path_exists(path_of(event))) return std::nullopt;
@@ -57,7 +51,7 @@ std::string Folder::path_of(Event event) const {
   return path_ / kNames.at(static_cast<std::size_t>(event));
 }
 
-void write_record(const std::string& path, const Record& record) { write_whole(path, to_text(record)); }
+void write_record(const std::string& path, const Record& record) { write_file(path, to_text(record)); }
 
 Record read_record(const std::string& path) {
   const InputFile file(path);

@@ -151,6 +151,12 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
+void write_file(const std::string& path, std::string_view text) {
+  OutputFile file(path);
+  file.write(text);
+  file.commit();
+}
+
 void commit_all(std::list<OutputFile>& outputs) {
   for (OutputFile& output : outputs) output.finish();
   for (OutputFile& output : outputs) output.commit();

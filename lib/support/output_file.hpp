@@ -50,6 +50,9 @@ class OutputFile {
   std::uint64_t size_ = 0;
 };
 
+/// Writes all of it or nothing, through an OutputFile.
+void write_file(const std::string& path, std::string_view text);
+
 /// Replaces no destination until all are written, and then each in order.
 void commit_all(std::list<OutputFile>& outputs);
 

@@ -92,9 +92,7 @@ bool is_shortage(std::string_view message) {
 
 void Workspace::write(const std::string& name, std::string_view contents) const {
   make_directories((path() / name).parent_path());
-  OutputFile file(path() / name);
-  file.write(contents);
-  file.commit();
+  write_file(path() / name, contents);
 }
 
 Workspace::Outcome Workspace::run(const std::vector<std::string>& words, const fs::path& directory) const {

@@ -53,17 +53,14 @@ std::vector<image::Kernel> kernels_of(std::span<const Blob> blobs, const Archite
 
 void check_kernels(std::span<const Blob> blobs, std::span<const std::string> wanted, const ArchitectureFilter* filter,
                    std::vector<std::string>& unmet) {
-  constexpr std::size_t kMaxListed = 20;
   const std::vector<image::Kernel> kernels = kernels_of(blobs, filter);
   for (const std::string& name : wanted) {
     if (!image::find_kernels(kernels, name).empty()) continue;
     std::set<std::string> distinct;
     for (const image::Kernel& kernel : kernels) distinct.insert(image::demangle(kernel.symbol).name);
-    const std::vector<std::string> names(distinct.begin(), distinct.end());
-    const bool is_helpful = names.size() <= kMaxListed || closest_name(name, names);
-    unmet.push_back(formatted(
-        "{}: there is no kernel `{}`{}{}", blobs.size() == 1 ? blobs.front().file.path() : "in the inputs", name,
-        filter != nullptr ? " for " + filter->text() : "", is_helpful ? suggestion(name, names, "kernels") : ""));
+    unmet.push_back(formatted("{}: there is no kernel `{}`{}{}",
+                              blobs.size() == 1 ? blobs.front().file.path() : "in the inputs", name,
+                              filter != nullptr ? " for " + filter->text() : "", kernel_suggestion(name, distinct)));
   }
 }
 
