@@ -107,8 +107,7 @@ std::string places_text(std::span<const IdenticalImages::Place> places) {
     const bool is_same_file = std::exchange(previous, place.file) == place.file;
     return is_same_file ? formatted("#{}", place.number) : formatted("{} #{}", place.file->path, place.number);
   };
-  return joined(places.first(std::min(places.size(), kMaxListed)), ", ", place_text) +
-         (places.size() > kMaxListed ? ", ..." : "");
+  return joined_up_to(kMaxListed, places, ", ", place_text);
 }
 
 std::string identical_images_text(const std::vector<IdenticalImages>& groups, std::size_t top) {

@@ -21,8 +21,7 @@ std::string choose_tensor(std::vector<std::string> names, const std::optional<st
   if (const std::optional<std::string> closest = wanted ? closest_name(*wanted, names) : std::nullopt) {
     refuse("it has no tensor `{}`; did you mean `{}`?", *wanted, *closest);
   }
-  const std::string list = joined(std::span(names).first(std::min(names.size(), kMaxListed)), ", ") +
-                           (names.size() > kMaxListed ? ", ..." : "");
+  const std::string list = joined_up_to(kMaxListed, names, ", ");
   if (wanted) refuse("it has no tensor `{}`; its tensors are {}", *wanted, list);
   refuse(R"(it has {}; choose one with "tensor": {})", counted(names.size(), "tensor"), list);
 }

@@ -31,9 +31,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
   constexpr std::size_t kMaxListed = 24;
   if (candidates.empty()) return "";
   if (const auto closest = closest_name(typed, candidates)) return formatted("; did you mean `{}`?", *closest);
-  const std::size_t listed = std::min(candidates.size(), kMaxListed);
-  const std::string rest = listed < candidates.size() ? formatted(" and {} more", candidates.size() - listed) : "";
-  return formatted("; the {} are {}{}", plural, joined(std::span(candidates).first(listed), ", "), rest);
+  return formatted("; the {} are {}", plural, joined_up_to(kMaxListed, candidates, ", "));
 }
 
 std::string kernel_suggestion(std::string_view typed, const std::set<std::string>& kernels) {

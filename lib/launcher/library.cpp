@@ -27,9 +27,8 @@ bool needs_copy(ByteView image) {
 /// A line for each kernel, up to a limit.
 std::string listing_of(std::span<const std::string> symbols) {
   constexpr std::size_t kMaxListed = 20;
-  const std::string lines = joined(symbols.first(std::min(symbols.size(), kMaxListed)), "",
-                                   [](const std::string& symbol) { return "\n  " + demangle(symbol).text(); });
-  return symbols.size() > kMaxListed ? formatted("{}\n  and {} more", lines, symbols.size() - kMaxListed) : lines;
+  const auto name_of = [](const std::string& symbol) { return demangle(symbol).text(); };
+  return "\n  " + joined_up_to(kMaxListed, symbols, "\n  ", name_of);
 }
 
 }  // namespace

@@ -120,10 +120,8 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
 /// A line for each kernel, up to a limit: a library has thousands.
 std::string listing(std::span<const image::Kernel* const> kernels) {
   constexpr std::size_t kMaxListed = 20;
-  const std::string lines =
-      joined(kernels.first(std::min(kernels.size(), kMaxListed)), "",
-             [](const image::Kernel* kernel) { return "\n  " + image::demangle(kernel->symbol).text(); });
-  return kernels.size() > kMaxListed ? formatted("{}\n  and {} more", lines, kernels.size() - kMaxListed) : lines;
+  const auto name_of = [](const image::Kernel* kernel) { return image::demangle(kernel->symbol).text(); };
+  return "\n  " + joined_up_to(kMaxListed, kernels, "\n  ", name_of);
 }
 
 image::Kernel with_types(image::Kernel kernel, const std::optional<Code>& ptx) {

@@ -28,6 +28,8 @@ template <typename Work>
 decltype(auto) in_context(std::string_view context, const Work& work) {
   try {
     return work();
+  } catch (const Shortage& shortage) {
+    throw Shortage(formatted("{}: {}", context, shortage.what()));
   } catch (const Error& error) {
     throw Error(error.kind(), formatted("{}: {}", context, error.what()));
   }

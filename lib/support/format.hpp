@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -42,6 +43,15 @@ std::string joined(const Range& items, std::string_view separator, const Describ
 template <typename Range>
 std::string joined(const Range& items, std::string_view separator) {
   return joined(items, separator, [](const auto& item) { return formatted("{}", item); });
+}
+
+/// As `joined`, but only the first `most` items, and then how many are left: "a, b, and 5 more".
+template <typename Range, typename... Describe>
+std::string joined_up_to(std::size_t most, const Range& items, std::string_view separator,
+                         const Describe&... describe) {
+  const std::span all(items);
+  if (all.size() <= most) return joined(all, separator, describe...);
+  return formatted("{}{}and {} more", joined(all.first(most), separator, describe...), separator, all.size() - most);
 }
 
 }  // namespace cubin

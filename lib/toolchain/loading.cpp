@@ -22,11 +22,9 @@ void check_linked(const image::Image& cubin, const std::string& kernel) {
   constexpr std::size_t kMaxListed = 5;
   const std::vector<std::string> symbols = image::undefined_symbols(image::unpack(cubin), kernel);
   if (symbols.empty()) return;
-  const std::string names =
-      joined(std::span(symbols).first(std::min(symbols.size(), kMaxListed)), ", ",
-             [](const std::string& symbol) { return formatted("`{}`", image::demangle(symbol).text()); });
-  refuse("it was built with -rdc, and does not define {}{}; link it first, as `nvcc -dlink -cubin` does", names,
-         symbols.size() > kMaxListed ? formatted(" and {} more", symbols.size() - kMaxListed) : "");
+  const auto quoted = [](const std::string& symbol) { return formatted("`{}`", image::demangle(symbol).text()); };
+  refuse("it was built with -rdc, and does not define {}; link it first, as `nvcc -dlink -cubin` does",
+         joined_up_to(kMaxListed, symbols, ", ", quoted));
 }
 
 Loaded check_assembles(const image::Image& ptx, unsigned gpu_sm, const std::string& kernel) {
