@@ -40,4 +40,13 @@ std::string kernel_suggestion(std::string_view typed, const std::set<std::string
   return names.size() <= kMaxListed || closest_name(typed, names) ? suggestion(typed, names, "kernels") : "";
 }
 
+std::size_t index_of_choice(const Located<std::string>& text, std::string_view what,
+                            const std::vector<std::string>& choices) {
+  const std::string lower = llvm::StringRef(text.value).lower();
+  const auto found = std::find(choices.begin(), choices.end(), lower);
+  if (found == choices.end())
+    refuse_at(text.where, "{} cannot be `{}`{}", what, text.value, suggestion(lower, choices, "choices"));
+  return static_cast<std::size_t>(found - choices.begin());
+}
+
 }  // namespace cubin

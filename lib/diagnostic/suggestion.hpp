@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnostic/location.hpp"
+
 namespace cubin {
 
 /// The candidate that `typed` is most likely a misspelling of, if any is close.
@@ -17,5 +19,9 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
 
 /// The same for a kernel's name, but with no list if there are many: a few of a library's thousands would not help.
 std::string kernel_suggestion(std::string_view typed, const std::set<std::string>& kernels);
+
+/// The text's position among the choices, in any letter case. Refuses any other text, calling it `what`.
+std::size_t index_of_choice(const Located<std::string>& text, std::string_view what,
+                            const std::vector<std::string>& choices);
 
 }  // namespace cubin

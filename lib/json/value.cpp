@@ -59,11 +59,7 @@ Located<std::string> read_scalar_text(const Json& value, std::string_view what) 
 }
 
 std::string read_choice(const Json& value, std::string_view what, const std::vector<std::string>& choices) {
-  std::string choice = lowercase(read_text(value, what).value);
-  if (std::find(choices.begin(), choices.end(), choice) == choices.end()) {
-    refuse_at(value.where, "{} cannot be `{}`{}", what, value.text, suggestion(choice, choices, "choices"));
-  }
-  return choice;
+  return choices[index_of_choice(read_text(value, what), what, choices)];
 }
 
 JsonFields::JsonFields(const Json& object, std::string_view what) : object_(object), what_(what) {

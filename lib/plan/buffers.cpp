@@ -247,7 +247,7 @@ Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type, std::vec
   return layout;
 }
 
-std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
+std::vector<Buffer> plan_buffers(const spec::Spec& spec, std::uint64_t seed, Scope& scope) {
   const std::vector<Declarations::Entry> entries = Declarations(spec, scope).entries;
   std::vector<Buffer> buffers;
   buffers.reserve(entries.size());
@@ -257,7 +257,6 @@ std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope) {
   }
   plan_fixed_addresses(spec, buffers, scope);
   const std::vector<Buffer> lets = plan_lets(spec, scope);
-  const std::uint64_t seed = spec.seed ? scope.count(*spec.seed, "seed") : 0;
 
   for (std::size_t index = 0; index < entries.size(); ++index) {
     if (entries[index].given == nullptr) continue;

@@ -14,7 +14,7 @@ numeric::Layout plan_layout(const spec::Buffer& buffer, numeric::NamedType type,
 
 /// Plans the spec's buffers in order, then the others that records and four-bit elements take, and then the lets. Adds
 /// them all to the scope. The caller sets Buffer::variable.
-std::vector<Buffer> plan_buffers(const spec::Spec& spec, Scope& scope);
+std::vector<Buffer> plan_buffers(const spec::Spec& spec, std::uint64_t seed, Scope& scope);
 
 /// The graph of the buffers' arrays, each after its inputs. Refuses inits that read each other in a cycle.
 std::vector<Array> plan_arrays(const std::vector<Buffer>& buffers);

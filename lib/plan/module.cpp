@@ -5,7 +5,6 @@
 #include "diagnostic/suggestion.hpp"
 #include "image/ptx_contents.hpp"
 #include "image/signature.hpp"
-#include "image/source_lines.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -13,109 +12,6 @@ namespace cubin::plan {
 namespace {
 
 using image::Image;
-
-const Image* first_of_kind(std::span<const Image> images, image::Kind kind) {
-  const auto found =
-      std::find_if(images.begin(), images.end(), [kind](const Image& image) { return image.kind == kind; });
-  return found != images.end() ? &*found : nullptr;
-}
-
-std::string why_none_runs(std::span<const Image> images, const device::Properties& device) {
-  if (device.runs_only_ptx) {
-    return formatted(
-        "{0} runs PTX, but the module has only {2}; give it the source, or add -gencode "
-        "arch=compute_{1},code=compute_{1} to a fatbin, or -lineinfo to a cubin",
-        device.name, device.architecture.sm, image::describe_all(images));
-  }
-  return formatted("no image runs on {0}: it has {1}; build it with {2}={0}", device.architecture.text(),
-                   image::describe_all(images), device.architecture.is_amd() ? "--offload-arch" : "-arch");
-}
-
-bool is_for_later(const Image& image, const device::Properties& device) {
-  return device.runs_only_ptx && !image.architecture.ptx_runs_on(device.architecture.sm);
-}
-
-/// PTX for a later target is the last resort. The earliest and plainest has the fewest instructions that may be
-/// lacking.
-bool suits_better(const Image& a, const Image& b, const device::Properties& device) {
-  if (is_for_later(a, device) != is_for_later(b, device)) return is_for_later(b, device);
-  if (!is_for_later(a, device)) return is_preferred(a, b);
-  return std::pair(a.architecture.suffix, a.architecture.sm) < std::pair(b.architecture.suffix, b.architecture.sm);
-}
-
-/// A device that runs only PTX takes PTX for any target, and refuses only the instructions that it lacks.
-const Image* choose_for(const device::Properties& device, std::span<const Image> alternatives) {
-  if (!device.runs_only_ptx) return image::choose_image(alternatives, device.architecture);
-  const Image* best = nullptr;
-  for (const Image& image : alternatives) {
-    if (image.kind == image::Kind::ptx && (best == nullptr || suits_better(image, *best, device))) best = &image;
-  }
-  return best;
-}
-
-std::optional<Code> ptx_in(const InputFile& file, const Image& cubin, bool is_to_run = false) {
-  Bytes text = image::ptx_inside(cubin);
-  if (text.empty()) return std::nullopt;
-  if (is_to_run) {
-    const std::string located = image::with_source_lines(as_text(text), cubin);
-    text.assign(located.begin(), located.end());
-  }
-  const InputFile ptx(file.path(), std::move(text));
-  return Code{ptx, image::ptx_at(ptx.bytes())};
-}
-
-/// The best PTX embedded in one of the cubins, for a device that runs only PTX.
-std::optional<Code> choose_ptx_inside(const InputFile& file, std::span<const Image> alternatives,
-                                      const device::Properties& device) {
-  std::optional<Code> best;
-  for (const Image& cubin : alternatives) {
-    std::optional<Code> ptx = ptx_in(file, cubin, /*is_to_run=*/true);
-    if (ptx && (!best || suits_better(ptx->image, best->image, device))) best = std::move(ptx);
-  }
-  return best;
-}
-
-/// Makes one part for each fatbin, from its best image, and one for each bare image. Parts that the device can run come
-/// first.
-std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> images, const Target& target) {
-  std::vector<Part> matching;
-  std::vector<Part> others;
-  while (!images.empty()) {
-    const auto end = std::find_if(images.begin(), images.end(), [&](const Image& image) {
-      return image.container.data() != images.front().container.data();
-    });
-    const std::span<const Image> alternatives(images.begin(), end);
-    images = images.subspan(alternatives.size());
-
-    const Image* const ptx = first_of_kind(alternatives, image::Kind::ptx);
-    const Image* const match = choose_for(target.device, alternatives);
-    if (target.device.runs_only_ptx && (match == nullptr || is_for_later(*match, target.device))) {
-      std::optional<Code> inside = choose_ptx_inside(file, alternatives, target.device);
-      if (inside && (match == nullptr || suits_better(inside->image, *match, target.device))) {
-        inside->image.member = alternatives.front().member;
-        inside->image.section = alternatives.front().section;
-        inside->image.owner = alternatives.front().owner;
-        matching.push_back({std::make_shared<const Code>(std::move(*inside))});
-        continue;
-      }
-    }
-    const Image* chosen = match != nullptr ? match : first_of_kind(alternatives, image::Kind::cubin);
-    if (match == nullptr && ptx != nullptr) chosen = ptx;
-    if (chosen == nullptr) chosen = first_of_kind(alternatives, image::Kind::amdgpu);
-    if (chosen == nullptr) continue;
-
-    Part part{std::make_shared<const Code>(Code{file, *chosen})};
-    if (ptx != nullptr && chosen->kind == image::Kind::cubin) part.ptx = {file, *ptx};
-    if (match == nullptr && target.needs_matching_image) part.obstacle = why_none_runs(alternatives, target.device);
-    (match != nullptr ? matching : others).push_back(std::move(part));
-  }
-  std::stable_sort(matching.begin(), matching.end(), [&](const Part& a, const Part& b) {
-    const auto is_linked = [](const Part& part) { return part.code->image.section != image::kRelocatableSection; };
-    return is_linked(a) != is_linked(b) ? is_linked(a) : suits_better(a.code->image, b.code->image, target.device);
-  });
-  matching.insert(matching.end(), others.begin(), others.end());
-  return matching;
-}
 
 /// A line for each kernel, up to a limit: a library has thousands.
 std::string listing(std::span<const image::Kernel* const> kernels) {
@@ -156,16 +52,6 @@ std::string excess_of(const Image& image, const image::Contents& contents) {
 }
 
 }  // namespace
-
-std::optional<Code> Part::find_ptx() const { return ptx ? ptx : ptx_in(code->file, code->image); }
-
-const image::Global* Part::find_variable(const std::string& wanted) const {
-  const auto found = std::find_if(globals.begin(), globals.end(), [&](const image::Global& global) {
-    const std::string name = image::demangle(global.symbol).name;
-    return global.symbol == wanted || name == wanted || image::as_declared(name) == wanted;
-  });
-  return found != globals.end() ? &*found : nullptr;
-}
 
 Module::Module(std::string name, std::vector<Part> parts, std::map<std::string, std::string> instantiations)
     : name_(std::move(name)), parts_(std::move(parts)), instantiations_(std::move(instantiations)) {
@@ -268,17 +154,17 @@ std::string Module::kernel_listing() const {
 std::string Module::ambiguity_of(const image::Kernel& kernel) const {
   const std::vector<std::size_t>& holders = parts_by_kernel_.at(kernel.symbol);
   const Image& used = parts_[holders.front()].code->image;
-  const auto rivals = std::count_if(holders.begin() + 1, holders.end(), [&](std::size_t index) {
+  const auto others = std::count_if(holders.begin() + 1, holders.end(), [&](std::size_t index) {
     const Image& other = parts_[index].code->image;
     return other.kind == used.kind && other.architecture == used.architecture &&
            (other.section == image::kRelocatableSection) == (used.section == image::kRelocatableSection) &&
            as_text(other.stored) != as_text(used.stored);
   });
   const std::string name = image::demangle(kernel.symbol).name;
-  if (rivals == 0 || name.ends_with('>')) return "";
+  if (others == 0 || name.ends_with('>')) return "";
   return formatted(
       "{} different images of {} have a kernel {}, and the first is used ({}); `cubin-tool extract` separates them",
-      rivals + 1, name_, name, image::describe_with_place(used));
+      others + 1, name_, name, image::describe_with_place(used));
 }
 
 bool has_source_extension(std::string_view path) {

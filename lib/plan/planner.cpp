@@ -16,8 +16,8 @@ Plan make_plan(const Subject& subject, const Target& target, ModuleCache& module
   plan.is_swept = !spec.sweep.factors.empty();
   scope.check_variables();
   plan.variables = scope.variable_values();
-  plan.buffers = plan_buffers(spec, scope);
   if (spec.seed) plan.seed = scope.count(*spec.seed, "seed");
+  plan.buffers = plan_buffers(spec, plan.seed, scope);
   for (const spec::Formula& assertion : spec.assertions)
     plan.assertions.push_back(scope.bind(assertion, expr::Stage::checking));
 
@@ -36,7 +36,11 @@ std::vector<spec::Case> existing_cases(const spec::Spec& spec) {
   std::vector<spec::Case> cases = spec::cases_of(spec);
   if (!spec.only) return cases;
   const device::Properties any_device = device::reference_properties();
+  constexpr double kSecondsForAll = 10;  // No worker has started yet, so no watchdog would end this.
+  const Deadline deadline(kSecondsForAll);
   std::erase_if(cases, [&](const spec::Case& chosen) {
+    if (deadline.has_passed())
+      refuse_at(spec.only->where(), "choosing the cases took more than {} s, which is the limit", kSecondsForAll);
     Scope scope(spec, chosen, any_device);
     return !scope.boolean(*spec.only) && !scope.has_read_device();
   });

@@ -206,11 +206,7 @@ numeric::NamedType Scope::type(const spec::Text& name) {
 }
 
 std::size_t Scope::choice(const spec::Text& given, std::string_view what, const std::vector<std::string>& choices) {
-  const std::string chosen = text(given);
-  const auto found = std::find(choices.begin(), choices.end(), lowercase(chosen));
-  if (found == choices.end())
-    refuse_at(given.where, "{} cannot be `{}`{}", what, chosen, suggestion(lowercase(chosen), choices, "choices"));
-  return static_cast<std::size_t>(found - choices.begin());
+  return index_of_choice({text(given), given.where}, what, choices);
 }
 
 std::filesystem::path Scope::spec_directory() const { return std::filesystem::path(spec_.path).parent_path(); }

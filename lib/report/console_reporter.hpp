@@ -23,7 +23,7 @@ class ConsoleReporter final : public Reporter {
   explicit ConsoleReporter(Options options) : options_(std::move(options)), out_(options_.stream), errors_(stderr) {}
 
   void add(const Result& result) override;
-  void add_contests(const std::vector<Contest>& contests) override { best_table_ = table_of(contests); }
+  void add_rankings(const std::vector<Ranking>& rankings) override { best_table_ = table_of(rankings); }
   void finish(std::size_t unfinished) override;
 
  private:

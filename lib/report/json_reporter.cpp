@@ -38,11 +38,11 @@ JsonObject settings_as_json(const spec::Settings& settings) {
   return json;
 }
 
-JsonObject contest_as_json(const Contest& contest) {
+JsonObject ranking_as_json(const Ranking& ranking) {
   JsonObject json;
-  json.add("spec", contest.spec).add("for", settings_as_json(contest.fixed));
-  if (contest.entrants.empty()) return json;
-  const Contest::Entrant& best = contest.entrants.front();
+  json.add("spec", ranking.spec).add("for", settings_as_json(ranking.fixed));
+  if (ranking.candidates.empty()) return json;
+  const Ranking::Candidate& best = ranking.candidates.front();
   return add_figures(best.figures, json.add("name", best.name).add("choice", settings_as_json(best.tuned)));
 }
 
@@ -70,8 +70,8 @@ void JsonReporter::add(const Result& result) {
   cases_.add(json.text());
 }
 
-void JsonReporter::add_contests(const std::vector<Contest>& contests) {
-  cases_.add_after("best", json_list(contests, contest_as_json));
+void JsonReporter::add_rankings(const std::vector<Ranking>& rankings) {
+  cases_.add_after("best", json_list(rankings, ranking_as_json));
 }
 
 void JsonReporter::finish(std::size_t unfinished) {

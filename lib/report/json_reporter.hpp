@@ -12,7 +12,7 @@ class JsonReporter final : public Reporter {
   explicit JsonReporter(std::string path) : file_(std::move(path)) {}
 
   void add(const Result& result) override;
-  void add_contests(const std::vector<Contest>& contests) override;
+  void add_rankings(const std::vector<Ranking>& rankings) override;
   void finish(std::size_t unfinished) override;
 
  private:

@@ -13,7 +13,7 @@ class Reporter {
   virtual void add(const Result& result) = 0;
 
   /// Under --best, after the last result.
-  virtual void add_contests(const std::vector<Contest>& /*contests*/) {}
+  virtual void add_rankings(const std::vector<Ranking>& /*rankings*/) {}
 
   /// `unfinished` counts the cases that have no result, because the run was cut short.
   virtual void finish(std::size_t unfinished) = 0;

@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 
+#include "diagnostic/suggestion.hpp"
 #include "spec/read_parts.hpp"
 #include "support/text.hpp"
 
@@ -103,11 +104,25 @@ FindingKinds read_allowed(const Json& value, std::string_view key) {
   names.reserve(kAllowable.size());
   for (const FindingKind kind : kAllowable) names.emplace_back(name_of(kind));
   FindingKinds allowed;
-  for (const Json& item : one_or_many(value)) {
-    const auto name = std::find(names.begin(), names.end(), read_choice(item, key, names));
-    allowed.insert(kAllowable.at(static_cast<std::size_t>(name - names.begin())));
-  }
+  for (const Json& item : one_or_many(value))
+    allowed.insert(kAllowable.at(index_of_choice(read_text(item, key), key, names)));
   return allowed;
+}
+
+std::vector<Buffer> read_buffers(const Json& buffers, Names& names) {
+  constexpr std::size_t kMaxBuffers = 4096;
+  constexpr std::size_t kMaxFields = 16384;
+  if (buffers.keys.size() > kMaxBuffers)
+    refuse_at(buffers.where, "there are over {} buffers, which is the limit", kMaxBuffers);
+  std::vector<Buffer> all;
+  std::size_t fields = 0;
+  for (const auto& [name, value] : members(buffers, "buffers")) {
+    names.declare(name, "a buffer");
+    fields += all.emplace_back(read_buffer(name, value)).fields.size();
+    if (fields > kMaxFields) refuse_at(name.where, "the buffers have over {} fields, which is the limit", kMaxFields);
+  }
+  std::ranges::sort(all, {}, &Buffer::name);
+  return all;
 }
 
 /// Reads what expressions can name: variables, the sweep, buffers and lets.
@@ -120,20 +135,11 @@ void read_declarations(const JsonFields& fields, Spec& spec) {
     }
   }
   if (const Json* const sweep = fields.find("sweep")) spec.sweep = read_sweep(*sweep, names);
-  if (const Json* const buffers = fields.find("buffers")) {
-    constexpr std::size_t kMaxBuffers = 4096;
-    if (buffers->keys.size() > kMaxBuffers)
-      refuse_at(buffers->where, "there are over {} buffers, which is the limit", kMaxBuffers);
-    for (const auto& [name, value] : members(*buffers, "buffers")) {
-      names.declare(name, "a buffer");
-      spec.buffers.push_back(read_buffer(name, value));
-    }
-  }
+  if (const Json* const buffers = fields.find("buffers")) spec.buffers = read_buffers(*buffers, names);
   if (const Json* const lets = fields.find("let")) {
     for (const auto& [name, value] : members(*lets, "let")) names.declare(name, "a let");
     read_lets(*lets, spec);
   }
-  std::sort(spec.buffers.begin(), spec.buffers.end(), [](const Buffer& a, const Buffer& b) { return a.name < b.name; });
 }
 
 bool has_spec_keys(const Json& root) {

@@ -30,6 +30,15 @@ SPECS = {
     "more than 100000 cases": lambda: {"sweep": {name: list(range(100)) for name in "abcdefgh"}, "buffers": {}},
     "swept values": lambda: {"sweep": {"n": list(range(10**5)), **{f"v{k}": [1] for k in range(200)}}, "buffers": {}},
     "over 4096 buffers": lambda: {"buffers": {f"x{k}": buffer("u8") for k in range(5000)}},
+    "over 16384 fields": lambda: {
+        "buffers": {f"x{k}": {"shape": 1, "fields": {f"f{j}": {"type": "u8"} for j in range(200)}} for k in range(90)}
+    },
+    "over 1024 lets": lambda: {"let": {f"v{k}": k for k in range(2000)}, "buffers": {}},
+    "choosing the cases took more than 10 s": lambda: {
+        "sweep": {"n": list(range(10**5))},
+        "only": "sum(sum(a ^ b for a in range(b)) for b in range(1000)) == n",
+        "buffers": {},
+    },
     "over 2000000 values": lambda: '{"buffers": {"x": {"init": [' + "1," * 10**7 + "1]}}}",
     "over 4 MiB": lambda: with_variable("max(" + "1," * 10**7 + "1)"),
     "over 16 MiB": lambda: add_one(sweep={"a": ["a" * 10**5]}, launch={"kernel": "${a}" * 10**5}),
@@ -52,6 +61,12 @@ def test_buffers_beyond_the_machines_memory(tool):
     spec = tool.write("spec.json", {"buffers": {"x": buffer("f32", 2**44, init=1)}})
     tool("check", spec, preexec_fn=within_2_gib).expect(0)
     tool("run", spec, "--device", "cpu", preexec_fn=within_2_gib).expect(3, "buffer x")
+
+
+def test_fills_before_the_first_launch_are_timed(tool):
+    fills = {"for": "k in range(99000)", "launches": [{"fill": "x", "value": "k"}]}
+    spec = {"timeout": 2, "buffers": {"x": buffer("f32", 2**22, init=1)}, "launches": [fills]}
+    tool("run", tool.write("spec.json", spec), "--device", "cpu").expect(1, "a fill or a copy was still running")
 
 
 def test_a_huge_file_and_an_endless_one(tool):

@@ -71,7 +71,8 @@ def test_all_output_is_the_same_for_any_number(tool, command):
 
 @pytest.mark.parametrize("count", ["0", "-1", "many"])
 def test_the_number_is_checked(tool, count):
-    tool.check(add_one(), f"--jobs={count}").expect(2, f"--jobs takes a count of 1 or more, not `{count}`")
+    tool.check(add_one(), f"--jobs={count}").expect(2, "--jobs takes", count)
+    tool("check", tool.write("spec.json", add_one()), f"--jobs={count}", "--list").expect(2, "--jobs takes")
 
 
 @pytest.mark.parametrize("command", [ON_CPU, ["check"]], ids=lambda command: command[0])

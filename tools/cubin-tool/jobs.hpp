@@ -15,7 +15,7 @@ struct SuiteOptions {
   std::optional<std::string> module;
   std::vector<std::string> filters;
   std::optional<std::string> shard;
-  std::optional<std::string> workers;  ///< --jobs
+  std::optional<std::uint64_t> workers;  ///< --jobs
   std::optional<std::string> json;
   std::optional<std::string> junit;
   bool list = false;

@@ -236,7 +236,8 @@ void add_suite_options(CLI::App& command, SuiteOptions& suite) {
 }
 
 void add_jobs_option(CLI::App& command, SuiteOptions& suite) {
-  add_value(command, "-j,--jobs", suite.workers, "N", "Work on N cases at once; default: one for each core");
+  const auto parse = [&suite](const std::string& text) { suite.workers = parse_count("--jobs", text, 1); };
+  add_parsed(command, "-j,--jobs", parse, "N", "Work on N cases at once; default: one for each core");
 }
 
 void describe_command(CLI::App& app, RunCommand& command) {

@@ -3,7 +3,6 @@
 #include "plan/module.hpp"
 #include "spec/triton.hpp"
 #include "support/machine.hpp"
-#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -34,14 +33,12 @@ bool has_values(const std::vector<spec::Buffer>& buffers) {
 
 }  // namespace
 
-Parallelism choose_parallelism(const std::optional<std::string>& wanted, std::size_t case_count) {
+Parallelism choose_parallelism(std::optional<std::uint64_t> wanted, std::size_t case_count) {
   constexpr std::uint64_t kLeastBytesEach = std::uint64_t{1} << 30;  // What a compiler takes for large templates.
-  const std::optional<std::uint64_t> count = wanted ? parse_unsigned(*wanted) : std::nullopt;
-  if (wanted && count.value_or(0) == 0) refuse("--jobs takes a count of 1 or more, not `{}`", *wanted);
-  if (count == 1U || case_count <= 1) return {};
+  if (wanted == 1U || case_count <= 1) return {};
   const Resources machine = available_resources();
   const std::uint64_t most = std::min<std::uint64_t>(case_count, machine.free_bytes / kLeastBytesEach);
-  const std::uint64_t workers = std::max<std::uint64_t>(1, std::min(count.value_or(machine.cores), most));
+  const std::uint64_t workers = std::max<std::uint64_t>(1, std::min(wanted.value_or(machine.cores), most));
   return {static_cast<unsigned>(workers), static_cast<unsigned>(machine.cores), machine.free_bytes / workers};
 }
 

@@ -13,7 +13,7 @@ struct Parallelism {
 };
 
 /// `wanted` is the value of --jobs. Even that is cut down to the cases and the memory that there are.
-Parallelism choose_parallelism(const std::optional<std::string>& wanted, std::size_t case_count);
+Parallelism choose_parallelism(std::optional<std::uint64_t> wanted, std::size_t case_count);
 
 /// Whether compiling ahead may pay. It is a guess, from the modules' names.
 bool has_source(const std::vector<Job>& jobs);

@@ -2,7 +2,6 @@
 
 #include "runner/case_runner.hpp"
 #include "support/output_file.hpp"
-#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -18,8 +17,7 @@ device::Selection selection_of(const RunCommand& command) {
 check::RunOptions options_of(const RunCommand& command) {
   check::RunOptions options{
       .demands_same_bits = command.deterministic, .is_thorough = command.thorough, .finds_races = !command.no_races};
-  if (command.repeat) options.runs = parse_unsigned(*command.repeat).value_or(0);
-  if (options.runs == 0) refuse("--repeat takes a count of 1 or more, not `{}`", *command.repeat);
+  if (command.repeat) options.runs = parse_count("--repeat", *command.repeat, 1);
   if (command.deterministic) options.runs = std::max<std::uint64_t>(options.runs, 2);
   return options;
 }

@@ -73,7 +73,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
   worker::Supervision supervision = plan_workers(options, action, jobs, cases);
   SuiteReports reports(options, action, jobs);
   report::Tally tally;
-  report::Contests contests(action.tuned_names);
+  report::Rankings rankings(action.tuned_names);
 
   supervision.work = [&](const worker::Turn& turn) {
     const Job& job = jobs[turn.index];
@@ -89,7 +89,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
     if (action.baseline != nullptr) action.baseline->judge(result);
     apply_strictness(options, result);
     tally.add(result.status);
-    contests.add(jobs[index].chosen.settings, result);
+    rankings.add(jobs[index].chosen.settings, result);
     reports.add(result);
   };
 
@@ -101,7 +101,7 @@ ExitCode run_suite(const SuiteOptions& options, const SuiteAction& action) {
     reports.finish(/*may_replace_baseline=*/false);
     throw;
   }
-  if (!contests.all().empty()) reports.add_contests(contests.all());
+  if (!rankings.all().empty()) reports.add_rankings(rankings.all());
   const ExitCode code = exit_code_for(tally);
   reports.finish(code == ExitCode::success && (action.baseline == nullptr || action.baseline->is_covered()));
   return code;

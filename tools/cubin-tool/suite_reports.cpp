@@ -94,8 +94,8 @@ void SuiteReports::add(const Result& result) {
   for_each_report([&](report::Reporter& reporter) { reporter.add(result); });
 }
 
-void SuiteReports::add_contests(const std::vector<report::Contest>& contests) {
-  for_each_report([&](report::Reporter& reporter) { reporter.add_contests(contests); });
+void SuiteReports::add_rankings(const std::vector<report::Ranking>& rankings) {
+  for_each_report([&](report::Reporter& reporter) { reporter.add_rankings(rankings); });
 }
 
 void SuiteReports::finish(bool may_replace_baseline) {

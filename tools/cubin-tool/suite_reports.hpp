@@ -17,7 +17,7 @@ class SuiteReports {
 
   void show_running(std::size_t index, std::string_view name) { progress_.show(index, name); }
   void add(const Result& result);
-  void add_contests(const std::vector<report::Contest>& contests);
+  void add_rankings(const std::vector<report::Ranking>& rankings);
 
   /// Throws the first error of any report.
   void finish(bool may_replace_baseline);
