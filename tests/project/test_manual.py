@@ -9,18 +9,19 @@ import pytest
 from conftest import CASES, IMAGES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if page.name != "tutorial.md"]  # Its steps depend on each other.
 
 
 def blocks(language):
     pattern = re.compile(rf"^```{language}\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-    found = [(page.name, text) for page in PAGES for text in pattern.findall(page.read_text())]
+    found = [(page.name, text) for page in WITH_EXAMPLES for text in pattern.findall(page.read_text())]
     return [pytest.param(text, id=f"{name}-{number}") for number, (name, text) in enumerate(found)]
 
 
 def commands():
     """Those in blocks and in tables. One with brackets or capitals is a synopsis, and one for a GPU cannot be run."""
     pattern = re.compile(r"(?:^|`)(cubin-tool \w+ [^`#\n]+)", re.MULTILINE)
-    found = {text.strip() for page in PAGES for text in pattern.findall(page.read_text())}
+    found = {text.strip() for page in WITH_EXAMPLES for text in pattern.findall(page.read_text())}
     return [
         pytest.param(text, marks=[pytest.mark.hiprtc] * ("gfx" in text))
         for text in sorted(found)
