@@ -28,8 +28,8 @@ cpp_files | xargs -0 clang-format --dry-run --Werror
 "$ruff" check --quiet .
 # PyTorch and Triton are too large to install for their types.
 "$mypy" --strict --ignore-missing-imports --allow-untyped-decorators --cache-dir "$build/mypy" samples
-"$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/toolchain/triton
-"$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/reference/python
+"$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/toolchain/python lib/toolchain/triton
+"$mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" lib/toolchain/python lib/reference/python
 "$mypy" --strict --python-version 3.10 --cache-dir "$build/mypy" lib/python/cubin_tool
 
 echo "clang-tidy"

@@ -29,11 +29,7 @@ Json Interpreter::ask(const JsonObject& request, const Deadline& deadline, Error
     throw Error(if_it_dies, message);
   }
   Json answer = parse_strict_json("Python's answer", *line);
-  if (const Json* const found = answer.find("error")) {
-    const JsonFields error(*found, "an error");
-    throw Error(error.require("kind").text == "invalid" ? ErrorKind::invalid : ErrorKind::unsupported,
-                error.require("message").text);
-  }
+  toolchain::throw_if_refusal(answer);
   return answer;
 }
 

@@ -6,4 +6,5 @@ cubin_add_module(toolchain
   LINKS cubin_llvm cubin_xxhash_headers)
 target_compile_definitions(cubin_toolchain PRIVATE
   CUBIN_TOOLKIT_PROGRAM_DIR="${CUDAToolkit_BIN_DIR}" CUBIN_VERSION="${PROJECT_VERSION}")
+cubin_embed_scripts(toolchain shared_scripts python)
 cubin_embed_scripts(toolchain triton_scripts triton)

@@ -107,11 +107,7 @@ ResultCache::Entry run_python(const std::string& python, const std::string& requ
 
   const Json root = parse_result(workspace.read("result.json"));
   const JsonFields result(root, "Triton's answer");
-  if (const Json* const found = result.find("error")) {
-    const JsonFields error(*found, "an error");
-    throw Error(error.require("kind").text == "invalid" ? ErrorKind::invalid : ErrorKind::unsupported,
-                error.require("message").text);
-  }
+  throw_if_refusal(root);
   if (result.find("needs_values") != nullptr)
     return {"", {{parse_strict_json("request.json", request).find("path")->text}, {}, {}}};
   Dependencies dependencies{result.required("files", read_string_list), result.required("absent", read_string_list),

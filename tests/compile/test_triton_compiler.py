@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import textwrap
 from pathlib import Path
@@ -10,7 +11,6 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, needs_triton, python_for_triton
 
-MAIN = ROOT / "lib" / "toolchain" / "triton" / "main.py"
 HEADER = "import triton\nimport triton.language as tl\n"
 
 POINTER = {"kind": "pointer", "type": "f32", "is_aligned": True}
@@ -31,7 +31,8 @@ class Compiler:
     def __init__(self, directory):
         self.project = directory / "project"
         self.scratch = directory / "scratch"
-        self.scratch.mkdir()
+        for scripts in ("python", "triton"):
+            shutil.copytree(ROOT / "lib" / "toolchain" / scripts, self.scratch, dirs_exist_ok=True)
         self.environment = {**os.environ, "TMPDIR": str(self.scratch)}
         # Bytecode is allowed so that a test can see that none is left in the project.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -49,7 +50,7 @@ class Compiler:
         request = {"path": str(path), "kernel": kernel, "target": {"backend": "cuda", "arch": 80}, "include": []}
         request |= {"arguments": arguments, "constants": constants or {}, **more}
         (self.scratch / "request.json").write_text(json.dumps(request))
-        command = [python_for_triton(), *self.flags, MAIN, self.scratch]
+        command = [python_for_triton(), *self.flags, self.scratch / "main.py", self.scratch]
         subprocess.run(command, env=self.environment, cwd=self.directory, check=True, timeout=300)
         return json.loads((self.scratch / "result.json").read_text())
 

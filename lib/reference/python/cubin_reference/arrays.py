@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy
-
-from .errors import Invalid
+from cubin_refusals import Invalid
 
 # The files hold these as float32.
 TORCH_TYPES = {"bf16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}

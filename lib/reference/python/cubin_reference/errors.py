@@ -1,4 +1,4 @@
-"""The errors that the tool reports, and their wording."""
+"""Words the exceptions of the user's functions, and missing packages."""
 
 from __future__ import annotations
 
@@ -6,23 +6,9 @@ import sys
 import traceback
 from pathlib import Path
 
+from cubin_refusals import Invalid, Refusal, Unsupported
+
 LONGEST_TRACEBACK = 10_000
-
-
-class Refusal(Exception):
-    kind: str
-
-
-class Invalid(Refusal):
-    """A mistake in the function or the spec."""
-
-    kind = "invalid"
-
-
-class Unsupported(Refusal):
-    """Something that this machine lacks."""
-
-    kind = "unsupported"
 
 
 def lacking(error: ImportError, package: str) -> Unsupported:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .errors import Invalid
+from cubin_refusals import Invalid
 
 
 class Loader:

@@ -10,7 +10,9 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from .errors import Invalid, lacking, refusal_for
+from cubin_refusals import Invalid
+
+from .errors import lacking, refusal_for
 from .loader import Loader
 
 Json = Any
@@ -49,8 +51,7 @@ class Server:
         try:
             return {"prepare": self.prepare, "describe": self.describe, "call": self.call}[request["do"]](request)
         except BaseException as error:  # Also a sys.exit() of the user's.
-            refusal = refusal_for(error)
-            return {"error": {"kind": refusal.kind, "message": str(refusal)}}
+            return refusal_for(error).as_answer()
 
     def prepare(self, request: Json) -> Json:
         for module, package in [("numpy", "NumPy")] + [("torch", "PyTorch")] * request["uses_torch"]:

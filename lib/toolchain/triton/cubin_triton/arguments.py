@@ -6,8 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from cubin_refusals import Invalid, Unsupported
+
 from . import releases
-from .errors import Invalid, Unsupported, suggestion
+from .errors import suggestion
 
 Json = dict[str, Any]
 

@@ -11,11 +11,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from cubin_refusals import Invalid, Refusal, Unsupported
+
 from . import releases
 from .arguments import Json
 from .decorators import skip_autotune, skip_other_tuners
 from .diagnostics import causes, compile_refusal, logging_to
-from .errors import Invalid, Refusal, Unsupported, suggestion
+from .errors import suggestion
 from .inputs import Inputs
 from .launch import Launch, NeedsConfigs, NeedsValues
 from .project import Edit, Project
@@ -30,7 +32,7 @@ def answer(request: Json, scratch: Path) -> Json:
     except NeedsValues:
         return {"needs_values": True}
     except Refusal as refusal:
-        return {"error": {"kind": refusal.kind, "message": str(refusal)}}
+        return refusal.as_answer()
 
 
 def compile_request(request: Json, scratch: Path) -> Json:

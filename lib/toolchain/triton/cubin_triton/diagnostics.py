@@ -10,8 +10,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from cubin_refusals import Invalid, Refusal, Unsupported
+
 from . import releases
-from .errors import Invalid, Refusal, Unsupported, describe
+from .errors import describe
 
 MAX_LOG_LINES = 12
 # Signs of a linker that is missing or too old, and of a GPU that ptxas or LLVM does not know.

@@ -1,4 +1,4 @@
-"""The errors that result.json reports, and their wording."""
+"""Words the exceptions of the user's modules, and misspelt names."""
 
 from __future__ import annotations
 
@@ -6,21 +6,7 @@ import difflib
 import traceback
 from collections.abc import Container, Iterable
 
-
-class Refusal(Exception):
-    kind: str
-
-
-class Invalid(Refusal):
-    """A mistake in the kernel or the spec."""
-
-    kind = "invalid"
-
-
-class Unsupported(Refusal):
-    """Something that this machine lacks."""
-
-    kind = "unsupported"
+from cubin_refusals import Invalid, Refusal, Unsupported
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

@@ -6,10 +6,12 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from cubin_refusals import Invalid, Unsupported
+
 from . import releases
 from .arguments import SPELLINGS, Json, constant, element_type, exact, stand_in
 from .decorators import config_with
-from .errors import Invalid, Unsupported, refusal_for, suggestion
+from .errors import refusal_for, suggestion
 from .wrappers import Wrappers
 
 

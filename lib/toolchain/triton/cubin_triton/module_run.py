@@ -11,8 +11,10 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from cubin_refusals import Refusal
+
 from .decorators import SKIPPED_TUNER
-from .errors import Refusal, refusal_for
+from .errors import refusal_for
 from .mutability import mutability
 from .slicing import Slice
 from .source import Statement, pruned

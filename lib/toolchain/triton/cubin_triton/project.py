@@ -19,7 +19,8 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import NoReturn, TypeVar
 
-from .errors import Refusal
+from cubin_refusals import Refusal
+
 from .inputs import Inputs, is_installed
 from .module_run import ModuleRun
 from .slicing import Demand

@@ -14,7 +14,9 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .errors import Unsupported, describe
+from cubin_refusals import Unsupported
+
+from .errors import describe
 
 OLDEST = (3, 0)  # Earlier launchers ask the GPU itself, not a driver that can be replaced.
 # Triton's C++ reads these. Only from 3.9 is the header that lists them installed.

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from cubin_refusals import Invalid
+
 from .decorators import defines_kernel
-from .errors import Invalid
 from .usage import ANY_NAME, Scan, Usage, bound_name, roots
 
 ALWAYS_BINDING = (ast.Assign, ast.ClassDef, ast.FunctionDef, ast.Import, ast.ImportFrom)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from cubin_refusals import Invalid
+
 from . import releases
-from .errors import Invalid
 
 
 class SkippedTuner:
