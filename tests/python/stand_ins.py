@@ -28,9 +28,18 @@ Tensor = structure(
 )
 Versioned = structure(major=c_uint32, minor=c_uint32, owner=c_void_p, deleter=c_void_p, flags=c_uint64, tensor=Tensor)
 View = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, POINTER(Tensor))
+Export = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, POINTER(c_void_p))
+Delete = ctypes.PYFUNCTYPE(None, c_void_p)
 CurrentStream = ctypes.PYFUNCTYPE(c_int, c_int32, c_int32, POINTER(c_void_p))
 Table = structure(
-    major=c_uint32, minor=c_uint32, older=c_void_p, unused=c_void_p * 3, view=View, current_stream=CurrentStream
+    major=c_uint32,
+    minor=c_uint32,
+    older=c_void_p,
+    allocate=c_void_p,
+    export=Export,
+    adopt=c_void_p,
+    view=View,
+    current_stream=CurrentStream,
 )
 
 
@@ -54,22 +63,39 @@ class VersionedArray(OldArray):
         return new_capsule(ctypes.addressof(self.managed), b"dltensor_versioned", None)
 
 
-def framework(major=1):
+def framework(major=1, has_view=True):
     """A new array type with DLPack's table of functions, and with a current stream for each GPU in `streams`."""
 
     def view(array, tensor):
         tensor[0] = array.tensor
+        Array.calls.append("view")
         return 0
+
+    def export(array, managed):
+        array.managed.deleter = ctypes.cast(delete, c_void_p)
+        managed[0] = ctypes.addressof(array.managed)
+        Array.calls.append("export")
+        return 0
+
+    @Delete
+    def delete(_):
+        Array.calls.append("delete")
 
     def current_stream(_, device, stream):
         stream[0] = Array.streams.get(device)
         return 0
 
-    class Array(OldArray):
-        table = Table(major, 0, view=View(view), current_stream=CurrentStream(current_stream))
+    class Array(VersionedArray):
+        table = Table(
+            major,
+            0,
+            export=Export(export),
+            view=View(view) if has_view else View(),
+            current_stream=CurrentStream(current_stream),
+        )
         __dlpack_c_exchange_api__ = new_capsule(ctypes.addressof(table), b"dlpack_exchange_api", None)
 
-    Array.streams = {}
+    Array.streams, Array.calls = {}, []
     return Array
 
 

@@ -140,6 +140,7 @@ def test_a_value_becomes_the_parameters_bytes(kernel, driver, c_type, value, exp
         ("float*", 8, Array(strides=(1, 2)), "not contiguous"),
         ("float*", 8, VersionedArray(major=2), "DLPack version 2"),
         ("float*", 8, VersionedArray(flags=1), "read-only"),
+        ("float*", 8, Array(flags=1), "read-only"),
         ("float*", 8, VersionedArray(flags=2), "a copy"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -160,6 +161,21 @@ def test_an_array_is_passed_as_its_first_element(kernel, driver, make):
 def test_strides_and_read_only_arrays_are_allowed_where_they_are_safe(kernel, driver):
     kernel("const float*", 8).launch(1, 32, VersionedArray(flags=1, strides=(1, 2)), strided=True)
     assert driver.last_launch.arguments == [address(0x1000)]
+
+
+@pytest.mark.parametrize(
+    ("is_torch", "has_view", "calls"),
+    [(True, True, ["view"]), (True, False, ["export", "delete"]), (False, True, ["export", "delete"])],
+)
+def test_only_pytorchs_arrays_are_read_without_their_flags(kernel, driver, monkeypatch, is_torch, has_view, calls):
+    array_type = framework(has_view=has_view)
+    array_type.streams[0] = driver.stream_on(0)
+    if is_torch:
+        torch = SimpleNamespace(Tensor=array_type, to_dlpack=None, cuda=SimpleNamespace(current_stream=None))
+        monkeypatch.setitem(sys.modules, "torch", torch)
+    kernel("float*", 8).launch(1, 32, array_type(offset=8))
+    assert (driver.last_launch.stream, driver.last_launch.arguments) == (array_type.streams[0], [address(0x1008)])
+    assert array_type.calls == calls
 
 
 def test_a_scalar_of_ml_dtypes(kernel, driver, refused, build_dir, monkeypatch):

@@ -36,6 +36,8 @@ class Reader(NamedTuple):
     """Of an array's framework, on a GPU."""
     handle_name: str | None = None
     """The attribute that has a stream's handle."""
+    is_never_read_only: bool = False
+    """Then an array is read by DLPack's quickest function, which gives no flags."""
 
 
 _CTYPES_NAMES = {
@@ -78,7 +80,13 @@ def _array_reader(cls: type) -> Reader:
     exchange = getattr(cls, "__dlpack_c_exchange_api__", None)
     if _derives(cls, "torch", "Tensor"):
         torch = sys.modules["torch"]
-        return Reader(Kind.DLPACK, torch.to_dlpack, exchange=exchange, current_stream=torch.cuda.current_stream)
+        return Reader(
+            Kind.DLPACK,
+            torch.to_dlpack,
+            exchange=exchange,
+            current_stream=torch.cuda.current_stream,
+            is_never_read_only=True,
+        )
     if _derives(cls, "cupy", "ndarray"):
         return Reader(
             Kind.CUPY, operator.attrgetter("name"), current_stream=sys.modules["cupy"].cuda.get_current_stream

@@ -10,6 +10,8 @@
 namespace cubin::python {
 namespace {
 
+constexpr const char* kVersioned = "dltensor_versioned";
+
 std::optional<numeric::NamedType> type_of(const dlpack::Tensor& tensor) {
   using Code = dlpack::TypeCode;
   using enum numeric::ElementType;
@@ -68,7 +70,6 @@ Array from_tensor(const dlpack::Tensor& tensor) {
 
 /// The capsule is only borrowed from, and keeps its name, so it still deletes the tensor itself.
 Array from_capsule(PyObject* capsule) {
-  constexpr const char* kVersioned = "dltensor_versioned";
   if (PyCapsule_IsValid(capsule, kVersioned) == 0) {
     const auto* const tensor = static_cast<const dlpack::Tensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
     if (tensor == nullptr) throw PythonError();
@@ -85,13 +86,24 @@ Array from_capsule(PyObject* capsule) {
   return array;
 }
 
+/// A capsule like that of `__dlpack__`, but made without waiting for a stream.
+Object export_through(const dlpack::ExchangeApi& exchange, PyObject* value) {
+  dlpack::VersionedTensor* exported = nullptr;
+  if (exchange.export_managed(value, &exported) != 0) throw PythonError();
+  return owned(PyCapsule_New(exported, kVersioned, [](PyObject* dying) {
+    auto* const tensor = static_cast<dlpack::VersionedTensor*>(PyCapsule_GetPointer(dying, kVersioned));
+    if (tensor->deleter != nullptr) tensor->deleter(tensor);
+  }));
+}
+
 Array from_dlpack(PyObject* value, const Reader& reader) {
-  if (reader.exchange != nullptr) {
+  if (reader.exchange != nullptr && reader.exchange->view != nullptr && reader.is_never_read_only) {
     dlpack::Tensor tensor{};
     if (reader.exchange->view(value, &tensor) != 0) throw PythonError();
     return from_tensor(tensor);
   }
-  Object capsule = call(reader.read.get(), value);
+  Object capsule =
+      reader.exchange != nullptr ? export_through(*reader.exchange, value) : call(reader.read.get(), value);
   Array array = from_capsule(capsule.get());
   array.capsule = std::move(capsule);
   return array;

@@ -56,9 +56,9 @@ struct ExchangeApi {
   Version version;
   const ExchangeApi* older;
   void* allocate;
-  void* export_managed;
+  int (*export_managed)(void* object, VersionedTensor** tensor);
   void* import_managed;
-  int (*view)(void* object, Tensor* tensor);  ///< May be null.
+  int (*view)(void* object, Tensor* tensor);  ///< May be null. It is quicker, but gives no flags.
   int (*current_stream)(Place place, std::int32_t device, void** stream);
 };
 

@@ -6,13 +6,13 @@
 namespace cubin::python {
 namespace {
 
-/// Null if the producer has no table of our major version, or cannot lend a tensor through it.
+/// Null if the producer has no table of our major version.
 const dlpack::ExchangeApi* exchange_api_in(PyObject* capsule) {
   constexpr const char* kName = "dlpack_exchange_api";
   if (PyCapsule_IsValid(capsule, kName) == 0) return nullptr;
   const auto* api = static_cast<const dlpack::ExchangeApi*>(PyCapsule_GetPointer(capsule, kName));
   while (api != nullptr && api->version.major != dlpack::kMajorVersion) api = api->older;
-  return api != nullptr && api->view != nullptr ? api : nullptr;
+  return api;
 }
 
 Reader make_reader(PyObject* type) {
@@ -26,7 +26,8 @@ Reader make_reader(PyObject* type) {
           exchange_api_in(attribute(chosen.get(), "exchange").get()),
           member("read"),
           member("current_stream"),
-          member("handle_name")};
+          member("handle_name"),
+          is_true(attribute(chosen.get(), "is_never_read_only").get())};
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ struct Reader {
   Object read{};
   Object current_stream{};
   Object handle_name{};  ///< The attribute that has a stream's handle, if `read` is not needed.
+  bool is_never_read_only = false;
 };
 
 /// It lasts for good.
