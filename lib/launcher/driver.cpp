@@ -7,7 +7,8 @@ namespace cubin::detail {
 namespace {
 
 ErrorKind kind_of(CUresult result) {
-  switch (result) {
+  constexpr int kTensorMemoryLeak = 721;  // Headers before CUDA 12.8 have no name for it.
+  switch (static_cast<int>(result)) {
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_INVALID_IMAGE:
     case CUDA_ERROR_INVALID_PTX:
@@ -21,6 +22,7 @@ ErrorKind kind_of(CUresult result) {
     case CUDA_ERROR_MISALIGNED_ADDRESS:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_INVALID_PC:
+    case kTensorMemoryLeak:
     case CUDA_ERROR_LAUNCH_FAILED: return ErrorKind::fault;
     default: return ErrorKind::unsupported;
   }
