@@ -16,6 +16,16 @@ namespace cubin::compiler {
 
 namespace {
 
+/// NVRTC would take the built-in header for the user's file, and say nothing. This makes including it an error.
+Request refusing_hidden_files(Request request, const Fingerprint& fingerprint) {
+  for (const std::string& file : fingerprint.hidden_files) {
+    request.headers.try_emplace(
+        std::filesystem::path(file).filename(),
+        formatted("#error {:?} has the name of a standard header, and NVRTC cannot tell the two apart\n", file));
+  }
+  return request;
+}
+
 Output compile_or_find(const Request& request, bool is_for_amd) {
   const std::vector<Header>& headers = is_for_amd ? amd_headers() : standard_headers();
   Fingerprint fingerprint = fingerprint_of(request, is_for_amd ? hiprtc().installation : expected_nvrtc(), headers);
@@ -27,7 +37,8 @@ Output compile_or_find(const Request& request, bool is_for_amd) {
     output.is_from_cache = true;
   } else {
     const auto start = std::chrono::system_clock::now();
-    output = is_for_amd ? compile_with_hiprtc(request) : compile_with_nvrtc(request);
+    output =
+        is_for_amd ? compile_with_hiprtc(request) : compile_with_nvrtc(refusing_hidden_files(request, fingerprint));
     const Installation& used = is_for_amd ? hiprtc().installation : nvrtc().installation;
     // If a header changed during the compilation, the code matches neither its old key nor its new one.
     const auto is_new = [start](const std::string& path) { return has_changed_since(path, start); };

@@ -81,9 +81,17 @@ class Walker {
     Includes includes = scan_includes(text);
     for (const Include& include : includes.named) add_pending(include, directory);
     if (is_trusted) return;
+    for (const Include& include : includes.named) note_if_hidden(include, directory);
     for (Macro& definition : includes.definitions) define(std::move(definition));
     for (Macro& use : includes.computed) computed_.emplace_back(std::move(use), directory);
     result_.is_complete &= !uses_date_or_time(text);
+  }
+
+  void note_if_hidden(const Include& include, const fs::path& directory) {
+    if (!include.is_quoted || include.name.find('/') != std::string::npos) return;
+    if (std::ranges::count(built_in_, include.name, &Header::name) == 0) return;
+    const std::optional<struct stat> status = snapshot_.look_at(directory / include.name);
+    if (status && S_ISREG(status->st_mode)) result_.hidden_files.push_back(directory / include.name);
   }
 
   void add_pending(const Include& include, const std::string& directory) {
@@ -92,13 +100,16 @@ class Walker {
 
   void define(Macro definition) { definitions_[definition.name].push_back(std::move(definition)); }
 
-  /// Queues the header that each definition of the macro names. If one needs more than a single expansion, the
-  /// fingerprint is incomplete.
+  /// Queues the header that each definition of the macro names. If one needs more than a single expansion, or there are
+  /// too many to try, the fingerprint is incomplete.
   void expand_computed_includes() {
+    constexpr std::size_t kMaxExpansions = 100'000;
     for (const auto& [use, directory] : computed_) {
       const auto found = definitions_.find(use.name);
-      result_.is_complete &= found != definitions_.end();
-      if (found == definitions_.end()) continue;
+      if (found == definitions_.end() || (expansions_ += found->second.size()) > kMaxExpansions) {
+        result_.is_complete = false;
+        continue;
+      }
       for (const Macro& definition : found->second) {
         const std::optional<Include> include = expand(use, definition);
         result_.is_complete &= include && (include->is_quoted || !has_macro(include->name));
@@ -156,6 +167,7 @@ class Walker {
   std::map<std::string, std::vector<Macro>> definitions_;
   std::vector<std::pair<Macro, std::string>> computed_;  // Each with the directory of the file that has it.
   std::set<std::tuple<std::string, bool, std::string>> expanded_;
+  std::size_t expansions_ = 0;
   std::set<std::string> seen_names_;
   std::set<std::tuple<dev_t, ino_t, ino_t>> seen_files_;
   Fingerprint result_;
@@ -187,13 +199,13 @@ Fingerprint fingerprint_of(const Request& request, const Installation& compiler,
   add_request(request, hash);
   const auto walk = [&](Snapshot& snapshot) {
     const Fingerprint found = Walker(request, compiler, built_in, hash, snapshot).walk();
-    return encode_texts(
-        std::array{hash.hexadecimal(), encode_texts(found.files), std::string(found.is_complete ? "complete" : "")});
+    return encode_texts(std::array{hash.hexadecimal(), encode_texts(found.files),
+                                   std::string(found.is_complete ? "complete" : ""), encode_texts(found.hidden_files)});
   };
-  const std::string walk_key = Hash(hash).add_all(compiler.include_directories).hexadecimal();
+  const std::string walk_key = Hash(hash).add("fingerprint").add_all(compiler.include_directories).hexadecimal();
   const std::string encoded = remembered(Cache(request.cache_directory), walk_key, walk);
   const std::vector<std::string_view> parts = view_texts(encoded);
-  return {std::string(parts.at(0)), decode_texts(parts.at(1)), !parts.at(2).empty()};
+  return {std::string(parts.at(0)), decode_texts(parts.at(1)), !parts.at(2).empty(), decode_texts(parts.at(3))};
 }
 
 }  // namespace cubin::compiler

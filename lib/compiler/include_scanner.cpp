@@ -7,6 +7,10 @@
 namespace cubin::compiler {
 namespace {
 
+/// How far a line is read on each side of a directive. No path is longer, and a string literal on one line may hold
+/// thousands of directives.
+constexpr std::size_t kReach = 4096;
+
 /// Joins continued lines. A backslash and line break may stand anywhere, even inside a word.
 std::string spliced(std::string_view text) {
   std::string result;
@@ -40,13 +44,14 @@ std::string_view take_word(std::string_view& text) {
 
 std::optional<Include> name_at(std::string_view text) {
   if (!text.starts_with('"') && !text.starts_with('<')) return std::nullopt;
-  const std::size_t end = text.find_first_of(text.front() == '"' ? "\"\n" : ">\n", 1);
+  const std::size_t end = text.substr(0, kReach).find_first_of(text.front() == '"' ? "\"\n" : ">\n", 1);
   if (end == std::string_view::npos || text[end] == '\n') return std::nullopt;
   return Include{std::string(text.substr(1, end - 1)), text.front() == '"'};
 }
 
 /// Whether `before` ends in a `//` comment, whose prose may well say "#include this".
 bool ends_in_comment(std::string_view before) {
+  before.remove_prefix(before.size() - std::min(before.size(), kReach));
   const std::string_view line = before.substr(before.rfind('\n') + 1);
   return line.find("//") != std::string_view::npos && line.find("*/") == std::string_view::npos;
 }
@@ -60,19 +65,19 @@ bool uses_date_or_time(std::string_view text) {
 
 Macro parse_macro(std::string_view text) {
   skip_blanks(text);
-  text = text.substr(0, text.find('\n'));
+  text = text.substr(0, std::min(text.substr(0, kReach).find('\n'), kReach));
   Macro macro{std::string(text.begin(), std::find_if_not(text.begin(), text.end(), is_identifier_part)), {}, {}};
   text.remove_prefix(macro.name.size());
   if (const std::size_t close = text.find(')'); text.starts_with('(') && close != std::string_view::npos) {
     macro.inner = trimmed(text.substr(1, close - 1));
     text.remove_prefix(close + 1);
   }
-  macro.rest = trimmed(text);
+  macro.header = name_at(trimmed(text));
   return macro;
 }
 
 std::optional<Include> expand(const Macro& use, const Macro& definition) {
-  std::optional<Include> include = name_at(definition.rest);
+  std::optional<Include> include = definition.header;
   if (!include || use.inner.has_value() != definition.inner.has_value()) return std::nullopt;
   if (!use.inner || !definition.inner || include->is_quoted) return include;
   if (!is_identifier(*definition.inner) || include->name.find_first_of("# ") != std::string::npos) return std::nullopt;
@@ -80,6 +85,7 @@ std::optional<Include> expand(const Macro& use, const Macro& definition) {
   for (std::string_view rest = include->name; !rest.empty();) {
     const std::string_view word = take_word(rest);
     name += word == *definition.inner ? *use.inner : word;
+    if (name.size() > kReach) return std::nullopt;
     if (!rest.empty()) name += std::exchange(rest, rest.substr(1)).front();
   }
   return Include{name, false};

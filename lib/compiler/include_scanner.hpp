@@ -12,11 +12,11 @@ struct Include {
   bool is_quoted = false;
 };
 
-/// `NAME rest` or `NAME(inner) rest`: a macro's definition, or its use in an `#include`.
+/// `NAME header` or `NAME(inner) header`: a macro's definition, or its use in an `#include`.
 struct Macro {
   std::string name;
   std::optional<std::string> inner;  ///< The parameters, or the arguments.
-  std::string rest;
+  std::optional<Include> header;     ///< Empty if it is defined as anything but a header name.
 };
 
 /// The files that a source file may include, found without running the preprocessor.

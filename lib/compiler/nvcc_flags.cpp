@@ -31,7 +31,8 @@ constexpr auto kFlagsByRole = std::to_array<std::pair<Role, std::string_view>>({
      "-ccbin|--compiler-bindir= -allow-unsupported-compiler -default-stream= -ftemplate-depth= "
      "-ftemplate-backtrace-limit= -noeh|--no-exceptions -nohdinitlist|--no-host-device-initializer-list "
      "-nohdmoveforward|--no-host-device-move-forward -Wno-deprecated-declarations "
-     "-static-global-template-stub= -src-in-ptx|--source-in-ptx -keep-device-functions"},
+     "-static-global-template-stub= -src-in-ptx|--source-in-ptx -keep-device-functions "
+     "-Wmissing-launch-bounds -Wdefault-stream-launch"},
     {Role::nvrtc_only,
      "-default-device|--device-as-default-execution-space -device-int128 -device-float128 -no-cache -minimal -pch "
      "-builtin-move-forward= -builtin-initializer-list= -no-source-include"},
@@ -43,7 +44,9 @@ constexpr auto kFlagsByRole = std::to_array<std::pair<Role, std::string_view>>({
      "-MP|--generate-dependency-targets -MF|--dependency-output= -MT|--dependency-target-name= -keep -keep-dir= "
      "-save-temps -v|--verbose -res-usage|--resource-usage -Wreorder -Wext-lambda-captures-this "
      "-forward-unknown-to-host-compiler -forward-unknown-to-host-linker -forward-unknown-opts -use-local-env "
-     "-fPIC -Wall -Wextra"},
+     "-odir|--output-directory= -objtemp|--objdir-as-tempdir -arbin|--archiver-binary= -Xarchive|--archive-options= "
+     "-nodlink|--no-device-link -hls|--host-linker-script= -pg|--profile -jobserver "
+     "-device-entity-has-hidden-visibility= -fPIC -Wall -Wextra"},
 });
 
 struct KnownFlag {
@@ -171,11 +174,12 @@ std::vector<std::string> overridden_by(const std::vector<std::string>& earlier, 
   const std::vector<Flag> flags = parse_flags(earlier);
   std::set<std::string> settled;
   for (const Flag& flag : parse_flags(later)) settled.insert(subject_of(flag));
-  std::vector<std::string> options = later;
+  std::vector<std::string> options;
   for (auto flag = flags.rbegin(); flag != flags.rend(); ++flag) {
-    if (settled.insert(subject_of(*flag)).second || subject_of(*flag).empty())
-      options.insert(options.begin(), flag->text());
+    if (settled.insert(subject_of(*flag)).second || subject_of(*flag).empty()) options.push_back(flag->text());
   }
+  std::reverse(options.begin(), options.end());
+  options.insert(options.end(), later.begin(), later.end());
   return options;
 }
 

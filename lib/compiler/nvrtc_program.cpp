@@ -85,10 +85,7 @@ std::string target_for(const std::string& architecture) {
   std::from_chars(architecture.data() + architecture.find('_') + 1, architecture.data() + architecture.size(), sm);
   if (sm == 0) refuse("`{}` is not an architecture such as sm_90", architecture);
   const auto after = std::upper_bound(known.begin(), known.end(), sm);
-  if (after == known.begin()) {
-    unsupported("{} cannot compile for {}; it knows sm_{}", nvrtc().installation.path, architecture,
-                joined(known, ", sm_"));
-  }
+  if (after == known.begin()) refuse_unknown_architecture(architecture);
   return *std::prev(after) == sm ? architecture : formatted("compute_{}", *std::prev(after));
 }
 
@@ -106,7 +103,7 @@ std::vector<std::string> options_for(const Request& request) {
   if (!is_given("-device-int128", "--device-int128")) options.emplace_back("-device-int128");
   if (lowercase(request.name).ends_with(".hip")) options.push_back(formatted("--pre-include={}", kHipRuntimeName));
   // NVRTC's own cache would start the driver, which takes longer than most compilations.
-  if (nvrtc_info().version >= "13" && !is_given("-no-cache", "--no-cache")) options.emplace_back("--no-cache");
+  if (nvrtc_info().version >= "12.9" && !is_given("-no-cache", "--no-cache")) options.emplace_back("--no-cache");
   for (const std::string& directory : nvrtc().installation.include_directories) options.push_back("-I" + directory);
   return options;
 }
@@ -157,6 +154,11 @@ CompilerInfo nvrtc_info() {
   std::vector<int> architectures(static_cast<std::size_t>(count));
   check(nvrtc().nvrtcGetSupportedArchs(architectures.data()));
   return {nvrtc().installation.path, formatted("{}.{}", major, minor), architectures};
+}
+
+void refuse_unknown_architecture(std::string_view architecture) {
+  const CompilerInfo info = nvrtc_info();
+  unsupported("{} cannot compile for {}; it knows sm_{}", info.path, architecture, joined(info.architectures, ", sm_"));
 }
 
 Output compile_with_nvrtc(const Request& request) {

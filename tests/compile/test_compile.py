@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -46,6 +47,30 @@ def test_templates_warnings_and_dependencies(tool):
     tool("inspect", "k.cubin").expect(0, "sm_90a cubin", "fill<float>(float*)")
 
 
+def test_architectures_may_be_spelt_as_in_cmake(tool):
+    tool.write("k.cu", KERNEL)
+    tool("compile", "k.cu", "-o", "k.fatbin", "-DVALUE", "--arch", "90a-real", "--arch", "80-virtual").expect(0)
+    images = json.loads(tool("inspect", "k.fatbin", "--json").stdout)["images"]
+    assert sorted((image["kind"], image["arch"]) for image in images) == [("cubin", "sm_90a"), ("ptx", "sm_80")]
+
+
+def test_a_header_with_a_standard_name_is_not_passed_over(tool, compile_ptx):
+    tool.write("k.cu", f'#include "limits.h"\n#ifndef VALUE\n#define VALUE 44\n#endif\n{KERNEL}')
+    assert "44;" in compile_ptx()[0]
+    tool.write("limits.h", "#define VALUE 33")
+    assert "33;" in compile_ptx()[0]
+    tool("compile", "k.cu", "-o", "-", "--arch", "sm_80", "--compiler", "nvrtc").expect(2, "name of a standard header")
+
+
+def test_a_long_line_of_directives_is_scanned_in_little_memory(tool):
+    """Were the rest of the line kept for each, that would be 4 GB."""
+    tool.write("k.cu", "// " + "#define A 1 #include A " * 20_000 + "\n" + KERNEL)
+    command = [tool.path, "compile", "k.cu", "-o", "k.ptx", "--arch", "sm_80", "-DVALUE"]
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=tool.directory).pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 1 << 20
+
+
 def test_cmath_and_complex_go_together(tool):
     body = """__global__ void k(std::complex<float>* z, float* x) {
         *x = std::abs(std::exp(*z)) + std::sqrt(*x) + NAN;
@@ -64,6 +89,7 @@ def test_cmath_and_complex_go_together(tool):
         (["k.cu", "-o", "k.o", "--arch", "sm_80"], 2, "use .cubin, .ptx, .fatbin or .hsaco"),
         (["k.cu", "-o", "k.cubin", "--arch", "compute_80"], 2, "no machine code"),
         (["k.cu", "-o", "k.cubin", "--arch", "COMPUTE_80"], 2, "no machine code"),
+        (["k.cu", "-o", "k.cubin", "--arch", "80-virtual"], 2, "no machine code"),
         (["k.cu", "-o", "k.cubin", "--arch", "ampere"], 2, "not an architecture"),
         (["k.cu", "-o", "k.ptx", "--arch", "sm_80", "-DVALUE", "--option=--frobnicate"], 2, "frobnicate"),
         (["k.cu", "-o", "k.ptx", "--arch", "sm_80", "-DVALUE", "--instantiate", "f<int>"], 2, "no such kernel"),
@@ -222,6 +248,7 @@ def test_nvrtc_takes_the_names_that_nvcc_needs_no_include_for(tool, source):
 def test_nvrtc_ignores_the_flags_that_only_nvcc_needs(tool, compile_ptx):
     tool.write("k.cu", KERNEL)
     flags = "-O3 --expt-relaxed-constexpr -Xcompiler -fPIC,-DVALUE=77 -gencode arch=compute_90,code=sm_90 -lcublas -c"
+    flags += " -odir out --objdir-as-tempdir -pg -Wmissing-launch-bounds"
     ptx, _ = compile_ptx("--compiler=nvrtc", *(f"--option={flag}" for flag in flags.split()))
     assert "77;" in ptx
     assert ".target sm_80" in ptx

@@ -209,7 +209,7 @@ def test_every_architecture_of_the_toolkit_exists(tool):
 def test_source_must_compile_for_the_architecture_itself(tool):
     known = tool.shell("nvcc", "--list-gpu-code").decode().split()
     unknown = next(name for name in ("sm_107", "sm_101") if name not in known)
-    tool.check(spec({"code": SOURCE}), "--arch", unknown).expect(3, f"cannot compile <code> for {unknown}")
+    tool.check(spec({"code": SOURCE}), "--arch", unknown).expect(3, f"cannot compile for {unknown}")
     tool.check(spec({"code": SOURCE, "options": ["-arch=compute_75"]}), "--arch", unknown).expect(0)
 
 

@@ -5,10 +5,12 @@
 #include <set>
 
 #include "compiler/nvcc_flags.hpp"
+#include "compiler/nvrtc_program.hpp"
 #include "container/known_gpus.hpp"
 #include "cubin/launcher.hpp"
 #include "device/hip/hip_device.hpp"
 #include "image/fatbin_writer.hpp"
+#include "image_filter.hpp"
 #include "messages.hpp"
 #include "report/terminal.hpp"
 #include "spec/triton.hpp"
@@ -37,20 +39,6 @@ OutputKind output_kind_of(const CompileCommand& command) {
   return OutputKind::cubin;
 }
 
-image::Architecture architecture_for(const std::string& name, const std::string& output, OutputKind kind) {
-  const bool is_for_amd = kind == OutputKind::code_object;
-  if (name.empty() || name == "native") {
-    return in_context("without --arch, the first GPU's is used", [&] {
-      return is_for_amd ? device::hip::query_properties(0).architecture : image::Architecture{device_info(0).sm};
-    });
-  }
-  image::Architecture architecture = image::parse_architecture("--arch", name);
-  if (architecture.is_amd() != is_for_amd)
-    refuse("{}: for --arch {}, write {}", output, name, is_for_amd ? "a .cubin or .ptx" : "a .hsaco");
-  in_context("--arch", [&] { container::check_suffix(architecture); });
-  return architecture;
-}
-
 /// One image to compile.
 struct CompileTarget {
   image::Architecture architecture;
@@ -64,13 +52,28 @@ struct CompileTarget {
   friend bool operator==(const CompileTarget&, const CompileTarget&) = default;
 };
 
+CompileTarget target_for(const std::string& name, const std::string& output, OutputKind kind) {
+  const bool is_for_amd = kind == OutputKind::code_object;
+  if (name.empty() || name == "native") {
+    const auto first_gpu = [&] {
+      return is_for_amd ? device::hip::query_properties(0).architecture : image::Architecture{device_info(0).sm};
+    };
+    return {in_context("without --arch, the first GPU's is used", first_gpu), kind == OutputKind::ptx};
+  }
+  const ArchitectureFilter wanted("--arch", name);
+  const bool is_virtual = wanted.kind() == image::Kind::ptx;
+  if (is_virtual && kind == OutputKind::cubin)
+    refuse("--arch {} has no machine code; write .ptx, or name an sm_", name);
+  if (wanted.architecture().is_amd() != is_for_amd)
+    refuse("{}: for --arch {}, write {}", output, name, is_for_amd ? "a .cubin or .ptx" : "a .hsaco");
+  in_context("--arch", [&] { container::check_suffix(wanted.architecture()); });
+  return {wanted.architecture(), is_virtual || kind == OutputKind::ptx};
+}
+
 std::vector<CompileTarget> targets_of(const CompileCommand& command, OutputKind kind) {
   std::vector<CompileTarget> targets;
   for (const std::string& name : command.architectures.empty() ? Arguments{"native"} : command.architectures) {
-    const bool is_virtual = lowercase(name).starts_with("compute_");
-    if (is_virtual && kind == OutputKind::cubin)
-      refuse("--arch {} has no machine code; write .ptx, or name an sm_", name);
-    const CompileTarget target{architecture_for(name, command.output, kind), is_virtual || kind == OutputKind::ptx};
+    const CompileTarget target = target_for(name, command.output, kind);
     if (std::find(targets.begin(), targets.end(), target) == targets.end()) targets.push_back(target);
   }
   return targets;
@@ -99,10 +102,11 @@ compiler::Request request_for(const CompileCommand& command, const CompileTarget
 void check_result(const compiler::Output& output, const image::Architecture& architecture) {
   if (output.image().empty()) refuse("with these options, NVRTC makes neither a cubin nor PTX");
   if (!image::is_gpu_code(as_bytes(output.image()))) refuse("with these options, hiprtc makes no code object");
-  if (image::list_images(as_bytes(output.image())).front().architecture.sm == architecture.sm) return;
-  const compiler::CompilerInfo nvrtc = compiler::nvrtc_info();
-  unsupported("{} cannot compile for {}; it knows sm_{}", nvrtc.path, architecture.text(),
-              joined(nvrtc.architectures, ", sm_"));
+  const image::Architecture made = image::list_images(as_bytes(output.image())).front().architecture;
+  if (made.sm == architecture.sm) return;
+  if (std::ranges::count(compiler::nvrtc_info().architectures, static_cast<int>(architecture.sm)) == 0)
+    compiler::refuse_unknown_architecture(architecture.text());
+  unsupported("nvcc compiled for {}, not {}; look for an -arch in NVCC_APPEND_FLAGS", made.text(), architecture.text());
 }
 
 compiler::Output compile_for(const CompileCommand& command, const InputFile& source, const CompileTarget& target) {

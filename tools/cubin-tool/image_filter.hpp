@@ -16,6 +16,7 @@ class ArchitectureFilter {
   [[nodiscard]] bool accepts(const image::Image& image) const;
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] const image::Architecture& architecture() const { return architecture_; }
+  [[nodiscard]] std::optional<image::Kind> kind() const { return kind_; }
 
  private:
   std::string text_;
