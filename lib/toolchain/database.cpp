@@ -6,6 +6,7 @@
 #include "json/value.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
+#include "toolchain/nvcc_command.hpp"
 #include "toolchain/option_files.hpp"
 #include "toolchain/workspace.hpp"
 
@@ -51,7 +52,8 @@ class Selection {
     if (flag.name == "-std") return options_.push_back("-std=" + language_level(value));
     if (is_for_amd_) return;
     if (flag.name == "-ccbin") {  // The build may have been on another machine.
-      if (!value.empty() && find_program(value)) options_.push_back(flag.text());
+      const std::string host_compiler = host_compiler_named(value, directory_);
+      if (!value.empty() && find_program(host_compiler)) options_.push_back("-ccbin=" + host_compiler);
     } else if (flag.role == Flag::Role::device_code || flag.role == Flag::Role::nvcc_only) {
       options_.push_back(flag.text());
     } else if (flag.name == "-fgpu-flush-denormals-to-zero" || flag.name == "-fcuda-flush-denormals-to-zero") {

@@ -18,8 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kNvccVariables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",      "CUDAFE_FLAGS",
-                                    "PTXAS_FLAGS",        "INCLUDES",          "GCC_EXEC_PREFIX", "COMPILER_PATH"};
+/// The environment variables that change what nvcc or the host compiler makes.
+constexpr std::array kNvccVariables{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",      "NV_NVVM_VERSION",
+                                    "CUDAFE_FLAGS",       "NVVM_FLAGS",        "OCG_FLAGS",       "PTXAS_FLAGS",
+                                    "INCLUDES",           "SYSTEM_INCLUDES",   "GCC_EXEC_PREFIX", "COMPILER_PATH"};
 
 /// Messages of nvcc's that mean a broken or unsuitable installation, not an error in the source.
 constexpr std::array kInstallationFaults{

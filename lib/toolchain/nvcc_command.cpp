@@ -35,7 +35,7 @@ void add_flag(const Flag& flag, NvccOptions& options) {
   } else if (flag.name == "-arch") {
     options.architecture = value;
   } else if (flag.name == "-ccbin") {
-    options.host_compiler = value.find('/') != std::string::npos ? fs::absolute(value).string() : value;
+    options.host_compiler = host_compiler_named(value, "");
     options.arguments.push_back("-ccbin=" + options.host_compiler);
   } else if (flag.name == "-dc" || flag.name == "-dw") {  // To nvcc, these also ask for an object file.
     options.arguments.emplace_back(flag.name == "-dc" ? "-rdc=true" : "-rdc=false");
@@ -53,6 +53,13 @@ void add_search_path(const char* variable, const char* flag, NvccOptions& option
 }
 
 }  // namespace
+
+std::string host_compiler_named(const std::string& ccbin, const fs::path& directory) {
+  const fs::path path = fs::current_path() / directory / ccbin;
+  std::error_code unreadable;
+  if (fs::is_directory(path, unreadable)) return path / "gcc";
+  return ccbin.find('/') != std::string::npos ? path.string() : ccbin;
+}
 
 NvccOptions nvcc_options_for(const compiler::Request& request) {
   NvccOptions options;

@@ -2,6 +2,8 @@
 // defines and paths bypass it: the host preprocessor reads them from a response file.
 #pragma once
 
+#include <filesystem>
+
 #include "cubin/compiler.hpp"
 
 namespace cubin::toolchain {
@@ -14,6 +16,9 @@ struct NvccOptions {
   std::string architecture;
   std::string host_compiler;
 };
+
+/// The program that a value of -ccbin means in `directory`. The value is its name, its path, or a folder that has gcc.
+std::string host_compiler_named(const std::string& ccbin, const std::filesystem::path& directory);
 
 /// Paths become absolute.
 NvccOptions nvcc_options_for(const compiler::Request& request);

@@ -6,7 +6,7 @@
 
 namespace cubin::toolchain {
 
-/// Splits a command into words at spaces, minding quotes and backslashes. Nothing is expanded.
+/// Splits a command into words as a shell does, but expands nothing.
 std::vector<std::string> split_command(std::string_view command);
 
 /// Replaces each `@file` and `--options-file` with the words in that file, which is relative to `directory`.

@@ -62,7 +62,8 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
   sigprocmask(SIG_BLOCK, &awaited, nullptr);
   for (const int signal : {SIGCHLD, SIGTERM}) std::signal(signal, SIG_DFL);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  ::setpgid(0, 0);  // Ctrl-C is for the parent alone.
+  ::setpgid(0, 0);                      // Ctrl-C is for the parent alone.
+  ::prctl(PR_SET_NAME, "cubin-guard");  // So is `killall cubin-tool`.
   if (::getppid() != parent) ::raise(SIGTERM);
 
   fs::current_path(directory);
@@ -78,7 +79,7 @@ std::string guard(const std::vector<std::string>& words, const fs::path& directo
     workspace.remove();
     return "was stopped";
   }
-  if (input.is_open()) ::kill(-child, SIGKILL);  // Its children would keep the socket open.
+  ::kill(-child, SIGKILL);  // Its children would run on, and keep the socket open.
   return WIFEXITED(status) ? std::to_string(WEXITSTATUS(status)) : formatted("died: {}", ::strsignal(WTERMSIG(status)));
 }
 

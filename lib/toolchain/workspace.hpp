@@ -23,9 +23,9 @@ class Workspace : public TemporaryDirectory {
   void write(const std::string& name, std::string_view contents) const;
   [[nodiscard]] InputFile read(const std::string& name) const { return InputFile(path() / name); }
 
-  /// Runs the program at the path `words[0]` in `directory`, with no shell. If this process is killed meanwhile, the
-  /// program and its children are killed too, and the workspace is removed. Throws `unsupported` if the program cannot
-  /// start or dies of a signal.
+  /// Runs the program at the path `words[0]` in `directory`, with no shell, and kills the children that it leaves. If
+  /// this process is killed meanwhile, the program is killed too, and the workspace is removed. Throws `unsupported` if
+  /// the program cannot start or dies of a signal.
   [[nodiscard]] Outcome run(const std::vector<std::string>& words, const std::filesystem::path& directory) const;
 };
 

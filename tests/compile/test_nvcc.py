@@ -189,29 +189,78 @@ def test_init_names_the_parameters(tool):
     assert spec["launches"][0]["args"] == ["weights", "out", {"i32": "count"}]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_process_and_no_file(tool, monkeypatch, stop):
-    started = tool.directory / "started"
-    tool.write("nvcc", f'#!/bin/sh\nsleep 60 &\necho $! > "{started}.new"\nmv "{started}.new" "{started}"\nwait').chmod(
-        0o755
-    )
-    scratch = tool.directory / "scratch"
-    scratch.mkdir()
-    monkeypatch.setenv("CUBIN_NVCC", str(tool.directory / "nvcc"))
-    monkeypatch.setenv("TMPDIR", str(scratch))
+def test_the_cache_follows_nvccs_environment(tool, monkeypatch):
     tool.write("k.cu", PUT)
+    command = ["compile", "k.cu", "-o", "-", "--arch", "sm_80", "--compiler", "nvcc"]
+    for value in (11, 22):
+        monkeypatch.setenv("SYSTEM_INCLUDES", f"-DVALUE={value} ")
+        tool(*command).expect(0, f"{value};")
+    monkeypatch.setenv("NVCC_APPEND_FLAGS", "-arch=sm_90")
+    tool(*command).expect(3, "compiled for sm_90, not sm_80")
 
-    def wait_until(condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
 
-    with subprocess.Popen([tool.path, "check", tool.write("spec.json", put(1, compiler="nvcc"))]) as process:
-        wait_until(started.exists)
-        process.send_signal(stop)
-    wait_until(lambda: not any(scratch.iterdir()))
-    wait_until(lambda: not os.path.exists(f"/proc/{started.read_text().strip()}/cwd"))
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def has_ended(pid):
+    return not os.path.exists(f"/proc/{pid}/cwd")
+
+
+@pytest.fixture
+def stuck_compiler(tool, monkeypatch):
+    """Stands in for nvcc and Python. It starts a child that hangs, and then runs `last`. Gives a function that waits
+    for that, and returns both their process IDs."""
+
+    def install(last):
+        started = tool.directory / "started"
+        script = tool.write("stuck", f'#!/bin/sh\nsleep 60 &\necho $$ $! > "{started}"\n{last}')
+        script.chmod(0o755)
+        for name, value in (("CUBIN_NVCC", script), ("CUBIN_PYTHON", script), ("TMPDIR", tool.directory / "scratch")):
+            monkeypatch.setenv(name, str(value))
+        (tool.directory / "scratch").mkdir()
+        tool.write("k.cu", PUT)
+        tool.write("k.py", "")
+        tool.write("cuda.json", put(1, compiler="nvcc"))
+        tool.write("triton.json", {**put(1, path="k.py"), "launches": [{"kernel": "put", "grid": 1, "args": ["y"]}]})
+        return lambda: wait_until(lambda: started.exists() and started.read_text()) or started.read_text().split()
+
+    return install
+
+
+def namesakes(tool, pid):
+    """The process and those of its descendants that `killall cubin-tool` would find, the youngest first."""
+    children = tool.attempt("pgrep", "-x", "cubin-tool", "-P", pid).stdout.split()
+    return [*(each for child in children for each in namesakes(tool, int(child))), pid]
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL", "killall"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run cuda.json --device cpu",
+        "check cuda.json",
+        "check triton.json",
+        "compile k.cu -o k.ptx --arch sm_80 --compiler nvcc",
+        "init k.cu --compiler nvcc",
+    ],
+)
+def test_a_stopped_command_leaves_no_process_and_no_file(tool, stuck_compiler, command, stop):
+    started = stuck_compiler("wait")
+    with subprocess.Popen([tool.path, *command.split()], cwd=tool.directory) as process:
+        compilers = started()
+        for pid in namesakes(tool, process.pid) if stop == "killall" else [process.pid]:
+            os.kill(pid, getattr(signal, stop, signal.SIGKILL))
+    wait_until(lambda: all(map(has_ended, compilers)) and not any((tool.directory / "scratch").iterdir()))
+
+
+def test_a_compiler_that_dies_leaves_no_child(tool, stuck_compiler):
+    started = stuck_compiler("kill -KILL $$")
+    tool("compile", "k.cu", "-o", "k.ptx", "--arch", "sm_80", "--compiler", "nvcc").expect(3, "Killed")
+    wait_until(lambda: all(map(has_ended, started())))
 
 
 def database(tool, **entry):
@@ -250,6 +299,21 @@ def test_the_flags_of_a_clang_build(tool, on_cpu):
     on_cpu(put(321, database="build", compiler="nvrtc")).expect(0)
 
 
+def test_each_kind_of_file_has_its_own_quoting(tool, on_cpu):
+    tool.write("k.cu", "#define VALUE max(PAIR) + sizeof(ONE) + sizeof(TWO) + sizeof(SPACED) + LETTER\n" + PUT)
+    tool.write("build/gcc.rsp", """-DSPACED='"a b"'""")
+    tool.write("build/nvcc.rsp", "-DLETTER='a'")
+    database(tool, command=r"""nvcc '-DPAIR=3\,4' '-DONE="\101"' "-DTWO=\"\101\"" @gcc.rsp -optf nvcc.rsp""")
+    on_cpu(put(4 + 2 + 2 + 4 + ord("a"), database="build")).expect(0)
+
+
+def test_a_databases_host_compiler_may_be_a_folder(tool):
+    tool.write("k.cu", PUT)
+    tool.write("build/host/gcc", '#!/bin/sh\nexec gcc -DVALUE=55 "$@"').chmod(0o755)
+    database(tool, command="nvcc -ccbin host")
+    tool("compile", "k.cu", "-o", "-", "--arch", "sm_80", "--database", "build", "--compiler", "nvcc").expect(0, "55;")
+
+
 def test_device_flags_and_another_module_with_a_database(tool, on_cpu):
     tool.write("k.cu", "__global__ void put(int* y) { *y = VALUE + int(2 / float(*y)); }")
     database(tool, arguments=["nvcc", "-D", "VALUE=3", "--use_fast_math", "-c", "../k.cu"])
@@ -264,11 +328,17 @@ def test_device_flags_and_another_module_with_a_database(tool, on_cpu):
         ({"file": "moved/k.cu", "command": "nvcc"}, "has no entry for k.cu; it has one for"),
         ({"command": "nvcc @absent.rsp"}, "absent.rsp"),
         ({"command": "nvcc @loop.rsp"}, "include each other"),
+        ({"command": "nvcc @0.rsp"}, "limit of 1000 files"),
+        ({"command": "nvcc" + " @large.rsp" * 50}, "4 MiB in all"),
+        ({"command": "nvcc" + " -w" * 50_000}, "more than 50000 options"),
         ({}, "needs the key `command`"),
     ],
 )
 def test_a_bad_database_is_refused(tool, entry, phrase):
     tool.write("k.cu", PUT)
     tool.write("build/loop.rsp", "@loop.rsp")
+    tool.write("build/large.rsp", " " * 100_000)
+    for level in range(10):
+        tool.write(f"build/{level}.rsp", f"@{level + 1}.rsp " * 100 if level < 9 else "")
     database(tool, **entry)
     tool.check(put(1, database="build")).expect(2, "compile_commands.json", phrase)
