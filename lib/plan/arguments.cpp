@@ -1,6 +1,7 @@
 #include "plan/arguments.hpp"
 
 #include "image/signature.hpp"
+#include "plan/cpp_type.hpp"
 #include "plan/packing.hpp"
 
 namespace cubin::plan {
@@ -58,6 +59,18 @@ Argument plan_argument(const spec::Argument& given, const image::Kernel& kernel,
   return std::move(packed.argument);
 }
 
+/// Empty unless it points to numbers. Bytes often stand for any type, so they do not count.
+std::optional<numeric::ElementType> pointee_of(const Parameter& parameter) {
+  const CppType type = parse_cpp_type(parameter.declared_type);
+  const auto pointee = type.pointer_depth == 1 ? numeric::parse_type(type.base) : std::nullopt;
+  return pointee && size_of(pointee->element) > 1 ? std::optional(pointee->element) : std::nullopt;
+}
+
+/// Integers that differ only in their sign mostly give the same bits.
+bool are_alike(numeric::ElementType a, numeric::ElementType b) {
+  return a == b || (!is_float(a) && !is_float(b) && size_of(a) == size_of(b));
+}
+
 }  // namespace
 
 std::vector<std::shared_ptr<const Argument>> plan_arguments(const spec::Launch& launch, const image::Kernel& kernel,
@@ -78,6 +91,21 @@ std::vector<std::shared_ptr<const Argument>> plan_arguments(const spec::Launch& 
     });
   }
   return arguments;
+}
+
+std::vector<std::string> find_mistyped_pointers(const Launch& launch, const image::Kernel& kernel,
+                                                const std::string& label, const std::vector<Buffer>& buffers) {
+  std::vector<std::string> found;
+  for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
+    const std::vector<Argument::Pointer>& pointers = launch.arguments[index]->pointers;
+    const auto pointee = pointers.size() == 1 ? pointee_of(kernel.parameters[index]) : std::nullopt;
+    if (!pointee) continue;
+    const Buffer& buffer = buffers[pointers.front().buffer];
+    if (buffer.is_storage() || are_alike(buffer.layout.type, *pointee)) continue;
+    found.push_back(formatted("parameter {} of {} is {}, but its buffer {} holds {}", index + 1, label,
+                              kernel.parameters[index].declared_type, buffer.layout.name, name_of(buffer.layout.type)));
+  }
+  return found;
 }
 
 void check_arguments_fit(const Launch& launch, const device::Properties& device) {

@@ -14,6 +14,10 @@ std::vector<std::shared_ptr<const Argument>> plan_arguments(const spec::Launch& 
                                                             const std::string& label, Scope& scope,
                                                             HoistedArguments& hoisted);
 
+/// Describes each pointer to one type of number whose buffer holds another. That may be meant, so it is no finding.
+std::vector<std::string> find_mistyped_pointers(const Launch& launch, const image::Kernel& kernel,
+                                                const std::string& label, const std::vector<Buffer>& buffers);
+
 /// Throws `unsupported` for an argument that the device lacks the hardware for.
 void check_arguments_fit(const Launch& launch, const device::Properties& device);
 

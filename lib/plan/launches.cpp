@@ -72,6 +72,10 @@ class LaunchPlanner {
     launch.arguments = std::move(arguments);
     launch.iteration = describe_iteration(scope_);
     launch.ordinal = entry.count++;
+    if (launch.ordinal == 0) {
+      for (std::string& hint : find_mistyped_pointers(launch, callee.found.kernel, callee.short_label, plan_.buffers))
+        plan_.hints.insert(std::move(hint));
+    }
     noting_limits([&] {
       if (callee.triton) add_scratch(*callee.triton, launch.config.grid.volume(), launch, plan_.buffers, entry.scratch);
       check_arguments_fit(launch, target_.device);

@@ -96,7 +96,9 @@ Module Module::from_compiled(const std::string& name, compiler::Output output, c
     }
     Part part{std::make_shared<const Code>(Code{file, images.front()})};
     if (images.front().kind == image::Kind::cubin) part.ptx = {ptx_file, image::list_images(ptx_file.bytes()).front()};
-    return Module(name, {std::move(part)}, std::move(output.symbols));
+    Module module(name, {std::move(part)}, std::move(output.symbols));
+    module.headers_ = std::move(output.included_files);
+    return module;
   });
 }
 

@@ -31,6 +31,9 @@ class Module {
 
   [[nodiscard]] const std::vector<image::Kernel>& kernels() const { return kernels_; }
 
+  /// What its source may include. Empty for compiled code.
+  [[nodiscard]] const std::vector<std::string>& headers() const { return headers_; }
+
   /// A line for each of the first kernels.
   [[nodiscard]] std::string kernel_listing() const;
 
@@ -44,6 +47,7 @@ class Module {
   std::string name_;
   std::vector<Part> parts_;
   std::map<std::string, std::string> instantiations_;
+  std::vector<std::string> headers_;
   std::vector<image::Kernel> kernels_;
   std::map<std::string, std::vector<std::size_t>> parts_by_kernel_;
   mutable std::map<std::string, FoundKernel> found_;  // Each case of a sweep asks again.

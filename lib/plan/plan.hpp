@@ -196,6 +196,7 @@ struct Plan {
   std::vector<expr::Expression> assertions;
   std::vector<Finding> warnings;  ///< About the launches.
   std::set<std::string> notes;    ///< What planning left unproven.
+  std::set<std::string> hints;    ///< What may explain a failure. They become notes if there is one.
   FindingKinds allowed;
   bool is_swept = false;  ///< It is one of a sweep's cases.
 

@@ -126,13 +126,17 @@ std::optional<plan::Plan> CaseRunner::plan_for_device(const plan::Subject& subje
 Result CaseRunner::run(const plan::Subject& subject, const device::Selection& selection,
                        const check::RunOptions& options, const worker::Turn& turn) {
   using enum worker::Assignment::Mode;
-  return result_of(subject.spec, turn.watchdog, [&](Result& result) {
+  std::set<std::string> hints;
+  Result judged = result_of(subject.spec, turn.watchdog, [&](Result& result) {
     reference::Calls calls(python_);
     const auto plan = plan_for_device(subject, selection, turn.mode == compile ? nullptr : &calls, turn, result);
     if (!plan || turn.mode == compile) return;
     if (turn.mode == shared && peak_bytes(*plan) > static_cast<double>(bytes_each_)) throw worker::MustRunAlone();
+    hints = plan->hints;
     check::run_plan(*plan, options, *session_, turn.watchdog, result);
   });
+  if (judged.status == Status::fail) judged.notes.insert(judged.notes.end(), hints.begin(), hints.end());
+  return judged;
 }
 
 Result CaseRunner::bench(const plan::Subject& subject, const spec::Spec* other, const device::Selection& selection,

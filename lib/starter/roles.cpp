@@ -4,6 +4,7 @@
 #include <set>
 
 #include "expr/formula.hpp"
+#include "plan/cpp_type.hpp"
 #include "support/text.hpp"
 
 namespace cubin::starter {
@@ -11,24 +12,8 @@ namespace {
 
 using image::ParameterKind;
 using numeric::ElementType;
-
-struct CppType {
-  std::string base;  ///< Without qualifiers.
-  int pointer_depth = 0;
-  bool is_const = false;  ///< Whether the base type is const.
-};
-
-CppType parse_cpp_type(std::string_view type) {
-  CppType cpp_type{"", static_cast<int>(std::count(type.begin(), type.end(), '*'))};
-  std::vector<std::string> words;
-  for (std::string& word : split(type.substr(0, type.find('*')), ' ')) {
-    cpp_type.is_const |= word == "const";
-    if (!word.empty() && word != "const" && word != "volatile" && word != "__grid_constant__")
-      words.push_back(std::move(word));
-  }
-  cpp_type.base = joined(words, " ");
-  return cpp_type;
-}
+using plan::CppType;
+using plan::parse_cpp_type;
 
 /// Sets the type and the width from a scalar's or a vector's name, if it is one.
 bool set_type(std::string_view name, Role& role) {

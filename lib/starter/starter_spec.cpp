@@ -42,6 +42,20 @@ std::string declared_name(const std::string& symbol) {
   return name.substr(name.rfind(':') + 1);
 }
 
+/// From the source file, or else the first of its headers that declares the kernel.
+std::vector<DeclaredParameter> declared_parameters(const image::Kernel& kernel, const std::string& path,
+                                                   const plan::Module& module) {
+  if (!plan::is_source(InputFile(path))) return {};
+  std::vector<std::string> files = module.headers();
+  files.insert(files.begin(), path);
+  const std::string name = declared_name(kernel.symbol);
+  for (const std::string& file : files) {
+    auto parameters = parameters_in_source(InputFile(file).text(), name, kernel.parameters.size());
+    if (!parameters.empty()) return parameters;
+  }
+  return {};
+}
+
 std::map<std::string, std::string> defines_of(const Request& request) {
   std::map<std::string, std::string> defines;
   for (const std::string& definition : request.definitions) {
@@ -53,8 +67,10 @@ std::map<std::string, std::string> defines_of(const Request& request) {
 
 KernelInfo analyse_kernel(const Request& request) {
   if (spec::is_triton_source(request.module))
-    refuse("{}: Triton source does not tell the types of its parameters, so its spec is written by hand",
-           request.module);
+    refuse(
+        "{}: Triton source does not tell the types of its parameters; copy a spec from the manual's triton.md, or "
+        "let `cubin-tool capture` write one",
+        request.module);
   const Location where = Location::whole("init");
   spec::Spec spec;
   spec.module = {.where = where, .path = spec::Text{escape_variables(request.module), where}};
@@ -86,14 +102,10 @@ KernelInfo analyse_kernel(const Request& request) {
                   {}};
   if (info.triton) info.kernel = plan::without_hidden_parameters(info.kernel, *info.triton);
 
-  const InputFile file(request.module);
   const plan::Code typed = found.part->find_ptx().value_or(*found.part->code);
   const Bytes ptx = typed.image.kind == image::Kind::ptx ? image::unpack(typed.image) : Bytes();
   const PtxUsage usage = ptx.empty() ? PtxUsage() : usage_in_ptx(as_text(ptx), found.kernel.symbol);
-  const std::string_view source = plan::is_source(file) ? file.text() : "";
-  info.roles = guess_roles(
-      info.kernel, parameters_in_source(source, declared_name(found.kernel.symbol), info.kernel.parameters.size()),
-      usage.addresses);
+  info.roles = guess_roles(info.kernel, declared_parameters(info.kernel, request.module, *module), usage.addresses);
   info.uses_dynamic_shared = usage.uses_dynamic_shared;
   for (const std::string& symbol : usage.constants) info.constants.push_back(image::demangle(symbol).name);
   return info;

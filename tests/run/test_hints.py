@@ -64,3 +64,20 @@ def test_a_trap_in_grid_sync_names_the_missing_key(run):
 )
 def test_other_faults_do_not_name_it(run, spec):
     assert COOPERATIVE not in run(spec).expect(1, "fault").text
+
+
+@pytest.mark.parametrize(("type_name", "is_noted"), [("f64", True), ("i32", True), ("f32", False)])
+def test_a_buffer_of_another_type_than_its_pointer_is_pointed_out(run, type_name, is_noted):
+    spec = kernel("float* y", "y[t] = 1;", {"y": buffer(type_name, 32, expect=2)})
+    assert (f"is float*, but its buffer y holds {type_name}" in run(spec).expect(1).text) == is_noted
+
+
+def test_bits_that_are_checked_on_purpose_get_no_note(run):
+    spec = kernel("float* y", "y[t] = 1;", {"y": buffer("u32", 32, expect=0x3F800000)})
+    assert "holds" not in run(spec).expect(0).text
+
+
+def test_a_variable_as_a_template_argument_needs_its_braces(tool):
+    module = {"code": "template <int N> __global__ void k() {}"}
+    spec = {"module": module, "vars": {"M": 4}, "launches": [{"kernel": "k<M>", "grid": 1, "block": 1}]}
+    tool.check(spec).expect(2, "write ${M}")

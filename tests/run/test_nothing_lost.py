@@ -6,7 +6,7 @@ import struct
 
 import pytest
 from conftest import ROOT
-from specs import add_one, buffer
+from specs import FATBIN, add_one, buffer
 
 FAILING = add_one(**{"assert": ["False"]})
 
@@ -22,6 +22,12 @@ def test_linked_folders_are_searched_once(tool):
         (tool.directory / "suite" / name).symlink_to(target)
     outcome = tool.reported("run", tool.directory / "suite", "--device", "cpu").expect(1)
     assert [case["spec"].split("/suite/")[1] for case in outcome.cases] == ["again/bad.json", "z/good.json"]
+
+
+def test_a_spec_that_the_other_module_does_not_reach_is_named(tool):
+    tool.write("default.json", add_one())
+    tool.write("own.json", add_one(launch={"module": str(FATBIN)}))
+    tool("check", ".", "--module", FATBIN).expect(0, "is not tested by ./own.json: --module")
 
 
 @pytest.mark.parametrize("option", ["--json", "--junit"])

@@ -128,3 +128,14 @@ def test_refusals(tool):
     assert mine.read_text() == "my work"
     tool("init", FATBIN, "--kernel", "nothing", "-o", mine, "--force").expect(0)
     assert json.loads(mine.read_text())["launches"][0]["args"] == []
+
+
+def test_names_come_from_the_header_that_has_the_kernel(tool):
+    tool.write("k.cuh", "__global__ void scale(const float* x, float* y, float alpha) { *y = alpha * *x; }")
+    tool.write("main.cu", '#include "k.cuh"\n')
+    assert json.loads(tool("init", "main.cu").stdout)["launches"][0]["args"] == ["x", "y", {"f32": "alpha"}]
+
+
+@pytest.mark.parametrize("module", [FATBIN, ROOT / "samples" / "kernels" / "add_one.cu"], ids=["fatbin", "source"])
+def test_a_module_in_place_of_a_spec_leads_here(tool, module):
+    tool("run", module).expect(2, "this is a module, not a JSON spec; `cubin-tool init`")

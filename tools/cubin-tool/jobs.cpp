@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <set>
 
+#include "image/host_file.hpp"
+#include "messages.hpp"
 #include "plan/planner.hpp"
 #include "spec/read_spec.hpp"
 #include "spec/triton.hpp"
@@ -59,6 +61,15 @@ std::vector<std::string> find_specs(const std::vector<std::string>& paths) {
   return specs;
 }
 
+spec::Spec read_spec_at(const std::string& path) {
+  const InputFile file(path);
+  const bool is_module = plan::has_source_extension(path) || spec::is_triton_source(path) ||
+                         image::is_gpu_code(file.bytes()) || image::is_host_file(file.bytes());
+  if (is_module && spec::classify(file) != spec::FileContents::spec)
+    refuse("{}: this is a module, not a JSON spec; `cubin-tool init` writes a spec for it", path);
+  return spec::read_spec(file);
+}
+
 /// What the command line changes in each spec.
 class Overrides {
  public:
@@ -81,20 +92,30 @@ class Overrides {
     if (seed_) spec.seed = seed_;
     if (timeout_) spec.timeout = timeout_;
     if (module_path_) replace_default_module(spec, *module_path_, "--module");
-    uses_default_module_ |= uses_default_module(spec);
+    (uses_default_module(spec) ? with_default_module_ : without_default_module_).push_back(spec.path);
   }
 
   void check_all_used() const {
-    if (module_path_ && !uses_default_module_) refuse("--module replaces the default module, which no launch uses");
+    if (module_path_ && with_default_module_.empty())
+      refuse("--module replaces the default module, which no launch uses");
     for (const auto& setting : settings_) {
       if (!used_.contains(setting.first)) refuse("--set: no spec has a variable or swept name `{}`", setting.first);
     }
   }
 
+  void warn_of_untouched_specs() const {
+    constexpr std::size_t kMaxListed = 10;
+    if (!module_path_ || without_default_module_.empty()) return;
+    print_warning(
+        formatted("{} is not tested by {}: --module replaces only the default module, which no launch uses there",
+                  *module_path_, joined_up_to(kMaxListed, without_default_module_, ", ")));
+  }
+
  private:
   std::map<std::string, std::string> settings_;
   std::set<std::string> used_;
-  bool uses_default_module_ = false;
+  std::vector<std::string> with_default_module_;  // The paths of specs.
+  std::vector<std::string> without_default_module_;
   std::optional<spec::Formula> seed_;
   std::optional<spec::Formula> timeout_;
   std::optional<std::string> module_path_;
@@ -164,7 +185,7 @@ std::vector<Job> collect_jobs(const SuiteOptions& options) {
   bool all_were_read = true;
   for (const std::string& path : find_specs(options.paths)) {
     try {
-      const auto spec = std::make_shared<spec::Spec>(spec::read_spec(InputFile(path)));
+      const auto spec = std::make_shared<spec::Spec>(read_spec_at(path));
       overrides.apply(*spec);
       for (spec::Case& chosen : plan::existing_cases(*spec)) jobs.push_back({path, std::move(chosen), spec, {}});
     } catch (const Error& error) {
@@ -173,6 +194,7 @@ std::vector<Job> collect_jobs(const SuiteOptions& options) {
     }
   }
   if (all_were_read) overrides.check_all_used();
+  overrides.warn_of_untouched_specs();
   give_file_names(jobs);
   if (!options.filters.empty())
     std::erase_if(jobs, [&](const Job& job) { return !job.error && !matches_any(options.filters, job.chosen.name); });
