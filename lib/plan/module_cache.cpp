@@ -4,6 +4,7 @@
 
 #include "compiler/encoding.hpp"
 #include "compiler/nvcc_flags.hpp"
+#include "compiler/nvrtc_program.hpp"
 #include "compiler/options.hpp"
 #include "compiler/rejection.hpp"
 #include "diagnostic/suggestion.hpp"
@@ -64,9 +65,18 @@ void refuse_substitute(const SourceRequest& request, const compiler::Output& out
   const image::Architecture& wanted = target.device.architecture;
   if (image::list_images(as_bytes(output.ptx)).front().architecture.sm == wanted.sm) return;
   if (std::ranges::any_of(compiler::options_for_nvrtc(request.options), compiler::chooses_architecture)) return;
-  const compiler::CompilerInfo nvrtc = compiler::nvrtc_info();
-  unsupported("{} cannot compile {} for {}; it knows sm_{}", nvrtc.path, request.name, wanted.text(),
-              joined(nvrtc.architectures, ", sm_"));
+  in_context(request.name, [&] { compiler::refuse_unknown_architecture(wanted.text()); });
+}
+
+/// A line of advice if a template argument is the bare name of one of the spec's variables, or else nothing.
+std::string variable_advice(const std::vector<std::string>& names, const Scope& scope) {
+  for (std::string name : names) {
+    std::ranges::replace_if(name, std::not_fn(is_identifier_part), ' ');
+    for (const std::string& word : split(name, ' ')) {
+      if (scope.is_variable(word)) return formatted("\nFor the variable {0} in a kernel's name, write ${{{0}}}", word);
+    }
+  }
+  return "";
 }
 
 void refuse_source_keys(const spec::Module& module, const std::string& path) {
@@ -166,6 +176,25 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
   });
 }
 
+std::shared_ptr<const Module> ModuleCache::compile_with_siblings(const SourceRequest& request,
+                                                                 const spec::Module& module, const Subject& subject,
+                                                                 const Target& target) {
+  const std::optional<SourceRequest> together = with_siblings(request, module, subject, target);
+  if (!together) return compile(request, module, target);
+  try {
+    return compile(*together, module, target);
+  } catch (const Shortage&) {
+    throw;
+  } catch (const Error&) {
+    // The failing instance may be another case's, so compile this case alone. First check the bare source: its error
+    // is then remembered for all cases.
+    SourceRequest bare = request;
+    bare.name_expressions.clear();
+    compile(bare, module, target);
+    return compile(request, module, target);
+  }
+}
+
 const toolchain::Loaded& ModuleCache::check_loading(const FoundKernel& found, const Target& target) {
   const Code& code = *found.part->code;
   const unsigned sm = target.device.architecture.sm;
@@ -193,22 +222,14 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
   }
   const SourceRequest request =
       source_request(module, path, build_options(module, scope, target), subject.spec, scope, target);
-  const std::optional<SourceRequest> together = with_siblings(request, module, subject, target);
-  return in_context(module.where.text(), [&] {
-    if (!together) return compile(request, module, target);
-    try {
-      return compile(*together, module, target);
-    } catch (const Shortage&) {
-      throw;
-    } catch (const Error&) {
-      // The failing instance may be another case's, so compile this case alone. First check the bare source: its error
-      // is then remembered for all cases.
-      SourceRequest bare = request;
-      bare.name_expressions.clear();
-      compile(bare, module, target);
-      return compile(request, module, target);
-    }
-  });
+  try {
+    return compile_with_siblings(request, module, subject, target);
+  } catch (const Shortage&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(error.kind(), formatted("{}: {}{}", module.where.text(), error.what(),
+                                        variable_advice(request.name_expressions, scope)));
+  }
 }
 
 }  // namespace cubin::plan

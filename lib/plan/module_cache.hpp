@@ -46,6 +46,8 @@ class ModuleCache {
   std::optional<SourceRequest> with_siblings(SourceRequest request, const spec::Module& module, const Subject& subject,
                                              const Target& target);
   std::shared_ptr<const Module> compile(SourceRequest request, const spec::Module& module, const Target& target);
+  std::shared_ptr<const Module> compile_with_siblings(const SourceRequest& request, const spec::Module& module,
+                                                      const Subject& subject, const Target& target);
 
   SharedMemo* shared_ = nullptr;
   std::map<std::string, InputFile> files_;
