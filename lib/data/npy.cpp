@@ -14,6 +14,7 @@ using numeric::ElementType;
 using numeric::NamedType;
 
 constexpr std::string_view kSignature = "\x93NUMPY";
+constexpr std::uint64_t kMaxHeaderSize = 1 << 20;  // NumPy itself stops at 10,000, unless it is told otherwise.
 
 /// "f4". Only for the types that NumPy has.
 std::string code_of(NamedType type) {
@@ -28,14 +29,6 @@ std::string code_of(NamedType type) {
 ElementType numpy_type_for(ElementType type) {
   if (is_float(type)) return type == ElementType::bf16 || size_of(type) == 1 ? ElementType::f32 : type;
   return type == ElementType::u4 ? ElementType::u8 : type == ElementType::s4 ? ElementType::i8 : type;
-}
-
-/// What follows the key's colon.
-std::string_view value_of(std::string_view header, std::string_view key) {
-  const std::size_t at = std::min(header.find(formatted("'{}'", key)), header.find(formatted("\"{}\"", key)));
-  const std::size_t colon = header.find(':', at);
-  if (colon == std::string_view::npos) refuse("damaged: its header has no {}", key);
-  return trimmed(header.substr(colon + 1));
 }
 
 std::vector<std::uint64_t> parse_shape(std::string_view text) {
@@ -75,6 +68,16 @@ bool accept(std::string_view& text, char symbol) {
   const bool is_there = text.starts_with(symbol);
   if (is_there) text.remove_prefix(1);
   return is_there;
+}
+
+/// What follows the key's colon. A field of a record may have a key's name, but no colon follows that.
+std::string_view value_of(std::string_view header, std::string_view key) {
+  for (const std::string& quoted : {formatted("'{}'", key), formatted("\"{}\"", key)}) {
+    for (std::size_t at = header.find(quoted); at != std::string_view::npos; at = header.find(quoted, at + 1)) {
+      if (std::string_view rest = header.substr(at + quoted.size()); accept(rest, ':')) return trimmed(rest);
+    }
+  }
+  refuse("damaged: its header has no {}", key);
 }
 
 std::string take_string(std::string_view& text) {
@@ -178,7 +181,8 @@ Array read_npy(const InputFile& file) {
   const std::uint64_t header_start = version == 1 ? 10 : 12;
   const std::uint64_t header_size = version == 1 ? read_at<std::uint16_t>(bytes, 8, "the header's size")
                                                  : read_at<std::uint32_t>(bytes, 8, "the header's size");
-  const std::string_view header = as_text(slice(bytes, header_start, header_size, "the header"));
+  if (header_size > kMaxHeaderSize) refuse("its header has {} bytes, but the limit is 1 MiB", header_size);
+  const std::string_view header = trimmed(as_text(slice(bytes, header_start, header_size, "the header")));
 
   Array array{std::nullopt, 0, parse_shape(value_of(header, "shape")), file};
   std::string_view description = value_of(header, "descr");

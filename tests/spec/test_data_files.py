@@ -76,6 +76,14 @@ def test_floats_are_rounded_to_the_buffer_and_bfloat16_is_dumped_as_float32(tool
     assert (dumped(tool).dtype, dumped(tool).tolist()) == (np.float32, [1 + 2**-7, 3])
 
 
+def test_a_field_may_have_the_name_of_a_key_of_the_header(tool):
+    names = ["shape", "fortran_order", "descr"]
+    records = np.asfortranarray(np.arange(18, dtype="i4").view([(name, "i4") for name in names]).reshape(2, 3))
+    tool.write("x.npy", npy(records))
+    spec = idle(x={"shape": [2, 3], "init": {"file": "x.npy"}, "fields": {name: {"type": "i32"} for name in names}})
+    tool.check({**spec, "assert": ["x.shape[0, 1] == 3", "x.descr[1, 0] == 11"]}).expect(0)
+
+
 def test_safetensors(tool):
     tool.write(
         "w.safetensors",
@@ -107,6 +115,7 @@ def test_safetensors(tool):
         (npy(np.ones(1, "f4,f4")), {}, "records"),
         (npy(np.ones([1] * 9)), {}, "9 axes"),
         (npy(np.ones(4))[:-1], {}, "truncated"),
+        (b"\x93NUMPY\2\0" + struct.pack("<I", 2**20 + 1), {}, "the limit is 1 MiB"),
         (b"PK\3\4", {}, ".npz"),
         (b"", {}, "not a .npy file"),
     ],
