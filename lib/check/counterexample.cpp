@@ -9,6 +9,8 @@ namespace {
 using expr::Node;
 using expr::Op;
 
+constexpr std::size_t kMostValues = 8;
+
 /// What a walk has seen, in order.
 struct Trail {
   std::vector<std::string> loop_values;  ///< "j = 700"
@@ -49,7 +51,7 @@ class Retracer final : public expr::Walker {
   /// A let may hold the `all`. The GPU does not trace lets, so the host may have to give up on a long one.
   void look_inside(const expr::Expression& let) {
     constexpr double kSeconds = 2;
-    if (!contains(let.root, can_be_decided)) return;
+    if (deadline_.has_passed() || !contains(let.root, can_be_decided)) return;
     try {
       Retracer(let, plan_, evidence_, std::min(kSeconds, deadline_.seconds_left()), trail_).retrace(let.root);
     } catch (const expr::OutOfTime&) {
@@ -81,7 +83,7 @@ class Retracer final : public expr::Walker {
 
   void retrace_term(const Node& outer_loop) {
     const Node* clause = &outer_loop;
-    for (; clause->op == Op::loop || clause->op == Op::filter; clause = &clause->operands.back()) {
+    for (; is_clause(*clause); clause = &clause->operands.back()) {
       if (clause->op == Op::filter) continue;
       locals_[clause->slot] = last_locals_[clause->slot];
       trail_.loop_values.push_back(formatted("{} = {}", name_at(*clause), locals_[clause->slot].text()));
@@ -106,8 +108,9 @@ class Retracer final : public expr::Walker {
     return value;
   }
 
-  /// Returns false if it was noted before.
+  /// Returns false if it was noted before, or the trail already has more values than are shown.
   bool note(const std::string& name, const std::string& value) {
+    if (trail_.values.size() > kMostValues) return false;
     std::string line = formatted("{} is {}", name, value);
     if (std::find(trail_.values.begin(), trail_.values.end(), line) != trail_.values.end()) return false;
     trail_.values.push_back(std::move(line));
@@ -137,7 +140,6 @@ class Retracer final : public expr::Walker {
 }  // namespace
 
 std::string explain_assertion(case_data::CaseData& data, std::size_t assertion) {
-  constexpr std::size_t kMostValues = 8;
   const plan::Plan& plan = data.placement().plan;
   const expr::Expression& expression = plan.assertions[assertion];
   const case_data::Evidence evidence = data.evidence_for(assertion);

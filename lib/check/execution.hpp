@@ -9,8 +9,8 @@ namespace cubin::check {
 /// Modules that an execution has used, for another to go on with.
 struct ModuleState {
   Modules modules{};
-  std::map<std::size_t, Bytes>
-      values_at_load{};  ///< By buffer, for variables with no init: buffers always start afresh.
+  /// By buffer, for variables with no init: buffers always start afresh.
+  std::map<std::size_t, Bytes> values_at_load{};
 };
 
 /// How an execution differs from an ordinary one.

@@ -177,7 +177,7 @@ struct Comparison {
                               ///< other fields unchanged.
   double excess = 0;          ///< The greatest ratio of an error to what is allowed.
 
-  [[nodiscard]] CUBIN_PORTABLE bool has(unsigned sign) const { return (flags & sign) != 0; }
+  [[nodiscard]] CUBIN_PORTABLE bool has(unsigned any_of) const { return (flags & any_of) != 0; }
 
   /// Returns whether the element has a problem.
   CUBIN_PORTABLE bool add(const Rule& rule, const Axes& axes, const Element& element) {

@@ -33,12 +33,6 @@ constexpr double kGpuMergedRun = 100;
 constexpr double kGpuProgram = 3e7;
 constexpr double kGpuCompiledNode = 1e6;
 
-std::size_t nodes_in(const Node& node) {
-  std::size_t count = 1;
-  for (const Node& operand : node.operands) count += nodes_in(operand);
-  return count;
-}
-
 /// For one element of one expression.
 class StepCounter {
  public:
@@ -182,7 +176,7 @@ class Estimate {
 
 std::size_t node_count(Expressions expressions) {
   std::size_t count = 0;
-  for (const expr::Expression& expression : expressions) count += nodes_in(expression.root);
+  for (const expr::Expression& expression : expressions) count += expr::node_count(expression.root);
   return count;
 }
 

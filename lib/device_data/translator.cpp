@@ -115,7 +115,7 @@ class Translator {
 
   /// Code that passes each term to `take` until that returns false. The code is true if it reached the last term.
   std::string clauses(const Node& clause) {
-    if (clause.op != Op::filter && clause.op != Op::loop) return formatted("take({})", value(clause));
+    if (!is_clause(clause)) return formatted("take({})", value(clause));
     const std::string head = clause.op == Op::loop ? range(clause) : value(clause.operands[0]);
     const std::string rest = clauses(clause.operands.back());
     if (clause.op == Op::filter) return formatted("({} == 0 || {})", head, rest);

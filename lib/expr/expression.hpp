@@ -32,6 +32,7 @@ struct Node {
 
 inline bool is_read(const Node& node) { return node.op == Op::read_initial || node.op == Op::read_final; }
 
+inline bool is_clause(const Node& node) { return node.op == Op::loop || node.op == Op::filter; }
 inline bool is_reduction(const Node& node) { return !node.operands.empty() && node.operands.front().op == Op::loop; }
 
 /// The reductions at or below the node that are not inside another, in the order of their operands.
@@ -54,6 +55,12 @@ bool contains(const Node& node, const Predicate& predicate) {
 
 inline bool has_loop(const Node& node) {
   return contains(node, [](const Node& part) { return part.op == Op::loop; });
+}
+
+inline std::size_t node_count(const Node& node) {
+  std::size_t count = 1;
+  for (const Node& operand : node.operands) count += node_count(operand);
+  return count;
 }
 
 // The local variables are `i`, then `i0` to `i7`, then the loop variables from the outermost in.

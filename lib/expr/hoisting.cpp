@@ -27,6 +27,9 @@ constexpr double kMostWaste = 4;
 constexpr double kLargestSmallTable = 1 << 22;
 constexpr std::uint64_t kFewestUsesOfLargeTable = 16;
 
+/// Looking for tables takes time that grows faster than the tree does, and no timeout stops it.
+constexpr std::size_t kMostHoistedNodes = 50'000;
+
 /// A place in an expression, and how often it is reached.
 struct Context {
   std::vector<std::optional<Interval>> locals;
@@ -146,7 +149,7 @@ class Hoister {
   /// Returns a node with the same value, which may read tables.
   Node rewrite(Node node, const Context& context) {
     if (!has_loop(node)) return node;
-    const bool has_value = node.op != Op::loop && node.op != Op::filter && node.op != Op::link;
+    const bool has_value = !is_clause(node) && node.op != Op::link;
     const std::optional<Dimensions> dimensions = has_value ? dimensions_of(node, context.locals) : std::nullopt;
     if (dimensions && element_count(*dimensions) <= std::min(room_, kMostWaste * context.visits)) {
       const Shape shape = shape_of(*dimensions);
@@ -298,7 +301,7 @@ class Hoister {
 
 std::optional<Hoisting> hoist(const Expression& expression, std::vector<const numeric::Layout*> layouts,
                               std::uint64_t most_bytes) {
-  if (!expression.has_loop() || expression.is_recurrence ||
+  if (!expression.has_loop() || expression.is_recurrence || node_count(expression.root) > kMostHoistedNodes ||
       (expression.subject && layouts[*expression.subject]->count == 0))
     return std::nullopt;
   return Hoister(expression, std::move(layouts), most_bytes).run();

@@ -406,9 +406,17 @@ class Interpreter {
     Reduction<Interpreter, Accumulator<Operator, Int>>::run(*this, node, mask, result);
   }
 
+  /// A step is an element or an iteration of a loop. It may visit every node, so a large tree reads the clock sooner.
+  static std::size_t steps_between_clock_reads(const Node& root) {
+    constexpr std::size_t kMostSteps = kIsExact ? 1024 : 256;
+    constexpr std::size_t kUsualNodes = 256;
+    return std::clamp<std::size_t>(kMostSteps * kUsualNodes / node_count(root), 1, kMostSteps);
+  }
+
   void count_step() {
-    constexpr std::uint32_t kStepsBetweenClockReads = kIsExact ? 1024 : 256;
-    if (++steps_ % kStepsBetweenClockReads == 0 && deadline.has_passed()) time_out("took");
+    if (++steps_ < most_steps_) return;
+    steps_ = 0;
+    if (deadline.has_passed()) time_out("took");
   }
 
   void time_out(std::string_view verb) {
@@ -431,7 +439,8 @@ class Interpreter {
   Uint64 first_ = 0;       ///< The element of lane 0.
   LocalSet varying_ = 0;   ///< The local variables that may differ between active lanes.
   LocalSet counting_ = 0;  ///< Those that are one greater in each lane than in the lane before.
-  std::uint32_t steps_ = 0;
+  std::size_t steps_ = 0;  ///< Since the clock was last read.
+  std::size_t most_steps_ = steps_between_clock_reads(expression.root);
 };
 
 }  // namespace cubin::expr

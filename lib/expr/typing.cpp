@@ -161,7 +161,8 @@ Node make_binary(std::string_view symbol, Node left, Node right, std::uint32_t o
   node = typed(std::move(node), formatted("`{}`", symbol));
   const bool squares = node.op == Op::power && node.operands[1].op == Op::constant &&
                        node.operands[1].value == numeric::Number(2.0);  // The usual power, and by far the cheapest.
-  return squares ? make(Op::square, Type::real, offset, std::move(node.operands[0])) : node;
+  if (squares) return make(Op::square, Type::real, offset, std::move(node.operands[0]));
+  return node;
 }
 
 Node make_link(std::string_view symbol, Node operand, std::uint32_t offset) {

@@ -44,6 +44,14 @@ def test_a_false_assertion_explains_itself(both_ways, assertion, lines):
     assert outcome.problems[0]["message"].splitlines()[1:] == lines
 
 
+def test_lets_are_retraced_only_as_far_as_is_shown(tool):
+    spec = ramp_with_dips("ok99 > 0")
+    spec["let"] = {f"ok{k}": f"ok{k - 1} + {SORTED}" if k else SORTED for k in range(100)}
+    lines = tool.reported("run", spec, "--device", "cpu").expect(1).problems[0]["message"].splitlines()
+    assert lines[2:] == [*(f"ok{k} is 0" for k in range(99, 91, -1)), "..."]
+    assert lines[1].count("j = 700") < 10
+
+
 def test_a_reduction_that_is_spread_gives_the_first_counterexample(both_ways):
     outcome, jobs = both_ways(ramp_with_dips(SORTED, n=100_000))
     assert (outcome.problems[0]["message"].splitlines()[1:], jobs) == (AT_700, ["filled", "checked"])
