@@ -32,6 +32,7 @@ std::optional<Interval> combine(Op op, Interval a, Interval b) {
     case Op::remainder:
       if (b.low <= 0) return std::nullopt;
       return a.low == a.high && b.low == b.high ? between_corners<Op::remainder>(a, b) : Interval{0, b.high - 1};
+    case Op::bit_and: return b.low >= 0 ? std::optional(Interval{0, b.high}) : std::nullopt;
     default: return std::nullopt;
   }
 }

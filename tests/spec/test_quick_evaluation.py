@@ -36,6 +36,7 @@ PRODUCTS = [
     "sum(a[i0, k] * b[k, i1] if k % 3 and k < i1 else 0 for k in range(K))",
     "sum(p[i0, k] * q[k, i1] if k != i0 else 0.0 for k in range(K))",
     "sum(a[i0, j % 4] * b[j % 4, i1] for j in range(2**60, 2**60 + 5))",
+    "sum(a[i0, k] * e4m3(a[i0, k // 4]) * b[k, i1] * f32(v[k // 4, i1]) for k in range(K) if k <= i0)",
     # The variable of the inner generator has the slot of another.
     "sum(a[i0, k + j] * b[j, i1] for k in range(4) if any(p[k, t] > 60 for t in range(4)) for j in range(4))",
     "sum(a[i0, k] * b[k, i1] for k in range(min(K, sum(p[i0, t] > 0 for t in range(K)))))",
@@ -43,6 +44,11 @@ PRODUCTS = [
     "sum(x[i0, k] * odd[k, i1] for k in range(i0))",
     "sum(a[i0 - 1, k] * b[k, i1] for k in range(K)) if i0 else 0",
     "sum(a[i0, k] * b[k - 1, i1] for k in range(K) if k)",
+]
+REGROUPINGS = [  # Only the first would change no bit.
+    "sum(p[i0, k] * q[k, i1] * a[i0, 0] * f32(v[0, i1]) for k in range(K))",
+    "sum(a[i0, k] * a[i0, 0] * f32(v[k, i1]) * f32(v[0, i1]) for k in range(K))",
+    "sum(a[i0, k] * b[k, i1] * 0.1 for k in range(K))",
 ]
 REPEATS = [
     "exp(x[i]) / sum(exp(x[i0, k]) for k in range(N))",
@@ -82,7 +88,7 @@ def against_the_plain_evaluator(expressions, shape=(ROWS, COLUMNS), inputs=INPUT
 
 @pytest.mark.usefixtures("instruction_set")
 def test_each_instruction_set_gives_the_plain_bits(tool):
-    spec = against_the_plain_evaluator(PRODUCTS + REPEATS + ELEMENTWISE)
+    spec = against_the_plain_evaluator(PRODUCTS + REGROUPINGS + REPEATS + ELEMENTWISE)
     tool.reported("run", spec, "--device", "cpu").expect(0)
 
 

@@ -35,6 +35,23 @@ TEST_CASE("a matrix product gets a table, and so does a factor that is no plain 
   CHECK(tables_of("sum(a[i0, k] * b[k, i1] for k in range(16))", 1000) == "none");
 }
 
+TEST_CASE("more than two factors are regrouped only if no bit can change") {
+  const auto product = [](const std::string& term) { return tables_of("sum(" + term + " for k in range(16))"); };
+  CHECK(product("a[i0, k] * b[k, i1] * 0.125") == "[64,16] *[64,32]");
+  CHECK(product("a[i0, k] * t[0, k // 4] * b[k, i1] * t[i1, k // 4]") == "none");
+  CHECK(product("f16(a[i0, k]) * t[0, k // 4] * e4m3(b[k, i1]) * t[i1, k // 4]") == "[64,16] [32,16] *[64,32]");
+  CHECK(product("a[i0, k] * ((u32(b[k, i1]) >> 4 & 15) - 8) * t[i1, 0]") == "[32,16] *[64,32]");
+  CHECK(product("a[i0, k] * b[k, i1] * 0.1") == "none");
+  CHECK(product("a[i0, k] * b[k, i1] * 9.332636185032189e-302") == "none");
+  CHECK(product("a[i0, k] * b[k, i1] * y[i0, i1]") == "none");
+}
+
+TEST_CASE("a huge expression gets no tables") {
+  std::string sums;
+  for (int count = 0; count < 10'000; ++count) sums += "sum(y[k] for k in range(32)), ";
+  CHECK(tables_of("max(" + sums + "i)") == "none");
+}
+
 TEST_CASE("a loop that would be repeated gets one table, however often it is written") {
   CHECK(tables_of("y[i] / sum(y[i0, k] for k in range(32))") == "[64]");
   CHECK(tables_of("y[i] / sum(y[k] for k in range(32))") == "[]");
@@ -44,7 +61,6 @@ TEST_CASE("a loop that would be repeated gets one table, however often it is wri
 
 TEST_CASE("a loop that is not repeated gets no table") {
   CHECK(tables_of("sum(y[i0, k] for k in range(i1))") == "none");
-  CHECK(tables_of("sum(a[i0, k] * b[k, i1] * 2 for k in range(16))") == "none");
   CHECK(tables_of("sum(max(y[i0, k] + j for k in range(32)) for j in range(i, i + 2))") == "none");
 }
 
