@@ -1,6 +1,8 @@
 #include "expr/rounding_bound.hpp"
 
+#include <set>
 #include <span>
+#include <utility>
 
 #include "expr/typing.hpp"
 #include "support/error.hpp"
@@ -14,6 +16,11 @@ constexpr double kLongestLeaningRun = 16384;
 /// Division and the functions of CUDA's library are good to about 2 ulp.
 constexpr double kRoundingsInAFunction = 4;
 
+/// A bound copies parts of the value and of other bounds, so each level of nesting may multiply its size.
+constexpr std::size_t kMostDerivedNodes = 1'000'000;
+/// The bound of a chain such as a < b < c nests once for each link.
+constexpr std::size_t kMostLinks = 200;
+
 /// A quantity that is 0 if it is absent.
 using Amount = std::optional<Node>;
 
@@ -23,8 +30,14 @@ Node binary(std::string_view symbol, Node a, Node b) { return make_binary(symbol
 Node call(const std::string& function, std::vector<Node> arguments) {
   return make_call(function, std::move(arguments), 0);
 }
-Node magnitude_of(const Node& value) { return call("abs", {call("float", {value})}); }
-Node distance(const Node& a, const Node& b) { return magnitude_of(binary("-", call("float", {a}), b)); }
+/// A braced list would copy the argument.
+Node applied(const std::string& function, Node argument) {
+  std::vector<Node> arguments;
+  arguments.push_back(std::move(argument));
+  return call(function, std::move(arguments));
+}
+Node magnitude_of(Node value) { return applied("abs", applied("float", std::move(value))); }
+Node distance(Node a, Node b) { return magnitude_of(binary("-", applied("float", std::move(a)), std::move(b))); }
 
 Amount plus(Amount a, Amount b) {
   if (a && b) return binary("+", std::move(*a), std::move(*b));
@@ -42,16 +55,14 @@ Amount finite(Amount amount) { return amount ? Amount(make_allowance(std::move(*
 
 const Node& term_of(const Node& reduction) {
   const Node* clause = &reduction.operands.front();
-  while (clause->op == Op::loop || clause->op == Op::filter) clause = &clause->operands.back();
+  while (is_clause(*clause)) clause = &clause->operands.back();
   return *clause;
 }
 
 /// The same reduction, of another term.
 Node with_term(Node reduction, Node term) {
   Node* clause = &reduction.operands.front();
-  for (reduction.type = term.type; clause->op == Op::loop || clause->op == Op::filter;
-       clause = &clause->operands.back())
-    clause->type = term.type;
+  for (reduction.type = term.type; is_clause(*clause); clause = &clause->operands.back()) clause->type = term.type;
   *clause = std::move(term);
   return reduction;
 }
@@ -110,7 +121,25 @@ class RoundingAnalysis {
     return plus(std::move(bound.absolute), bound.relative == 0 ? Amount() : times(value, real(bound.relative)));
   }
 
+  [[noreturn]] static void refuse_size() {
+    refuse("these operations nest too deeply for accumulate, whose bound may take {} nodes; keep some in a let",
+           kMostDerivedNodes);
+  }
+
+  /// Counts a tree that is about to be analysed, or has been built.
+  void count_nodes(const Node& tree) {
+    derived_nodes_ += node_count(tree);
+    if (derived_nodes_ > kMostDerivedNodes) refuse_size();
+  }
+
   Bound bound_of(const Node& node) {
+    count_nodes(node);
+    Bound bound = by_operator(node);
+    if (bound.absolute) count_nodes(*bound.absolute);
+    return bound;
+  }
+
+  Bound by_operator(const Node& node) {
     switch (node.op) {
       case Op::read_initial: return of_read(node);
       case Op::negate:
@@ -151,9 +180,12 @@ class RoundingAnalysis {
   Terms terms_of(const Node& node) {
     if (node.op == Op::negate) return terms_of(node.operands[0]);
     if (node.op == Op::sum_over) {
+      count_nodes(node);
       Terms each = terms_of(term_of(node));
-      return {count_over(node, std::move(each.count)), with_term(node, std::move(each.magnitude)), each.relative,
-              each.absolute ? Amount(with_term(node, std::move(*each.absolute))) : std::nullopt};
+      Amount absolute = each.absolute ? Amount(with_term(node, std::move(*each.absolute))) : std::nullopt;
+      Node magnitude = with_term(node, std::move(each.magnitude));
+      absolute = plus(std::move(absolute), doubtful_terms(magnitude));
+      return {count_over(node, std::move(each.count)), std::move(magnitude), each.relative, std::move(absolute)};
     }
     if (node.op != Op::add && node.op != Op::subtract) {
       Bound own = bound_of(node);
@@ -166,6 +198,20 @@ class RoundingAnalysis {
                      : binary("+", std::move(a.count), std::move(b.count)),
             binary("+", std::move(a.magnitude), std::move(b.magnitude)), std::max(a.relative, b.relative),
             plus(std::move(a.absolute), std::move(b.absolute))};
+  }
+
+  /// The part of a sum of magnitudes that rounding could let through one of its `if`s, or keep out.
+  Amount doubtful_terms(Node sum) {
+    Amount doubtful;
+    for (Node* clause = &sum.operands.front(); is_clause(*clause); clause = &clause->operands.back()) {
+      const Amount doubt = clause->op == Op::filter ? doubt_about(clause->operands[0]) : std::nullopt;
+      if (!doubt) continue;
+      Node condition = std::exchange(clause->operands[0], *doubt);
+      count_nodes(sum);
+      doubtful = plus(std::move(doubtful), sum);
+      clause->operands[0] = binary("or", std::move(condition), *doubt);
+    }
+    return doubtful;
   }
 
   /// Errors of either sign grow as a random walk. Those of one sign, as from truncation or equal terms, add up.
@@ -203,9 +249,17 @@ class RoundingAnalysis {
     for (std::size_t index = 0; index < node.operands.size(); ++index) {
       Amount error = finite(total(node.operands[index]));
       if (!error) continue;
-      Node moved = node;
-      moved.operands[index] = binary("+", node.operands[index], std::move(*error));
-      bound.absolute = plus(std::move(bound.absolute), finite(distance(moved, node)));
+      const auto change = [&](std::string_view direction) {
+        Node moved = node;
+        moved.operands[index] = binary(direction, node.operands[index], *error);
+        return finite(distance(moved, node));
+      };
+      bound.absolute = plus(std::move(bound.absolute), change("+"));
+      // These two jump, so the other direction may matter more. A whole quotient is taken to be exact.
+      if (node.op == Op::floor_divide || node.op == Op::remainder) {
+        const Node remainder = binary("%", node.operands[0], node.operands[1]);
+        bound.absolute = plus(std::move(bound.absolute), only_if(remainder, change("-")));
+      }
     }
     return bound;
   }
@@ -231,13 +285,10 @@ class RoundingAnalysis {
 
   /// Rounding to an integer or a type gives another result only if a boundary lies within the operand's error.
   Amount of_step(const Node& node) {
-    constexpr std::size_t kMostNodes = 20000;  // Each step doubles the tree.
-    constexpr double kLargestError = 0x1p53;   // Keeps the results integers.
+    constexpr double kLargestError = 0x1p53;  // Keeps the results integers.
     const Node& operand = node.operands[0];
     Amount error = total(operand);
     if (!error || operand.type == Type::integer) return error;
-    if (std::size_t size = 0; contains(*error, [&](const Node&) { return ++size > kMostNodes; }))
-      refuse("casts and roundings nest too deeply for accumulate; keep some in a let");
     const bool gives_integer = node.type == Type::integer;
     error = finite(gives_integer ? call("min", {std::move(*error), real(kLargestError)}) : std::move(*error));
     const auto moved = [&](std::string_view direction) {
@@ -246,9 +297,11 @@ class RoundingAnalysis {
       step.operands[0] = binary(direction, operand, *error);
       return step;
     };
-    const Amount jump = finite(distance(moved("+"), moved("-")));
-    // An operand that is a whole number, as in floor(i / 2), is taken to be exact.
-    return gives_integer ? only_if(binary("%", operand, real(1)), jump) : jump;
+    Amount jump = finite(distance(moved("+"), moved("-")));
+    if (!gives_integer) return jump;
+    // An operand that is a whole number, as in floor(i / 2), is taken to be exact, unless it may be a whole one off.
+    const Node may_be_another{Op::compare, Type::integer, 0, {*error, make_link(">=", real(1), 0)}};
+    return only_if(binary("or", binary("%", operand, real(1)), may_be_another), std::move(jump));
   }
 
   /// If rounding could turn the condition, either side may be the result.
@@ -270,6 +323,7 @@ class RoundingAnalysis {
 
   /// Nonzero if rounding could change the condition's truth. It evaluates only the parts that the condition does.
   Amount doubt_about(const Node& condition) {
+    count_nodes(condition);
     const std::vector<Node>& operands = condition.operands;
     switch (condition.op) {
       case Op::to_real:
@@ -278,13 +332,22 @@ class RoundingAnalysis {
       case Op::logical_or:
         return plus(doubt_about(operands[0]), only_if(make_unary("not", operands[0], 0), doubt_about(operands[1])));
       case Op::compare: return doubt_about_chain(operands[0], std::span(operands).subspan(1));
-      default: return std::nullopt;
+      default: return condition.type == Type::integer ? doubt_about_integer(condition) : std::nullopt;
     }
+  }
+
+  /// For an integer that stands as a condition, such as a let that holds a comparison.
+  Amount doubt_about_integer(const Node& value) {
+    const Amount error = total(value);
+    if (!error) return std::nullopt;
+    const Node distance_to_turn = call("max", {magnitude_of(value), real(1)});
+    return call("float", {Node{Op::compare, Type::integer, 0, {distance_to_turn, make_link("<=", *error, 0)}}});
   }
 
   /// An exact tie is taken to be one in the kernel too, or `<` would pass for `<=`.
   Amount doubt_about_chain(const Node& left, std::span<const Node> links) {
     if (links.empty()) return std::nullopt;
+    if (links.size() > kMostLinks) refuse_size();
     const Node& right = links.front().operands[0];
     Amount doubt = finite(plus(total(left), total(right)));
     if (doubt) {
@@ -297,11 +360,19 @@ class RoundingAnalysis {
 
   double unit_;  // The unit roundoff.
   const BoundOfArray& bound_of_array_;
+  std::size_t derived_nodes_ = 0;
 };
 
 }  // namespace
 
 std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, const BoundOfArray& bound_of_array) {
+  // The lets are bounded first. From deep in the analysis, a long chain of them would overflow the stack.
+  std::set<std::size_t> arrays;
+  contains(value, [&](const Node& node) {
+    if (node.op == Op::read_initial) arrays.insert(node.slot);
+    return false;
+  });
+  for (const std::size_t array : arrays) bound_of_array(array);
   return finite(RoundingAnalysis(accumulator, bound_of_array).total(value));
 }
 

@@ -13,6 +13,7 @@
 namespace cubin::expr {
 
 /// Given the slot of a buffer or a let, returns that of a let with the bound for each element. Empty if all are exact.
+/// It is called several times for one slot.
 using BoundOfArray = std::function<std::optional<std::size_t>(std::size_t)>;
 
 /// The bound is finite and not negative. Empty if the value is exact.

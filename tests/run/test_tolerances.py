@@ -10,6 +10,12 @@ ON_DEVICE = ["filled", "checked"]
 F32 = {"accumulate": "f32"}
 
 
+def nested(pattern, depth, text="x[i] * x[i]"):
+    for _ in range(depth):
+        text = pattern.format(text)
+    return text
+
+
 def off_by(error, tolerance, expect="x[i]", top=None, **y):
     buffers = {"x": buffer("f32", init="i + 1"), "y": buffer("f32", expect=expect, tolerance=tolerance, **y)}
     return kernel("float* x, float* y", f"y[t] = x[t] + ({error});", buffers, top=top)
@@ -81,7 +87,11 @@ def test_a_varying_tolerance_is_vacuous_only_if_it_is_loose_everywhere(both_ways
         ({"tolerance": F32, "expect": {"file": "y.npy"}}, "not an expression"),
         ({"tolerance": F32, "expect": {"sorted": "x"}}, "not an expression"),
         ({"tolerance": F32, "expect": "f32(" * 30 + "x[i] / 3" + ")" * 30}, "nest too deeply"),
+        ({"tolerance": F32, "expect": nested("(x[i] * 2 if {} > 0.5 else 2.0)", 30)}, "1000000 nodes"),
+        ({"tolerance": F32, "expect": nested("(0 < {} < 9)", 50, "i")}, "1000000 nodes"),
+        ({"tolerance": F32, "expect": "x[i]" + " < 2" * 50000}, "nest too deeply"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_tolerances_are_refused(tool, y, says):
     numpy.save(tool.directory / "y.npy", numpy.zeros(32, "f4"))
@@ -188,10 +198,33 @@ def test_rounding_that_leans_one_way_passes_even_if_the_sum_cancels(run, terms, 
         ("5 if x[0] * 2 > 2 else 7", 5, 1),
         ("floor(x[0] - x[1])", 1, 0),
         ("floor(x[0] * 2)", 1, 1),
+        ("int((x[0] + x[1]) // 1)", 0, 0),
+        ("int(x[0] * 2 // 1)", 1, 1),
+        ("sum(3 for k in range(2) if x[0] + x[1] > 1 - k)", 3, 0),
+        ("sum(3 for k in range(2) if x[0] + x[1] > 1 - k)", 0, 1),
+        ("sum(3 for k in range(2) if x[0] + x[1] < 1 + k)", 6, 0),
+        ("sum(3 for k in range(2) if x[0] + x[1] < 1 + k if k)", 6, 1),
+        ("5 if floor(x[0] - x[1]) else 7", 5, 0),
+        ("5 if floor(3 * x[0] - x[1]) else 7", 7, 1),
     ],
 )
 def test_rounding_may_turn_a_near_tie_but_not_an_exact_one(run, expect, value, code):
     run(result_of(value, expect, [1, 1e-9], "int")).expect(code)
+
+
+def test_a_condition_in_a_let_may_turn_too(run):
+    spec = result_of(7, "5 if is_above else 7", [1, 1e-9], "int")
+    run(spec | {"let": {"is_above": "x[0] + x[1] > 1"}}).expect(0)
+    run(spec | {"let": {"is_above": "x[0] + x[1] > 0.5"}}).expect(1, "mismatch")
+
+
+def test_a_mismatch_is_reported_however_hard_its_bound_is(tool):
+    lets = {f"h{k}": {"shape": 32, "value": f"h{k - 1}[i] / 2 + x[i]" if k else "x[i]"} for k in range(1000)}
+    for spec in (
+        off_by(0, "exact", "h999[i]", {"let": lets}),
+        off_by(0, "exact", nested("(1.5 if {} > 1 else 0.5)", 30)),
+    ):
+        assert tool.reported("run", spec, "--device", "cpu").expect(1).kinds == ["mismatch"]
 
 
 @pytest.mark.parametrize("tolerance", [None, "exact", {"rtol": 1e-7}])
