@@ -1,6 +1,6 @@
 cubin_add_module(capture
   SOURCES arguments.cpp contents.cpp draft.cpp element_types.cpp first_drafts.cpp installation.cpp program.cpp
-          publisher.cpp recorded.cpp reduce.cpp replayer.cpp spec_text.cpp verify.cpp work_directory.cpp
+          publisher.cpp reaper.cpp recorded.cpp reduce.cpp replayer.cpp spec_text.cpp verify.cpp work_directory.cpp
   USES record runner starter worker)
 add_dependencies(cubin_capture cubin_recorder_library)
 

@@ -120,8 +120,8 @@ class ArgumentWriter {
     const image::Parameter& parameter = kernel_.signature.parameters[argument];
     std::vector<Part> fields;
     std::uint64_t position = 0;
-    for (const Reference& reference : draft_.references) {
-      if (reference.step != step_ || reference.argument != argument || reference.position < position) continue;
+    for (const Reference& reference : draft_.references_in(step_, argument)) {
+      if (reference.position < position) continue;
       if (reference.position > position)
         fields.push_back(unknown_fields(bytes.subspan(position, reference.position - position), position));
       fields.push_back(write_reference(reference, bytes, parameter));

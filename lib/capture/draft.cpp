@@ -27,6 +27,15 @@ void Draft::apply_signatures() {
   }
 }
 
+std::span<const Reference> Draft::references_in(std::size_t step, std::size_t argument) const {
+  const auto is_earlier = [](const Reference& a, const Reference& b) {
+    return std::tie(a.step, a.argument) < std::tie(b.step, b.argument);
+  };
+  const auto [first, end] =
+      std::equal_range(references.begin(), references.end(), Reference{step, argument}, is_earlier);
+  return {first, end};
+}
+
 std::uint64_t Draft::total_bytes() const {
   return std::accumulate(buffers.begin(), buffers.end(), std::uint64_t{0},
                          [](std::uint64_t sum, const Buffer& buffer) { return sum + buffer.size; });

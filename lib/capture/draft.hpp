@@ -60,6 +60,7 @@ struct Draft {
   /// Gives each buffer the type that the parameters which point into it have.
   void apply_signatures();
 
+  [[nodiscard]] std::span<const Reference> references_in(std::size_t step, std::size_t argument) const;
   [[nodiscard]] std::uint64_t total_bytes() const;
   [[nodiscard]] bool has_outputs() const;
   [[nodiscard]] bool is_target(std::size_t buffer) const;

@@ -30,28 +30,30 @@ bool has_word_of(std::uint8_t byte, ByteView bytes) {
   return std::search_n(bytes.begin(), bytes.end(), 4, byte) != bytes.end();
 }
 
+bool is_texture(const Buffer& buffer) { return buffer.texture != nullptr && buffer.before.is_file(); }
+
+bool is_unchanged_variable(const Buffer& buffer) { return buffer.is_variable() && !buffer.is_changed(); }
+
+/// Pointers to nowhere would fault, so the contents of a buffer that has pointers are never edited.
+bool is_plain_data(const Buffer& buffer) { return buffer.region != nullptr && buffer.targets.empty(); }
+
 class Reducer {
  public:
   Reducer(Draft draft, Replayer& replayer) : draft_(std::move(draft)), replayer_(replayer) {}
 
   Draft run() {
-    for (std::size_t index = 0; index < draft_.buffers.size(); ++index) drop_texture(index);
-    for_each_buffer(&Reducer::drop_variable);
-    for_each_buffer(&Reducer::split);
-    for_each_buffer(&Reducer::clear_if_unread);
-    for_each_buffer(&Reducer::find_output_of_zeros);
-    for_each_buffer(&Reducer::trim);
-    for_each_buffer(&Reducer::drop_initial_contents);
+    for_each_buffer(is_texture, &Reducer::drop_texture);
+    for_each_buffer(is_unchanged_variable, &Reducer::drop_variable);
+    for (const auto edit : {&Reducer::split, &Reducer::clear_if_unread, &Reducer::find_output_of_zeros, &Reducer::trim,
+                            &Reducer::drop_initial_contents})
+      for_each_buffer(is_plain_data, edit);
     return std::move(draft_);
   }
 
  private:
-  /// Pointers to nowhere would fault, so a buffer that has pointers is left as it is.
-  void for_each_buffer(void (Reducer::*edit)(std::size_t)) {
+  void for_each_buffer(bool (*is_wanted)(const Buffer&), void (Reducer::*edit)(std::size_t)) {
     for (std::size_t index = 0, count = draft_.buffers.size(); index < count && can_afford(); ++index) {
-      const Buffer& buffer = draft_.buffers[index];
-      const bool may_edit = buffer.targets.empty() || edit == &Reducer::drop_variable;
-      if (buffer.region != nullptr && buffer.start == Start::before && may_edit) (this->*edit)(index);
+      if (draft_.buffers[index].start == Start::before && is_wanted(draft_.buffers[index])) (this->*edit)(index);
     }
   }
 
@@ -73,7 +75,6 @@ class Reducer {
 
   /// If its texels do not matter, its handle may have been a small integer.
   void drop_texture(std::size_t index) {
-    if (draft_.buffers[index].texture == nullptr || !draft_.buffers[index].before.is_file()) return;
     Draft edited = draft_;
     edited.buffers[index].before = edited.buffers[index].after = {};
     if (!spend() || !replayer_.passes(edited)) return;
@@ -84,7 +85,6 @@ class Reducer {
 
   /// A table of functions, for one, is made anew by each loading of its module.
   void drop_variable(std::size_t index) {
-    if (!draft_.buffers[index].is_variable() || draft_.buffers[index].is_changed()) return;
     Draft edited = draft_;
     edited.buffers[index].start = Start::as_loaded;
     edited.buffers[index].targets.clear();

@@ -175,8 +175,7 @@ class SpecWriter {
 
   /// The buffer of a fill or a copy, and the offset in its elements.
   [[nodiscard]] std::pair<Declared, std::uint64_t> place_of(std::size_t step, std::size_t argument) const {
-    const Reference& reference = *std::ranges::find_if(
-        draft_.references, [&](const Reference& it) { return it.step == step && it.argument == argument; });
+    const Reference& reference = draft_.references_in(step, argument).front();
     const Declared& buffer = declared_[reference.buffer];
     return {buffer, (reference.value - draft_.buffers[reference.buffer].address) / size_of(buffer.type)};
   }

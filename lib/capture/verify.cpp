@@ -165,7 +165,8 @@ class Verifier {
       for (const std::size_t index : buffers_with_problems(draft, result)) {
         for (int tried = 0; !varying.contains(index) && tried < (varying.empty() ? 1 : kComparisons); ++tried)
           find_varying(raw, varying);
-        if (!varying.contains(index)) return not_replayable(draft, result, draft.names()[index]);
+        if (!varying.contains(index) || draft.buffers[index].check == Check::none)
+          return not_replayable(draft, result, draft.names()[index]);
         loosen(draft, index);
       }
     }

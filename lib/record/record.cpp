@@ -46,6 +46,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kernels, skip, count, max_bytes, tim
 namespace {
 
 constexpr int kVersion = 1;
+constexpr std::uint64_t kMaxRegionBytes = std::uint64_t{1} << 44;
 
 template <typename Value>
 std::string write_versioned(const Value& value) {
@@ -78,12 +79,27 @@ void check_step(const Step& step) {
 
 void check_region(const Region& region) {
   constexpr std::uint64_t kMaxAddress = std::uint64_t{1} << 57;
-  constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 44;
-  if (region.address > kMaxAddress || region.size > kMaxSize || region.size == 0)
+  if (region.address > kMaxAddress || region.size > kMaxRegionBytes || region.size == 0)
     refuse("damaged: a region has {} bytes at {:#x}", region.size, region.address);
   if (region.kind == Region::Kind::variable) check_digest(region.image);
   if (region.kind != Region::Kind::graph || !region.before.empty()) check_digest(region.before);
   if (!region.after.empty()) check_digest(region.after);
+}
+
+void check_texture(const Texture& texture) {
+  check_digest(texture.texels);
+  if (!numeric::parse_type(texture.type)) refuse("damaged: a texture has the type `{}`", texture.type);
+  double elements = texture.channels;
+  for (const std::uint64_t size : texture.shape) elements *= static_cast<double>(size);
+  if (!(elements >= 1 && elements <= kMaxRegionBytes)) refuse("damaged: a texture has {:g} elements", elements);
+}
+
+/// Parsed JSON takes many times the memory of its text, and lists and objects take the most.
+void check_length(std::string_view text) {
+  constexpr std::size_t kMaxBytes = std::size_t{64} << 20;
+  constexpr std::ptrdiff_t kMaxBrackets = 2'000'000;
+  if (text.size() > kMaxBytes || std::ranges::count(text, '[') + std::ranges::count(text, '{') > kMaxBrackets)
+    refuse("a record may have at most 64 MiB, and 2,000,000 lists and objects");
 }
 
 }  // namespace
@@ -92,14 +108,12 @@ std::string to_text(const Record& record) { return write_versioned(record); }
 std::string to_text(const Request& request) { return write_versioned(request); }
 
 Record parse_record(std::string_view text) {
+  check_length(text);
   auto record = read_versioned<Record>(text);
   if (record.regions.size() > kMaxRegions) refuse("damaged: it has more than {} regions", kMaxRegions);
   for (const Step& step : record.steps) check_step(step);
   for (const Region& region : record.regions) check_region(region);
-  for (const Texture& texture : record.textures) {
-    check_digest(texture.texels);
-    if (!numeric::parse_type(texture.type)) refuse("damaged: a texture has the type `{}`", texture.type);
-  }
+  for (const Texture& texture : record.textures) check_texture(texture);
   return record;
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import shutil
 import signal
@@ -198,12 +199,27 @@ def test_no_spec_is_replaced_and_no_file_is_stored_twice(tool):
         (lambda record: record["regions"][-1].update(before="0123456789abcdef"), "cannot open"),
         (lambda record: record["steps"][0]["arguments"].pop(), "do not fit the parameters"),
         (lambda record: record.update(outcome="failed", reason="No space left on device"), "No space left"),
+        (lambda record: record["regions"][-1].update(size=2**50), "a region has"),
+        (lambda record: record.update(regions=record["regions"][-1:] * 4097), "more than 4096 regions"),
+        (lambda record: record.update(steps=[[]] * 2_000_000), "2,000,000 lists"),
     ],
 )
 def test_a_bad_record_is_lost_alone(tool, change, phrase):
     outcome = convert(tool, "plain-*", lambda record: "axpy" in record["symbol"] and change(record))
     outcome.expect(2, phrase, "2 exact")
     assert "  lost  " in outcome.stderr
+
+
+@pytest.mark.parametrize("shape", [[0], [2**32, 2**32]])
+def test_a_texture_of_an_absurd_size(tool, shape):
+    convert(tool, "textures-1", lambda record: record["textures"][0].update(shape=shape)).expect(2, "a texture has")
+
+
+def test_a_region_of_zeros_beyond_the_machines_memory(tool):
+    def enlarge(record):
+        record["regions"][-1].update(size=2**44, before="zeros", after="zeros")
+
+    assert verdicts_of(convert(tool, "plain-1", enlarge).expect(0, "no room")) == {"axpy": "not replayable"}
 
 
 @pytest.mark.parametrize(
@@ -240,6 +256,22 @@ def with_driver(build_dir, monkeypatch):
 # It stands in for a program with the recorder in it.
 RECORD = 'cp -r records/. "$CUBIN_CAPTURE_RECORDS"; touch "$CUBIN_CAPTURE_RECORDS/loaded"'
 CAPTURE = ["capture", "-o", "out", "--device", "cpu"]
+# A child, an orphan and a daemon's child. Each prints its process, and ignores the signals that ask it to stop.
+FAMILY = """
+stubborn='trap "" HUP INT TERM; echo $$; exec sleep 60'
+sh -c "$stubborn" & (sh -c "$stubborn" &); setsid sh -c 'sh -c "$0" & wait' "$stubborn" &
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def have_ended(processes):
+    return not any(Path(f"/proc/{process}").exists() for process in processes)
 
 
 @pytest.mark.usefixtures("with_driver")
@@ -275,34 +307,71 @@ class TestProgram:
         outcome = tool(*CAPTURE, *show).expect(2, "setting PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync, so")
         assert outcome.stdout == "backend:cudaMallocAsync/mine\n"
 
-    def start_hanging(self, tool, before=""):
+    def start(self, tool, *options, before="", after="exec sleep 60", **streams):
+        """Gives the tool's process, and those of the program and its family."""
         copy_records(tool, "plain-1")
-        command = [tool.path, *CAPTURE, "--", "sh", "-c", f"{before} {RECORD}; echo $$; exec sleep 60"]
-        process = subprocess.Popen(command, cwd=tool.directory, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        return process, int(process.stdout.readline())
+        script = f"{before} {RECORD}; {FAMILY} echo $$; {after}"
+        # A terminal on its standard input becomes its own. A shell starts a background job with SIGINT ignored.
+        launcher = ["env", "--default-signal=INT", "setsid", *["--ctty"] * ("stdin" in streams)]
+        command = [*launcher, tool.path, *CAPTURE, *options, "--", "sh", "-c", script]
+        process = subprocess.Popen(command, cwd=tool.directory, stdout=subprocess.PIPE, **streams)
+        return process, [int(process.stdout.readline()) for _ in range(4)]
 
-    def test_a_program_that_is_stopped_is_still_captured(self, tool):
-        process, _ = self.start_hanging(tool)
-        process.terminate()
-        assert process.wait(30) == 128 + signal.SIGTERM
+    @pytest.mark.parametrize("stop", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
+    def test_a_program_that_is_stopped_is_still_captured(self, tool, stop):
+        process, family = self.start(tool)
+        process.send_signal(stop)
+        assert process.wait(30) == 128 + stop
         assert spec_named(tool, "axpy")["launches"]
+        assert have_ended(family)
 
-    def test_a_second_signal_kills_a_program_that_ignores_the_first(self, tool):
-        process, _ = self.start_hanging(tool, "trap '' HUP TERM;")
-        process.send_signal(signal.SIGHUP)
-        process.terminate()
+    def test_it_keeps_the_terminal_and_ends_at_ctrl_c(self, tool):
+        keyboard, terminal = pty.openpty()
+        process, family = self.start(tool, after='read -r line; echo "$line"; exec sleep 60', stdin=terminal)
+        os.write(keyboard, b"typed\n")
+        assert process.stdout.readline() == b"typed\n"
+        os.write(keyboard, b"\3")
+        assert process.wait(30) == 128 + signal.SIGINT
+        assert have_ended(family)
+        os.close(keyboard)
+        os.close(terminal)
+
+    @pytest.mark.parametrize(("timeout", "stops"), [("100", [signal.SIGHUP, signal.SIGTERM]), ("1", [signal.SIGTERM])])
+    def test_a_program_that_ignores_a_signal_is_killed_by_a_second_or_in_time(self, tool, timeout, stops):
+        process, family = self.start(tool, "--timeout", timeout, before="trap '' HUP TERM;")
+        for stop in stops:
+            process.send_signal(stop)
         assert process.wait(30) == 128 + signal.SIGKILL
+        assert have_ended(family)
 
-    def test_a_kill_leaves_no_program_and_no_records(self, tool):
-        process, program = self.start_hanging(tool)
-        process.kill()
+    @pytest.mark.parametrize("kill", [os.kill, os.killpg])
+    def test_a_kill_leaves_no_program_and_no_records(self, tool, kill):
+        process, family = self.start(tool)
+        kill(process.pid, signal.SIGKILL)
         process.wait()
-        deadline = time.monotonic() + 30
-        while os.listdir(tool.directory / "out") and time.monotonic() < deadline:
-            time.sleep(0.05)
-        assert os.listdir(tool.directory / "out") == []
-        status = Path(f"/proc/{program}/stat")
-        assert not status.exists() or status.read_text().split()[2] == "Z"
+        assert eventually(lambda: have_ended(family) and not os.listdir(tool.directory / "out"))
+
+    @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+    def test_a_kill_after_the_programs_end_takes_what_it_left(self, tool, stop):
+        record = '"$CUBIN_CAPTURE_RECORDS/0.record"'
+        os.mkfifo(tool.directory / "pipe")
+        process, family = self.start(tool, after=f'ln -s "$PWD/pipe" {record}')
+        with (tool.directory / "pipe").open("w"):  # The tool is now reading its first record.
+            process.send_signal(stop)
+        assert process.wait(30) == -stop
+        assert eventually(lambda: have_ended(family))
+
+    def test_what_a_program_leaves_running_at_its_own_end_is_left_alone(self, tool):
+        process, family = self.start(tool, after="")
+        assert process.wait(30) == 0
+        survivors = [each for each in family if not have_ended([each])]
+        for survivor in survivors:
+            os.kill(survivor, signal.SIGKILL)
+        assert len(survivors) == 3
+
+    def test_a_file_that_cannot_be_run(self, tool):
+        tool.write("text", "no program").chmod(0o755)
+        tool(*CAPTURE, "--", "./text").expect(2, "./text: cannot run: Exec format error")
 
 
 def test_the_recorder_shows_one_symbol_and_needs_only_the_c_library(tool, build_dir):

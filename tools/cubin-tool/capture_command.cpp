@@ -27,7 +27,8 @@ record::Request request_of(const CaptureCommand& command) {
 }
 
 /// Returns the program's exit status.
-int record_program(const CaptureCommand& command, record::Request request, const record::Folder& folder) {
+int record_program(const CaptureCommand& command, record::Request request, const record::Folder& folder,
+                   capture::Program& program) {
   const std::string& name = command.program.front();
   const std::optional<std::string> path = toolchain::find_program(name);
   if (!path) refuse("{}: there is no such program, or it may not be run", name);
@@ -45,7 +46,7 @@ int record_program(const CaptureCommand& command, record::Request request, const
   }
   const bool has_set_allocator = !variables.empty();
   variables.insert({{"CUDA_INJECTION64_PATH", recorder}, {record::kFolderVariable, folder.path()}});
-  const int status = capture::run_program(*path, command.program, variables);
+  const int status = program.run(*path, command.program, variables, request.timeout);
   if (status != 0 && has_set_allocator)
     print_note(formatted("{} ended with status {}; if it does so only here, try --keep-allocator", name, status));
   return status;
@@ -140,13 +141,14 @@ ExitCode execute(const CaptureCommand& command) {
   const record::Request request = request_of(command);
   const auto device = device::Selection::parse(command.device);
   if (!command.list) make_directories(command.directory);
+  capture::Program program;  // An interruption ends the process before this is destroyed, and so kills what it left.
   std::optional<Interruption> interruption;  // It ends the process, once all below is cleaned up.
   const capture::WorkDirectory work(command.list ? fs::temp_directory_path() : fs::path(command.directory));
   const record::Folder folder(command.records.empty() ? work.path() / "records" : fs::absolute(command.records));
 
   int status = 0;
   if (!command.program.empty()) {
-    status = record_program(command, request, folder);
+    status = record_program(command, request, folder, program);
     check_events(command, folder, status);
   }
   if (command.list) {
