@@ -78,6 +78,10 @@ void on_extended_launch(Recorder& recorder, const Call& call) {
                   {config->attrs, config->attrs != nullptr ? config->numAttrs : 0}});
 }
 
+void on_deprecated_launch(Recorder& /*recorder*/, const Call& call) {
+  if (call.is_entry()) unsupported("launches through this deprecated function are not recorded");
+}
+
 // It counts from the entry, so that no recording starts in between.
 void on_capture_begin(Recorder& recorder, const Call& call) {
   if (!call.has_succeeded()) recorder.stream_captures += call.is_entry() ? 1 : -1;
@@ -163,6 +167,10 @@ constexpr auto kHooks = std::to_array<Hook>({
     {"cuLaunchCooperativeKernel", on_launch<true>, /*is_launch=*/true},
     {"cuLaunchKernelEx", on_extended_launch, /*is_launch=*/true},
     {"cuGraphLaunch", on_graph_launch, /*is_launch=*/true},
+    {"cuLaunch", on_deprecated_launch},
+    {"cuLaunchGrid", on_deprecated_launch},
+    {"cuLaunchGridAsync", on_deprecated_launch},
+    {"cuLaunchCooperativeKernelMultiDevice", on_deprecated_launch},
     {"cuModuleLoad", on_load<CUmodule, const char*>},
     {"cuModuleLoadData", on_load<CUmodule, const void*>},
     {"cuModuleLoadDataEx", on_load<CUmodule, const void*>},
@@ -171,12 +179,16 @@ constexpr auto kHooks = std::to_array<Hook>({
     {"cuLibraryLoadData", on_load<CUlibrary, const void*>},
     {"cuLibraryLoadFromFile", on_load<CUlibrary, const char*>},
     {"cuLibraryUnload", on_unload<CUlibrary>},
+    {"cuCtxDestroy", on_context_end},
     {"cuCtxDestroy_v2", on_context_end},
+    {"cuDevicePrimaryCtxRelease", on_context_release},
     {"cuDevicePrimaryCtxRelease_v2", on_context_release},
+    {"cuDevicePrimaryCtxReset", on_context_end},
     {"cuDevicePrimaryCtxReset_v2", on_context_end},
     {"cuStreamBeginCapture", on_capture_begin},
     {"cuStreamBeginCapture_v2", on_capture_begin},
     {"cuStreamBeginCaptureToGraph", on_capture_begin},
+    {"cuStreamBeginRecaptureToGraph", on_capture_begin},
     {"cuStreamEndCapture", on_capture_end},
     {"cuGraphInstantiate", on_instantiate},
     {"cuGraphInstantiate_v2", on_instantiate},

@@ -414,6 +414,36 @@ void fault() {
 
 void slow() { stall<<<1, 1>>>(3'000'000'000, upload(std::vector<int>(1))); }
 
+/// A reset ends a texture and its array, and a stride then equals its handle.
+void reset() {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+  const cudaTextureDesc sampler{};
+  cudaResourceDesc resource{};
+  cudaTextureObject_t texture = 0;
+  check(cudaMallocArray(&resource.res.array.array, &format, 32, 8));
+  check(cudaCreateTextureObject(&texture, &resource, &sampler, nullptr));
+  count_up<<<1, kCount>>>({1, input()});
+  check(cudaDeviceReset());
+  std::vector<std::string> reused_heap;
+  for (int i = 0; i < 4000; ++i) reused_heap.emplace_back(16 + i % 100 * 16, 'Z');
+  count_up<<<1, kCount>>>({static_cast<long>(texture), input(0, kCount * texture)});
+}
+
+template <typename... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
+  check(static_cast<cudaError_t>(reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...)));
+}
+
+void deprecated() {
+  cudaFunction_t function = nullptr;
+  check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(nothing)));
+  call_driver("cuFuncSetBlockShape", function, 1, 1, 1);
+  call_driver("cuParamSetSize", function, 8);
+  call_driver("cuLaunchGrid", function, 1, 1);
+}
+
 int main(int count, char** arguments) {
   const std::map<std::string, void (*)()> scenarios{{"plain", plain},
                                                     {"integers", integers},
@@ -427,6 +457,8 @@ int main(int count, char** arguments) {
                                                     {"nondeterministic", nondeterministic},
                                                     {"threads", threads},
                                                     {"fault", fault},
+                                                    {"reset", reset},
+                                                    {"deprecated", deprecated},
                                                     {"slow", slow}};
   for (int index = 1; index < count; ++index) scenarios.at(arguments[index])();
   check(cudaDeviceSynchronize());

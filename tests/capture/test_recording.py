@@ -82,6 +82,17 @@ def test_an_integer_that_equals_a_textures_handle(tool):
     assert SECRET not in data_of(tool)
 
 
+def test_a_reset_of_the_device_ends_its_handles(tool, program):
+    _, verdicts = capture(tool, "--count", 2, "--", program, "reset")
+    assert verdicts == {"count_up": "exact", "count_up-2": "exact"}
+
+
+def test_a_launch_that_cannot_be_seen_is_warned_of(tool, program):
+    outcome, verdicts = capture(tool, "--", program, "deprecated", "arena")
+    outcome.expect(0, "launches may be missing: cuLaunchGrid: ")
+    assert verdicts == {"add": "exact"}
+
+
 def test_graphs(tool, program):
     outcome, verdicts = capture(tool, "--count", 2, "--", program, "graph")
     assert verdicts == {"graph": "exact", "graph-2": "exact"}
