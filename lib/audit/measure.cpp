@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "audit/page_releaser.hpp"
+#include "container/elf_file.hpp"
 #include "image/compression.hpp"
 #include "support/parallel.hpp"
 
@@ -51,14 +52,12 @@ Kernel record_of(const image::Kernel& kernel, const Target& target, ByteView ima
 
 /// In the order of `contents`, and without their names.
 std::vector<Kernel> records_of(const image::Contents& contents, const Target& target, ByteView image) {
-  constexpr std::uint64_t kMaxOverlap = 16;  // Or hashing could take quadratic time.
-  std::uint64_t hashed = 0;
+  container::OverlapLimit limit("kernels", image.size());
   std::vector<Kernel> records;
   records.reserve(contents.kernels.size());
   for (const image::Kernel& kernel : contents.kernels) {
     records.push_back(record_of(kernel, target, image));
-    hashed += kernel.code_size;
-    if (hashed > kMaxOverlap * image.size()) refuse("damaged: its kernels come to over {} times its size", kMaxOverlap);
+    limit.spend(kernel.code_size);
   }
   return records;
 }

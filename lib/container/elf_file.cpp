@@ -6,11 +6,15 @@
 
 namespace cubin::container {
 
+void OverlapLimit::spend(std::uint64_t bytes) {
+  if (bytes > bytes_left_) refuse("damaged: its {} come to over {} times its size", parts_, kRatio);
+  bytes_left_ -= bytes;
+}
+
 std::string_view StringTable::at(std::uint32_t offset) {
   if (offset >= table_.size()) refuse("damaged: a name lies outside its string table");
   const std::string_view name = as_text(table_).data() + offset;
-  if (name.size() > bytes_left_) refuse("damaged: its names come to over {} times its size", kMaxOverlap);
-  bytes_left_ -= name.size();
+  limit_.spend(name.size());
   return name;
 }
 
@@ -120,6 +124,8 @@ std::uint64_t ElfFile::length() const {
   cover(slice(bytes_, header_.e_phoff, std::uint64_t{header_.e_phnum} * header_.e_phentsize, "the program table"));
   cover(slice(bytes_, header_.e_shoff, sections_.size() * sizeof(Elf64_Shdr), "the section table"));
   for (const ElfSection& section : sections_) cover(data_of(section));
+  OverlapLimit limit("sections", length);
+  for (const ElfSection& section : sections_) limit.spend(data_of(section).size());
   return length;
 }
 

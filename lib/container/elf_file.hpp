@@ -31,19 +31,31 @@ bool is_elf_for(ByteView bytes, std::uint16_t machine);
 bool is_elf64_little_endian(ByteView bytes);
 void check_elf64_little_endian(ByteView bytes);
 
-/// Reads names from an ELF string table that ends in a NUL. Names may overlap, so their total length is limited:
-/// otherwise a small file could hold gigabytes of them.
+/// Limits the total size of a file's parts of one kind. They may overlap, so a small file could hold gigabytes of them.
+class OverlapLimit {
+ public:
+  /// `parts` is their name in the error, such as "sections".
+  OverlapLimit(std::string_view parts, std::uint64_t file_size) : parts_(parts), bytes_left_(kRatio * file_size) {}
+
+  void spend(std::uint64_t bytes);
+
+ private:
+  static constexpr std::uint64_t kRatio = 16;
+
+  std::string_view parts_;
+  std::uint64_t bytes_left_;
+};
+
+/// Reads names from an ELF string table that ends in a NUL.
 class StringTable {
  public:
-  StringTable(ByteView table, ByteView file) : table_(table), bytes_left_(kMaxOverlap * file.size()) {}
+  StringTable(ByteView table, ByteView file) : table_(table), limit_("names", file.size()) {}
 
   std::string_view at(std::uint32_t offset);
 
  private:
-  static constexpr std::uint64_t kMaxOverlap = 16;
-
   ByteView table_;
-  std::uint64_t bytes_left_;
+  OverlapLimit limit_;
 };
 
 /// Points into bytes that must outlive it. They need no alignment, and every offset is checked before it is followed.
@@ -62,7 +74,8 @@ class ElfFile {
 
   [[nodiscard]] std::vector<ElfSymbol> symbols(const ElfSection& table) const;
 
-  /// Where the last table or section ends. Refuses a file that is cut off before that.
+  /// Where the last table or section ends. Refuses a file that is cut off before that, or is far too short for
+  /// all of its sections.
   [[nodiscard]] std::uint64_t length() const;
 
  private:

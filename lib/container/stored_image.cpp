@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <tuple>
 
 #include "support/format.hpp"
@@ -73,14 +74,13 @@ std::string describe(const Image& image) {
 }
 
 std::string describe_all(std::span<const Image> images) {
+  constexpr std::size_t kMaxListed = 64;
+  std::set<std::string> seen;
   std::vector<std::string> descriptions;
   for (const Image& image : images) {
-    std::string text = describe(image);
-    if (std::find(descriptions.begin(), descriptions.end(), text) == descriptions.end()) {
-      descriptions.push_back(std::move(text));
-    }
+    if (const auto [text, is_new] = seen.insert(describe(image)); is_new) descriptions.push_back(*text);
   }
-  return joined(descriptions, ", ");
+  return joined_up_to(kMaxListed, descriptions, ", ");
 }
 
 }  // namespace cubin::container

@@ -119,7 +119,8 @@ class CubinReader {
  public:
   explicit CubinReader(ByteView bytes)
       : file_(container::open_cubin(bytes)),
-        reserves_shared_(file_.header().e_type == ET_EXEC && container::architecture_of(file_).sm >= 90) {
+        reserves_shared_(file_.header().e_type == ET_EXEC && container::architecture_of(file_).sm >= 90),
+        attribute_limit_("kernels' attributes", bytes.size()) {
     for (const ElfSection& section : file_.sections()) {
       if ((section.header.sh_flags & kMercuryFlag) != 0) continue;
       const auto note = [&](std::string_view prefix, const ElfSection* FunctionSections::*slot) {
@@ -131,7 +132,7 @@ class CubinReader {
     }
   }
 
-  [[nodiscard]] Contents contents() const {
+  [[nodiscard]] Contents contents() {
     const ElfSection* const table = file_.find(".symtab");
     if (table == nullptr) refuse("damaged: it has no symbol table");
     const std::vector<ElfSymbol> symbols = file_.symbols(*table);
@@ -157,7 +158,7 @@ class CubinReader {
   }
 
  private:
-  [[nodiscard]] Kernel read_kernel(std::string_view name, const FunctionResources& resources) const {
+  [[nodiscard]] Kernel read_kernel(std::string_view name, const FunctionResources& resources) {
     const auto found = functions_.find(name);
     if (found == functions_.end() || found->second.info == nullptr) {
       refuse("damaged: nothing describes this kernel's parameters");
@@ -169,6 +170,7 @@ class CubinReader {
     kernel.stack = resources.stack;
     kernel.frame = resources.frame;
     if (container::marks_spills(file_) || kernel.stack == 0) kernel.spills = 0;
+    attribute_limit_.spend(file_.data_of(*info).size());
     apply_kernel_info(file_.data_of(*info), kernel);
     if (text != nullptr) {
       if (!kernel.registers) kernel.registers = text->header.sh_info >> 24;
@@ -193,6 +195,7 @@ class CubinReader {
 
   container::ElfFile file_;
   bool reserves_shared_;
+  container::OverlapLimit attribute_limit_;  // Symbols of one name share their section.
   std::unordered_map<std::string_view, FunctionSections> functions_;
 };
 

@@ -91,6 +91,8 @@ class ArchiveReader {
   Archive read(ByteView bytes, const fs::path& path) {
     archive_ = {{}, bytes.size(), files_};
     add_members(bytes, path);
+    container::OverlapLimit limit("members", archive_.size);  // A thin archive may list a nested member many times.
+    for (const ArchiveMember& member : archive_.members) limit.spend(member.bytes.size());
     return std::move(archive_);
   }
 
@@ -155,12 +157,14 @@ HostElf read_host_elf(ByteView bytes) {
 
   container::StringTable names(as_bytes(checked(file.getSectionStringTable(sections))), bytes);
   if (elf.section_names_index == SHN_XINDEX) elf.section_names_index = sections.front().sh_link;
+  container::OverlapLimit limit("sections", bytes.size());
   for (const auto& section : sections) {
     HostElf::Section& added = elf.sections.emplace_back();
     added.header = std::bit_cast<Elf64_Shdr>(section);
     if (elf.section_names_index != SHN_UNDEF) added.name = names.at(section.sh_name);
     if (section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS)
       added.bytes = checked(file.getSectionContents(section));
+    limit.spend(added.bytes.size());
   }
   return elf;
 }

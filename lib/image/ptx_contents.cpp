@@ -1,7 +1,7 @@
 #include "image/ptx_contents.hpp"
 
 #include <unordered_map>
-#include <unordered_set>
+#include <utility>
 
 #include "numeric/type_names.hpp"
 #include "ptx/body_summary.hpp"
@@ -50,50 +50,70 @@ TextureReads texture_reads_in(const ptx::Excerpt& body) {
 /// Adds up the shared variables that a kernel, and the functions that it may call, refer to.
 class SharedMemoryCounter {
  public:
-  explicit SharedMemoryCounter(const ptx::Module& module) {
+  SharedMemoryCounter(const ptx::Module& module, std::uint64_t text_size) : uses_left_(kUsesPerByte * text_size) {
     for (const ptx::Variable& variable : module.variables) {
-      if (variable.space == ptx::Space::shared && variable.size() != 0) variables_.emplace(variable.name, &variable);
+      if (variable.space == ptx::Space::shared && variable.size() != 0) symbols_[variable.name].variables = {variable};
     }
-    has_any_outside_kernels_ = !variables_.empty();
+    has_any_outside_kernels_ = !symbols_.empty();
     for (const ptx::Function& function : module.functions) {
       if (!function.body || function.is_kernel) continue;
-      const Function& added =
-          functions_[function.name] = {*function.body, ptx::shared_variables_in(*function.body), {}};
+      const Symbol& added = symbols_[function.name] = {ptx::shared_variables_in(*function.body), &*function.body};
       has_any_outside_kernels_ |= !added.variables.empty();
     }
   }
 
   [[nodiscard]] std::uint64_t count(const ptx::Excerpt& kernel_body) {
     std::uint64_t total = 0;
-    const auto add = [&](const ptx::Variable& variable) {
-      if (variable.size() != 0) total = align_up(total, variable.alignment) + variable.size();
+    const auto add_variables = [&](const Symbol& symbol) {
+      spend(symbol.variables.size());
+      for (const ptx::Variable& variable : symbol.variables) {
+        if (variable.size() != 0) total = align_up(total, variable.alignment) + variable.size();
+      }
     };
-    Function kernel{kernel_body, ptx::shared_variables_in(kernel_body), {}};
-    std::unordered_set<std::string_view> seen;
-    for (std::vector<Function*> pending{&kernel}; !pending.empty();) {
-      Function& function = *pending.back();
+    Symbol kernel{ptx::shared_variables_in(kernel_body), &kernel_body};
+    for (std::vector<Symbol*> pending{&kernel}; !pending.empty();) {
+      Symbol& function = *pending.back();
       pending.pop_back();
-      for (const ptx::Variable& variable : function.variables) add(variable);
+      add_variables(function);
       if (!has_any_outside_kernels_) break;  // The usual case, which spares reading every instruction.
-      if (!function.names) function.names = ptx::names_in(function.body);
-      for (const std::string_view name : *function.names) {
-        if (!seen.insert(name).second) continue;
-        if (const auto found = variables_.find(name); found != variables_.end()) add(*found->second);
-        if (const auto found = functions_.find(name); found != functions_.end()) pending.push_back(&found->second);
+      if (!function.uses) function.uses = symbols_in(*function.body);
+      spend(function.uses->size());
+      for (Symbol* const used : *function.uses) {
+        if (std::exchange(used->last_kernel, &kernel_body) == &kernel_body) continue;
+        used->body != nullptr ? pending.push_back(used) : add_variables(*used);
       }
     }
     return total;
   }
 
  private:
-  struct Function {
-    ptx::Excerpt body;
+  static constexpr std::uint64_t kUsesPerByte = 16;
+
+  /// A function and its own shared variables, or one shared variable of the module.
+  struct Symbol {
     std::vector<ptx::Variable> variables;
-    std::optional<std::vector<std::string_view>> names;
+    const ptx::Excerpt* body = nullptr;
+    std::optional<std::vector<Symbol*>> uses{};
+    const ptx::Excerpt* last_kernel = nullptr;  ///< The last that has reached it.
   };
 
-  std::unordered_map<std::string_view, Function> functions_;
-  std::unordered_map<std::string_view, const ptx::Variable*> variables_;
+  std::vector<Symbol*> symbols_in(const ptx::Excerpt& body) {
+    std::vector<Symbol*> symbols;
+    for (const std::string_view name : ptx::names_in(body)) {
+      if (const auto found = symbols_.find(name); found != symbols_.end()) symbols.push_back(&found->second);
+    }
+    return symbols;
+  }
+
+  /// Every kernel may reach every function, which would take quadratic time.
+  void spend(std::uint64_t uses) {
+    if (uses > uses_left_)
+      refuse("the calls that its kernels reach come to over {} for each of its bytes", kUsesPerByte);
+    uses_left_ -= uses;
+  }
+
+  std::unordered_map<std::string_view, Symbol> symbols_;
+  std::uint64_t uses_left_;
   bool has_any_outside_kernels_ = false;
 };
 
@@ -112,7 +132,7 @@ Image ptx_at(ByteView bytes) {
 Contents read_ptx(ByteView bytes) {
   const ptx::Module module = ptx::parse_module(ptx_text(bytes));
   Contents contents;
-  SharedMemoryCounter shared(module);
+  SharedMemoryCounter shared(module, bytes.size());
   for (const ptx::Function& function : module.functions) {
     if (function.body) contents.code_bytes += function.body->text.size();
     if (!function.is_kernel || !function.body) continue;

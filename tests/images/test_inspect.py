@@ -4,6 +4,7 @@ import collections
 import json
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -211,6 +212,54 @@ def test_thin_archives_may_refer_to_each_other(tool):
 @pytest.mark.parametrize("name", ["#1/999999999", "/999999999", "a.o/"])
 def test_an_archive_member_that_is_cut_off_is_refused(tool, before, name):
     tool("inspect", tool.write("bad.a", "!<arch>\n" + before + archive_header(name, 9999999998))).expect(2, "truncated")
+
+
+def with_section(elf, name, change, copies=0):
+    """The section gets the contents that `change` makes of its own, and its header is repeated."""
+    (table,), (count, names_index) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<HH", elf, 60)
+    headers = [bytearray(elf[table + 64 * index :][:64]) for index in range(count)]
+    names = elf[struct.unpack_from("<Q", headers[names_index], 24)[0] :]
+    [header] = [each for each in headers if names.startswith(name + b"\0", struct.unpack_from("<I", each)[0])]
+    offset, size = struct.unpack_from("<QQ", header, 24)
+    data = change(elf[offset : offset + size])
+    struct.pack_into("<QQ", header, 24, len(elf), len(data))
+    result = bytearray(elf + data + bytes(-len(elf + data) % 8))
+    struct.pack_into("<Q", result, 40, len(result))
+    struct.pack_into("<H", result, 60, count + copies)
+    return bytes(result + b"".join(headers) + header * copies)
+
+
+@pytest.mark.parametrize(("path", "name"), [(HOST_OBJECT, b".nv_fatbin"), (IMAGES / "axpy.gfx90a.hsaco", b".note")])
+def test_sections_that_overlap_many_times(tool, path, name):
+    tool.write("k", with_section(path.read_bytes(), name, lambda _: bytes(12 * 100_000), copies=60_000))
+    tool("inspect", "k").expect(2, "its sections come to over 16 times its size")
+
+
+def test_kernels_that_share_their_attributes(tool):
+    cubin = with_section(CUBIN.read_bytes(), b".nv.info.add_one", lambda own: own + bytes(400_000))
+    tool.write("k", with_section(cubin, b".symtab", lambda own: own * 100))
+    tool("inspect", "k").expect(2, "its kernels' attributes come to over 16 times its size")
+
+
+def test_a_thin_archive_that_lists_a_member_many_times(tool):
+    tool.shell("ar", "rcS", "inner.a", HOST_OBJECT)
+    tool.shell("ar", "qcST", "thin.a", *["inner.a"] * 40)
+    tool("inspect", "thin.a").expect(2, "its members come to over 16 times its size")
+
+
+def test_ptx_whose_kernels_all_reach_a_long_chain_of_calls(tool):
+    start = ".version 8.0\n.target sm_80\n.address_size 64\n.shared .b32 s;\n.func f0() { st.shared.b32 [s], 0; }\n"
+    chain = "".join(f".func f{number + 1}() {{ call f{number}; }}\n" for number in range(2000))
+    kernels = [f".entry k{number}() {{ call f2000; }}\n" for number in range(2000)]
+    tool.write("k.ptx", start + chain + "".join(kernels[:100]))
+    assert {kernel["shared"] for kernel in images_of(tool, "k.ptx")[0]["kernels"]} == {4}
+    tool("inspect", tool.write("k.ptx", start + chain + "".join(kernels))).expect(2, "over 16 for each of its bytes")
+
+
+def test_a_message_lists_only_some_of_many_architectures(tool):
+    entries = b"".join(struct.pack("<HHIQ12xI32x", 2, 0x101, 64, 0, 1000 + number) for number in range(1064))
+    tool.write("k.fatbin", struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries)
+    tool("inspect", "k.fatbin", "--arch", "sm_90").expect(2, "sm_1063 cubin, and 1000 more")
 
 
 @pytest.mark.parametrize("module", ["both.a", "both.so"])

@@ -1,6 +1,7 @@
 #include "commands.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "messages.hpp"
 #include "report/terminal.hpp"
@@ -35,13 +36,17 @@ void drop_unreadable(const std::string& input, std::vector<NumberedImage>& image
   }
 }
 
-/// Returns the PTX that is stored inside the cubin, unless it is also an image of its own.
-Bytes only_ptx_of(const image::Image& cubin, const std::vector<NumberedImage>& images) {
-  const bool is_beside = std::any_of(images.begin(), images.end(), [&](const NumberedImage& other) {
-    return other.image.kind == image::Kind::ptx && other.image.container.data() == cubin.container.data() &&
-           other.image.architecture == cubin.architecture;
-  });
-  return is_beside ? Bytes() : image::ptx_inside(cubin);
+/// The same for a cubin and for the PTX beside it in its fatbin.
+using CodeKey = std::pair<const std::uint8_t*, std::string>;
+
+CodeKey key_of(const image::Image& image) { return {image.container.data(), image.architecture.text()}; }
+
+std::set<CodeKey> keys_of_ptx(std::span<const NumberedImage> images) {
+  std::set<CodeKey> keys;
+  for (const auto& [number, image] : images) {
+    if (image.kind == image::Kind::ptx) keys.insert(key_of(image));
+  }
+  return keys;
 }
 
 }  // namespace
@@ -52,6 +57,7 @@ ExitCode execute(const ExtractCommand& command) {
   drop_unreadable(file.path(), images);
   make_directories(command.directory);
 
+  const std::set<CodeKey> with_ptx = keys_of_ptx(images);
   std::vector<std::string> lines(images.size());
   parallel_for(images.size(), 1, [&](std::uint64_t index, std::uint64_t) {
     const NumberedImage& numbered = images[index];
@@ -62,7 +68,8 @@ ExitCode execute(const ExtractCommand& command) {
       lines[index] += out.path() + "\n";
     };
     write(numbered.image.kind, in_context(file.path(), [&] { return image::unpack(numbered.image); }));
-    if (const Bytes ptx = only_ptx_of(numbered.image, images); !ptx.empty()) write(image::Kind::ptx, ptx);
+    if (with_ptx.contains(key_of(numbered.image))) return;
+    if (const Bytes ptx = image::ptx_inside(numbered.image); !ptx.empty()) write(image::Kind::ptx, ptx);
   });
   report::Terminal(stdout).write(report::printable(joined(lines, "")));
   return ExitCode::success;
