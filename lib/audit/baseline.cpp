@@ -1,6 +1,8 @@
 // A kernel is matched by its name and target, whatever file it is in, since files are renamed from release to release.
 // One name may stand for several kernels, as static ones do. Those are matched within files of the same name first, and
 // then by rank, so that a large one does not hide the growth of a small one.
+//
+// A target that has replaced another for the same GPU, as sm_90a may replace sm_90, is compared with that one.
 #include "audit/baseline.hpp"
 
 #include <algorithm>
@@ -38,6 +40,29 @@ std::vector<std::uint32_t> values_of(std::span<const Occurrence> occurrences, Fi
   return values;
 }
 
+/// The target without its suffix or its features: sm_90 for sm_90a, and gfx90a for gfx90a:xnack-.
+Target plain_form_of(const Target& target) {
+  const image::Architecture& architecture = target.architecture;
+  return {{.sm = architecture.sm, .gfx = std::string(container::amd_processor(architecture.gfx))}, target.kind};
+}
+
+/// For each old target that is still there or has been replaced, the new one.
+std::map<Target, Target> find_successors(const SizesByTarget& before, const SizesByTarget& after) {
+  std::multimap<Target, Target> added;  // By their plain forms.
+  for (const auto& [target, sizes] : after) {
+    if (!before.contains(target)) added.emplace(plain_form_of(target), target);
+  }
+  std::map<Target, Target> successors;
+  for (const auto& [target, sizes] : before) {
+    if (after.contains(target)) {
+      successors.emplace(target, target);
+    } else if (const auto replacement = added.extract(plain_form_of(target))) {
+      successors.emplace(target, replacement.mapped());
+    }
+  }
+  return successors;
+}
+
 class Comparison {
  public:
   explicit Comparison(double threshold) : threshold_(threshold) {}
@@ -46,18 +71,18 @@ class Comparison {
     add_growth({.figure = "stored_size", .before = before.stored(), .after = after.stored()}, kFreeTotalGrowth);
     const SizesByTarget old_sizes = before.sizes();
     const SizesByTarget new_sizes = after.sizes();
+    for (const auto& [old, now] : find_successors(old_sizes, new_sizes)) {
+      compared_as_[old] = compared_as_[now] = now;
+      add_growth({Change::Kind::grew, now, nullptr, "size", old_sizes.at(old).unpacked, new_sizes.at(now).unpacked},
+                 kFreeTotalGrowth);
+    }
     for (const auto& [target, sizes] : old_sizes) {
-      if (!new_sizes.contains(target))
+      if (!compared_as_.contains(target))
         changes_.push_back({Change::Kind::went, target, nullptr, "size", sizes.unpacked, 0});
     }
     for (const auto& [target, sizes] : new_sizes) {
-      const auto old = old_sizes.find(target);
-      if (old == old_sizes.end()) {
+      if (!compared_as_.contains(target))
         changes_.push_back({Change::Kind::appeared, target, nullptr, "size", 0, sizes.unpacked});
-        continue;
-      }
-      common_targets_.insert(target);
-      add_growth({Change::Kind::grew, target, nullptr, "size", old->second.unpacked, sizes.unpacked}, kFreeTotalGrowth);
     }
   }
 
@@ -67,8 +92,8 @@ class Comparison {
     for (const auto& [inventory, side] : {std::pair(&before, &Counterparts::before), {&after, &Counterparts::after}}) {
       for (const File& file : inventory->files) {
         for (const Kernel& kernel : file.kernels) {
-          if (common_targets_.contains(*kernel.target))
-            (all[{kernel.name->identity(), *kernel.target}].*side).push_back({&file, &kernel});
+          if (const auto target = compared_as_.find(*kernel.target); target != compared_as_.end())
+            (all[{kernel.name->identity(), target->second}].*side).push_back({&file, &kernel});
         }
       }
     }
@@ -143,7 +168,7 @@ class Comparison {
   }
 
   double threshold_;
-  std::set<Target> common_targets_;
+  std::map<Target, Target> compared_as_;  // The new target, for each on either side that has a counterpart.
   std::vector<Change> changes_;
 };
 

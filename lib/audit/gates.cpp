@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "audit/required_kernels.hpp"
 #include "audit/summary.hpp"
-#include "diagnostic/suggestion.hpp"
 
 namespace cubin::audit {
 namespace {
@@ -27,7 +27,10 @@ const Target* target_that_meets(const SizesByTarget& targets, const RequiredArch
 }
 
 std::string describe_targets(const SizesByTarget& targets) {
-  return joined(targets, ", ", [](const auto& each) { return each.first.text(); });
+  std::vector<image::Image> images;
+  images.reserve(targets.size());
+  for (const auto& [target, sizes] : targets) images.push_back(target.as_image());
+  return image::describe_all(images);
 }
 
 std::set<std::string_view> identities_in(const Inventory& inventory) {
@@ -67,16 +70,13 @@ class Judge {
 
   /// Among the images that meet `required`, or among all.
   void require_kernels(std::span<const std::string> wanted, const RequiredArchitecture* required) {
-    std::set<std::string_view> distinct;
+    std::set<std::string> symbols;
     for_each_kernel([&](const File&, const Kernel& kernel) {
-      if (required == nullptr || meets(*kernel.target, *required)) distinct.insert(kernel.name->symbol);
+      if (required == nullptr || meets(*kernel.target, *required)) symbols.emplace(kernel.name->symbol);
     });
-    const std::vector<std::string_view> symbols(distinct.begin(), distinct.end());
-    for (const std::string& name : wanted) {
-      if (!names::find_symbols(symbols, name, demangle_kernel).empty()) continue;
-      fail("require-kernel", formatted("there is no kernel `{}`{}{}", name,
-                                       required != nullptr ? " for " + required->text : "", hint_for(name, symbols)));
-    }
+    for (std::string& message :
+         missing_kernels(wanted, symbols, required != nullptr ? required->text : "", demangle_kernel))
+      fail("require-kernel", std::move(message));
   }
 
   void limit_figure(std::string_view gate, Figure Figures::*figure, std::string_view unit, std::uint64_t limit,
@@ -142,13 +142,6 @@ class Judge {
     for (const File& file : inventory_.files) {
       for (const Kernel& kernel : file.kernels) visit(file, kernel);
     }
-  }
-
-  static std::string hint_for(const std::string& wanted, std::span<const std::string_view> symbols) {
-    std::set<std::string> distinct;
-    for (const std::string_view symbol : symbols)
-      distinct.emplace(image::without_template_arguments(demangle_kernel(std::string(symbol)).name));
-    return kernel_suggestion(wanted, distinct);
   }
 
   /// One source file may have been built without the architecture. That is no failure, because libraries also have

@@ -50,7 +50,7 @@ std::vector<std::string> files_under(const std::string& folder) {
   return paths;
 }
 
-/// Members may overlap, so a small zip can hold any amount. Real wheels expand only a few times.
+/// Deflate can expand a thousand times. Real wheels expand only a few times.
 void check_expansion(const zip::Archive& wheel, std::uint64_t wheel_size) {
   constexpr double kFreeBytes = 1 << 30;
   constexpr int kRatio = 100;

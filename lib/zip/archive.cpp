@@ -11,6 +11,8 @@
 namespace cubin::zip {
 namespace {
 
+constexpr std::uint64_t kEntryBytes = 46;  // Of an entry in the directory, before its name.
+
 Archive::Stream& stream_at(void* opaque) { return *static_cast<Archive::Stream*>(opaque); }
 
 /// minizip's file functions, for bytes in memory.
@@ -42,9 +44,16 @@ void require(bool is_intact) {
   if (!is_intact) refuse("the zip archive is damaged");
 }
 
+std::uint64_t length_of_entry(const unz_file_info64& info) {
+  return kEntryBytes + info.size_filename + info.size_file_extra + info.size_file_comment;
+}
+
 /// A size or an offset too large for a member's entry is in its zip64 field, which the minizip of Debian 12 overlooks.
 /// So the field is read here, as are the members that have one.
 Archive::Member locate_member(ByteView archive, std::uint64_t entry, const unz_file_info64& info) {
+  // If data was put before the archive, its offsets are not the file's, and only minizip knows the difference.
+  if (!as_text(slice(archive, entry, kEntryBytes, "a member")).starts_with("PK\1\2"))
+    return {entry, info.uncompressed_size, info.compressed_size};
   const auto number_at = [&]<typename Number>(Number, std::uint64_t at) -> std::uint64_t {
     return read_at<Number>(archive, at, "a member");
   };
@@ -53,7 +62,7 @@ Archive::Member locate_member(ByteView archive, std::uint64_t entry, const unz_f
   if (std::count(numbers.begin(), numbers.end(), UINT32_MAX) == 0)
     return {entry, info.uncompressed_size, info.compressed_size};
 
-  std::uint64_t field = entry + 46 + info.size_filename;
+  std::uint64_t field = entry + kEntryBytes + info.size_filename;
   for (const std::uint64_t end = field + info.size_file_extra; number_at(std::uint16_t{}, field) != 1;
        require(field < end))
     field += 4 + number_at(std::uint16_t{}, field + 2);
@@ -112,14 +121,28 @@ Archive::Archive(ByteView bytes) : stream_{bytes}, handle_(nullptr, unzClose) {
   // minizip does not open an archive that has nothing before its last record.
   if (!handle_ && as_text(bytes).starts_with("PK\5\6")) return;
   if (!handle_) refuse("this is not a zip archive, or its end is cut off");
-  int status = unzGoToFirstFile(handle_.get());
+  read_directory();
+}
+
+// minizip's own walk trusts the stated count of members, which has only 16 bits without zip64.
+void Archive::read_directory() {
+  void* const handle = handle_.get();
+  std::uint64_t count = 0;
+  std::uint64_t bytes_left = stream_.bytes.size();
   std::string name(UINT16_MAX, 0);
-  for (unz_file_info64 member; status == UNZ_OK; status = unzGoToNextFile(handle_.get())) {
-    require(unzGetCurrentFileInfo64(handle_.get(), &member, name.data(), name.size(), nullptr, 0, nullptr, 0) ==
-            UNZ_OK);
-    members_[name.substr(0, member.size_filename)] = locate_member(bytes, unzGetOffset64(handle_.get()), member);
+  unz_file_info64 info{};
+  for (std::uint64_t entry = unzGetOffset64(handle); unzSetOffset64(handle, entry) == UNZ_OK; ++count) {
+    require(unzGetCurrentFileInfo64(handle, &info, name.data(), name.size(), nullptr, 0, nullptr, 0) == UNZ_OK);
+    const Member member = locate_member(stream_.bytes, entry, info);
+    // Members that overlap could each take a pass over the whole archive.
+    if (member.compressed_size > bytes_left)
+      refuse("the zip archive is damaged: its members come to more than its size");
+    bytes_left -= member.compressed_size;
+    members_[name.substr(0, info.size_filename)] = member;
+    entry += length_of_entry(info);
   }
-  require(status == UNZ_END_OF_LIST_OF_FILE);
+  unz_global_info64 stated{};
+  require(unzGetGlobalInfo64(handle, &stated) == UNZ_OK && count >= stated.number_entry);
 }
 
 std::vector<std::string> Archive::names() const {
@@ -134,7 +157,7 @@ Bytes Archive::read(const std::string& name) {
   const Member& member = members_.at(name);
   Bytes contents;
   read(name, [&](ByteView piece) {
-    require(member.compressed_size <= stream_.bytes.size() && member.size / kBestRatio <= member.compressed_size);
+    require(member.size / kBestRatio <= member.compressed_size);
     contents.reserve(member.size);
     append(contents, piece);
     return true;

@@ -28,7 +28,7 @@ class Archive {
   explicit Archive(ByteView bytes);
   Archive(const Archive&) = delete;
 
-  /// The members' paths, sorted.
+  /// The members' paths, sorted. Of two members with one path the later counts, as in pip and NumPy.
   [[nodiscard]] std::vector<std::string> names() const;
 
   /// The size that the archive states for one of names(). No more than that is ever read.
@@ -54,6 +54,8 @@ class Archive {
   };
 
  private:
+  void read_directory();
+
   Stream stream_;
   std::unique_ptr<void, int (*)(void*)> handle_;
   std::map<std::string, Member> members_;

@@ -277,6 +277,14 @@ def test_a_baseline_fails_on_growth_past_the_threshold(tool):
     assert "registers" in [each["figure"] for each in changes(tool, small, large, "--threshold", "2000%", code=0)]
 
 
+@pytest.mark.parametrize(("old", "new"), [("sm_90", "sm_90a"), ("sm_90a", "sm_90")])
+def test_a_variant_that_replaces_an_architecture_is_compared_with_it(tool, old, new):
+    before, after = assemble(tool, "a.cubin", reversal(2), arch=old), assemble(tool, "b.cubin", reversal(60), arch=new)
+    failed = {(each["arch"], each["figure"]) for each in changes(tool, [before], [after], code=1) if each["fails"]}
+    assert failed == {(new, "code_size"), (new, "registers")}
+    tool("audit", before, after, "--baseline", "base.json").expect(0, f"the baseline has no {new} cubin")
+
+
 def test_old_spills_pass_and_new_ones_fail(tool):
     spilling = [assemble(tool, "spills.cubin", reversal(60), options=["-maxrregcount=32"])]
     assert changes(tool, spilling, spilling, "--threshold", 0, code=0) == []
@@ -354,12 +362,41 @@ def test_what_a_wheel_may_not_hold(tool):
 
 
 def test_a_zip_that_expands_enormously_is_refused_before_it_is_read(tool):
-    """Its members all lead to the same data."""
-    data = (tool.directory / wheel(tool, "one.zip", {"0000": CUBIN.read_bytes().ljust(2**22, b"\0")})).read_bytes()
+    data = bytearray((tool.directory / wheel(tool, "k.whl", {"k": CUBIN.read_bytes()})).read_bytes())
+    struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, 2**31)
+    tool("audit", tool.write("k.whl", bytes(data))).expect(2, "100 times a zip's size")
+
+
+def zip_of_copies(tool, count, stated_count):
+    """Its members all lead to the same data: empty, but for the cubin that comes last."""
+    data = (tool.directory / wheel(tool, "k.whl", {"00000": "", "cubin": CUBIN.read_bytes()}, 0)).read_bytes()
+    start, last = data.index(b"PK\1\2"), data.rindex(b"PK\1\2")
+    entries = b"".join(data[start:last].replace(b"00000", b"%05d" % number) for number in range(count - 1))
+    entries += data[last:-22]
+    end = struct.pack("<4s4xHHII2x", b"PK\5\6", stated_count, stated_count, len(entries), start)
+    return tool.write("k.whl", data[:start] + entries + end).name
+
+
+@pytest.mark.parametrize(("count", "stated_count"), [(65535, 65535), (65537, 1)])
+def test_a_zips_count_of_members_has_only_16_bits(tool, count, stated_count):
+    assert paths_in(audit(tool, zip_of_copies(tool, count, stated_count))) == ["k.whl/cubin"]
+
+
+def test_a_zip_that_lacks_members_or_whose_members_overlap(tool):
+    tool("audit", zip_of_copies(tool, 2, 3)).expect(2, "the zip archive is damaged")
+    data = (tool.directory / wheel(tool, "k.whl", {"k": CUBIN.read_bytes()})).read_bytes()
     start = data.index(b"PK\1\2")
-    entries = b"".join(data[start:-22].replace(b"0000", b"%04d" % number) for number in range(5000))
-    end = struct.pack("<4s4xHHII2x", b"PK\5\6", 5000, 5000, len(entries), start)
-    tool("audit", tool.write("k.whl", data[:start] + entries + end), timeout=10).expect(2, "100 times a zip's size")
+    end = struct.pack("<4s4xHHII2x", b"PK\5\6", 3, 3, 3 * len(data[start:-22]), start)
+    tool("audit", tool.write("k.whl", data[:start] + 3 * data[start:-22] + end)).expect(2, "more than its size")
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_zip_with_data_before_it_and_a_name_twice(tool):
+    with zipfile.ZipFile(tool.directory / "k.whl", "w") as archive:
+        for name, data in [("k", PTX.read_bytes()), ("k", CUBIN.read_bytes()), ("ones", b"\xff" * 400)]:
+            archive.writestr(name, data)
+    tool.write("k.whl", b"#" * 200 + (tool.directory / "k.whl").read_bytes())
+    assert audit(tool, "k.whl")["stored_size"] == CUBIN.stat().st_size
 
 
 def test_a_wheels_images_share_one_limit(tool):

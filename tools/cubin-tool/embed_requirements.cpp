@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "audit/required_kernels.hpp"
 #include "device/properties.hpp"
-#include "diagnostic/suggestion.hpp"
 #include "image/signature.hpp"
 #include "image_filter.hpp"
 #include "messages.hpp"
@@ -36,32 +36,27 @@ void check_architectures(const Blob& blob, std::span<const ArchitectureFilter> w
   }
 }
 
-/// The kernels of the inputs' images that `filter` accepts, or of all.
-std::vector<image::Kernel> kernels_of(std::span<const Blob> blobs, const ArchitectureFilter* filter) {
-  std::vector<image::Kernel> kernels;
-  std::set<std::string> seen;
+/// The symbols of the kernels in the inputs' images that `filter` accepts, or in all.
+std::set<std::string> kernels_of(std::span<const Blob> blobs, const ArchitectureFilter* filter) {
+  std::set<std::string> symbols;
   for (const Blob& blob : blobs) {
     for (const Image& image : images_of(blob)) {
       if (!image::is_readable(image.kind) || (filter != nullptr && !filter->accepts(image))) continue;
-      for (image::Kernel& kernel : in_context(blob.file.path(), [&] { return image::read_contents(image); }).kernels) {
-        if (seen.insert(kernel.symbol).second) kernels.push_back(std::move(kernel));
-      }
+      for (image::Kernel& kernel : in_context(blob.file.path(), [&] { return image::read_contents(image); }).kernels)
+        symbols.insert(std::move(kernel.symbol));
     }
   }
-  return kernels;
+  return symbols;
 }
 
+/// Unlike `audit`, it does not see through nvcc's prefix for static kernels, since the launcher does not.
 void check_kernels(std::span<const Blob> blobs, std::span<const std::string> wanted, const ArchitectureFilter* filter,
                    std::vector<std::string>& unmet) {
-  const std::vector<image::Kernel> kernels = kernels_of(blobs, filter);
-  for (const std::string& name : wanted) {
-    if (!image::find_kernels(kernels, name).empty()) continue;
-    std::set<std::string> distinct;
-    for (const image::Kernel& kernel : kernels) distinct.insert(image::demangle(kernel.symbol).name);
-    unmet.push_back(formatted("{}: there is no kernel `{}`{}{}",
-                              blobs.size() == 1 ? blobs.front().file.path() : "in the inputs", name,
-                              filter != nullptr ? " for " + filter->text() : "", kernel_suggestion(name, distinct)));
-  }
+  const std::string place = blobs.size() == 1 ? blobs.front().file.path() : "in the inputs";
+  const std::string architecture = filter != nullptr ? filter->text() : "";
+  for (const std::string& message :
+       audit::missing_kernels(wanted, kernels_of(blobs, filter), architecture, image::demangle))
+    unmet.push_back(formatted("{}: {}", place, message));
 }
 
 /// The symbol of the image's first kernel that has one of the names, or without names of any kernel. An image without
