@@ -2,7 +2,7 @@ cubin_add_module(emulator
   SOURCES access.cpp block.cpp builder.cpp cluster.cpp cluster_barrier.cpp data_flow.cpp decoder.cpp grid.cpp idioms.cpp
           incoming_copies.cpp linker.cpp locate.cpp memory.cpp module.cpp observer.cpp stacks.cpp statement_order.cpp
           storage.cpp tensor_map.cpp texture.cpp tile.cpp transaction.cpp warp.cpp written_regions.cpp
-          invariants.cpp liveness.cpp mbarrier_waits.cpp register_reuse.cpp window.cpp
+          invariants.cpp liveness.cpp mbarrier_waits.cpp register_reuse.cpp shared_layout.cpp window.cpp
           races/access_lists.cpp races/clock.cpp races/detector.cpp races/history.cpp races/report.cpp
           races/deferred_accesses.cpp races/remote_accesses.cpp races/synchronization.cpp
           unset/branches.cpp unset/sources.cpp unset/tracker.cpp unset/trials.cpp

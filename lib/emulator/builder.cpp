@@ -34,8 +34,13 @@ RegisterIndex ProgramBuilder::shared_address(std::uint64_t offset) {
   return entry->second;
 }
 
+void ProgramBuilder::set_shared_layout(SharedLayout layout) {
+  shared_layout_ = std::move(layout);
+  program_.dynamic_shared_address = kDynamicSharedBase + shared_layout_.dynamic_offset();
+}
+
 Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
-  if (variable.is_extern) return {Space::shared, kDynamicSharedBase, 0};
+  if (variable.is_extern) return {Space::shared, program_.dynamic_shared_address, 0};
   const auto [entry, is_new] = shared_.try_emplace(&variable);
   if (!is_new) return entry->second;
   constexpr std::uint64_t kSmallestOperand = 128;
@@ -48,9 +53,11 @@ Symbol ProgramBuilder::shared(const ptx::Variable& variable) {
 
 std::uint64_t ProgramBuilder::place_apart(const ptx::Variable& variable) {
   const std::uint64_t address =
-      align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunRange));
+      align_up(std::max<std::uint64_t>(shared_end_, kStaticSharedBase), std::max(variable.alignment, kOverrunRange)) +
+      shared_layout_.offset_of(variable);
   shared_end_ = address + variable.size() + 2 * kOverrunRange;
-  if (shared_end_ > kBlockWindowSize) refuse("the shared variable {} is too large", variable.name);
+  if (shared_end_ > kBlockWindowSize)
+    unsupported("the CPU device has no room for the shared variable {}", variable.name);
   return address;
 }
 
@@ -58,10 +65,12 @@ std::uint64_t ProgramBuilder::place_apart(const ptx::Variable& variable) {
 /// from there, and have less room between them.
 std::uint64_t ProgramBuilder::place_for_wgmma(const ptx::Variable& variable) {
   constexpr std::uint64_t kGap = 1024;
-  const std::uint64_t alignment = std::max(variable.alignment, kGap);
-  if (variable.size() + kGap + std::max<std::uint64_t>(alignment, kDynamicSharedBase) > described_start_)
+  const std::uint64_t alignment = std::max<std::uint64_t>(variable.alignment, SharedLayout::kPeriod);
+  const std::uint64_t offset = shared_layout_.offset_of(variable);
+  const std::uint64_t room = offset + variable.size() + kGap;
+  if (room + alignment > described_start_)
     unsupported("the CPU device has no room for the shared variable {} within wgmma's reach", variable.name);
-  return described_start_ = (described_start_ - kGap - variable.size()) / alignment * alignment;
+  return described_start_ = (described_start_ - room) / alignment * alignment + offset;
 }
 
 void ProgramBuilder::reserve_system_shared() {
@@ -70,9 +79,8 @@ void ProgramBuilder::reserve_system_shared() {
 
 std::optional<Symbol> ProgramBuilder::find_module_symbol(std::string_view name) {
   if (const std::optional<std::uint64_t> address = module_.address_of(name)) return Symbol{Space::generic, *address};
-  for (const ptx::Variable& variable : module_.syntax().variables) {
-    if (variable.name == name && variable.space == ptx::Space::shared) return shared(variable);
-  }
+  const ptx::Variable* const variable = module_.find_variable(name);
+  if (variable != nullptr && variable->space == ptx::Space::shared) return shared(*variable);
   return std::nullopt;
 }
 
@@ -84,6 +92,10 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
   function.name = syntax_.name;
   for (const ptx::Statement& statement : body_.statements) count_mentions(statement.operands, mentions_);
   count_mentions(body_.results, mentions_);
+  if (syntax_.is_kernel) {
+    const auto is_mentioned = [this](std::string_view name) { return mentions_.contains(name); };
+    program.set_shared_layout({program.module().syntax(), syntax_, is_mentioned});
+  }
   for (const ptx::Variable& result : syntax_.results) function.results.push_back(slot_of(result));
   std::uint64_t end = 0;
   for (const ptx::Variable& parameter : syntax_.parameters) {
@@ -107,11 +119,8 @@ RegisterIndex FunctionBuilder::register_of(const ptx::Variable& declaration, std
 }
 
 const ptx::Variable* FunctionBuilder::find_variable(std::size_t scope, std::string_view name) const {
-  if (const ptx::Variable* const inner = body_.find_variable(scope, name)) return inner;
-  for (const ptx::Variable& variable : program_.module().syntax().variables) {
-    if (variable.name == name) return &variable;
-  }
-  return nullptr;
+  const ptx::Variable* const inner = body_.find_variable(scope, name);
+  return inner != nullptr ? inner : program_.module().find_variable(name);
 }
 
 bool FunctionBuilder::is_used_elsewhere(std::string_view name) const {

@@ -5,6 +5,7 @@
 
 #include "emulator/module.hpp"
 #include "emulator/program.hpp"
+#include "emulator/shared_layout.hpp"
 
 namespace cubin::emulator {
 
@@ -28,6 +29,9 @@ class ProgramBuilder {
   /// Two registers that hold the address of this place in the running block's shared memory.
   RegisterIndex shared_address(std::uint64_t offset);
 
+  /// Call before any shared variable has an address.
+  void set_shared_layout(SharedLayout layout);
+
   /// Gives the variable an address in shared memory, unless it has one.
   Symbol shared(const ptx::Variable& variable);
   void reserve_system_shared();
@@ -45,6 +49,7 @@ class ProgramBuilder {
   std::unordered_map<std::uint64_t, RegisterIndex> constants_;
   std::unordered_map<std::uint64_t, RegisterIndex> shared_addresses_;
   std::map<const ptx::Variable*, Symbol> shared_;
+  SharedLayout shared_layout_;
   std::uint64_t shared_end_ = 0;
   std::uint64_t described_start_ = kDescribedSharedEnd;
 };

@@ -57,13 +57,13 @@ std::optional<std::uint32_t> DataFlow::constant_in(RegisterIndex reg) const {
 const Step* DataFlow::writer_of(RegisterIndex reg, const Step& reader) const {
   const std::vector<const Step*>& writers = writers_[reg];
   const auto after = std::lower_bound(writers.begin(), writers.end(), &reader);
-  // Functions share registers, and a temporary holds what the steps just before left in it.
-  const bool is_temporary = reg < kFirstConstant;
-  const auto is_in_readers_function = [&](const Step* writer) { return writer->function == reader.function; };
-  const bool has_one =
-      std::count_if(writers.begin(), is_temporary ? writers.begin() : writers.end(), is_in_readers_function) == 1;
-  return after != writers.begin() && (is_temporary || (has_one && is_in_readers_function(*(after - 1)))) ? *(after - 1)
-                                                                                                         : nullptr;
+  if (after == writers.begin()) return nullptr;
+  const auto last = after - 1;
+  if (reg < kFirstConstant) return *last;  // A temporary holds what the steps just before left in it.
+  // Functions share registers, but each one's steps lie together.
+  const auto is_own = [&](const Step* writer) { return writer->function == reader.function; };
+  const bool has_others = (last != writers.begin() && is_own(last[-1])) || (after != writers.end() && is_own(*after));
+  return is_own(*last) && !has_others ? *last : nullptr;
 }
 
 std::uint64_t DataFlow::place_of(const Step& access) const {
@@ -107,10 +107,8 @@ bool DataFlow::has_same_address_throughout(const Step& access, const Loop& loop)
 }
 
 bool DataFlow::is_invariant(RegisterIndex reg, const Step& reader, const Loop& loop, int depth) const {
-  const auto is_in_loop = [&](const Step* step) {
-    return loop.contains(static_cast<std::size_t>(step - steps_.data()));
-  };
-  if (reg >= kFirstConstant && std::none_of(writers_[reg].begin(), writers_[reg].end(), is_in_loop)) return true;
+  const auto from_loop = std::lower_bound(writers_[reg].begin(), writers_[reg].end(), &steps_[loop.first]);
+  if (reg >= kFirstConstant && (from_loop == writers_[reg].end() || *from_loop > &steps_[loop.last])) return true;
   const Step* const writer = depth != 0 ? writer_of(reg, reader) : nullptr;
   return computes(writer) && std::all_of(writer->sources.begin(), writer->sources.end(), [&](RegisterIndex source) {
            return is_invariant(source, *writer, loop, depth - 1);

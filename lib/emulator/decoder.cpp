@@ -30,6 +30,11 @@ Decoder::Decoder(FunctionBuilder& function, const ptx::Statement& statement)
   prototype_.guard = copy;
 }
 
+void Decoder::ignore_rest() {
+  modifiers_.clear();
+  operand_is_used_.assign(operand_count(), true);
+}
+
 void Decoder::finish() const {
   if (!modifiers_.empty() ||
       std::find(operand_is_used_.begin(), operand_is_used_.end(), false) != operand_is_used_.end())

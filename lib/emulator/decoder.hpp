@@ -19,6 +19,9 @@ class Decoder {
 
   Decoder(FunctionBuilder& function, const ptx::Statement& statement);
 
+  /// Takes all the modifiers and operands that are left, for an instruction that changes no result.
+  void ignore_rest();
+
   /// Call when the decode function has returned.
   void finish() const;
 

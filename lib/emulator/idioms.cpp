@@ -13,7 +13,7 @@ using Registers = std::set<RegisterIndex>;
 class IdiomFinder {
  public:
   explicit IdiomFinder(Program& program)
-      : program_(program), steps_(program.steps), flow_(program), kernel_(program.functions.at(program.kernel).entry) {}
+      : program_(program), steps_(program.steps), flow_(program), kernel_(program.kernel_function().entry) {}
 
   void run() {
     find_effects();

@@ -29,12 +29,16 @@ std::string IncomingCopies::describe_mismatches(const BlockInfo& block) const {
 void IncomingCopies::withhold(std::uint32_t mbarrier, std::span<std::uint8_t> bytes, const Poisoner& poisoner) {
   withheld_.push_back({mbarrier, bytes.data(), Bytes(bytes.begin(), bytes.end())});
   poisoner.fill(bytes);
+  constexpr std::size_t kMaxBytes = std::size_t{1} << 20;  // More than a block has, so copies are replacing each other.
+  if ((withheld_bytes_ += bytes.size()) > kMaxBytes) hand_over(std::nullopt);
 }
 
-void IncomingCopies::hand_over(std::uint32_t mbarrier) {
-  std::erase_if(withheld_, [mbarrier](const Withheld& copy) {
-    if (copy.mbarrier == mbarrier) std::copy(copy.bytes.begin(), copy.bytes.end(), copy.place);
-    return copy.mbarrier == mbarrier;
+void IncomingCopies::hand_over(std::optional<std::uint32_t> mbarrier) {
+  std::erase_if(withheld_, [&](const Withheld& copy) {
+    if (mbarrier && copy.mbarrier != mbarrier) return false;
+    std::copy(copy.bytes.begin(), copy.bytes.end(), copy.place);
+    withheld_bytes_ -= copy.bytes.size();
+    return true;
   });
 }
 

@@ -20,6 +20,7 @@ class IncomingCopies {
   void clear() {
     balances_.clear();
     withheld_.clear();
+    withheld_bytes_ = 0;
   }
 
   /// `change` is that of the mbarrier's count of bytes. Returns whether the phase has got more than it can now expect.
@@ -34,7 +35,9 @@ class IncomingCopies {
 
   /// Without a race detector, bytes that have been copied are swapped for poison until a thread tests their mbarrier.
   void withhold(std::uint32_t mbarrier, std::span<std::uint8_t> bytes, const Poisoner& poisoner);
-  void hand_over(std::uint32_t mbarrier);
+
+  /// Puts back the bytes for that mbarrier, or for all.
+  void hand_over(std::optional<std::uint32_t> mbarrier);
 
  private:
   struct Withheld {
@@ -45,6 +48,7 @@ class IncomingCopies {
 
   std::map<std::uint32_t, Balance> balances_;
   std::vector<Withheld> withheld_;
+  std::size_t withheld_bytes_ = 0;
 };
 
 }  // namespace cubin::emulator

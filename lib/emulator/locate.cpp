@@ -27,7 +27,9 @@ class Locator {
     const std::int64_t element = part.region != nullptr ? part.region->element_size : 0;
     std::string access = formatted("{} at offset {} of {}", action(), offset, part.name());
     if (element != 0 && offset % element == 0) access += formatted(" ({}[{}])", part.name(), offset / element);
-    if (offset % access_.size != 0) warp_.fault(lane, formatted("{}, which is misaligned", access));
+    const std::uint32_t start = part.variable != nullptr ? part.variable->address : 0;
+    if ((start + offset) % access_.size != 0)
+      warp_.fault(lane, formatted("{}, which is misaligned{}", access, advice_on_alignment(start, access_.size)));
     const std::string stray = formatted("{}, which has {}", access, counted(size, "byte"));
     const bool is_near = static_cast<std::uint64_t>(offset) + kOverrunRange < size + 2 * kOverrunRange;
     if (!is_near) warp_.fault(lane, stray);
@@ -35,7 +37,7 @@ class Locator {
   }
 
  private:
-  [[nodiscard]] std::string action() const { return describe_access(kind_, access_.size); }
+  [[nodiscard]] std::string action() const { return formatted("{} {}", verb_of(kind_), counted(access_.size, "byte")); }
 
   [[nodiscard]] std::uint64_t reach(std::uint64_t size) const {
     const bool may_hold_bytes = kind_ == AccessKind::atomic || access_.may_guess;
@@ -55,7 +57,7 @@ class Locator {
     VectorRegister is_within;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       const std::uint32_t offset = addresses.words[0][lane] - low;
-      const std::uint32_t wrong_bits = ((addresses.words[1][lane] ^ high) & high_bits) | (offset & odd_bits);
+      const std::uint32_t wrong_bits = ((addresses.words[1][lane] ^ high) & high_bits) | ((offset + shift) & odd_bits);
       is_within[lane] = (wrong_bits == 0 ? kAllLanes : 0) & (offset <= last ? kAllLanes : 0);
       offsets[lane] = offset + shift;
     }
@@ -162,6 +164,11 @@ class Locator {
 };
 
 }  // namespace
+
+std::string advice_on_alignment(std::uint32_t start, unsigned needed) {
+  if (start % needed == 0) return "";
+  return formatted("; the variable itself is not aligned, so declare it with __align__({})", needed);
+}
 
 std::string Part::name() const {
   if (region != nullptr) return name_of(*region);

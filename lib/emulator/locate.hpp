@@ -33,6 +33,9 @@ Part locate(Warp& warp, AccessKind kind, const Access& access, const Addresses& 
 /// Throws the overrun of a lane whose word is only partly within its object.
 [[noreturn]] void report_overrun(Warp& warp, AccessKind kind, const Access& access, const Part& part, unsigned lane);
 
+/// What to add to the message of a misaligned access to the shared variable at the address `start`. It may be empty.
+std::string advice_on_alignment(std::uint32_t start, unsigned needed);
+
 /// The lanes for which reading would fault.
 Mask stray_lanes(Warp& warp, const Access& access, const Addresses& addresses, Mask lanes);
 

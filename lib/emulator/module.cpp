@@ -21,6 +21,7 @@ Module::Module(std::string text, Memory& memory)
   }
   std::vector<std::pair<const ptx::Variable*, Memory::Allocation*>> allocated;
   for (const ptx::Variable& variable : syntax_.variables) {
+    declarations_.emplace(variable.name, &variable);
     Memory::Allocation* const allocation = allocate(variable);
     if (allocation == nullptr) continue;
     addresses_[variable.name] = allocation->address();
@@ -82,6 +83,11 @@ void Module::initialize(const ptx::Variable& variable, Memory::Allocation& alloc
     std::memcpy(data, &bits, std::min<std::size_t>(variable.type.size, sizeof bits));
     data += variable.type.size;
   }
+}
+
+const ptx::Variable* Module::find_variable(std::string_view name) const {
+  const auto found = declarations_.find(name);
+  return found != declarations_.end() ? found->second : nullptr;
 }
 
 std::optional<std::uint64_t> Module::address_of(std::string_view name) const {

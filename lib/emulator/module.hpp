@@ -21,6 +21,9 @@ class Module {
   /// Null unless the module calls malloc.
   [[nodiscard]] Heap* heap() { return heap_ ? &*heap_ : nullptr; }
 
+  /// Null if no variable of this name is declared outside the functions.
+  [[nodiscard]] const ptx::Variable* find_variable(std::string_view name) const;
+
   /// The address of a global or constant variable, or of a function that has a body.
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::string_view name) const;
 
@@ -48,6 +51,7 @@ class Module {
   Memory& memory_;
   std::list<Memory::Allocation> variables_;  // The latest first: freeing any other moves all that came after it.
   std::optional<Heap> heap_;
+  std::map<std::string_view, const ptx::Variable*> declarations_;
   std::map<std::string_view, std::uint64_t> addresses_;
   std::map<std::tuple<const ptx::Function*, std::size_t, std::string>, std::uint64_t>
       inner_addresses_;  // By scope too.

@@ -19,13 +19,13 @@ BlockInfo::BlockInfo(const Program& code, const Extent& grid_size, const Extent&
       rank(rank_in_cluster),
       shared_variables(code.shared_variables) {
   for (const SharedVariable& variable : shared_variables) {
-    if (variable.address - kDynamicSharedBase < dynamic_shared)
+    if (variable.address - code.dynamic_shared_address < dynamic_shared)
       unsupported("the CPU device has no room for {} within wgmma's reach", name_of(variable));
   }
-  shared_variables.push_back({"", kDynamicSharedBase, dynamic_shared});
+  shared_variables.push_back({"", code.dynamic_shared_address, dynamic_shared});
   for (SharedVariable& variable : shared_variables) {
-    variable.offset = shared_bytes;
-    shared_bytes = static_cast<std::uint32_t>(align_up(std::uint64_t{shared_bytes} + variable.size, 16));
+    variable.offset = shared_bytes + variable.address % 16;  // An aligned access is aligned in the storage too.
+    shared_bytes = static_cast<std::uint32_t>(align_up(std::uint64_t{variable.offset} + variable.size, 16));
   }
 }
 
@@ -86,9 +86,9 @@ std::string name_of(const Region& region) {
   return region.element_size != 0 ? region.name : variable_name(region.name);
 }
 
-std::string describe_access(AccessKind kind, unsigned size) {
+std::string_view verb_of(AccessKind kind) {
   constexpr std::array kVerbs{"read", "wrote", "atomically changed"};
-  return formatted("{} {}", kVerbs[static_cast<std::size_t>(kind)], counted(size, "byte"));
+  return kVerbs[static_cast<std::size_t>(kind)];
 }
 
 }  // namespace cubin::emulator

@@ -95,8 +95,8 @@ struct Actor {
 
 enum class AccessKind : std::uint8_t { read, write, atomic };
 
-/// "wrote 4 bytes"
-std::string describe_access(AccessKind kind, unsigned size);
+/// "wrote"
+std::string_view verb_of(AccessKind kind);
 
 /// What carries out an asynchronous access, and so which wait completes it.
 enum class Engine : std::uint8_t {

@@ -209,7 +209,7 @@ struct SharedVariable {
   std::string name;
   std::uint32_t address = 0;
   std::uint32_t size = 0;
-  std::uint32_t offset = 0;  ///< In a block's storage, which has no gaps between variables. BlockInfo sets it.
+  std::uint32_t offset = 0;  ///< In a block's storage, where variables lie close together. BlockInfo sets it.
 
   [[nodiscard]] std::int64_t offset_of(std::uint32_t at) const { return static_cast<std::int32_t>(at - address); }
   [[nodiscard]] bool holds(std::uint32_t start, std::uint32_t length) const {
@@ -243,6 +243,7 @@ struct Program {
   bool uses_async_proxy = false;
 
   std::vector<SharedVariable> shared_variables;
+  std::uint32_t dynamic_shared_address = kDynamicSharedBase;
   std::map<std::uint64_t, std::string_view> source_files;
 
   [[nodiscard]] const Function& kernel_function() const { return functions.at(kernel); }

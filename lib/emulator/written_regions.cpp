@@ -36,7 +36,7 @@ class RootFinder {
   void follow(RegisterIndex reg, const Step& reader) {
     if (const std::size_t index = reg - kFirstConstant; index < program_.constants.size())
       return roots_.addresses.push_back(std::uint64_t{program_.constants[index]} << 32);
-    const std::vector<const Step*>& writers = writers_[reg];
+    std::vector<const Step*>& writers = writers_[reg];
     auto begin = writers.begin();
     auto end = writers.end();
     if (reg < kFirstConstant) {  // A temporary, which holds what the steps just before left in it.
@@ -48,6 +48,7 @@ class RootFinder {
       if (!is_followed_[index]) pending_.push_back(writer);
       is_followed_[index] = true;
     });
+    if (reg >= kFirstConstant) writers.clear();  // The next reader need not pass over them again.
   }
 
   void visit(const Step& step) {

@@ -22,12 +22,16 @@ class BodyParser {
   }
 
   Body parse() {
+    constexpr int kMaxDepth = 200;  // Each name is looked up in all the scopes around it.
     lexer_.expect("{");
-    while (!lexer_.at_end()) {
+    for (int depth = 0; !lexer_.at_end();) {
       if (lexer_.accept("{")) {
+        if (++depth > kMaxDepth)
+          unsupported("line {}: braces nest over {} deep, which is not supported", lexer_.peek().line, kMaxDepth);
         body_.scopes.push_back({scope_});
         scope_ = body_.scopes.size() - 1;
       } else if (lexer_.accept("}")) {
+        --depth;
         scope_ = body_.scopes[scope_].parent;
       } else if (lexer_.peek().kind == TokenKind::directive) {
         parse_directive();

@@ -67,6 +67,7 @@ class Parser {
     do {
       const std::string_view word = lexer_.expect(TokenKind::word, "a target").text;
       if (word.starts_with("sm_") || word.starts_with("compute_")) module_.target = word;
+      module_.is_for_debugging |= word == "debug";
     } while (lexer_.accept(","));
   }
 

@@ -86,7 +86,8 @@ struct Function {
 };
 
 struct Module {
-  std::string_view target;  ///< "sm_90a"
+  std::string_view target;        ///< "sm_90a"
+  bool is_for_debugging = false;  ///< It was compiled with -G.
   std::vector<Variable> variables;
   std::vector<Function> functions;
   std::map<std::string_view, std::string_view> aliases;  ///< The function that each stands for.

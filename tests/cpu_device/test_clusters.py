@@ -184,6 +184,29 @@ TWINS = {
         "deadlock",
         "has missed 2 phases of the mbarrier at offset 0 of the shared variable bar",
     ),
+    "mbarrier_expects_too_many": (
+        START.format("64 + (bug << 21)") + "arrive(&bar, other); wait(&bar); y[i] = i ^ 64;",
+        "fault",
+        "2097216 arrivals, but it can count only 1048575",
+    ),
+    "mbarrier_expects_too_many_bytes": (
+        START.format(1) + "if (t == 0) expect(&bar, 256 + (bug << 21)); send(s + t, i, &bar, other);"
+        "wait(&bar); y[i] = s[t];",
+        "fault",
+        "bytes, but it can count only 1048575",
+    ),
+    "arrival_that_must_not_complete": (
+        START.format("65 - bug") + "y[i] = i ^ 64;"
+        'ASM("mbarrier.arrive.noComplete.shared.b64 _, [%0], 1;" :: "r"(at(&bar)));',
+        "fault",
+        "with an arrival that is .noComplete",
+    ),
+    "copies_arrive_at_remote_mbarrier": (
+        START.format(64) + "y[i] = i ^ 64;"
+        'ASM("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" :: "r"(at(&bar, bug))); wait(&bar); sync();',
+        "fault",
+        "reaches only its own block",
+    ),
     "arrives_twice": ("arrive(); if (bug) arrive(); wait(); y[i] = i ^ 64;", "fault", "twice in one phase"),
     "waits_without_arriving": (
         "if (!bug || other) arrive(); wait(); y[i] = i ^ 64;",
@@ -226,6 +249,20 @@ def test_right_kernels_pass(tool, name):
 def test_an_exited_block_is_a_fault_without_the_race_detector(tool):
     spec = swap(TWINS["exit"][0], bug=1)
     tool.reported("run", spec, "--device", "cpu", "--no-races").expect(1, "of block [0, 0, 0], which has exited")
+
+
+def test_an_asynchronous_store_needs_a_cluster(tool):
+    spec = swap(
+        START.format(1) + "if (t == 0) expect(&bar, 256); send(s + t, i ^ 64, &bar, 0); wait(&bar); y[i] = s[t];"
+    )
+    spec["launches"][0]["cluster"] = 1
+    tool.reported("run", spec, "--device", "cpu").expect(1, "need a cluster of at least 2 blocks")
+
+
+def test_an_assertion_names_its_block_in_the_grid(tool):
+    body = "assert(blockIdx.x != 0 || blockIdx.y != 1);"
+    spec = kernel("", body, {}, prelude="#include <cassert>", grid=[2, 2], block=1, cluster=[1, 2])
+    tool.reported("run", spec, "--device", "cpu").expect(1, "block: [0,1,0], thread: [0,0,0]")
 
 
 @pytest.mark.parametrize(

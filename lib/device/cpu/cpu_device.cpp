@@ -55,7 +55,7 @@ class CpuKernel final : public Kernel {
                             {config.grid.x, config.grid.y, config.grid.z},
                             {config.block.x, config.block.y, config.block.z},
                             config.shared_bytes};
-    for (std::size_t index = 0; const emulator::Slot& slot : program_.functions.at(program_.kernel).parameters) {
+    for (std::size_t index = 0; const emulator::Slot& slot : program_.kernel_function().parameters) {
       launch.parameters.resize(slot.offset);
       append(launch.parameters, {static_cast<const std::uint8_t*>(arguments[index++]), slot.size});
     }

@@ -28,8 +28,16 @@ void read_source(Warp& warp, Mask lanes, const Addresses& sources, std::uint8_t 
   });
 }
 
+void complete_copies(Warp& warp, Mask lanes, const AsyncCopy& last) {
+  warp.copies(last.engine).take(lanes, last.number, [&](const CopyQueue::Pending& copy, Mask due) {
+    write_lanes(warp, {Space::shared, copy.size}, copy.destinations, due, copy.payload);
+  });
+  warp.block().notify(&Observer::on_copies_complete, warp.actor(lanes), last);
+}
+
 /// The operands are the source's address and the number of bytes to read from it.
 void start_copy(Warp& warp, const Step& step, Mask lanes) {
+  if (warp.copies(Engine::cp_async).is_full()) complete_copies(warp, kAllLanes, {warp.block().copies_issued()});
   const AsyncCopy copy{warp.block().number_copy()};
   const std::uint8_t size = step.access.size;
   const Addresses destinations = addresses_of(warp, step);
@@ -43,13 +51,6 @@ void start_copy(Warp& warp, const Step& step, Mask lanes) {
   write_lanes(warp, step.access, destinations, lanes, payload, &copy);
 }
 
-void complete_copies(Warp& warp, Mask lanes, const AsyncCopy& last) {
-  warp.copies(last.engine).take(lanes, last.number, [&](const CopyQueue::Pending& copy, Mask due) {
-    write_lanes(warp, {Space::shared, copy.size}, copy.destinations, due, copy.payload);
-  });
-  warp.block().notify(&Observer::on_copies_complete, warp.actor(lanes), last);
-}
-
 void commit_copies(Warp& warp, const Step& /*step*/, Mask lanes) {
   commit_group(warp, lanes, Engine::cp_async, warp.block().copies_issued());
 }
@@ -60,7 +61,7 @@ void wait_for_copies(Warp& warp, const Step& step, Mask lanes) {
 
 /// cp.async.mbarrier.arrive. The immediate is 1 if this is one of the barrier's expected arrivals (.noinc).
 void arrive_after_copies(Warp& warp, const Step& step, Mask lanes) {
-  const Addresses addresses = addresses_of(warp, step);
+  const Addresses addresses = barrier_addresses(warp, step, lanes);
   for_each_group(lanes, addresses.words[0], [&](Mask group, u32 mbarrier) {
     complete_copies(warp, group, {warp.block().copies_issued(), Engine::cp_async, mbarrier});
   });

@@ -124,8 +124,12 @@ class BulkCopy {
       fault("copied a box from element {} of its rows, which is misaligned: it must be a multiple of 16 bytes",
             corner[0]);
     }
-    if (const u32 shared = static_cast<u32>(stores ? source_ : destination_); shared % Tile::kSharedAlignment != 0)
-      fault("copied a box at shared address {:#x}, which is misaligned: it must be a multiple of 128", shared);
+    if (const u32 shared = static_cast<u32>(stores ? source_ : destination_); shared % Tile::kSharedAlignment != 0) {
+      const SharedVariable& variable = warp_.block().info().shared_variable_near(with_rank(shared, 0));
+      fault("copied a box at offset {} of {}, which is misaligned: it must be a multiple of 128{}",
+            variable.offset_of(with_rank(shared, 0)), name_of(variable),
+            advice_on_alignment(variable.address, Tile::kSharedAlignment));
+    }
     if (tile_->bytes() > warp_.block().info().shared_bytes)
       fault("copied a box of {} bytes, which is more than the block's shared memory", tile_->bytes());
     reduction_ = {form_.operation, map_.element_type(), map_.flushes_subnormals()};
@@ -260,13 +264,6 @@ void decode_bulk_wait(Decoder& decoder) {
     decoder.emit(Opcode::async, wait_for_bulk_copies<Engine::bulk_destination>).immediate = kept;
 }
 
-/// It only warms a cache, in any mode.
-void decode_bulk_prefetch(Decoder& decoder) {
-  while (decoder.take_starting_with("")) {
-  }
-  for (std::size_t index = 0; index < decoder.operand_count(); ++index) decoder.operand(index);
-}
-
 BulkForm take_bulk_form(Decoder& decoder, bool reduces) {
   using Route = BulkForm::Route;
   BulkForm form;
@@ -306,7 +303,7 @@ void take_corner(Decoder& decoder, Operand& tensor, unsigned axes, std::vector<R
 void decode_bulk(Decoder& decoder) {
   if (decoder.take("commit_group")) return static_cast<void>(decoder.emit(Opcode::async, commit_bulk_copies));
   if (decoder.take("wait_group")) return decode_bulk_wait(decoder);
-  if (decoder.take("prefetch")) return decode_bulk_prefetch(decoder);
+  if (decoder.take("prefetch")) return decoder.ignore_rest();  // It only warms a cache, in any mode.
   for (const std::string_view mode : {"im2col", "tile::"}) {
     if (decoder.take_starting_with(mode)) decoder.lacks();
   }

@@ -283,8 +283,7 @@ void restore_stack(Warp& warp, const Step& step, Mask lanes) {
     const auto address = get_lane<u64>(warp.operand(step, 0), lane);
     const std::vector<Stacks::Call>& calls = warp.stacks.calls(lane);
     const Program& program = warp.block().program();
-    const u32 frame_size =
-        calls.empty() ? program.functions.at(program.kernel).frame_size : calls.back().callee->frame_size;
+    const u32 frame_size = calls.empty() ? program.kernel_function().frame_size : calls.back().callee->frame_size;
     if (address < frame_pointer(warp, lane) + frame_size || address > kLocalBase + warp.stacks.top(lane))
       warp.fault(lane, "restored a stack that it never saved");
     warp.stacks.pop_to(lane, static_cast<u32>(address - kLocalBase));

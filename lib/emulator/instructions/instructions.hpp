@@ -104,6 +104,9 @@ void wait_for_groups(Warp& warp, Mask lanes, Engine engine, u32 kept);
 /// The rest of st.async or red.async.
 void decode_remote_store(Decoder& decoder);
 
+/// The lanes' addresses as the cluster knows them: an instruction for .shared::cta may leave out the block's rank.
+Addresses barrier_addresses(Warp& warp, const Step& step, Mask lanes);
+
 /// Counts `arrivals` for each of the lanes at their mbarriers, and `bytes` of a bulk copy as having arrived. A copy
 /// `releases` what its thread did before, if blocks may have no other way to tell each other.
 void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes,

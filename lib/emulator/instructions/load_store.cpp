@@ -204,9 +204,7 @@ void decode_load_or_store(Decoder& decoder) {
 
 /// Instructions that only ask for data to be moved between caches, or for resources.
 void decode_hint(Decoder& decoder) {
-  while (decoder.take_starting_with("")) {
-  }
-  for (std::size_t index = 0; index < decoder.operand_count(); ++index) decoder.operand(index);
+  decoder.ignore_rest();
   if (decoder.opcode() == "createpolicy")
     decoder.emit_copy(decoder.destination(0, type_of<u64>()), decoder.constant(0), 8);
 }

@@ -18,20 +18,12 @@ constexpr Access kBarrierAccess{.space = Space::shared,
                                 .purpose = Purpose::mbarrier,
                                 .spans_cluster = true};
 
-/// The lanes' addresses as the cluster knows them: an instruction for .shared::cta may leave out the block's rank.
-Addresses barrier_addresses(Warp& warp, const Step& step, Mask lanes) {
-  Addresses addresses = addresses_of(warp, step);
-  const BlockInfo& block = warp.block().info();
-  if (block.cluster_blocks == 1 || step.access.spans_cluster) return addresses;
-  for_each_lane(lanes, [&](unsigned lane) {
-    u32& address = addresses.words[0][lane];
-    if (rank_in(address) == 0 && step.access.space == Space::shared) address += block.window();
-    if (rank_in(address) == block.rank) return;
-    warp.fault(lane,
-               formatted("used an mbarrier of the block of rank {}, but this instruction reaches only its own block",
-                         rank_in(address)));
-  });
-  return addresses;
+/// Faults unless the count fits its field.
+s64 checked_count(Warp& warp, unsigned lane, s64 count, std::string_view what) {
+  constexpr s64 kMaxCount = (1 << 20) - 1;
+  if (std::abs(count) > kMaxCount)
+    warp.fault(lane, formatted("gave an mbarrier {} {}, but it can count only {}", std::abs(count), what, kMaxCount));
+  return count;
 }
 
 /// Keeps the two sides of a phase's count of bytes, for messages. `barrier` is as the lane has changed it.
@@ -88,7 +80,7 @@ void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
   const Addresses addresses = barrier_addresses(warp, step, lanes);
   Payload payload;
   for_each_lane(lanes, [&](unsigned lane) {
-    const u32 count = (*warp.operand(step, 0))[lane];
+    const s64 count = checked_count(warp, lane, (*warp.operand(step, 0))[lane], "arrivals");
     const Mbarrier barrier{count, count, 0, 0};
     std::memcpy(&payload.values[lane * sizeof barrier], &barrier, sizeof barrier);
   });
@@ -104,15 +96,19 @@ void initialize_barrier(Warp& warp, const Step& step, Mask lanes) {
 }
 
 /// The operands are the result, then the changes to the pending, expected and transaction counts.
+template <bool kMayComplete>
 void update_barrier(Warp& warp, const Step& step, Mask lanes) {
-  change_barriers(warp, lanes, barrier_addresses(warp, step, lanes), &step.access,
-                  [&](Mbarrier& barrier, unsigned lane) {
-                    const Mbarrier before = barrier;
-                    barrier.pending -= (*warp.operand(step, 1))[lane];
-                    barrier.expected -= (*warp.operand(step, 2))[lane];
-                    barrier.transactions += static_cast<s32>((*warp.operand(step, 3))[lane]);
-                    set_lane(warp.operand(step, 0), lane, before);
-                  });
+  const auto update = [&](Mbarrier& barrier, unsigned lane) {
+    const Mbarrier before = barrier;
+    const auto bytes = static_cast<s32>((*warp.operand(step, 3))[lane]);
+    barrier.pending -= checked_count(warp, lane, (*warp.operand(step, 1))[lane], "arrivals");
+    barrier.expected -= (*warp.operand(step, 2))[lane];
+    barrier.transactions = checked_count(warp, lane, before.transactions + s64{bytes}, "bytes");
+    if (!kMayComplete && barrier.pending == 0 && barrier.transactions == 0)
+      warp.fault(lane, "completed the phase of an mbarrier with an arrival that is .noComplete");
+    set_lane(warp.operand(step, 0), lane, before);
+  };
+  change_barriers(warp, lanes, barrier_addresses(warp, step, lanes), &step.access, update);
 }
 
 /// The operands are the result and the parity of the phase that is waited for.
@@ -161,12 +157,12 @@ void decode_barrier_test(Decoder& decoder, const Access& ordering) {
 }
 
 void decode_barrier_arrival(Decoder& decoder, bool drops, const Access& ordering) {
-  decoder.take("noComplete");
+  const Handler update = decoder.take("noComplete") ? update_barrier<false> : update_barrier<true>;
   const RegisterIndex zero = decoder.constant(0);
   const bool expects_bytes = decoder.take("expect_tx");
   const RegisterIndex given = decoder.operand_count() > 2 ? decoder.source(2, type_of<u32>()) : decoder.constant(1);
   const RegisterIndex count = expects_bytes ? decoder.constant(1) : given;
-  emit_on_barrier(decoder, 1, update_barrier,
+  emit_on_barrier(decoder, 1, update,
                   {decoder.destination(0, type_of<u64>()), count, drops ? count : zero, expects_bytes ? given : zero},
                   8, ordering);
 }
@@ -194,17 +190,32 @@ void decode_mbarrier(Decoder& decoder) {
   RegisterIndex bytes = decoder.source(1, type_of<u32>());
   if (decoder.require_one_of({"expect_tx", "complete_tx"}) != 0)
     bytes = compute(decoder, {bytes}, [](u32 count) { return 0 - count; });
-  emit_on_barrier(decoder, 0, update_barrier, {decoder.temporary(), zero, zero, bytes}, 8,
+  emit_on_barrier(decoder, 0, update_barrier<true>, {decoder.temporary(), zero, zero, bytes}, 8,
                   {.space = given.space, .spans_cluster = ordering.spans_cluster});
 }
 
 }  // namespace
 
+Addresses barrier_addresses(Warp& warp, const Step& step, Mask lanes) {
+  Addresses addresses = addresses_of(warp, step);
+  const BlockInfo& block = warp.block().info();
+  if (block.cluster_blocks == 1 || step.access.spans_cluster) return addresses;
+  for_each_lane(lanes, [&](unsigned lane) {
+    u32& address = addresses.words[0][lane];
+    if (rank_in(address) == 0 && step.access.space == Space::shared) address += block.window();
+    if (rank_in(address) == block.rank) return;
+    warp.fault(lane,
+               formatted("used an mbarrier of the block of rank {}, but this instruction reaches only its own block",
+                         rank_in(address)));
+  });
+  return addresses;
+}
+
 void complete_at_mbarrier(Warp& warp, Mask lanes, const Addresses& addresses, u32 arrivals, u32 bytes, bool releases) {
   static constexpr Access kReleasing{.releases = true};
-  change_barriers(warp, lanes, addresses, releases ? &kReleasing : nullptr, [&](Mbarrier& barrier, unsigned /*lane*/) {
+  change_barriers(warp, lanes, addresses, releases ? &kReleasing : nullptr, [&](Mbarrier& barrier, unsigned lane) {
     barrier.pending -= arrivals;
-    barrier.transactions -= bytes;
+    barrier.transactions = checked_count(warp, lane, barrier.transactions - s64{bytes}, "bytes");
   });
 }
 

@@ -39,10 +39,7 @@ u64 in_own_shared(const Query& query) {
   return block_of(query).window() + kOffset;
 }
 
-u64 allocated_shared(const Query& query) {
-  constexpr u64 kAllocationUnit = 128;
-  return align_up(query.launch.total_shared(), kAllocationUnit);
-}
+u64 allocated_shared(const Query& query) { return query.launch.total_shared(); }
 
 template <u64 kValue>
 u64 always(const Query& /*query*/) {

@@ -140,10 +140,10 @@ void print(const Caller& caller) { caller.set_result(Printer(caller).print()); }
 /// In the driver's words, so that reports read the same on both devices.
 void print_assertion(const Caller& caller) {
   const BlockInfo& block = caller.block().info();
-  const std::string line = formatted(
-      "{}:{}: {}: block: [{}], thread: [{}] Assertion `{}` failed.\n", caller.read_string(caller.argument(1)),
-      caller.argument(2), caller.read_string(caller.argument(3)), joined(coordinates_in(block.grid, block.index), ","),
-      joined(coordinates_in(block.size, caller.thread()), ","), caller.read_string(caller.argument(0)));
+  const std::string line =
+      formatted("{}:{}: {}: block: [{}], thread: [{}] Assertion `{}` failed.\n", caller.read_string(caller.argument(1)),
+                caller.argument(2), caller.read_string(caller.argument(3)), joined(caller.block().coordinates(), ","),
+                joined(coordinates_in(block.size, caller.thread()), ","), caller.read_string(caller.argument(0)));
   std::fputs(line.c_str(), stderr);
 }
 

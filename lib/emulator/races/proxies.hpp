@@ -7,6 +7,7 @@
 // A tensor map needs a second fence, by which the block that uses it acquires that one map.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
@@ -20,7 +21,14 @@ class AcquiredMaps {
  public:
   /// `known` is the clock of the lanes at their fence.
   void add(std::uint64_t address, const Stamp& fence, Mask lanes, const Clock& known) {
-    fences_[address].push_back({fence, lanes, known});
+    std::vector<Fence>& fences = fences_[address];
+    const auto is_own = [&](const Fence& earlier) { return earlier.stamp.agent == fence.agent; };
+    const auto own = fences.size() < kMaxFences ? fences.rend() : std::find_if(fences.rbegin(), fences.rend(), is_own);
+    if (own == fences.rend()) return fences.push_back({fence, lanes, known});
+    // The warp's last fence stands for this one too, which can hide a missing fence but cannot invent one.
+    own->lanes |= lanes;
+    own->known.merge(known);
+    std::rotate(own.base() - 1, own.base(), fences.end());
   }
 
   /// The clock at the latest fence that happens before `now`, for the map that holds the address.
@@ -34,6 +42,8 @@ class AcquiredMaps {
   }
 
  private:
+  static constexpr std::size_t kMaxFences = 1024;  // For one map, and then one more for each warp.
+
   struct Fence {
     Stamp stamp;
     Mask lanes;

@@ -22,8 +22,7 @@ std::string action_of(const Record& record, std::string_view bytes) {
   if (record.engine == Engine::wgmma) return formatted("began a wgmma that reads {}", bytes);
   if (record.stamp.is_async())
     return formatted("began an asynchronous copy {} {}", record.kind == AccessKind::read ? "from" : "to", bytes);
-  constexpr std::array kVerbs{"read", "wrote", "atomically changed"};
-  return formatted("{} {}", kVerbs[static_cast<std::size_t>(record.kind)], bytes);
+  return formatted("{} {}", verb_of(record.kind), bytes);
 }
 
 /// What is missing between the two accesses.
@@ -52,8 +51,7 @@ std::string_view advice_for(Engine engine) {
              "barrier after that wait";
     case Engine::mbarrier:
       return "a thread must first see the copy's phase of the mbarrier complete; check the wait's mbarrier and parity, "
-             "and that "
-             "the phase's expect_tx counts this copy";
+             "and that the phase's expect_tx counts this copy";
     case Engine::cp_async: break;
   }
   return "the thread that began a copy must wait for its group, and other threads need a barrier after that wait";
@@ -76,8 +74,7 @@ std::string_view advice_for(const Race& race) {
     case Race::Cause::no_proxy_fence:
       if (race.later.stamp.is_async())
         return "bulk copies and wgmma see an ordinary write only after fence.proxy.async; put one between the write "
-               "and "
-               "the barrier that follows it";
+               "and the barrier that follows it";
       return "a tensor map that the kernel changes must be released, by tensormap.cp_fenceproxy or "
              "fence.proxy.tensormap::generic.release, and then acquired";
     case Race::Cause::no_map_acquire:
@@ -90,8 +87,7 @@ std::string_view advice_for(const Race& race) {
   if (race.earlier.stamp.is_async()) return advice_for(race.earlier.engine);
   if (race.earlier.stamp.block != race.later.stamp.block && race.earlier.stamp.cluster() == race.later.stamp.cluster())
     return "blocks of a cluster need an mbarrier or the cluster's barrier; a .relaxed arrival orders no memory, but "
-           "for "
-           "mbarrier.init before fence.mbarrier_init";
+           "for mbarrier.init before fence.mbarrier_init";
   if (race.earlier.stamp.block != race.later.stamp.block)
     return "blocks run in any order: they need atomics, another launch, or a flag with a device-wide fence on each "
            "side";

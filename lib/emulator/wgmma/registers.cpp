@@ -18,7 +18,7 @@ bool is_move(const Program& program, const Step& step) {
 bool may_rely_on_serializing(const Program& program, const Step& step) {
   const std::string_view instruction = program.origins[step.origin].instruction;
   if (step.opcode != Opcode::store) return instruction.starts_with("add.") && instruction.ends_with(".f32");
-  const bool is_in_callee = step.function != program.functions.at(program.kernel).entry;
+  const bool is_in_callee = step.function != program.kernel_function().entry;
   return !step.has_effect || (is_in_callee && step.access.space == Space::generic);
 }
 
