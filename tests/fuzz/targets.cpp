@@ -5,6 +5,8 @@
 #include "audit/text_report.hpp"
 #include "capture/spec_text.hpp"
 #include "check/check_plan.hpp"
+#include "compiler/include_scanner.hpp"
+#include "compiler/nvcc_flags.hpp"
 #include "container/cubin_file.hpp"
 #include "container/fatbin.hpp"
 #include "data/array_file.hpp"
@@ -23,7 +25,9 @@
 #include "ptx/parser.hpp"
 #include "report/inventory.hpp"
 #include "spec/read_spec.hpp"
+#include "spec/triton.hpp"
 #include "starter/roles.hpp"
+#include "toolchain/option_files.hpp"
 #include "zip/archive.hpp"
 
 namespace cubin::fuzz {
@@ -119,6 +123,34 @@ void merge_into(const InputFile& input) {
   nowhere.commit();
 }
 
+/// What the cache and `init` look for in CUDA source.
+void scan_source(const InputFile& input) {
+  const compiler::Includes includes = compiler::scan_includes(input.text());
+  for (const compiler::Macro& use : includes.computed) {
+    for (const compiler::Macro& definition : includes.definitions) compiler::expand(use, definition);
+  }
+  compiler::uses_date_or_time(input.text());
+  starter::parameters_in_source(input.text(), "k", 2);
+}
+
+/// An entry of a compilation database, but for its response files.
+void read_command(const InputFile& input) {
+  const std::vector<std::string> words = toolchain::split_command(input.text());
+  regardless([&] { compiler::parse_options(words); });
+  for (const compiler::Flag& flag : compiler::with_host_flags_first(compiler::parse_flags(words)))
+    compiler::split_at_commas(flag.text());
+  compiler::options_for_nvrtc(compiler::overridden_by(words, {"-DN=1", "-std=c++20"}));
+}
+
+void drop_files(spec::Buffer& buffer) {
+  for (auto* const values : {&buffer.init, &buffer.expect}) {
+    if (*values && (std::holds_alternative<spec::FileValues>((*values)->value) ||
+                    std::holds_alternative<spec::PythonValues>((*values)->value)))
+      values->reset();
+  }
+  std::ranges::for_each(buffer.fields, drop_files);
+}
+
 /// As `check` does, but it opens no file of the fuzzer's choosing, and makes only small buffers. To be run in tests/.
 void check_spec(const InputFile& input) {
   constexpr std::uint64_t kMostElements = 4096;
@@ -129,13 +161,7 @@ void check_spec(const InputFile& input) {
   spec.module = {.where = where, .path = spec::Text{"cases/images/basic.ptx", where}};
   spec.timeout = expr::Formula::literal(0.2, where);
   for (spec::Launch& launch : spec.launches) launch.module.reset();
-  for (spec::Buffer& buffer : spec.buffers) {
-    for (auto* const values : {&buffer.init, &buffer.expect}) {
-      if (*values && (std::holds_alternative<spec::FileValues>((*values)->value) ||
-                      std::holds_alternative<spec::PythonValues>((*values)->value)))
-        values->reset();
-    }
-  }
+  std::ranges::for_each(spec.buffers, drop_files);
   static plan::ModuleCache modules;
   const plan::Target target{device::reference_properties()};
   plan::unmet_requirement(spec, cases.at(0), target.device);
@@ -199,6 +225,9 @@ constexpr auto kTargets = std::to_array<Target>({
     {"merge", merge_into},
     {"spec", check_spec},
     {"expression", evaluate},
+    {"source", scan_source},
+    {"command", read_command},
+    {"triton", [](const InputFile& input) { spec::read_triton_metadata(input); }},
     {"record", write_specs_of_record},
     {"npy", [](const InputFile& input) { use_array(data::read_npy(input)); }},
     {"npz", [](const InputFile& input) { use_array(data::read_npz(input, "x")); }},
