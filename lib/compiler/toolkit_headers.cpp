@@ -41,6 +41,35 @@ constexpr auto kToolkitParts = std::to_array<ToolkitPart>({
     {"vector_types.h", "cudart"},
 });
 
+/// Those that host code includes, which only nvcc gets far enough to miss.
+constexpr auto kHostHeaders = std::to_array<ToolkitPart>({
+    {"cublas.h", "cublas"},
+    {"cublas_v2.h", "cublas"},
+    {"cublasLt.h", "cublas"},
+    {"cuda_profiler_api.h", "profiler"},
+    {"cufft.h", "cufft"},
+    {"cufftXt.h", "cufft"},
+    {"curand.h", "curand"},
+    {"curand_kernel.h", "curand"},
+    {"cusolverDn.h", "cusolver"},
+    {"cusolverSp.h", "cusolver"},
+    {"cusparse.h", "cusparse"},
+    {"npp.h", "npp"},
+    {"nvjpeg.h", "nvjpeg"},
+    {"nvml.h", "nvml"},
+    {"nvtx3/nvToolsExt.h", "nvtx"},
+    {"nvtx3/nvToolsExtCudaRt.h", "nvtx"},
+    {"nvtx3/nvtx3.hpp", "nvtx"},
+});
+
+[[noreturn]] void refuse_missing(std::string_view header, std::string_view component, std::string_view compiler,
+                                 std::string_view log) {
+  unsupported(
+      "the CUDA header {} is not installed beside {}; set CUDA_HOME to a full toolkit, or run `pip install "
+      "'cuda-toolkit[{}]'` with that compiler's version:\n{}",
+      header, compiler, component, trimmed(log));
+}
+
 }  // namespace
 
 // NVRTC "could not open" a file if it has no include path at all, and otherwise "cannot open" it.
@@ -56,10 +85,14 @@ void check_toolkit_headers(std::string_view log, const Installation& nvrtc) {
     return path_exists(formatted("{}/{}", directory, part->name));
   };
   if (std::ranges::any_of(nvrtc.include_directories, has_part)) return;
-  unsupported(
-      "the CUDA header {} is not installed beside {}; set CUDA_HOME to a full toolkit, or run `pip install "
-      "'cuda-toolkit[{}]'` with that NVRTC's version:\n{}",
-      rest.substr(0, rest.find('"')), nvrtc.path, part->component, trimmed(log));
+  refuse_missing(rest.substr(0, rest.find('"')), part->component, nvrtc.path, log);
+}
+
+void check_host_headers(std::string_view log, std::string_view nvcc) {
+  for (const auto& [header, component] : kHostHeaders) {
+    if (log.find(formatted("error: {}: No such file", header)) != std::string_view::npos)
+      refuse_missing(header, component, nvcc, log);
+  }
 }
 
 }  // namespace cubin::compiler

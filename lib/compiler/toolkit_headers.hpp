@@ -10,4 +10,7 @@ namespace cubin::compiler {
 /// be right.
 void check_toolkit_headers(std::string_view log, const Installation& nvrtc);
 
+/// The same for nvcc's log, and the headers of the toolkit's host libraries, such as cuBLAS.
+void check_host_headers(std::string_view log, std::string_view nvcc);
+
 }  // namespace cubin::compiler

@@ -6,6 +6,7 @@
 #include "compiler/encoding.hpp"
 #include "compiler/installation.hpp"
 #include "compiler/rejection.hpp"
+#include "compiler/toolkit_headers.hpp"
 #include "support/environment.hpp"
 #include "support/text.hpp"
 #include "toolchain/header_dependencies.hpp"
@@ -124,6 +125,7 @@ compiler::Output NvccCompilation::run() const {
     const std::string cannot = formatted("{} cannot compile for {} here:\n{}", nvcc_, options_.architecture, printed);
     if (outcome.exit_code == kExitCodeIfKilled || std::ranges::any_of(kShortages, is_said)) throw Shortage(cannot);
     if (std::ranges::any_of(kInstallationFaults, is_said)) unsupported("{}", cannot);
+    compiler::check_host_headers(printed, nvcc_);
     const std::string about_names = errors_about_names(printed);
     throw compiler::Rejection(request_.name, about_names.empty() ? printed : about_names, !about_names.empty());
   };

@@ -342,3 +342,13 @@ def test_a_bad_database_is_refused(tool, entry, phrase):
         tool.write(f"build/{level}.rsp", f"@{level + 1}.rsp " * 100 if level < 9 else "")
     database(tool, **entry)
     tool.check(put(1, database="build")).expect(2, "compile_commands.json", phrase)
+
+
+@pytest.mark.parametrize(("header", "code", "phrase"), [("cublas_v2.h", 3, "cuda-toolkit[cublas]"), ("mine.h", 2, "")])
+def test_a_library_of_the_toolkit_that_is_not_installed(tool, monkeypatch, header, code, phrase):
+    log = f"k.cu:1:10: fatal error: {header}: No such file or directory"
+    script = tool.write("nvcc", f'#!/bin/sh\ncase "$*" in *-ptx*) echo "{log}"; exit 1;; esac\nexec nvcc "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("CUBIN_NVCC", str(script))
+    tool.write("k.cu", PUT)
+    tool.check(put(1, compiler="nvcc")).expect(code, log, phrase)

@@ -189,6 +189,7 @@ def run(
     directory: where relative paths start, of the spec or in a dict.
     check: raise SpecError unless every case passes or is skipped.
     """
+    __tracebackhide__ = True  # pytest shows the caller's line, and not this function.
     if isinstance(options, str):
         raise TypeError("`options` takes a list of strings, not one string")
     words = [*([f"--device={device}"] if device else []), *options]
