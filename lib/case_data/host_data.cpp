@@ -1,9 +1,6 @@
 #include "case_data/host_data.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include "case_data/fields.hpp"
@@ -12,22 +9,14 @@
 #include "data/pattern.hpp"
 #include "data/rows.hpp"
 #include "device/transfer.hpp"
+#include "support/machine.hpp"
 
 namespace cubin::case_data {
 namespace {
 
-/// The machine's memory in bytes, or the container's limit if that is lower.
-double usable_memory() {
-  double bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
-
 /// Better a message now than the kernel's out-of-memory killer later.
 void check_host_memory(const plan::Plan& plan) {
-  static const double installed = usable_memory();
+  static const auto installed = static_cast<double>(available_resources().total_bytes);
   double needed = 0;
   for (const plan::Buffer& buffer : plan.buffers) {
     const int copies = buffer.is_let ? 1 : buffer.expect ? 3 : 2;  // Before, after, and expected.

@@ -145,14 +145,18 @@ std::unique_ptr<DataOwner> Execution::run(Watchdog& watchdog, const Result& so_f
   const ScopedConditions conditions(device_, conditions_);
   if (device_.monitor() != nullptr) device_.monitor()->take_warnings();  // Those of a launch that then failed.
   const Deadline deadline(plan_.timeout);
+  const auto watch = [&](std::string_view name, bool is_batch) {
+    Result timed_out = so_far;
+    timed_out.add_problem({FindingKind::timeout, formatted("{} was still running after {} s", name, plan_.timeout)});
+    if (is_batch) timed_out.resume_at = kResumeWithoutBatches;
+    watchdog.arm(deadline.seconds_left(), timed_out);
+  };
+  if (!plan_.transfers.empty()) watch("a fill or a copy", /*is_batch=*/false);
   queue_transfers(0);
   for (Group group; group.end < plan_.launches.size();) {
     group = group_from(group.end);
     const std::string name = name_of(group);
-    Result timed_out = so_far;
-    timed_out.add_problem({FindingKind::timeout, formatted("{} was still running after {} s", name, plan_.timeout)});
-    if (group.is_batch) timed_out.resume_at = kResumeWithoutBatches;
-    watchdog.arm(deadline.seconds_left(), timed_out);
+    watch(name, group.is_batch);
     run_group(group, name);
     arguments_->release_copies();
     add_warnings(name);

@@ -71,8 +71,13 @@ std::vector<std::string> wider_tolerances(const plan::Buffer& buffer, const data
   return offers;
 }
 
-/// Compares the buffer again, with "accumulate" added to its tolerance. Empty unless it then passes.
-std::string advise_on_rounding(case_data::CaseData& data, std::size_t index) {
+struct RoundingAdvice {
+  std::string text{};  ///< Empty if it is not known whether rounding explains the errors.
+  bool explains = false;
+};
+
+/// Compares the buffer again, with "accumulate" added to its tolerance.
+RoundingAdvice advise_on_rounding(case_data::CaseData& data, std::size_t index) {
   constexpr double kMostSeconds = 10;
   const plan::Plan& plan = data.placement().plan;
   const plan::Buffer& buffer = plan.buffers[index];
@@ -82,26 +87,29 @@ std::string advise_on_rounding(case_data::CaseData& data, std::size_t index) {
   data::Comparison again;
   try {
     extended = plan::with_accumulate(plan, index, accumulator);
-    if (!extended) return "";
+    if (!extended) return {};
     again = data.compare_under(*extended, index, Deadline(std::min(plan.timeout, kMostSeconds)));
   } catch (const case_data::HostFallback&) {
-    return "";  // The verdict stands without a hint, so nothing that goes wrong here is worth a report.
+    return {};  // The verdict stands without a hint, so nothing that goes wrong here is worth a report.
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::fault) throw;
-    return "";
+    return {};
   }
-  if (!again.has(data::kSelected) || again.has(data::kWrong)) return "";
+  if (!again.has(data::kSelected)) return {};
+  if (again.has(data::kWrong)) return {formatted("rounding in {} does not explain such errors", name_of(accumulator))};
 
   const std::string start = formatted("the errors are no more than rounding in {} may cause", name_of(accumulator));
   const auto loose = find_loose_tolerance(extended->buffers[index].rule(), again);
   if (loose && !loose->better)
-    return formatted("{}, but so is the error of {}; choose data with less cancellation", start,
-                     describe(loose->passes));
+    return {
+        formatted("{}, but so is the error of {}; choose data with less cancellation", start, describe(loose->passes)),
+        true};
   const Tolerance fixed = loose ? *loose->better : buffer.tolerance;
   const Tolerance usual = default_tolerance(type);
   const bool is_usual = fixed.rtol == usual.rtol && fixed.atol == usual.atol;
-  return formatted(R"({}; try "tolerance": {{"accumulate": "{}"{}}})", start, name_of(accumulator),
-                   is_usual ? "" : formatted(R"(, "rtol": {:.3g}, "atol": {:.3g})", fixed.rtol, fixed.atol));
+  return {formatted(R"({}; try "tolerance": {{"accumulate": "{}"{}}})", start, name_of(accumulator),
+                    is_usual ? "" : formatted(R"(, "rtol": {:.3g}, "atol": {:.3g})", fixed.rtol, fixed.atol)),
+          true};
 }
 
 }  // namespace
@@ -113,10 +121,12 @@ std::string advise_on_mismatch(case_data::CaseData& data, std::size_t buffer, co
     if (!std::isfinite(comparison.excess)) return start;
     return formatted("{}; errors are up to {:.3g} times what it allows", start, comparison.excess);
   }
-  if (const std::string rounding = advise_on_rounding(data, buffer); !rounding.empty()) return start + "\n" + rounding;
+  const RoundingAdvice rounding = advise_on_rounding(data, buffer);
+  if (rounding.explains) return start + "\n" + rounding.text;
   const std::vector<std::string> offers = wider_tolerances(planned, comparison);
-  return start + (offers.empty() ? "; the errors are too large to be tolerated"
-                                 : "; it would pass with " + joined(offers, " or "));
+  if (offers.empty()) return start + "; the errors are too large to be tolerated";
+  return formatted("{}; it would pass with {}{}", start, joined(offers, " or "),
+                   rounding.text.empty() ? "" : "\nbut " + rounding.text);
 }
 
 Finding explain_loose_tolerance(const plan::Buffer& buffer, const LooseTolerance& loose,

@@ -120,8 +120,17 @@ class Binder {
     for (const BufferSymbol& symbol : symbols_.buffers) {
       if (symbol.is_single_value()) known.push_back(symbol.layout.name);
     }
+    if (result_.subject && !symbols_.buffers[*result_.subject].is_single_value()) {
+      known.emplace_back("i");
+      for (std::size_t axis = 0; axis < symbols_.buffers[*result_.subject].layout.shape.size(); ++axis)
+        known.push_back(formatted("i{}", axis));
+    }
     known.insert(known.end(), {"pi", "inf", "nan", "True", "False"});
-    fail(syntax, formatted("there is no variable `{}`{}", name, suggestion(name, known, "names")));
+    const bool is_whole_init = stage_ == Stage::filling && result_.formula.text() == name;
+    fail(syntax, formatted("there is no variable `{}`{}{}", name, suggestion(name, known, "names"),
+                           is_whole_init ? "\n"
+                                           R"(for zeros write 0, and for random data {"uniform": [-1, 1]})"
+                                         : ""));
   }
 
   Node bind_element_index(const Syntax& syntax) {

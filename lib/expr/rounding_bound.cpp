@@ -97,8 +97,10 @@ Node count_over(const Node& sum, Node each) {
 
 class RoundingAnalysis {
  public:
-  RoundingAnalysis(ElementType accumulator, const BoundOfArray& bound_of_array)
-      : unit_(numeric::power_of_two(-1 - fraction_width(accumulator))), bound_of_array_(bound_of_array) {}
+  RoundingAnalysis(ElementType accumulator, const BoundOfArray& bound_of_array, std::size_t& derived_nodes)
+      : unit_(numeric::power_of_two(-1 - fraction_width(accumulator))),
+        bound_of_array_(bound_of_array),
+        derived_nodes_(derived_nodes) {}
 
   Amount total(const Node& value) { return total(value, bound_of(value)); }
 
@@ -360,12 +362,13 @@ class RoundingAnalysis {
 
   double unit_;  // The unit roundoff.
   const BoundOfArray& bound_of_array_;
-  std::size_t derived_nodes_ = 0;
+  std::size_t& derived_nodes_;
 };
 
 }  // namespace
 
-std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, const BoundOfArray& bound_of_array) {
+std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, const BoundOfArray& bound_of_array,
+                                   std::size_t& derived_nodes) {
   // The lets are bounded first. From deep in the analysis, a long chain of them would overflow the stack.
   std::set<std::size_t> arrays;
   contains(value, [&](const Node& node) {
@@ -373,7 +376,7 @@ std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, c
     return false;
   });
   for (const std::size_t array : arrays) bound_of_array(array);
-  return finite(RoundingAnalysis(accumulator, bound_of_array).total(value));
+  return finite(RoundingAnalysis(accumulator, bound_of_array, derived_nodes).total(value));
 }
 
 }  // namespace cubin::expr

@@ -16,7 +16,9 @@ namespace cubin::expr {
 /// It is called several times for one slot.
 using BoundOfArray = std::function<std::optional<std::size_t>(std::size_t)>;
 
-/// The bound is finite and not negative. Empty if the value is exact.
-std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, const BoundOfArray& bound_of_array);
+/// The bound is finite and not negative. Empty if the value is exact. `derived_nodes` counts the work for one `expect`,
+/// with its lets, towards a limit.
+std::optional<Node> rounding_bound(const Node& value, ElementType accumulator, const BoundOfArray& bound_of_array,
+                                   std::size_t& derived_nodes);
 
 }  // namespace cubin::expr

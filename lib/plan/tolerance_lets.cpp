@@ -54,7 +54,8 @@ class BoundPlanner {
     if (is_float(type) && type != ElementType::f64)
       root = expr::make_call(std::string(name_of(type)), {std::move(root)}, 0);
     return in_context(value.formula.where().text(), [&] {
-      return expr::rounding_bound(root, accumulator_, [this](std::size_t slot) { return bound_of_array(slot); });
+      return expr::rounding_bound(
+          root, accumulator_, [this](std::size_t slot) { return bound_of_array(slot); }, derived_nodes_);
     });
   }
 
@@ -87,6 +88,7 @@ class BoundPlanner {
 
   std::vector<Buffer>& buffers_;
   ElementType accumulator_;
+  std::size_t derived_nodes_ = 0;
   std::map<std::size_t, std::optional<std::size_t>> bounds_;
 };
 

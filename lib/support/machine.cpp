@@ -35,6 +35,7 @@ void apply_limits(const fs::path& group, Resources& resources) {
     const std::optional<std::uint64_t> limit = number_in(group / limit_file);
     if (!limit) return;
     const std::uint64_t used = number_after(label_of_use, group / "memory.stat").value_or(0);
+    resources.total_bytes = std::min(resources.total_bytes, *limit);
     resources.free_bytes = std::min(resources.free_bytes, *limit - std::min(used, *limit));
   };
   limit_memory("memory.max", "anon");
@@ -50,8 +51,11 @@ void apply_limits(const fs::path& group, Resources& resources) {
 }  // namespace
 
 Resources available_resources(const std::string& root) {
-  const std::optional<std::uint64_t> kibibytes = number_after("MemAvailable:", root + "/proc/meminfo");
-  Resources resources{usable_cores(), kibibytes ? *kibibytes << 10 : std::numeric_limits<std::uint64_t>::max()};
+  const auto memory = [&](std::string_view label) {
+    const std::optional<std::uint64_t> kibibytes = number_after(label, root + "/proc/meminfo");
+    return kibibytes ? *kibibytes << 10 : std::numeric_limits<std::uint64_t>::max();
+  };
+  Resources resources{usable_cores(), memory("MemTotal:"), memory("MemAvailable:")};
   std::ifstream groups(root + "/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const std::vector<std::string> fields = split(line, ':');  // A number, the controllers of v1, and a path.

@@ -8,7 +8,8 @@ namespace cubin {
 
 struct Resources {
   std::uint64_t cores = 1;
-  std::uint64_t free_bytes = 0;  ///< Of memory. The page cache counts as free.
+  std::uint64_t total_bytes = 0;  ///< Of memory.
+  std::uint64_t free_bytes = 0;   ///< The page cache counts as free.
 };
 
 /// `root` is the directory that has proc and sys.

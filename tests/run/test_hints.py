@@ -81,3 +81,14 @@ def test_a_variable_as_a_template_argument_needs_its_braces(tool):
     module = {"code": "template <int N> __global__ void k() {}"}
     spec = {"module": module, "vars": {"M": 4}, "launches": [{"kernel": "k<M>", "grid": 1, "block": 1}]}
     tool.check(spec).expect(2, "write ${M}")
+
+
+def test_a_wider_tolerance_is_offered_with_a_caution(run):
+    buffers = {"x": buffer("f32", init={"uniform": [1, 2]}), "y": buffer("f32", expect="exp(x[i]) * 3")}
+    spec = kernel("const float* x, float* y", "y[t] = expf(1.002f * x[t]) * 3;", buffers)
+    run(spec).expect(1, "would pass with rtol", "but rounding in f32 does not explain such errors")
+
+
+@pytest.mark.parametrize(("init", "phrase"), [("random", '{"uniform": [-1, 1]}'), ("4 * i + j", "i, i0, i1")])
+def test_an_unknown_name_in_an_init(tool, init, phrase):
+    tool.check({"buffers": {"x": buffer("f32", [2, 4], init=init)}}).expect(2, "there is no variable", phrase)

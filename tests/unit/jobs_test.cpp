@@ -124,6 +124,7 @@ TEST_CASE("control groups limit the cores and the memory") {
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "100000\n");
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   }
+  CHECK(available_resources(root.path()).total_bytes == 5000);
   CHECK(available_resources(root.path()).free_bytes == 4000);
   CHECK(available_resources(root.path()).cores == 1);
 }
