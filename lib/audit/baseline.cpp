@@ -144,6 +144,9 @@ class Comparison {
     const Occurrence& first = kernels.after.front();
     Change change{Change::Kind::grew, *first.kernel->target, first.kernel->name};
     if (first.file == kernels.after.back().file) change.file = first.file;
+    if (!kernels.before.empty() && kernels.before.front().file == kernels.before.back().file &&
+        kernels.before.front().file_name() != first.file_name())
+      change.earlier_file = kernels.before.front().file;
     for (const auto& [name, figure] : kFigures) {
       const std::vector<std::uint32_t> before = values_of(kernels.before, figure);
       const std::vector<std::uint32_t> after = values_of(kernels.after, figure);

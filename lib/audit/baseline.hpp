@@ -14,8 +14,9 @@ struct Change {
   std::string_view figure{};           ///< Its name in reports.
   std::uint64_t before = 0;
   std::uint64_t after = 0;
-  bool fails = false;          ///< It grew by more than the threshold.
-  const File* file = nullptr;  ///< Of a kernel that grew, if it can be told.
+  bool fails = false;                  ///< It grew by more than the threshold.
+  const File* file = nullptr;          ///< Of a kernel that grew, if it can be told.
+  const File* earlier_file = nullptr;  ///< The same in the baseline, if it has another name.
 
   /// "libk.so: sm_90 cubin: scale(float*)"
   [[nodiscard]] std::string subject() const;

@@ -1,6 +1,7 @@
 #include "audit/gates.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "audit/required_kernels.hpp"
 #include "audit/summary.hpp"
@@ -126,16 +127,26 @@ class Judge {
         verdict_.warnings.push_back(
             formatted("the baseline has no {}, so those kernels are not compared", change.subject()));
       }
+      if (change.kind == Change::Kind::went && change.kernel == nullptr)
+        verdict_.warnings.push_back(formatted("the baseline has {}, but the inputs have none", change.subject()));
       if (!change.fails) continue;
-      fail("baseline", formatted("{}: {} grew from {} to {}, and {:g}% is allowed", change.subject(), change.figure,
-                                 change.before, change.after, 100 * threshold));
+      const std::string origin = change.earlier_file != nullptr ? " in " + change.earlier_file->path : "";
+      fail("baseline", formatted("{}: {} grew from {}{} to {}, and {:g}% is allowed", change.subject(), change.figure,
+                                 change.before, origin, change.after, 100 * threshold));
     }
+  }
+
+  void fail_on_warnings() {
+    for (std::string& warning : std::exchange(verdict_.warnings, {})) fail("strict", std::move(warning));
   }
 
   Verdict take_verdict() { return std::move(verdict_); }
 
  private:
-  void fail(std::string_view gate, std::string message) { verdict_.failures.push_back({gate, std::move(message)}); }
+  /// A library that was built with -rdc has each kernel twice, linked and not.
+  void fail(std::string_view gate, std::string message) {
+    if (messages_.insert(message).second) verdict_.failures.push_back({gate, std::move(message)});
+  }
 
   template <typename Visit>
   void for_each_kernel(const Visit& visit) const {
@@ -161,6 +172,7 @@ class Judge {
   const Inventory& inventory_;
   SizesByTarget sizes_;
   Verdict verdict_;
+  std::set<std::string> messages_;  // Of the failures.
 };
 
 }  // namespace
@@ -180,6 +192,7 @@ Verdict judge(const Inventory& inventory, const Gates& gates) {
   }
   if (gates.max_size) judge.limit_size(*gates.max_size);
   if (gates.baseline != nullptr) judge.limit_growth(*gates.baseline, gates.threshold);
+  if (gates.is_strict) judge.fail_on_warnings();
   return judge.take_verdict();
 }
 

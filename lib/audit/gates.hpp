@@ -20,7 +20,8 @@ struct Gates {
   std::optional<std::uint64_t> max_stack;
   std::optional<std::uint64_t> max_size;
   const Inventory* baseline = nullptr;
-  double threshold = 0;  ///< A fraction, such as 0.05.
+  double threshold = 0;    ///< A fraction, such as 0.05.
+  bool is_strict = false;  ///< Warnings fail.
 };
 
 struct Failure {

@@ -273,7 +273,7 @@ def test_a_baseline_fails_on_growth_past_the_threshold(tool):
     assert changes(tool, large, small, code=0) == []
     failed = {each["figure"] for each in changes(tool, small, large, code=1) if each["fails"]}
     assert failed == {"code_size", "registers"}
-    tool("audit", *large, "--baseline", "base.json").expect(1, "r60.cubin: sm_90 cubin: k: registers grew from")
+    tool("audit", *large, "--baseline", "base.json").expect(1, "r60.cubin: sm_90 cubin: k: registers grew from", " in r2.cubin")
     assert "registers" in [each["figure"] for each in changes(tool, small, large, "--threshold", "2000%", code=0)]
 
 
@@ -420,3 +420,20 @@ def test_memory_does_not_follow_the_file(tool, name):
     tool.shell("./peak_memory", "peak", tool.path, "audit", name, "--json", "report.json")
     assert json.loads((tool.directory / "report.json").read_text())["architectures"][0]["images"] == 4096
     assert int((tool.directory / "peak").read_text()) * 1024 < (tool.directory / name).stat().st_size / 3
+
+
+def test_strict_fails_a_library_with_a_kernel_that_lacks_the_architecture(tool):
+    old, new = assemble(tool, "a.cubin", reversal(2, "a"), arch="sm_80"), assemble(tool, "b.cubin", reversal(2, "b"))
+    gate = ["audit", library(tool, "mixed.o", old, new), "--require-arch", "sm_90"]
+    tool(*gate).expect(0, "warning: mixed.o: no code runs on sm_90")
+    tool(*gate, "--strict").expect(1, "error: mixed.o: no code runs on sm_90")
+
+
+def test_an_architecture_that_went_is_a_warning(tool):
+    old, new = assemble(tool, "a.cubin", reversal(2), arch="sm_80"), assemble(tool, "b.cubin", reversal(2))
+    tool("audit", old, new, "--json", "base.json").expect(0)
+    tool("audit", old, "--baseline", "base.json").expect(0, "the baseline has sm_90 cubin, but the inputs have none")
+
+
+def test_a_wheel_given_to_inspect_leads_here(tool):
+    tool("inspect", wheel(tool, "k.whl", {"k.cubin": CUBIN.read_bytes()})).expect(2, "`cubin-tool audit`")

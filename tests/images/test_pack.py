@@ -207,3 +207,13 @@ def test_embed_takes_optix_ir_and_lto_ir(tool):
         data = (tool.directory / name).read_bytes()
         assert data in (tool.directory / "k.o").read_bytes()
         tool("embed", tool.write("cut", data[:30]), "-o", "cut.o").expect(2, "cut: truncated")
+
+
+def test_the_stub_that_linking_adds_is_left_out(tool):
+    tool.shell("nvcc", "-shared", "-Xcompiler=-fPIC", "-arch=sm_90", tool.write("k.cu", SEVEN), "-o", "libk.so")
+    packed(tool, "libk.so")
+    assert [len(image["kernels"]) for image in images_of(tool, "p.fatbin")] == [1, 1]
+
+
+def test_an_output_that_is_named_as_an_object_is_refused(tool):
+    tool("pack", HOST_OBJECT, "--arch", "sm_90", "-o", "pruned.o").expect(2, "pack writes a fatbin")

@@ -61,6 +61,7 @@ ExitCode print_findings(const audit::Inventory& inventory, const audit::Verdict&
 ExitCode execute(const AuditCommand& command) {
   const std::size_t top = top_of(command);
   audit::Gates gates = gates_of(command);
+  gates.is_strict = command.strict;
   std::optional<audit::Inventory> baseline;
   if (command.baseline) {
     check_outputs({command.json}, {&*command.baseline, 1});

@@ -121,6 +121,7 @@ struct AuditCommand {
   std::optional<std::string> max_size;
   std::optional<std::string> baseline;
   std::optional<std::string> threshold;
+  bool strict = false;
 };
 
 ExitCode execute(const AuditCommand& command);

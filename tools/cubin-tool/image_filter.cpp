@@ -5,6 +5,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "zip/archive.hpp"
 
 namespace cubin::tool {
 
@@ -38,6 +39,8 @@ std::vector<ArchitectureFilter> parse_filters(std::string_view option, std::span
 
 std::vector<report::NumberedImage> ImageFilter::choose(const InputFile& file, bool by_kernel) const {
   const std::vector<ArchitectureFilter> filters = parse_filters("--arch", architectures);
+  if (zip::is_zip(file.bytes()))
+    refuse("{}: this is a zip or a wheel; unzip it, or give it to `cubin-tool audit`", path);
   const std::vector<image::Image> images = in_context(path, [&] { return image::list_images(file.bytes(), path); });
 
   std::vector<report::NumberedImage> chosen;

@@ -144,6 +144,7 @@ void describe_command(CLI::App& app, AuditCommand& command) {
   add_value(app, "--max-size", command.max_size, "BYTES", "Fail if all GPU code, as stored, takes more; as in 200MiB");
   add_value(app, "--baseline", command.baseline, "FILE", "Fail if something has grown since this earlier report");
   add_value(app, "--threshold", command.threshold, "PERCENT", "How much growth is allowed; default: 5%");
+  app.add_flag("--strict", command.strict, "Warnings fail, such as one of kernels that lack a required architecture");
   app.footer(R"(A gate that fails exits with 1.
 
 Example:

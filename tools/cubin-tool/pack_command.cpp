@@ -3,6 +3,7 @@
 #include <set>
 
 #include "image/fatbin_writer.hpp"
+#include "image/host_file.hpp"
 #include "messages.hpp"
 
 namespace cubin::tool {
@@ -22,6 +23,33 @@ void prune(std::vector<image::PackInput>& inputs, std::span<const std::string> a
     return std::none_of(filters.begin(), filters.end(),
                         [&](const ArchitectureFilter& filter) { return filter.accepts(input.image); });
   });
+}
+
+/// Linking adds a fatbin whose cubins have no kernel. It would clash with the real one, or be loaded in its place.
+void drop_stubs(std::vector<image::Image>& images) {
+  if (images.front().container.data() == images.back().container.data()) return;
+  std::set<const std::uint8_t*> with_kernels;
+  for (const image::Image& image : images) {
+    const bool can_tell = image.kind == image::Kind::cubin && image.compression != image::Compression::obfuscated;
+    if (!can_tell || !image::read_contents(image).kernels.empty()) with_kernels.insert(image.container.data());
+  }
+  if (with_kernels.empty()) return;
+  std::erase_if(images, [&](const image::Image& image) { return !with_kernels.contains(image.container.data()); });
+}
+
+std::vector<image::Image> images_to_pack(const InputFile& file) {
+  std::vector<image::Image> images = image::list_images(file.bytes(), file.path());
+  if (image::is_host_file(file.bytes())) drop_stubs(images);
+  return images;
+}
+
+/// nvprune writes what it reads, so its users may expect an object.
+void check_is_for_fatbin(const std::string& output) {
+  for (const std::string_view extension : {".o", ".a", ".so", ".cubin", ".ptx", ".hsaco"}) {
+    if (output.ends_with(extension))
+      refuse("{}: pack writes a fatbin, not a {} file; `embed` makes an object of it, and `extract` writes out images",
+             output, extension);
+  }
 }
 
 /// Inputs that share no kernel are most likely parts of a program, and not alternatives.
@@ -46,11 +74,12 @@ void warn_of_unrelated(std::span<const image::PackInput> inputs) {
 
 ExitCode execute(const PackCommand& command) {
   check_outputs({command.output}, command.inputs);
+  check_is_for_fatbin(command.output);
   std::vector<InputFile> files;
   std::vector<image::PackInput> inputs;
   for (const std::string& path : command.inputs) {
     const InputFile& file = files.emplace_back(path);
-    for (image::Image& image : in_context(path, [&] { return image::list_images(file.bytes(), path); }))
+    for (image::Image& image : in_context(path, [&] { return images_to_pack(file); }))
       inputs.push_back({path, std::move(image)});
   }
   if (!command.architectures.empty()) prune(inputs, command.architectures);
