@@ -55,9 +55,21 @@ std::string write_versioned(const Value& value) {
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
+/// nlohmann would cast a float to an integer field, which is undefined if it does not fit.
+void check_has_no_floats(const nlohmann::json& root) {
+  for (std::vector waiting{&root}; !waiting.empty();) {
+    const nlohmann::json& value = *waiting.back();
+    waiting.pop_back();
+    if (value.is_number_float()) refuse("damaged: {} is not an integer", value.dump());
+    if (value.is_structured())
+      std::ranges::transform(value, std::back_inserter(waiting), [](auto& item) { return &item; });
+  }
+}
+
 template <typename Value>
 Value read_versioned(std::string_view text) try {
   const nlohmann::json json = nlohmann::json::parse(text);
+  if (std::is_same_v<Value, Record>) check_has_no_floats(json);
   if (const int version = json.at("version").get<int>(); version != kVersion)
     unsupported("it has version {}, but only version {} is known", version, kVersion);
   return json.get<Value>();
