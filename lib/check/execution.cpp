@@ -28,22 +28,31 @@ class ScopedConditions {
 }  // namespace
 
 Execution::Execution(const plan::Plan& plan, unsigned number, DeviceSession& session,
-                     const std::optional<device_data::Program>& program, const Setup& setup)
+                     const std::optional<device_data::Program>& program, const Setup& setup, Watchdog* watchdog)
     : plan_(plan),
       device_(session.device()),
       conditions_{setup.schedule, number},
       batches_launches_(setup.batches_launches && device_.monitor() == nullptr),
       modules_(setup.kept.modules) {
-  for (std::size_t code = modules_.size(); code < plan.code.size(); ++code)
-    modules_.push_back(session.load(plan.code[code]));
+  load(session, watchdog);
   for (const auto& [buffer, value] : setup.kept.values_at_load) {
     const plan::Symbol& variable = plan.buffers[buffer].variable.value();
     device_.upload(modules_[variable.code]->address_of(variable.name), value);
   }
-  for (const plan::Launch& launch : plan.launches)
-    kernels_.push_back(&modules_[launch.kernel.code]->kernel(launch.kernel.name));
   data_ = std::make_unique<DataOwner>(plan, number, session, modules_, program, setup.guard_pages);
   arguments_.emplace(data_->placement());
+}
+
+void Execution::load(DeviceSession& session, Watchdog* watchdog) {
+  constexpr double kSeconds = 300;
+  Result too_slow;
+  too_slow.add_problem({FindingKind::invalid, formatted("loading took more than {} s, which is the limit", kSeconds)});
+  if (watchdog != nullptr) watchdog->arm(kSeconds, too_slow);
+  for (std::size_t code = modules_.size(); code < plan_.code.size(); ++code)
+    modules_.push_back(session.load(plan_.code[code]));
+  for (const plan::Launch& launch : plan_.launches)
+    kernels_.push_back(&modules_[launch.kernel.code]->kernel(launch.kernel.name));
+  if (watchdog != nullptr) watchdog->disarm();
 }
 
 ModuleState Execution::modules() const {

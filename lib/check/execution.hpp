@@ -32,9 +32,10 @@ struct FaultInBatch : Error {
 /// A plan that is ready to launch on a device: modules loaded, buffers filled, arguments bound.
 class Execution {
  public:
-  /// `number` selects the poison. `program` has the case's data kernels, if it has any.
+  /// `number` selects the poison. `program` has the case's data kernels, if it has any. `watchdog`, if given, limits
+  /// the time for loading, in which a device may compile PTX.
   Execution(const plan::Plan& plan, unsigned number, DeviceSession& session,
-            const std::optional<device_data::Program>& program, const Setup& setup = {});
+            const std::optional<device_data::Program>& program, const Setup& setup = {}, Watchdog* watchdog = nullptr);
 
   [[nodiscard]] const DataOwner& data() const { return *data_; }
   [[nodiscard]] ModuleState modules() const;
@@ -58,6 +59,7 @@ class Execution {
     bool is_batch = false;
   };
 
+  void load(DeviceSession& session, Watchdog* watchdog);
   [[nodiscard]] Group group_from(std::size_t first) const;
   [[nodiscard]] std::string name_of(const Group& group) const;
   void run_group(const Group& group, const std::string& name);

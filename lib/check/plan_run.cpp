@@ -50,7 +50,8 @@ class Run {
   Execution prepare() {
     const unsigned poison = first_poison_ + static_cast<unsigned>(executions_.size());
     try {
-      return {runner_.plan, poison, runner_.session, runner_.program, setup_};
+      // What has loaded in time once will do so again.
+      return {runner_.plan, poison, runner_.session, runner_.program, setup_, poison == 0 ? &watchdog_ : nullptr};
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unsupported || executions_.empty()) throw;
     }

@@ -101,12 +101,23 @@ class Locator {
                                            "shared memory, as with a cluster barrier at its end"));
   }
 
+  [[noreturn]] void fail_far_from_buffers(std::uint64_t address, unsigned lane) const {
+    constexpr std::uint64_t kReachOfAnIndex = std::uint64_t{1} << 34;  // A 32-bit one, of floats.
+    std::string message = formatted("{} at address {:#x}, which is near no buffer", action(), address);
+    const Region* const nearest = warp_.block().launch().module.memory().region_near(address, kReachOfAnIndex);
+    if (nearest != nullptr && !nearest->is_constant) {
+      message +=
+          formatted("\nit is at offset {} from {}, which has {}", static_cast<std::int64_t>(address - nearest->address),
+                    nearest->name, counted(nearest->size, "byte"));
+    }
+    warp_.fault(lane, message);
+  }
+
   void in_region(const Addresses& addresses, Mask lanes, Part& part) const {
     const unsigned lane = first_lane(lanes);
     const std::uint64_t address = addresses[lane];
     const Region* const region = warp_.block().launch().module.memory().region_near(address);
-    if (region == nullptr)
-      warp_.fault(lane, formatted("{} at address {:#x}, which is near no buffer", action(), address));
+    if (region == nullptr) fail_far_from_buffers(address, lane);
     const std::uint64_t offset = address - region->address;
     part.region = region;
     part.storage = region->storage;

@@ -49,11 +49,10 @@ void Memory::check_is_free(std::uint64_t address, std::uint64_t size) const {
     unsupported("the CPU device has {} at {:#x}", last.name, last.address);
 }
 
-const Region* Memory::region_near(std::uint64_t address) const {
+const Region* Memory::region_near(std::uint64_t address, std::uint64_t range) const {
   const auto after = first_after(regions_, address);
-  if (after != regions_.begin() && address - (after - 1)->address < (after - 1)->size + kOverrunRange)
-    return &*(after - 1);
-  return after != regions_.end() && after->address - address <= kOverrunRange ? &*after : nullptr;
+  if (after != regions_.begin() && address - (after - 1)->address < (after - 1)->size + range) return &*(after - 1);
+  return after != regions_.end() && after->address - address <= range ? &*after : nullptr;
 }
 
 const Region& Memory::region_with(std::uint64_t address, std::uint64_t size) const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/address_map.hpp"
 #include "emulator/storage.hpp"
 #include "support/bytes.hpp"
 
@@ -59,8 +60,8 @@ class Memory {
     return static_cast<std::size_t>(&region - regions_.data());
   }
 
-  /// The region that an address is in or within kOverrunRange of, or null.
-  [[nodiscard]] const Region* region_near(std::uint64_t address) const;
+  /// The region that an address is in or within `range` of, or null.
+  [[nodiscard]] const Region* region_near(std::uint64_t address, std::uint64_t range = kOverrunRange) const;
 
   /// For uploads and downloads. Throws if the bytes are not within one region.
   [[nodiscard]] const Region& region_with(std::uint64_t address, std::uint64_t size) const;

@@ -92,3 +92,8 @@ def test_a_wider_tolerance_is_offered_with_a_caution(run):
 @pytest.mark.parametrize(("init", "phrase"), [("random", '{"uniform": [-1, 1]}'), ("4 * i + j", "i, i0, i1")])
 def test_an_unknown_name_in_an_init(tool, init, phrase):
     tool.check({"buffers": {"x": buffer("f32", [2, 4], init=init)}}).expect(2, "there is no variable", phrase)
+
+
+def test_a_far_access_names_the_nearest_buffer(tool):
+    spec = kernel("float* y", "y[t] = y[100000];", {"y": buffer("f32", init=0, mutable=True)})
+    tool.reported("run", spec, "--device", "cpu").expect(1, "near no buffer", "offset 400000 from y, which has 128")

@@ -94,7 +94,8 @@ std::string_view advice_for(const Race& race) {
   const bool is_same_warp = race.earlier.first_thread == race.later.first_thread;
   const bool is_same_store = race.earlier.step == race.later.step && race.later.kind == AccessKind::write;
   return is_same_warp && !is_same_store ? "even the lanes of one warp need a barrier, at least __syncwarp(); a shuffle "
-                                          "or a vote does not order memory"
+                                          "or a vote does not order memory\n"
+                                          "if other warps use that memory too, it takes __syncthreads()"
                                         : "";
 }
 
