@@ -1,4 +1,4 @@
-// The kernel of docs/tutorial.md. It has two bugs, which its own main() does not show.
+// The kernel of docs/tutorial.md. It has two bugs, on purpose.
 #include <cstdio>
 #include <vector>
 
