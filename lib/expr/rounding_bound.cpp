@@ -95,6 +95,22 @@ Node count_over(const Node& sum, Node each) {
   return binary("*", std::move(each), length_of(loop));
 }
 
+bool uses_variable_as_value(const Node& node) {
+  return node.op == Op::local || (!is_read(node) && std::ranges::any_of(node.operands, uses_variable_as_value));
+}
+
+bool rounds_to_integer(const Node& node) {
+  const auto is_real = [](const Node& operand) { return operand.type == Type::real; };
+  return node.type == Type::integer && node.op != Op::compare && std::ranges::any_of(node.operands, is_real);
+}
+
+bool has_rounded_index(const Node& node) { return is_read(node) && contains(node, rounds_to_integer); }
+
+/// Whether the condition may be what keeps the body's indexes in bounds, as in `x[int(p[j])] ... if p[j] < n`.
+bool may_guard(const Node& condition, const Node& body) {
+  return contains(body, uses_variable_as_value(condition) ? is_read : has_rounded_index);
+}
+
 class RoundingAnalysis {
  public:
   RoundingAnalysis(ElementType accumulator, const BoundOfArray& bound_of_array, std::size_t& derived_nodes)
@@ -203,11 +219,14 @@ class RoundingAnalysis {
   }
 
   /// The part of a sum of magnitudes that rounding could let through one of its `if`s, or keep out.
-  Amount doubtful_terms(Node sum) {
+  /// A term that an `if` keeps out may be NaN, and is not evaluated at all where that might fail.
+  Amount doubtful_terms(const Node& magnitudes) {
+    Node sum = with_term(magnitudes, *finite(term_of(magnitudes)));
     Amount doubtful;
     for (Node* clause = &sum.operands.front(); is_clause(*clause); clause = &clause->operands.back()) {
-      const Amount doubt = clause->op == Op::filter ? doubt_about(clause->operands[0]) : std::nullopt;
+      Amount doubt = clause->op == Op::filter ? doubt_about(clause->operands[0]) : std::nullopt;
       if (!doubt) continue;
+      if (may_guard(clause->operands[0], clause->operands.back())) doubt = only_if(clause->operands[0], doubt);
       Node condition = std::exchange(clause->operands[0], *doubt);
       count_nodes(sum);
       doubtful = plus(std::move(doubtful), sum);
