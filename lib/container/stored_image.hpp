@@ -35,9 +35,10 @@ struct Image {
   Architecture architecture;
   ByteView stored;
   Compression compression = Compression::none;
-  std::uint64_t size = 0;   ///< After decompression.
-  ByteView container;       ///< What the driver loads: the fatbin or bundle around the image, or else the image.
-  ByteView entry_header{};  ///< Empty unless it is in a fatbin.
+  std::uint64_t size = 0;      ///< After decompression.
+  ByteView container;          ///< What the driver loads: the fatbin or bundle around the image, or else the image.
+  ByteView entry_header{};     ///< Empty unless it is in a fatbin.
+  bool may_be_linked = false;  ///< Of PTX: nvlink, and not ptxas, may be what lays out its variables.
 
   /// A compressed bundle holds all its images in one stream, as does a concatenated fatbin entry. They share its
   /// decompressed bytes while any is being read.

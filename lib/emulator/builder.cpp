@@ -94,7 +94,8 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
   count_mentions(body_.results, mentions_);
   if (syntax_.is_kernel) {
     const auto is_mentioned = [this](std::string_view name) { return mentions_.contains(name); };
-    program.set_shared_layout({program.module().syntax(), syntax_, is_mentioned});
+    if (!program.module().may_be_linked())
+      program.set_shared_layout({program.module().syntax(), syntax_, is_mentioned});
   }
   for (const ptx::Variable& result : syntax_.results) function.results.push_back(slot_of(result));
   std::uint64_t end = 0;

@@ -9,8 +9,8 @@
 
 namespace cubin::emulator {
 
-Module::Module(std::string text, Memory& memory)
-    : text_(std::move(text)), syntax_(ptx::parse_module(text_)), memory_(memory) {
+Module::Module(std::string text, Memory& memory, bool may_be_linked)
+    : text_(std::move(text)), syntax_(ptx::parse_module(text_)), memory_(memory), may_be_linked_(may_be_linked) {
   for (std::size_t index = 0; index < syntax_.functions.size(); ++index) {
     const ptx::Function& function = syntax_.functions[index];
     if (function.body) addresses_[function.name] = kFunctionBase + index * kFunctionSpacing;

@@ -12,10 +12,12 @@ namespace cubin::emulator {
 /// PTX text, with its variables allocated and initialised.
 class Module {
  public:
-  Module(std::string text, Memory& memory);
+  /// `may_be_linked` says that on a GPU nvlink may lay out the variables.
+  Module(std::string text, Memory& memory, bool may_be_linked = false);
 
   [[nodiscard]] const ptx::Module& syntax() const { return syntax_; }
   [[nodiscard]] bool mentions(std::string_view text) const { return text_.find(text) != std::string::npos; }
+  [[nodiscard]] bool may_be_linked() const { return may_be_linked_; }
   [[nodiscard]] Memory& memory() const { return memory_; }
 
   /// Null unless the module calls malloc.
@@ -49,6 +51,7 @@ class Module {
   std::string text_;
   ptx::Module syntax_;
   Memory& memory_;
+  bool may_be_linked_;
   std::list<Memory::Allocation> variables_;  // The latest first: freeing any other moves all that came after it.
   std::optional<Heap> heap_;
   std::map<std::string_view, const ptx::Variable*> declarations_;

@@ -4,9 +4,9 @@
 // may get no more: a float4 access to an array of floats, or a TMA copy to it, then faults. So each address here has
 // the low bits that ptxas would give it.
 //
-// That is done only where the layout is simple: in optimised code, and when no static shared variable is declared
-// outside a kernel. ptxas then places those that the kernel mentions in the order of their declarations, and the
-// dynamic shared memory after them. In any other module, every variable is fully aligned.
+// That is done only where the layout is simple: in optimised code that is not linked, and when no static shared
+// variable is declared outside a kernel. ptxas then places those that the kernel mentions in the order of their
+// declarations, and the dynamic shared memory after them. In any other module, every variable is fully aligned.
 #pragma once
 
 #include <functional>

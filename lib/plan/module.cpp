@@ -83,13 +83,15 @@ Module Module::from_images(const InputFile& file, const Target& target) {
   return {file.path(), std::move(parts)};
 }
 
-Module Module::from_compiled(const std::string& name, compiler::Output output, const Target& target) {
+Module Module::from_compiled(const std::string& name, compiler::Output output, const Target& target,
+                             bool is_relocatable) {
   const InputFile ptx_file(name, Bytes(output.ptx.begin(), output.ptx.end()));
   if (output.image().empty()) refuse("with these options, {} compiles to neither a cubin nor PTX", name);
   const InputFile file =
       output.cubin.empty() || target.device.runs_only_ptx ? ptx_file : InputFile(name, std::move(output.cubin));
   return in_context(name, [&] {
-    const std::vector<Image> images = image::list_images(file.bytes());
+    std::vector<Image> images = image::list_images(file.bytes());
+    images.front().may_be_linked = is_relocatable;
     if (target.needs_matching_image && choose_for(target.device, images) == nullptr) {
       unsupported("its options ask for {}, which does not run on {}", describe(images.front()),
                   target.device.architecture.text());

@@ -24,8 +24,9 @@ class Module {
   /// From GPU code, or a host file.
   static Module from_images(const InputFile& file, const Target& target);
 
-  /// From a compiler's output. `name` is the source's.
-  static Module from_compiled(const std::string& name, compiler::Output output, const Target& target);
+  /// From a compiler's output. `name` is the source's, and `is_relocatable` says that it was compiled with -rdc.
+  static Module from_compiled(const std::string& name, compiler::Output output, const Target& target,
+                              bool is_relocatable = false);
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
 

@@ -172,7 +172,8 @@ std::shared_ptr<const Module> ModuleCache::compile(SourceRequest request, const 
                                   ? compiler::decode_output(shared_->get(compiler::encode_texts(key), encoded))
                                   : compile_or_find_instances(request);
     if (target.checks_loading && target.needs_matching_image) refuse_substitute(request, output, target);
-    return std::make_shared<const Module>(Module::from_compiled(request.name, std::move(output), target));
+    return std::make_shared<const Module>(
+        Module::from_compiled(request.name, std::move(output), target, request.is_relocatable()));
   });
 }
 

@@ -37,7 +37,9 @@ std::optional<Code> ptx_in(const InputFile& file, const Image& cubin, bool is_to
     text.assign(located.begin(), located.end());
   }
   const InputFile ptx(file.path(), std::move(text));
-  return Code{ptx, image::ptx_at(ptx.bytes())};
+  Code code{ptx, image::ptx_at(ptx.bytes())};
+  code.image.may_be_linked = true;
+  return code;
 }
 
 /// The best PTX embedded in one of the cubins, for a device that runs only PTX.
@@ -110,7 +112,9 @@ std::vector<Part> choose_parts(const InputFile& file, std::span<const Image> ima
     if (chosen == nullptr) chosen = first_of_kind(alternatives, image::Kind::amdgpu);
     if (chosen == nullptr) continue;
 
-    Part part{std::make_shared<const Code>(Code{file, *chosen})};
+    Code code{file, *chosen};
+    code.image.may_be_linked = chosen->section == image::kRelocatableSection;
+    Part part{std::make_shared<const Code>(std::move(code))};
     if (ptx != nullptr && chosen->kind == image::Kind::cubin) part.ptx = {file, *ptx};
     if (match == nullptr && target.needs_matching_image) part.obstacle = why_none_runs(alternatives, target.device);
     (match != nullptr ? matching : others).push_back(std::move(part));

@@ -21,6 +21,11 @@ std::string architecture_to_compile_for(const Target& target) {
 
 }  // namespace
 
+bool SourceRequest::is_relocatable() const {
+  return std::ranges::any_of(options,
+                             [](const std::string& option) { return option == "-rdc=true" || option == "-dc"; });
+}
+
 std::vector<std::string> SourceRequest::key() const {
   std::vector<std::string> key{
       joined(name_expressions, "\n"), name, source, architecture, std::to_string(static_cast<int>(compiler)),

@@ -11,6 +11,9 @@ struct SourceRequest : compiler::Request {
   toolchain::Compiler compiler = toolchain::Compiler::automatic;
   bool is_batch = false;  ///< It includes other cases' template instances.
 
+  /// Whether its options ask for code that is to be linked.
+  [[nodiscard]] bool is_relocatable() const;
+
   /// Identifies the request, with the template instances first. A file is identified by its path.
   [[nodiscard]] std::vector<std::string> key() const;
 };

@@ -66,3 +66,14 @@ def test_a_box_needs_aligned_dynamic_memory(tool, alignment, code):
     spec = kernel("const __grid_constant__ Map map, int* y", body, buffers, args, prelude, shared=128)
     phrases = ["offset 0 of the dynamic shared memory, which is misaligned", "__align__(128)"]
     tool.reported("run", spec, "--device", "cpu").expect(code, *phrases * code)
+
+
+@pytest.mark.parametrize("module", [{"path": "k.cu", "options": ["-rdc=true"]}, "k.o", "linked.cubin"], ids=str)
+def test_code_that_nvlink_lays_out_is_aligned(tool, module):
+    spec = vector_load("__shared__ int tile[32];")
+    tool.write("k.cu", spec["module"]["code"])
+    if module == "k.o":
+        tool.shell("nvcc", "-dc", "-arch=sm_80", "k.cu", "-o", module)
+    elif module == "linked.cubin":
+        tool.shell("nvcc", "-dlink", "-cubin", "-rdc=true", "-lineinfo", "-arch=sm_80", "k.cu", "-o", module)
+    tool.reported("run", {**spec, "module": module}, "--device", "cpu").expect(0)

@@ -86,7 +86,7 @@ class CpuKernel final : public Kernel {
 class CpuModule final : public Module {
  public:
   CpuModule(Machine& machine, const image::Image& image)
-      : machine_(machine), module_(std::string(as_text(image::unpack(image))), machine.memory) {}
+      : machine_(machine), module_(std::string(as_text(image::unpack(image))), machine.memory, image.may_be_linked) {}
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
     return std::make_unique<CpuKernel>(machine_, module_, symbol);
