@@ -215,5 +215,13 @@ def test_the_stub_that_linking_adds_is_left_out(tool):
     assert [len(image["kernels"]) for image in images_of(tool, "p.fatbin")] == [1, 1]
 
 
+@pytest.mark.parametrize("other", ["__device__ float twice(float x) { return 2 * x; }", "__device__ int table[4];"])
+def test_a_source_file_without_kernels_is_no_stub(tool, other):
+    for name, source in {"a": SEVEN, "b": other}.items():
+        tool.shell("nvcc", "-dc", "-gencode=arch=compute_90,code=sm_90", tool.write(f"{name}.cu", source))
+    tool.shell("ar", "rc", "both.a", "a.o", "b.o")
+    tool("pack", "both.a", "-o", "p.fatbin").expect(2, "more than one sm_90 cubin")
+
+
 def test_an_output_that_is_named_as_an_object_is_refused(tool):
     tool("pack", HOST_OBJECT, "--arch", "sm_90", "-o", "pruned.o").expect(2, "pack writes a fatbin")

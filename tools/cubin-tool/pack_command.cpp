@@ -25,16 +25,21 @@ void prune(std::vector<image::PackInput>& inputs, std::span<const std::string> a
   });
 }
 
-/// Linking adds a fatbin whose cubins have no kernel. It would clash with the real one, or be loaded in its place.
+bool is_empty_cubin(const image::Image& image) {
+  if (image.kind != image::Kind::cubin || image.compression == image::Compression::obfuscated) return false;
+  const image::Contents contents = image::read_contents(image);
+  return contents.kernels.empty() && contents.globals.empty() && contents.code_bytes == 0;
+}
+
+/// Linking adds a fatbin of empty cubins. It would clash with the real one, or be loaded in its place.
 void drop_stubs(std::vector<image::Image>& images) {
   if (images.front().container.data() == images.back().container.data()) return;
-  std::set<const std::uint8_t*> with_kernels;
+  std::set<const std::uint8_t*> with_contents;
   for (const image::Image& image : images) {
-    const bool can_tell = image.kind == image::Kind::cubin && image.compression != image::Compression::obfuscated;
-    if (!can_tell || !image::read_contents(image).kernels.empty()) with_kernels.insert(image.container.data());
+    if (!is_empty_cubin(image)) with_contents.insert(image.container.data());
   }
-  if (with_kernels.empty()) return;
-  std::erase_if(images, [&](const image::Image& image) { return !with_kernels.contains(image.container.data()); });
+  if (with_contents.empty()) return;
+  std::erase_if(images, [&](const image::Image& image) { return !with_contents.contains(image.container.data()); });
 }
 
 std::vector<image::Image> images_to_pack(const InputFile& file) {
