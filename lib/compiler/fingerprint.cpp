@@ -113,8 +113,9 @@ class Walker {
       for (const Macro& definition : found->second) {
         const std::optional<Include> include = expand(use, definition);
         result_.is_complete &= include && (include->is_quoted || !has_macro(include->name));
-        if (include && expanded_.emplace(include->name, include->is_quoted, directory).second)
-          add_pending(*include, directory);
+        if (!include || !expanded_.emplace(include->name, include->is_quoted, directory).second) continue;
+        add_pending(*include, directory);
+        note_if_hidden(*include, directory);
       }
     }
   }

@@ -36,6 +36,7 @@ constexpr std::string_view up_to_nul(std::string_view text) { return text.substr
 
 /// Like string_view::find, but faster on long text, where find stops at every copy of the first byte.
 inline std::size_t find_in(std::string_view text, std::string_view wanted, std::size_t from) {
+  if (text.empty()) return std::string_view::npos;  // Its data may be null.
   const void* const found = ::memmem(text.data() + from, text.size() - from, wanted.data(), wanted.size());
   return found != nullptr ? static_cast<std::size_t>(static_cast<const char*>(found) - text.data())
                           : std::string_view::npos;

@@ -60,6 +60,8 @@ def test_a_header_with_a_standard_name_is_not_passed_over(tool, compile_ptx):
     tool.write("limits.h", "#define VALUE 33")
     assert "33;" in compile_ptx()[0]
     tool("compile", "k.cu", "-o", "-", "--arch", "sm_80", "--compiler", "nvrtc").expect(2, "name of a standard header")
+    tool.write("k.cu", f'#define LIMITS "limits.h"\n#include LIMITS\n{KERNEL}')
+    assert "33;" in compile_ptx()[0]
 
 
 def test_a_long_line_of_directives_is_scanned_in_little_memory(tool):
