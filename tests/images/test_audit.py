@@ -273,7 +273,9 @@ def test_a_baseline_fails_on_growth_past_the_threshold(tool):
     assert changes(tool, large, small, code=0) == []
     failed = {each["figure"] for each in changes(tool, small, large, code=1) if each["fails"]}
     assert failed == {"code_size", "registers"}
-    tool("audit", *large, "--baseline", "base.json").expect(1, "r60.cubin: sm_90 cubin: k: registers grew from", " in r2.cubin")
+    tool("audit", *large, "--baseline", "base.json").expect(
+        1, "r60.cubin: sm_90 cubin: k: registers grew from", " in r2.cubin"
+    )
     assert "registers" in [each["figure"] for each in changes(tool, small, large, "--threshold", "2000%", code=0)]
 
 
