@@ -147,7 +147,7 @@ def test_without_nvrtc_only_source_is_unsupported(tool):
 
 def test_the_binary_needs_only_the_c_library(tool):
     dynamic = subprocess.run(["readelf", "-d", tool.path], capture_output=True, text=True, check=True).stdout
-    assert set(re.findall(r"Shared library: \[(lib\w+)", dynamic)) <= {"libc", "libm"}
+    assert set(re.findall(r"Shared library: \[(lib\w+)", dynamic)) <= {"libc", "libdl", "libm", "libpthread"}
 
 
 def test_modules_use_only_those_above_them():

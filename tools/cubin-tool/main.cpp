@@ -8,6 +8,7 @@
 #include "commands.hpp"
 #include "messages.hpp"
 #include "support/descriptor.hpp"
+#include "support/text.hpp"
 
 namespace cubin::tool {
 namespace {
@@ -296,6 +297,12 @@ Arguments rerun_command(const CLI::App& app, Arguments words) {
   return words;
 }
 
+/// Newer releases of CLI11 reflow a footer, which would spoil its tables and examples.
+std::string help_of(CLI::App& app) {
+  const std::string footer = app.get_footer();
+  return formatted("{}\n\n{}\n", trimmed(app.footer("")->help()), footer);
+}
+
 /// A row of the table below. `arguments` are those after the command's name.
 struct CommandEntry {
   const char* name;
@@ -317,7 +324,7 @@ ExitCode run(const CommandEntry& entry, const std::string& program, const Argume
     std::reverse(words.begin(), words.end());  // CLI11 takes them in reverse.
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    return print_help(app.help());
+    return print_help(help_of(app));
   } catch (const CLI::ParseError& error) {
     refuse("{}; see `cubin-tool {} --help`", error.what(), entry.name);
   }
