@@ -92,10 +92,9 @@ FunctionBuilder::FunctionBuilder(ProgramBuilder& program, std::uint64_t address)
   function.name = syntax_.name;
   for (const ptx::Statement& statement : body_.statements) count_mentions(statement.operands, mentions_);
   count_mentions(body_.results, mentions_);
-  if (syntax_.is_kernel) {
+  if (syntax_.is_kernel && !program.module().may_be_linked()) {
     const auto is_mentioned = [this](std::string_view name) { return mentions_.contains(name); };
-    if (!program.module().may_be_linked())
-      program.set_shared_layout({program.module().syntax(), syntax_, is_mentioned});
+    program.set_shared_layout({program.module().syntax(), syntax_, is_mentioned});
   }
   for (const ptx::Variable& result : syntax_.results) function.results.push_back(slot_of(result));
   std::uint64_t end = 0;

@@ -127,10 +127,8 @@ class Binder {
     }
     known.insert(known.end(), {"pi", "inf", "nan", "True", "False"});
     const bool is_whole_init = stage_ == Stage::filling && result_.formula.text() == name;
-    fail(syntax, formatted("there is no variable `{}`{}{}", name, suggestion(name, known, "names"),
-                           is_whole_init ? "\n"
-                                           R"(for zeros write 0, and for random data {"uniform": [-1, 1]})"
-                                         : ""));
+    const char* const advice = is_whole_init ? "\nfor zeros write 0, and for random data {\"uniform\": [-1, 1]}" : "";
+    fail(syntax, formatted("there is no variable `{}`{}{}", name, suggestion(name, known, "names"), advice));
   }
 
   Node bind_element_index(const Syntax& syntax) {

@@ -251,12 +251,13 @@ def test_an_exited_block_is_a_fault_without_the_race_detector(tool):
     tool.reported("run", spec, "--device", "cpu", "--no-races").expect(1, "of block [0, 0, 0], which has exited")
 
 
-def test_an_asynchronous_store_needs_a_cluster(tool):
-    spec = swap(
-        START.format(1) + "if (t == 0) expect(&bar, 256); send(s + t, i ^ 64, &bar, 0); wait(&bar); y[i] = s[t];"
-    )
+def test_an_asynchronous_store_needs_a_cluster_if_only_of_one_block(run):
+    spec = swap(START.format(1) + "if (t == 0) expect(&bar, 256); send(s + t, i, &bar, 0); wait(&bar); y[i] = s[t];")
+    spec["buffers"]["y"]["expect"] = "i"
     spec["launches"][0]["cluster"] = 1
-    tool.reported("run", spec, "--device", "cpu").expect(1, "need a cluster of at least 2 blocks")
+    run(spec).expect(0)
+    del spec["launches"][0]["cluster"]
+    assert run(spec).expect(1).kinds == ["fault"]
 
 
 def test_an_assertion_names_its_block_in_the_grid(tool):

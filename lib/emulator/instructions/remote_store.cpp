@@ -18,8 +18,8 @@ void withhold_stores(Warp& warp, Mask lanes, const Addresses& destinations, unsi
 
 /// The operand is the mbarrier's address, the sources are the words to store, and the immediate is a reduction's type.
 void store_remotely(Warp& warp, const Step& step, Mask lanes) {
-  if (warp.block().info().cluster_blocks == 1)
-    warp.fault(first_lane(lanes), "used st.async or red.async, which need a cluster of at least 2 blocks");
+  if (!warp.block().launch().has_explicit_cluster)  // On a GPU that is an illegal instruction.
+    warp.fault(first_lane(lanes), "used st.async or red.async in a launch without clusters");
   const Access& access = step.access;
   const Addresses destinations = addresses_of(warp, step);
   Payload payload;
