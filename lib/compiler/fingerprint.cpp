@@ -120,11 +120,8 @@ class Walker {
     }
   }
 
-  [[nodiscard]] bool has_macro(std::string name) const {
-    std::replace_if(name.begin(), name.end(), std::not_fn(is_identifier_part), ' ');
-    const std::vector<std::string> words = split(name, ' ');
-    return std::any_of(words.begin(), words.end(),
-                       [this](auto& word) { return !word.empty() && definitions_.contains(word); });
+  [[nodiscard]] bool has_macro(const std::string& name) const {
+    return std::ranges::any_of(words_in(name), [this](const std::string& word) { return definitions_.contains(word); });
   }
 
   void follow(const Pending& include) {

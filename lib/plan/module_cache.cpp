@@ -70,9 +70,8 @@ void refuse_substitute(const SourceRequest& request, const compiler::Output& out
 
 /// A line of advice if a template argument is the bare name of one of the spec's variables, or else nothing.
 std::string variable_advice(const std::vector<std::string>& names, const Scope& scope) {
-  for (std::string name : names) {
-    std::ranges::replace_if(name, std::not_fn(is_identifier_part), ' ');
-    for (const std::string& word : split(name, ' ')) {
+  for (const std::string& name : names) {
+    for (const std::string& word : words_in(name)) {
       if (scope.is_variable(word)) return formatted("\nFor the variable {0} in a kernel's name, write ${{{0}}}", word);
     }
   }
@@ -223,14 +222,15 @@ std::shared_ptr<const Module> ModuleCache::load(const spec::Module& module, cons
   }
   const SourceRequest request =
       source_request(module, path, build_options(module, scope, target), subject.spec, scope, target);
-  try {
-    return compile_with_siblings(request, module, subject, target);
-  } catch (const Shortage&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error(error.kind(), formatted("{}: {}{}", module.where.text(), error.what(),
-                                        variable_advice(request.name_expressions, scope)));
-  }
+  return in_context(module.where.text(), [&] {
+    try {
+      return compile_with_siblings(request, module, subject, target);
+    } catch (const Shortage&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(error.kind(), error.what() + variable_advice(request.name_expressions, scope));
+    }
+  });
 }
 
 }  // namespace cubin::plan

@@ -68,6 +68,15 @@ inline std::vector<std::string> split(std::string_view text, char separator) {
   return pieces;
 }
 
+/// The runs of letters, digits and underscores.
+inline std::vector<std::string> words_in(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return !is_identifier_part(c); }, ' ');
+  std::vector<std::string> words = split(text, ' ');
+  std::erase(words, "");
+  return words;
+}
+
 inline std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {
