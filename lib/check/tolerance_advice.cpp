@@ -73,7 +73,7 @@ std::vector<std::string> wider_tolerances(const plan::Buffer& buffer, const data
 
 struct RoundingAdvice {
   std::string text{};  ///< Empty if it is not known whether rounding explains the errors.
-  bool explains = false;
+  bool explains_errors = false;
 };
 
 /// Compares the buffer again, with "accumulate" added to its tolerance.
@@ -101,15 +101,15 @@ RoundingAdvice advise_on_rounding(case_data::CaseData& data, std::size_t index) 
   const std::string start = formatted("the errors are no more than rounding in {} may cause", name_of(accumulator));
   const auto loose = find_loose_tolerance(extended->buffers[index].rule(), again);
   if (loose && !loose->better)
-    return {
-        formatted("{}, but so is the error of {}; choose data with less cancellation", start, describe(loose->passes)),
-        true};
+    return {.text = formatted("{}, but so is the error of {}; choose data with less cancellation", start,
+                              describe(loose->passes)),
+            .explains_errors = true};
   const Tolerance fixed = loose ? *loose->better : buffer.tolerance;
   const Tolerance usual = default_tolerance(type);
   const bool is_usual = fixed.rtol == usual.rtol && fixed.atol == usual.atol;
-  return {formatted(R"({}; try "tolerance": {{"accumulate": "{}"{}}})", start, name_of(accumulator),
-                    is_usual ? "" : formatted(R"(, "rtol": {:.3g}, "atol": {:.3g})", fixed.rtol, fixed.atol)),
-          true};
+  return {.text = formatted(R"({}; try "tolerance": {{"accumulate": "{}"{}}})", start, name_of(accumulator),
+                            is_usual ? "" : formatted(R"(, "rtol": {:.3g}, "atol": {:.3g})", fixed.rtol, fixed.atol)),
+          .explains_errors = true};
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ std::string advise_on_mismatch(case_data::CaseData& data, std::size_t buffer, co
     return formatted("{}; errors are up to {:.3g} times what it allows", start, comparison.excess);
   }
   const RoundingAdvice rounding = advise_on_rounding(data, buffer);
-  if (rounding.explains) return start + "\n" + rounding.text;
+  if (rounding.explains_errors) return start + "\n" + rounding.text;
   const std::vector<std::string> offers = wider_tolerances(planned, comparison);
   if (offers.empty()) return start + "; the errors are too large to be tolerated";
   return formatted("{}; it would pass with {}{}", start, joined(offers, " or "),

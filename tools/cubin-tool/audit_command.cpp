@@ -28,6 +28,7 @@ audit::Gates gates_of(const AuditCommand& command) {
   if (command.max_stack) gates.max_stack = parse_byte_count("--max-stack", *command.max_stack);
   if (command.max_size) gates.max_size = parse_byte_count("--max-size", *command.max_size);
   gates.threshold = parse_threshold(command.threshold, command.baseline.has_value());
+  gates.is_strict = command.strict;
   return gates;
 }
 
@@ -61,7 +62,6 @@ ExitCode print_findings(const audit::Inventory& inventory, const audit::Verdict&
 ExitCode execute(const AuditCommand& command) {
   const std::size_t top = top_of(command);
   audit::Gates gates = gates_of(command);
-  gates.is_strict = command.strict;
   std::optional<audit::Inventory> baseline;
   if (command.baseline) {
     check_outputs({command.json}, {&*command.baseline, 1});

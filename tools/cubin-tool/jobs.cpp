@@ -27,7 +27,7 @@ bool may_be_spec(const fs::directory_entry& entry) {
   }
 }
 
-/// Each folder is searched once. Links wait for last, so that a folder which has a path without one goes by that.
+/// Each folder is searched once, under its path with the fewest symbolic links.
 std::vector<std::string> specs_at(const std::string& path) {
   std::error_code missing;
   if (!fs::is_directory(path, missing)) return {path};
@@ -92,18 +92,21 @@ class Overrides {
     if (seed_) spec.seed = seed_;
     if (timeout_) spec.timeout = timeout_;
     if (module_path_) replace_default_module(spec, *module_path_, "--module");
-    (uses_default_module(spec) ? with_default_module_ : without_default_module_).push_back(spec.path);
+    if (uses_default_module(spec)) {
+      is_default_module_used_ = true;
+    } else {
+      without_default_module_.push_back(spec.path);
+    }
   }
 
   void check_all_used() const {
-    if (module_path_ && with_default_module_.empty())
-      refuse("--module replaces the default module, which no launch uses");
+    if (module_path_ && !is_default_module_used_) refuse("--module replaces the default module, which no launch uses");
     for (const auto& setting : settings_) {
       if (!used_.contains(setting.first)) refuse("--set: no spec has a variable or swept name `{}`", setting.first);
     }
   }
 
-  void warn_of_untouched_specs() const {
+  void warn_of_specs_that_ignore_module() const {
     constexpr std::size_t kMaxListed = 10;
     if (!module_path_ || without_default_module_.empty()) return;
     print_warning(
@@ -114,8 +117,8 @@ class Overrides {
  private:
   std::map<std::string, std::string> settings_;
   std::set<std::string> used_;
-  std::vector<std::string> with_default_module_;  // The paths of specs.
-  std::vector<std::string> without_default_module_;
+  bool is_default_module_used_ = false;
+  std::vector<std::string> without_default_module_;  // The paths of specs.
   std::optional<spec::Formula> seed_;
   std::optional<spec::Formula> timeout_;
   std::optional<std::string> module_path_;
@@ -194,7 +197,7 @@ std::vector<Job> collect_jobs(const SuiteOptions& options) {
     }
   }
   if (all_were_read) overrides.check_all_used();
-  overrides.warn_of_untouched_specs();
+  overrides.warn_of_specs_that_ignore_module();
   give_file_names(jobs);
   if (!options.filters.empty())
     std::erase_if(jobs, [&](const Job& job) { return !job.error && !matches_any(options.filters, job.chosen.name); });

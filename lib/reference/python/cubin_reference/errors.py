@@ -1,4 +1,4 @@
-"""Words the exceptions of the user's functions, and missing packages."""
+"""Error messages for exceptions in the user's functions, and for missing packages."""
 
 from __future__ import annotations
 

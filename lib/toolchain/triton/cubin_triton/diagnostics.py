@@ -1,4 +1,4 @@
-"""Words the exceptions of Triton's compiler for the author of the kernel."""
+"""Turns the exceptions of Triton's compiler into messages for the author of the kernel."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Words the exceptions of the user's modules, and misspelt names."""
+"""Error messages for exceptions in the user's modules, and for misspelt names."""
 
 from __future__ import annotations
 
